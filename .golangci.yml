@@ -1,0 +1,10 @@
+version: "2"
+run:
+  build-tags: [real, bench]
+linters:
+  default: standard
+  enable: [bodyclose, errorlint, misspell, nolintlint, unconvert, unparam, wastedassign]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,185 @@
+package agent
+
+import (
+	"time"
+
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
+	"sandpiper/llm"
+	"sandpiper/sandbox"
+)
+
+// Event is something that happened. Events are passed by value, and their text is untrusted.
+//
+// Those in this file are stored, so their JSON names are fixed; replaying them gives back the conversation.
+type Event interface {
+	// Type is the event's name in the log and in `run --json`.
+	Type() string
+}
+
+// TurnStarted is a message from the user.
+type TurnStarted struct {
+	// Text is what the user typed; Content, when set, is what the model got in its place, with attachments.
+	Text    string      `json:"text"`
+	Content string      `json:"content,omitempty"`
+	Images  []llm.Image `json:"images,omitempty"`
+}
+
+// Replied ends a streamed reply. Its text replaces all that Streamed delivered.
+type Replied struct {
+	Text     string     `json:"text,omitempty"`
+	Thinking string     `json:"thinking,omitempty"`
+	Calls    []llm.Call `json:"calls,omitempty"`
+	Usage    llm.Usage  `json:"usage"`
+	// Unfinished is set when the reply was stopped or broke off.
+	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+// CallProposed opens a call's entry, or replaces its card after an edit.
+type CallProposed struct {
+	tools.Card
+}
+
+// CallDecided records who let a call run or stopped it.
+type CallDecided struct {
+	ID string `json:"id"`
+	// Decision is "deny" or a Verdict.
+	Decision string `json:"decision"`
+	// By is "user", or the rule that decided: "--approve all", "--approve reads", "allowed for this run", "screening".
+	By     string `json:"by"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// CallStarted is recorded before a call runs. Output shown for an earlier trial of the call no longer counts.
+type CallStarted struct {
+	ID    string `json:"id"`
+	Trial bool   `json:"trial,omitempty"`
+	// Checkpoint names the state of the workspace before the call.
+	Checkpoint string `json:"checkpoint,omitempty"`
+}
+
+// Outcome says how a call ended.
+type Outcome string
+
+// The outcomes of a call.
+const (
+	Succeeded Outcome = "succeeded"
+	Failed    Outcome = "failed"
+	// Killed means that a limit stopped the call; Cancelled, that the user did.
+	Killed    Outcome = "killed"
+	Cancelled Outcome = "cancelled"
+	Denied    Outcome = "denied"
+	// Invalid means that the call was never offered, because its tool or arguments were wrong.
+	Invalid Outcome = "invalid"
+	// Blocked means that screening, an allow-list or plan mode refused the call.
+	Blocked Outcome = "blocked"
+	// Interrupted means that Sandpiper itself ended before the call had a result.
+	Interrupted Outcome = "interrupted"
+)
+
+// Result is what a call did.
+type Result struct {
+	Outcome Outcome `json:"outcome"`
+	// Output is for the user, and replaces all that CallOutput delivered.
+	Output string `json:"output,omitempty"`
+	// OutputFile, when set, is a host file with more output than Output holds.
+	OutputFile string `json:"output_file,omitempty"`
+	// ExitCode is set for a call that ran in the sandbox.
+	ExitCode   *int                   `json:"exit_code,omitempty"`
+	KillReason sandbox.KillReason     `json:"kill_reason,omitempty"`
+	DurationMS int64                  `json:"duration_ms"`
+	Usage      *sandbox.ResourceUsage `json:"resource_usage,omitempty"`
+	// Notes say why the call was stopped or denied, and what else happened.
+	Notes       []string             `json:"notes,omitempty"`
+	Connections []sandbox.Connection `json:"connections,omitempty"`
+	// Figures are host PNG files.
+	Figures []string           `json:"figures,omitempty"`
+	Changes []workspace.Change `json:"changes,omitempty"`
+	// Checkpoint is set when the changes can be undone.
+	Checkpoint string `json:"checkpoint,omitempty"`
+}
+
+// CallFinished is the one result that every proposed call gets.
+type CallFinished struct {
+	ID string `json:"id"`
+	Result
+	// Told is the result as the model got it.
+	Told string `json:"told,omitempty"`
+}
+
+// Undone records that a call's changes were taken back, or with Redo, made again.
+type Undone struct {
+	ID   string `json:"id"`
+	Redo bool   `json:"redo,omitempty"`
+	// Changes are what this did to the workspace; Skipped are the paths that it left alone.
+	Changes []workspace.Change `json:"changes,omitempty"`
+	Skipped []string           `json:"skipped,omitempty"`
+}
+
+// Told is a note to the model that the user did not type.
+type Told struct {
+	Text string `json:"text"`
+}
+
+// Compacted records that the model's view of the conversation was shortened. The user's view keeps everything.
+type Compacted struct {
+	// Cleared lists the calls whose output was dropped.
+	Cleared []string `json:"cleared,omitempty"`
+	// Summary stands for all but the current request and the last Kept messages.
+	Summary string `json:"summary,omitempty"`
+	Kept    int    `json:"kept,omitempty"`
+}
+
+// Rewound records that the conversation went back to before a turn, counted from 1. Opened follows it.
+type Rewound struct {
+	Turn int `json:"turn"`
+}
+
+// ModelChosen records which model answers from here on.
+type ModelChosen struct {
+	Server string `json:"server"`
+	Model  string `json:"model"`
+	Window int    `json:"window"`
+}
+
+// Level says how much a notice matters.
+type Level string
+
+// The levels of a notice.
+const (
+	Info    Level = "info"
+	Warning Level = "warning"
+	Error   Level = "error"
+)
+
+// Notice is plain text for the user, shown in the conversation.
+type Notice struct {
+	Level Level  `json:"level"`
+	Text  string `json:"text"`
+}
+
+// TurnEnded closes a turn. A Notice before it explains any reason but "done".
+type TurnEnded struct {
+	// Reason is "done", "cancelled", "step_limit", "repeating", "interrupted" or "error".
+	Reason string `json:"reason"`
+}
+
+// Stamped is a stored event with its time.
+type Stamped struct {
+	Time  time.Time
+	Event Event
+}
+
+func (TurnStarted) Type() string  { return "turn_started" }
+func (Replied) Type() string      { return "replied" }
+func (CallProposed) Type() string { return "call_proposed" }
+func (CallDecided) Type() string  { return "call_decided" }
+func (CallStarted) Type() string  { return "call_started" }
+func (CallFinished) Type() string { return "call_finished" }
+func (Undone) Type() string       { return "undone" }
+func (Told) Type() string         { return "told" }
+func (Compacted) Type() string    { return "compacted" }
+func (Rewound) Type() string      { return "rewound" }
+func (ModelChosen) Type() string  { return "model_chosen" }
+func (Notice) Type() string       { return "notice" }
+func (TurnEnded) Type() string    { return "turn_ended" }

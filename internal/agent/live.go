@@ -1,0 +1,100 @@
+package agent
+
+import "sandpiper/internal/workspace"
+
+// The events in this file only keep a display current, and are never stored.
+
+// Opened replaces the conversation on display: after a resume, a rewind or /new.
+type Opened struct {
+	ID string `json:"id"`
+	// Events are the stored events that still count, in order.
+	Events []Event `json:"-"`
+}
+
+// Waiting says what a turn is waiting for, from now until the next event of the turn. It also discards a half-streamed reply.
+type Waiting struct {
+	// For is a few words: "the model", "the sandbox", "the server (retry 2 in 4 s)".
+	For string `json:"for"`
+}
+
+// Streamed is a piece of the reply that is being written.
+type Streamed struct {
+	Text     string `json:"text,omitempty"`
+	Thinking string `json:"thinking,omitempty"`
+}
+
+// CallOutput is a piece of a running call's output: valid UTF-8 that may hold carriage returns and escapes.
+type CallOutput struct {
+	ID   string `json:"id"`
+	Text string `json:"text"`
+}
+
+// Measured reports how full the window is and how fast the last reply came. A speed of 0 is unknown.
+type Measured struct {
+	Tokens          int     `json:"tokens"`
+	Window          int     `json:"window"`
+	TokensPerSecond float64 `json:"tokens_per_second,omitempty"`
+	FirstTokenMS    int64   `json:"first_token_ms,omitempty"`
+}
+
+// Part names something whose state the status bar shows.
+type Part string
+
+// The parts with a state.
+const (
+	ModelPart   Part = "model"
+	SandboxPart Part = "sandbox"
+	// ModePart is empty, or names what differs from asking for every call: "plan", "approve all".
+	ModePart Part = "mode"
+)
+
+// Status replaces the state of one part.
+type Status struct {
+	Part Part `json:"part"`
+	// Text is short: "qwen3.5:9b", "starting", "docker, no network, 512 MB".
+	Text string `json:"text"`
+	// Ready is false while the part starts, or when it has a Problem.
+	Ready bool `json:"ready"`
+	// Problem says what is wrong and how to fix it; it stays in view until the next Status of this part.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Progress reports on a long job, such as a download or an image build. One with Finished removes it from view.
+type Progress struct {
+	Job  string `json:"job"`
+	Line string `json:"line,omitempty"`
+	// Done and Total are bytes; Total is 0 when unknown.
+	Done     int64 `json:"done,omitempty"`
+	Total    int64 `json:"total,omitempty"`
+	Finished bool  `json:"finished,omitempty"`
+}
+
+// Section is a piece of a document or question: plain text, then numbered code, then changes, each optional.
+type Section struct {
+	Text string `json:"text,omitempty"`
+	Code string `json:"code,omitempty"`
+	// Language is a language or file name for highlighting Code.
+	Language string             `json:"language,omitempty"`
+	Changes  []workspace.Change `json:"changes,omitempty"`
+}
+
+// Document is something to read in a pager, such as the answer to /diff.
+type Document struct {
+	Title string    `json:"title"`
+	Body  []Section `json:"body"`
+}
+
+// Draft puts text into the composer.
+type Draft struct {
+	Text string `json:"text"`
+}
+
+func (Opened) Type() string     { return "opened" }
+func (Waiting) Type() string    { return "waiting" }
+func (Streamed) Type() string   { return "streamed" }
+func (CallOutput) Type() string { return "call_output" }
+func (Measured) Type() string   { return "measured" }
+func (Status) Type() string     { return "status" }
+func (Progress) Type() string   { return "progress" }
+func (Document) Type() string   { return "document" }
+func (Draft) Type() string      { return "draft" }

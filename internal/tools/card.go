@@ -1,0 +1,40 @@
+package tools
+
+import (
+	"encoding/json"
+
+	"sandpiper/sandbox"
+)
+
+// Place says where a call runs and what it can touch.
+type Place string
+
+// The places where a call runs.
+const (
+	InSandbox  Place = "sandbox"
+	HostReads  Place = "reads"
+	HostWrites Place = "writes"
+	// Outside is an MCP server: no sandbox, and nothing to undo.
+	Outside Place = "outside"
+)
+
+// Card shows exactly what a call will do. All of its text is untrusted.
+type Card struct {
+	ID   string `json:"id"`
+	Tool string `json:"tool"`
+	// Arguments are the checked and repaired ones, which will really run.
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Place     Place           `json:"place,omitempty"`
+	// Summary is one line for a list of calls: a path, a pattern, the first line of code.
+	Summary string `json:"summary,omitempty"`
+	// Source is the text that the user edits: the code, the file's content, the new text, or the arguments as JSON.
+	Source string `json:"source,omitempty"`
+	// Language is a language or file name for highlighting Source and Diff.
+	Language string `json:"language,omitempty"`
+	// Diff holds the whole unified hunks of a file edit. When it is set it is shown in place of Source.
+	Diff string `json:"diff,omitempty"`
+	// Findings are screening's notes, by line of Source.
+	Findings []sandbox.Finding `json:"findings,omitempty"`
+	// Notes are short facts to pin on the card: "timeout 120 s", "recovered from text", "variables are kept".
+	Notes []string `json:"notes,omitempty"`
+}

@@ -1,0 +1,28 @@
+// Package xdg names the folders where Sandpiper keeps the user's files, the same way on every system.
+package xdg
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Config is the folder of config.toml, skills and the user's compose file.
+func Config() string { return folder("XDG_CONFIG_HOME", ".config") }
+
+// State is the folder of conversations, checkpoints and trust.
+func State() string { return folder("XDG_STATE_HOME", ".local/state") }
+
+// Cache is the folder of what can be made again.
+func Cache() string { return folder("XDG_CACHE_HOME", ".cache") }
+
+func folder(variable, underHome string) string {
+	// The specification says to ignore a relative path, which would otherwise land in the workspace.
+	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "sandpiper")
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		home = os.TempDir()
+	}
+	return filepath.Join(home, underHome, "sandpiper")
+}

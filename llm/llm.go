@@ -1,0 +1,145 @@
+// Package llm holds the messages of a conversation and the interface to a model server.
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+)
+
+// Role says who wrote a message.
+type Role string
+
+// The roles of a conversation.
+const (
+	RoleSystem    Role = "system"
+	RoleUser      Role = "user"
+	RoleAssistant Role = "assistant"
+	RoleTool      Role = "tool"
+)
+
+// Message is one entry of a conversation.
+type Message struct {
+	Role     Role    `json:"role"`
+	Content  string  `json:"content,omitempty"`
+	Thinking string  `json:"thinking,omitempty"`
+	Images   []Image `json:"images,omitempty"`
+	Calls    []Call  `json:"calls,omitempty"`
+	// CallID and ToolName name the call that a RoleTool message answers.
+	CallID   string `json:"call_id,omitempty"`
+	ToolName string `json:"tool_name,omitempty"`
+}
+
+// Image is an encoded picture for a vision model.
+type Image struct {
+	MIME string `json:"mime"`
+	Data []byte `json:"data"`
+}
+
+// Call is a model's request to run a tool.
+type Call struct {
+	// ID may be empty or repeated in a Reply; a caller that needs unique ones assigns them.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments is always a valid JSON object.
+	Arguments json.RawMessage `json:"arguments"`
+	// Malformed holds the model's arguments when they were not a JSON object; Arguments is then {}.
+	Malformed string `json:"malformed,omitempty"`
+	// Recovered is set when the model wrote the call as text, or its JSON was repaired.
+	Recovered bool `json:"recovered,omitempty"`
+}
+
+// Tool describes a tool to the model.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Parameters is a JSON Schema for an object.
+	Parameters json.RawMessage `json:"parameters"`
+}
+
+// Request asks for the next assistant message.
+type Request struct {
+	Model    string
+	Messages []Message
+	Tools    []Tool
+	// Window is the context size in tokens, for servers that take it with the request.
+	// Changing it makes Ollama reload the model.
+	Window int
+	// Think is "" for the model's default, or "off", "on", "low", "medium" or "high".
+	Think string
+	// MaxTokens caps the reply; 0 leaves it to the window.
+	MaxTokens int
+	// Temperature overrides the server's default when it is not nil.
+	Temperature *float64
+}
+
+// Delta is a piece of a reply that is still streaming.
+type Delta struct {
+	Text     string
+	Thinking string
+}
+
+// Usage is the server's count of tokens. A field is 0 when the server does not report it.
+type Usage struct {
+	// PromptTokens counts the whole prompt, cached or not.
+	PromptTokens int `json:"prompt_tokens"`
+	CachedTokens int `json:"cached_tokens,omitempty"`
+	ReplyTokens  int `json:"reply_tokens"`
+}
+
+// Reply is a finished assistant message.
+type Reply struct {
+	Message Message
+	Usage   Usage
+	// CutOff is set when the reply ran out of room. A call that was cut off is not in Message.
+	CutOff bool
+}
+
+// Model is what a server says of one model.
+type Model struct {
+	Name string
+	// Window is the context size that the server has fixed, or 0 where each request sets it.
+	Window int
+	// MaxWindow is the context size that the model was trained for, or 0 when unknown.
+	MaxWindow int
+	// Size is the model's size in bytes, or 0 when unknown.
+	Size                    int64
+	Tools, Thinking, Vision bool
+	// Remote is set when the server passes requests for this model on to another machine.
+	Remote bool
+}
+
+// Provider is a model server.
+type Provider interface {
+	// Chat streams one reply to onDelta, which may be nil, and returns it whole.
+	// A stream that ends early is an error, never a reply.
+	Chat(ctx context.Context, req Request, onDelta func(Delta)) (Reply, error)
+	// Models lists the chat models; only Name, Size and Remote are sure to be set.
+	Models(ctx context.Context) ([]Model, error)
+	// Describe returns all that the server knows of a model.
+	Describe(ctx context.Context, name string) (Model, error)
+}
+
+// Preloader is a Provider that can load a model before it is needed.
+type Preloader interface {
+	Preload(ctx context.Context, model string, window int) error
+}
+
+// Puller is a Provider that can download a model.
+type Puller interface {
+	Pull(ctx context.Context, model string, onProgress func(status string, done, total int64)) error
+}
+
+// Errors that callers act on. Providers wrap them with the server's own words.
+var (
+	// ErrOverflow means that the prompt does not fit the window.
+	ErrOverflow = errors.New("the prompt is larger than the context window")
+	// ErrUnavailable means that the server is unreachable or still loading; the request may be repeated.
+	ErrUnavailable = errors.New("the model server is not available")
+	// ErrIncomplete means that the stream ended before its final marker; the request may be repeated.
+	ErrIncomplete = errors.New("the reply ended early")
+	// ErrNoModel means that the server does not have the model.
+	ErrNoModel = errors.New("the server does not have this model")
+	// ErrNoTools means that the server refuses tools for this model.
+	ErrNoTools = errors.New("the server cannot give tools to this model")
+)

@@ -1,0 +1,65 @@
+package sandbox
+
+import "time"
+
+// The deadline of a call that names none, and the longest that a model or an HTTP client may ask for.
+const (
+	DefaultTimeout = 30 * time.Second
+	MaxTimeout     = 600 * time.Second
+)
+
+// Config says which sandbox to open.
+type Config struct {
+	// Workspace is the host folder at /workspace. When it is empty, each container gets a private, empty one.
+	Workspace string
+	// Compose is the text of docker-compose.yml. ComposeFile, when set, is read instead, with the .env beside it.
+	Compose     []byte
+	ComposeFile string
+	// Dockerfile is the text of Dockerfile.sandbox; a compose file's own build section comes first.
+	Dockerfile []byte
+	// Engine is "auto" (the default), "docker" or "bubblewrap".
+	Engine string
+	Mounts []Mount
+	// Protected lists paths in the workspace that calls may not write.
+	Protected []string
+	// Trial makes every mount but the workspace read-only, those of the compose file too, and closes allowed hosts.
+	Trial bool
+	// Fresh gives each call a new container. KeepState keeps Python variables from call to call.
+	Fresh, KeepState bool
+	Limits           Limits
+	// AllowHosts lists NAME[:PORT] that calls may reach. Empty lists of imports and commands allow all.
+	AllowHosts, AllowImports, AllowCommands []string
+	// Progress, when set, gets each line of an image build.
+	Progress func(line string)
+}
+
+// Mount is an extra host folder in the sandbox.
+type Mount struct {
+	Host, Inside string
+	Writable     bool
+}
+
+// Limits bound each call; 0 means the default. Memory, pids and CPU share are set in the compose file.
+type Limits struct {
+	Timeout time.Duration
+	// CPUSeconds bounds the CPU time of a call and its children.
+	CPUSeconds int
+	// DiskBytes bounds what a call adds to the workspace.
+	DiskBytes int64
+	// OutputBytes bounds how much of each stream a Result keeps.
+	OutputBytes int
+}
+
+// Info describes a running sandbox.
+type Info struct {
+	// Engine is "docker", "podman" or "bubblewrap".
+	Engine      string
+	ContainerID string
+	MemoryBytes int64
+	// Network is set when the compose file gives the container a network.
+	Network bool
+	// Root is set when calls run as uid 0, with no capabilities.
+	Root bool
+	// Warnings name each limit that the engine dropped or cannot enforce.
+	Warnings []string
+}

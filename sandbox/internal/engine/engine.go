@@ -1,0 +1,60 @@
+// Package engine says what an isolation engine must do: start the runner and hand back its stream.
+package engine
+
+import (
+	"context"
+	"io"
+)
+
+// Spec is everything that an engine needs to start instances.
+type Spec struct {
+	// Workspace is an absolute host path, or empty for a private folder that ends with the instance.
+	Workspace   string
+	Compose     []byte
+	ComposeFile string
+	Dockerfile  []byte
+	Mounts      []Mount
+	// Protected lists paths in the workspace to mount read-only where they exist.
+	Protected []string
+	// ReadOnlyMounts makes every mount but the workspace read-only.
+	ReadOnlyMounts bool
+	// Progress, when set, gets each line of an image build.
+	Progress func(line string)
+}
+
+// Mount is an extra host folder.
+type Mount struct {
+	Host, Inside string
+	Writable     bool
+}
+
+// Engine starts isolated instances of one Spec. It is safe for concurrent use.
+type Engine interface {
+	// Start runs command as process 1 of a new instance, in /workspace. The context bounds only the start.
+	Start(ctx context.Context, command []string) (Instance, error)
+	// Close waits until the engine has been asked to remove every instance.
+	Close() error
+}
+
+// Instance is one isolated process. Read and Write are its standard output and input.
+// It must end and remove itself when its input closes, even if the host process was killed.
+type Instance interface {
+	// Close kills the instance and unblocks Read and Write.
+	io.ReadWriteCloser
+	Info() Info
+	// Stderr returns the end of the process's standard error, to explain a failed start.
+	Stderr() string
+}
+
+// Info describes an instance as the engine really made it. A limit of 0 is not enforced by the engine.
+type Info struct {
+	Engine      string
+	ID          string
+	MemoryBytes int64
+	Pids        int64
+	CPUs        float64
+	Network     bool
+	Root        bool
+	// Warnings name each limit that the engine dropped or cannot enforce.
+	Warnings []string
+}

@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# Shared by the set-up scripts. Source it; do not run it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/sandpiper
+# Programs that set-up fetches go here, so that nothing else on the machine changes.
+tools=$cache/tools
+export root cache tools
+export PATH=$PATH:$tools/bin
+
+say() { printf '\033[1msandpiper:\033[0m %s\n' "$*" >&2; }
+[ -t 2 ] || say() { printf 'sandpiper: %s\n' "$*" >&2; }
+die() { say "$*"; exit 1; }
+have() { command -v "$1" >/dev/null 2>&1; }
+
+# confirm says what is about to be installed, and asks first when there is a terminal to ask on.
+confirm() {
+	say "$1"
+	[ -t 0 ] && [ -z "${SANDPIPER_YES:-}" ] || return 0
+	local answer
+	read -r -p "Go on? [Y/n] " answer
+	case $answer in "" | y | Y | yes) return 0 ;; *) return 1 ;; esac
+}
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then "$@"; elif have sudo; then sudo "$@"; else die "this step needs root, and sudo is missing: $*"; fi
+}
+
+apt_install() {
+	have apt-get || die "install these with your package manager, then run this again: $*"
+	as_root apt-get update -qq >&2
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# need COMMAND PACKAGE REASON installs a Debian package unless its command is there.
+need() {
+	have "$1" && return 0
+	confirm "will install the package $2 ($3)" || die "$2 is needed for $3"
+	apt_install "$2"
+}
+
+# conda_install NAME SPEC... installs conda-forge packages into $tools/NAME.
+conda_install() {
+	local name=$1 mamba
+	shift
+	for mamba in micromamba mamba conda; do
+		if have "$mamba"; then
+			"$mamba" create -y -q -p "$tools/$name" --override-channels -c conda-forge "$@" >&2
+			return
+		fi
+	done
+	return 1
+}
+
+# wait_for SECONDS COMMAND... polls until the command succeeds.
+wait_for() {
+	local deadline=$((SECONDS + $1))
+	shift
+	until "$@" >/dev/null 2>&1; do
+		[ "$SECONDS" -lt "$deadline" ] || return 1
+		sleep 0.2
+	done
+}
