@@ -1,0 +1,160 @@
+package workspace
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
+)
+
+const (
+	contextLines = 3
+	summaryPaths = 8
+)
+
+// Diff returns the unified hunks that turn old into new, and how many lines they add and remove.
+func Diff(old, new string) (hunks string, added, removed int) {
+	if old == new {
+		return "", 0, 0
+	}
+	a, b := splitLines(old), splitLines(new)
+	var out strings.Builder
+	write := func(mark byte, lines []string) {
+		for _, line := range lines {
+			out.WriteByte(mark)
+			out.WriteString(line)
+			if !strings.HasSuffix(line, "\n") {
+				out.WriteString("\n\\ No newline at end of file\n")
+			}
+		}
+	}
+	for edits := lineEdits(a, b); len(edits) > 0; {
+		n := 1
+		for n < len(edits) && edits[n].Start-edits[n-1].End <= 2*contextLines {
+			n++
+		}
+		first, last := edits[0], edits[n-1]
+		before, after := min(contextLines, first.Start), min(contextLines, len(a)-last.End)
+		fmt.Fprintf(&out, "@@ -%s +%s @@\n", span(first.Start-before, last.End+after), span(first.ReplStart-before, last.ReplEnd+after))
+		at := first.Start - before
+		for _, e := range edits[:n] {
+			write(' ', a[at:e.Start])
+			write('-', a[e.Start:e.End])
+			write('+', b[e.ReplStart:e.ReplEnd])
+			at, added, removed = e.End, added+e.ReplEnd-e.ReplStart, removed+e.End-e.Start
+		}
+		write(' ', a[at:at+after])
+		edits = edits[n:]
+	}
+	return out.String(), added, removed
+}
+
+func splitLines(text string) []string {
+	lines := strings.SplitAfter(text, "\n")
+	if lines[len(lines)-1] == "" {
+		return lines[:len(lines)-1]
+	}
+	return lines
+}
+
+// lineEdits compares only the lines that both sides have. The library gives up on a minimal answer
+// after some dozens of edits, and lines that are new or gone would use those up.
+func lineEdits(a, b []string) []lcs.Diff {
+	sharedA, atA := shared(a, b)
+	sharedB, atB := shared(b, a)
+	var edits []lcs.Diff
+	var i, j, nextA, nextB int
+	keep := func(x, y int) {
+		if x > nextA || y > nextB {
+			edits = append(edits, lcs.Diff{Start: nextA, End: x, ReplStart: nextB, ReplEnd: y})
+		}
+		nextA, nextB = x+1, y+1
+	}
+	for _, d := range append(lcs.DiffLines(sharedA, sharedB), lcs.Diff{Start: len(sharedA)}) {
+		for ; i < d.Start; i, j = i+1, j+1 {
+			keep(atA[i], atB[j])
+		}
+		i, j = d.End, d.ReplEnd
+	}
+	keep(len(a), len(b))
+	return edits
+}
+
+// shared returns the lines that other has too, and their indexes.
+func shared(lines, other []string) (kept []string, at []int) {
+	has := make(map[string]bool, len(other))
+	for _, line := range other {
+		has[line] = true
+	}
+	for i, line := range lines {
+		if has[line] {
+			kept, at = append(kept, line), append(at, i)
+		}
+	}
+	return kept, at
+}
+
+func span(from, to int) string {
+	switch to - from {
+	case 0:
+		return strconv.Itoa(from) + ",0"
+	case 1:
+		return strconv.Itoa(from + 1)
+	}
+	return fmt.Sprintf("%d,%d", from+1, to-from)
+}
+
+// Summarize tells the model in one line what changed. It returns "" for no changes.
+func Summarize(changes []Change) string {
+	var parts []string
+	for _, kind := range []ChangeKind{Added, Modified, Deleted} {
+		var names []string
+		count := 0
+		for _, c := range changes {
+			if c.Kind != kind {
+				continue
+			}
+			if count++; count <= summaryPaths {
+				names = append(names, c.summary())
+			}
+		}
+		if count > summaryPaths {
+			names = append(names, fmt.Sprintf("and %d more", count-summaryPaths))
+		}
+		if count > 0 {
+			parts = append(parts, string(kind)+" "+strings.Join(names, ", "))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (c Change) summary() string {
+	text := c.Path
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
+		text = strconv.Quote(text)
+	}
+	if c.Dir {
+		text += "/"
+	}
+	if c.Kind == Modified && c.Added+c.Removed > 0 {
+		text += fmt.Sprintf(" (+%d -%d)", c.Added, c.Removed)
+	}
+	if c.NotUndoable != "" {
+		text += " (not undoable)"
+	}
+	return text
+}
+
+// Size writes a number of bytes for people.
+func Size(n int64) string {
+	value, unit := float64(n), "B"
+	for _, next := range []string{"KB", "MB", "GB", "TB"} {
+		if value < 1024 {
+			break
+		}
+		value, unit = value/1024, next
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + " " + unit
+}

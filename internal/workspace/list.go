@@ -1,0 +1,108 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Entry is one name in a folder. A symlink is never Dir, whatever it points to.
+type Entry struct {
+	Name      string
+	Dir, Link bool
+	Size      int64
+	ModTime   time.Time
+}
+
+// List returns what dir holds and no ignore file hides: folders first, then by name.
+func (w *Workspace) List(dir string) ([]Entry, error) {
+	rel, err := w.locate(dir)
+	if err != nil {
+		return nil, err
+	}
+	found, _, err := w.visible(rel, w.rulesAbove(rel))
+	if err != nil {
+		return nil, explain(dir, err)
+	}
+	entries := make([]Entry, 0, len(found))
+	for _, entry := range found {
+		if info, err := entry.Info(); err == nil {
+			entries = append(entries, Entry{entry.Name(), info.IsDir(), info.Mode()&fs.ModeSymlink != 0, info.Size(), info.ModTime()})
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b Entry) int {
+		switch {
+		case a.Dir == b.Dir:
+			return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
+		case a.Dir:
+			return -1
+		}
+		return 1
+	})
+	return entries, nil
+}
+
+func (w *Workspace) readDir(rel string) ([]fs.DirEntry, error) {
+	folder, err := w.root.OpenFile(rel, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	entries, err := folder.ReadDir(-1)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return cmp.Compare(a.Name(), b.Name()) })
+	return entries, err
+}
+
+// visible returns dir's entries that are not ignored, by name, and the rules in force in it.
+func (w *Workspace) visible(dir string, inherited rules) ([]fs.DirEntry, rules, error) {
+	entries, err := w.readDir(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	inForce := w.withRulesOf(dir, inherited, func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+	})
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
+		return inForce.ignores(path.Join(dir, e.Name()), e.IsDir())
+	}), inForce, nil
+}
+
+// walk visits what is not ignored below dir, but for folders, until visit returns false.
+// It goes level by level, so that a limit cuts off the deepest files. It follows no symlink.
+func (w *Workspace) walk(ctx context.Context, dir string, visit func(rel string, kind fs.FileMode) bool, unreadable func(dir string)) {
+	type folder struct {
+		rel       string
+		inherited rules
+	}
+	for queue := []folder{{dir, w.rulesAbove(dir)}}; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
+		entries, inForce, err := w.visible(queue[0].rel, queue[0].inherited)
+		if err != nil {
+			unreadable(queue[0].rel)
+		}
+		for _, entry := range entries {
+			rel := path.Join(queue[0].rel, entry.Name())
+			if entry.IsDir() {
+				queue = append(queue, folder{rel, inForce})
+			} else if !visit(rel, entry.Type()) {
+				return
+			}
+		}
+	}
+}
+
+// Files returns the files that are not ignored, shallowest first. With a limit above zero it stops there.
+func (w *Workspace) Files(ctx context.Context, limit int) (paths []string, more bool) {
+	w.walk(ctx, ".", func(rel string, _ fs.FileMode) bool {
+		if more = limit > 0 && len(paths) == limit; !more {
+			paths = append(paths, rel)
+		}
+		return !more
+	}, func(string) {})
+	return paths, more || ctx.Err() != nil
+}

@@ -1,0 +1,183 @@
+package workspace
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"syscall"
+	"unicode"
+)
+
+// Protected names the folders that neither file tools nor the sandbox may write.
+var Protected = []string{".git", ".sandpiper"}
+
+// TempPrefix starts the name of a file that is about to be renamed into place. Listings leave such files out.
+const TempPrefix = ".sandpiper-tmp-"
+
+// FoldName returns a file name as the most lenient file system reads it: macOS ignores case and
+// some invisible characters, Windows drives ignore trailing dots and blanks and keep short names.
+func FoldName(name string) string {
+	name = strings.TrimRight(strings.Map(func(r rune) rune {
+		switch {
+		case r < unicode.MaxASCII:
+			return unicode.ToLower(r)
+		case unicode.Is(unicode.Cf, r):
+			return -1
+		}
+		return unicode.ToLower(unicode.ToUpper(r))
+	}, name), ". ")
+	if name == "git~1" {
+		return ".git"
+	}
+	return name
+}
+
+// CheckWrite returns the error that WriteFile would refuse name with.
+func (w *Workspace) CheckWrite(name string) error {
+	_, _, err := w.writable(name)
+	return err
+}
+
+// writable returns name cleaned, and the file that is there now, if any.
+func (w *Workspace) writable(name string) (string, fs.FileInfo, error) {
+	rel, err := w.Clean(name)
+	if err != nil {
+		return "", nil, err
+	}
+	if rel == "." || strings.HasSuffix(name, "/") {
+		return "", nil, fmt.Errorf("%q names a folder; give the path of a file, and its folders are made for it", name)
+	}
+	resolved, err := w.resolve(rel)
+	if err != nil {
+		return "", nil, err
+	}
+	for _, p := range []string{rel, resolved} {
+		if folder := w.protectedBy(p); folder != "" {
+			return "", nil, fmt.Errorf("%s is protected, as is all of %s; if it must change, ask the user to change it", name, folder)
+		}
+	}
+	if resolved != rel {
+		return "", nil, fmt.Errorf("%s goes through a symlink, which is never written through; use %s instead", name, resolved)
+	}
+	info, err := w.root.Lstat(rel)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return rel, nil, nil
+	case err != nil:
+		return "", nil, explain(name, err)
+	case !info.Mode().IsRegular():
+		return "", nil, notRegular(name, info.Mode())
+	case info.Mode().Perm()&0o222 == 0:
+		// A rename would succeed, but the user marked the file so for a reason.
+		return "", nil, &pathError{name + " is read-only; ask the user, or make it writable with chmod first", fs.ErrPermission}
+	}
+	return rel, info, nil
+}
+
+// protectedBy returns the protected folder that rel lies in, or "".
+func (w *Workspace) protectedBy(rel string) string {
+	dir := "."
+	for name := range strings.SplitSeq(rel, "/") {
+		if w.isGitDir(dir) {
+			return dir
+		}
+		// The host reads these by name, so what they link to is as sensitive as they are.
+		for _, link := range append([]string{".git/hooks", ".git/config"}, Protected...) {
+			link = path.Join(dir, link)
+			if target, err := w.resolve(link); err == nil && target != link && strings.HasPrefix(FoldName(rel)+"/", FoldName(target)+"/") {
+				return link
+			}
+		}
+		dir = path.Join(dir, name)
+		for _, protected := range Protected {
+			if FoldName(name) == protected {
+				return dir
+			}
+		}
+	}
+	return ""
+}
+
+// isGitDir recognises a repository's own folder under any name: a bare one, or the target of a .git file.
+func (w *Workspace) isGitDir(dir string) bool {
+	for _, name := range []string{"HEAD", "objects", "refs"} {
+		if _, err := w.root.Lstat(path.Join(dir, name)); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// WriteFile replaces or creates a file in one step. It keeps the mode and owner of the file that was there.
+// New files and folders belong to the workspace's owner.
+func (w *Workspace) WriteFile(name string, data []byte) error {
+	rel, old, err := w.writable(name)
+	if err != nil {
+		return err
+	}
+	top, err := w.root.Stat(".")
+	if err != nil {
+		return explain(name, err)
+	}
+	if err := w.makeFolders(path.Dir(rel), top); err != nil {
+		return explain(name, err)
+	}
+	temp := path.Join(path.Dir(rel), TempPrefix+rand.Text())
+	err = w.create(temp, data, old, top)
+	if err == nil {
+		err = w.root.Rename(temp, rel)
+	}
+	if err != nil {
+		_ = w.root.Remove(temp)
+		return explain(name, err)
+	}
+	return nil
+}
+
+func (w *Workspace) create(rel string, data []byte, old, top fs.FileInfo) error {
+	perm, owner := fs.FileMode(0o666), top
+	if old != nil {
+		perm, owner = 0o600, old
+	}
+	file, err := w.root.OpenFile(rel, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	// Only root may give a file away; for anyone else it stays their own, as with any editor.
+	_ = file.Chown(ownerOf(owner))
+	if old != nil {
+		// Like a write in place, new content loses setuid and setgid.
+		if err := file.Chmod(old.Mode().Perm()); err != nil {
+			return err
+		}
+	}
+	return file.Close()
+}
+
+func (w *Workspace) makeFolders(dir string, top fs.FileInfo) error {
+	if _, err := w.root.Lstat(dir); !errors.Is(err, fs.ErrNotExist) || dir == "." {
+		return err
+	}
+	if err := w.makeFolders(path.Dir(dir), top); err != nil {
+		return err
+	}
+	if err := w.root.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	uid, gid := ownerOf(top)
+	_ = w.root.Lchown(dir, uid, gid)
+	return nil
+}
+
+func ownerOf(info fs.FileInfo) (uid, gid int) {
+	stat := info.Sys().(*syscall.Stat_t)
+	return int(stat.Uid), int(stat.Gid)
+}
