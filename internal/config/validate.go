@@ -1,0 +1,82 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	maxTimeout = 600 * time.Second
+	// minContext leaves room for an answer after the prompt and the tools.
+	minContext = 2048
+)
+
+// Validate checks the settings after flags were laid over them. Load has checked the file, so errors name flags.
+func (c Config) Validate() error {
+	var errs []error
+	for _, m := range c.mistakes() {
+		name := m.key
+		if !strings.Contains(name, ".") {
+			name = "--" + strings.ReplaceAll(name, "_", "-")
+		}
+		errs = append(errs, fmt.Errorf("%s: %s", name, m.text))
+	}
+	return errors.Join(errs...)
+}
+
+type checker []mistake
+
+func (c *checker) that(ok bool, key, otherwise string) {
+	if !ok {
+		*c = append(*c, mistake{key, otherwise})
+	}
+}
+
+func (c *checker) oneOf(key, value string, valid ...string) {
+	if !slices.Contains(valid, value) {
+		valid = slices.DeleteFunc(valid, func(s string) bool { return s == "" })
+		*c = append(*c, mistake{key, fmt.Sprintf("unknown value %q; %s", value, suggest(value, valid))})
+	}
+}
+
+func (c Config) mistakes() []mistake {
+	var check checker
+	check.oneOf("approve", c.Approve, "ask", "reads", "all")
+	check.oneOf("think", c.Think, "", "on", "off", "low", "medium", "high", "max")
+	check.oneOf("sandbox", c.Sandbox, "auto", "docker", "bubblewrap")
+	check.oneOf("screen", c.Screen, "", "advise", "block", "off")
+	check.oneOf("redact", c.Redact, "", "secrets", "strict", "off")
+	check.oneOf("ui.theme", c.UI.Theme, "auto", "dark", "light")
+	check.oneOf("ui.notify", c.UI.Notify, "auto", "bell", "off")
+	check.oneOf("ui.images", c.UI.Images, "auto", "blocks", "kitty", "iterm", "sixel")
+	check.that(c.Context == 0 || c.Context >= minContext, "context",
+		fmt.Sprintf("must be at least %d tokens, or 0 to ask the server", minContext))
+	check.that(c.MaxSteps > 0, "max_steps", "must be at least 1")
+	check.that(c.Timeout > 0 && c.Timeout <= maxTimeout, "timeout", "must be more than 0 and at most 600s")
+	check.that(!c.Fresh || !c.KeepState, "keep_state", "cannot go with fresh, which starts a new container for each call; drop one")
+	for _, name := range slices.Sorted(maps.Keys(c.MCP)) {
+		check.server(join("mcp", name), c.MCP[name])
+	}
+	return check
+}
+
+func (c *checker) server(key string, s MCPServer) {
+	switch {
+	case (s.Command == "") == (s.URL == ""):
+		c.that(false, key, "needs either command (a stdio server) or url (an HTTP server)")
+	case s.URL != "":
+		u, err := url.Parse(s.URL)
+		c.that(err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https"), key+".url", "must start with http:// or https://")
+		c.that(len(s.Args) == 0, key+".args", "goes with command, not with url")
+		c.that(len(s.Env) == 0, key+".env", "goes with command; use headers or token_env with url")
+		c.that(!strings.ContainsAny(s.TokenEnv, "$-. "), key+".token_env", `must be the name of a variable, such as "DOCS_TOKEN"`)
+	default:
+		c.that(len(s.Headers) == 0, key+".headers", "goes with url; use env with command")
+		c.that(s.TokenEnv == "", key+".token_env", "goes with url; use env with command")
+	}
+}

@@ -1,0 +1,124 @@
+package trust
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"sandpiper/internal/frozen"
+)
+
+const version = 1
+
+// Store is what is remembered about one workspace. Every call goes to the file, so instances see each other's answers.
+type Store struct{ path, workspace string }
+
+type record struct {
+	Version   int    `json:"version"`
+	Workspace string `json:"workspace"`
+	// Trusted maps a topic to the digest of the content last accepted for it.
+	Trusted map[string]string `json:"trusted"`
+	Values  map[string]string `json:"values"`
+}
+
+// Open names the store of a workspace; nothing is written until there is something to remember.
+func Open(stateDir, workspaceDir string) *Store {
+	if abs, err := filepath.Abs(workspaceDir); err == nil {
+		workspaceDir = abs
+	}
+	if real, err := filepath.EvalSymlinks(workspaceDir); err == nil {
+		workspaceDir = real
+	}
+	sum := sha256.Sum256([]byte(workspaceDir))
+	return &Store{path: filepath.Join(stateDir, "trust", hex.EncodeToString(sum[:16])+".json"), workspace: workspaceDir}
+}
+
+// Trusted reports whether exactly this content is what the user last accepted for the topic.
+func (s *Store) Trusted(topic string, content Content) bool {
+	r, err := s.read()
+	return err == nil && r.Trusted[topic] == frozen.Digest(content.Files)
+}
+
+// Trust records that the user accepts this content, in place of any earlier one for the topic.
+func (s *Store) Trust(topic string, content Content) error {
+	return s.update(func(r *record) { r.Trusted[topic] = frozen.Digest(content.Files) })
+}
+
+// Get returns a remembered value, or "".
+func (s *Store) Get(key string) string {
+	r, _ := s.read()
+	return r.Values[key]
+}
+
+// Set remembers a value; "" forgets it.
+func (s *Store) Set(key, value string) error {
+	return s.update(func(r *record) {
+		if r.Values[key] = value; value == "" {
+			delete(r.Values, key)
+		}
+	})
+}
+
+func (s *Store) read() (record, error) {
+	data, err := os.ReadFile(s.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return record{}, err
+	}
+	var r record
+	err = json.Unmarshal(data, &r)
+	if r.Version > version {
+		return record{}, fmt.Errorf("%s has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper", s.path, r.Version, version)
+	}
+	// A missing or damaged record trusts nothing, so the user is asked again.
+	if err != nil || r.Trusted == nil || r.Values == nil {
+		r = record{Trusted: map[string]string{}, Values: map[string]string{}}
+	}
+	r.Version, r.Workspace = version, s.workspace
+	return r, nil
+}
+
+func (s *Store) update(change func(*record)) error {
+	if err := s.rewrite(change); err != nil {
+		return fmt.Errorf("cannot remember this for the workspace: %w", err)
+	}
+	return nil
+}
+
+func (s *Store) rewrite(change func(*record)) error {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return err
+	}
+	// The lock is a file of its own because the record is replaced on every write.
+	lock, err := os.OpenFile(filepath.Join(filepath.Dir(s.path), "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return err
+	}
+	r, err := s.read()
+	if err != nil {
+		return err
+	}
+	change(&r)
+	data, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	next, err := os.OpenFile(s.path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = next.Write(append(data, '\n'))
+	if err := errors.Join(err, next.Sync(), next.Close()); err != nil {
+		return err
+	}
+	return os.Rename(next.Name(), s.path)
+}
