@@ -1,0 +1,121 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"sandpiper/internal/termtext"
+	"sandpiper/ui/internal/theme"
+)
+
+const (
+	continued = "↪"
+	// A longer run of blanks is counted instead of drawn, so that it cannot push code out of sight.
+	maxBlanks = 64
+	// A gutter is dropped when it would leave less room than this.
+	minRoom = 4
+)
+
+// Row is one screen line of code.
+type Row struct {
+	Text string
+	// Line is the source line, from 1. The rows of a wrapped line share it.
+	Line int
+}
+
+// Code shows all of src: numbered, highlighted, wrapped, with hidden characters marked.
+// language is a language's name or a file's path.
+func (r *Renderer) Code(src, language string, width int) []Row {
+	width = max(width, 1)
+	lines := strings.Split(strings.TrimSuffix(src, "\n"), "\n")
+	digits := len(strconv.Itoa(len(lines)))
+	rows := make([]Row, 0, len(lines))
+	for i, line := range r.highlighter(language).colour(lines) {
+		first := spans{{fmt.Sprintf("%*d ", digits, i+1), r.theme.Ink.Faint}}
+		rest := spans{{blanks(digits-1) + continued + " ", r.theme.Ink.Faint}}
+		for _, text := range codeRows(wrapBeside(r.reveal(line), first, width), first, rest, "", width) {
+			rows = append(rows, Row{text, i + 1})
+		}
+	}
+	return rows
+}
+
+// room returns the cells that are left beside a gutter, or all of them if the gutter does not fit.
+func room(gutter spans, width int) int {
+	if left := width - gutter.width(); left >= minRoom {
+		return left
+	}
+	return width
+}
+
+func wrapBeside(line, gutter spans, width int) []spans { return wrapCode(line, room(gutter, width)) }
+
+// codeRows paints the rows of one line beside their gutters, on a tint that fills the width.
+func codeRows(rows []spans, first, rest spans, tint theme.Ink, width int) []string {
+	if room(first, width) == width {
+		first, rest = nil, nil
+	}
+	out := make([]string, len(rows))
+	for i, row := range rows {
+		row = append(first[:len(first):len(first)], row...)
+		if tint != "" {
+			row = append(row, span{text: blanks(width - row.width())})
+		}
+		out[i], first = finish(row.paint(tint), width), rest
+	}
+	return out
+}
+
+// reveal makes one raw line safe: it marks hidden characters, expands tabs and counts long runs of blanks.
+func (r *Renderer) reveal(line spans) spans {
+	text, source := line.text(), reader{rest: line}
+	var out spans
+	done, column := 0, 0
+	add := func(parts ...span) {
+		out = append(out, parts...)
+		column += spans(parts).width()
+	}
+	keep := func(end int) {
+		for done < end {
+			n := strings.IndexByte(text[done:end], '\t')
+			if n < 0 {
+				n = end - done
+			}
+			add(source.take(n)...)
+			if done += n; done < end {
+				add(span{blanks(termtext.TabWidth - column%termtext.TabWidth), source.take(1)[0].ink})
+				done++
+			}
+		}
+	}
+	termtext.Marks(text, func(start, end int, mark string) {
+		keep(start)
+		source.take(end - start)
+		add(span{mark, r.theme.Ink.Mark})
+		done = end
+	})
+	keep(len(text))
+	return r.countBlanks(out)
+}
+
+func (r *Renderer) countBlanks(line spans) spans {
+	text, source, run := line.text(), reader{rest: line}, blanks(maxBlanks+1)
+	var out spans
+	for {
+		before, _, found := strings.Cut(text, run)
+		out = append(out, source.take(len(before))...)
+		if !found {
+			return out
+		}
+		after := strings.TrimLeft(text[len(before):], " ")
+		n := len(text) - len(before) - len(after)
+		source.take(n)
+		out, text = append(out, span{fmt.Sprintf("‹%d blanks›", n), r.theme.Ink.Mark}), after
+	}
+}
+
+// clip cuts safe, uncoloured text to width cells.
+func clip(text string, width int) string { return ansi.Truncate(text, width, "…") }

@@ -1,0 +1,156 @@
+package render
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"sandpiper/internal/termtext"
+)
+
+const (
+	maxCSVRows    = 1000
+	maxCSVColumns = 100
+	// A preview shows fewer columns rather than cutting them shorter than this.
+	minCSVColumn = 10
+)
+
+// Table previews a CSV file as people save them: any usual separator and encoding, with or without a
+// title. Long cells are cut, and rows and columns left out are counted. It reports false if data is no table.
+func (r *Renderer) Table(data []byte, width int) ([]string, bool) {
+	width = max(width, 1)
+	text := decodeCSV(data)
+	separator, columns := findSeparator(text)
+	if columns < 2 || strings.ContainsRune(text, 0) {
+		return nil, false
+	}
+	records, more := readCSV(text, separator, maxCSVRows+1)
+	var lines []string
+	remark := func(s string) {
+		for _, line := range r.Plain(s, width) {
+			lines = append(lines, r.theme.Ink.Muted.Paint(line))
+		}
+	}
+	for len(records) > 1 && isTitle(records[0], columns) {
+		remark(strings.TrimSpace(strings.Join(records[0], " ")))
+		records = records[1:]
+	}
+	for _, record := range records {
+		columns = max(columns, len(record))
+	}
+	t := csvTable(records, min(columns, maxCSVColumns), width)
+	for _, line := range r.wrapTable(t, width) {
+		lines = append(lines, finish(line, width))
+	}
+	if more > 0 {
+		remark("… " + count(more, "more row"))
+	}
+	if hidden := columns - len(t.heading); hidden > 0 {
+		remark("… " + count(hidden, "more column"))
+	}
+	return lines, true
+}
+
+func count(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return fmt.Sprintf("%d %s", n, thing)
+}
+
+// csvTable keeps as many columns as fit, and cuts each cell to one line.
+func csvTable(records [][]string, columns, width int) table {
+	rows := make([][]spans, len(records))
+	for y, record := range records {
+		rows[y] = make([]spans, columns)
+		for x, cell := range record[:min(len(record), columns)] {
+			rows[y][x] = spans{{text: termtext.Line(strings.Join(strings.Fields(cell), " "))}}
+		}
+	}
+	wanted := make([]int, columns)
+	for x := range wanted {
+		for _, row := range rows {
+			wanted[x] = max(wanted[x], row[x].width(), 1)
+		}
+	}
+	widths := []int{width}
+	for n := columns; n > 0; n-- {
+		if fitted, ok := fitColumns(wanted[:n], width, minCSVColumn); ok {
+			widths = fitted
+			break
+		}
+	}
+	align := slices.Repeat([]alignment{right}, len(widths))
+	for y := range rows {
+		rows[y] = rows[y][:len(widths)]
+		for x, cell := range rows[y] {
+			if y > 0 && strings.Trim(cell.text(), "0123456789.,+-−%$€£eE ") != "" {
+				align[x] = left
+			}
+			rows[y][x] = spans{{text: clip(cell.text(), widths[x])}}
+		}
+	}
+	return table{align: align, heading: rows[0], rows: rows[1:], headed: true, widths: widths}
+}
+
+func isTitle(record []string, columns int) bool {
+	return len(record) == 1 || columns > 2 && strings.TrimSpace(strings.Join(record[1:], "")) == ""
+}
+
+func decodeCSV(data []byte) string {
+	var fallback transform.Transformer = transform.Nop
+	// A preview's bytes may stop in the middle of a character.
+	if whole := strings.LastIndexByte(string(data), '\n'); !utf8.Valid(data[:whole+1]) {
+		fallback = charmap.Windows1252.NewDecoder()
+	}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback), data)
+	if err != nil {
+		decoded = data
+	}
+	text := strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")
+	if hint, rest, _ := strings.Cut(text, "\n"); len(hint) == 5 && strings.HasPrefix(hint, "sep=") {
+		return rest
+	}
+	return text
+}
+
+// findSeparator picks the separator that gives the most of the first rows one number of columns.
+// The comma comes last, since it may be a decimal one.
+func findSeparator(text string) (separator rune, columns int) {
+	best := 0
+	for _, candidate := range "\t;|," {
+		records, _ := readCSV(text[:min(len(text), 64<<10)], candidate, 50)
+		rowsWith := map[int]int{}
+		for _, record := range records {
+			n := len(record)
+			if rowsWith[n]++; n > 1 && rowsWith[n] > best && rowsWith[n]*3 >= len(records) {
+				separator, columns, best = candidate, n, rowsWith[n]
+			}
+		}
+	}
+	return separator, columns
+}
+
+func readCSV(text string, separator rune, limit int) (records [][]string, more int) {
+	r := csv.NewReader(strings.NewReader(text))
+	r.Comma, r.LazyQuotes, r.FieldsPerRecord = separator, true, -1
+	for {
+		record, err := r.Read()
+		switch {
+		case errors.Is(err, io.EOF):
+			return records, more
+		case err == nil && len(records) < limit:
+			records = append(records, record)
+		default:
+			more++
+		}
+	}
+}

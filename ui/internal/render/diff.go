@@ -1,0 +1,205 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"sandpiper/internal/termtext"
+	"sandpiper/ui/internal/theme"
+)
+
+// From this width on there is room for both the old and the new line number.
+const twoNumbersWidth = 72
+
+type diffLine struct {
+	sign     byte // ' ', '+', '-', '@' for the start of a hunk, or 0 for a remark
+	old, new int
+	text     string
+	spans    spans
+}
+
+// Diff shows all of some unified hunks: numbered, signed, tinted and highlighted, with hidden characters marked.
+func (r *Renderer) Diff(hunks, language string, width int) []string {
+	width = max(width, 1)
+	lines := parseDiff(hunks)
+	colourDiff(lines, r.highlighter(language))
+	r.tintWords(lines)
+	digits := 1
+	for _, line := range lines {
+		digits = max(digits, len(strconv.Itoa(max(line.old, line.new))))
+	}
+	var out []string
+	for _, line := range lines {
+		switch line.sign {
+		case '@':
+			if len(out) > 0 {
+				out = append(out, r.theme.Ink.Border.Paint(strings.Repeat("┄", width)))
+			}
+		case 0:
+			for _, row := range wrapWords(spans{{termtext.Line(line.text), r.theme.Ink.Muted}}, width) {
+				out = append(out, finish(row.trimmed().paint(""), width))
+			}
+		default:
+			out = append(out, r.diffRows(line, digits, width)...)
+		}
+	}
+	return out
+}
+
+func (r *Renderer) diffRows(line diffLine, digits, width int) []string {
+	t := r.theme
+	sign, ink, tint := "  ", t.Ink.Faint, theme.Ink("")
+	switch line.sign {
+	case '+':
+		sign, ink, tint = "+ ", t.Ink.Added, t.Tint(t.Palette.AddedLine)
+	case '-':
+		sign, ink, tint = "− ", t.Ink.Removed, t.Tint(t.Palette.RemovedLine)
+	}
+	number := func(n int) string {
+		if n == 0 {
+			return blanks(digits + 1)
+		}
+		return fmt.Sprintf("%*d ", digits, n)
+	}
+	numbers := number(line.new)
+	if width >= twoNumbersWidth {
+		numbers = number(line.old) + numbers
+	} else if line.sign == '-' {
+		numbers = number(line.old)
+	}
+	first, rest := spans{{numbers + sign, ink}}, spans{{blanks(len(numbers)-2) + continued + " " + sign, ink}}
+	if room(first, width) == width { // the sign matters more than the number
+		first = spans{{strings.TrimSuffix(sign, " "), ink}}
+		rest = first
+	}
+	return codeRows(wrapBeside(r.reveal(line.spans), first, width), first, rest, tint, width)
+}
+
+func parseDiff(hunks string) []diffLine {
+	var lines []diffLine
+	old, next := 1, 1
+	for text := range strings.Lines(hunks) {
+		text = strings.TrimSuffix(text, "\n")
+		if text == "" {
+			text = " "
+		}
+		line := diffLine{sign: text[0], text: text[1:]}
+		switch line.sign {
+		case ' ':
+			line.old, line.new, old, next = old, next, old+1, next+1
+		case '-':
+			line.old, old = old, old+1
+		case '+':
+			line.new, next = next, next+1
+		default:
+			if from, to, ok := hunkStart(text); ok {
+				old, next = from, to
+			} else {
+				line = diffLine{text: strings.TrimPrefix(text, `\ `)}
+			}
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// hunkStart reads the first line numbers from "@@ -3,2 +3,4 @@".
+func hunkStart(header string) (old, next int, ok bool) {
+	fields := strings.Fields(header)
+	if len(fields) < 4 || fields[0] != "@@" {
+		return 0, 0, false
+	}
+	start := func(field string) (int, bool) {
+		field, _, _ = strings.Cut(field[1:], ",")
+		n, err := strconv.ParseUint(field, 10, 31)
+		return max(int(n), 1), err == nil
+	}
+	old, okOld := start(fields[1])
+	next, okNext := start(fields[2])
+	return old, next, okOld && okNext
+}
+
+// colourDiff lexes each side of each hunk by itself, since only a side is a piece of a real file.
+func colourDiff(lines []diffLine, h *highlighter) {
+	for len(lines) > 0 {
+		end := 1
+		for end < len(lines) && lines[end].sign != '@' {
+			end++
+		}
+		for _, sign := range []byte{'-', '+'} {
+			var texts []string
+			var side []*diffLine
+			for i := range lines[:end] {
+				if line := &lines[i]; line.sign == sign || line.sign == ' ' {
+					texts, side = append(texts, line.text), append(side, line)
+				}
+			}
+			for i, coloured := range h.colour(texts) {
+				side[i].spans = coloured
+			}
+		}
+		lines = lines[end:]
+	}
+}
+
+// tintWords picks out what differs where some lines were replaced by as many others.
+func (r *Renderer) tintWords(lines []diffLine) {
+	run := func(from int, sign byte) int {
+		n := 0
+		for from+n < len(lines) && lines[from+n].sign == sign {
+			n++
+		}
+		return n
+	}
+	for i := 0; i < len(lines); {
+		removed := run(i, '-')
+		if run(i+removed, '+') == removed {
+			for j := i; j < i+removed; j++ {
+				old, next := &lines[j], &lines[j+removed]
+				head, tail := commonEnds(old.text, next.text)
+				if shared := strings.TrimSpace(old.text[:head] + old.text[len(old.text)-tail:]); len(shared) >= 3 {
+					old.spans = tintMiddle(old.spans, head, tail, r.theme.Palette.RemovedWord)
+					next.spans = tintMiddle(next.spans, head, tail, r.theme.Palette.AddedWord)
+				}
+			}
+		}
+		i += max(removed, 1)
+	}
+}
+
+// commonEnds returns how many bytes a and b share at each end, in whole words.
+func commonEnds(a, b string) (head, tail int) {
+	inWord := func(c byte) bool {
+		return c >= utf8.RuneSelf || c == '_' || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))
+	}
+	limit := min(len(a), len(b))
+	for head < limit && a[head] == b[head] {
+		head++
+	}
+	for head > 0 && inWord(a[head-1]) {
+		head--
+	}
+	for tail < limit-head && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	for tail > 0 && inWord(a[len(a)-tail]) {
+		tail--
+	}
+	return head, tail
+}
+
+func tintMiddle(line spans, head, tail int, tint theme.Colour) spans {
+	ink := tint.Background()
+	if ink == "" {
+		ink = theme.Underline
+	}
+	source := reader{rest: line}
+	out := source.take(head)
+	for _, part := range source.take(len(line.text()) - head - tail) {
+		out = append(out, span{part.text, part.ink.With(ink)})
+	}
+	return append(out, source.take(tail)...)
+}

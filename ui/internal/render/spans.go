@@ -1,0 +1,152 @@
+package render
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"sandpiper/internal/termtext"
+	"sandpiper/ui/internal/theme"
+)
+
+// A span is text in one ink.
+type span struct {
+	text string
+	ink  theme.Ink
+}
+
+type spans []span
+
+func (s spans) text() string {
+	if len(s) == 1 {
+		return s[0].text
+	}
+	var b strings.Builder
+	for _, part := range s {
+		b.WriteString(part.text)
+	}
+	return b.String()
+}
+
+func (s spans) width() int {
+	w := 0
+	for _, part := range s {
+		w += ansi.StringWidth(part.text)
+	}
+	return w
+}
+
+// paint returns the spans as one line, each laid over base.
+func (s spans) paint(base theme.Ink) string {
+	var b strings.Builder
+	for i := 0; i < len(s); {
+		end := i + 1
+		for end < len(s) && s[end].ink == s[i].ink {
+			end++
+		}
+		b.WriteString(base.With(s[i].ink).Paint(s[i:end].text()))
+		i = end
+	}
+	return b.String()
+}
+
+// trimmed returns s without its trailing blanks.
+func (s spans) trimmed() spans {
+	head, _ := s.cut(len(strings.TrimRight(s.text(), " ")))
+	return head
+}
+
+// A reader hands out consecutive parts of spans without copying the rest.
+type reader struct {
+	rest   spans
+	offset int // into rest[0]
+}
+
+// take returns the next n bytes.
+func (r *reader) take(n int) spans {
+	var out spans
+	for n > 0 && len(r.rest) > 0 {
+		text := r.rest[0].text[r.offset:]
+		size := min(n, len(text))
+		if size > 0 {
+			out = append(out, span{text[:size], r.rest[0].ink})
+		}
+		n -= size
+		if r.offset += size; size == len(text) {
+			r.rest, r.offset = r.rest[1:], 0
+		}
+	}
+	return out
+}
+
+func (s spans) cut(n int) (head, tail spans) {
+	r := reader{rest: s}
+	return r.take(n), r.take(len(s.text()))
+}
+
+// A breaker says whether a row may end between two characters.
+type breaker func(before, after string, wide bool) bool
+
+// wrapWords wraps prose, at blanks and between wide characters. Blanks stay at the end of their row,
+// even past the width, so rows need trimming.
+func wrapWords(s spans, width int) []spans {
+	return wrap(s, width, true, func(before, after string, wide bool) bool {
+		return before == " " || wide && !strings.Contains("、。，．：；！？）」』】》,.;:!?)", after)
+	})
+}
+
+// wrapCode wraps without losing a character, between tokens where that wastes little room.
+func wrapCode(s spans, width int) []spans {
+	return wrap(s, width, false, func(before, after string, _ bool) bool {
+		return after != " " && strings.Contains(" ,;([{", before)
+	})
+}
+
+// wrap returns at least one row.
+func wrap(s spans, width int, prose bool, mayBreak breaker) []spans {
+	width = max(width, 1)
+	text, source := s.text(), reader{rest: s}
+	var rows []spans
+	for {
+		end, used, soft, inked := 0, 0, 0, false
+		before, beforeWidth := "", 0
+		for end < len(text) {
+			char, w := termtext.Next(text[end:])
+			if prose && char == " " && inked {
+				end, used, before, beforeWidth = end+1, used+1, char, 1
+				continue
+			}
+			if inked && (prose || used > width/2) && mayBreak(before, char, w > 1 || beforeWidth > 1) {
+				soft = end
+			}
+			if used+w > width {
+				if soft > 0 {
+					end = soft
+				}
+				break
+			}
+			end, used, before, beforeWidth, inked = end+len(char), used+w, char, w, inked || char != " "
+		}
+		if end == 0 && text != "" { // one character is wider than the whole row
+			char, _ := termtext.Next(text)
+			end = len(char)
+			source.take(end)
+			rows = append(rows, spans{{text: "…"}})
+		} else {
+			rows = append(rows, source.take(end))
+		}
+		if text = text[end:]; text == "" {
+			return rows
+		}
+	}
+}
+
+// finish is the last step for every line. A colour change inside a character, or a character that
+// fuses with its neighbour, can make a line measure more than its parts did.
+func finish(line string, width int) string {
+	line = termtext.OnlyColour(line)
+	for limit := width; len(line) > width && ansi.StringWidth(line) > width; limit-- {
+		line = ansi.Truncate(line, limit, "")
+	}
+	return line
+}

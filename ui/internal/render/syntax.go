@@ -1,0 +1,160 @@
+package render
+
+import (
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/alecthomas/chroma/v2"
+	"github.com/alecthomas/chroma/v2/lexers"
+
+	"sandpiper/ui/internal/theme"
+)
+
+// Past any of these limits code is shown without colour. Lexers are backtracking regular
+// expressions, and the text is not ours.
+const (
+	maxColouredBytes = 64 << 10
+	maxColouredLine  = 2000
+	colouringTime    = 400 * time.Millisecond
+)
+
+// Each entry is a lexer, then the other names and file extensions that choose it. The model names the
+// language, and not every one of Chroma's lexers ends on every input, so only these are used.
+const languages = `python py pyi pyw python3 py3 ipython, bash sh shell zsh ksh console envrc env bashrc, go golang,
+javascript js mjs cjs node, typescript ts mts cts, tsx, react jsx, json jsonl jsonc ipynb, yaml yml, toml, ini cfg conf,
+rust rs, c h, c++ cpp cc cxx hpp, c# cs csharp, java, kotlin kt kts, swift, scala, dart, ruby rb gemfile rakefile, php,
+perl pl, lua, r, julia jl, haskell hs, ocaml ml, elixir ex exs, erlang erl, clojure clj, zig, nix, sql, graphql gql,
+html htm vue svelte, xml svg, css, scss, markdown md, diff patch, docker dockerfile containerfile, makefile make mk, cmake,
+terraform tf hcl, protobuf proto, powershell ps1 pwsh, tex latex, groovy gradle`
+
+var lexerNames = sync.OnceValue(func() map[string]string {
+	byName := map[string]string{}
+	for entry := range strings.SplitSeq(languages, ",") {
+		names := strings.Fields(entry)
+		for _, name := range names {
+			byName[name] = names[0]
+		}
+	}
+	return byName
+})
+
+// lexerFor takes a language, an extension or a file's path. It returns nil for one that it does not know.
+func lexerFor(language string) chroma.Lexer {
+	base := strings.ToLower(path.Base(language))
+	stem, _, _ := strings.Cut(base, ".")
+	keys := []string{base, strings.TrimPrefix(path.Ext(base), ".")}
+	if stem == "dockerfile" || stem == "makefile" {
+		keys = append(keys, stem)
+	}
+	for _, key := range keys {
+		if name, ok := lexerNames()[key]; ok {
+			return lexers.Get(name)
+		}
+	}
+	return nil
+}
+
+type syntaxInks map[chroma.TokenType]theme.Ink
+
+func newSyntaxInks(t *theme.Theme) syntaxInks {
+	p := t.Palette
+	keyword := p.Shell.Foreground()
+	if keyword == "" {
+		keyword = theme.Bold
+	}
+	return syntaxInks{
+		chroma.Keyword:             keyword,
+		chroma.OperatorWord:        keyword,
+		chroma.CommentPreproc:      keyword,
+		chroma.KeywordType:         p.Sea.Foreground(),
+		chroma.KeywordConstant:     p.Amber.Foreground(),
+		chroma.NameBuiltin:         p.Sea.Foreground(),
+		chroma.NameClass:           p.Sea.Foreground(),
+		chroma.NameException:       p.Sea.Foreground(),
+		chroma.NameAttribute:       p.Sea.Foreground(),
+		chroma.NameVariable:        p.Sea.Foreground(),
+		chroma.NameFunction:        p.Sky.Foreground(),
+		chroma.NameDecorator:       p.Sky.Foreground(),
+		chroma.NameTag:             p.Sky.Foreground(),
+		chroma.LiteralString:       p.Sand.Foreground(),
+		chroma.LiteralStringEscape: p.Amber.Foreground(),
+		chroma.LiteralNumber:       p.Amber.Foreground(),
+		// A lexer can be fooled into calling code a comment, so comments stay easy to read.
+		chroma.Comment:           p.Muted.Foreground().With(theme.Italic),
+		chroma.GenericInserted:   p.Kelp.Foreground(),
+		chroma.GenericDeleted:    p.Coral.Foreground(),
+		chroma.GenericHeading:    p.Sand.Foreground().With(theme.Bold),
+		chroma.GenericSubheading: p.Sea.Foreground(),
+		chroma.GenericStrong:     theme.Bold,
+		chroma.GenericEmph:       theme.Italic,
+	}
+}
+
+func (s syntaxInks) of(t chroma.TokenType) theme.Ink {
+	for _, kind := range [...]chroma.TokenType{t, t.SubCategory(), t.Category()} {
+		if ink, ok := s[kind]; ok {
+			return ink
+		}
+	}
+	return ""
+}
+
+// A highlighter colours the parts of one document within one allowance of time and bytes.
+type highlighter struct {
+	inks  syntaxInks
+	lexer chroma.Lexer
+	bytes int
+	time  time.Duration
+}
+
+func (r *Renderer) highlighter(language string) *highlighter {
+	return &highlighter{r.syntax, lexerFor(language), maxColouredBytes, colouringTime}
+}
+
+// colour returns each line in spans. Their text is always the line's own, whatever the lexer does.
+func (h *highlighter) colour(lines []string) []spans {
+	var src strings.Builder
+	for _, line := range lines {
+		if h.lexer == nil || len(line) > maxColouredLine || len(line) >= h.bytes {
+			break
+		}
+		h.bytes -= len(line) + 1
+		src.WriteString(line)
+		src.WriteByte('\n')
+	}
+	coloured := reader{rest: h.tokens(src.String())}
+	out := make([]spans, len(lines))
+	for i, line := range lines {
+		out[i] = coloured.take(len(line))
+		if n := len(out[i].text()); n < len(line) {
+			out[i] = append(out[i], span{text: line[n:]})
+		}
+		coloured.take(1)
+	}
+	return out
+}
+
+// tokens colours as much of the start of src as it can.
+func (h *highlighter) tokens(src string) (out spans) {
+	if src == "" || h.time <= 0 {
+		return nil
+	}
+	defer func() { _ = recover() }() // Chroma reports a lexer's faults by panicking; the rest stays plain
+	next, err := h.lexer.Tokenise(&chroma.TokeniseOptions{State: "root"}, src)
+	if err != nil {
+		return nil
+	}
+	start := time.Now()
+	defer func() { h.time -= time.Since(start) }()
+	for src != "" && time.Since(start) < h.time {
+		token := next()
+		if token == chroma.EOF || !strings.HasPrefix(src, token.Value) {
+			break
+		}
+		out = append(out, span{src[:len(token.Value)], h.inks.of(token.Type)})
+		src = src[len(token.Value):]
+	}
+	return out
+}

@@ -1,0 +1,190 @@
+package render
+
+import (
+	"slices"
+	"strings"
+
+	"sandpiper/ui/internal/theme"
+)
+
+const (
+	// Columns are sized by this many rows. Later rows wrap to fit, so earlier ones need not be drawn again.
+	measuredRows = 32
+	// With less room than this for a column that needs it, each row is shown as a list instead.
+	minColumn = 6
+	divider   = " │ "
+)
+
+type alignment int
+
+const (
+	left alignment = iota
+	centre
+	right
+)
+
+type table struct {
+	align   []alignment
+	heading []spans
+	rows    [][]spans
+	headed  bool  // the heading is drawn above these rows
+	widths  []int // what each column would like
+}
+
+// startTable begins a table if line is the rule under its heading.
+func (p *blockParser) startTable(line string) bool {
+	if p.kind != proseBlock || !strings.Contains(line, "|") || strings.Trim(line, "|-: ") != "" {
+		return false
+	}
+	heading, rules := splitCells(p.lines[len(p.lines)-1]), splitCells(line)
+	if len(heading) != len(rules) || !strings.Contains(line, "-") {
+		return false
+	}
+	if p.lines = p.lines[:len(p.lines)-1]; len(p.lines) == 0 {
+		p.kind, p.size = noBlock, 0
+	}
+	p.closeLeaf()
+	p.kind, p.table = tableBlock, table{headed: true, heading: p.styleCells(heading), align: make([]alignment, len(rules))}
+	for i, rule := range rules {
+		if strings.HasSuffix(rule, ":") {
+			p.table.align[i] = right
+			if strings.HasPrefix(rule, ":") {
+				p.table.align[i] = centre
+			}
+		}
+	}
+	return true
+}
+
+func (p *blockParser) addRow(line string) {
+	cells, n := splitCells(line), len(p.table.align)
+	if len(cells) > n { // Markdown would drop the extra cells
+		cells = append(cells[:n-1], strings.Join(cells[n-1:], " | "))
+	}
+	cells = append(cells, make([]string, n-len(cells))...)
+	p.kind, p.table.rows = tableBlock, append(p.table.rows, p.styleCells(cells))
+	if !p.table.headed || len(p.table.rows) >= measuredRows {
+		p.flush()
+	}
+}
+
+func (p *blockParser) styleCells(cells []string) []spans {
+	row := make([]spans, len(cells))
+	for i, cell := range cells {
+		row[i] = slices.Concat(p.r.prose().style(cell, 0)...)
+	}
+	return row
+}
+
+func splitCells(line string) []string {
+	const escapedBar = "\x00"
+	line = strings.ReplaceAll(strings.TrimSpace(line), `\|`, escapedBar)
+	cells := strings.Split(strings.TrimSuffix(strings.TrimPrefix(line, "|"), "|"), "|")
+	for i, cell := range cells {
+		cells[i] = strings.ReplaceAll(strings.TrimSpace(cell), escapedBar, "|")
+	}
+	return cells
+}
+
+func (t *table) measure() {
+	if t.widths != nil {
+		return
+	}
+	t.widths = make([]int, len(t.heading))
+	for i, title := range t.heading {
+		t.widths[i] = max(title.width(), 1)
+		for _, row := range t.rows {
+			t.widths[i] = max(t.widths[i], row[i].width())
+		}
+		if len(t.rows) >= measuredRows {
+			t.widths[i] += 2 // numbers tend to grow further down
+		}
+	}
+}
+
+// fitColumns narrows the widest columns until all fit, if that leaves each at least least cells.
+func fitColumns(wanted []int, width, least int) ([]int, bool) {
+	width -= (len(wanted) - 1) * spans{{text: divider}}.width()
+	total := func(limit int) (sum int) {
+		for _, w := range wanted {
+			sum += min(w, limit)
+		}
+		return sum
+	}
+	limit := max(width, least)
+	for limit >= least && total(limit) > width {
+		limit--
+	}
+	if limit < least {
+		return nil, false
+	}
+	widths, spare := make([]int, len(wanted)), width-total(limit)
+	for i, w := range wanted {
+		if widths[i] = min(w, limit); w > limit && spare > 0 {
+			widths[i]++
+			spare--
+		}
+	}
+	return widths, true
+}
+
+func (r *Renderer) wrapTable(t table, width int) []string {
+	widths, ok := fitColumns(t.widths, width, minColumn)
+	if !ok {
+		return r.listRows(t, width)
+	}
+	var lines []string
+	if t.headed {
+		rules := make([]string, len(widths))
+		for i, w := range widths {
+			rules[i] = strings.Repeat("─", w)
+		}
+		lines = append(r.tableRow(t.heading, widths, t.align, theme.Bold), r.theme.Ink.Border.Paint(strings.Join(rules, "─┼─")))
+	}
+	for _, row := range t.rows {
+		lines = append(lines, r.tableRow(row, widths, t.align, "")...)
+	}
+	return lines
+}
+
+func (r *Renderer) tableRow(cells []spans, widths []int, align []alignment, ink theme.Ink) []string {
+	wrapped, height := make([][]spans, len(cells)), 0
+	for i, cell := range cells {
+		wrapped[i] = wrapWords(cell, widths[i])
+		height = max(height, len(wrapped[i]))
+	}
+	lines := make([]string, height)
+	for y := range lines {
+		parts := make([]string, len(cells))
+		for i := range cells {
+			var part spans
+			if y < len(wrapped[i]) {
+				part = wrapped[i][y].trimmed()
+			}
+			spare := widths[i] - part.width()
+			before := spare * int(align[i]) / 2
+			parts[i] = blanks(before) + part.paint(ink) + blanks(spare-before)
+		}
+		lines[y] = strings.TrimRight(strings.Join(parts, r.theme.Ink.Border.Paint(divider)), " ")
+	}
+	return lines
+}
+
+// listRows shows each row as lines of "heading: value", for a table that is too wide.
+func (r *Renderer) listRows(t table, width int) (lines []string) {
+	rows := t.rows
+	if len(rows) == 0 {
+		rows = [][]spans{make([]spans, len(t.heading))}
+	}
+	for y, row := range rows {
+		if y > 0 || !t.headed {
+			lines = append(lines, r.theme.Ink.Border.Paint(strings.Repeat("┄", width)))
+		}
+		for i, cell := range row {
+			for _, part := range wrapWords(append(spans{{t.heading[i].text() + ": ", r.theme.Ink.Muted}}, cell...), width) {
+				lines = append(lines, part.trimmed().paint(""))
+			}
+		}
+	}
+	return lines
+}
