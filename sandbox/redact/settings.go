@@ -1,0 +1,182 @@
+package redact
+
+import "strings"
+
+const maxValue = 4 << 10
+
+// settings finds values by the name that they are given: NAME=value, name: value, "name": "value".
+func (s *scan) settings() {
+	words := "pass pwd secret token"
+	if s.strict {
+		words += " key credential"
+	}
+	for word := range strings.FieldsSeq(words) {
+		done := 0
+		for start := range occurrences(s.lower, word) {
+			if start < done {
+				continue
+			}
+			start, done = s.backward(start, 80, isName), s.forward(start, 80, isName)
+			if kind := secretKind(s.text[start:done], s.strict); kind != "" {
+				done = s.setting(start, done, kind)
+			}
+		}
+	}
+}
+
+// secretKind says what a setting of this name holds, or "" when it is no secret.
+// Only the last word counts: DB_PASSWORD is one, and password_file is not.
+func secretKind(name string, strict bool) string {
+	plain := strings.ReplaceAll(strings.ReplaceAll(lowerASCII(name), "_", ""), "-", "")
+	endsIn := func(words string) bool {
+		for word := range strings.FieldsSeq(words) {
+			if strings.HasSuffix(plain, word) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case endsIn("password passwd passphrase dbpass dbpwd mysqlpwd requirepass"),
+		strings.HasSuffix(name, "_PASS"), name == "Pwd", strict && oneOf(name, "pwd pass"):
+		return "password"
+	case endsIn("awssecretaccesskey"), name == "SecretAccessKey", name == "_authToken",
+		strict && endsIn("secret token credential credentials apikey accesskey secretkey privatekey signingkey "+
+			"encryptionkey licensekey authkey accountkey masterkey"):
+		return "secret"
+	}
+	return ""
+}
+
+// setting reads what follows the name at [start, end), and returns how far it read.
+func (s *scan) setting(start, end int, kind string) int {
+	name := s.text[start:end]
+	if s.at(start-1) == '<' && s.at(end) == '>' {
+		stop := s.forward(end+1, maxValue, func(c byte) bool { return !in(c, "<\r\n") })
+		if strings.HasPrefix(s.text[stop:], "</"+name) && isLiteral(s.text[end+1:stop]) {
+			s.add(end+1, stop, kind)
+		}
+		return stop
+	}
+	closed := s.forward(end, 3, func(c byte) bool { return in(c, `\"']`) })
+	operator := s.forward(closed, 40, isBlank)
+	after := s.forward(operator, 3, func(c byte) bool { return in(c, ":=>") })
+	sign := s.text[operator:after]
+	if !oneOf(sign, "= : := =>") {
+		return end
+	}
+	value := s.forward(after, 40, isBlank)
+	// In "Password: " the quote ends a prompt; it opens no value.
+	prompt := closed == end && s.insideQuotes(start, s.at(value))
+	if from, to, ok := s.quoted(value); ok && !prompt {
+		if isLiteral(s.text[from:to]) {
+			s.add(from, to, kind)
+		}
+		return to
+	}
+	if closed > end && !s.strict || sign == ":=" || sign == "=>" {
+		return end
+	}
+	return s.bare(start, end, value, kind)
+}
+
+func (s *scan) insideQuotes(i int, quote byte) bool {
+	line := s.backward(i, 200, func(c byte) bool { return c != '\n' })
+	return strings.Count(s.text[line:i], string(rune(quote)))%2 == 1
+}
+
+// quoted returns the inside of the string that starts at i and ends on its line. Its quotes may be escaped.
+func (s *scan) quoted(i int) (from, to int, ok bool) {
+	from = i + 1
+	if s.at(i) == '\\' {
+		from++
+	}
+	if !in(s.at(from-1), `"'`) {
+		return 0, 0, false
+	}
+	for to = from; to < min(len(s.text), from+maxValue) && !in(s.text[to], "\r\n"); to++ {
+		if strings.HasPrefix(s.text[to:], s.text[i:from]) {
+			return from, to, true
+		}
+		if s.text[to] == '\\' && !in(s.at(to+1), "\r\n") {
+			to++
+		}
+	}
+	return 0, 0, false
+}
+
+// bare decides on a value without quotes, which is where config looks most like code.
+func (s *scan) bare(start, end, from int, kind string) int {
+	name, tight := s.text[start:end], s.at(end) == '=' && from == end+1
+	// A query, a connection string or an option.
+	listed := tight && (in(s.at(start-1), "?&;") || name[0] == '-')
+	to := s.forward(from, maxValue, func(c byte) bool { return c > ' ' && !in(c, "\"'`\\") && (!listed || !in(c, "&;")) })
+	value := s.text[from:to]
+	if s.strict {
+		value = strings.TrimRight(value, ",;)}")
+	}
+	if !isLiteral(value) || isKeyword(value) || isExpression(value) {
+		return to
+	}
+	next := s.at(s.forward(to, 40, isBlank))
+	endsLine := in(next, "\x00\r\n#")
+	lead := s.at(s.backward(start, 80, func(c byte) bool { return isBlank(c) || c == '-' }) - 1)
+	// Numbered and grepped lines start after a digit or a colon.
+	startsLine := in(lead, "\x00\n:") || isDigit(lead)
+	constant, colon := !some(name, isLower), s.at(end) == ':'
+	var secret bool
+	switch {
+	case s.strict, listed, tight && constant:
+		secret = true
+	case isVariable(value):
+		secret = colon && startsLine && endsLine && (constant || !some(name[:1], isUpper) && all(value, isLower))
+	default:
+		secret = tight || endsLine
+	}
+	if secret {
+		s.add(from, from+len(value), kind)
+	}
+	return to
+}
+
+// isLiteral says whether a value may be a secret itself, rather than a slot or a label for one.
+func isLiteral(value string) bool {
+	lower := lowerASCII(value)
+	label := strings.Contains(lower, "password") && (strings.Contains(value, " ") || !some(value, isDigit) && len(value) <= 9)
+	return some(value, func(c byte) bool { return isAlnum(c) || c >= 0x80 }) && !label && !isTemplate(value)
+}
+
+// isTemplate says whether a value is to be filled in, or has been masked already.
+func isTemplate(value string) bool {
+	if strings.Trim(value, "*xX.") == "" || strings.HasPrefix(lowerASCII(value), "your") {
+		return true
+	}
+	first, last := value[0], value[len(value)-1]
+	variable := first == '$' && (all(value[1:], func(c byte) bool { return isWord(c) && !isLower(c) }) ||
+		all(value[1:], func(c byte) bool { return isWord(c) && !isDigit(c) }))
+	return variable || strings.Contains(value, "${") || strings.Contains(value, "$(") || strings.Contains(value, "{{") ||
+		first == '%' && (len(value) == 2 || value[min(1, len(value)-1)] == '(' || last == '%') ||
+		first == '{' && last == '}' || first == '<' && last == '>'
+}
+
+func isKeyword(value string) bool {
+	return oneOf(lowerASCII(value), "true false yes no on off none null nil undefined required optional 0 1 "+
+		"str string bytes int bool boolean any number text object secretstr pass return break continue raise await new")
+}
+
+// isExpression says whether a bare value reads as code: a call, a subscript, a member, or one item of several.
+func isExpression(value string) bool {
+	head := strings.TrimLeft(value, "*&!")
+	rest := strings.TrimLeftFunc(head, func(r rune) bool { return r < 0x80 && isWord(byte(r)) })
+	member := len(rest) > 1 && rest[0] == '.' && !isDigit(head[0]) && !isDigit(rest[1]) && !some(head[:len(head)-len(rest)], isDigit)
+	return member || rest != "" && in(rest[0], "([{<") || in(value[len(value)-1], ",;:)]}") || head != value && isVariable(head)
+}
+
+// isVariable says whether a bare value could well be a name in code. Digits make it unlikely, except as in pw2.
+func isVariable(value string) bool {
+	stem := strings.TrimRight(lowerASCII(value), "0123456789")
+	if len(value)-len(stem) == 1 && (len(stem) <= 3 || strings.Contains(stem, "pass")) {
+		value = stem
+	}
+	return all(value, func(c byte) bool { return isWord(c) && !isDigit(c) })
+}
