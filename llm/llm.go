@@ -142,4 +142,6 @@ var (
 	ErrNoModel = errors.New("the server does not have this model")
 	// ErrNoTools means that the server refuses tools for this model.
 	ErrNoTools = errors.New("the server cannot give tools to this model")
+	// ErrKey means that the server wants an API key, or another one.
+	ErrKey = errors.New("the model server wants a valid API key")
 )

@@ -1,0 +1,91 @@
+package modelserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"syscall"
+
+	"sandpiper/llm"
+)
+
+var (
+	errSilent  = errors.New("nothing listens there")
+	errSlow    = errors.New("no answer in time")
+	errLoading = errors.New("still loading its model")
+	errForeign = errors.New("what answers there is not a model server")
+)
+
+// detect judges by what the answers hold, since LM Studio and web applications answer 200 to any path.
+func detect(ctx context.Context, root *url.URL, key string) (string, error) {
+	var tags struct{ Models json.RawMessage }
+	var version struct{ Version string }
+	if _, err := fetch(ctx, root.JoinPath("api/version"), key, &version); err != nil {
+		return "", err
+	}
+	var list struct {
+		Object string
+		Data   []struct {
+			OwnedBy string `json:"owned_by"`
+		}
+	}
+	status, err := fetch(ctx, root.JoinPath("v1/models"), key, &list)
+	if err != nil {
+		return "", err
+	}
+	owner := ""
+	if len(list.Data) > 0 {
+		owner = list.Data[0].OwnedBy
+	}
+	switch {
+	case owner == "llamacpp":
+		return LlamaCpp, nil
+	case owner == "vllm":
+		return VLLM, nil
+	case version.Version != "":
+		if _, err := fetch(ctx, root.JoinPath("api/tags"), key, &tags); err != nil || tags.Models != nil {
+			return Ollama, err
+		}
+	}
+	switch {
+	case status == http.StatusUnauthorized:
+		return "", llm.ErrKey
+	case status == http.StatusServiceUnavailable:
+		return "", errLoading
+	case list.Object != "list" && list.Data == nil:
+		return "", errForeign
+	case owner == "organization_owner":
+		return LMStudio, nil
+	}
+	return OpenAI, nil
+}
+
+// fetch decodes an answer when it is JSON of the right shape. It fails only when there is no answer.
+func fetch(ctx context.Context, u *url.URL, key string, into any) (status int, err error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return 0, err
+	}
+	req.Close = true
+	if key = strings.TrimSpace(key); key != "" {
+		req.Header.Set("Authorization", "Bearer "+key)
+	}
+	resp, err := http.DefaultClient.Do(req)
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return 0, errSilent
+	case errors.Is(err, context.DeadlineExceeded):
+		return 0, errSlow
+	case err != nil:
+		return 0, errors.Unwrap(err) // without the probe's own URL
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusOK {
+		_ = json.NewDecoder(io.LimitReader(resp.Body, 16<<20)).Decode(into)
+	}
+	return resp.StatusCode, nil
+}

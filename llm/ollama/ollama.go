@@ -1,0 +1,127 @@
+// Package ollama is the llm.Provider for Ollama's own API.
+package ollama
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ollama/ollama/api"
+
+	"sandpiper/llm"
+	"sandpiper/llm/internal/remote"
+)
+
+// Provider is one Ollama server. It is also an llm.Preloader and an llm.Puller, and safe for concurrent use.
+type Provider struct {
+	base      *url.URL
+	key       string
+	transport http.RoundTripper
+	// refused holds each model and thinking setting that the server turned down.
+	refused sync.Map
+}
+
+// New returns the provider for the server at url. It makes no request.
+func New(url string) (*Provider, error) {
+	base, err := remote.ParseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	return &Provider{base: base, transport: remote.Transport()}, nil
+}
+
+// WithKey returns a provider that sends key as a bearer token, for a server behind a proxy.
+func (p *Provider) WithKey(key string) *Provider {
+	return &Provider{base: p.base, key: key, transport: p.transport}
+}
+
+// Models lists the installed models, newest first, less those that only make embeddings.
+func (p *Provider) Models(ctx context.Context) ([]llm.Model, error) {
+	x := p.exchange()
+	list, err := x.client.List(ctx)
+	if err != nil {
+		return nil, x.explain(ctx, err)
+	}
+	var models []llm.Model
+	for _, m := range list.Models {
+		if !strings.Contains(m.Details.Family, "bert") && !strings.Contains(strings.ToLower(m.Name), "embed") {
+			models = append(models, llm.Model{Name: m.Name, Size: m.Size, Remote: m.RemoteHost != ""})
+		}
+	}
+	return models, nil
+}
+
+// Describe returns a model's abilities and trained window. Window is 0, since each request sets it.
+func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error) {
+	x := p.exchange()
+	show, err := x.client.Show(ctx, &api.ShowRequest{Model: name})
+	if err != nil {
+		return llm.Model{}, x.explain(ctx, err)
+	}
+	model := llm.Model{Name: name, Remote: show.RemoteHost != ""}
+	for _, capability := range show.Capabilities {
+		switch capability {
+		case "tools":
+			model.Tools = true
+		case "thinking":
+			model.Thinking = true
+		case "vision":
+			model.Vision = true
+		}
+	}
+	if show.Capabilities == nil { // an old server
+		model.Tools, model.Vision = strings.Contains(show.Template, ".Tools"), len(show.ProjectorInfo) > 0
+	}
+	if length, ok := show.ModelInfo[fmt.Sprint(show.ModelInfo["general.architecture"], ".context_length")].(float64); ok {
+		model.MaxWindow = int(length)
+	}
+	// Only the list has the size, which is no reason to fail.
+	listed, _ := p.Models(ctx)
+	if i := slices.IndexFunc(listed, func(m llm.Model) bool { return m.Name == name || m.Name == name+":latest" }); i >= 0 {
+		model.Size = listed[i].Size
+	}
+	return model, nil
+}
+
+// Preload loads a model with the options that Chat sends for the same window, so that Chat does not load it again.
+func (p *Provider) Preload(ctx context.Context, model string, window int) error {
+	_, err := p.stream(ctx, baseRequest(model, window), nil)
+	return err
+}
+
+// Pull downloads a model. onProgress, which may be nil, gets the bytes of all the layers announced so far.
+func (p *Provider) Pull(ctx context.Context, model string, onProgress func(status string, done, total int64)) error {
+	type layer struct{ done, total int64 }
+	layers := map[string]layer{}
+	var sum layer
+	succeeded := false
+	x := p.exchange()
+	err := x.client.Pull(ctx, &api.PullRequest{Model: model}, func(r api.ProgressResponse) error {
+		if r.Digest != "" {
+			// Either count may be absent from any line.
+			was := layers[r.Digest]
+			now := layer{max(was.done, r.Completed), max(was.total, r.Total, r.Completed)}
+			layers[r.Digest] = now
+			sum = layer{sum.done + now.done - was.done, sum.total + now.total - was.total}
+		}
+		if succeeded = r.Status == "success"; succeeded {
+			sum.done = sum.total
+		}
+		if onProgress != nil {
+			onProgress(r.Status, sum.done, sum.total)
+		}
+		return nil
+	})
+	if err == nil && succeeded {
+		return nil
+	}
+	if err = x.explain(ctx, err); errors.Is(err, llm.ErrNoModel) {
+		return fmt.Errorf("%w, nor does its library have %s; check the name", llm.ErrNoModel, model)
+	}
+	return fmt.Errorf("pull %s: %w", model, err)
+}

@@ -1,0 +1,214 @@
+package openai
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+
+	"sandpiper/llm"
+	"sandpiper/llm/internal/remote"
+	"sandpiper/llm/internal/sse"
+)
+
+// Chat streams one reply. A server that refuses the thinking fields, or images in a tool's
+// result, is asked again without the fields, or with the images in a user message.
+func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
+	body, err := p.open(ctx, req)
+	if req.Think != "" && remote.Objects(err, "reasoning_effort", "chat_template_kwargs") {
+		p.refusesThink.Store(true)
+		body, err = p.open(ctx, req)
+	}
+	if slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role == llm.RoleTool && len(m.Images) > 0 }) &&
+		remote.Objects(err, "role", "'messages'", "content") {
+		p.refusesToolImages.Store(true)
+		body, err = p.open(ctx, req)
+	}
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	defer body.Close()
+
+	r := reply{draft: remote.Draft{OnDelta: onDelta}}
+	err = r.read(ctx, body)
+	switch {
+	case ctx.Err() != nil:
+		return llm.Reply{}, ctx.Err()
+	case err != nil:
+		return llm.Reply{}, err
+	case !r.started && p.lmStudio.Load():
+		return llm.Reply{}, fmt.Errorf("%w: LM Studio sent an empty answer", llm.ErrOverflow)
+	case !r.started || r.reason == "" && !r.done:
+		return llm.Reply{}, remote.Incomplete(ctx, nil)
+	case r.reason == "abort" || r.reason == "error":
+		return llm.Reply{}, remote.Incomplete(ctx, fmt.Errorf("the server gave the reason %q", r.reason))
+	}
+	return r.finished(), nil
+}
+
+func (p *Provider) open(ctx context.Context, req llm.Request) (io.ReadCloser, error) {
+	body, err := p.encode(req)
+	if err != nil {
+		return nil, err
+	}
+	return p.send(ctx, p.api.JoinPath("chat/completions"), body)
+}
+
+type chunk struct {
+	Error   any
+	Object  string
+	Choices []struct {
+		Delta, Message delta
+		Reason         string `json:"finish_reason"`
+	}
+	Usage *struct {
+		Prompt  int `json:"prompt_tokens"`
+		Reply   int `json:"completion_tokens"`
+		Details struct {
+			Cached int `json:"cached_tokens"`
+		} `json:"prompt_tokens_details"`
+	}
+	Timings struct {
+		Cached int `json:"cache_n"`
+	}
+}
+
+type delta struct {
+	Content          string
+	Reasoning        string
+	ReasoningContent string      `json:"reasoning_content"`
+	Calls            []callDelta `json:"tool_calls"`
+}
+
+type callDelta struct {
+	Index    *int
+	ID       string
+	Function struct {
+		Name      string
+		Arguments json.RawMessage
+	}
+}
+
+// reply is an answer in the making.
+type reply struct {
+	draft         remote.Draft
+	calls         []*partialCall
+	usage         llm.Usage
+	reason        string
+	started, done bool
+}
+
+type partialCall struct {
+	index     *int
+	id, name  string
+	arguments []byte
+}
+
+func (r *reply) read(ctx context.Context, body io.Reader) error {
+	buffered := bufio.NewReader(body)
+	// An error inside a 200, or a server that does not stream.
+	if first, _ := buffered.Peek(1); string(first) == "{" {
+		whole, err := io.ReadAll(io.LimitReader(buffered, sse.MaxEvent))
+		if err != nil {
+			return remote.Incomplete(ctx, err)
+		}
+		r.done = true
+		return r.add(whole)
+	}
+	events := sse.NewReader(buffered)
+	for ctx.Err() == nil {
+		event, err := events.Next()
+		switch {
+		case errors.Is(err, io.EOF), err != nil && r.reason != "": // after the reason, only the usage is lost
+			return nil
+		case err != nil:
+			return remote.Incomplete(ctx, err)
+		case event.Name == "error":
+			return failure(http.StatusOK, event.Data)
+		case string(bytes.TrimSpace(event.Data)) == "[DONE]":
+			r.done = true
+			return nil
+		}
+		if err := r.add(event.Data); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (r *reply) add(data []byte) error {
+	var c chunk
+	if err := json.Unmarshal(data, &c); err != nil {
+		return fmt.Errorf("%w: the server sent a broken event: %w", llm.ErrIncomplete, err)
+	}
+	if c.Error != nil || c.Object == "error" {
+		return failure(http.StatusOK, data)
+	}
+	if c.Usage != nil {
+		r.usage.PromptTokens, r.usage.ReplyTokens = c.Usage.Prompt, c.Usage.Reply
+		r.usage.CachedTokens = max(r.usage.CachedTokens, c.Usage.Details.Cached)
+	}
+	r.usage.CachedTokens = max(r.usage.CachedTokens, c.Timings.Cached)
+	if len(c.Choices) == 0 {
+		return nil
+	}
+	choice := c.Choices[0]
+	r.started, r.reason = true, cmp.Or(choice.Reason, r.reason)
+	for _, d := range []delta{choice.Delta, choice.Message} {
+		r.draft.Add(llm.Delta{Text: d.Content, Thinking: cmp.Or(d.ReasoningContent, d.Reasoning)})
+		for _, piece := range d.Calls {
+			r.addCall(piece)
+		}
+	}
+	return nil
+}
+
+func (r *reply) addCall(d callDelta) {
+	var arguments string
+	if json.Unmarshal(d.Function.Arguments, &arguments) != nil {
+		arguments = string(d.Function.Arguments) // an object, not a string that holds one
+	}
+	c := r.continued(d, arguments)
+	if c == nil {
+		c = &partialCall{index: d.Index}
+		r.calls = append(r.calls, c)
+	}
+	c.id, c.arguments = cmp.Or(c.id, d.ID), append(c.arguments, arguments...)
+	if d.Function.Name != c.name { // some servers repeat the name, and some send it in pieces
+		c.name += d.Function.Name
+	}
+}
+
+// continued finds the call that a piece belongs to. The index alone is not enough: it may be absent or always 0.
+func (r *reply) continued(d callDelta, arguments string) *partialCall {
+	for _, c := range slices.Backward(r.calls) {
+		switch {
+		case d.Index != nil && c.index != nil && *d.Index != *c.index:
+		case d.ID != "" && c.id != "" && d.ID != c.id:
+		case d.Function.Name != "" && (arguments != "" || d.Function.Name != c.name || d.ID == "") && json.Valid(c.arguments):
+			return nil
+		default:
+			return c
+		}
+	}
+	return nil
+}
+
+func (r *reply) finished() llm.Reply {
+	cutOff := r.reason == "length"
+	// Even when its arguments parse: servers close the braces of a call that ran out of room.
+	if cutOff && len(r.calls) > 0 {
+		r.calls = r.calls[:len(r.calls)-1]
+	}
+	var calls []llm.Call
+	for i, c := range r.calls {
+		calls = append(calls, remote.Call(cmp.Or(c.id, fmt.Sprintf("call%05d", i)), c.name, string(c.arguments)))
+	}
+	return llm.Reply{Message: r.draft.Message(calls), Usage: r.usage, CutOff: cutOff}
+}

@@ -1,0 +1,156 @@
+package openai
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"sandpiper/llm"
+)
+
+type listedModel struct {
+	ID      string `json:"id"`
+	OwnedBy string `json:"owned_by"`
+	// vLLM
+	MaxModelLen int `json:"max_model_len"`
+	// llama.cpp
+	Aliases []string `json:"aliases"`
+	Meta    struct {
+		Trained int   `json:"n_ctx_train"`
+		Size    int64 `json:"size"`
+	} `json:"meta"`
+}
+
+func (p *Provider) list(ctx context.Context) ([]listedModel, error) {
+	var list struct{ Data []listedModel }
+	err := p.get(ctx, p.api.JoinPath("models"), &list)
+	return list.Data, err
+}
+
+// Models lists the server's models, less those that only make embeddings.
+func (p *Provider) Models(ctx context.Context) ([]llm.Model, error) {
+	listed, err := p.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var models []llm.Model
+	for _, m := range listed {
+		if !strings.Contains(strings.ToLower(m.ID), "embed") {
+			models = append(models, llm.Model{Name: m.ID, Size: m.Meta.Size})
+		}
+	}
+	return models, nil
+}
+
+// Describe learns a model's window and abilities from llama.cpp, vLLM or LM Studio, and loads nothing.
+// Of another server it knows only the name, and assumes tools until Chat says otherwise.
+func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error) {
+	listed, err := p.list(ctx)
+	if err != nil {
+		return llm.Model{}, err
+	}
+	i := slices.IndexFunc(listed, func(m listedModel) bool { return m.ID == name || slices.Contains(m.Aliases, name) })
+	if i < 0 {
+		return llm.Model{}, fmt.Errorf("%w: %s", llm.ErrNoModel, name)
+	}
+	entry := listed[i]
+	model := llm.Model{Name: name, Window: entry.MaxModelLen, MaxWindow: entry.Meta.Trained, Size: entry.Meta.Size, Tools: true}
+	if model.Window > 0 {
+		return model, nil
+	}
+	found, err := p.describeLlamaCpp(ctx, &model)
+	// A wrong answer would last for the whole conversation, so a server that is loading is asked again later.
+	if errors.Is(err, llm.ErrUnavailable) && entry.OwnedBy == "llamacpp" {
+		return llm.Model{}, err
+	}
+	if !found && entry.OwnedBy != "llamacpp" {
+		p.describeLMStudio(ctx, &model)
+	}
+	return model, ctx.Err()
+}
+
+func (p *Provider) describeLlamaCpp(ctx context.Context, model *llm.Model) (bool, error) {
+	var props struct {
+		Settings struct {
+			Window int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+		Template     string `json:"chat_template"`
+		ToolTemplate string `json:"chat_template_tool_use"`
+		Caps         *struct {
+			Tools bool `json:"supports_tools"`
+			Calls bool `json:"supports_tool_calls"`
+		} `json:"chat_template_caps"`
+		Modalities struct{ Vision bool }
+	}
+	u := p.root.JoinPath("props")
+	u.RawQuery = url.Values{"model": {model.Name}, "autoload": {"false"}}.Encode()
+	if err := p.get(ctx, u, &props); err != nil || props.Settings.Window == 0 {
+		return false, err
+	}
+	model.Window, model.Vision = props.Settings.Window, props.Modalities.Vision
+	// With a template that ignores tools, llama.cpp accepts them and the model never sees them.
+	if props.Caps != nil {
+		model.Tools = props.Caps.Tools && props.Caps.Calls
+	} else {
+		model.Tools = strings.Contains(props.Template, "tools") && strings.Contains(props.Template, "tool_calls")
+	}
+	model.Tools = model.Tools || props.ToolTemplate != ""
+	model.Thinking = slices.ContainsFunc([]string{"<think>", "[THINK]", "enable_thinking", "reasoning_effort"},
+		func(sign string) bool { return strings.Contains(props.Template, sign) })
+	return true, nil
+}
+
+// describeLMStudio leaves Window at 0 for a model that is not loaded: its size is only chosen then.
+func (p *Provider) describeLMStudio(ctx context.Context, model *llm.Model) {
+	type instance struct {
+		ID     string
+		Config struct {
+			Window int `json:"context_length"`
+		}
+	}
+	var list struct {
+		Models []struct {
+			Key          string
+			Size         int64      `json:"size_bytes"`
+			Trained      int        `json:"max_context_length"`
+			Instances    []instance `json:"loaded_instances"`
+			Capabilities struct {
+				Vision    bool
+				Reasoning any
+			}
+		}
+	}
+	if p.get(ctx, p.root.JoinPath("api/v1/models"), &list) == nil {
+		for _, m := range list.Models {
+			i := slices.IndexFunc(m.Instances, func(in instance) bool { return in.ID == model.Name })
+			if i < 0 && m.Key != model.Name {
+				continue
+			}
+			p.lmStudio.Store(true)
+			model.Size, model.MaxWindow = m.Size, m.Trained
+			model.Vision, model.Thinking = m.Capabilities.Vision, m.Capabilities.Reasoning != nil
+			if len(m.Instances) > 0 {
+				model.Window = m.Instances[max(i, 0)].Config.Window
+			}
+			return
+		}
+	}
+	var older struct {
+		Data []struct {
+			ID, Type string
+			Trained  int `json:"max_context_length"`
+			Window   int `json:"loaded_context_length"`
+		}
+	}
+	if p.get(ctx, p.root.JoinPath("api/v0/models"), &older) == nil {
+		for _, m := range older.Data {
+			if m.ID == model.Name && m.Trained > 0 {
+				p.lmStudio.Store(true)
+				model.Window, model.MaxWindow, model.Vision = m.Window, m.Trained, m.Type == "vlm"
+			}
+		}
+	}
+}
