@@ -17,6 +17,8 @@ type Config struct {
 	ComposeFile string
 	// Dockerfile is the text of Dockerfile.sandbox; a compose file's own build section comes first.
 	Dockerfile []byte
+	// Project, when set, adds a project's dependencies to the image.
+	Project *Project
 	// Engine is "auto" (the default), "docker" or "bubblewrap".
 	Engine string
 	Mounts []Mount
@@ -31,6 +33,17 @@ type Config struct {
 	AllowHosts, AllowImports, AllowCommands []string
 	// Progress, when set, gets each line of an image build.
 	Progress func(line string)
+}
+
+// Project is a layer on top of the sandbox image, with the limits that its tools need.
+type Project struct {
+	// Dockerfile builds the layer. Its build argument SANDBOX names the sandbox image.
+	Dockerfile string
+	// Files are all that the build sees, by their slash-separated paths.
+	Files map[string][]byte
+	// A limit of the compose file that is lower than one of these is raised to it. TmpBytes is the size of /tmp.
+	MemoryBytes, TmpBytes, Pids int64
+	CPUs                        float64
 }
 
 // Mount is an extra host folder in the sandbox.

@@ -13,6 +13,7 @@ type Spec struct {
 	Compose     []byte
 	ComposeFile string
 	Dockerfile  []byte
+	Project     *Project
 	Mounts      []Mount
 	// Protected lists paths in the workspace to mount read-only where they exist.
 	Protected []string
@@ -20,6 +21,14 @@ type Spec struct {
 	ReadOnlyMounts bool
 	// Progress, when set, gets each line of an image build.
 	Progress func(line string)
+}
+
+// Project has the fields of sandbox.Project, so that one converts to the other.
+type Project struct {
+	Dockerfile                  string
+	Files                       map[string][]byte
+	MemoryBytes, TmpBytes, Pids int64
+	CPUs                        float64
 }
 
 // Mount is an extra host folder.

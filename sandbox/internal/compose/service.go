@@ -1,0 +1,171 @@
+package compose
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/compose-spec/compose-go/v2/types"
+	"github.com/docker/go-units"
+
+	"sandpiper/sandbox/internal/engine"
+)
+
+// privateBytes bounds a private workspace. It is memory, so it also counts against the memory limit.
+const privateBytes = 256 << 20
+
+// Service is the sandbox as the compose file and the Spec describe it.
+type Service struct {
+	// Config is the file's one service. The fields below replace their counterparts in it.
+	Config types.ServiceConfig
+	// File is the absolute path of a named compose file, or empty for the built-in one.
+	File string
+	User string
+	// A limit of 0 is none. SwapBytes is memory and swap together, with -1 for no bound.
+	MemoryBytes, SwapBytes, Pids int64
+	CPUs                         float64
+	// Environment is sorted, as NAME=VALUE.
+	Environment []string
+	// Tmpfs maps each path to its mount options.
+	Tmpfs map[string]string
+	// HostVariables names what the file takes from the host's environment.
+	HostVariables []string
+	Warnings      []string
+
+	workspace string
+	binds     []Bind
+	protected []string
+}
+
+// Network reports whether the sandbox has one.
+func (s *Service) Network() bool { return s.Config.NetworkMode != "none" }
+
+func translate(config types.ServiceConfig, spec engine.Spec, user User) (*Service, error) {
+	if err := checkValues(config); err != nil {
+		return nil, err
+	}
+	s := &Service{
+		Config:      config,
+		User:        cmp.Or(config.User, user.String()),
+		MemoryBytes: int64(config.MemLimit),
+		SwapBytes:   int64(config.MemSwapLimit),
+		Pids:        max(config.PidsLimit, 0),
+		CPUs:        float64(config.CPUS),
+		Tmpfs:       map[string]string{},
+		workspace:   spec.Workspace,
+		protected:   spec.Protected,
+	}
+	if config.Deploy != nil && config.Deploy.Resources.Limits != nil {
+		limits := config.Deploy.Resources.Limits
+		s.MemoryBytes = cmp.Or(int64(limits.MemoryBytes), s.MemoryBytes)
+		s.Pids = cmp.Or(max(limits.Pids, 0), s.Pids)
+		s.CPUs = cmp.Or(float64(limits.NanoCPUs), s.CPUs)
+	}
+	// compose-go keeps a float32, in which 0.1 is not 0.1.
+	s.CPUs = math.Round(s.CPUs*1e4) / 1e4
+	if s.MemoryBytes < 0 || s.CPUs < 0 {
+		return nil, errors.New("mem_limit and cpus cannot be negative; leave a key out for no limit")
+	}
+	// Left to the engine, swap would double the memory limit.
+	s.SwapBytes = cmp.Or(s.SwapBytes, s.MemoryBytes)
+	if s.SwapBytes > 0 && s.SwapBytes < s.MemoryBytes {
+		return nil, fmt.Errorf("memswap_limit counts memory and swap together, so it cannot be below mem_limit; set it to %s too", Size(s.MemoryBytes))
+	}
+	for name, value := range config.Environment {
+		if value != nil {
+			s.Environment = append(s.Environment, name+"="+strings.ReplaceAll(*value, colon, ":"))
+		}
+	}
+	slices.Sort(s.Environment)
+	for _, entry := range config.Tmpfs {
+		target, options, _ := strings.Cut(entry, ":")
+		s.Tmpfs[path.Clean(target)] = options
+	}
+	return s, s.translateVolumes()
+}
+
+// checkValues refuses the values that we cannot honour, of keys that we otherwise can.
+func checkValues(config types.ServiceConfig) error {
+	switch {
+	case config.Init != nil && *config.Init:
+		return errors.New("init: true is not supported, because the runner must be process 1, and it reaps orphans itself; remove the key")
+	case config.WorkingDir != "" && path.Clean(config.WorkingDir) != Workdir:
+		return fmt.Errorf("working_dir must be %s, where calls run", Workdir)
+	case strings.Contains(config.NetworkMode, ":"):
+		return fmt.Errorf("network_mode %q is not supported; use none, bridge, host or the name of a network", config.NetworkMode)
+	case !slices.Contains([]string{"", "never", "missing", "if_not_present"}, config.PullPolicy):
+		return fmt.Errorf("pull_policy %q is not supported; use never or missing, and `sandpiper sandbox build` to build again", config.PullPolicy)
+	case config.Build != nil && !path.IsAbs(config.Build.Context):
+		return fmt.Errorf("build.context %q is not supported; name a local folder", config.Build.Context)
+	}
+	for _, option := range config.SecurityOpt {
+		if profile, ok := strings.CutPrefix(option, "seccomp"); ok && profile != "=unconfined" && profile != ":unconfined" {
+			return fmt.Errorf("security_opt %q is not supported; set a seccomp profile as the engine's default instead", option)
+		}
+	}
+	return nil
+}
+
+// add lays the Spec's own mounts and limits over the file's.
+func (s *Service) add(spec engine.Spec) error {
+	for _, mount := range spec.Mounts {
+		s.binds = append(s.binds, Bind{Source: mount.Host, Target: path.Clean(mount.Inside), ReadOnly: !mount.Writable, Label: "z"})
+	}
+	taken := map[string]bool{"/": true}
+	for target := range s.Tmpfs {
+		taken[target] = true
+	}
+	for i, bind := range s.binds {
+		if taken[bind.Target] || !path.IsAbs(bind.Target) {
+			return fmt.Errorf("cannot mount %s at %s; choose an absolute path that nothing else is mounted at", bind.Source, bind.Target)
+		}
+		taken[bind.Target] = true
+		if spec.ReadOnlyMounts && bind.Target != Workdir {
+			s.binds[i].ReadOnly = true
+		}
+	}
+	if spec.Project != nil {
+		s.raise(*spec.Project)
+	}
+	return nil
+}
+
+// raise lifts the limits that are set and too low. The room for swap stays as it was.
+func (s *Service) raise(project engine.Project) {
+	if more := project.MemoryBytes - s.MemoryBytes; s.MemoryBytes > 0 && more > 0 {
+		s.MemoryBytes += more
+		if s.SwapBytes > 0 {
+			s.SwapBytes += more
+		}
+	}
+	if s.Pids > 0 {
+		s.Pids = max(s.Pids, project.Pids)
+	}
+	if s.CPUs > 0 {
+		s.CPUs = max(s.CPUs, project.CPUs)
+	}
+	if size := TmpfsBytes(s.Tmpfs["/tmp"]); size > 0 && size < project.TmpBytes {
+		options := slices.DeleteFunc(strings.Split(s.Tmpfs["/tmp"], ","), func(o string) bool { return strings.HasPrefix(o, "size=") })
+		s.Tmpfs["/tmp"] = strings.Join(append(options, "size="+strconv.FormatInt(project.TmpBytes, 10)), ",")
+	}
+}
+
+// TmpfsBytes returns the size among a tmpfs's options, or 0 when they give none in bytes.
+func TmpfsBytes(options string) (size int64) {
+	for option := range strings.SplitSeq(options, ",") {
+		if value, ok := strings.CutPrefix(option, "size="); ok {
+			size, _ = units.RAMInBytes(value)
+		}
+	}
+	return max(size, 0)
+}
+
+// Size writes a number of bytes as a compose file would.
+func Size(bytes int64) string {
+	return units.CustomSize("%.4g%s", float64(bytes), 1024, []string{"b", "k", "m", "g", "t"})
+}

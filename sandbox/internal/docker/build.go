@@ -1,0 +1,173 @@
+package docker
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/network"
+
+	"sandpiper/sandbox/internal/engine"
+)
+
+// The stock Dockerfile's base, and the one that scripts/base.sh makes where no registry can be reached.
+const (
+	registryBase     = "debian:bookworm-slim"
+	bootstrappedBase = "sandpiper-base:bookworm"
+)
+
+// build tags the image only on success, so a failure leaves every earlier image as it was.
+func (e *Engine) build(ctx context.Context, r recipe, force bool) error {
+	dockerfile := r.files[dockerfileName].Data
+	files, args := maps.Clone(r.files), proxyArgs()
+	maps.Copy(args, r.args)
+	if bytes.Contains(dockerfile, []byte("build-setting")) {
+		maps.Copy(files, hostSettings())
+	}
+	wantsDebian := args["BASE"] == nil && bytes.Contains(dockerfile, []byte("ARG BASE="+registryBase))
+	if found, _ := e.exists(ctx, bootstrappedBase); found && wantsDebian {
+		args["BASE"] = new(bootstrappedBase)
+	}
+	archive, err := pack(files)
+	if err != nil {
+		return err
+	}
+	e.progress("Building " + r.tag)
+	var log engine.Tail
+	var steps layers
+	response, err := e.api.ImageBuild(ctx, archive, build.ImageBuildOptions{
+		Tags: []string{r.tag}, Dockerfile: dockerfileName, Target: r.target, BuildArgs: args,
+		NetworkMode: e.buildNetwork(ctx, r), NoCache: force, Remove: true, ForceRemove: true,
+	})
+	if err == nil {
+		err = follow(response.Body, func(line string) {
+			steps.see(line)
+			fmt.Fprintln(&log, line)
+			e.progress(line)
+		})
+		response.Body.Close()
+	}
+	e.discard(steps.made)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err == nil:
+		// A stream that breaks off between two messages looks like one that ended.
+		if found, _ := e.exists(ctx, r.tag); found {
+			return nil
+		}
+		err = errors.New("the engine stopped before the end")
+	case wantsDebian && args["BASE"] == nil && steps.inFrom:
+		return fmt.Errorf("the sandbox image is missing, and its base %s cannot be pulled (%w); with no registry in reach, run scripts/base.sh from Sandpiper's source, then `sandpiper sandbox build`", registryBase, err)
+	}
+	return fmt.Errorf("the image %s could not be built: %w; fix the cause and run `sandpiper sandbox build`. The log ends:\n%s", r.tag, err, &log)
+}
+
+// buildNetwork gives a build the host's network only where it could reach nothing otherwise.
+func (e *Engine) buildNetwork(ctx context.Context, r recipe) string {
+	if r.network != "" {
+		return r.network
+	}
+	if _, err := e.api.NetworkInspect(ctx, "bridge", network.InspectOptions{}); err != nil || settingsUseLoopback() {
+		return "host"
+	}
+	return ""
+}
+
+// layers picks out of a build's log the untagged images that its steps made.
+type layers struct {
+	made           []string
+	inFrom, cached bool
+	pattern        *regexp.Regexp
+}
+
+func (l *layers) see(line string) {
+	if l.pattern == nil {
+		l.pattern = regexp.MustCompile(`(?i)^(?:\[\d+/\d+\] )?step \d+/\d+ ?: (\w+)|^ ?-?--> (using cache|[0-9a-f]{11,64}$)`)
+	}
+	switch match := l.pattern.FindStringSubmatch(line); {
+	case match == nil:
+	case match[1] != "":
+		l.inFrom, l.cached = strings.EqualFold(match[1], "FROM"), false
+	case strings.EqualFold(match[2], "using cache"):
+		l.cached = true
+	case !l.inFrom && !l.cached:
+		l.made = append(l.made, match[2])
+	}
+}
+
+// discard removes the stages that no image came to use, because they hold the host's settings.
+// It goes from children to parents, and the engine refuses to remove a parent of the finished image.
+func (d *daemon) discard(made []string) {
+	ctx, cancel := context.WithTimeout(context.Background(), 4*requestTimeout)
+	defer cancel()
+	for _, id := range slices.Backward(made) {
+		if found, err := d.api.ImageInspect(ctx, id); err == nil && len(found.RepoTags) == 0 {
+			_, _ = d.api.ImageRemove(ctx, id, image.RemoveOptions{})
+		}
+	}
+}
+
+func pack(files map[string]file) (io.Reader, error) {
+	var packed bytes.Buffer
+	archive := tar.NewWriter(&packed)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		header := &tar.Header{Name: name, Mode: 0o644, Size: int64(len(files[name].Data))}
+		if files[name].Executable {
+			header.Mode = 0o755
+		}
+		if err := archive.WriteHeader(header); err != nil {
+			return nil, fmt.Errorf("pack %s for the build: %w", name, err)
+		}
+		if _, err := archive.Write(files[name].Data); err != nil {
+			return nil, err
+		}
+	}
+	return &packed, archive.Close()
+}
+
+// follow reports each line of a build or a pull. A failure arrives as a message inside a successful response.
+func follow(stream io.Reader, report func(line string)) error {
+	colour := regexp.MustCompile("\x1b\\[[0-9;]*m")
+	emit := func(line string) {
+		line = strings.TrimRight(colour.ReplaceAllString(line, ""), " \r\n")
+		if line = line[strings.LastIndexByte(line, '\r')+1:]; line != "" {
+			report(line)
+		}
+	}
+	var partial string
+	defer func() { emit(partial) }()
+	for decoder := json.NewDecoder(stream); ; {
+		var message struct {
+			Stream, Status, ID, Progress, Error string
+			ErrorDetail                         struct{ Message string }
+		}
+		switch err := decoder.Decode(&message); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return fmt.Errorf("read the engine's answer: %w", err)
+		case message.ErrorDetail.Message != "":
+			return errors.New(strings.TrimSpace(message.ErrorDetail.Message))
+		case message.Error != "":
+			return errors.New(strings.TrimSpace(message.Error))
+		case message.Status != "" && message.Progress == "":
+			emit(strings.TrimSpace(message.ID + " " + message.Status))
+		}
+		lines := strings.Split(partial+message.Stream, "\n")
+		for _, line := range lines[:len(lines)-1] {
+			emit(line)
+		}
+		partial = lines[len(lines)-1]
+	}
+}

@@ -1,0 +1,174 @@
+// Package docker runs sandboxes on a Docker or Podman engine. It alone imports the Docker client.
+package docker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+
+	"sandpiper/sandbox/internal/compose"
+	"sandpiper/sandbox/internal/engine"
+)
+
+// requestTimeout bounds a request that must outlive its caller's context.
+const requestTimeout = 30 * time.Second
+
+// Engine starts the containers of one Spec, as one Compose project.
+type Engine struct {
+	*daemon
+	spec    engine.Spec
+	service *compose.Service
+	project string
+	image   string
+	// built is set once this Engine has built an image.
+	built bool
+
+	stopSweep context.CancelFunc
+	// pending counts the sweep, and each container from before its creation until it is removed.
+	pending sync.WaitGroup
+
+	mu      sync.Mutex
+	started int
+	live    map[*instance]bool
+	closed  bool
+}
+
+// Open finds an engine, builds the image if it is missing, and sweeps up after crashed instances in the background.
+func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
+	e, err := prepare(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	if e.image, err = e.ensureImage(ctx, false); err != nil {
+		e.api.Close()
+		return nil, err
+	}
+	sweeping, stop := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+	e.stopSweep = stop
+	// A failed sweep is tried again at the next start.
+	e.pending.Go(func() { _, _ = e.sweep(sweeping) })
+	return e, nil
+}
+
+func prepare(ctx context.Context, spec engine.Spec) (*Engine, error) {
+	user, err := compose.Owner(spec.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	// The file first: a mistake in it must not pass for a missing engine.
+	service, err := compose.Load(ctx, spec, user)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := endpoints()
+	if err != nil {
+		return nil, err
+	}
+	d, err := connect(ctx, candidates)
+	if err != nil {
+		return nil, err
+	}
+	if d.rootIsUser() && spec.Workspace != "" {
+		if service, err = compose.Load(ctx, spec, compose.User{}); err != nil {
+			d.api.Close()
+			return nil, err
+		}
+	}
+	return &Engine{
+		daemon: d, spec: spec, service: service,
+		project: "sandpiper-" + strings.ToLower(rand.Text()[:10]),
+		live:    map[*instance]bool{},
+	}, nil
+}
+
+var errClosed = errors.New("the sandbox is closed")
+
+// Start implements engine.Engine.
+func (e *Engine) Start(ctx context.Context, command []string) (engine.Instance, error) {
+	e.mu.Lock()
+	if e.closed {
+		e.mu.Unlock()
+		return nil, errClosed
+	}
+	e.started++
+	number := e.started
+	e.pending.Add(1)
+	e.mu.Unlock()
+	defer e.pending.Done()
+
+	id, warnings, err := e.create(ctx, command, number)
+	if err != nil {
+		return nil, err
+	}
+	started, err := e.run(ctx, id, warnings)
+	if err != nil {
+		e.remove(id)
+		return nil, err
+	}
+	e.mu.Lock()
+	e.live[started] = true
+	closed := e.closed
+	e.pending.Add(1)
+	e.mu.Unlock()
+	if closed {
+		started.Close()
+		return nil, errClosed
+	}
+	return started, nil
+}
+
+// run attaches before it starts, so that no output is missed and no running container is ever without its stream.
+func (e *Engine) run(ctx context.Context, id string, warnings []string) (*instance, error) {
+	made, err := e.api.ContainerInspect(ctx, id)
+	if err != nil {
+		return nil, fmt.Errorf("inspect the new container: %w", err)
+	}
+	if err := e.checkSeesWorkspace(ctx, id); err != nil {
+		return nil, err
+	}
+	stream, err := e.api.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	if err != nil {
+		return nil, fmt.Errorf("attach to the container: %w", err)
+	}
+	if err := e.api.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
+		stream.Close()
+		return nil, fmt.Errorf("start the container: %w", err)
+	}
+	return &instance{engine: e, stream: stream, info: e.inspected(made, warnings)}, nil
+}
+
+// remove returns when the container is gone, which an auto-removal in progress may see to first.
+func (d *daemon) remove(id string) {
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+	defer cancel()
+	if d.api.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true}) == nil {
+		return
+	}
+	for {
+		if _, err := d.api.ContainerInspect(ctx, id); err != nil {
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// Close implements engine.Engine.
+func (e *Engine) Close() error {
+	e.mu.Lock()
+	e.closed = true
+	var closing sync.WaitGroup
+	for live := range e.live {
+		closing.Go(func() { live.Close() })
+	}
+	e.mu.Unlock()
+	closing.Wait()
+	e.pending.Wait()
+	e.stopSweep()
+	return e.api.Close()
+}

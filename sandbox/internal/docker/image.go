@@ -1,0 +1,202 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/image"
+
+	"sandpiper/sandbox/internal/engine"
+)
+
+// projectImageAge is how long Prune keeps the images of other projects.
+const projectImageAge = 30 * 24 * time.Hour
+
+// Build makes the Spec's images. With force it builds those that exist too, without the engine's cache.
+func Build(ctx context.Context, spec engine.Spec, force bool) error {
+	e, err := prepare(ctx, spec)
+	if err != nil {
+		return err
+	}
+	defer e.api.Close()
+	_, err = e.ensureImage(ctx, force)
+	return err
+}
+
+// ensureImage returns the name of the image to run.
+func (e *Engine) ensureImage(ctx context.Context, force bool) (string, error) {
+	name, base := e.service.Config.Image, ""
+	if e.service.Config.Build == nil {
+		if err := e.ensurePulled(ctx, name); err != nil {
+			return "", err
+		}
+		// The name may come to mean another image.
+		found, err := e.api.ImageInspect(ctx, name)
+		if err != nil {
+			return "", fmt.Errorf("inspect the image %s: %w", name, err)
+		}
+		base = defaultRepository + ":" + strings.TrimPrefix(found.ID, "sha256:")[:hashLength]
+	} else {
+		sandbox, err := sandboxRecipe(e.service, e.spec.Dockerfile)
+		if err != nil {
+			return "", err
+		}
+		if err := e.ensureBuilt(ctx, sandbox, force); err != nil {
+			return "", err
+		}
+		name, base = sandbox.tag, sandbox.tag
+		e.alias(ctx, sandbox)
+	}
+	if e.spec.Project == nil {
+		return name, nil
+	}
+	project := projectRecipe(*e.spec.Project, name, base)
+	if e.service.Config.Build != nil {
+		project.network = e.service.Config.Build.Network
+	}
+	return project.tag, e.ensureBuilt(ctx, project, force)
+}
+
+// alias gives an image the compose file's own name, so that a plain `docker compose up` need not build.
+// An edited Dockerfile leaves the stock name alone, which every copy of the compose file shares.
+func (e *Engine) alias(ctx context.Context, r recipe) {
+	name := e.service.Config.Image
+	if name == "" || !r.stock && repository(name) == defaultRepository {
+		return
+	}
+	if found, _ := e.exists(ctx, name); !found || e.built {
+		_ = e.api.ImageTag(ctx, r.tag, name)
+	}
+}
+
+func (d *daemon) exists(ctx context.Context, name string) (bool, error) {
+	_, err := d.api.ImageInspect(ctx, name)
+	if err != nil && !cerrdefs.IsNotFound(err) {
+		return false, fmt.Errorf("look for the image %s: %w", name, err)
+	}
+	return err == nil, nil
+}
+
+func (e *Engine) ensurePulled(ctx context.Context, name string) error {
+	if found, err := e.exists(ctx, name); found || err != nil {
+		return err
+	}
+	const fix = "run `docker pull %[1]s`, or give the compose file a build section"
+	if e.service.Config.PullPolicy == "never" {
+		return fmt.Errorf("the image %[1]s is missing, and pull_policy is never; "+fix, name)
+	}
+	stream, err := e.api.ImagePull(ctx, name, image.PullOptions{})
+	if err == nil {
+		defer stream.Close()
+		err = follow(stream, e.progress)
+	}
+	if err != nil {
+		return fmt.Errorf("the image %[1]s is missing and cannot be pulled (%[2]w); "+fix, name, err)
+	}
+	return nil
+}
+
+func (e *Engine) ensureBuilt(ctx context.Context, r recipe, force bool) error {
+	if found, err := e.exists(ctx, r.tag); found && !force || err != nil {
+		return err
+	}
+	unlock, err := e.lock(ctx, r.tag)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if found, err := e.exists(ctx, r.tag); found && !force || err != nil {
+		return err
+	}
+	e.built = true
+	return e.build(ctx, r, force)
+}
+
+// lock keeps two processes from building one image. Without a usable lock file both build, which only costs time.
+func (e *Engine) lock(ctx context.Context, tag string) (unlock func(), err error) {
+	name := filepath.Join(os.TempDir(), fmt.Sprintf("sandpiper-%d-%s.lock", os.Getuid(), tag[strings.LastIndex(tag, ":")+1:]))
+	file, err := os.OpenFile(name, os.O_CREATE|os.O_RDWR|syscall.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return func() {}, nil
+	}
+	for waited := false; errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK); waited = true {
+		if !waited {
+			e.progress("Waiting for another Sandpiper, which is building " + tag)
+		}
+		select {
+		case <-ctx.Done():
+			file.Close()
+			return nil, ctx.Err()
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+	return func() {
+		os.Remove(name)
+		file.Close()
+	}, nil
+}
+
+func (e *Engine) progress(line string) {
+	if e.spec.Progress != nil {
+		e.spec.Progress(line)
+	}
+}
+
+// Prune removes the containers of crashed instances, the images of earlier Dockerfiles, and old project images.
+// It keeps every image that a container uses.
+func Prune(ctx context.Context, spec engine.Spec) ([]string, error) {
+	e, err := prepare(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	defer e.api.Close()
+	removed, err := e.sweep(ctx)
+	if err != nil || e.service.Config.Build == nil {
+		return removed, err
+	}
+	current, err := sandboxRecipe(e.service, spec.Dockerfile)
+	if err != nil {
+		return removed, err
+	}
+	keep := []string{current.tag}
+	if spec.Project != nil {
+		keep = append(keep, projectRecipe(*spec.Project, current.tag, current.tag).tag)
+	}
+	images, err := e.api.ImageList(ctx, image.ListOptions{})
+	if err != nil {
+		return removed, fmt.Errorf("list images: %w", err)
+	}
+	ours := regexp.MustCompile(fmt.Sprintf(`^%s:[0-9a-f]{%[2]d}(-[0-9a-f]{%[2]d})?$`, regexp.QuoteMeta(repository(current.tag)), hashLength))
+	// Newest first, so that a project's image goes before the one under it.
+	slices.SortFunc(images, func(a, b image.Summary) int { return int(b.Created - a.Created) })
+	for _, found := range images {
+		for _, tag := range found.RepoTags {
+			// Podman qualifies local names.
+			tag = strings.TrimPrefix(strings.TrimPrefix(tag, "localhost/"), "docker.io/library/")
+			recent := strings.HasPrefix(tag, current.tag+"-") && time.Since(time.Unix(found.Created, 0)) < projectImageAge
+			if !ours.MatchString(tag) || recent || slices.Contains(keep, tag) || e.inUse(ctx, found.ID) {
+				continue
+			}
+			if _, err := e.api.ImageRemove(ctx, tag, image.RemoveOptions{PruneChildren: true}); err == nil {
+				removed = append(removed, "image "+tag)
+			}
+		}
+	}
+	return removed, ctx.Err()
+}
+
+func (d *daemon) inUse(ctx context.Context, id string) bool {
+	users, err := d.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("ancestor", id))})
+	return err != nil || len(users) > 0
+}

@@ -1,0 +1,173 @@
+package docker
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"sandpiper/sandbox/internal/compose"
+	"sandpiper/sandbox/internal/engine"
+)
+
+const (
+	defaultRepository = "sandpiper-sandbox"
+	dockerfileName    = "Dockerfile.sandbox"
+	hashLength        = 12
+	maxContextBytes   = 256 << 20
+)
+
+// file is one file of a build's context.
+type file struct {
+	Data       []byte
+	Executable bool
+}
+
+// recipe is all that decides an image's content. The host's settings and the choice of base are not part of it,
+// so that an image is found again from any HOME.
+type recipe struct {
+	tag string
+	// files holds the Dockerfile too, under dockerfileName.
+	files           map[string]file
+	args            map[string]*string
+	target, network string
+	// stock is set when the Dockerfile is the Spec's own.
+	stock bool
+}
+
+func (r recipe) hash() string {
+	encoded, _ := json.Marshal([]any{r.files, r.args, r.target})
+	return fmt.Sprintf("%x", sha256.Sum256(encoded))[:hashLength]
+}
+
+func sandboxRecipe(service *compose.Service, stock []byte) (recipe, error) {
+	build := service.Config.Build
+	dockerfile, err := readDockerfile(service, stock)
+	if err != nil {
+		return recipe{}, err
+	}
+	r := recipe{files: map[string]file{}, args: map[string]*string{}, target: build.Target, network: build.Network, stock: bytes.Equal(dockerfile, stock)}
+	for name, value := range build.Args {
+		if value != nil {
+			r.args[name] = value
+		}
+	}
+	if service.File != "" {
+		if err := r.addCopied(build.Context, string(dockerfile)); err != nil {
+			return recipe{}, fmt.Errorf("read the build context %s: %w", build.Context, err)
+		}
+	}
+	r.files[dockerfileName] = file{Data: dockerfile}
+	r.tag = cmp.Or(repository(service.Config.Image), defaultRepository) + ":" + r.hash()
+	return r, nil
+}
+
+// readDockerfile falls back to the stock one for a compose file that was copied without it.
+func readDockerfile(service *compose.Service, stock []byte) ([]byte, error) {
+	build := service.Config.Build
+	if build.DockerfileInline != "" {
+		return []byte(build.DockerfileInline), nil
+	}
+	if service.File != "" {
+		name := build.Dockerfile
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(build.Context, name)
+		}
+		text, err := os.ReadFile(name)
+		if err == nil {
+			return text, nil
+		}
+		if !errors.Is(err, fs.ErrNotExist) || build.Dockerfile != dockerfileName {
+			return nil, fmt.Errorf("%s: build.dockerfile: %w", service.File, err)
+		}
+	}
+	if len(stock) == 0 {
+		return nil, errors.New("the compose file has a build section, and there is no Dockerfile; `sandpiper sandbox init` writes one")
+	}
+	return stock, nil
+}
+
+// projectRecipe builds on the image from, and is tagged below base.
+func projectRecipe(project engine.Project, from, base string) recipe {
+	r := recipe{files: map[string]file{}, args: map[string]*string{"SANDBOX": &from}}
+	for name, data := range project.Files {
+		r.files[name] = file{Data: data}
+	}
+	r.files[dockerfileName] = file{Data: []byte(project.Dockerfile)}
+	r.tag = base + "-" + r.hash()
+	return r
+}
+
+// addCopied takes from the context only what the Dockerfile copies: the folder is often the user's config folder,
+// whose other files must neither reach the engine nor cause a build.
+func (r recipe) addCopied(dir, dockerfile string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var total int64
+	add := func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		if total += info.Size(); total > maxContextBytes {
+			return fmt.Errorf("the Dockerfile copies more than %s; mount large files instead", compose.Size(maxContextBytes))
+		}
+		data, err := root.ReadFile(name)
+		r.files[name] = file{data, info.Mode()&0o100 != 0}
+		return err
+	}
+	for _, source := range copiedSources(dockerfile) {
+		// A pattern that matches nothing is for the engine to report.
+		matches, _ := fs.Glob(root.FS(), path.Join(".", source))
+		for _, match := range matches {
+			if match == dockerfileName {
+				continue
+			}
+			if err := fs.WalkDir(root.FS(), match, add); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// copiedSources lists what the COPY and ADD instructions take from the context.
+func copiedSources(dockerfile string) (sources []string) {
+	for line := range strings.Lines(strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(dockerfile)) {
+		words := strings.Fields(line)
+		if len(words) < 3 || !strings.EqualFold(words[0], "COPY") && !strings.EqualFold(words[0], "ADD") || strings.Contains(line, "--from=") {
+			continue
+		}
+		words = words[1:]
+		for len(words) > 1 && strings.HasPrefix(words[0], "--") {
+			words = words[1:]
+		}
+		var quoted []string
+		if json.Unmarshal([]byte(strings.Join(words, " ")), &quoted) == nil && len(quoted) > 0 {
+			words = quoted
+		}
+		sources = append(sources, words[:len(words)-1]...)
+	}
+	return sources
+}
+
+// repository is an image's name without its tag.
+func repository(name string) string {
+	if at := strings.LastIndex(name, ":"); at > strings.LastIndex(name, "/") {
+		return name[:at]
+	}
+	return name
+}
