@@ -1,0 +1,138 @@
+package textcall
+
+import (
+	"slices"
+	"strings"
+
+	"sandpiper/llm/internal/loose"
+)
+
+var (
+	nameKeys     = []string{"name", "tool", "tool_name", "function"}
+	argumentKeys = []string{"arguments", "parameters", "args", "params", "input"}
+)
+
+// json reads objects that each name a tool, alone, in a row or in an array.
+func (p *Parser) json(s *loose.Scanner) ([]Call, bool) {
+	fenced := s.Next("```json")
+	var calls []Call
+	for {
+		v, ok := s.Value()
+		for _, item := range callObjects(v) {
+			name, arguments := nameAndArguments(item)
+			if arguments.Kind == loose.Missing {
+				arguments = besideName(item)
+			}
+			calls = append(calls, newCall(name, arguments))
+			ok = ok && name != ""
+		}
+		if !ok {
+			return calls, false
+		}
+		end := s.Pos
+		s.Next(";", ",")
+		if s.Space(); !s.Sees(`{"name"`) {
+			if s.Pos = end; fenced {
+				s.Next("```")
+			}
+			// A comma here means that a stray brace closed the call before its last arguments.
+			return calls, !s.Sees(`, "`, `,"`)
+		}
+	}
+}
+
+// callObjects takes the calls out of an array, or out of OpenAI's envelope.
+func callObjects(v loose.Value) []loose.Value {
+	if listed := v.Get("tool_calls"); listed.Kind == loose.Array && len(listed.Items) > 0 {
+		v = listed
+	}
+	if v.Kind == loose.Array {
+		return v.Items
+	}
+	return []loose.Value{v}
+}
+
+func nameAndArguments(v loose.Value) (string, loose.Value) {
+	if inner := v.Get("function"); inner.Kind == loose.Object {
+		v = inner
+	}
+	if name := v.Get(nameKeys...); name.Kind == loose.String {
+		return strings.TrimPrefix(name.Text, "functions."), v.Get(argumentKeys...)
+	}
+	return "", v.Get(argumentKeys...)
+}
+
+// besideName returns the arguments of a call that lists them next to its name.
+func besideName(v loose.Value) loose.Value {
+	arguments := loose.Value{Kind: loose.Object}
+	for i, key := range v.Keys {
+		if !slices.Contains(nameKeys, key) && v.Items[i].Text != "function" {
+			arguments.Set(key, v.Items[i])
+		}
+	}
+	return arguments
+}
+
+func newCall(name string, arguments loose.Value) Call {
+	call := Call{Name: strings.TrimPrefix(name, "functions.")}
+	var ok bool
+	if call.Arguments, ok = loose.Arguments(arguments); !ok {
+		call.Arguments, call.Malformed = loose.Value{Kind: loose.Object}, string(arguments.JSON())
+	}
+	return call
+}
+
+// withArguments reads the arguments of a call whose name came before them.
+func withArguments(s *loose.Scanner, name string) ([]Call, bool) {
+	v, ok := s.Value()
+	return []Call{newCall(name, v)}, ok && name != "" && v.Kind != loose.Literal
+}
+
+// python reads calls such as cat(path="a.go"), in a list or on lines of their own.
+func (p *Parser) python(s *loose.Scanner) ([]Call, bool) {
+	listed := s.Next("[")
+	var calls []Call
+	for {
+		s.Space()
+		printed := s.Take("print(")
+		call, ok := p.pythonCall(s)
+		if calls = append(calls, call); !ok || printed && !s.Next(")") {
+			return calls, false
+		}
+		s.Next(",")
+		end := s.Pos
+		s.Space()
+		another := s.Word() != "" && s.Sees("(")
+		if s.Pos = end; !another {
+			return calls, !listed || s.Next("]")
+		}
+	}
+}
+
+func (p *Parser) pythonCall(s *loose.Scanner) (Call, bool) {
+	name := s.Word()
+	call := Call{Name: name[strings.LastIndexByte(name, '.')+1:], Arguments: loose.Value{Kind: loose.Object}}
+	if call.Name == "" || !s.Take("(") {
+		return call, false
+	}
+	positions := p.tools[call.Name].Get("properties").Keys
+	for i := 0; !s.Next(")"); i++ {
+		s.Space()
+		start := s.Pos
+		key := s.Word()
+		if key == "" || !s.Next("=") {
+			if s.Pos = start; i >= len(positions) {
+				return call, false
+			}
+			key = positions[i]
+		}
+		value, ok := s.Value()
+		if !ok {
+			return call, false
+		}
+		if call.Arguments.Set(key, value); !s.Next(",") {
+			return call, s.Next(")")
+		}
+	}
+	return call, true
+}

@@ -1,0 +1,235 @@
+package textcall
+
+import (
+	"slices"
+	"strings"
+
+	"sandpiper/llm/internal/loose"
+)
+
+// form reads a call in whichever family's markers come next.
+func (p *Parser) form(s *loose.Scanner) match {
+	switch {
+	case s.Take("<tool_call>"): // Qwen, Hermes, SmolLM2
+		return p.wrapped(s, "</tool_call>")
+	case s.Take("<function_call>"):
+		return p.wrapped(s, "</function_call>")
+	case s.Take("<|python_tag|>"): // Llama 3
+		return p.wrapped(s, "<|eom_id|>")
+	case s.Take("```tool_code", "```tool_call\n"): // Gemma 3
+		return p.wrapped(s, "```")
+	case s.Sees("<function="): // Qwen3-Coder without its opener, Llama 3.1
+		return p.body(s, "</function>", p.xml)
+	case s.Take("[TOOL_CALLS]"):
+		return p.mistral(s)
+	case s.Take("<|tool_call>"): // Gemma 4
+		return p.closed(s, "<tool_call|>", gemma)
+	case s.Take("<start_function_call>"): // FunctionGemma
+		return p.closed(s, "<end_function_call>", gemma)
+	case s.Take("<｜tool▁calls▁begin｜>", "<｜DSML｜function_calls>", "<｜DSML｜tool_calls>"):
+		return match{kind: markup}
+	case s.Take("<｜tool▁call▁begin｜>"):
+		return p.closed(s, "<｜tool▁call▁end｜>", deepSeek)
+	case s.Take(`<｜DSML｜invoke name="`):
+		return p.body(s, "</｜DSML｜invoke>", dsml)
+	}
+	return match{}
+}
+
+// closed is body for a form that ends with closer. Servers often strip it, so a whole call does without.
+func (p *Parser) closed(s *loose.Scanner, closer string, read func(*loose.Scanner) ([]Call, bool)) match {
+	return p.body(s, closer, func(s *loose.Scanner) ([]Call, bool) {
+		calls, ok := read(s)
+		if !ok || s.Next(closer) {
+			return calls, ok
+		}
+		// Closing brackets beyond the last open one are a common slip.
+		end := s.Pos
+		if s.While(func(c byte) bool { return c == '}' || c == ']' || loose.IsSpace(c) }); !s.Take(closer) && !s.End() {
+			s.Pos = end
+		}
+		return calls, true
+	})
+}
+
+// wrapped reads what a marker holds, which varies more than the markers do.
+func (p *Parser) wrapped(s *loose.Scanner, closer string) match {
+	s.Space()
+	start := s.Pos
+	s.Next("[")
+	s.Space()
+	python := s.Word() != "" && s.Sees("(")
+	s.Pos = start
+	switch {
+	case python:
+		return p.closed(s, closer, p.python)
+	case s.Sees("<function="):
+		return p.closed(s, closer, p.xml)
+	case s.Sees("{", "[", "```json"):
+		return p.closed(s, closer, p.json)
+	case s.Take(closer):
+		return match{kind: markup}
+	}
+	return p.stump(s)
+}
+
+// stump drops the start of a call that was cut off before it took shape. Anything else that does not take shape is text.
+func (p *Parser) stump(s *loose.Scanner) match {
+	if !p.cutOff || !s.Starved {
+		return match{}
+	}
+	s.Pos = len(s.Text)
+	return match{kind: markup}
+}
+
+func (p *Parser) mistral(s *loose.Scanner) match {
+	if s.Space(); s.Sees("[", "{") {
+		return p.closed(s, "</s>", p.json)
+	}
+	start := s.Pos
+	if s.Word() == "" || !s.Sees("[ARGS]", "[CALL_ID]", "{") {
+		return p.stump(s)
+	}
+	s.Pos = start
+	return p.closed(s, "</s>", func(s *loose.Scanner) ([]Call, bool) {
+		name := s.Word()
+		if s.Take("[CALL_ID]") {
+			s.Word()
+		}
+		s.Take("[ARGS]")
+		return withArguments(s, name)
+	})
+}
+
+// harmony reads a header of gpt-oss's format. The recipient may stand before or after the channel.
+func (p *Parser) harmony(s *loose.Scanner) match {
+	if p.text.cut && s.Take("<|end|>", "<|return|>") {
+		return match{kind: markup}
+	}
+	if !s.Sees("<|start|>", "<|channel|>", "<|end|><|start|>") && (p.prose.midLine() || !s.Sees("to=functions.")) {
+		return match{}
+	}
+	var name, channel string
+	for !s.Take("<|message|>") {
+		switch {
+		case s.Take("<|channel|>"):
+			channel = s.Word()
+		case s.Take("to="):
+			name = s.Word()
+		case s.Pos < 300 && (s.Take("<|end|>", "<|start|>", "<|constrain|>", " ") || s.Word() != ""):
+		default:
+			return p.stump(s)
+		}
+	}
+	switch {
+	case name != "" && len(p.tools) == 0:
+		return match{kind: example}
+	case name != "":
+		return p.closed(s, "<|call|>", func(s *loose.Scanner) ([]Call, bool) { return withArguments(s, name) })
+	case channel == "analysis":
+		return match{kind: thinkingStart, closer: "<|end|>"}
+	}
+	return match{kind: markup}
+}
+
+func gemma(s *loose.Scanner) ([]Call, bool) {
+	s.Next("call:")
+	return withArguments(s, s.Word())
+}
+
+func deepSeek(s *loose.Scanner) ([]Call, bool) {
+	name := s.Word()
+	if !s.Next("<｜tool▁sep｜>") {
+		return nil, false
+	}
+	if name == "function" {
+		name = s.Word()
+	}
+	fenced := s.Next("```json")
+	calls, ok := withArguments(s, name)
+	if fenced {
+		s.Next("```")
+	}
+	return calls, ok
+}
+
+func dsml(s *loose.Scanner) ([]Call, bool) {
+	call := Call{Name: s.Word(), Arguments: loose.Value{Kind: loose.Object}}
+	if !s.Take(`">`) {
+		return nil, false
+	}
+	for s.Next(`<｜DSML｜parameter name="`) {
+		key, _ := s.Until(`"`)
+		attributes, _ := s.Until(">")
+		text, ok := s.Until("</｜DSML｜parameter>")
+		if !ok {
+			return []Call{call}, false
+		}
+		value, ok := loose.Parse(text)
+		if !ok || !strings.Contains(attributes, `string="false"`) {
+			value = loose.Value{Kind: loose.String, Text: text}
+		}
+		call.Arguments.Set(key, value)
+	}
+	return []Call{call}, s.Next("</｜DSML｜invoke>")
+}
+
+// xml reads Qwen3-Coder's form, in which values are not escaped and have no type of their own.
+func (p *Parser) xml(s *loose.Scanner) ([]Call, bool) {
+	var calls []Call
+	for s.Next("<function=") {
+		name := s.Word()
+		if !s.Take(">") {
+			return calls, false
+		}
+		call := Call{Name: name, Arguments: loose.Value{Kind: loose.Object}}
+		if s.Space(); s.Sees("{") {
+			read, ok := withArguments(s, name)
+			if !ok {
+				return read, false
+			}
+			call = read[0]
+		}
+		for s.Next("<parameter=") {
+			key := s.Word()
+			text, ok := parameterText(s)
+			if !ok {
+				return append(calls, call), false
+			}
+			call.Arguments.Set(key, typed(text, p.tools[name].Get("properties").Get(key)))
+		}
+		if calls = append(calls, call); !s.Next("</function>") && !s.Next("</tool_call>") {
+			return calls, false
+		}
+	}
+	return calls, true
+}
+
+// parameterText ends at a </parameter> that more markup follows, since a file's content may hold one too.
+func parameterText(s *loose.Scanner) (string, bool) {
+	if !s.Take(">") {
+		return "", false
+	}
+	s.Take("\r\n", "\n")
+	for start := s.Pos; ; {
+		if _, ok := s.Until("</parameter>"); !ok {
+			return "", false
+		}
+		text := s.Text[start : s.Pos-len("</parameter>")]
+		if s.Space(); s.Sees("<parameter=", "</function>", "</tool_call>") {
+			return strings.TrimSuffix(text, "\n"), true
+		}
+	}
+}
+
+// typed leaves text a string unless the schema asks for something else.
+func typed(text string, schema loose.Value) loose.Value {
+	types := schema.Get("type").Strings()
+	for _, choice := range schema.Get("anyOf", "oneOf").Items {
+		types = append(types, choice.Get("type").Strings()...)
+	}
+	if v, ok := loose.Parse(text); ok && len(types) > 0 && !slices.Contains(types, "string") {
+		return v
+	}
+	return loose.Value{Kind: loose.String, Text: text}
+}

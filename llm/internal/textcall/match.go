@@ -1,0 +1,216 @@
+package textcall
+
+import (
+	"slices"
+	"strings"
+
+	"sandpiper/llm/internal/loose"
+)
+
+type kind int
+
+const (
+	none           kind = iota // ordinary text
+	example                    // a call that is only talked about
+	markup                     // leaves the text; may hold calls
+	thinkingStart              // thinking follows, up to the closer
+	thinkingSoFar              // the text so far was thinking, opened by the chat template
+	inventedResult             // the model goes on to play the tool
+)
+
+// match is what stands at a position. Except for none, the scanner is left at its end.
+type match struct {
+	kind   kind
+	calls  []Call
+	closer string
+}
+
+// unnamed stands in for the name of a call too broken to have one.
+const unnamed = "unknown"
+
+func (p *Parser) match(s *loose.Scanner) match {
+	for _, try := range []func(*loose.Scanner) match{p.thinkingMarker, p.harmony, p.leftover, p.marked, p.unmarked} {
+		s.Pos = 0
+		if m := try(s); m.kind != none {
+			return m
+		}
+	}
+	return match{}
+}
+
+func (p *Parser) thinkingMarker(s *loose.Scanner) match {
+	if !p.prose.begun {
+		for _, pair := range [][2]string{{"<think>", "</think>"}, {"[THINK]", "[/THINK]"}, {"<|channel>thought", "<channel|>"}} {
+			if s.Take(pair[0]) {
+				return match{kind: thinkingStart, closer: pair[1]}
+			}
+		}
+	}
+	if !p.thought && !p.prose.midLine() && s.Take("</think>") {
+		return match{kind: thinkingSoFar}
+	}
+	return match{}
+}
+
+// leftover matches the wrapping that outlives a call, and what a model writes when it does not stop after one.
+func (p *Parser) leftover(s *loose.Scanner) match {
+	if len(p.calls) > 0 && s.Take("<tool_response>", "<|tool_response>", "<start_function_response>", "[TOOL_RESULTS]", "<｜tool▁outputs▁begin｜>") {
+		return match{kind: inventedResult}
+	}
+	if len(p.tools) > 0 && (p.text.gap || !p.prose.midLine()) && s.Take(
+		"</tool_call>", "<|eom_id|>", "<|eot_id|>", "<|im_end|>", "<|call|>", "<｜tool▁calls▁end｜>",
+		"</｜DSML｜function_calls>", "</｜DSML｜tool_calls>") {
+		return match{kind: markup}
+	}
+	return match{}
+}
+
+// marked matches a call that begins with a family's marker. Any tool name will do.
+func (p *Parser) marked(s *loose.Scanner) match {
+	if len(p.tools) == 0 {
+		return match{}
+	}
+	m := p.form(s)
+	if m.kind == none {
+		return m
+	}
+	nameless := len(m.calls) > 0 && m.calls[0].Name == unnamed
+	end := s.Pos
+	defer func() { s.Pos = end }()
+	if p.prose.midLine() {
+		s.While(func(c byte) bool { return c == ' ' || c == '\t' })
+		if nameless || !s.End() && !s.Sees("\n", "\r", "<", "[TOOL_") {
+			return match{kind: example}
+		}
+	}
+	if p.prose.announcesExample() {
+		if s.Space(); !s.End() && !s.Sees("<", "[TOOL_") {
+			return match{kind: example}
+		}
+	}
+	return m
+}
+
+// unmarked matches bare or fenced JSON, or a Python list of calls. With no marker to go by, it must
+// be the whole reply, or the end of one that has just announced an action.
+func (p *Parser) unmarked(s *loose.Scanner) match {
+	if len(p.tools) == 0 || p.prose.midLine() || !s.Sees("{", "[", "```") || p.prose.begun && !p.prose.announcesAction() {
+		return match{}
+	}
+	var calls []Call
+	for {
+		start := s.Pos
+		s.Space()
+		fenced := s.Take("```")
+		if fenced && !slices.Contains([]string{"", "json", "xml", "tool_call", "tool_calls", "tool"}, s.Word()) {
+			return match{}
+		}
+		m := p.bare(s, fenced)
+		if m.kind == none {
+			// A model that opens with a bare call means it, whatever it adds.
+			if s.Pos = start; len(calls) > 0 && !p.prose.begun && s.Text[0] != '`' && p.known(calls[0].Name) {
+				return match{kind: markup, calls: calls}
+			}
+			return match{}
+		}
+		calls = append(calls, m.calls...)
+		if fenced {
+			s.Next("```")
+		}
+		s.Next(";", ",")
+		end := s.Pos
+		if s.Space(); s.End() || s.Sees("</tool_call>", "<|", "<tool_response>") {
+			return match{kind: markup, calls: calls}
+		}
+		s.Pos = end
+	}
+}
+
+func (p *Parser) bare(s *loose.Scanner, fenced bool) match {
+	s.Space()
+	start := s.Pos
+	if fenced && s.Sees("<") {
+		return p.form(s)
+	}
+	if s.Take("[") {
+		s.Space()
+		if name := s.Word(); p.known(name) && s.Sees("(") {
+			s.Pos = start
+			return p.body(s, "```", p.python)
+		}
+		s.Pos = start
+	}
+	if !s.Sees("{", "[") {
+		return match{}
+	}
+	// A look at the start lets other JSON stream without waiting for its end.
+	const glance = 160
+	head := loose.Scanner{Text: s.Text[:min(start+glance, len(s.Text))], Pos: start}
+	v, _ := head.Value()
+	if s.Starved = s.Starved || head.Starved && len(head.Text) < start+glance; !onlyCallKeys(v) {
+		return match{}
+	}
+	v, ok := s.Value()
+	if !onlyCallKeys(v) || v.Kind == loose.Array && len(v.Items) == 0 {
+		return match{}
+	}
+	for _, item := range callObjects(v) {
+		name, arguments := nameAndArguments(item)
+		// "parameters" beside an unknown name is as likely to be a schema.
+		sure := ok && !p.prose.begun && name != "" && item.Get("arguments").Kind == loose.Object
+		if !sure && (!p.known(name) || ok && arguments.Kind == loose.Missing) {
+			return match{}
+		}
+	}
+	s.Pos = start
+	return p.body(s, "```", p.json)
+}
+
+func onlyCallKeys(v loose.Value) bool {
+	for _, item := range callObjects(v) {
+		if item.Kind != loose.Object && item.Kind != loose.Missing {
+			return false
+		}
+		for _, key := range item.Keys {
+			if !slices.Contains(nameKeys, key) && !slices.Contains(argumentKeys, key) && key != "type" && key != "id" {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (p *Parser) known(name string) bool {
+	_, ok := p.tools[name]
+	return ok
+}
+
+// body reads calls with read, which returns what it understood even when it fails. Then
+// the text up to closer is one broken call, or nothing if the reply was cut off inside it.
+func (p *Parser) body(s *loose.Scanner, closer string, read func(*loose.Scanner) ([]Call, bool)) match {
+	start := s.Pos
+	calls, ok := read(s)
+	if ok {
+		return match{kind: markup, calls: calls}
+	}
+	s.Pos = start
+	text, closed := s.Until(closer)
+	if !closed && p.cutOff {
+		return match{kind: markup}
+	}
+	// The closer shows where the model meant to end, so only the outer brace is missing.
+	if closed && strings.HasSuffix(strings.TrimSpace(text), "}") {
+		mended := loose.Scanner{Text: text + "}"}
+		if whole, ok := read(&mended); ok && mended.End() {
+			return match{kind: markup, calls: whole}
+		}
+	}
+	broken := Call{Name: unnamed, Arguments: loose.Value{Kind: loose.Object}, Malformed: strings.TrimSpace(text)}
+	if len(calls) > 0 && calls[len(calls)-1].Name != "" {
+		broken.Name = calls[len(calls)-1].Name
+	}
+	if broken.Malformed == "" {
+		broken.Malformed = "(nothing)"
+	}
+	return match{kind: markup, calls: []Call{broken}}
+}

@@ -1,0 +1,74 @@
+package llm
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"sandpiper/llm/internal/loose"
+	"sandpiper/llm/internal/textcall"
+)
+
+// RecoverCalls returns a Provider that mends a model's slips. Calls written as text become Calls, and their
+// markup reaches neither the deltas nor the Content; arguments that are nearly JSON are repaired; and
+// thinking left in the text becomes Thinking. A call that is only an example stays text, as does any call
+// in the reply to a request with no tools. The end of a call is never guessed.
+func RecoverCalls(p Provider) Provider { return recovering{p} }
+
+type recovering struct{ Provider }
+
+func (r recovering) Chat(ctx context.Context, req Request, onDelta func(Delta)) (Reply, error) {
+	return chatAndRecover(ctx, r.Provider, req, req.Tools, onDelta)
+}
+
+func chatAndRecover(ctx context.Context, p Provider, req Request, tools []Tool, onDelta func(Delta)) (Reply, error) {
+	if onDelta == nil {
+		onDelta = func(Delta) {}
+	}
+	schemas := map[string]loose.Value{}
+	for _, t := range tools {
+		schemas[t.Name] = t.schema()
+	}
+	parser := textcall.New(schemas, func(text, thinking string) { onDelta(Delta{Text: text, Thinking: thinking}) })
+	streamed := 0
+	reply, err := p.Chat(ctx, req, func(d Delta) {
+		if d.Thinking != "" {
+			onDelta(Delta{Thinking: d.Thinking})
+		}
+		streamed += len(d.Text)
+		parser.Write(d.Text)
+	})
+	if err != nil {
+		return Reply{}, err
+	}
+	m := &reply.Message
+	parser.Write(m.Content[min(streamed, len(m.Content)):]) // all of it, from a Provider that does not stream
+	found := parser.Close(reply.CutOff)
+	m.Content, m.Thinking, m.Calls = found.Text, m.Thinking+found.Thinking, slices.Clone(m.Calls)
+	for i := range m.Calls {
+		repair(&m.Calls[i])
+	}
+	native := m.Calls
+	for _, c := range found.Calls {
+		call := Call{Name: c.Name, Arguments: c.Arguments.JSON(), Malformed: c.Malformed, Recovered: true}
+		// Some servers parse a call and leave its text in too.
+		if !slices.ContainsFunc(native, func(n Call) bool { return n.Name == call.Name && slices.Equal(n.Arguments, call.Arguments) }) {
+			m.Calls = append(m.Calls, call)
+		}
+	}
+	return reply, nil
+}
+
+func repair(c *Call) {
+	if strings.TrimSpace(c.Malformed) == "" {
+		return
+	}
+	if arguments, ok := loose.Arguments(loose.Value{Kind: loose.String, Text: c.Malformed}); ok {
+		c.Arguments, c.Malformed, c.Recovered = arguments.JSON(), "", true
+	}
+}
+
+func (t Tool) schema() loose.Value {
+	v, _ := loose.Parse(string(t.Parameters))
+	return loose.Inline(v)
+}
