@@ -1,0 +1,5 @@
+//go:build !linux
+
+package bubblewrap
+
+func seccompFilter() []byte { return nil }
