@@ -1,0 +1,288 @@
+// Package tree is the workspace pane: a live view of the files, with marks on those that changed.
+//
+// Only open folders are listed and watched, and never from Update or View.
+package tree
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"sandpiper/internal/workspace"
+	"sandpiper/ui/internal/theme"
+)
+
+// Mark opens the folders of changed files, but no more than this many at a time.
+const maxRevealed = 12
+
+// Msg is a message that must be passed to Update, whether or not the tree has the focus.
+type Msg interface{ treeMsg() }
+
+// Open says that the user chose a file.
+type Open struct{ Path string }
+
+type listed struct {
+	snapshot
+	reveal string // a path to bring into view
+}
+
+func (listed) treeMsg() {}
+
+// Tree is the pane's state. Its methods belong to the screen's goroutine.
+type Tree struct {
+	theme   *theme.Theme
+	send    func(tea.Msg)
+	index   *index
+	watcher *workspace.Watcher
+	ctx     context.Context
+	cancel  context.CancelFunc
+
+	snapshot snapshot
+	open     map[string]bool
+	outline  outline
+	browsing position
+	filter   *filter // nil when there is none
+
+	height  int
+	focused bool
+}
+
+type position struct{ selected, top int }
+
+// New returns a tree that shows nothing until Init's command has run. send is called from other goroutines.
+func New(w *workspace.Workspace, t *theme.Theme, send func(tea.Msg)) *Tree {
+	tree := &Tree{theme: t, send: send, index: newIndex(w), open: map[string]bool{}, height: 1}
+	tree.ctx, tree.cancel = context.WithCancel(context.Background())
+	tree.watcher = w.Watch(func(dirs []string) {
+		if msg := tree.list(dirs)(); tree.ctx.Err() == nil {
+			send(msg)
+		}
+	})
+	return tree
+}
+
+// Init lists and watches the top folder.
+func (t *Tree) Init() tea.Cmd { return t.refold() }
+
+// Close stops the watcher and any search.
+func (t *Tree) Close() {
+	t.cancel()
+	t.watcher.Close()
+}
+
+// SetTheme changes the colours.
+func (t *Tree) SetTheme(theme *theme.Theme) { t.theme = theme }
+
+// Polling reports whether changes are found by polling, because the system would not watch a folder.
+func (t *Tree) Polling() bool { return t.watcher.Polling() }
+
+// Update takes the tree's own messages, and keys.
+func (t *Tree) Update(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case listed:
+		var cmd tea.Cmd
+		if msg.serial > t.snapshot.serial {
+			t.snapshot = msg.snapshot
+			cmd = tea.Batch(t.refold(), t.refilter())
+		}
+		// While the user is in the tree, it does not move under them.
+		if i, ok := t.outline.find(msg.reveal); ok && !t.focused {
+			t.browsing.show(i, t.height)
+		}
+		return cmd
+	case filtered:
+		return t.showFiltered(msg)
+	case tea.KeyMsg:
+		return t.press(msg)
+	}
+	return nil
+}
+
+// Mark marks what a call changed, and opens folders to show it.
+func (t *Tree) Mark(changes []workspace.Change) tea.Cmd {
+	if len(changes) == 0 {
+		return nil
+	}
+	opened, reveal := 0, ""
+	for _, c := range changes[:min(len(changes), 200)] {
+		if reveal == "" && !c.Dir {
+			reveal = c.Path
+		}
+		if opened >= maxRevealed {
+			break
+		}
+		for dir := path.Dir(c.Path); dir != root && dir != "/"; dir = path.Dir(dir) {
+			if !t.open[dir] {
+				t.open[dir] = true
+				opened++
+			}
+		}
+	}
+	changes = slices.Clone(changes)
+	t.index.enqueue(func() { t.index.mark(changes) })
+	for dir := range t.open {
+		if t.snapshot.folders[dir] == nil {
+			t.index.enqueue(func() { t.index.list(dir) })
+		}
+	}
+	return func() tea.Msg { return listed{t.index.work(), reveal} }
+}
+
+// ClearMarks drops all marks, and the rows of deleted files. The result arrives through send.
+func (t *Tree) ClearMarks() {
+	t.index.enqueue(t.index.clearMarks)
+	go func() { // ends as soon as the screen takes the message, or has quit
+		if msg := (listed{snapshot: t.index.work()}); t.ctx.Err() == nil {
+			t.send(msg)
+		}
+	}()
+}
+
+// Selected returns the path of the selected row, or "" if there is none.
+func (t *Tree) Selected() string {
+	if t.len() == 0 {
+		return ""
+	}
+	return t.at(t.position().selected).path()
+}
+
+// Scroll moves the view by some rows, and leaves the selection where it is.
+func (t *Tree) Scroll(delta int) {
+	p := t.position()
+	p.top += delta
+	p.clamp(t.len(), t.height)
+}
+
+// Click selects a row of the last view, counted from 0, and acts as Enter does.
+func (t *Tree) Click(row int) tea.Cmd {
+	p := t.position()
+	if row < 0 || row >= t.height || p.top+row >= t.len() {
+		return nil
+	}
+	p.selected = p.top + row
+	return t.activate(t.at(p.selected))
+}
+
+func (t *Tree) press(key tea.KeyMsg) tea.Cmd {
+	if t.len() == 0 || key.Paste {
+		return nil
+	}
+	p := t.position()
+	r := t.at(p.selected)
+	var cmd tea.Cmd
+	switch key.String() {
+	case "up", "k", "ctrl+p":
+		p.selected--
+	case "down", "j", "ctrl+n":
+		p.selected++
+	case "pgup", "ctrl+u":
+		p.selected -= max(t.height-1, 1)
+	case "pgdown", "ctrl+d":
+		p.selected += max(t.height-1, 1)
+	case "home", "g":
+		p.selected = 0
+	case "end", "G":
+		p.selected = t.len()
+	case "enter", " ":
+		cmd = t.activate(r)
+	case "right", "l":
+		if r.dir && t.open[r.path()] {
+			p.selected++
+		} else if r.dir {
+			cmd = t.activate(r)
+		}
+	case "left", "h":
+		if r.dir && t.open[r.path()] {
+			cmd = t.activate(r)
+		} else if i, ok := t.outline.find(r.parent); ok && t.filter == nil {
+			p.selected = i
+		}
+	default:
+		return nil
+	}
+	p.clamp(t.len(), t.height)
+	p.show(p.selected, t.height)
+	return cmd
+}
+
+func (t *Tree) activate(r row) tea.Cmd {
+	rel := r.path()
+	if !r.dir {
+		return func() tea.Msg { return Open{rel} }
+	}
+	if t.open[rel] {
+		delete(t.open, rel)
+	} else {
+		t.open[rel] = true
+	}
+	return t.refold()
+}
+
+// refold numbers the rows again, keeping the selection and the top row on their paths. It returns a
+// command to list the folders that have come into view.
+func (t *Tree) refold() tea.Cmd {
+	before, p := t.outline, &t.browsing
+	t.outline = newOutline(t.snapshot.folders, t.open)
+	follow := func(i int) int {
+		if i < before.len {
+			if now, ok := t.outline.find(before.at(i).path()); ok {
+				return now
+			}
+		}
+		return i
+	}
+	p.selected = follow(p.selected)
+	if p.top > 0 {
+		p.top = follow(p.top)
+	}
+	p.clamp(t.outline.len, t.height)
+
+	if slices.Equal(before.dirs, t.outline.dirs) {
+		return nil
+	}
+	t.watcher.Set(t.outline.dirs) // which also reports a folder that was listed before it was closed
+	unlisted := slices.DeleteFunc(slices.Clone(t.outline.dirs), func(dir string) bool { return t.snapshot.folders[dir] != nil })
+	if len(unlisted) == 0 {
+		return nil
+	}
+	return t.list(unlisted)
+}
+
+func (t *Tree) list(dirs []string) tea.Cmd {
+	t.index.enqueue(func() {
+		for _, dir := range dirs {
+			t.index.list(dir)
+		}
+	})
+	return func() tea.Msg { return listed{snapshot: t.index.work()} }
+}
+
+func (t *Tree) position() *position {
+	if t.filter != nil {
+		return &t.filter.position
+	}
+	return &t.browsing
+}
+
+func (t *Tree) len() int {
+	if t.filter != nil {
+		return len(t.filter.rows)
+	}
+	return t.outline.len
+}
+
+func (t *Tree) at(i int) row {
+	if t.filter != nil {
+		return t.filter.rows[i]
+	}
+	return t.outline.at(i)
+}
+
+func (p *position) clamp(rows, height int) {
+	p.selected = max(min(p.selected, rows-1), 0)
+	p.top = max(min(p.top, rows-height), 0)
+}
+
+func (p *position) show(row, height int) { p.top = max(min(p.top, row), row-height+1) }
