@@ -36,7 +36,7 @@ func (r *Redactor) JSON(data json.RawMessage) json.RawMessage {
 			value = number.String()
 		}
 		redacted, known := seen[value]
-		if kind != "" && isLiteral(value) && !strings.Contains(value, opening) {
+		if kind != "" && isLiteral(name, value) && !strings.Contains(value, opening) {
 			redacted = placeholder(kind, r.tag(value))
 		} else if !known {
 			redacted = r.Text(value)

@@ -53,7 +53,7 @@ func (s *scan) setting(start, end int, kind string) int {
 	name := s.text[start:end]
 	if s.at(start-1) == '<' && s.at(end) == '>' {
 		stop := s.forward(end+1, maxValue, func(c byte) bool { return !in(c, "<\r\n") })
-		if strings.HasPrefix(s.text[stop:], "</"+name) && isLiteral(s.text[end+1:stop]) {
+		if strings.HasPrefix(s.text[stop:], "</"+name) && isLiteral(name, s.text[end+1:stop]) {
 			s.add(end+1, stop, kind)
 		}
 		return stop
@@ -69,7 +69,7 @@ func (s *scan) setting(start, end int, kind string) int {
 	// In "Password: " the quote ends a prompt; it opens no value.
 	prompt := closed == end && s.insideQuotes(start, s.at(value))
 	if from, to, ok := s.quoted(value); ok && !prompt {
-		if isLiteral(s.text[from:to]) {
+		if isLiteral(name, s.text[from:to]) {
 			s.add(from, to, kind)
 		}
 		return to
@@ -107,31 +107,39 @@ func (s *scan) quoted(i int) (from, to int, ok bool) {
 
 // bare decides on a value without quotes, which is where config looks most like code.
 func (s *scan) bare(start, end, from int, kind string) int {
-	name, tight := s.text[start:end], s.at(end) == '=' && from == end+1
+	name, colon, tight := s.text[start:end], s.at(end) == ':', s.at(end) == '=' && from == end+1
 	// A query, a connection string or an option.
 	listed := tight && (in(s.at(start-1), "?&;") || name[0] == '-')
 	to := s.forward(from, maxValue, func(c byte) bool { return c > ' ' && !in(c, "\"'`\\") && (!listed || !in(c, "&;")) })
-	value := s.text[from:to]
-	if s.strict {
+	value, constant := s.text[from:to], !some(name, isLower)
+	if s.strict && !tight {
 		value = strings.TrimRight(value, ",;)}")
 	}
-	if !isLiteral(value) || isKeyword(value) || isExpression(value) {
+	if !isLiteral(name, value) || isKeyword(value) || !tight && strings.HasPrefix(value, "0x") {
 		return to
 	}
-	next := s.at(s.forward(to, 40, isBlank))
-	endsLine := in(next, "\x00\r\n#")
-	lead := s.at(s.backward(start, 80, func(c byte) bool { return isBlank(c) || c == '-' }) - 1)
+	endsLine := in(s.at(s.forward(to, 40, isBlank)), "\x00\r\n#")
+	indent := s.backward(start, 80, func(c byte) bool { return isBlank(c) || c == '-' })
 	// Numbered and grepped lines start after a digit or a colon.
-	startsLine := in(lead, "\x00\n:") || isDigit(lead)
-	constant, colon := !some(name, isLower), s.at(end) == ':'
+	startsLine := in(s.at(indent-1), "\x00\n") || isDigit(s.at(indent-1)) || s.at(indent-1) == ':' && isDigit(s.at(indent-2))
+	unindented := in(s.at(s.backward(start, 80, isDotted)-1), "\x00\n:")
 	var secret bool
 	switch {
-	case s.strict, listed, tight && constant:
+	case tight && constant:
+		secret = !isExpression(value) || !in(s.at(to), `"'`) && !namesPassword(value) && !in(value[len(value)-1], ",;(") &&
+			!strings.HasSuffix(value, "()")
+	case isExpression(value):
+	case s.strict && colon && startsLine:
+		rest := s.text[from:s.forward(from, maxValue, func(c byte) bool { return !in(c, "\r\n") })]
+		value, _, _ = strings.Cut(rest, " #")
+		value, secret = strings.TrimRight(value, " \t,;"), true
+	case s.strict, listed:
 		secret = true
 	case isVariable(value):
-		secret = colon && startsLine && endsLine && (constant || !some(name[:1], isUpper) && all(value, isLower))
+		yaml := colon && startsLine && (constant || !isUpper(name[0]) && all(value, isLower) && name != "passwd")
+		secret = endsLine && (yaml || tight && unindented && !namesPassword(value))
 	default:
-		secret = tight || endsLine
+		secret = tight || endsLine && (startsLine || !colon || from > end+1)
 	}
 	if secret {
 		s.add(from, from+len(value), kind)
@@ -139,11 +147,17 @@ func (s *scan) bare(start, end, from int, kind string) int {
 	return to
 }
 
+// namesPassword says whether a value reads like the name of a variable that holds one.
+func namesPassword(value string) bool {
+	lower := lowerASCII(value)
+	return strings.Contains(lower, "pass") || strings.Contains(lower, "pw")
+}
+
 // isLiteral says whether a value may be a secret itself, rather than a slot or a label for one.
-func isLiteral(value string) bool {
+func isLiteral(name, value string) bool {
 	lower := lowerASCII(value)
 	label := strings.Contains(lower, "password") && (strings.Contains(value, " ") || !some(value, isDigit) && len(value) <= 9)
-	return some(value, func(c byte) bool { return isAlnum(c) || c >= 0x80 }) && !label && !isTemplate(value)
+	return some(value, func(c byte) bool { return isAlnum(c) || c >= 0x80 }) && !label && value != name && !isTemplate(value)
 }
 
 // isTemplate says whether a value is to be filled in, or has been masked already.
@@ -155,7 +169,7 @@ func isTemplate(value string) bool {
 	variable := first == '$' && (all(value[1:], func(c byte) bool { return isWord(c) && !isLower(c) }) ||
 		all(value[1:], func(c byte) bool { return isWord(c) && !isDigit(c) }))
 	return variable || strings.Contains(value, "${") || strings.Contains(value, "$(") || strings.Contains(value, "{{") ||
-		first == '%' && (len(value) == 2 || value[min(1, len(value)-1)] == '(' || last == '%') ||
+		first == '%' && (len(value) == 2 || strings.HasPrefix(value, "%(") || last == '%' || strings.HasSuffix(value, "%s")) ||
 		first == '{' && last == '}' || first == '<' && last == '>'
 }
 
@@ -169,7 +183,8 @@ func isExpression(value string) bool {
 	head := strings.TrimLeft(value, "*&!")
 	rest := strings.TrimLeftFunc(head, func(r rune) bool { return r < 0x80 && isWord(byte(r)) })
 	member := len(rest) > 1 && rest[0] == '.' && !isDigit(head[0]) && !isDigit(rest[1]) && !some(head[:len(head)-len(rest)], isDigit)
-	return member || rest != "" && in(rest[0], "([{<") || in(value[len(value)-1], ",;:)]}") || head != value && isVariable(head)
+	minified := strings.HasPrefix(rest, ",") && strings.Contains(rest, "=")
+	return member || minified || rest != "" && in(rest[0], "([{<") || in(value[len(value)-1], ",;:)]}") || head != value && isVariable(head)
 }
 
 // isVariable says whether a bare value could well be a name in code. Digits make it unlikely, except as in pw2.

@@ -18,7 +18,11 @@ func (s *script) command(words []word) {
 	if kind, note := effect(name, args); kind != "" {
 		s.add(first.line, kind, note+" ("+shorten(join(words), 60)+")")
 	}
-	if !s.runsOthers(name, first.line, args) && !oneOf(name, "echo printf basename dirname") {
+	if !s.runsOthers(name, first.line, args) && !oneOf(name, "echo printf basename dirname tr cut expr df") {
+		// The first operand of these is a pattern or a program, which may look like a path.
+		if files := operands(args); oneOf(name, "sed awk grep rg") && len(files) > 0 {
+			args = files[1:]
+		}
 		s.paths(args)
 	}
 }
@@ -124,7 +128,7 @@ func isSystemPath(text string) bool {
 		return false
 	}
 	top, _, _ := strings.Cut(rest, "/")
-	return oneOf(top, "etc proc sys dev root boot var run usr bin sbin lib lib64")
+	return rest == "*" || text == "/" || oneOf(top, "etc proc sys dev root boot var run usr bin sbin lib lib64")
 }
 
 func isStream(file string) bool {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import posixpath
 import re
 import warnings
@@ -102,11 +103,13 @@ class Scope:
 
 
 class Names:
-    """Follows imports, aliases and simple assignments."""
+    """Follows imports, aliases and simple assignments. When wary, no top-level assignment hides a builtin."""
 
-    def __init__(self, tree: ast.AST) -> None:
+    def __init__(self, tree: ast.AST, wary: bool) -> None:
         self.scope_of: dict[ast.AST, Scope] = {}
-        self.starred = ["builtins"]
+        self.wary = wary
+        self.starred: list[str] = []
+        self.defined: set[str] = set()
         self.known: dict[ast.AST, list[Value]] = {}
         # A loop, because a long chain such as 1+1+…+1 parses to a tree too deep to recurse into.
         pending = [(tree, Scope(None))]
@@ -115,7 +118,9 @@ class Names:
             self.scope_of[node] = scope
             self.declare(node, scope)
             inner = Scope(scope, isinstance(node, ast.ClassDef)) if isinstance(node, SCOPES) else scope
-            pending.extend((child, inner) for child in ast.iter_child_nodes(node))
+            for child in ast.iter_child_nodes(node):
+                default = isinstance(node, ast.arguments) and isinstance(child, ast.expr)
+                pending.append((child, scope.parent or scope if default else inner))
 
     def declare(self, node: ast.AST, scope: Scope) -> None:
         if isinstance(node, ast.Name):
@@ -142,7 +147,8 @@ class Names:
             for item in node.iter.elts if isinstance(node.iter, (ast.List, ast.Tuple)) else [node.iter]:
                 self.assign(node.target, item, scope)
         elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
-            scope.bind(node.name, node.lineno - 1, ("name", "<own>"))
+            scope.bind(node.name, node.lineno, ("name", "<own>"))
+            self.defined.add(node.name)
         elif isinstance(node, ast.arg):
             scope.bind(node.arg, 0, UNKNOWN)
 
@@ -204,10 +210,15 @@ class Names:
         scope: Scope | None = own
         while scope and node.id not in scope.bound:
             scope = scope.parent
-        # At the top level a name is still the builtin until its first binding has run.
-        if not scope or (scope is own and not own.parent and node.lineno < own.first_line[node.id]):
+        # A top-level name is the builtin until a binding has run, and only an import is sure to.
+        first = scope.first_line[node.id] if scope and not scope.parent else 0
+        if not scope or (first > 0 and self.wary) or (scope is own and node.lineno < first):
             if node.id == "__builtins__":
                 yield "name", "builtins"
+            elif hasattr(builtins, node.id):
+                yield "name", f"builtins.{node.id}"
+            elif not scope:
+                yield "name", node.id  # with kept state, an earlier call may have imported it
             yield from (("name", f"{module}.{node.id}") for module in self.starred)
         for value in scope.bound[node.id] if scope else []:
             yield from [value] if isinstance(value, tuple) else self.values(value, depth)
@@ -257,7 +268,7 @@ class Notes:
     """Collects the findings for one source."""
 
     def __init__(self, tree: ast.AST, allowed: list[str]) -> None:
-        self.names = Names(tree)
+        self.names = Names(tree, wary=bool(allowed))
         self.allowed = allowed
         self.found: set[tuple[int, str, str]] = set()
         self.rules: dict[str, tuple[str, str] | None] = {}
@@ -271,6 +282,8 @@ class Notes:
                 self.imports(node)
 
     def add(self, node: ast.expr | ast.stmt, kind: str, text: str) -> None:
+        # In a chain of calls over several lines, the line to look at is the one with the method's name.
+        node = node.func if isinstance(node, ast.Call) else node
         line = node.end_lineno if isinstance(node, ast.Attribute) else node.lineno
         text = " ".join(text.split())
         self.found.add((line or 1, kind, text if len(text) <= 120 else text[:119] + "…"))
@@ -307,7 +320,8 @@ class Notes:
             return
         owners = self.names.dotted(owner)
         if attr in METHODS:
-            if not any(rule_for(f"{name}.{attr}") or name.startswith("<own>") for name in owners):
+            own = attr in self.names.defined and not self.names.texts(owner)  # a linked list's unlink, say
+            if not own and not any(rule_for(f"{name}.{attr}") for name in owners):
                 kind, verb = METHODS[attr]
                 self.add(node, kind, f"{verb} {self.shown(owner)} ({attr})")
         elif attr in INTERNALS:

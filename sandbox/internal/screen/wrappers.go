@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -58,12 +59,15 @@ func (w wrapper) split(args []word) (command []word, values map[string]string, o
 			name, value, attached = w.lastOfCluster(option.text)
 		}
 		switch {
-		case option.splits:
+		case option.splits, !option.known && name == "-I":
 			return nil, nil, false
+		case len(option.text) > 1 && strings.Trim(option.text[1:], "0123456789") == "": // nice -10
+		case name == "-i" && oneOf("-I", w.valued):
+			values["-I"] = cmp.Or(value, "{}")
 		case oneOf(name, w.flags) && !attached:
 		case oneOf(name, w.valued) && attached:
 			values[name] = value
-		case oneOf(name, w.valued) && len(args) > 0 && !args[0].splits:
+		case oneOf(name, w.valued) && len(args) > 0 && !args[0].splits && (args[0].known || name != "-I"):
 			values[name], args = args[0].text, args[1:]
 		default:
 			return nil, nil, false
