@@ -1,0 +1,83 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"sandpiper/sandbox/internal/engine"
+	"sandpiper/sandbox/internal/runner"
+	"sandpiper/sandbox/internal/wire"
+)
+
+// patience is how long the host waits for a runner before it removes the container.
+type patience struct {
+	start, ping time.Duration
+	// overrun is counted from a call's deadline, and cancel from its cancellation.
+	overrun, cancel time.Duration
+}
+
+// container is an instance with a runner that has answered.
+type container struct {
+	info      engine.Info
+	in        *wire.Reader
+	out       *wire.Writer
+	patience  patience
+	protected []os.FileInfo
+	calls     uint32
+	// kill may be called from any goroutine; it fails every read and write.
+	kill func()
+}
+
+func startContainer(ctx context.Context, isolation engine.Engine, settings runner.Settings) (*container, error) {
+	instance, err := isolation.Start(ctx, runner.Command())
+	if err != nil {
+		return nil, err
+	}
+	c := &container{
+		info: instance.Info(), in: wire.NewReader(instance), out: wire.NewWriter(instance),
+		patience: patience{start: time.Minute, ping: 10 * time.Second, overrun: 10 * time.Second, cancel: 3 * time.Second},
+		kill:     sync.OnceFunc(func() { instance.Close() }),
+	}
+	settings.MemoryBytes, settings.Pids = c.info.MemoryBytes, c.info.Pids
+	err = c.await(ctx, c.patience.start, func() error {
+		_, err := instance.Write(runner.Program(settings))
+		return err
+	})
+	if err == nil {
+		return c, nil
+	}
+	c.kill()
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if said := strings.TrimSpace(instance.Stderr()); said != "" {
+		return nil, fmt.Errorf("the runner did not start: %s", said)
+	}
+	return nil, fmt.Errorf("the runner did not start (%w); it needs python3, version 3.9 or later, and about 32 MB of memory", err)
+}
+
+func (c *container) ping(ctx context.Context) error {
+	// A cancellation gives the answer time to come, so that it does not cost a healthy container.
+	patient, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(c.patience.cancel, cancel) })()
+	return c.await(patient, c.patience.ping, func() error { return c.out.Send(wire.Frame{Kind: wire.Ping, Channel: c.calls}) })
+}
+
+// await sends something and waits for the Pong that answers it.
+func (c *container) await(ctx context.Context, limit time.Duration, send func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	defer context.AfterFunc(ctx, c.kill)()
+	// A runner that failed has closed both directions, and its last words come with the end of the stream.
+	_ = send()
+	frame, err := c.in.Next()
+	if err == nil && (frame.Kind != wire.Pong || frame.Channel != c.calls) {
+		return fmt.Errorf("%w: it sent %q unasked", wire.ErrProtocol, frame.Kind)
+	}
+	return err
+}

@@ -1,0 +1,247 @@
+"""Sees one call through: starts it, forwards its output, applies its limits, and clears up after it."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import stat
+import time
+
+from . import execute, figures, frames, procs
+from .loop import Loop
+from .meters import Disk, Meters, free_bytes
+from .pool import Worker
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+TICK = 0.05
+MAX_NAMED = 20
+MAX_ZOMBIES = 8
+MAX_FIGURES = 16
+MAX_FIGURE_BYTES = 4 << 20
+
+
+def _signal(pid: int, number: int) -> None:
+    with contextlib.suppress(OSError):
+        os.kill(pid, number)
+
+
+class Call:
+    def __init__(self, loop: Loop, meters: Meters, settings: dict[str, Any], job: dict[str, Any]) -> None:
+        self.loop, self.pool, self.meters, self.settings, self.job = loop, loop.pool, meters, settings, job
+        self.deadline = time.monotonic() + job["timeout"]
+        self.disk = Disk(job["disk_bytes"], meters.written)
+        self.reason = ""
+        self.cpu_before = self.cpu_seconds = 0.0
+        self.peak_memory = 0
+        self.report: dict[str, Any] = {"exit_code": 137}
+
+    def run(self) -> None:
+        if self.job["reset"]:
+            self.pool.drop_kept()
+        self.loop.reap()
+        try:
+            worker = self._take()
+            if not self._interrupted():
+                self._supervise(worker)
+            else:
+                self._release(worker, self.report.get("resumed", False))
+        except OSError as error:
+            self.report.update(exit_code=126, failure=str(error))
+            self._sweep()
+        self.loop.watched = 0
+        self.report.update(reason=self.reason, kept=self.pool.kept is not None)
+        self.loop.stream.send(frames.DONE, self.job["id"], json.dumps(self.report).encode())
+
+    def _take(self) -> Worker:
+        if self.job["keep"] and self.pool.kept is not None:
+            self.report["resumed"] = True
+            worker, self.pool.kept = self.pool.kept, None
+            self.cpu_before = procs.Stat(worker.pid).cpu_seconds
+            return worker
+        preload = self.settings["preload"] and self.job["kind"] == "python"
+        return (self.pool.warm(self.job, self._await) if preload else None) or self.pool.lean()
+
+    def _release(self, worker: Worker, keep: bool) -> None:
+        if keep:
+            self.pool.kept = worker
+        else:
+            worker.close()
+
+    def _await(self, control: socket.socket) -> bool:
+        while not self._interrupted() and control.fileno() >= 0:
+            if self.loop.wait([control.fileno()], TICK):
+                return True
+        return False
+
+    def _interrupted(self) -> bool:
+        if self.loop.cancelled == self.job["id"]:
+            self.reason = self.reason or "cancelled"
+        elif time.monotonic() >= self.deadline:
+            self.reason = self.reason or "timeout"
+        return bool(self.reason)
+
+    def _supervise(self, worker: Worker) -> None:
+        loop = self.loop
+        loop.watched, loop.status, loop.stopped, loop.cpu_seconds, loop.peak_memory = worker.pid, None, False, 0.0, 0
+        keep = False
+        try:
+            answer = worker.give(self.job)
+            _signal(worker.pid, signal.SIGCONT)
+            with open(answer, "rb", buffering=0) as file:
+                finished = self._watch(worker)
+                keep = finished is not None and self._freeze(worker)
+                self._sweep(worker.pid)
+                keep = keep and self.pool.kept is worker
+                self._drain(worker)
+                self._conclude(finished)
+                if self.job["want_data"] and self.report["exit_code"] == 0:
+                    self._send_data(os.pread(file.fileno(), min(os.fstat(answer).st_size, execute.MAX_DATA + 1), 0))
+        finally:
+            self._release(worker, keep)
+        self._send_figures()
+
+    def _watch(self, worker: Worker) -> int | None:
+        """Waits for the end of the call. Returns its exit status if the worker lives on to keep its state."""
+        kinds = dict(zip(worker.pipes, (frames.STDOUT, frames.STDERR)))
+        control = [worker.control.fileno()] if self.job["keep"] else []
+        tick = self.settings["tick"]
+        next_check = time.monotonic() + tick
+        while self.loop.status is None and not self._interrupted():
+            pipes = [] if self.loop.stream.congested() else list(kinds)
+            for ready in self.loop.wait(pipes + control, max(min(next_check, self.deadline) - time.monotonic(), 0)):
+                try:
+                    data = os.read(ready, 1 << 16)
+                except OSError:
+                    data = b""
+                if ready in control:
+                    if data:
+                        return data[0]
+                    control = []
+                elif data:
+                    self.loop.stream.send(kinds[ready], self.job["id"], data)
+                else:
+                    del kinds[ready]
+            if time.monotonic() >= next_check and self.loop.status is None:
+                self._check_limits()
+                next_check = time.monotonic() + tick
+        return None
+
+    def _measure(self) -> tuple[list[int], int]:
+        stats = {pid: procs.Stat(pid) for pid in procs.others() if not self.pool.owns(pid)}
+        self.cpu_seconds = max(self.cpu_seconds, self.loop.cpu_seconds + sum(s.cpu_seconds for s in stats.values()))
+        memory = sum(s.resident for s in stats.values())
+        # The sum counts shared pages again for each process, so it is refined whenever it would matter.
+        if len(stats) > 1 and memory > self.peak_memory:
+            memory = sum(procs.own_share(pid, s.resident) for pid, s in stats.items())
+        self.peak_memory = max(self.peak_memory, memory)
+        return list(stats), memory
+
+    def _check_limits(self) -> None:
+        pids, memory = self._measure()
+        if self.settings["memory_bytes"] and memory > self.settings["memory_bytes"] // 3:
+            self.pool.drop_servers()  # the call needs the room more
+        if self.settings["memory_ceiling"] and memory > self.settings["memory_ceiling"]:
+            self.reason = "memory"
+        elif self.cpu_seconds - self.cpu_before > self.job["cpu_seconds"]:
+            self.reason = "cpu"
+        elif self.disk.exceeded(pids):
+            self.reason = "disk"
+
+    def _freeze(self, worker: Worker) -> bool:
+        """Stops a worker that keeps its state, with any threads that the call left, until its next call."""
+        self._measure()
+        self.loop.stopped = False
+        while not self.loop.stopped and self.loop.status is None and not self._interrupted():
+            _signal(worker.pid, signal.SIGSTOP)
+            self.loop.wait([], TICK)
+        if self.loop.status is not None or not self.loop.stopped:
+            return False
+        self.report["threads"] = max(procs.Stat(worker.pid).threads - 1, 0)
+        self.pool.kept, self.loop.watched = worker, 0
+        return True
+
+    def _sweep(self, main: int = 0) -> None:
+        """Kills every process that is not the runner's own, and returns when they are gone."""
+        left: dict[int, str] = {}
+        while True:
+            self.loop.reap()
+            kept = self.pool.kept
+            if kept is None and all(self.pool.owns(pid) for pid in procs.others()):
+                break
+            # Stopped processes cannot fork, so the list that follows is complete.
+            _signal(-1, signal.SIGSTOP)
+            strays = {pid: procs.Stat(pid) for pid in procs.others() if not self.pool.owns(pid)}
+            # The stopped worker reaps its own children at its next call; until then they take up pids.
+            held = [pid for pid, s in strays.items() if s.dead and kept is not None and s.parent == kept.pid]
+            if len(held) > MAX_ZOMBIES:
+                self.pool.drop_kept()
+            elif len(held) == len(strays):
+                break
+            for pid, state in strays.items():
+                if not state.dead and pid != main and pid not in left:
+                    left[pid] = procs.command(pid)
+                _signal(pid, signal.SIGKILL)
+            self.loop.wait([], 0.002)
+        self.pool.resume()
+        if self.loop.tunnel is not None:
+            self.loop.tunnel.hang_up()
+        names = [name for name in left.values() if name]
+        self.report.update(left=names[:MAX_NAMED], left_count=len(names))
+
+    def _drain(self, worker: Worker) -> None:
+        for pipe, kind in zip(worker.pipes, (frames.STDOUT, frames.STDERR)):
+            with contextlib.suppress(BlockingIOError):
+                while data := os.read(pipe, 1 << 16):
+                    self.loop.stream.send(kind, self.job["id"], data)
+
+    def _conclude(self, finished: int | None) -> None:
+        status = finished if finished is not None else self.loop.status
+        if status is None or self.reason:
+            status = -signal.SIGKILL
+        out_of_memory = self.meters.oom_kills.rose()
+        if not self.reason:
+            if out_of_memory and status != 0:
+                self.reason = "memory"
+            elif status in (-signal.SIGXFSZ, 128 + signal.SIGXFSZ) or self.disk.exceeded([], last=True):
+                self.reason = "disk"
+        free = free_bytes("/tmp")
+        self.report.update(
+            exit_code=status if status >= 0 else 128 - status,
+            signal=max(-status, 0),
+            cpu_seconds=max(self.cpu_seconds, self.loop.cpu_seconds) - self.cpu_before,
+            peak_memory=max(self.peak_memory, self.loop.peak_memory),
+            out_of_memory=out_of_memory,
+            out_of_pids=self.meters.refused_forks.rose(),
+            tmp_full=free is not None and free < 1 << 16,
+        )
+
+    def _send_data(self, answer: bytes) -> None:
+        if answer.startswith(b"d"):
+            self.loop.stream.send(frames.DATA, self.job["id"], answer[1:])
+        elif answer:
+            self.report["data_error"] = answer[1:501].decode(errors="replace")
+
+    def _send_figures(self) -> None:
+        try:
+            names = sorted(name for name in os.listdir(figures.FOLDER) if name.endswith(".png"))
+        except OSError:
+            return
+        sent = 0
+        for name in names:
+            path = os.path.join(figures.FOLDER, name)
+            with contextlib.suppress(OSError):
+                info = os.lstat(path)
+                if sent < MAX_FIGURES and stat.S_ISREG(info.st_mode) and 0 < info.st_size <= MAX_FIGURE_BYTES:
+                    with open(path, "rb") as file:
+                        self.loop.stream.send(frames.FIGURE, sent, file.read())
+                    sent += 1
+                os.unlink(path)
+        with contextlib.suppress(OSError):
+            os.rmdir(figures.FOLDER)
+        self.report["figures_dropped"] = len(names) - sent

@@ -1,0 +1,98 @@
+"""The runner's one place to wait: it serves the stream and the tunnel, and reaps every process that ends."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import select
+import signal
+
+from . import frames
+from .pool import Pool
+from .tunnel import Tunnel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Loop:
+    def __init__(self, stream: frames.Stream, tunnel: Tunnel | None) -> None:
+        self.stream, self.tunnel = stream, tunnel
+        self.pool = Pool()
+        self.parts: list[bytes] = []
+        self.jobs: list[dict[str, Any]] = []
+        self.cancelled = 0
+        # What is known of the processes of the present call.
+        self.watched = 0
+        self.status: int | None = None
+        self.stopped = False
+        self.cpu_seconds = 0.0
+        self.peak_memory = 0
+
+        self.wakeup, writer = os.pipe()
+        os.set_blocking(self.wakeup, False)
+        os.set_blocking(writer, False)
+        signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        # The kernel drops any signal to process 1 that has no handler.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    def wait(self, descriptors: list[int], timeout: float | None) -> list[int]:
+        """Returns after anything has happened, with those of the descriptors that can be read."""
+        readers = [self.stream.reader, self.wakeup, *descriptors]
+        writers = [self.stream.writer] if self.stream.outbox else []
+        if self.tunnel is not None and self.watched:
+            readers += self.tunnel.readers()
+            writers += self.tunnel.writers()
+        readable, writable, _ = select.select(readers, writers, [], timeout)
+        if self.stream.writer in writable:
+            self.stream.flush()
+        if self.tunnel is not None:
+            self.tunnel.move(readable, writable)
+        if self.wakeup in readable:
+            with contextlib.suppress(BlockingIOError):
+                os.read(self.wakeup, 4096)
+            self.reap()
+        if self.stream.reader in readable:
+            for frame in self.stream.receive():
+                self._handle(*frame)
+        return [descriptor for descriptor in descriptors if descriptor in readable]
+
+    def _handle(self, kind: int, channel: int, payload: bytes) -> None:
+        if kind == frames.PING:
+            self.stream.send(frames.PONG, channel)
+        elif kind == frames.PART:
+            self.parts.append(payload)
+        elif kind == frames.RUN:
+            job, body = json.loads(payload), b"".join(self.parts)
+            self.parts.clear()
+            self.jobs.append({**job, "id": channel, "code": body[: job["code_size"]], "input": body[job["code_size"] :]})
+        elif kind == frames.CANCEL:
+            self.cancelled = channel
+        elif self.tunnel is not None:
+            self.tunnel.handle(kind, channel, payload)
+
+    def reap(self) -> None:
+        while True:
+            try:
+                pid, status, usage = os.wait4(-1, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
+            except ChildProcessError:
+                return
+            if pid == 0:
+                return
+            at_rest = self.pool.kept is not None and self.pool.kept.pid == pid
+            if os.WIFSTOPPED(status) or os.WIFCONTINUED(status):
+                if pid == self.watched:
+                    self.stopped = os.WIFSTOPPED(status)
+                elif at_rest and os.WIFCONTINUED(status):
+                    # Woken behind our back, as by a timer that it set: no code may run outside its call.
+                    self.pool.drop_kept()
+            elif at_rest:
+                self.pool.drop_kept()
+            elif not self.pool.forget(pid):
+                self.cpu_seconds += usage.ru_utime + usage.ru_stime
+                self.peak_memory = max(self.peak_memory, usage.ru_maxrss << 10)
+                if pid == self.watched:
+                    self.status = os.waitstatus_to_exitcode(status)

@@ -1,0 +1,64 @@
+"""Sets the runner up, then runs one call after another until the host hangs up."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import site
+from types import ModuleType
+
+from . import frames, fresh
+from .call import TICK, Call
+from .loop import Loop
+from .meters import Meters
+from .tunnel import Tunnel
+
+DEFAULTS = {
+    "MPLBACKEND": "Agg",
+    # Threads count against the limit on processes.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    # Bytecode is checked by size and whole seconds, so a quick edit would run stale code.
+    "PYTHONDONTWRITEBYTECODE": "1",
+    # What a killed program had printed must not die in its buffer.
+    "PYTHONUNBUFFERED": "1",
+}
+
+
+def _share_figures(sources: dict[str, str]) -> None:
+    """Gives `plt.show()` the same meaning in a Python that a shell command starts."""
+    folder = site.USER_SITE
+    if not folder or not folder.startswith("/tmp/"):
+        return
+    files = {f"_sandpiper/{name}.py": sources[name] for name in ("hooks", "figures")}
+    files["usercustomize.py"] = "from _sandpiper import figures\n\nfigures.install()\n"
+    with contextlib.suppress(OSError):
+        os.makedirs(f"{folder}/_sandpiper", exist_ok=True)
+        for name, source in files.items():
+            with open(f"{folder}/{name}", "w") as file:
+                file.write(source)
+
+
+def main(modules: dict[str, ModuleType], path: list[str], sources: dict[str, str], setup: str) -> None:
+    settings = json.loads(setup)
+    meters = Meters(settings["memory_bytes"] > 0, settings["pids"] > 0)
+    fresh.set_dumpable(False)
+    # Where the kernel does not say whom it killed for memory, as under gVisor, it kills the whole sandbox.
+    # The runner then has to stop the call first, while there is still room for the sandbox's own needs.
+    blind = settings["memory_bytes"] > 0 and meters.oom_kills.file is None
+    settings["memory_ceiling"] = settings["memory_bytes"] * 7 // 10 if blind else 0
+    settings["tick"] = TICK / 5 if blind else TICK
+
+    for name, value in DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    _share_figures(sources)
+    stream = frames.Stream()
+    loop = Loop(stream, Tunnel(stream, settings["no_proxy"]) if settings["proxy"] else None)
+    fresh.remember(modules, path)
+    stream.send(frames.PONG, 0)
+    while True:
+        loop.pool.refill()
+        while not loop.jobs:
+            loop.wait([], None)
+        Call(loop, meters, settings, loop.jobs.pop(0)).run()

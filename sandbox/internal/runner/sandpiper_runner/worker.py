@@ -1,0 +1,134 @@
+"""The process that runs a call. It is forked ahead of time, and waits for its job."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import marshal
+import os
+import resource
+import signal
+import socket
+import sys
+
+from . import execute, fresh
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+    Job = dict[str, Any]
+
+# Linux refuses a single argument of 128 KiB.
+MAX_ARGUMENT = 100_000
+# Out of the way of the numbers that the call's own files get.
+HIGH_DESCRIPTOR = 200
+
+_screen = sys.modules[f"{__package__}.screen"].screen
+
+
+def receive(control: socket.socket) -> list[int]:
+    """Waits for descriptors, and ends the process when the runner has hung up."""
+    _, ancillary, _, _ = control.recvmsg(1, socket.CMSG_SPACE(16))
+    if not ancillary:
+        os._exit(0)
+    return list(memoryview(ancillary[0][2]).cast("i"))
+
+
+def send(control: socket.socket, *descriptors: int) -> None:
+    packed = b"".join(descriptor.to_bytes(4, sys.byteorder) for descriptor in descriptors)
+    control.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, packed)])
+
+
+def serve(control: socket.socket) -> NoReturn:
+    job, answer = _next_job(control)
+    pid = os.getpid()
+    _become_call(job)
+    if not job["keep"]:
+        control.close()
+    if job["kind"] == "screen":
+        findings = _screen(job["code"].decode("utf-8-sig", "replace"), job["allow_imports"])
+        _answer(answer, b"d" + json.dumps(findings).encode())
+        os._exit(0)
+    if job["kind"] == "bash":
+        _exec_bash(job["code"], job["args"])
+
+    execute.start(job)
+    if job["keep"]:
+        control = socket.socket(fileno=_move_up(control.detach()))
+    count = 1
+    while True:
+        status, data = execute.run(job, f"<call {count}>" if job["keep"] else "<call>")
+        # A process that the code forked comes through here too.
+        if os.getpid() != pid:
+            fresh.exit_process(status)
+        _answer(answer, data)
+        if not job["keep"]:
+            fresh.exit_process(status)
+        with contextlib.suppress(Exception):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        control.send(bytes([status]))
+        job, answer = _next_job(control)
+        count += 1
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+
+
+def _next_job(control: socket.socket) -> tuple[Job, int]:
+    """The job comes in a memory file, which also takes the answer. A first job brings the output pipes."""
+    file, *pipes = receive(control)
+    for target, pipe in enumerate(pipes, 1):
+        os.dup2(pipe, target)
+        os.close(pipe)
+    job: Job = marshal.loads(os.pread(file, os.fstat(file).st_size, 0))
+    os.ftruncate(file, 0)
+    if job["want_data"]:
+        return job, _move_up(file)
+    os.close(file)
+    return job, -1
+
+
+def _move_up(descriptor: int) -> int:
+    moved = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR)
+    os.close(descriptor)
+    return moved
+
+
+def _answer(file: int, data: bytes) -> None:
+    if file >= 0:
+        with contextlib.suppress(OSError):
+            os.pwrite(file, data, 0)
+            os.close(file)
+
+
+def _become_call(job: Job) -> None:
+    os.setsid()
+    fresh.set_dumpable(True)
+    # When memory runs out, the kernel should pick the call and not the runner.
+    with contextlib.suppress(OSError):
+        file = os.open("/proc/self/oom_score_adj", os.O_WRONLY)
+        try:
+            os.write(file, b"1000")
+        finally:
+            os.close(file)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if job["kind"] != "screen":
+        with contextlib.suppress(ValueError):  # the engine's own limit is lower
+            resource.setrlimit(resource.RLIMIT_FSIZE, (job["disk_bytes"], job["disk_bytes"]))
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+
+
+def _exec_bash(code: bytes, args: list[str]) -> NoReturn:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    try:
+        if len(code) > MAX_ARGUMENT:
+            script = os.memfd_create("command", 0)
+            os.pwrite(script, code, 0)
+            code = b". /dev/fd/%d" % script
+        os.execvp("bash", ["bash", "-c", code, "bash", *args])
+    except (OSError, ValueError) as error:
+        print(f"cannot run bash: {error}", file=sys.stderr)
+    os._exit(127)

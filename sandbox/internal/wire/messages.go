@@ -1,0 +1,48 @@
+package wire
+
+// Job is the payload of Run. Lists must not be null.
+type Job struct {
+	// Kind is "python", "bash", "screen", or "probe" for Python that imports nothing that a call could have written.
+	Kind string `json:"kind"`
+	// CodeSize says where the code ends and the input begins in the parts that came before.
+	CodeSize     int      `json:"code_size"`
+	Filename     string   `json:"filename"`
+	Args         []string `json:"args"`
+	Echo         bool     `json:"echo"`
+	WantData     bool     `json:"want_data"`
+	AllowImports []string `json:"allow_imports"`
+	// Keep runs the code in the process that holds kept state. Reset ends that process first.
+	Keep       bool    `json:"keep"`
+	Reset      bool    `json:"reset"`
+	Timeout    float64 `json:"timeout"`
+	CPUSeconds int     `json:"cpu_seconds"`
+	DiskBytes  int64   `json:"disk_bytes"`
+}
+
+// Report is the payload of Done.
+type Report struct {
+	ExitCode int `json:"exit_code"`
+	Signal   int `json:"signal"`
+	// Reason names the limit that ended the call, if one did.
+	Reason string `json:"reason"`
+	// Failure says why the runner could not start the call.
+	Failure    string  `json:"failure"`
+	CPUSeconds float64 `json:"cpu_seconds"`
+	PeakMemory int64   `json:"peak_memory"`
+	// DataError says why `result` is not JSON.
+	DataError string `json:"data_error"`
+
+	// Left names some of the LeftCount processes that outlived the call and were killed.
+	Left           []string `json:"left"`
+	LeftCount      int      `json:"left_count"`
+	OutOfMemory    bool     `json:"out_of_memory"`
+	OutOfPids      bool     `json:"out_of_pids"`
+	TmpFull        bool     `json:"tmp_full"`
+	FiguresDropped int      `json:"figures_dropped"`
+
+	// Resumed says that the call began with kept state, and Kept that there is some now.
+	Resumed bool `json:"resumed"`
+	Kept    bool `json:"kept"`
+	// Threads counts the threads that are paused with the kept state.
+	Threads int `json:"threads"`
+}

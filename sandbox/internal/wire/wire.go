@@ -1,0 +1,126 @@
+// Package wire is the protocol between the host and the runner.
+//
+// A frame is one byte of kind, a channel and a payload length as big-endian 32-bit numbers, then the payload.
+// Code in the sandbox may have taken the runner over, so the host believes nothing that a frame says.
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+)
+
+// Kind says what a frame is for.
+type Kind byte
+
+// Frames from the host. The channel is the call's number.
+const (
+	// Part is a piece of the next job's code, followed by its input.
+	Part Kind = 'p'
+	// Run holds a Job and starts it.
+	Run    Kind = 'r'
+	Cancel Kind = 'c'
+	Ping   Kind = 'g'
+)
+
+// Frames from the runner. The channel is the call's number, but for Figure it is the figure's.
+const (
+	Stdout Kind = 'O'
+	Stderr Kind = 'E'
+	// Data and Figure are pieces, to be joined.
+	Data   Kind = 'D'
+	Figure Kind = 'F'
+	// Done holds a Report and ends the call.
+	Done Kind = 'Z'
+	// Pong answers a Ping. On channel 0 it says that the runner has started.
+	Pong Kind = 'G'
+)
+
+// Frames of tunnelled connections, in both directions. The channel is the connection's number.
+const (
+	Open  Kind = '('
+	Bytes Kind = '='
+	// Ack holds a 32-bit count of bytes that were consumed, which the other side may now send again.
+	Ack Kind = '+'
+	// Shut ends one direction, and Close both.
+	Shut  Kind = '.'
+	Close Kind = ')'
+)
+
+// MaxPayload bounds a frame, and with it the memory that reading one takes.
+const MaxPayload = 256 << 10
+
+const headerSize = 9
+
+// ErrProtocol is wrapped by every error that says that the runner broke the rules.
+var ErrProtocol = errors.New("the runner broke the protocol")
+
+// Frame is one message.
+type Frame struct {
+	Kind    Kind
+	Channel uint32
+	Payload []byte
+}
+
+// Reader decodes frames.
+type Reader struct {
+	in      *bufio.Reader
+	payload []byte
+}
+
+// NewReader returns a Reader of in.
+func NewReader(in io.Reader) *Reader { return &Reader{in: bufio.NewReader(in)} }
+
+// Next returns the next frame, whose payload is valid until the next call.
+func (r *Reader) Next() (Frame, error) {
+	var header [headerSize]byte
+	if _, err := io.ReadFull(r.in, header[:]); err != nil {
+		return Frame{}, err
+	}
+	size := binary.BigEndian.Uint32(header[5:])
+	if size > MaxPayload {
+		return Frame{}, fmt.Errorf("%w: a frame of %d bytes", ErrProtocol, size)
+	}
+	if int(size) > cap(r.payload) {
+		r.payload = make([]byte, size)
+	}
+	payload := r.payload[:size]
+	if _, err := io.ReadFull(r.in, payload); err != nil {
+		if errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
+		return Frame{}, err
+	}
+	return Frame{Kind(header[0]), binary.BigEndian.Uint32(header[1:]), payload}, nil
+}
+
+// Writer encodes frames. It is safe for concurrent use.
+type Writer struct {
+	mu  sync.Mutex
+	out io.Writer
+}
+
+// NewWriter returns a Writer to out.
+func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
+
+// Send writes the frames in one piece, splitting any payload that is too large for one.
+func (w *Writer) Send(frames ...Frame) error {
+	var encoded []byte
+	for _, f := range frames {
+		for first := true; first || len(f.Payload) > 0; first = false {
+			size := min(len(f.Payload), MaxPayload)
+			encoded = append(encoded, byte(f.Kind))
+			encoded = binary.BigEndian.AppendUint32(encoded, f.Channel)
+			encoded = binary.BigEndian.AppendUint32(encoded, uint32(size))
+			encoded = append(encoded, f.Payload[:size]...)
+			f.Payload = f.Payload[size:]
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, err := w.out.Write(encoded)
+	return err
+}

@@ -1,0 +1,83 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	defaultCPUSeconds  = 600
+	defaultDiskBytes   = 1 << 30
+	defaultOutputBytes = 1 << 20
+)
+
+// resolved checks c, and returns it with its defaults filled in.
+func (c Config) resolved() (Config, error) {
+	limits := &c.Limits
+	c.Engine = cmp.Or(c.Engine, "auto")
+	switch {
+	case c.Engine != "auto" && c.Engine != "docker" && c.Engine != "bubblewrap":
+		return c, fmt.Errorf("unknown sandbox engine %q; use auto, docker or bubblewrap", c.Engine)
+	case c.Fresh && c.KeepState:
+		return c, errors.New("--fresh and --keep-state exclude each other: a new container has no state to keep")
+	case limits.Timeout < 0 || limits.CPUSeconds < 0 || limits.DiskBytes < 0 || limits.OutputBytes < 0:
+		return c, errors.New("a sandbox limit is negative; use 0 for its default")
+	}
+	limits.Timeout = cmp.Or(limits.Timeout, DefaultTimeout)
+	limits.CPUSeconds = cmp.Or(limits.CPUSeconds, defaultCPUSeconds)
+	limits.DiskBytes = cmp.Or(limits.DiskBytes, defaultDiskBytes)
+	limits.OutputBytes = cmp.Or(limits.OutputBytes, defaultOutputBytes)
+	var err error
+	if c.Workspace != "" {
+		c.Workspace, err = filepath.Abs(c.Workspace)
+	}
+	return c, err
+}
+
+func makeWorkspace(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return fmt.Errorf("make the workspace: %w", err)
+	}
+	return nil
+}
+
+// ParseMount reads HOST:INSIDE, HOST:INSIDE:ro or HOST:INSIDE:rw. HOST must exist, and may be relative or start with ~.
+func ParseMount(text string) (Mount, error) {
+	fail := func(why string) (Mount, error) { return Mount{}, fmt.Errorf("mount %q: %s", text, why) }
+	parts := strings.Split(text, ":")
+	switch {
+	case len(parts) < 2 || len(parts) > 3 || parts[0] == "":
+		return fail("write it as HOST:INSIDE or HOST:INSIDE:rw, such as ~/datasets:/data")
+	case len(parts) == 3 && parts[2] != "rw" && parts[2] != "ro":
+		return fail("it may end in :rw or :ro, and is read-only without either")
+	case !path.IsAbs(parts[1]):
+		return fail("the path inside must be absolute, such as /data")
+	}
+	host, inside := parts[0], path.Clean(parts[1])
+	if inside == "/" || inside == "/workspace" {
+		return fail("it would hide " + inside + "; choose another path inside, such as /data")
+	}
+	if host == "~" || strings.HasPrefix(host, "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return fail(err.Error())
+		}
+		host = home + host[1:]
+	}
+	host, err := filepath.Abs(host)
+	if err == nil {
+		_, err = os.Stat(host)
+	}
+	if err != nil {
+		return fail(err.Error())
+	}
+	return Mount{Host: host, Inside: inside, Writable: len(parts) == 3 && parts[2] == "rw"}, nil
+}

@@ -1,0 +1,191 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"sandpiper/sandbox/internal/runner"
+	"sandpiper/sandbox/internal/screen"
+	"sandpiper/sandbox/internal/wire"
+)
+
+const (
+	maxCodeBytes = 16 << 20
+	maxArgsBytes = 32 << 10
+	// screenTimeout is for parsing alone, on a machine that may be busy.
+	screenTimeout = time.Minute
+)
+
+// Run runs a call after those before it. It returns an error only when the call could not be started:
+// a call that fails, is refused by an allow-list or is stopped, by ctx too, has a Result that says so.
+func (s *Sandbox) Run(ctx context.Context, call Call) (Result, error) {
+	if err := call.check(); err != nil {
+		return Result{}, err
+	}
+	result, err := s.run(ctx, call)
+	if err != nil && ctx.Err() != nil {
+		return failure(Result{ExitCode: exitKilled, WasKilled: true, KillReason: KilledCancelled}, "Cancelled before it started."), nil
+	}
+	return result, err
+}
+
+func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
+	ctx, release, err := s.takeTurn(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
+	if refusal, err := s.refusal(ctx, call); err != nil || refusal != "" {
+		return failure(Result{ExitCode: 1}, refusal), err
+	}
+	if err := s.ready(ctx); err != nil {
+		return Result{}, err
+	}
+
+	x := s.exchangeFor(call)
+	x.job.Keep = s.config.KeepState && call.Language != Bash
+	x.job.Reset = s.reset.Swap(false)
+	c := s.container
+	s.send(ctx, x)
+	if s.config.Fresh {
+		s.discard()
+	}
+	result := x.result(ctx.Err() != nil, c.info)
+	result.Notes = append(s.state.notes(x), result.Notes...)
+	for _, name := range s.protected.changedSince(c.protected) {
+		result.Notes = append(result.Notes, fmt.Sprintf(
+			"%s was created or replaced during this call. Programs on the host act on what it holds, so check it; later calls cannot write to it.", name))
+	}
+	return result, nil
+}
+
+// send runs x in the container, which must be ready.
+func (s *Sandbox) send(ctx context.Context, x *exchange) {
+	x.run(ctx, s.container)
+	// A runner that cannot fork will not do better next time.
+	if x.broken != nil || x.report.Failure != "" {
+		x.report.Kept = false
+		s.discard()
+	}
+}
+
+func (s *Sandbox) exchangeFor(call Call) *exchange {
+	limits := s.config.Limits
+	kept := capture{limit: limits.OutputBytes}
+	return &exchange{
+		job: wire.Job{
+			Kind: string(cmp.Or(call.Language, Python)), Filename: call.Filename, Args: append([]string{}, call.Args...),
+			Echo: call.Echo, WantData: call.WantData && call.Language != Bash,
+			AllowImports: append([]string{}, s.config.AllowImports...),
+			Timeout:      cmp.Or(call.Timeout, limits.Timeout).Seconds(), CPUSeconds: limits.CPUSeconds, DiskBytes: limits.DiskBytes,
+		},
+		code: []byte(call.Code), input: call.Input, stdout: call.Stdout, stderr: call.Stderr, proxy: s.proxy,
+		output: kept, errput: kept, transcript: kept,
+	}
+}
+
+func (c Call) check() error {
+	switch {
+	case c.Language != "" && c.Language != Python && c.Language != Bash:
+		return fmt.Errorf("unknown language %q; use python or bash", c.Language)
+	case c.Timeout < 0:
+		return errors.New("the timeout is negative; use 0 for the default")
+	case len(c.Code) > maxCodeBytes || len(c.Input) > maxDataBytes:
+		return errors.New("code and input may each take 16 MiB; put larger data in a file in the workspace")
+	case len(c.Filename)+len(strings.Join(c.Args, " ")) > maxArgsBytes:
+		return errors.New("the arguments may take 32 KiB; pass more as input")
+	case len(c.Input) > 0 && !json.Valid(c.Input):
+		return fmt.Errorf("the input is not JSON: %w", json.Unmarshal(c.Input, new(any)))
+	}
+	return nil
+}
+
+// Screen parses a call's code, without running it, and says what it noticed.
+func (s *Sandbox) Screen(ctx context.Context, call Call) ([]Finding, error) {
+	if err := call.check(); err != nil {
+		return nil, err
+	}
+	if call.Language != Bash {
+		turn, release, err := s.takeTurn(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		ctx = turn
+	}
+	return s.screen(ctx, call)
+}
+
+func (s *Sandbox) screen(ctx context.Context, call Call) (findings []Finding, err error) {
+	if call.Language == Bash {
+		for _, finding := range screen.Shell(call.Code, s.config.AllowCommands) {
+			findings = append(findings, Finding(finding))
+		}
+		return findings, nil
+	}
+	x := s.exchangeFor(Call{Code: call.Code, WantData: true, Timeout: screenTimeout})
+	x.job.Kind = "screen"
+	if err := s.ask(ctx, x, &findings); err != nil {
+		return nil, fmt.Errorf("screen the code: %w", err)
+	}
+	return findings, nil
+}
+
+// ask runs a job of the sandbox's own, and decodes its data into answer.
+func (s *Sandbox) ask(ctx context.Context, x *exchange, answer any) error {
+	if err := s.ready(ctx); err != nil {
+		return err
+	}
+	info := s.container.info
+	s.send(ctx, x)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if result := x.result(false, info); !result.Success {
+		return errors.New(strings.TrimSpace(result.Error))
+	}
+	return json.Unmarshal(x.data, answer)
+}
+
+// refusal says why an allow-list forbids the call, if one does.
+func (s *Sandbox) refusal(ctx context.Context, call Call) (string, error) {
+	list := s.config.AllowImports
+	if call.Language == Bash {
+		list = s.config.AllowCommands
+	}
+	if len(list) == 0 {
+		return "", nil
+	}
+	findings, err := s.screen(ctx, call)
+	var reasons []string
+	for _, finding := range findings {
+		// Bash runs the lines before a syntax error, and those were not checked.
+		if finding.Kind == "not-allowed" || finding.Kind == "syntax" && call.Language == Bash {
+			reasons = append(reasons, fmt.Sprintf("line %d: %s", finding.Line, finding.Text))
+		}
+	}
+	if len(reasons) == 0 {
+		return "", err
+	}
+	return "Refused, and not run: " + strings.Join(reasons, "\n"), nil
+}
+
+func (s *Sandbox) runnerSettings() runner.Settings {
+	// Servers that a call starts are reached directly, unless the name stands for the host's own loopback.
+	direct := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, func(name string) bool {
+		return slices.ContainsFunc(s.config.AllowHosts, func(allowed string) bool {
+			if host, _, err := net.SplitHostPort(allowed); err == nil {
+				allowed = host
+			}
+			return strings.EqualFold(strings.Trim(allowed, "[]"), name)
+		})
+	})
+	return runner.Settings{Preload: !s.config.Fresh && !s.config.KeepState, Proxy: s.proxy != nil, NoProxy: strings.Join(direct, ",")}
+}

@@ -1,0 +1,158 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"sandpiper/sandbox/internal/engine"
+	"sandpiper/sandbox/internal/proxy"
+)
+
+// ErrClosed is returned for a call on a sandbox that has been closed.
+var ErrClosed = errors.New("the sandbox is closed")
+
+// Sandbox runs calls, one at a time. It is safe for concurrent use.
+type Sandbox struct {
+	config Config
+	engine engine.Engine
+	// proxy is nil when no host is allowed.
+	proxy     *proxy.Proxy
+	protected protectedPaths
+	warnings  []string
+
+	// life ends with Close.
+	life      context.Context
+	end       context.CancelFunc
+	closeOnce func() error
+	reset     atomic.Bool
+	info      atomic.Pointer[Info]
+
+	// turn is held by the one caller who may use the fields below it.
+	turn      chan struct{}
+	container *container
+	state     keptState
+}
+
+// Open builds the image if needed and starts the first container. The context bounds only the opening.
+func Open(ctx context.Context, config Config) (*Sandbox, error) {
+	config, err := config.resolved()
+	if err != nil {
+		return nil, err
+	}
+	if err := makeWorkspace(config.Workspace); err != nil {
+		return nil, err
+	}
+	protected := findProtected(config.Workspace, config.Protected)
+	config.Protected = protected.names
+	isolation, warnings, err := openEngine(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	return openOn(ctx, config, isolation, protected, warnings)
+}
+
+func openOn(ctx context.Context, config Config, isolation engine.Engine, protected protectedPaths, warnings []string) (*Sandbox, error) {
+	s := &Sandbox{config: config, engine: isolation, protected: protected, warnings: warnings, turn: make(chan struct{}, 1)}
+	s.life, s.end = context.WithCancel(context.Background())
+	s.closeOnce = sync.OnceValue(s.close)
+	var err error
+	if len(config.AllowHosts) > 0 && !config.Trial {
+		s.proxy, err = proxy.New(config.AllowHosts)
+	}
+	if err == nil {
+		err = s.start(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Info describes the container that ran the latest call, or that waits for the first.
+func (s *Sandbox) Info() Info {
+	info := *s.info.Load()
+	info.Warnings = slices.Clone(info.Warnings)
+	return info
+}
+
+// Reset drops kept state: the next call starts without it, and says so in a note.
+func (s *Sandbox) Reset() error {
+	if s.life.Err() != nil {
+		return ErrClosed
+	}
+	s.reset.Store(true)
+	return nil
+}
+
+// Close cancels a running call and removes the container.
+func (s *Sandbox) Close() error { return s.closeOnce() }
+
+func (s *Sandbox) close() error {
+	s.end()
+	s.turn <- struct{}{}
+	s.discard()
+	return s.engine.Close()
+}
+
+// takeTurn waits for the calls before this one. The context that it returns also ends with Close.
+func (s *Sandbox) takeTurn(ctx context.Context) (context.Context, func(), error) {
+	if s.life.Err() != nil {
+		return nil, nil, ErrClosed
+	}
+	select {
+	case s.turn <- struct{}{}:
+	case <-s.life.Done():
+		return nil, nil, ErrClosed
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(s.life, cancel)
+	return ctx, func() { stop(); cancel(); <-s.turn }, nil
+}
+
+// ready makes sure that a container answers before any code is sent, since code that was sent is never sent again.
+func (s *Sandbox) ready(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	switch {
+	case s.container == nil:
+	case len(s.protected.changedSince(s.container.protected)) > 0:
+		s.state.lose("the sandbox was restarted to protect a new read-only path")
+		s.discard()
+	case s.container.ping(ctx) != nil:
+		s.state.lose("the sandbox had stopped and was restarted")
+		s.discard()
+	default:
+		return nil
+	}
+	return s.start(ctx)
+}
+
+func (s *Sandbox) start(ctx context.Context) error {
+	// Taken first: a path that appears during the start then counts as new.
+	protected := s.protected.snapshot()
+	c, err := startContainer(ctx, s.engine, s.runnerSettings())
+	if err != nil {
+		return fmt.Errorf("start the sandbox: %w", err)
+	}
+	c.protected = protected
+	s.container = c
+	s.info.Store(&Info{
+		Engine: c.info.Engine, ContainerID: c.info.ID, MemoryBytes: c.info.MemoryBytes, Network: c.info.Network,
+		Root: c.info.Root, Warnings: slices.Concat(s.warnings, c.info.Warnings),
+	})
+	return nil
+}
+
+func (s *Sandbox) discard() {
+	if s.container != nil {
+		s.container.kill()
+		s.container = nil
+	}
+}
