@@ -48,7 +48,8 @@ def serve(control: socket.socket) -> NoReturn:
     if not job["keep"]:
         control.close()
     if job["kind"] == "screen":
-        findings = _screen(job["code"].decode("utf-8-sig", "replace"), job["allow_imports"])
+        with fresh.own_imports():
+            findings = _screen(job["code"].decode("utf-8-sig", "replace"), job["allow_imports"])
         _answer(answer, b"d" + json.dumps(findings).encode())
         os._exit(0)
     if job["kind"] == "bash":
