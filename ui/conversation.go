@@ -1,0 +1,205 @@
+package ui
+
+import (
+	"fmt"
+	"strings"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/termtext"
+	"sandpiper/ui/internal/scroll"
+)
+
+// conversation is the pane of messages.
+type conversation struct {
+	look   *look
+	folder string
+	list   scroll.List
+
+	unfolded bool         // thinking is shown in full
+	thought  *thought     // being streamed, or nil
+	reply    *reply       // being streamed, or nil
+	expected scroll.Block // a message that was sent, and that the session has not taken yet
+}
+
+func newConversation(look *look, folder string) *conversation {
+	return &conversation{look: look, folder: folder, list: scroll.List{Sticky: true}}
+}
+
+func (c *conversation) clear() {
+	c.list = scroll.List{Sticky: true}
+	c.thought, c.reply, c.expected = nil, nil, nil
+}
+
+func (c *conversation) add(b scroll.Block) { c.list.Blocks = append(c.list.Blocks, b) }
+
+// spaced is a block with a blank line above it, unless it opens the conversation.
+func (c *conversation) spaced(source string, render func(width int) []string) *block {
+	above := c.margin()
+	return c.look.block(source, func(width int) []string { return append(make([]string, above), render(width)...) })
+}
+
+func (c *conversation) margin() int { return min(len(c.list.Blocks), 1) }
+
+// event shows an event. opened is the call that it opened, if any.
+func (c *conversation) event(event agent.Event, opened *call) {
+	switch e := event.(type) {
+	case agent.TurnStarted:
+		c.endTurn()
+		c.add(c.message(e.Text, len(e.Images)))
+	case agent.Waiting:
+		c.discardStream()
+	case agent.Streamed:
+		c.stream(e.Thinking, e.Text)
+	case agent.Replied:
+		c.replied(e)
+	case agent.CallProposed:
+		if opened != nil {
+			c.trace(opened)
+		}
+	case agent.Notice:
+		c.notice(e.Level, e.Text)
+	case agent.Compacted:
+		if e.Summary != "" {
+			c.notice(agent.Info, "The model now sees a summary of what came before.")
+		} else if len(e.Cleared) > 0 {
+			c.notice(agent.Info, "To make room, the model no longer sees the output of "+count(len(e.Cleared), "earlier call")+".")
+		}
+	case agent.TurnEnded:
+		c.endTurn()
+	}
+}
+
+func (c *conversation) message(text string, images int) scroll.Block {
+	return c.spaced(text, func(width int) []string {
+		lines := c.look.wrap(c.look.User, "› ", text, width)
+		if images > 0 {
+			lines = append(lines, c.look.Muted.Render("  with "+count(images, "image")))
+		}
+		return lines
+	})
+}
+
+// expect shows a message at once, though the session may still be starting.
+func (c *conversation) expect(text string) {
+	c.expected = c.message(text, 0)
+	c.add(c.expected)
+}
+
+func (c *conversation) endTurn() {
+	if c.expected != nil {
+		c.list.Remove(c.expected)
+	}
+	c.thought, c.reply, c.expected = nil, nil, nil
+}
+
+func (c *conversation) stream(thinking, text string) {
+	if thinking != "" {
+		if c.thought == nil {
+			c.thought = &thought{reply: reply{look: c.look, above: c.margin()}, unfolded: &c.unfolded}
+			c.add(c.thought)
+		}
+		c.thought.append(thinking)
+	}
+	if c.reply == nil && strings.TrimSpace(text) != "" {
+		c.reply = &reply{look: c.look, above: c.margin()}
+		c.add(c.reply)
+	}
+	if c.reply != nil {
+		c.reply.append(text)
+	}
+}
+
+func (c *conversation) discardStream() {
+	if c.thought != nil {
+		c.list.Remove(c.thought)
+	}
+	if c.reply != nil {
+		c.list.Remove(c.reply)
+	}
+	c.thought, c.reply = nil, nil
+}
+
+// replied corrects the streamed blocks where they stand, so that a reader in the middle of them stays there.
+func (c *conversation) replied(e agent.Replied) {
+	thinking, text := strings.TrimSpace(e.Thinking) != "", strings.TrimSpace(e.Text) != ""
+	if thinking != (c.thought != nil) || text != (c.reply != nil) {
+		c.discardStream()
+		if !thinking {
+			e.Thinking = ""
+		}
+		c.stream(e.Thinking, e.Text)
+	}
+	if thinking {
+		c.thought.replace(e.Thinking)
+	}
+	if text {
+		c.reply.replace(e.Text)
+		c.reply.unfinished = e.Unfinished
+	}
+	c.thought, c.reply = nil, nil
+}
+
+func (c *conversation) trace(call *call) {
+	t := &trace{call: call, above: c.margin()}
+	if t.above > 0 {
+		if _, follows := c.list.Blocks[len(c.list.Blocks)-1].(*trace); follows {
+			t.above = 0
+		}
+	}
+	c.add(t)
+}
+
+func (c *conversation) notice(level agent.Level, text string) {
+	c.add(c.spaced(text, func(width int) []string {
+		switch level {
+		case agent.Error:
+			return c.look.wrap(c.look.Error, "✗ ", text, width)
+		case agent.Warning:
+			return c.look.wrap(c.look.Warning, "▲ ", text, width)
+		}
+		return c.look.wrap(c.look.Muted, "· ", text, width)
+	}))
+}
+
+func (c *conversation) toggleThinking() { c.unfolded = !c.unfolded }
+
+func (c *conversation) selected() copyable {
+	i := c.list.Selected()
+	if i < 0 {
+		return nothing{}
+	}
+	switch b := c.list.Blocks[i].(type) {
+	case *trace:
+		return b.call
+	case copyable:
+		return b
+	default:
+		return plain(b.Source())
+	}
+}
+
+func (c *conversation) view(width, height int, focused bool, activity string, s *search) box {
+	var below []string
+	if activity != "" && height > 4 {
+		glyph, words, _ := strings.Cut(activity, " ")
+		below = append([]string{""}, c.look.wrap(c.look.Accent, glyph+" ", words, width)...)
+		below = below[:min(len(below), 3)]
+	}
+	b := c.look.rows(&c.list, width, height-len(below), focused, s)
+	if len(c.list.Blocks) == 0 && activity == "" {
+		b.lines = c.welcome(width)
+	}
+	b.lines = append(b.lines, below...)
+	return b
+}
+
+func (c *conversation) welcome(width int) []string {
+	l := c.look
+	lines := []string{"", l.Title.Render("Sandpiper") + l.Muted.Render(" in "+termtext.Line(c.folder)), ""}
+	lines = append(lines, l.wrap(l.Text, "", "Ask for a change or an answer. You see every call before it runs, and can undo what it did.", width)...)
+	lines = append(lines, "")
+	for _, h := range []hint{{"@", "attach a file"}, {"/", "pick a command"}, {"!", "run a shell line"}, {"?", "see all the keys"}} {
+		lines = append(lines, fmt.Sprintf("%s  %s", l.Key.Render(h.key), l.Muted.Render(h.does)))
+	}
+	return lines
+}

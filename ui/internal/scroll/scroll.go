@@ -1,0 +1,273 @@
+// Package scroll is a list of blocks of any height that renders only those in view.
+//
+// Its position is a block and a line in it, never a distance from either end. So nothing above the view is ever
+// measured, and blocks that grow below it do not move it.
+package scroll
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// Block is one item of a list.
+type Block interface {
+	Len(width int) int
+	Lines(width, from, to int) []string
+	// Source is the text that searching looks at. It must be cheap next to rendering.
+	Source() string
+}
+
+// Position is a line of a block.
+type Position struct{ Block, Line int }
+
+func (p Position) before(q Position) bool {
+	return p.Block < q.Block || (p.Block == q.Block && p.Line < q.Line)
+}
+
+// Row is a line in view.
+type Row struct {
+	Position
+	Text string
+}
+
+// List is ready as its zero value, showing its start.
+type List struct {
+	Blocks []Block
+	// Sticky makes the view follow the end whenever it has been scrolled there.
+	Sticky bool
+
+	width, height int
+	top           Position
+	detached      bool // a sticky list that was scrolled away from its end
+	chosen        bool // whether cursor counts
+	cursor        int
+	match         *Position
+	rows          []Row
+}
+
+// View returns the rows in view, which may be fewer than height.
+func (l *List) View(width, height int) []Row {
+	l.width, l.height = max(width, 1), max(height, 0)
+	l.settle()
+	l.rows = l.rows[:0]
+	for at := l.top; at.Block < len(l.Blocks) && len(l.rows) < l.height; at = (Position{Block: at.Block + 1}) {
+		to := min(l.length(at.Block), at.Line+l.height-len(l.rows))
+		if to <= at.Line {
+			continue
+		}
+		for i, text := range l.Blocks[at.Block].Lines(l.width, at.Line, to) {
+			l.rows = append(l.rows, Row{Position{at.Block, at.Line + i}, text})
+		}
+	}
+	return l.rows
+}
+
+func (l *List) length(block int) int { return l.Blocks[block].Len(max(l.width, 1)) }
+
+func (l *List) end() Position { return Position{Block: len(l.Blocks)} }
+
+// settle keeps the top on a line that exists, and the view full.
+func (l *List) settle() {
+	if !l.Following() && l.top.Block < len(l.Blocks) {
+		l.top.Line = max(0, min(l.top.Line, l.length(l.top.Block)-1))
+		if !l.AtEnd() {
+			return
+		}
+	}
+	l.top, l.detached = l.shift(l.end(), -l.height), false
+}
+
+// shift returns the position n lines on, stopping at either end.
+func (l *List) shift(p Position, n int) Position {
+	p.Line += n
+	for p.Line < 0 && p.Block > 0 {
+		p.Block--
+		p.Line += l.length(p.Block)
+	}
+	p.Line = max(p.Line, 0)
+	for p.Block < len(l.Blocks) && p.Line >= l.length(p.Block) {
+		p.Line -= l.length(p.Block)
+		p.Block++
+	}
+	if p.Block >= len(l.Blocks) {
+		return l.end()
+	}
+	return p
+}
+
+// Following reports whether the view moves with the end.
+func (l *List) Following() bool { return l.Sticky && !l.detached }
+
+// AtStart reports whether the first line is in view.
+func (l *List) AtStart() bool { return l.shift(l.top, -1) == l.shift(l.top, 0) }
+
+// AtEnd reports whether the last line is in view.
+func (l *List) AtEnd() bool { return l.shift(l.top, l.height) == l.end() }
+
+// Top is the first line in view.
+func (l *List) Top() Position { return l.top }
+
+// Scroll moves the view, and takes the selection along when that would leave it.
+func (l *List) Scroll(lines int) {
+	l.settle()
+	l.show(l.shift(l.top, lines))
+	if l.Following() && lines > 0 {
+		l.chosen = false
+	} else if l.chosen {
+		l.cursor = l.inView(l.cursor)
+	}
+}
+
+func (l *List) show(top Position) {
+	l.top, l.detached = top, true
+	l.settle()
+}
+
+func (l *List) inView(block int) int {
+	last := min(l.shift(l.top, l.height-1).Block, len(l.Blocks)-1)
+	return min(max(block, l.top.Block), last)
+}
+
+// Page scrolls by whole views, less a line of overlap.
+func (l *List) Page(pages int) { l.Scroll(pages * max(l.height-1, 1)) }
+
+// Home shows and selects the first block.
+func (l *List) Home() {
+	l.show(Position{})
+	l.cursor, l.chosen = 0, true
+}
+
+// End shows the last line, and lets the selection follow the last block.
+func (l *List) End() { l.top, l.detached, l.chosen = l.end(), false, false }
+
+// Selected is the chosen block, else the last in view, or -1 in an empty list.
+func (l *List) Selected() int {
+	switch {
+	case l.chosen:
+		return min(l.cursor, len(l.Blocks)-1)
+	case l.Following():
+		return len(l.Blocks) - 1
+	}
+	return l.inView(len(l.Blocks))
+}
+
+// Step moves the selection one block up (-1) or down (1), after scrolling through what is left of a tall block.
+func (l *List) Step(direction int) {
+	if len(l.Blocks) == 0 {
+		return
+	}
+	l.settle()
+	cursor := l.Selected()
+	hidden := func() bool {
+		if direction < 0 {
+			return Position{Block: cursor}.before(l.top)
+		}
+		return l.shift(l.top, l.height).Block <= cursor
+	}
+	if !hidden() {
+		cursor = max(0, min(cursor+direction, len(l.Blocks)-1))
+	}
+	for range min(3, l.height) {
+		if hidden() {
+			l.show(l.shift(l.top, direction))
+		}
+	}
+	l.cursor, l.chosen = cursor, cursor < len(l.Blocks)-1 || !l.Following()
+}
+
+// Click selects the block on a row of the last view, and reports whether it was selected already.
+func (l *List) Click(row int) (again bool) {
+	if row < 0 || row >= len(l.rows) {
+		return false
+	}
+	again = l.chosen && l.cursor == l.rows[row].Block
+	l.cursor, l.chosen = l.rows[row].Block, true
+	return again
+}
+
+// Remove takes a block out, without moving the view.
+func (l *List) Remove(b Block) {
+	for i := len(l.Blocks) - 1; i >= 0; i-- {
+		if l.Blocks[i] != b {
+			continue
+		}
+		l.Blocks, l.match = slices.Delete(l.Blocks, i, i+1), nil
+		if l.top.Block > i {
+			l.top.Block--
+		}
+		return
+	}
+}
+
+// Match is where Find stopped.
+func (l *List) Match() (Position, bool) {
+	if l.match == nil {
+		return Position{}, false
+	}
+	return *l.match, true
+}
+
+// ForgetMatch makes the next Find start from the view.
+func (l *List) ForgetMatch() { l.match = nil }
+
+// Find shows the next line, upwards (-1) or downwards (1), that holds query in any case. It wraps round, and renders
+// only blocks whose source matches.
+func (l *List) Find(query string, direction int) bool {
+	n := len(l.Blocks)
+	if query == "" || n == 0 {
+		return false
+	}
+	query = strings.ToLower(query)
+	l.settle()
+	from := Position{l.top.Block, l.top.Line - 1}
+	if l.match != nil {
+		from = *l.match
+	} else if direction < 0 {
+		from = l.shift(l.top, l.height)
+	}
+	if from.Block >= n {
+		from = Position{n - 1, l.length(n - 1)}
+	}
+	for i := 0; i <= n; i++ {
+		block := ((from.Block+i*direction)%n + n) % n
+		lines := l.matches(block, query)
+		if direction < 0 {
+			slices.Reverse(lines)
+		}
+		for _, line := range lines {
+			if i == 0 && (line-from.Line)*direction <= 0 {
+				continue
+			}
+			at := Position{block, line}
+			if at.before(l.top) || !at.before(l.shift(l.top, l.height)) {
+				l.show(l.shift(at, -l.height/2))
+			}
+			l.match, l.cursor, l.chosen = &at, block, true
+			return true
+		}
+	}
+	return false
+}
+
+func (l *List) matches(block int, query string) (lines []int) {
+	b := l.Blocks[block]
+	if !strings.Contains(strings.ToLower(b.Source()), query) {
+		return nil
+	}
+	rendered := b.Lines(max(l.width, 1), 0, l.length(block))
+	// A phrase may be broken by wrapping; its first word is the next best thing.
+	word, _, _ := strings.Cut(strings.TrimSpace(query), " ")
+	for _, wanted := range []string{query, word} {
+		for i, line := range rendered {
+			if strings.Contains(strings.ToLower(ansi.Strip(line)), wanted) {
+				lines = append(lines, i)
+			}
+		}
+		if lines != nil {
+			return lines
+		}
+	}
+	return []int{0}
+}

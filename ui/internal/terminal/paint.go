@@ -1,0 +1,68 @@
+package terminal
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+
+	"sandpiper/ui/internal/picture"
+)
+
+// Frame is the whole screen. Each line is self-contained in colour, and holds no other escape sequence.
+type Frame struct {
+	Lines []string
+	Width int
+	Image Image
+}
+
+// Image is a picture laid over blank lines of a frame. The zero value is none.
+type Image struct {
+	Picture          image.Image
+	Protocol         picture.Protocol
+	X, Y, Cols, Rows int
+}
+
+// eraser removes a Kitty image, which lies on a layer that clearing the text may leave.
+func (i Image) eraser() string {
+	if i.Picture != nil && i.Protocol == picture.Kitty {
+		return "\x1b_Ga=d,q=2\x1b\\"
+	}
+	return ""
+}
+
+// Invalidate makes the next Paint write every line.
+func (t *Terminal) Invalidate() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.stale = true
+}
+
+// Paint writes the lines that differ from those on the screen, and nothing at all when none does.
+func (t *Terminal) Paint(f Frame) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.saved == nil {
+		return
+	}
+	var b bytes.Buffer
+	all := t.stale || f.Width != t.shown.Width || len(f.Lines) != len(t.shown.Lines) || f.Image != t.shown.Image
+	if all {
+		b.WriteString(t.shown.Image.eraser() + "\x1b[0m\x1b[2J")
+	}
+	for y, line := range f.Lines {
+		if all || line != t.shown.Lines[y] {
+			fmt.Fprintf(&b, "\x1b[%d;1H\x1b[2K%s", y+1, line)
+		}
+	}
+	if i := f.Image; all && i.Picture != nil {
+		fmt.Fprintf(&b, "\x1b[%d;%dH", i.Y+1, i.X+1)
+		if err := picture.Sharp(&b, i.Picture, i.Protocol, i.Cols, i.Rows); err != nil {
+			b.WriteString("The image could not be drawn.")
+		}
+	}
+	t.shown, t.stale = f, false
+	if b.Len() > 0 {
+		// Synchronised output: terminals that know it show the frame whole.
+		t.write("\x1b[?2026h" + b.String() + "\x1b[?2026l")
+	}
+}

@@ -1,0 +1,283 @@
+package ui
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/workspace"
+	"sandpiper/ui/internal/picture"
+	"sandpiper/ui/internal/theme"
+	"sandpiper/ui/internal/tree"
+)
+
+// pane is a place that can hold the focus.
+type pane int
+
+const (
+	inComposer pane = iota
+	inConversation
+	inCalls
+	inTree
+	inPrompt
+)
+
+// surroundings is all that the model reaches outside itself.
+type surroundings struct {
+	session Session
+	inbox   *inbox
+	host    host
+	clock   clock
+	theme   *theme.Theme
+}
+
+// model routes messages to the panes. It does no I/O: whatever must touch the world is a command.
+type model struct {
+	surroundings
+	look      *look
+	workspace *workspace.Workspace
+	version   string
+	graphics  picture.Protocol
+
+	conversation *conversation
+	calls        *calls
+	files        *tree.Tree
+	input        *input
+	prompts      *prompts
+	status       *status
+	turn         *turn
+	search       *search
+	pager        *pager // nil when closed
+
+	layout
+	focus   pane
+	before  pane // where the focus goes back to after a prompt
+	mouseOn bool
+	away    bool // the terminal is not focused
+}
+
+func newModel(ctx context.Context, options Options, s surroundings) *model {
+	look := newLook(s.theme)
+	calls := newCalls(look, s.clock)
+	return &model{
+		surroundings: s, look: look, workspace: options.Workspace, version: options.Version,
+		graphics:     picture.Detect(options.Images),
+		conversation: newConversation(look, filepath.Base(options.Workspace.Dir())),
+		calls:        calls,
+		files:        tree.New(options.Workspace, s.theme, s.inbox.post),
+		input:        newInput(ctx, look, options, s.session),
+		prompts:      &prompts{clock: s.clock},
+		status:       newStatus(look),
+		turn:         &turn{ctx: ctx, session: s.session, inbox: s.inbox, clock: s.clock},
+		search:       newSearch(look),
+		layout:       layout{shown: inConversation},
+		mouseOn:      options.Mouse,
+	}
+}
+
+func (m *model) Init() tea.Cmd { return tea.Batch(m.files.Init(), m.input.loadHistory()) }
+
+func (m *model) Update(msg tea.Msg) tea.Cmd {
+	return tea.Batch(m.route(msg), m.presentPrompt(), m.turn.tick(m.prompts.front() == nil))
+}
+
+func (m *model) route(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case delivery:
+		var cmds []tea.Cmd
+		for _, msg := range msg {
+			if cmd := m.route(msg); cmd != nil {
+				cmds = append(cmds, cmd)
+			}
+		}
+		return tea.Batch(cmds...)
+	case agent.Event:
+		return m.event(msg)
+	case *printed:
+		m.calls.print(msg)
+	case offered:
+		m.calls.offer(msg.Offer)
+		m.prompts.add(newCard(m.look, m.host, msg))
+	case asked:
+		m.prompts.add(newQuestion(m.look, msg))
+	case withdrawn:
+		m.prompts.remove(msg.reply)
+	case editedCall:
+		m.prompts.edited(msg)
+	case stillness:
+		m.offerFocus(msg)
+	case submitted:
+		return m.finish(msg)
+	case ticked:
+		m.turn.ticking = false
+	case failure:
+		m.notice(agent.Error, msg.Error())
+	case tea.KeyMsg:
+		return m.key(msg)
+	case tea.MouseMsg:
+		return m.click(msg)
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+		return m.prompts.stir()
+	case tea.FocusMsg:
+		m.away = false
+	case tea.BlurMsg:
+		m.away = true
+	case tree.Open:
+		return previewFile(m.look, m.workspace, msg.Path)
+	case tree.Msg:
+		return m.files.Update(msg)
+	case *pager:
+		m.openPager(msg)
+	case loadedFigure:
+		m.calls.figures.loaded(msg)
+	default:
+		return m.input.update(msg)
+	}
+	return nil
+}
+
+func (m *model) event(event agent.Event) tea.Cmd {
+	m.turn.event(event)
+	m.status.event(event)
+	switch e := event.(type) {
+	case agent.Opened:
+		m.calls.clear()
+		m.conversation.clear()
+		for _, stored := range e.Events {
+			m.record(stored)
+		}
+		return m.remark()
+	case agent.Document:
+		m.openPager(newPager(m.look, e.Title, m.look.sections(e.Body, allDiffs)))
+	case agent.Draft:
+		m.input.restore(e.Text)
+	case agent.CallFinished:
+		m.record(e)
+		if len(e.Changes) > 0 {
+			return m.files.Mark(e.Changes)
+		}
+	case agent.Undone:
+		m.record(e)
+		return m.remark()
+	default:
+		m.record(e)
+	}
+	return nil
+}
+
+func (m *model) record(event agent.Event) {
+	m.conversation.event(event, m.calls.event(event))
+}
+
+func (m *model) notice(level agent.Level, text string) {
+	m.record(agent.Notice{Level: level, Text: text})
+}
+
+// remark makes the tree mark just the changes that still stand.
+func (m *model) remark() tea.Cmd {
+	m.files.ClearMarks()
+	return m.files.Mark(m.calls.standingChanges())
+}
+
+func (m *model) openPager(p *pager) {
+	m.closeSearch()
+	m.pager = p
+	m.prompts.disarm()
+}
+
+func (m *model) setFocus(p pane) {
+	if p == inPrompt && m.focus != inPrompt {
+		m.before, m.prompts.invited = m.focus, true
+	}
+	if m.focus = p; p != inComposer && p != inPrompt {
+		m.shown = p
+	}
+}
+
+// presentPrompt starts the guard whenever another prompt has come to the front.
+func (m *model) presentPrompt() tea.Cmd {
+	if !m.prompts.turnOver() {
+		return nil
+	}
+	if m.focus == inPrompt {
+		m.setFocus(m.before)
+	}
+	if m.prompts.front() == nil {
+		return nil
+	}
+	return tea.Batch(m.prompts.stir(), m.callBack("waiting for your decision"))
+}
+
+// offerFocus gives the focus to a prompt that has been in view while the keyboard was still.
+func (m *model) offerFocus(s stillness) {
+	if m.pager != nil || m.tooSmall() || !m.prompts.arm(s) {
+		return
+	}
+	if !m.prompts.invited && m.input.Empty() && !m.search.typing {
+		m.setFocus(inPrompt)
+	}
+}
+
+func (m *model) callBack(message string) tea.Cmd {
+	if !m.away {
+		return nil
+	}
+	return m.host.alert(message)
+}
+
+// send takes a line from the user: to the screen's own commands, to the session, or to the queue.
+func (m *model) send(text string, typed bool) tea.Cmd {
+	if cmd, own := m.ownCommand(text); own {
+		return cmd
+	}
+	if typed {
+		m.conversation.list.End()
+		m.calls.list.End()
+	}
+	if m.turn.busy() {
+		m.turn.queue = append(m.turn.queue, submission{text, typed})
+		return nil
+	}
+	return m.begin(submission{text, typed})
+}
+
+func (m *model) begin(s submission) tea.Cmd {
+	if !strings.HasPrefix(s.text, "/") && !strings.HasPrefix(s.text, "!") {
+		m.conversation.expect(s.text)
+	}
+	return m.turn.begin(s)
+}
+
+func (m *model) finish(done submitted) tea.Cmd {
+	m.conversation.endTurn()
+	stopped, wasTurn := m.turn.end()
+	if done.err != nil || (stopped && !wasTurn) {
+		m.input.restore(m.turn.unqueue())
+	}
+	switch {
+	case done.err != nil && (!stopped || !isCancellation(done.err)):
+		m.notice(agent.Error, done.err.Error())
+		if done.typed && m.input.Empty() {
+			m.input.restore(done.text)
+		}
+	case stopped && !wasTurn && done.typed && m.input.Empty() && !strings.ContainsAny(done.text[:1], "/!"):
+		m.input.restore(done.text) // stopped before it reached the conversation
+	}
+	if next, ok := m.turn.next(); ok {
+		return m.begin(next)
+	}
+	if wasTurn && !stopped {
+		return m.callBack("the turn has ended")
+	}
+	return nil
+}
+
+func (m *model) stop() {
+	m.turn.stop()
+	m.input.restore(m.turn.unqueue())
+	m.prompts.removeCards()
+}

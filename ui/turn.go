@@ -1,0 +1,138 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"sandpiper/internal/agent"
+)
+
+// tickTime moves the spinner and the clocks. There are ticks only while the session works.
+const tickTime = 250 * time.Millisecond
+
+type (
+	submission struct {
+		text  string
+		typed bool // by the user, and not made by a key such as u
+	}
+	submitted struct {
+		submission
+		err error
+	}
+	ticked struct{}
+)
+
+// turn is the one submission in progress, and those that wait behind it.
+type turn struct {
+	ctx     context.Context
+	session Session
+	inbox   *inbox
+	clock   clock
+
+	queue    []submission
+	cancel   context.CancelFunc // nil when idle
+	started  bool               // the submission became a turn
+	stopping bool
+	ticking  bool
+	doing    string
+	since    time.Time
+}
+
+func (t *turn) busy() bool { return t.cancel != nil }
+
+func (t *turn) begin(s submission) tea.Cmd {
+	ctx, cancel := context.WithCancel(t.ctx)
+	t.cancel = cancel
+	t.doing, t.since = "working", t.clock.now()
+	// The end goes through the inbox, to arrive after the turn's last event.
+	return do(func() { t.inbox.post(submitted{s, t.session.Submit(ctx, s.text)}) })
+}
+
+func (t *turn) stop() {
+	if t.busy() {
+		t.cancel()
+		t.stopping = true
+	}
+}
+
+func (t *turn) end() (stopped, started bool) {
+	t.cancel()
+	stopped, started = t.stopping, t.started
+	t.cancel, t.stopping, t.started = nil, false, false
+	return stopped, started
+}
+
+func (t *turn) next() (s submission, ok bool) {
+	if len(t.queue) == 0 {
+		return s, false
+	}
+	s, t.queue = t.queue[0], t.queue[1:]
+	return s, true
+}
+
+// unqueue empties the queue, and returns what the user had typed into it.
+func (t *turn) unqueue() string {
+	var texts []string
+	for _, s := range t.queue {
+		if s.typed {
+			texts = append(texts, s.text)
+		}
+	}
+	t.queue = nil
+	return strings.Join(texts, "\n")
+}
+
+func (t *turn) event(event agent.Event) {
+	doing := t.doing
+	switch e := event.(type) {
+	case agent.TurnStarted:
+		t.started = t.busy()
+	case agent.Waiting:
+		doing = "waiting for " + e.For
+	case agent.Streamed:
+		if doing = "writing"; e.Text == "" {
+			doing = "thinking"
+		}
+	case agent.CallStarted:
+		doing = "running"
+	case agent.Replied, agent.CallDecided, agent.CallFinished:
+		doing = "working"
+	}
+	if doing != t.doing {
+		t.doing, t.since = doing, t.clock.now()
+	}
+}
+
+func (t *turn) tick(wanted bool) tea.Cmd {
+	if !wanted || !t.busy() || t.ticking {
+		return nil
+	}
+	t.ticking = true
+	return t.clock.after(tickTime, ticked{})
+}
+
+// activity says what the session is doing and for how long, or is empty.
+func (t *turn) activity() string {
+	if !t.busy() {
+		return ""
+	}
+	elapsed := t.clock.now().Sub(t.since)
+	text := t.doing
+	if t.stopping {
+		text = "stopping"
+	}
+	if elapsed >= time.Second {
+		text += " · " + wholeSeconds(elapsed)
+	}
+	return spinner(elapsed) + " " + text
+}
+
+func spinner(elapsed time.Duration) string {
+	return [...]string{"◐", "◓", "◑", "◒"}[max(elapsed, 0)/tickTime%4]
+}
+
+func isCancellation(err error) bool { return errors.Is(err, context.Canceled) }
