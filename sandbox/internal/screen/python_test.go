@@ -87,6 +87,7 @@ func TestOrdinaryPythonHasNoFindings(t *testing.T) {
 		"class Node:\n    def unlink(self): pass\nn = Node()\nn.unlink(); Node.__subclasses__()",
 		"class Node:\n    def unlink(self): pass\ndef drop(node):\n    node.unlink()",
 		"import platform\nplatform.system()", "import requests\nrequests.utils.quote('a')", "'/'.join(parts); '/etc' in s",
+		"data = '" + strings.Repeat("[1, 2], ", 100_000) + "'",
 		"import shutil\nshutil.which('git')", "from multiprocessing import Pool\nPool(2).map(f, x)",
 	} {
 		c[source] = ""
@@ -153,11 +154,12 @@ func TestHostilePythonIsSurvivedAndNeverRun(t *testing.T) {
 	marker := filepath.Join(t.TempDir(), "ran")
 	found := python(t, nil,
 		fmt.Sprintf("open(%q, 'w')", marker),
-		strings.Repeat("(", 100_000),
-		"import os\nos.remove(x)\ny = 1"+strings.Repeat("+1", 100_000),
+		strings.Repeat("(", 50_000),
+		strings.Repeat("x = f(a.b, 1)\n", 70_000),
+		"import os\nos.remove(x)\ny = 1"+strings.Repeat("+1", 25_000),
 		"import os\nos.remove(x)\ny = a"+strings.Repeat(".b()", 400),
 		"import os\na = 'xx'\n"+strings.Repeat("a = b + a; b = a + b\n", 2000)+"os.remove(a)",
-		"x = "+strings.Repeat("-", 100_000)+"1",
+		"x = "+strings.Repeat("-", 50_000)+"1",
 		"import os\n"+strings.Repeat("os.remove(x)\n", 5000)+"os.system(x)",
 	)
 	for i, findings := range found {

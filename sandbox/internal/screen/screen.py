@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import ast
 import builtins
+import io
+import itertools
 import posixpath
 import re
+import tokenize
 import warnings
 from collections.abc import Iterator
 from typing import Union
 
 MAX_SOURCE = 1 << 20
+# Time and memory follow the number of tokens; this is about 8,000 lines of ordinary code.
+MAX_TOKENS = 60_000
 MAX_PER_KIND = 50
 MAX_DEPTH = 40
 MAX_VALUES = 16
@@ -91,7 +96,7 @@ class Scope:
     def __init__(self, parent: Scope | None, is_class: bool = False) -> None:
         # A method does not see its class's names.
         self.parent: Scope | None = parent.parent if parent and parent.is_class else parent
-        self.is_class = is_class
+        self.is_class: bool = is_class
         self.bound: dict[str, list[ast.AST | Value]] = {}
         self.first_line: dict[str, int] = {}
 
@@ -392,6 +397,16 @@ class Notes:
                 self.add(call, "system-path", f"uses the system path {text[:80]}")
 
 
+def too_long(source: str) -> bool:
+    if not MAX_TOKENS < len(source) <= MAX_SOURCE:
+        return len(source) > MAX_SOURCE
+    tokens = tokenize.generate_tokens(io.StringIO(source, newline=None).readline)
+    try:
+        return any(itertools.islice(tokens, MAX_TOKENS, None))
+    except (tokenize.TokenError, SyntaxError, ValueError):
+        return False  # the parser stops there too, and says why
+
+
 def unreadable(why: str, allow_imports: list[str]) -> list[Finding]:
     """Code that could not be read may still run, so it must not pass for clean."""
     kinds = ["dynamic", "not-allowed"] if allow_imports else ["dynamic"]
@@ -400,7 +415,7 @@ def unreadable(why: str, allow_imports: list[str]) -> list[Finding]:
 
 def screen(source: str, allow_imports: list[str]) -> list[Finding]:
     """Return the findings in line order, at most MAX_PER_KIND of a kind and then a count of the rest."""
-    if len(source) > MAX_SOURCE:
+    if too_long(source):
         return unreadable("too long", allow_imports)
     try:
         with warnings.catch_warnings():

@@ -1,0 +1,63 @@
+package service
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"sandpiper/sandbox"
+)
+
+// entry is one line of the log. It holds no code, input or output, which may hold secrets.
+type entry struct {
+	Version    int              `json:"version"`
+	Time       time.Time        `json:"time"`
+	ID         string           `json:"id"`
+	Client     string           `json:"client"`
+	Tool       sandbox.Language `json:"tool_name"`
+	CodeSHA256 string           `json:"code_sha256"`
+	CodeBytes  int              `json:"code_bytes"`
+	QueuedMS   int64            `json:"queued_ms"`
+
+	Success         bool                  `json:"success"`
+	Blocked         bool                  `json:"blocked"`
+	ExitCode        int                   `json:"exit_code"`
+	KillReason      sandbox.KillReason    `json:"kill_reason"`
+	ExecutionTimeMS int64                 `json:"execution_time_ms"`
+	ResourceUsage   sandbox.ResourceUsage `json:"resource_usage"`
+	Connections     []sandbox.Connection  `json:"connections,omitempty"`
+	// Failure says why the service could not run the call.
+	Failure string `json:"failure,omitempty"`
+}
+
+func newEntry(client string, call sandbox.Call) *entry {
+	return &entry{
+		Version: 1, Time: time.Now(), ID: rand.Text(), Client: client, Tool: call.Language,
+		CodeSHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(call.Code))), CodeBytes: len(call.Code),
+	}
+}
+
+func (e *entry) dequeued() { e.QueuedMS = time.Since(e.Time).Milliseconds() }
+
+type executionLog struct {
+	mu sync.Mutex
+	to io.Writer
+}
+
+func (l *executionLog) write(e *entry, resp response, failure error) {
+	if l.to == nil {
+		return
+	}
+	e.Success, e.Blocked, e.ExitCode, e.KillReason = resp.Success, resp.Blocked, resp.ExitCode, resp.KillReason
+	e.ExecutionTimeMS, e.ResourceUsage, e.Connections = resp.ExecutionTimeMS, resp.ResourceUsage, resp.Connections
+	if failure != nil {
+		e.ExitCode, e.Failure = -1, failure.Error()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_ = json.NewEncoder(l.to).Encode(e) // a call that ran is owed its answer even when the log is full
+}

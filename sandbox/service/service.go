@@ -1,0 +1,172 @@
+// Package service offers the sandbox over HTTP. Each request gets a container that no other has used.
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"sandpiper/sandbox"
+	"sandpiper/sandbox/redact"
+)
+
+// The size of the pool and of the queue when Config names none.
+const (
+	DefaultWorkers = 4
+	DefaultQueue   = 64
+)
+
+// transferTimeout bounds reading a request and writing its answer, so that a stalled client cannot hold up a drain.
+const transferTimeout = 30 * time.Second
+
+// Config says what to serve.
+type Config struct {
+	// Sandbox is opened once for each request, with a private workspace. It may have no writable mount.
+	Sandbox sandbox.Config
+	// Token is the bearer token that /execute requires. It must not be empty.
+	Token string
+	// Screen is "block" (the default), "advise" or "off".
+	Screen string
+	// Redactor is applied to every answer. When it is nil, redaction is strict.
+	Redactor *redact.Redactor
+	// Workers is the number of containers, and Queue the number of requests that may wait for one.
+	Workers, Queue int
+	// Log, when set, gets one JSON line for each execution.
+	Log io.Writer
+	// Ready, when set, is called once the first container has started.
+	Ready func()
+}
+
+// Serve answers requests on l until ctx ends, then finishes those that it has accepted and removes its containers.
+// It closes l. It fails at once if the first container cannot be started.
+func Serve(ctx context.Context, l net.Listener, c Config) error {
+	defer l.Close()
+	c, err := c.complete()
+	if err != nil {
+		return err
+	}
+	containers, err := openPool(ctx, c.Sandbox, c.Workers)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	defer containers.close()
+	server := &http.Server{
+		Handler: &handler{
+			token: sha256.Sum256([]byte(c.Token)), screen: c.Screen, redactor: c.Redactor,
+			pool: containers, admitted: make(chan struct{}, c.Workers+c.Queue), log: &executionLog{to: c.Log},
+		},
+		ReadTimeout:    transferTimeout,
+		IdleTimeout:    2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       log.New(io.Discard, "", 0),
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(l) }()
+	if c.Ready != nil {
+		c.Ready()
+	}
+	select {
+	case err = <-stopped:
+	case <-ctx.Done():
+	}
+	return errors.Join(err, server.Shutdown(context.WithoutCancel(ctx)))
+}
+
+// complete checks c and fills in its defaults.
+func (c Config) complete() (Config, error) {
+	c.Screen = cmp.Or(c.Screen, "block")
+	switch {
+	case c.Token == "" || strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return c, errors.New("the service needs a token of printable ASCII characters with no blanks")
+	case c.Screen != "block" && c.Screen != "advise" && c.Screen != "off":
+		return c, fmt.Errorf("unknown screening mode %q; use advise, block or off", c.Screen)
+	case c.Workers < 0 || c.Queue < 0:
+		return c, errors.New("the number of workers and the queue's length cannot be negative")
+	}
+	c.Workers, c.Queue = cmp.Or(c.Workers, DefaultWorkers), cmp.Or(c.Queue, DefaultQueue)
+	c.Sandbox.Workspace, c.Sandbox.Fresh, c.Sandbox.KeepState = "", false, false
+	if c.Redactor == nil {
+		var err error
+		if c.Redactor, err = redact.New(redact.Strict, ""); err != nil {
+			return c, err
+		}
+	}
+	// A key of this run's own keeps clients from working out what a placeholder stands for.
+	c.Redactor = c.Redactor.WithKey([]byte(rand.Text()))
+	return c, nil
+}
+
+type handler struct {
+	// token is hashed so that comparing it reveals not even its length.
+	token    [sha256.Size]byte
+	screen   string
+	redactor *redact.Redactor
+	pool     *pool
+	// admitted holds a slot for each request that runs or waits.
+	admitted chan struct{}
+	log      *executionLog
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	_, browser := r.Header["Origin"]
+	switch path := r.URL.Path; {
+	case browser:
+		refuse(w, http.StatusForbidden, "requests from browsers are refused; call the service from a program")
+	case path == "/healthz" && (r.Method == http.MethodGet || r.Method == http.MethodHead):
+		h.health(w)
+	case !h.authorized(r):
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		refuse(w, http.StatusUnauthorized, "missing or wrong token; send the header Authorization: Bearer TOKEN")
+	case path == "/execute" && r.Method == http.MethodPost:
+		h.execute(w, r)
+	case path == "/execute" || path == "/healthz":
+		w.Header().Set("Allow", map[string]string{"/execute": "POST", "/healthz": "GET, HEAD"}[path])
+		refuse(w, http.StatusMethodNotAllowed, "wrong method; use POST /execute or GET /healthz")
+	default:
+		refuse(w, http.StatusNotFound, "no such path; use POST /execute or GET /healthz")
+	}
+}
+
+func (h *handler) authorized(r *http.Request) bool {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	sum := sha256.Sum256([]byte(strings.TrimSpace(token)))
+	return subtle.ConstantTimeCompare(sum[:], h.token[:]) == 1 && strings.EqualFold(scheme, "Bearer")
+}
+
+func (h *handler) health(w http.ResponseWriter) {
+	status, word := http.StatusOK, "ok"
+	if h.pool.failing.Load() {
+		status, word = http.StatusServiceUnavailable, "unavailable"
+	}
+	answer(w, status, map[string]any{"status": word, "requests": len(h.admitted)})
+}
+
+func refuse(w http.ResponseWriter, status int, reason string) {
+	answer(w, status, map[string]any{"success": false, "error": reason})
+}
+
+// answer ignores errors: they mean that the client has left, and there is nobody to tell.
+func answer(w http.ResponseWriter, status int, body any) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(body)
+}
