@@ -141,7 +141,7 @@ func (c *card) key(k tea.KeyMsg, armed bool) (tea.Cmd, bool) {
 		}
 		return c.fieldKey(k), true
 	}
-	name := k.String() // a paste is named in brackets, so it matches no key
+	name := keyName(k)
 	switch {
 	case c.scrollKey(k):
 		return nil, true
@@ -174,7 +174,7 @@ func (c *card) key(k tea.KeyMsg, armed bool) (tea.Cmd, bool) {
 }
 
 func (c *card) fieldKey(k tea.KeyMsg) tea.Cmd {
-	switch name := k.String(); {
+	switch name := keyName(k); {
 	case c.reason != nil && name == "enter":
 		c.decide(agent.Decision{Verdict: agent.Deny, Reason: strings.TrimSpace(c.reason.Value())})
 	case c.reason != nil:
@@ -183,9 +183,8 @@ func (c *card) fieldKey(k tea.KeyMsg) tea.Cmd {
 		c.saveEdit(c.edited())
 	case name == "ctrl+g":
 		return c.editOutside(c.edited())
-	case c.editor.Update(k):
-	case name == "tab":
-		c.editor.Insert(indentUnit(c.Card.Source))
+	default:
+		c.editor.Update(k)
 	}
 	return nil
 }
@@ -200,13 +199,6 @@ func (c *card) edited() string {
 		return strings.ReplaceAll(text, "\n", "\r\n")
 	}
 	return text
-}
-
-func indentUnit(source string) string {
-	if strings.Contains(source, "\n\t") {
-		return "\t"
-	}
-	return "    "
 }
 
 func (c *card) editOutside(source string) tea.Cmd {
@@ -243,7 +235,7 @@ func (c *card) view(width, height int, armed bool) box {
 	}
 	below := c.answers(c.verdicts(), width, armed)
 	if c.reason != nil {
-		below = append(c.reason.View(width, min(3, max(height/4, 1)), armed),
+		below = append(l.field(c.reason, width, min(3, max(height/4, 1)), armed),
 			c.answers([]hint{{"enter", c.verdicts()[1].does}, {"esc", "back"}}, width, armed)...)
 	}
 	// What is pinned, and one line of the call, come before the keys.

@@ -58,7 +58,7 @@ func (d *desk) copy(text string) tea.Cmd {
 
 func (d *desk) alert(message string) tea.Cmd {
 	return do(func() {
-		if d.notify != "off" && d.notify != "desktop" {
+		if d.notify != "off" {
 			d.term.Bell()
 		}
 		if d.notify != "off" && d.notify != "bell" {

@@ -79,7 +79,7 @@ func (in *input) key(k tea.KeyMsg) tea.Cmd {
 
 // menuKey reports whether the key also sends the draft.
 func (in *input) menuKey(k tea.KeyMsg) (cmd tea.Cmd, send bool) {
-	switch k.String() {
+	switch keyName(k) {
 	case "up", "ctrl+p", "shift+tab":
 		in.menu.move(-1)
 		return nil, false
@@ -150,9 +150,21 @@ func mention(path string) string {
 }
 
 func (in *input) view(width, height int, focused bool) []string {
-	lines := in.View(width-2, height, focused)
+	lines := in.menu.look.field(in.Composer, width-2, height, focused)
 	for i := range lines {
 		lines[i] = " " + lines[i]
 	}
+	return lines
+}
+
+// field draws a text field behind its prompt.
+func (l *look) field(c *composer.Composer, width, height int, focused bool) []string {
+	style := l.Faint
+	if focused {
+		style = l.Key
+	}
+	lines := c.View(width-2, height, focused)
+	lines[0] = style.Render("› ") + lines[0]
+	indent(lines[1:])
 	return lines
 }

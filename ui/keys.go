@@ -23,7 +23,7 @@ func (m *model) key(k tea.KeyMsg) tea.Cmd {
 
 // dispatch offers a key to each layer of the screen, from the top one down.
 func (m *model) dispatch(k tea.KeyMsg) tea.Cmd {
-	switch k.String() {
+	switch keyName(k) {
 	case "ctrl+c":
 		return m.interrupt()
 	case "esc":
@@ -51,7 +51,7 @@ func (m *model) dispatch(k tea.KeyMsg) tea.Cmd {
 		if cmd, used := m.prompts.key(k); used || !isText(k) {
 			return cmd
 		}
-		if k.String() == "?" {
+		if keyName(k) == "?" {
 			return m.help()
 		}
 		// The user is writing, not answering: the letters that follow must not land on the card.
@@ -65,6 +65,14 @@ func (m *model) dispatch(k tea.KeyMsg) tea.Cmd {
 		return m.composerKey(k)
 	}
 	return m.eachRune(k, m.paneKey)
+}
+
+// keyName is empty for a paste and for letters that came together: "enter", typed fast, is not the Enter key.
+func keyName(k tea.KeyMsg) string {
+	if k.Paste || len(k.Runes) > 1 {
+		return ""
+	}
+	return k.String()
 }
 
 func isText(k tea.KeyMsg) bool {
@@ -122,7 +130,7 @@ func (m *model) escape() tea.Cmd {
 
 // screenKey handles the keys that mean the same in every pane.
 func (m *model) screenKey(k tea.KeyMsg) (cmd tea.Cmd, ok bool) {
-	switch k.String() {
+	switch keyName(k) {
 	case "tab":
 		m.cycleFocus(1)
 	case "shift+tab":
@@ -164,7 +172,7 @@ func (m *model) cycleFocus(direction int) {
 }
 
 func (m *model) composerKey(k tea.KeyMsg) tea.Cmd {
-	switch name := k.String(); {
+	switch name := keyName(k); {
 	case name == "enter":
 		return m.sendDraft()
 	case name == "?" && m.input.Empty():
@@ -199,7 +207,7 @@ func (m *model) menuKey(k tea.KeyMsg) tea.Cmd {
 }
 
 func (m *model) paneKey(k tea.KeyMsg) tea.Cmd {
-	name := k.String()
+	name := keyName(k)
 	switch name {
 	case "?":
 		return m.help()
@@ -286,13 +294,13 @@ func (m *model) selectionKey(name string) tea.Cmd {
 
 func (m *model) treeKey(k tea.KeyMsg) tea.Cmd {
 	switch path := m.files.Selected(); {
-	case k.String() == "/":
+	case keyName(k) == "/":
 		m.search.start(nil, 0)
-	case k.String() == "c":
+	case keyName(k) == "c":
 		return m.copy(path, "the path")
-	case k.String() == "o" && path != "":
+	case keyName(k) == "o" && path != "":
 		return showFile(m.host, m.workspace, path)
-	case k.String() == "@" && path != "":
+	case keyName(k) == "@" && path != "":
 		m.input.mention(path)
 		m.setFocus(inComposer)
 	default:
@@ -302,7 +310,7 @@ func (m *model) treeKey(k tea.KeyMsg) tea.Cmd {
 }
 
 func (m *model) pagerKey(k tea.KeyMsg) tea.Cmd {
-	switch name := k.String(); name {
+	switch name := keyName(k); name {
 	case "q", "enter", "tab":
 		m.closeSearch()
 		m.pager = nil

@@ -200,6 +200,8 @@ func (m *model) column(p pane, x, width, height int, holdsPrompt bool) []string 
 		b = box{lines: m.files.View(width-2, height-2, focused), bare: true}
 		if m.search.filter != "" {
 			b.footer = "/" + termtext.Line(m.search.filter)
+		} else if m.files.Polling() {
+			b.footer = m.look.Faint.Render("polling")
 		}
 	}
 	b.title, b.focused = m.title(p, width, focused), focused

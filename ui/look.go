@@ -20,6 +20,9 @@ type look struct {
 	generation int
 }
 
+// background is the terminal's answer about its colour, which may come at any time or never.
+type background struct{ dark bool }
+
 func newLook(t *theme.Theme) *look { return &look{Theme: t, Renderer: render.New(t)} }
 
 // switchTheme changes the theme in place, for the widgets that hold it too. No name means the other one.
@@ -83,10 +86,13 @@ func (l *look) draw(b box, width, height int) []string {
 	return append(lines, edge(shape.BottomLeft, "", b.footer, shape.BottomRight))
 }
 
-// wrap returns untrusted text as safe lines in one style, hanging from a prefix such as a glyph.
+// wrap returns untrusted text as one or more safe lines in one style, hanging from a prefix such as a glyph.
 func (l *look) wrap(style lipgloss.Style, prefix, text string, width int) []string {
 	indent := ansi.StringWidth(prefix)
 	lines := l.Plain(text, max(width-indent, 1))
+	if len(lines) == 0 {
+		lines = []string{""}
+	}
 	for i, line := range lines {
 		if i > 0 {
 			prefix = strings.Repeat(" ", indent)

@@ -64,7 +64,7 @@ func (m *menu) open() bool { return m.word != "" && (len(m.items) > 0 || m.word[
 func (m *menu) close() { m.word, m.items, m.files, m.itemsFor = "", nil, nil, "" }
 
 func (m *menu) takes(k tea.KeyMsg) bool {
-	return m.open() && slices.Contains([]string{"up", "down", "ctrl+p", "ctrl+n", "tab", "shift+tab", "enter"}, k.String())
+	return m.open() && slices.Contains([]string{"up", "down", "ctrl+p", "ctrl+n", "tab", "shift+tab", "enter"}, keyName(k))
 }
 
 func (m *menu) commands() []session.Command { return slices.Concat(m.session.Commands(), ownCommands) }

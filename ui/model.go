@@ -122,6 +122,10 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
 		return m.prompts.stir()
+	case background:
+		if msg.dark != m.look.Dark {
+			m.look.switchTheme("")
+		}
 	case tea.FocusMsg:
 		m.away = false
 	case tea.BlurMsg:

@@ -120,7 +120,7 @@ func (ps *prompts) repeatsDecision(k tea.KeyMsg) bool {
 func (ps *prompts) key(k tea.KeyMsg) (cmd tea.Cmd, used bool) {
 	front := ps.front()
 	if cmd, used = front.key(k, ps.armed); front.answered() {
-		ps.decidingKey, ps.heldUntil = k.String(), ps.clock.now().Add(repeatDelay)
+		ps.decidingKey, ps.heldUntil = keyName(k), ps.clock.now().Add(repeatDelay)
 	}
 	return cmd, used
 }
@@ -156,7 +156,7 @@ type sheet struct {
 func (s *sheet) scroll(lines int) { s.list.Scroll(lines) }
 
 // scrollKey leaves letters alone: on a prompt they answer, or belong to the draft.
-func (s *sheet) scrollKey(k tea.KeyMsg) bool { return !isText(k) && scrollKey(&s.list, k.String()) }
+func (s *sheet) scrollKey(k tea.KeyMsg) bool { return !isText(k) && scrollKey(&s.list, keyName(k)) }
 
 func (s *sheet) length(width int) (total int) {
 	for _, b := range s.list.Blocks {

@@ -100,13 +100,13 @@ func (q *question) key(k tea.KeyMsg, armed bool) (tea.Cmd, bool) {
 		q.listKey(k, armed)
 		return nil, true
 	}
-	if i := slices.IndexFunc(q.Choices, func(c agent.Choice) bool { return string(c.Key) == k.String() }); i >= 0 {
+	if i := slices.IndexFunc(q.Choices, func(c agent.Choice) bool { return string(c.Key) == keyName(k) }); i >= 0 {
 		if armed {
 			q.answer(i)
 		}
 		return nil, true
 	}
-	if k.String() == "v" {
+	if keyName(k) == "v" {
 		p := newPager(q.look, q.Title, q.body(allDiffs))
 		return func() tea.Msg { return p }, true
 	}
@@ -114,14 +114,14 @@ func (q *question) key(k tea.KeyMsg, armed bool) (tea.Cmd, bool) {
 }
 
 func (q *question) listKey(k tea.KeyMsg, armed bool) {
-	switch k.String() {
+	switch keyName(k) {
 	case "up", "ctrl+p":
 		q.move(-1)
 	case "down", "ctrl+n":
 		q.move(1)
 	case "pgup", "pgdown":
 		if q.list.AtStart() && q.list.AtEnd() {
-			q.move(map[string]int{"pgup": -10, "pgdown": 10}[k.String()])
+			q.move(map[string]int{"pgup": -10, "pgdown": 10}[keyName(k)])
 		}
 		q.scrollKey(k)
 	case "enter":
@@ -181,7 +181,7 @@ func (q *question) view(width, height int, armed bool) box {
 func (q *question) picker(width, height int, armed bool) []string {
 	l := q.look
 	keys := q.answers([]hint{{"enter", "choose"}}, width, armed)[0]
-	lines := q.filter.View(width, 1, armed)
+	lines := l.field(q.filter, width, 1, armed)
 	// The list keeps its height while it is filtered, so that the box does not jump.
 	rows := min(len(q.Choices), max(height-2, 1))
 	first := max(min(q.cursor-rows/2, len(q.matching)-rows), 0)

@@ -50,7 +50,7 @@ func (m *model) endSearch() tea.Cmd {
 
 func (m *model) searchKey(k tea.KeyMsg) tea.Cmd {
 	s := m.search
-	switch name := k.String(); {
+	switch name := keyName(k); {
 	case name == "enter":
 		s.typing = false
 	case name != "up" && name != "down" && name != "ctrl+r":

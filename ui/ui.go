@@ -37,7 +37,7 @@ type Options struct {
 	Start func(agent.User) Session
 	// Theme is "auto", "dark" or "light".
 	Theme string
-	// Notify says how to call a user who is in another window: "bell", "desktop", "off", or by default both ways.
+	// Notify says how to call a user who is in another window: "bell", "off", or by default a bell and a notification.
 	Notify string
 	// Images names the terminal's graphics protocol; by default it is detected.
 	Images string
@@ -70,13 +70,17 @@ func Run(ctx context.Context, options Options) error {
 	})
 	m.width, m.height = term.Size()
 	p := &program{model: m, crew: crew, frames: make(chan terminal.Frame, 1)}
-	p.tea = tea.NewProgram(p, tea.WithContext(crew.ctx), tea.WithoutRenderer(), tea.WithoutSignalHandler())
+	keyboard := theme.NewInput(os.Stdin, func(dark bool) { inbox.post(background{dark}) })
+	p.tea = tea.NewProgram(p, tea.WithContext(crew.ctx), tea.WithInput(keyboard), tea.WithoutRenderer(), tea.WithoutSignalHandler())
 
 	if err := term.Enter(); err != nil {
 		return err
 	}
 	dismissRescue := func() {}
 	crew.guard(func() {
+		if options.Theme != "dark" && options.Theme != "light" {
+			keyboard.Ask(os.Stdout)
+		}
 		term.Paint(m.View())
 		dismissRescue = term.Rescue()
 		crew.start(func() { p.paint(term) })

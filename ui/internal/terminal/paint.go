@@ -22,13 +22,20 @@ type Image struct {
 	X, Y, Cols, Rows int
 }
 
-// eraser removes a Kitty image, which lies on a layer that clearing the text may leave.
+// eraser removes an image that clearing the text would leave.
 func (i Image) eraser() string {
-	if i.Picture != nil && i.Protocol == picture.Kitty {
-		return "\x1b_Ga=d,q=2\x1b\\"
-	}
-	return ""
+	var b bytes.Buffer
+	_ = picture.Erase(&b, i.Protocol)
+	return b.String()
 }
+
+// canvas collects a frame. Through Fd, the picture package learns the size of the terminal's cells.
+type canvas struct {
+	bytes.Buffer
+	fd uintptr
+}
+
+func (c *canvas) Fd() uintptr { return c.fd }
 
 // Invalidate makes the next Paint write every line.
 func (t *Terminal) Invalidate() {
@@ -44,7 +51,7 @@ func (t *Terminal) Paint(f Frame) {
 	if t.saved == nil {
 		return
 	}
-	var b bytes.Buffer
+	b := canvas{fd: t.out.Fd()}
 	all := t.stale || f.Width != t.shown.Width || len(f.Lines) != len(t.shown.Lines) || f.Image != t.shown.Image
 	if all {
 		b.WriteString(t.shown.Image.eraser() + "\x1b[0m\x1b[2J")

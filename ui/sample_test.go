@@ -1,0 +1,146 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"image"
+	"image/color"
+	"image/png"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/session"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
+	"sandpiper/sandbox"
+)
+
+// script is a Session that plays a function for each submission.
+type script struct {
+	user   agent.User
+	run    func(context.Context, agent.User) error
+	submit func(context.Context, agent.User, string) error
+	active atomic.Int32
+}
+
+func (s *script) Run(ctx context.Context) error { return s.run(ctx, s.user) }
+
+func (s *script) Submit(ctx context.Context, text string) error {
+	if s.active.Add(1) > 1 {
+		panic("two submissions at once")
+	}
+	defer s.active.Add(-1)
+	return s.submit(ctx, s.user, text)
+}
+
+func (s *script) Commands() []session.Command {
+	return []session.Command{
+		{Name: "undo", Args: "[CALL-ID]", Description: "Take back the latest call that changed the workspace"},
+		{Name: "diff", Description: "Show all changes since the conversation began"},
+		{Name: "install", Args: "NAME…", Description: "Add packages to the sandbox"},
+		{Name: "model", Args: "[NAME]", Description: "Switch the model"},
+	}
+}
+
+func show(u agent.User, events ...agent.Event) {
+	for _, event := range events {
+		u.Show(event)
+	}
+}
+
+var ready = []agent.Event{
+	agent.Status{Part: agent.ModelPart, Text: "qwen3.5:9b", Ready: true},
+	agent.Status{Part: agent.SandboxPart, Text: "docker, no network, 512 MB", Ready: true},
+}
+
+const (
+	calcSource = "def mean(xs):\n    \"\"\"The arithmetic mean.\"\"\"\n    return sum(xs) / len(xs)\n"
+	calcDiff   = "@@ -1,3 +1,3 @@\n def mean(xs):\n     \"\"\"The arithmetic mean.\"\"\"\n-    return sum(xs) / (len(xs) - 1)\n+    return sum(xs) / len(xs)\n"
+)
+
+var calcChange = workspace.Change{Path: "src/calc.py", Kind: workspace.Modified, Diff: calcDiff, Added: 1, Removed: 1}
+
+func sampleFiles(dir string) error {
+	for path, text := range map[string]string{
+		"README.md": "# Calc\n", "src/calc.py": calcSource, "tests/test_calc.py": "import calc\n",
+		"sales.csv": "region,units\nnorth,12\nsouth,7\n",
+	} {
+		path = filepath.Join(dir, path)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writePlot(path string) error {
+	img := image.NewRGBA(image.Rect(0, 0, 160, 90))
+	for y := range 90 {
+		for x := range 160 {
+			if img.Set(x, y, color.White); float64(y) > 45+25*math.Sin(float64(x)/15) {
+				img.Set(x, y, color.RGBA{31, 119, 180, 255})
+			}
+		}
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return png.Encode(file, img)
+}
+
+func python(id, code string) tools.Card {
+	first, _, _ := strings.Cut(code, "\n")
+	return tools.Card{ID: id, Tool: "python", Place: tools.InSandbox, Summary: first, Source: code, Language: "python"}
+}
+
+func ran(card tools.Card, result agent.Result) []agent.Event {
+	return []agent.Event{
+		agent.CallProposed{Card: card}, agent.CallDecided{ID: card.ID, Decision: "allow", By: "user"},
+		agent.CallStarted{ID: card.ID}, agent.CallFinished{ID: card.ID, Result: result},
+	}
+}
+
+// fixing is a turn up to its last call, which runTests is.
+func fixing() []agent.Event {
+	events := []agent.Event{
+		agent.TurnStarted{Text: "Fix the failing test"},
+		agent.Replied{Thinking: "The test is about the mean.\n\nI should read the module first."},
+	}
+	events = append(events, ran(tools.Card{ID: "1", Tool: "read_file", Place: tools.HostReads, Summary: "src/calc.py", Source: `{"path": "src/calc.py"}`},
+		agent.Result{Outcome: agent.Succeeded, Output: calcSource, DurationMS: 2})...)
+	events = append(events, ran(tools.Card{ID: "2", Tool: "edit_file", Place: tools.HostWrites, Summary: "src/calc.py", Diff: calcDiff, Language: "calc.py"},
+		agent.Result{Outcome: agent.Succeeded, DurationMS: 1, Changes: []workspace.Change{calcChange}, Checkpoint: "c2"})...)
+	return append(events,
+		agent.Replied{Text: "`mean` divides by **one too few**. I changed it; now the tests."},
+		agent.Measured{Tokens: 983, Window: 8192, TokensPerSecond: 41, FirstTokenMS: 420})
+}
+
+var runTests = python("3", "import pytest\npytest.main([\"-q\"])")
+
+var testsPassed = agent.Result{
+	Outcome: agent.Succeeded, Output: "...\n3 passed in 0.02s\n", ExitCode: new(0), DurationMS: 310,
+	Usage: &sandbox.ResourceUsage{CPUSeconds: 0.21, PeakMemoryBytes: 38 << 20},
+}
+
+const summing = "All **3 tests** pass.\n\n```python\ndef mean(xs):\n    return sum(xs) / len(xs)\n```\n\n- an empty list still raises\n- nothing else changed"
+
+// longScript has 43 lines, of which the last deletes a file.
+func longScript(id string) tools.Card {
+	code := "import os\n"
+	for i := 2; i < 43; i++ {
+		code += fmt.Sprintf("total_%d = %d * 2\n", i, i)
+	}
+	card := python(id, code+`os.remove("sales.csv")`)
+	card.Findings = []sandbox.Finding{{Line: 43, Kind: "delete", Text: "deletes a file (os.remove)"}}
+	card.Notes = []string{"recovered from text"}
+	return card
+}
