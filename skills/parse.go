@@ -28,6 +28,8 @@ func parse(data []byte, folderName string) (loaded, error) {
 	if err != nil {
 		return loaded{}, err
 	}
+	// Text pasted from a web page has no-break spaces, which YAML does not count as blanks.
+	head = strings.ReplaceAll(head, "\u00a0", " ")
 	fields := map[string]yaml.Node{}
 	if err := yaml.Unmarshal([]byte(head), &fields); err != nil {
 		clear(fields)

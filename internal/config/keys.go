@@ -133,7 +133,10 @@ func convert(target, value any) (err error) {
 		return require(isNumber && number == 0, `must be a size with its unit, such as "512MB"`)
 	case *time.Duration:
 		if isNumber {
-			text = fmt.Sprint(number, "s")
+			text = fmt.Sprint(number)
+		}
+		if strings.Trim(text, "0123456789") == "" {
+			text += "s"
 		}
 		*target, err = time.ParseDuration(strings.ReplaceAll(text, " ", ""))
 		return require(err == nil && *target >= 0, `must be a duration, such as "30s" or "2m"`)

@@ -8,7 +8,7 @@ import (
 // Nearest returns the valid word that word is most likely a slip for, or "" when none is close.
 func Nearest(word string, valid []string) string {
 	word = strings.ToLower(strings.TrimSpace(word))
-	best, least := "", max(1, len(word)/3)+1
+	best, least := "", max(1, len([]rune(word))/3)+1
 	for _, candidate := range valid {
 		if d := distance([]rune(word), []rune(strings.ToLower(candidate))); d < least {
 			best, least = candidate, d

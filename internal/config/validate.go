@@ -47,12 +47,12 @@ func (c *checker) oneOf(key, value string, valid ...string) {
 func (c Config) mistakes() []mistake {
 	var check checker
 	check.oneOf("approve", c.Approve, "ask", "reads", "all")
-	check.oneOf("think", c.Think, "", "on", "off", "low", "medium", "high", "max")
+	check.oneOf("think", c.Think, "", "on", "off", "low", "medium", "high")
 	check.oneOf("sandbox", c.Sandbox, "auto", "docker", "bubblewrap")
 	check.oneOf("screen", c.Screen, "", "advise", "block", "off")
 	check.oneOf("redact", c.Redact, "", "secrets", "strict", "off")
 	check.oneOf("ui.theme", c.UI.Theme, "auto", "dark", "light")
-	check.oneOf("ui.notify", c.UI.Notify, "auto", "bell", "off")
+	check.oneOf("ui.notify", c.UI.Notify, "auto", "bell", "desktop", "off")
 	check.oneOf("ui.images", c.UI.Images, "auto", "blocks", "kitty", "iterm", "sixel")
 	check.that(c.Context == 0 || c.Context >= minContext, "context",
 		fmt.Sprintf("must be at least %d tokens, or 0 to ask the server", minContext))

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -36,7 +37,7 @@ type Client struct {
 	name    string
 	timeout time.Duration
 	link    link
-	session *sdk.ClientSession
+	session atomic.Pointer[sdk.ClientSession]
 	tools   []Tool
 	// remote maps each Tool.Name to the name that the server knows.
 	remote map[string]string
@@ -82,13 +83,25 @@ func Connect(ctx context.Context, name string, server config.MCPServer) (*Client
 	return c, nil
 }
 
-func (c *Client) open(ctx context.Context) (offered []*sdk.Tool, err error) {
+// greet begins a session, in place of any earlier one.
+func (c *Client) greet(ctx context.Context) error {
 	// No capabilities: a server gets neither our folders nor our model.
 	client := sdk.NewClient(&sdk.Implementation{Name: "sandpiper", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	if c.session, err = client.Connect(ctx, c.link.transport(), nil); err != nil {
+	session, err := client.Connect(ctx, c.link.transport(), nil)
+	if err != nil {
+		return err
+	}
+	if earlier := c.session.Swap(session); earlier != nil {
+		_ = earlier.Close()
+	}
+	return nil
+}
+
+func (c *Client) open(ctx context.Context) (offered []*sdk.Tool, err error) {
+	if err := c.greet(ctx); err != nil {
 		return nil, err
 	}
-	for tool, err := range c.session.Tools(ctx, nil) {
+	for tool, err := range c.session.Load().Tools(ctx, nil) {
 		if err != nil {
 			return nil, err
 		}
@@ -141,7 +154,15 @@ func (c *Client) Call(ctx context.Context, name string, args json.RawMessage) (t
 	}
 	limited, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	result, err := c.session.CallTool(limited, &sdk.CallToolParams{Name: remote, Arguments: args})
+	if _, overHTTP := c.link.(*endpoint); overHTTP {
+		// HTTP servers restart and expire sessions. A ping finds that out, so that a call is never sent twice.
+		if err := c.session.Load().Ping(limited, nil); errors.Is(err, sdk.ErrSessionMissing) || errors.Is(err, sdk.ErrConnectionClosed) {
+			if err := c.greet(limited); err != nil {
+				return "", false, c.failure(ctx, limited, err)
+			}
+		}
+	}
+	result, err := c.send(limited, &sdk.CallToolParams{Name: remote, Arguments: args})
 	if err == nil {
 		return resultText(result), result.IsError, nil
 	}
@@ -150,6 +171,24 @@ func (c *Client) Call(ctx context.Context, name string, args json.RawMessage) (t
 		return refusal.Message, true, nil
 	}
 	return "", false, c.failure(ctx, limited, err)
+}
+
+// send returns when ctx ends, which the SDK does not while it writes to a server that has stopped reading.
+// Close ends such a write.
+func (c *Client) send(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallToolResult, error) {
+	var result *sdk.CallToolResult
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = c.session.Load().CallTool(ctx, params)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // failure tells the caller's cancellation from our time limit, and both from the server's fault.
@@ -165,14 +204,15 @@ func (c *Client) failure(ctx, limited context.Context, err error) error {
 
 // Close ends the connection, and a stdio server with all that it started.
 func (c *Client) Close() error {
-	if c.session == nil {
+	session := c.session.Load()
+	if session == nil {
 		c.link.close()
 		return nil
 	}
 	// A server that does not take its leave promptly must not hold up quitting.
 	cut := time.AfterFunc(grace, c.link.close)
 	defer cut.Stop()
-	_ = c.session.Close()
+	_ = session.Close()
 	c.link.close()
 	return nil
 }

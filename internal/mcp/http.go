@@ -81,7 +81,7 @@ func (e *endpoint) explain(err error) error {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return errors.New("nothing answers at its url; start the server, or correct url")
 	case errors.Is(err, sdk.ErrSessionMissing):
-		return errors.New("it has restarted or ended our session; start Sandpiper again to reconnect")
+		return errors.New("it ended our session; the next call begins a new one")
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return fmt.Errorf("it refused us with status %d; check token_env and headers", status)
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:

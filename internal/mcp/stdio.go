@@ -1,6 +1,8 @@
 package mcp
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -25,9 +28,9 @@ const (
 	tailBytes = 1500
 )
 
-// watchdog kills the process group $1 when its input closes, which also happens when we are killed.
+// watchdog reads the number of a process group and kills it when its input closes, as it does when we are killed.
 // A parent-death signal would do neither for macOS nor for the real server behind npx or uvx.
-const watchdog = `read -r _; kill -s KILL -- "-$1"`
+const watchdog = `read -r group && { read -r _; kill -s KILL -- "-$group"; }`
 
 // process is a server that speaks over its standard input and output.
 type process struct {
@@ -36,8 +39,9 @@ type process struct {
 	stdout  *os.File
 	stderr  tail
 	exited  chan struct{}
-	release func()
 	closing sync.Once
+	// dismissed is set once we end the server, after which its exit explains nothing.
+	dismissed atomic.Bool
 }
 
 func start(server config.MCPServer) (*process, error) {
@@ -54,9 +58,15 @@ func start(server config.MCPServer) (*process, error) {
 	// A session of its own keeps it off the terminal and gives its children one group.
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 
+	// The watchdog comes first, so that no server is ever without one.
+	leash, release, err := guard()
+	if err != nil {
+		return nil, err
+	}
 	// Not StdoutPipe, which Wait would close under a last answer still unread.
 	var serverEnd *os.File
 	if p.stdout, serverEnd, err = os.Pipe(); err != nil {
+		release()
 		return nil, err
 	}
 	defer serverEnd.Close()
@@ -65,17 +75,18 @@ func start(server config.MCPServer) (*process, error) {
 		err = p.cmd.Start()
 	}
 	if err != nil {
+		release()
 		p.stdout.Close()
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
 			return nil, fmt.Errorf("the command %q was not found; install it or give its full path, with its arguments in args", server.Command)
 		}
 		return nil, err
 	}
-	p.release, err = guard(p.cmd.Process.Pid)
+	_, err = fmt.Fprintln(leash, p.cmd.Process.Pid)
 	go func() {
 		_ = p.cmd.Wait()
 		// At once, since the group's number may be given to another process later.
-		p.release()
+		release()
 		close(p.exited)
 	}()
 	if err != nil {
@@ -85,18 +96,18 @@ func start(server config.MCPServer) (*process, error) {
 	return p, nil
 }
 
-// guard starts the watchdog of a process group. release, which is never nil, has it kill the group now.
-func guard(group int) (release func(), err error) {
-	cmd := exec.Command("/bin/sh", "-c", watchdog, "sandpiper-mcp-watchdog", fmt.Sprint(group))
+// guard starts a watchdog and returns its input. release has it kill its group now.
+func guard() (leash io.Writer, release func(), err error) {
+	cmd := exec.Command("/bin/sh", "-c", watchdog, "sandpiper-mcp-watchdog")
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Setsid: true}
 	input, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return func() {}, err
+		return nil, nil, err
 	}
-	return func() {
+	return input, func() {
 		input.Close()
 		_ = cmd.Wait()
 	}, nil
@@ -140,11 +151,40 @@ func expand(text string) (string, error) {
 }
 
 func (p *process) transport() sdk.Transport {
-	return &sdk.IOTransport{Reader: p.stdout, Writer: p.stdin}
+	return &sdk.IOTransport{Reader: &messages{Closer: p.stdout, lines: bufio.NewReader(p.stdout), stray: &p.stderr}, Writer: p.stdin}
+}
+
+// messages reads the lines that begin like JSON objects. Many servers also print banners, which go to stray.
+type messages struct {
+	io.Closer
+	lines              *bufio.Reader
+	stray              io.Writer
+	pending            []byte
+	midLine, isMessage bool
+}
+
+func (m *messages) Read(buffer []byte) (int, error) {
+	for len(m.pending) == 0 {
+		part, err := m.lines.ReadSlice('\n')
+		if len(part) == 0 {
+			return 0, err
+		}
+		if !m.midLine {
+			m.isMessage = bytes.HasPrefix(bytes.TrimSpace(part), []byte("{"))
+		}
+		if m.midLine = err != nil; m.isMessage {
+			m.pending = part
+		} else {
+			_, _ = m.stray.Write(part)
+		}
+	}
+	n := copy(buffer, m.pending)
+	m.pending = m.pending[n:]
+	return n, nil
 }
 
 func (p *process) explain(err error) error {
-	if p.exits() && p.cmd.ProcessState.Exited() && (p.cmd.ProcessState.ExitCode() != 0 || errors.Is(err, io.EOF)) {
+	if !p.dismissed.Load() && p.exits() {
 		err = fmt.Errorf("it stopped (%s): %w", p.cmd.ProcessState, err)
 	}
 	if said := p.stderr.String(); said != "" {
@@ -164,6 +204,7 @@ func (p *process) exits() bool {
 
 func (p *process) close() {
 	p.closing.Do(func() {
+		p.dismissed.Store(true)
 		p.stdin.Close()
 		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 			if !p.exits() {

@@ -88,7 +88,8 @@ func (r *reader) add(name string, depth int) error {
 	// O_NONBLOCK keeps a FIFO from holding up the open; the kind is checked on what was really opened.
 	file, err := r.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
-		return r.skip(name, errors.Unwrap(err))
+		r.skip(name, errors.Unwrap(err))
+		return nil
 	}
 	defer file.Close()
 	info, err := file.Stat()
@@ -103,12 +104,14 @@ func (r *reader) add(name string, depth int) error {
 		r.Files = append(r.Files, File{Path: name, Data: data, Executable: info.Mode()&0o100 != 0})
 		return err
 	case !info.IsDir():
-		return r.skip(name, "not a regular file")
+		r.skip(name, "not a regular file")
+		return nil
 	case depth == maxDepth:
-		return r.skip(name, "nested too deeply")
+		r.skip(name, "nested too deeply")
+		return nil
 	}
 	children, err := file.Readdirnames(maxEntries)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	for _, child := range children {
@@ -123,7 +126,6 @@ func (r *reader) add(name string, depth int) error {
 	return nil
 }
 
-func (r *reader) skip(name string, reason any) error {
+func (r *reader) skip(name string, reason any) {
 	r.Skipped = append(r.Skipped, fmt.Sprintf("%s: %v", name, reason))
-	return nil
 }
