@@ -68,7 +68,7 @@ func Load(ctx context.Context, spec engine.Spec, user User) (*Service, error) {
 			return nil, err
 		}
 		dir = filepath.Dir(name)
-		if text, err = readFile(name); err != nil {
+		if text, err = ReadFile(name); err != nil {
 			return nil, fmt.Errorf("read the compose file: %w; `sandpiper sandbox init` writes one", err)
 		}
 	}
@@ -129,7 +129,7 @@ func readVariables(dir, workspace string, user User) (variables, error) {
 		vars.warnings = append(vars.warnings, name+" is the workspace's own and was not read; keep the compose file in another folder to use a .env")
 		return vars, nil
 	}
-	text, err := readFile(name)
+	text, err := ReadFile(name)
 	if err != nil {
 		return vars, err
 	}
@@ -147,8 +147,8 @@ func readVariables(dir, workspace string, user User) (variables, error) {
 	return vars, nil
 }
 
-// readFile reads a small regular file, and does not wait on a FIFO.
-func readFile(name string) ([]byte, error) {
+// ReadFile reads a small regular file, and does not wait on a FIFO.
+func ReadFile(name string) ([]byte, error) {
 	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err

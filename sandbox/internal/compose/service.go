@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -15,6 +17,9 @@ import (
 
 	"sandpiper/sandbox/internal/engine"
 )
+
+// DockerfileName is what the stock Dockerfile is called.
+const DockerfileName = "Dockerfile.sandbox"
 
 // privateBytes bounds a private workspace. It is memory, so it also counts against the memory limit.
 const privateBytes = 256 << 20
@@ -44,6 +49,23 @@ type Service struct {
 
 // Network reports whether the sandbox has one.
 func (s *Service) Network() bool { return s.Config.NetworkMode != "none" }
+
+// Dockerfile returns the path of the file that the build section names. It is empty where the Spec's own applies:
+// for the built-in compose file, and for a copy of it with no Dockerfile.sandbox beside it.
+func (s *Service) Dockerfile() string {
+	build := s.Config.Build
+	if s.File == "" || build == nil || build.DockerfileInline != "" {
+		return ""
+	}
+	if path.IsAbs(build.Dockerfile) {
+		return build.Dockerfile
+	}
+	name := path.Join(build.Context, build.Dockerfile)
+	if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) && build.Dockerfile == DockerfileName {
+		return ""
+	}
+	return name
+}
 
 func translate(config types.ServiceConfig, spec engine.Spec, user User) (*Service, error) {
 	if err := checkValues(config); err != nil {

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"sandpiper/sandbox/internal/compose"
@@ -19,7 +18,7 @@ import (
 
 const (
 	defaultRepository = "sandpiper-sandbox"
-	dockerfileName    = "Dockerfile.sandbox"
+	dockerfileName    = compose.DockerfileName
 	hashLength        = 12
 	maxContextBytes   = 256 << 20
 )
@@ -69,24 +68,17 @@ func sandboxRecipe(service *compose.Service, stock []byte) (recipe, error) {
 	return r, nil
 }
 
-// readDockerfile falls back to the stock one for a compose file that was copied without it.
 func readDockerfile(service *compose.Service, stock []byte) ([]byte, error) {
 	build := service.Config.Build
 	if build.DockerfileInline != "" {
 		return []byte(build.DockerfileInline), nil
 	}
-	if service.File != "" {
-		name := build.Dockerfile
-		if !filepath.IsAbs(name) {
-			name = filepath.Join(build.Context, name)
-		}
-		text, err := os.ReadFile(name)
-		if err == nil {
-			return text, nil
-		}
-		if !errors.Is(err, fs.ErrNotExist) || build.Dockerfile != dockerfileName {
+	if name := service.Dockerfile(); name != "" {
+		text, err := compose.ReadFile(name)
+		if err != nil {
 			return nil, fmt.Errorf("%s: build.dockerfile: %w", service.File, err)
 		}
+		return text, nil
 	}
 	if len(stock) == 0 {
 		return nil, errors.New("the compose file has a build section, and there is no Dockerfile; `sandpiper sandbox init` writes one")
