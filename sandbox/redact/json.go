@@ -38,6 +38,8 @@ func (r *Redactor) JSON(data json.RawMessage) json.RawMessage {
 		redacted, known := seen[value]
 		if kind != "" && isLiteral(name, value) && !strings.Contains(value, opening) {
 			redacted = placeholder(kind, r.tag(value))
+		} else if header := name + ": "; strings.HasSuffix(lowerASCII(name), "authorization") && r.Text(header) == header {
+			redacted = strings.TrimPrefix(r.Text(header+value), header)
 		} else if !known {
 			redacted = r.Text(value)
 			seen[value] = redacted

@@ -37,6 +37,10 @@ var secrets = []string{
 	`"{\"password\": \"«hunter2»\"}"`,
 	`{'password': '«swordfish»'}`,
 	`password = "«hunter2»"`,
+	`db_password: str = "«hunter2»"`,
+	`PASSWORD=b'«hunter2»'`,
+	`os.environ["DB_PASSWORD"] = "«hunter2»"`,
+	`{"password": «123456»}`,
 	`connect(host="db", password="«hunter2»")`,
 	"DB_PASSWORD=«swordfish»\r\nPORT=1\r\n",
 	"export PGPASSWORD=«s3cr3t!»",
@@ -96,7 +100,7 @@ var ordinary = []string{
 	`"Authorization": f"Bearer {token}"`, "uses Bearer authentication", "password_file = /run/secrets/db",
 	`{"password": "Enter your password"}`, "sk-toggleable__label-arrow-long-name", "task-" + tail,
 	"https://example.com/home/alice", "std::vector a::b 12:30:45", "PASSWORD = 'password'",
-	`if line == "` + keyBegin + `":` + "\n    return True\n", "PWD=/workspace",
+	`if line == "` + keyBegin + `":` + "\n    return True\n", "PWD=/workspace", `token = f"{a}"`, "password: str = Field()",
 	"FILTER_PASS = 0x2", `USER_PASSWD = "%s:%s" % pair`, `userPassword: "userPassword",`, `PASSWORD=os.getenv("X")`,
 	"PASSWORD=settings.DB_PASSWORD", "a._password=null,a._host=1",
 }
@@ -212,13 +216,13 @@ func TestAPlaceholderNeverTakesAValuesPlace(t *testing.T) {
 func TestJSONKeepsAllButSecrets(t *testing.T) {
 	r := redactor(t, redact.Secrets)
 	in := `{"z": 12345678901234567890123, "password": "hunter2", "a": [true, null, "password", "é<", "\u0067` + github[1:] +
-		`"], "/home/alice": {"db_password": 987654, "passwords": 3}} `
+		`"], "/home/alice": {"db_password": 987654, "passwords": 3, "Authorization": "Basic Ym9iOng="}} `
 	got := string(r.JSON([]byte(in)))
 	for _, p := range redact.Placeholders(got) {
 		got = strings.ReplaceAll(got, p, "_")
 	}
 	want := `{"z": 12345678901234567890123, "password": "_", "a": [true, null, "password", "é<", "_"], ` +
-		`"_": {"db_password": "_", "passwords": 3}} `
+		`"_": {"db_password": "_", "passwords": 3, "Authorization": "Basic _"}} `
 	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -66,6 +66,13 @@ func (s *scan) setting(start, end int, kind string) int {
 		return end
 	}
 	value := s.forward(after, 40, isBlank)
+	// A type may come first, as in password: str = "…".
+	if typed := s.forward(value, 20, isWord); sign == ":" && typed > value && strings.HasPrefix(s.text[typed:], " = ") {
+		value, sign = typed+len(" = "), ":="
+	}
+	if in(s.at(value), "bfru") && in(s.at(value+1), `"'`) {
+		value++
+	}
 	// In "Password: " the quote ends a prompt; it opens no value.
 	prompt := closed == end && s.insideQuotes(start, s.at(value))
 	if from, to, ok := s.quoted(value); ok && !prompt {
@@ -73,6 +80,10 @@ func (s *scan) setting(start, end int, kind string) int {
 			s.add(from, to, kind)
 		}
 		return to
+	}
+	if digits := s.forward(value, 40, isDigit); closed > end && digits-value >= 4 && in(s.at(digits), "\x00\r\n ,}") {
+		s.add(value, digits, kind)
+		return digits
 	}
 	if closed > end && !s.strict || sign == ":=" || sign == "=>" {
 		return end

@@ -69,7 +69,7 @@ func (h *handler) run(ctx context.Context, call sandbox.Call, entry *entry) (res
 		}
 	}
 	if reason := h.refusal(resp.Findings); reason != "" {
-		resp.Blocked, resp.Result = true, sandbox.Result{Error: reason, ExitCode: -1}
+		resp.Blocked, resp.Result = true, sandbox.Result{Error: reason, ExitCode: 1}
 		return resp, nil
 	}
 	resp.Result, err = box.Run(ctx, call)
