@@ -40,12 +40,17 @@ func (p *Parser) form(s *loose.Scanner) match {
 func (p *Parser) closed(s *loose.Scanner, closer string, read func(*loose.Scanner) ([]Call, bool)) match {
 	return p.body(s, closer, func(s *loose.Scanner) ([]Call, bool) {
 		calls, ok := read(s)
-		if !ok || s.Next(closer) {
-			return calls, ok
+		if !ok {
+			return calls, false
 		}
 		// Closing brackets beyond the last open one are a common slip.
 		end := s.Pos
-		if s.While(func(c byte) bool { return c == '}' || c == ']' || loose.IsSpace(c) }); !s.Take(closer) && !s.End() {
+		s.While(func(c byte) bool { return c == '}' || c == ']' || loose.IsSpace(c) })
+		switch {
+		case s.Take(closer):
+		case strings.HasPrefix(closer, s.Text[s.Pos:]):
+			s.Pos = len(s.Text)
+		default:
 			s.Pos = end
 		}
 		return calls, true

@@ -35,6 +35,9 @@ func (p *Parser) match(s *loose.Scanner) match {
 			return m
 		}
 	}
+	if s.Text[0] == '<' && (len(s.Text) > 1 || p.text.gap) {
+		return p.stump(s) // half a marker
+	}
 	return match{}
 }
 

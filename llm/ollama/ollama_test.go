@@ -1,0 +1,141 @@
+package ollama
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"reflect"
+	"strings"
+	"testing"
+
+	"sandpiper/internal/llmtest"
+	"sandpiper/llm"
+)
+
+var hi = llm.Request{Model: llmtest.Model, Window: 8192, Messages: []llm.Message{{Role: llm.RoleUser, Content: "hi"}}}
+
+func connect(t *testing.T, url string) *Provider {
+	t.Helper()
+	p, err := New(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// answering serves the same lines to every request, below a path prefix.
+func answering(t *testing.T, lines ...string) *Provider {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/prefix/api/", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, strings.Join(lines, "\n")) })
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	return connect(t, server.URL+"/prefix")
+}
+
+func TestPreloadAndChatAskForTheSameModel(t *testing.T) {
+	server := llmtest.Start(t, llmtest.Ollama, llmtest.Says("ok"))
+	p := connect(t, server.URL)
+	_, err := p.Chat(t.Context(), hi, nil)
+	if err = errors.Join(err, p.Preload(t.Context(), hi.Model, hi.Window)); err != nil {
+		t.Fatal(err)
+	}
+	for _, req := range []llmtest.Request{server.Preloads()[0], server.Requests()[0]} {
+		if !strings.HasSuffix(string(req.Body), `"options":{"num_ctx":8192},"truncate":false,"shift":false}`) {
+			t.Errorf("sent %s", req.Body)
+		}
+	}
+	if err := p.Preload(t.Context(), "other", 8192); !errors.Is(err, llm.ErrNoModel) {
+		t.Errorf("an unknown model: %v", err)
+	}
+}
+
+func TestThinkingFallsBackToWhatTheModelHas(t *testing.T) {
+	server := llmtest.Start(t, llmtest.Ollama, llmtest.Says("ok"), llmtest.Says("ok"),
+		llmtest.Fails(400, `think value "high" is not supported for this model`),
+		llmtest.Fails(400, `"scripted:1b" does not support thinking`), llmtest.Always(llmtest.Says("ok")))
+	p := connect(t, server.URL)
+	for _, think := range []string{"", "off", "high", "high"} {
+		req := hi
+		req.Think = think
+		if _, err := p.Chat(t.Context(), req, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var sent []any
+	for _, req := range server.Requests() {
+		var body struct{ Think any }
+		if err := json.Unmarshal(req.Body, &body); err != nil {
+			t.Fatal(err)
+		}
+		sent = append(sent, body.Think)
+	}
+	if want := []any{nil, false, "high", true, nil, nil}; !reflect.DeepEqual(sent, want) {
+		t.Errorf("sent %v, want %v", sent, want)
+	}
+}
+
+func TestCallInTheLastChunk(t *testing.T) {
+	reply, err := answering(t, `{"message":{"tool_calls":[{"function":{"name":"cat","arguments":{"z":1,"a":2}}}]},"done":true}`).Chat(t.Context(), hi, nil)
+	if want := []llm.Call{{Name: "cat", Arguments: json.RawMessage(`{"z":1,"a":2}`)}}; err != nil || !reflect.DeepEqual(reply.Message.Calls, want) {
+		t.Errorf("got %+v, %v", reply, err)
+	}
+}
+
+func TestPullAddsUpItsLayers(t *testing.T) {
+	lines := []string{
+		`{"status":"pulling manifest"}`, `{"status":"a","digest":"a","total":100}`, `{"status":"a","digest":"a","completed":60}`,
+		`{"status":"b","digest":"b","total":10,"completed":5}`, `{"status":"a","digest":"a"}`,
+	}
+	var seen []string
+	err := answering(t, append(lines, `{"status":"success"}`)...).Pull(t.Context(), "m", func(status string, done, total int64) {
+		seen = append(seen, fmt.Sprint(status, " ", done, "/", total))
+	})
+	if got := strings.Join(seen, ", "); err != nil || got != "pulling manifest 0/0, a 0/100, a 60/100, b 65/110, a 65/110, success 110/110" {
+		t.Errorf("got %s, %v", got, err)
+	}
+	if err := answering(t, lines...).Pull(t.Context(), "m", nil); !errors.Is(err, llm.ErrIncomplete) {
+		t.Errorf("with no success: %v", err)
+	}
+	if err := answering(t, `{"error":"pull model manifest: file does not exist"}`).Pull(t.Context(), "m", nil); !errors.Is(err, llm.ErrNoModel) {
+		t.Errorf("an unknown name: %v", err)
+	}
+}
+
+func TestDescribeOldServersAndCloudModels(t *testing.T) {
+	for show, want := range map[string]llm.Model{
+		`{"template":"{{ .Tools }}","projector_info":{"a":1}}`:                {Name: "m", Tools: true, Vision: true},
+		`{"remote_host":"https://example.com","capabilities":["completion"]}`: {Name: "m", Remote: true},
+	} {
+		if got, err := answering(t, show).Describe(t.Context(), "m"); err != nil || got != want {
+			t.Errorf("%s gave %+v, %v", show, got, err)
+		}
+	}
+}
+
+func TestSchemasSurvive(t *testing.T) {
+	got, err := parameters(json.RawMessage(`{"type":"object","additionalProperties":false,"required":["z"],
+		"$defs":{"P":{"type":"object","required":["y"],"properties":{"y":{"const":1},"next":{"$ref":"#/$defs/P"}}}},
+		"properties":{
+			"z":{"type":"integer","title":"Z","description":"Count.","minimum":1,"default":5},
+			"list":{"type":"array","items":{"type":"string","minLength":1}},
+			"p":{"allOf":[{"$ref":"#/$defs/P"}]},
+			"$ref":{"oneOf":[{"type":"string","enum":["a"]},{"type":"null"}]}}}`))
+	want := `{"type":"object","required":["z"],"properties":{` +
+		`"z":{"type":"integer","description":"Count. (minimum: 1, default: 5)"},` +
+		`"list":{"type":"array","items":{"type":"string","minLength":1}},` +
+		`"p":{"type":"object","description":"(required: [\"y\"])","properties":{` +
+		`"y":{"type":["string","number","boolean","object","array"],"enum":[1]},"next":{"type":"object"}}},` +
+		`"$ref":{"anyOf":[{"type":"string","enum":["a"]},{"type":"null"}],"type":["string","null"]}}}`
+	if err != nil || got.String() != want {
+		t.Errorf("got  %s, %v\nwant %s", got.String(), err, want)
+	}
+	if got, err := parameters(nil); err != nil || got.String() != `{"type":"object","properties":{}}` {
+		t.Errorf("no schema gave %s, %v", got.String(), err)
+	}
+	if _, err := parameters(json.RawMessage(`[]`)); err == nil {
+		t.Error("an array passed as a schema")
+	}
+}

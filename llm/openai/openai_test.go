@@ -1,0 +1,179 @@
+package openai
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"sandpiper/internal/llmtest"
+	"sandpiper/llm"
+)
+
+var hi = llm.Request{Model: llmtest.Model, Messages: []llm.Message{{Role: llm.RoleUser, Content: "hi"}}}
+
+func connect(t *testing.T, url string) *Provider {
+	t.Helper()
+	p, err := New(url, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// serving answers each listed address below a path prefix, and any other as LM Studio does.
+func serving(t *testing.T, answers map[string]string) *Provider {
+	server := httptest.NewServer(http.StripPrefix("/prefix", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		answer, ok := answers[r.URL.RequestURI()]
+		if !ok {
+			answer = `{"error":"Unexpected endpoint or method."}`
+		}
+		io.WriteString(w, answer)
+	})))
+	t.Cleanup(server.Close)
+	return connect(t, server.URL+"/prefix/v1")
+}
+
+func chat(t *testing.T, stream string) (llm.Reply, error) {
+	return serving(t, map[string]string{"/v1/chat/completions": stream}).Chat(t.Context(), hi, nil)
+}
+
+func ending(reason string) string {
+	return `data: {"choices":[{"delta":{},"finish_reason":"` + reason + `"}]}` + "\n\n"
+}
+
+func TestCallPiecesAreJoined(t *testing.T) {
+	const a, b = `"function":{"name":"a","arguments":"{\"x\":1}"}`, `"function":{"name":"b","arguments":"{}"}`
+	for _, c := range []struct {
+		name   string
+		pieces []string
+		reason string
+		want   string
+	}{
+		{"interleaved", []string{
+			`"index":0,"id":"1","function":{"name":"a","arguments":"{\"x\""}`, `"index":1,"id":"2","function":{"name":"b"}`,
+			`"index":0,"function":{"name":null,"arguments":":1}"}`}, "tool_calls", `1 a{"x":1} 2 b{} `},
+		{"index always 0", []string{`"index":0,"id":"1",` + a, `"index":0,"id":"2",` + a}, "stop", `1 a{"x":1} 2 a{"x":1} `},
+		{"no index or id", []string{a, b}, "stop", `call00000 a{"x":1} call00001 b{} `},
+		{"id and name repeated", []string{
+			`"id":"1","function":{"name":"a","arguments":"{"}`, `"id":"1","function":{"name":"a","arguments":"}"}`,
+			`"id":"1","function":{"name":"a","arguments":""}`}, "stop", `1 a{} `},
+		{"name in pieces", []string{`"id":"1","function":{"name":"re"}`, `"function":{"name":"ad","arguments":"{}"}`}, "stop", `1 read{} `},
+		{"an object", []string{`"id":"1","function":{"name":"a","arguments":{"z": 1, "a": 2}}`}, "stop", `1 a{"z":1,"a":2} `},
+		{"a repeated key", []string{`"id":"1","function":{"name":"a","arguments":{"x":1,"x":2}}`}, "stop", `1 a{"x":2} `},
+		{"malformed", []string{`"id":"1","function":{"name":"a","arguments":"{'x'"}`}, "stop", `1 a{}{'x' `},
+		{"cut off", []string{`"id":"1",` + a, `"id":"2",` + b}, "length", `1 a{"x":1} `},
+	} {
+		var stream, got string
+		for _, piece := range c.pieces {
+			stream += `data: {"choices":[{"delta":{"content":null,"tool_calls":[{` + piece + "}]}}]}\n\n"
+		}
+		reply, err := chat(t, stream+ending(c.reason))
+		for _, call := range reply.Message.Calls {
+			got += fmt.Sprintf("%s %s%s%s ", call.ID, call.Name, call.Arguments, call.Malformed)
+		}
+		if err != nil || got != c.want {
+			t.Errorf("%s: got %q, %v; want %q", c.name, got, err, c.want)
+		}
+	}
+}
+
+func TestStreamDialects(t *testing.T) {
+	const usage = `"usage":{"prompt_tokens":9,"completion_tokens":2,"prompt_tokens_details":null},"timings":{"cache_n":4}`
+	for name, stream := range map[string]string{
+		"pings and CRLF": ": ping\r\n\r\n" + `data:{"choices":[{"delta":{"reasoning":"Hm.","content":"Yes."}}]}` + "\r\n\r\n" +
+			ending("stop") + `data: {"choices":[],` + usage + "}\n\ndata: [DONE]",
+		"both names":   `data: {"error":null,"choices":[{"delta":{"reasoning":"Hm.","reasoning_content":"Hm.","content":"Yes."}}],` + usage + "}\n\ndata: [DONE]\n\n",
+		"no streaming": "{\n" + `"choices":[{"message":{"reasoning_content":"Hm.","content":"Yes."},"finish_reason":"stop"}],` + usage + "}",
+	} {
+		reply, err := chat(t, stream)
+		if m := reply.Message; err != nil || m.Thinking != "Hm." || m.Content != "Yes." || reply.Usage != (llm.Usage{PromptTokens: 9, CachedTokens: 4, ReplyTokens: 2}) {
+			t.Errorf("%s: got %+v, %v", name, reply, err)
+		}
+	}
+}
+
+func TestErrorsInsideA200(t *testing.T) {
+	const overflow = `{"code":400,"message":"too much","type":"exceed_context_size_error"}`
+	for stream, want := range map[string]error{
+		`{"error":` + overflow + "}":                                                      llm.ErrOverflow,
+		`data: {"error":` + overflow + "}\n\n":                                            llm.ErrOverflow,
+		"error: " + overflow + "\n\ndata: [DONE]\n\n":                                     llm.ErrOverflow,
+		`data: {"object":"error","code":null,"message":"maximum context length is 8"}`:    llm.ErrOverflow,
+		"event: error\ndata: {\"error\":{\"code\":\"model_not_found\",\"message\":\"\"}}": llm.ErrNoModel,
+		ending("abort") + "data: [DONE]\n\n":                                              llm.ErrIncomplete,
+		"data: [DONE]\n\n":                                                                llm.ErrIncomplete,
+		"<html>Sign in</html>":                                                            llm.ErrIncomplete,
+	} {
+		if _, err := chat(t, stream); !errors.Is(err, want) {
+			t.Errorf("%q gave %v, want %v", stream, err, want)
+		}
+	}
+}
+
+func TestDescribeEachKindOfServer(t *testing.T) {
+	const props = "/props?autoload=false&model=m"
+	const llamaCpp, lmStudio = `{"data":[{"id":"m","owned_by":"llamacpp","meta":{"n_ctx_train":99}}]}`, `{"data":[{"id":"m"}]}`
+	for name, c := range map[string]struct {
+		answers map[string]string
+		want    llm.Model
+	}{
+		"llama.cpp, calls that the template cannot show": {map[string]string{"/v1/models": llamaCpp,
+			props: `{"default_generation_settings":{"n_ctx":8},"chat_template_caps":{"supports_tools":true,"supports_tool_calls":false}}`,
+		}, llm.Model{Window: 8, MaxWindow: 99}},
+		"llama.cpp with no caps": {map[string]string{"/v1/models": llamaCpp,
+			props: `{"default_generation_settings":{"n_ctx":8},"chat_template":"{% if tools %}{{ m.tool_calls }}"}`,
+		}, llm.Model{Window: 8, MaxWindow: 99, Tools: true}},
+		"llama.cpp's router, not loaded": {map[string]string{"/v1/models": llamaCpp}, llm.Model{MaxWindow: 99, Tools: true}},
+		"vLLM":                           {map[string]string{"/v1/models": `{"data":[{"id":"m","max_model_len":8}]}`}, llm.Model{Window: 8, Tools: true}},
+		"LM Studio": {map[string]string{"/v1/models": lmStudio, "/api/v1/models": `{"models":[{"key":"x"},{"key":"k","max_context_length":99,
+			"loaded_instances":[{"id":"k","config":{"context_length":4}},{"id":"m","config":{"context_length":8}}],"capabilities":{"vision":true}}]}`,
+		}, llm.Model{Window: 8, MaxWindow: 99, Tools: true, Vision: true}},
+		"an older LM Studio": {map[string]string{"/v1/models": lmStudio,
+			"/api/v0/models": `{"data":[{"id":"m","max_context_length":99,"loaded_context_length":8}]}`,
+		}, llm.Model{Window: 8, MaxWindow: 99, Tools: true}},
+		"another": {map[string]string{"/v1/models": lmStudio}, llm.Model{Tools: true}},
+	} {
+		c.want.Name, c.answers["/v1/chat/completions"] = "m", ""
+		p := serving(t, c.answers)
+		if got, err := p.Describe(t.Context(), "m"); err != nil || got != c.want {
+			t.Errorf("%s: got %+v, %v", name, got, err)
+		}
+		if _, err := p.Chat(t.Context(), hi, nil); err == nil || errors.Is(err, llm.ErrOverflow) != strings.Contains(name, "LM Studio") {
+			t.Errorf("%s: an empty answer gave %v", name, err)
+		}
+	}
+	if models, err := serving(t, map[string]string{"/v1/models": `{"data":null}`}).Models(t.Context()); err != nil || models != nil {
+		t.Errorf("an empty list gave %v, %v", models, err)
+	}
+}
+
+func TestRefusedThinkingFieldsAreLeftOut(t *testing.T) {
+	server := llmtest.Start(t, llmtest.OpenAI, llmtest.Fails(400, "Unrecognized request argument: chat_template_kwargs"), llmtest.Says("ok"))
+	req := hi
+	req.Think = "off"
+	if _, err := connect(t, server.URL).Chat(t.Context(), req, nil); err != nil {
+		t.Fatal(err)
+	}
+	got := server.Requests()
+	if !bytes.Contains(got[0].Body, []byte(`"chat_template_kwargs":{"enable_thinking":false}`)) || bytes.Contains(got[1].Body, []byte("think")) {
+		t.Errorf("sent %s\nthen %s", got[0].Body, got[1].Body)
+	}
+}
+
+func TestRefusedResultImagesMoveToAUserMessage(t *testing.T) {
+	server := llmtest.Start(t, llmtest.OpenAI, llmtest.Fails(400, "Image URLs are only allowed for messages with role 'user'"), llmtest.Says("ok"))
+	server.Configure(func(o *llmtest.Options) { o.Strict = false })
+	req := hi
+	req.Messages = []llm.Message{{Role: llm.RoleTool, Images: []llm.Image{{MIME: "image/png", Data: []byte{1}}}}, {Role: llm.RoleTool}}
+	if _, err := connect(t, server.URL).Chat(t.Context(), req, nil); err != nil {
+		t.Fatal(err)
+	}
+	if got := server.Requests()[1]; len(got.Messages) != 3 || got.Messages[0].Images != nil || got.Last().Role != llm.RoleUser || len(got.Last().Images) != 1 {
+		t.Errorf("sent %s", got.Body)
+	}
+}
