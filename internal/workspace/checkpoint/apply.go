@@ -1,0 +1,167 @@
+package checkpoint
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"sandpiper/internal/workspace"
+)
+
+// Applied is what a plan did.
+type Applied struct {
+	Changes []workspace.Change
+	// Skipped are conflicts that were not to be overwritten, paths that changed after the plan was made,
+	// and folders that still hold something.
+	Skipped []string
+}
+
+// Apply carries out the plan. Of the conflicts it overwrites only those named, and only as they were shown.
+//
+// New content is first gathered in a folder in the workspace, and an error or a kill until then changes nothing.
+// After that only renames, removals and modes are left, and the next user of the store finishes those.
+func (p *Plan) Apply(ctx context.Context, overwrite []string) (applied Applied, err error) {
+	s := p.store
+	allowed := map[raw]bool{}
+	for _, rel := range overwrite {
+		allowed[raw(rel)] = true
+	}
+	err = s.locked(ctx, func() error {
+		j, skipped := journal{Staging: raw(workspace.TempPrefix + rand.Text())}, map[raw]bool{}
+		var steps []step
+		for _, st := range p.steps {
+			switch now := s.observe(st); {
+			case now.same(st.To):
+			case !now.same(st.From) || p.conflicts[st.Path] && !allowed[st.Path]:
+				skipped[st.Path] = true
+			default:
+				steps = append(steps, st)
+			}
+		}
+		if err := p.prepare(ctx, &j, steps, skipped); err != nil {
+			return errors.Join(err, s.closeJournal(j))
+		}
+		err := s.commit(j, skipped)
+		for _, st := range p.steps {
+			if skipped[st.Path] {
+				applied.Skipped = append(applied.Skipped, string(st.Path))
+			}
+		}
+		done := map[raw]bool{}
+		for _, st := range steps {
+			if !skipped[st.Path] {
+				done[st.Path], done[st.Group] = true, true
+			}
+		}
+		applied.Changes = slices.DeleteFunc(slices.Clone(p.Changes), func(c workspace.Change) bool { return !done[raw(c.Path)] })
+		return errors.Join(err, s.closeJournal(j))
+	})
+	if err != nil && !full(err) {
+		return applied, fmt.Errorf("cannot apply the changes: %w", err)
+	}
+	return applied, s.explain("apply the changes", err)
+}
+
+// prepare does all that can fail for lack of space, and then makes the journal binding.
+func (p *Plan) prepare(ctx context.Context, j *journal, steps []step, skipped map[raw]bool) error {
+	s := p.store
+	for _, st := range steps {
+		if p.conflicts[st.Path] && st.From.Hash != "" && p.undoes != nil {
+			if err := s.disk.read(st.Path, func(file *os.File, now state) error {
+				_, _, err := s.objects.putFile(file, now.Size)
+				return err
+			}); err != nil {
+				return fmt.Errorf("copy %s: %w", st.Path, err)
+			}
+		}
+	}
+	if slices.ContainsFunc(steps, step.staged) {
+		if err := s.writeJSON(s.path("journal"), j); err != nil {
+			return err
+		}
+		if err := p.stageAll(ctx, j.Staging, steps); err != nil {
+			return err
+		}
+	}
+	if err := p.noteUndone(steps, skipped); err != nil {
+		return err
+	}
+	j.Steps = steps
+	return s.writeJSON(s.path("journal"), j)
+}
+
+// staged reports whether the step puts a new file in place, rather than changing the one that is there.
+// One with other names is never changed in place, since those would change too.
+func (st step) staged() bool {
+	return st.To.exists() && !st.To.isDir() && (st.From.Shared || !st.From.sameContent(st.To))
+}
+
+func (p *Plan) stageAll(ctx context.Context, staging raw, steps []step) error {
+	s := p.store
+	if err := s.disk.at(staging, toChange, func(dir int, name string) error { return unix.Mkdirat(dir, name, 0o700) }); err != nil {
+		return err
+	}
+	moving := map[raw]bool{}
+	for _, st := range steps {
+		moving[st.Path] = true
+	}
+	return s.disk.at(staging+"/*", toChange, func(dir int, _ string) error {
+		first := map[stamp]string{}
+		for i, st := range steps {
+			if !st.staged() {
+				continue
+			}
+			if err := errors.Join(ctx.Err(), s.objects.intercept()); err != nil {
+				return err
+			}
+			name := strconv.Itoa(i)
+			if st.To.Shared {
+				// Names that were one file become one file again.
+				if other, ok := first[st.To.stamp]; ok && unix.Linkat(dir, other, dir, name, 0) == nil {
+					continue
+				}
+				first[st.To.stamp] = name
+				if st.ToTwin != "" && !moving[st.ToTwin] && s.observe(step{Path: st.ToTwin, To: st.To}).same(st.To) &&
+					s.disk.at(st.ToTwin, toList, func(from int, twin string) error { return unix.Linkat(from, twin, dir, name, 0) }) == nil {
+					continue
+				}
+			}
+			if err := p.stage(dir, name, st); err != nil {
+				return fmt.Errorf("%s: %w", st.Path, err)
+			}
+		}
+		return nil
+	})
+}
+
+func (p *Plan) stage(dir int, name string, st step) error {
+	return create(dir, name, st.To, func() error {
+		if p.mirror == nil {
+			// The time is left at now, so that build tools see that the file has changed.
+			return createFile(dir, name, func(file *os.File) error { return p.store.objects.copyTo(file, st.To.Hash) })
+		}
+		return p.mirror.copyOut(st, dir, name)
+	})
+}
+
+// create makes anything but a folder; file makes a regular one.
+func create(dir int, name string, s state, file func() error) (err error) {
+	switch {
+	case s.isFile():
+		err = file()
+	case s.isLink():
+		err = unix.Symlinkat(string(s.Link), dir, name)
+	default:
+		err = makeFIFO(dir, name)
+	}
+	if err != nil {
+		return err
+	}
+	return setAttributes(dir, name, s)
+}

@@ -1,0 +1,262 @@
+package checkpoint
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"sandpiper/internal/workspace"
+)
+
+const (
+	// reserveBytes are set aside so that a call that fills the disk can still be recorded.
+	reserveBytes = 256 << 10
+	// An open checkpoint touches its file at each heartbeat, which dates its process's death.
+	heartbeat = time.Second
+	// afterlife is how long a sandbox may outlive that process.
+	afterlife = 5 * time.Second
+)
+
+// ErrExpired is wrapped by the error for a checkpoint that the store no longer has.
+var ErrExpired = errors.New("the checkpoint is no longer kept; raise quota under [checkpoints] to keep more")
+
+// pending is the file of a checkpoint between Begin and End. Its owner holds a lock on it.
+type pending struct {
+	Tree []byte `json:"tree"`
+	Only []raw  `json:"only,omitempty"`
+}
+
+// record is the file of a checkpoint that changed something.
+type record struct {
+	Steps []step `json:"steps"`
+}
+
+// Checkpoint is the workspace as it was before a call.
+type Checkpoint struct {
+	store   *Store
+	id      string
+	before  *node
+	only    []raw
+	release func()
+}
+
+// ID names the checkpoint, also to later runs.
+func (c *Checkpoint) ID() string { return c.id }
+
+// idTime returns when a checkpoint began. IDs come back from stored conversations, so they are checked.
+func idTime(id string) (int64, error) {
+	if len(id) == 22 && strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") == "" {
+		if began, err := strconv.ParseInt(id[:16], 16, 64); err == nil {
+			return began, nil
+		}
+	}
+	return 0, fmt.Errorf("%q is not a checkpoint's ID", id)
+}
+
+// Begin takes a checkpoint: of the given paths, or else of the whole workspace. If it fails, the call must not run.
+func (s *Store) Begin(ctx context.Context, only ...string) (*Checkpoint, error) {
+	c := &Checkpoint{store: s}
+	for _, name := range only {
+		rel, err := s.workspace.Clean(name)
+		if err != nil {
+			return nil, err
+		}
+		c.only = append(c.only, raw(rel))
+	}
+	scan := s.scanner()
+	err := s.locked(ctx, func() (err error) {
+		c.id = fmt.Sprintf("%016x%s", max(time.Now().UnixNano(), s.header.horizon+1), strings.ToLower(rand.Text()[:6]))
+		if err := s.reserve(); err != nil {
+			return err
+		}
+		if c.only == nil {
+			c.before, err = s.refresh(ctx, scan)
+		} else {
+			c.before, err = scan.scan(ctx, nil, selectPaths(c.only))
+		}
+		if err != nil {
+			return err
+		}
+		return c.hold()
+	})
+	if err != nil {
+		return nil, s.explain("take a checkpoint", err)
+	}
+	scan.settle()
+	return c, nil
+}
+
+func (s *Store) reserve() error {
+	if _, err := os.Lstat(s.path("reserve")); err == nil {
+		return nil
+	}
+	filler := make([]byte, reserveBytes)
+	rand.Read(filler) // zeros take no room where the file system compresses
+	return s.objects.writeFile(s.path("reserve"), filler)
+}
+
+// hold writes the pending file, and keeps it locked and fresh until release.
+func (c *Checkpoint) hold() error {
+	s, name := c.store, c.store.path("pending", c.id)
+	top, err := s.objects.saveTree(c.before)
+	if err != nil {
+		return err
+	}
+	// Not written in one step: if it is torn, Begin never returned and the call never ran.
+	file, err := openAt(unix.AT_FDCWD, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(s.objects.intercept(), flock(file, unix.LOCK_EX), json.NewEncoder(file).Encode(pending{top, c.only})); err != nil {
+		return errors.Join(err, file.Close(), os.Remove(name))
+	}
+	stop := make(chan struct{})
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for {
+			select {
+			case now := <-time.After(heartbeat):
+				_ = os.Chtimes(name, now, now)
+			case <-stop:
+				return
+			}
+		}
+	})
+	s.open[c.id] = c
+	c.release = sync.OnceFunc(func() {
+		close(stop)
+		beating.Wait()
+		// Unlocked first, because a child that is just being started may share the descriptor.
+		_ = flock(file, unix.LOCK_UN)
+		file.Close()
+		delete(s.open, c.id)
+	})
+	return nil
+}
+
+// End returns what changed since Begin, and keeps it for undo. It runs to its end even if ctx is
+// cancelled, because a cancelled call has changed things too.
+func (c *Checkpoint) End(ctx context.Context) ([]workspace.Change, error) {
+	return c.store.Finish(context.WithoutCancel(ctx), c.id)
+}
+
+// Finish is End for a checkpoint whose process was killed. For one that has ended it returns the same changes again.
+func (s *Store) Finish(ctx context.Context, id string) (changes []workspace.Change, err error) {
+	err = s.locked(ctx, func() error {
+		steps, err := s.steps(ctx, id)
+		changes = s.describe(steps, s.disk)
+		return err
+	})
+	return changes, s.explain("record what the call changed", err)
+}
+
+// steps returns what a checkpoint changed, ending it first if need be.
+func (s *Store) steps(ctx context.Context, id string) ([]step, error) {
+	began, err := idTime(id)
+	if err != nil {
+		return nil, err
+	}
+	if c := s.open[id]; c != nil {
+		defer c.release()
+		return c.seal(ctx, func(step, *node) bool { return false })
+	}
+	if err := s.finishOrphan(ctx, id, nil); err != nil {
+		return nil, err
+	}
+	var r record
+	if err = readJSON(s.path("checkpoints", id), &r); errors.Is(err, fs.ErrNotExist) && began <= s.header.horizon {
+		return nil, ErrExpired
+	}
+	return r.Steps, ignoreMissing(err)
+}
+
+func (c *Checkpoint) seal(ctx context.Context, late func(step, *node) bool) ([]step, error) {
+	s, scan := c.store, c.store.scanner()
+	scan.afterCall = true
+	after, err := scan.scan(ctx, c.before, selectPaths(c.only))
+	if err != nil {
+		return nil, err
+	}
+	if c.only == nil && s.tree != nil {
+		s.tree = after
+	}
+	steps := compare(c.before, after)
+	warn(steps, after)
+	findTwins(steps, c.before, after)
+	for i, st := range steps {
+		steps[i].Late = late(st, after)
+	}
+	steps = fold(steps, func(st step) bool { return st.uncovered() != covered })
+	if len(steps) > 0 {
+		if err := s.writeJSON(s.path("checkpoints", c.id), record{steps}); err != nil {
+			return nil, err
+		}
+	}
+	if err := os.Remove(s.path("pending", c.id)); err != nil {
+		return nil, err
+	}
+	if s.objects.used.Load() > s.options.QuotaBytes {
+		_ = s.collect() // the checkpoint is safe, and the next one tries again
+	}
+	return steps, nil
+}
+
+var errRunning = errors.New("its call is still running in another Sandpiper; wait for that")
+
+// finishOrphans ends the checkpoints of killed processes now, before later changes get mixed into them.
+func (s *Store) finishOrphans(ctx context.Context, replayed map[raw]bool) error {
+	entries, err := os.ReadDir(s.path("pending"))
+	for _, entry := range entries {
+		if err := s.finishOrphan(ctx, entry.Name(), replayed); err != nil && !errors.Is(err, errRunning) {
+			return err
+		}
+	}
+	return err
+}
+
+// finishOrphan takes the paths that recovery itself has just written as the call's own, however late.
+func (s *Store) finishOrphan(ctx context.Context, id string, replayed map[raw]bool) error {
+	name := s.path("pending", id)
+	file, err := os.Open(name)
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	defer file.Close()
+	if !tryLock(file) {
+		return errRunning
+	}
+	var p pending
+	info, err := file.Stat()
+	if _, recorded := os.Lstat(s.path("checkpoints", id)); recorded == nil || err != nil || readJSON(name, &p) != nil {
+		return os.Remove(name)
+	}
+	before, err := s.objects.loadTree(p.Tree)
+	if err != nil {
+		s.notices = append(s.notices, "The checkpoint of an interrupted call is damaged, so that call cannot be undone.")
+		return os.Remove(name)
+	}
+	died := info.ModTime().Add(heartbeat + afterlife).UnixNano()
+	c := Checkpoint{store: s, id: id, before: before, only: p.Only}
+	steps, err := c.seal(ctx, func(st step, after *node) bool {
+		// A deletion is dated by the nearest folder that is left.
+		rel := st.Path
+		for after.find(string(rel)) == nil {
+			rel = parent(rel)
+		}
+		return !replayed[st.Path] && after.find(string(rel)).Ctime > died
+	})
+	if len(steps) > 0 {
+		s.notices = append(s.notices, fmt.Sprintf("A call was interrupted; its changes to %s are recorded.", count(len(steps), "path")))
+	}
+	return err
+}

@@ -1,0 +1,184 @@
+package checkpoint
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/charset"
+)
+
+// Changes are stored with the conversation and held on screen, so their diffs are capped.
+const (
+	maxDiffSource = 2 << 20
+	maxDiff       = 64 << 10
+	maxDiffs      = 1 << 20
+	maxDiffFiles  = 300
+)
+
+func (s *Store) reason(why skip) string {
+	switch why {
+	case covered:
+		return ""
+	case dependency:
+		return "a dependency folder, of which no copy is kept"
+	case repository:
+		return "git's own data, of which no copy is kept"
+	case tooLarge:
+		return "over " + workspace.Size(s.options.MaxFileBytes) + " (max_file under [checkpoints])"
+	case overQuota:
+		return "no room for a copy in " + workspace.Size(s.options.QuotaBytes) + " (quota under [checkpoints])"
+	case diskFull:
+		return "the disk was too full for a copy"
+	case special:
+		return "a socket, pipe or device"
+	}
+	return "it could not be read"
+}
+
+// outline is a step's change without its content.
+func outline(st step) workspace.Change {
+	c := workspace.Change{Path: string(st.Path), Kind: workspace.Modified, Dir: st.To.isDir(), Warning: st.Warning}
+	switch {
+	case !st.From.exists():
+		c.Kind = workspace.Added
+	case !st.To.exists():
+		c.Kind, c.Dir = workspace.Deleted, st.From.isDir()
+	}
+	return c
+}
+
+// describe turns steps into changes. Content that the store lacks is read from the workspace for From, and from result for To.
+func (s *Store) describe(steps []step, result *disk) []workspace.Change {
+	var changes []workspace.Change
+	bytesLeft, filesLeft := maxDiffs, maxDiffFiles
+	for _, st := range fold(steps, func(step) bool { return true }) {
+		c := outline(st)
+		c.NotUndoable = s.reason(st.uncovered())
+		details := attributeDetails(st)
+		switch size := max(fileSize(st.From), fileSize(st.To)); {
+		case st.Folded > 1 || st.Folded == 1 && c.Dir:
+			details = []string{count(st.Folded, "path")}
+		case !st.From.isFile() && !st.To.isFile() || st.From.sameContent(st.To):
+		case size == 0:
+			details = append(details, "empty")
+		case size > maxDiffSource:
+			details = append(details, sizes(st))
+		case bytesLeft <= 0 || filesLeft <= 0:
+			details = append(details, sizes(st), "diff left out: too many changes")
+		default:
+			details = append(details, s.addDiff(&c, st, result)...)
+			bytesLeft, filesLeft = bytesLeft-len(c.Diff), filesLeft-1
+		}
+		c.Detail = strings.Join(details, ", ")
+		changes = append(changes, c)
+	}
+	return changes
+}
+
+func (s *Store) addDiff(c *workspace.Change, st step, result *disk) (details []string) {
+	before, haveBefore := s.content(s.disk, st.Path, st.From)
+	after, haveAfter := s.content(result, st.Path, st.To)
+	if !haveBefore || !haveAfter {
+		return []string{sizes(st)}
+	}
+	old, _, oldIsText := charset.Decode(before)
+	text, _, isText := charset.Decode(after)
+	switch {
+	case !oldIsText || !isText:
+		return []string{"binary", sizes(st)}
+	case old == text:
+		return []string{"encoding changed"}
+	case strings.ReplaceAll(old, "\r\n", "\n") == strings.ReplaceAll(text, "\r\n", "\n"):
+		return []string{"line endings changed"}
+	case strings.Count(old, "\n") == strings.Count(old, "\r\n") && strings.Count(text, "\n") == strings.Count(text, "\r\n"):
+		old, text = strings.ReplaceAll(old, "\r\n", "\n"), strings.ReplaceAll(text, "\r\n", "\n")
+	}
+	c.Diff, c.Added, c.Removed = workspace.Diff(old, text)
+	c.Warning = cmp.Or(c.Warning, installScript(c.Path, c.Diff))
+	if len(c.Diff) > maxDiff {
+		c.Diff = strings.Clone(c.Diff[:strings.LastIndexByte(c.Diff[:maxDiff], '\n')+1])
+		details = []string{"diff cut at " + workspace.Size(maxDiff)}
+	}
+	c.Diff = strings.ToValidUTF8(c.Diff, "\ufffd")
+	return details
+}
+
+// content returns the bytes that a state stands for; anything but a file has none.
+func (s *Store) content(d *disk, rel raw, st state) (data []byte, ok bool) {
+	if !st.isFile() || st.Hash == "" {
+		return nil, !st.isFile()
+	}
+	data, err := s.objects.get(st.Hash)
+	if err == nil {
+		return data, true
+	}
+	err = d.read(rel, func(file *os.File, _ state) (err error) {
+		data, err = io.ReadAll(io.LimitReader(file, st.Size))
+		return err
+	})
+	return data, err == nil && sum(data) == st.Hash
+}
+
+func attributeDetails(st step) (details []string) {
+	from, to := st.From, st.To
+	both := from.exists() && to.exists()
+	switch {
+	case both && from.kind() != to.kind():
+		details = append(details, "was a "+kindName(from))
+	case both && from.perm() != to.perm():
+		details = append(details, fmt.Sprintf("mode %03o → %03o", from.perm(), to.perm()))
+	}
+	if from.kind() != to.kind() && to.isFile() && to.perm()&0o7111 != 0 {
+		details = append(details, fmt.Sprintf("mode %03o", to.perm()))
+	}
+	if both && (from.UID != to.UID || from.GID != to.GID) {
+		details = append(details, fmt.Sprintf("owner %d:%d → %d:%d", from.UID, from.GID, to.UID, to.GID))
+	}
+	if !to.exists() {
+		to = from
+	}
+	switch {
+	case to.isLink():
+		details = append(details, "symlink → "+string(to.Link))
+	case !to.isFile() && !to.isDir():
+		details = append(details, kindName(to))
+	}
+	return details
+}
+
+func kindName(s state) string {
+	switch {
+	case s.isDir():
+		return "folder"
+	case s.isFile():
+		return "file"
+	case s.isLink():
+		return "symlink"
+	}
+	return "special file"
+}
+
+func fileSize(s state) int64 {
+	if !s.isFile() {
+		return 0
+	}
+	return s.Size
+}
+
+func sizes(st step) string {
+	if st.From.isFile() && st.To.isFile() && st.From.Size != st.To.Size {
+		return workspace.Size(st.From.Size) + " → " + workspace.Size(st.To.Size)
+	}
+	return workspace.Size(max(fileSize(st.From), fileSize(st.To)))
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,146 @@
+package checkpoint
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// header is what processes tell each other through the lock file.
+type header struct {
+	// sweeps counts the times that objects were removed, after which other processes' caches may name missing ones.
+	sweeps int64
+	used   int64
+	// horizon is the time up to which checkpoints may have been dropped.
+	horizon int64
+}
+
+// tryLock takes a lock that the kernel releases when the process dies.
+func tryLock(file *os.File) bool { return flock(file, unix.LOCK_EX|unix.LOCK_NB) == nil }
+
+func flock(file *os.File, how int) error {
+	return retry(func() error { return unix.Flock(int(file.Fd()), how) })
+}
+
+// locked runs work alone among all users of the store, after finishing what a killed one left.
+func (s *Store) locked(ctx context.Context, work func() error) error {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if s.closed {
+		return os.ErrClosed
+	}
+	// Polled, because a blocking flock cannot be cancelled.
+	for wait := time.Millisecond; ; wait = min(2*wait, 20*time.Millisecond) {
+		if err := flock(s.lockFile, unix.LOCK_EX|unix.LOCK_NB); err == nil {
+			break
+		} else if !errors.Is(err, unix.EWOULDBLOCK) {
+			return fmt.Errorf("lock: %w", err)
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	s.readHeader()
+	defer func() {
+		s.forgetWidened()
+		s.writeHeader()
+		_ = flock(s.lockFile, unix.LOCK_UN)
+	}()
+	if err := s.recover(ctx); err != nil {
+		return err
+	}
+	return work()
+}
+
+func (s *Store) readHeader() {
+	var line [64]byte
+	n, _ := s.lockFile.ReadAt(line[:], 0)
+	var h header
+	if _, err := fmt.Sscanf(string(line[:n]), "%d %d %d", &h.sweeps, &h.used, &h.horizon); err != nil {
+		h = header{horizon: time.Now().UnixNano() - 1}
+	}
+	if h.sweeps != s.header.sweeps {
+		s.tree, s.indexed = nil, nil
+	}
+	s.header = h
+	s.objects.used.Store(h.used)
+}
+
+func (s *Store) writeHeader() {
+	s.header.used = s.objects.used.Load()
+	// Written in place at a fixed width, so it needs no new space.
+	_, _ = s.lockFile.WriteAt(fmt.Appendf(nil, "%20d %20d %20d\n", s.header.sweeps, s.header.used, s.header.horizon), 0)
+}
+
+// recover runs under the lock, so whoever left these files is dead.
+func (s *Store) recover(ctx context.Context) error {
+	s.restoreWidened()
+	replayed, err := s.replayJournal()
+	if err != nil || s.recovered && replayed == nil {
+		return err
+	}
+	if err := s.finishOrphans(ctx, replayed); err != nil {
+		return err
+	}
+	s.recovered = true
+	return nil
+}
+
+// widening is a line of the file that lists modes changed for a moment.
+type widening struct {
+	Path raw    `json:"path"`
+	From uint32 `json:"from"`
+	To   uint32 `json:"to"`
+}
+
+func (s *Store) noteWidened(rel string, from, to uint32) (err error) {
+	s.widenedMu.Lock()
+	defer s.widenedMu.Unlock()
+	if s.widened == nil {
+		if s.widened, err = os.OpenFile(s.path("widened"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+			return err
+		}
+	}
+	return json.NewEncoder(s.widened).Encode(widening{raw(rel), from, to})
+}
+
+func (s *Store) forgetWidened() {
+	if s.widened != nil {
+		_ = errors.Join(s.widened.Close(), os.Remove(s.path("widened")))
+		s.widened = nil
+	}
+}
+
+func (s *Store) restoreWidened() {
+	data, err := os.ReadFile(s.path("widened"))
+	if err != nil {
+		return
+	}
+	for _, line := range slices.Backward(strings.Split(string(data), "\n")) {
+		var w widening
+		if json.Unmarshal([]byte(line), &w) != nil {
+			continue
+		}
+		_ = s.disk.at(w.Path, toList, func(dir int, name string) error {
+			if now, err := statAt(dir, name); err != nil || now.perm() != w.To {
+				return err
+			}
+			return chmodAt(dir, name, w.From)
+		})
+	}
+	s.forgetWidened()
+	_ = os.Remove(s.path("widened"))
+}

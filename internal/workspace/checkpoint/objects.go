@@ -1,0 +1,182 @@
+package checkpoint
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+// shards spreads objects over folders by their first digit, so that parallel writers seldom share one.
+const shards = "0123456789abcdef"
+
+// objects holds content under its hash. Nothing here is synced to disk: a kill cannot lose a finished write,
+// and what a power cut damages is caught, because every read checks the hash.
+type objects struct {
+	dir  string
+	used atomic.Int64
+	// intercept lets tests fail or kill the process at any write to the store or the workspace.
+	intercept func() error
+}
+
+var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+func sum(data []byte) hash {
+	s := sha256.Sum256(data)
+	return hash(s[:])
+}
+
+// copyHashed copies r to w and returns the hash of what passed.
+func copyHashed(w io.Writer, r io.Reader) (hash, int64, error) {
+	buffer := buffers.Get().(*[256 << 10]byte)
+	defer buffers.Put(buffer)
+	h := sha256.New()
+	n, err := io.CopyBuffer(io.MultiWriter(h, w), struct{ io.Reader }{r}, buffer[:])
+	return hash(h.Sum(nil)), n, err
+}
+
+func (o *objects) path(h hash) string {
+	name := h.String()
+	return o.dir + "/" + name[:1] + "/" + name
+}
+
+func (o *objects) has(h hash, size int64) bool {
+	var stat unix.Stat_t
+	return unix.Stat(o.path(h), &stat) == nil && stat.Size == size
+}
+
+func (o *objects) put(data []byte) (hash, error) {
+	h := sum(data)
+	if o.has(h, int64(len(data))) {
+		return h, nil
+	}
+	err := o.write(filepath.Dir(o.path(h)), func(f *os.File) (string, error) {
+		_, err := f.Write(data)
+		return o.path(h), err
+	})
+	if err == nil {
+		o.used.Add(int64(len(data)))
+	}
+	return h, err
+}
+
+// putFile stores up to size bytes of a file that may be changing, and returns how many there were.
+func (o *objects) putFile(file *os.File, size int64) (h hash, n int64, err error) {
+	buffer := buffers.Get().(*[256 << 10]byte)
+	defer buffers.Put(buffer)
+	if size <= int64(len(buffer)) {
+		read, err := io.ReadFull(file, buffer[:size])
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			return "", 0, err
+		}
+		h, err = o.put(buffer[:read])
+		return h, int64(read), err
+	}
+	if h, n, err = copyHashed(io.Discard, io.NewSectionReader(file, 0, size)); err != nil || o.has(h, n) {
+		return h, n, err
+	}
+	err = o.write(filepath.Dir(o.path(h)), func(f *os.File) (string, error) {
+		h, n, err = copyHashed(f, io.NewSectionReader(file, 0, size))
+		return o.path(h), err
+	})
+	if err == nil {
+		o.used.Add(n)
+	}
+	return h, n, err
+}
+
+// write makes a file appear whole or not at all, under the name that fill returns.
+func (o *objects) write(dir string, fill func(*os.File) (string, error)) error {
+	temp := dir + "/tmp-" + rand.Text()
+	var name string
+	err := inFolder(dir, func() error {
+		return createFile(unix.AT_FDCWD, temp, func(file *os.File) (err error) {
+			name, err = fill(file)
+			return errors.Join(err, o.intercept())
+		})
+	})
+	if err == nil {
+		err = inFolder(filepath.Dir(name), func() error { return unix.Rename(temp, name) })
+	}
+	if err != nil {
+		_ = os.Remove(temp)
+	}
+	return err
+}
+
+// inFolder runs do, making dir if do finds it missing.
+func inFolder(dir string, do func() error) error {
+	if err := do(); !errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	if err := unix.Mkdir(dir, 0o700); err != nil && !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	return do()
+}
+
+func (o *objects) writeFile(name string, data []byte) error {
+	return o.write(filepath.Dir(name), func(f *os.File) (string, error) {
+		_, err := f.Write(data)
+		return name, err
+	})
+}
+
+func (o *objects) copyTo(w io.Writer, h hash) error {
+	if h == "" {
+		return errDamaged
+	}
+	file, err := openAt(unix.AT_FDCWD, o.path(h), unix.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	got, _, err := copyHashed(w, file)
+	if err == nil && got != h {
+		// Removed, so that it is stored afresh if the workspace still has it.
+		return errors.Join(errDamaged, os.Remove(o.path(h)))
+	}
+	return err
+}
+
+func (o *objects) get(h hash) ([]byte, error) {
+	var data bytes.Buffer
+	err := o.copyTo(&data, h)
+	return data.Bytes(), err
+}
+
+// list returns the size of every object, and removes what killed writers left.
+func (o *objects) list() (map[hash]int64, error) {
+	sizes := map[hash]int64{}
+	for _, shard := range shards {
+		dir, err := openAt(unix.AT_FDCWD, o.dir+"/"+string(shard), unix.O_RDONLY|unix.O_DIRECTORY)
+		if absent(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		fd := int(dir.Fd())
+		names, err := readNames(fd)
+		for _, name := range names {
+			var h hash
+			if h.UnmarshalText([]byte(name)) != nil {
+				_ = unix.Unlinkat(fd, name, 0)
+			} else if s, err := statAt(fd, name); err == nil {
+				sizes[h] = s.Size
+			}
+		}
+		if err = errors.Join(err, dir.Close()); err != nil {
+			return nil, err
+		}
+	}
+	return sizes, nil
+}
+
+func full(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }

@@ -1,0 +1,261 @@
+// Package checkpoint records what each call does to the workspace, undoes it, and keeps the copy that calls are tried on.
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"sandpiper/internal/workspace"
+)
+
+// version is that of the store's format.
+const version = 1
+
+// The defaults of StoreOptions.
+const (
+	DefaultQuotaBytes   = 2 << 30
+	DefaultMaxFileBytes = 20 << 20
+)
+
+// StoreOptions are the store's limits. Zero means the default.
+type StoreOptions struct {
+	// QuotaBytes bounds one workspace's copies. The oldest checkpoints are dropped to stay under it.
+	QuotaBytes int64
+	// MaxFileBytes is the size of the largest file that is copied.
+	MaxFileBytes int64
+}
+
+// Store holds one workspace's checkpoints. It is safe for concurrent use, also by several processes.
+type Store struct {
+	workspace *workspace.Workspace
+	dir       string
+	options   StoreOptions
+	disk      *disk
+	objects   *objects
+	lockFile  *os.File
+	// turn is held together with the file lock, and guards the rest.
+	turn chan struct{}
+
+	header    header
+	tree      *node // the stat cache: the latest scan. Every object that it names is in the store.
+	indexed   *node // the tree that the index file names
+	open      map[string]*Checkpoint
+	recovered bool
+	closed    bool
+	notices   []string
+
+	widenedMu sync.Mutex
+	widened   *os.File
+}
+
+type format struct {
+	Version   int `json:"version"`
+	Workspace raw `json:"workspace"`
+}
+
+// Open opens w's store in dir, the folder for the stores of all workspaces. It scans nothing.
+func Open(w *workspace.Workspace, dir string, options StoreOptions) (*Store, error) {
+	options.QuotaBytes = cmp.Or(options.QuotaBytes, DefaultQuotaBytes)
+	options.MaxFileBytes = cmp.Or(options.MaxFileBytes, DefaultMaxFileBytes)
+	s := &Store{workspace: w, options: options, turn: make(chan struct{}, 1), open: map[string]*Checkpoint{}}
+	if err := s.create(dir); err != nil {
+		return nil, s.explain("open the checkpoints", err)
+	}
+	var err error
+	if s.disk, err = openDisk(w.Dir()); err != nil {
+		s.lockFile.Close()
+		return nil, err
+	}
+	s.disk.onWiden = s.noteWidened
+	return s, nil
+}
+
+func (s *Store) create(dir string) (err error) {
+	s.dir = dir
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if dir, err = filepath.Abs(dir); err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return err
+	}
+	if within(s.workspace.Dir(), dir) {
+		return errors.New("they would lie inside the workspace; set XDG_STATE_HOME to a folder outside it")
+	}
+	s.dir = filepath.Join(dir, sum([]byte(s.workspace.Dir())).String()[:24])
+	s.objects = &objects{dir: s.path("objects"), intercept: func() error { return nil }}
+	var stored format
+	if err := readJSON(s.path("format"), &stored); err == nil && stored.Version > version {
+		return fmt.Errorf("they are in format %d, and this Sandpiper reads up to %d; upgrade it", stored.Version, version)
+	}
+	for _, folder := range []string{"checkpoints", "pending", "objects"} {
+		if err := os.MkdirAll(s.path(folder), 0o700); err != nil {
+			return err
+		}
+	}
+	if err := os.Chmod(s.dir, 0o700); err != nil {
+		return err
+	}
+	if stored.Version != version {
+		if err := s.writeJSON(s.path("format"), format{version, raw(s.workspace.Dir())}); err != nil {
+			return err
+		}
+	}
+	s.lockFile, err = os.OpenFile(s.path("lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	return err
+}
+
+func (s *Store) path(names ...string) string {
+	return filepath.Join(append([]string{s.dir}, names...)...)
+}
+
+func readJSON(name string, v any) error {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, v); err != nil {
+		return fmt.Errorf("%s: %w", name, errDamaged)
+	}
+	return nil
+}
+
+// writeJSON draws on the reserve if the disk is full.
+func (s *Store) writeJSON(name string, v any) error {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	if err = s.objects.writeFile(name, data); full(err) && os.Remove(s.path("reserve")) == nil {
+		err = s.objects.writeFile(name, data)
+	}
+	return err
+}
+
+func (s *Store) explain(action string, err error) error {
+	switch {
+	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, ErrExpired):
+		return err
+	case full(err):
+		return fmt.Errorf("cannot %s: the disk is full (%w); free some space for the workspace and for %s, and try again", action, err, s.dir)
+	}
+	return fmt.Errorf("cannot %s in %s: %w", action, s.dir, err)
+}
+
+func (s *Store) scanner() *scanner {
+	// The files as they are now may take three quarters of the quota, so that there is always room for history.
+	return &scanner{disk: s.disk, objects: s.objects, maxFile: s.options.MaxFileBytes, capacity: s.options.QuotaBytes / 4 * 3}
+}
+
+// refresh brings the stat cache, and the store's copies, up to date with the workspace.
+func (s *Store) refresh(ctx context.Context, scan *scanner) (*node, error) {
+	s.loadIndex()
+	tree, err := scan.scan(ctx, s.tree, nil)
+	if err == nil {
+		s.tree = tree
+	}
+	return tree, err
+}
+
+// loadIndex reads the stat cache of an earlier run. Without one, the next scan just reads every file.
+func (s *Store) loadIndex() {
+	if s.tree != nil {
+		return
+	}
+	top, err := os.ReadFile(s.path("index"))
+	if err != nil {
+		return
+	}
+	tree, err := s.objects.loadTree(top)
+	if err != nil {
+		return
+	}
+	sizes, _ := s.objects.list()
+	var doubt func(n *node)
+	doubt = func(n *node) {
+		if size, ok := sizes[n.Hash]; n.Hash != "" && (!ok || size != n.Size) {
+			n.racy = true // so that it is copied again
+		}
+		for _, kid := range n.kids {
+			doubt(kid)
+		}
+	}
+	doubt(tree)
+	s.tree, s.indexed = tree, tree
+}
+
+func (s *Store) saveIndex() error {
+	if s.tree == nil || s.tree == s.indexed {
+		return nil
+	}
+	top, err := s.objects.saveTree(s.tree)
+	if err == nil {
+		err = s.objects.writeFile(s.path("index"), top)
+	}
+	if err == nil {
+		s.indexed = s.tree
+	}
+	return err
+}
+
+// Warm finishes what a killed run left, copies the workspace for the first time, and collects garbage.
+// Calling it is optional: it only takes that work off the first checkpoint. The notices are for the user.
+func (s *Store) Warm(ctx context.Context) (notices []string, err error) {
+	err = s.locked(ctx, func() error {
+		defer func() { notices, s.notices = append(s.notices, notices...), nil }()
+		tree, err := s.refresh(ctx, s.scanner())
+		if err != nil {
+			return err
+		}
+		left := 0
+		tree.walk(".", func(_ string, n *node) {
+			if n.Skip == overQuota {
+				left++
+			}
+		})
+		if left > 0 {
+			notices = append(notices, fmt.Sprintf("Undo does not cover %s: %s.", count(left, "file"), s.reason(overQuota)))
+		}
+		return s.collect()
+	})
+	if err == nil {
+		s.removeStale()
+	}
+	return notices, s.explain("prepare checkpoints", err)
+}
+
+// Close saves the stat cache. A checkpoint that is still open is left for Finish.
+func (s *Store) Close() error {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	if s.closed {
+		return nil
+	}
+	s.closed = true
+	for _, c := range s.open {
+		c.release()
+	}
+	// The cache is not worth waiting for another process.
+	if s.tree != s.indexed && tryLock(s.lockFile) {
+		s.readHeader()
+		_ = s.saveIndex()
+		s.writeHeader()
+	}
+	return errors.Join(s.lockFile.Close(), s.disk.top.Close())
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

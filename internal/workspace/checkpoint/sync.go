@@ -1,0 +1,145 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// versions are four views of one path. Any may be nil.
+type versions struct {
+	want   *node // the workspace now
+	source *node // the workspace at the last sync
+	base   *node // the mirror at the last sync
+	now    *node // the mirror now
+}
+
+func (v versions) current() bool {
+	if v.source == nil || v.base == nil || v.now == nil {
+		return false
+	}
+	if v.want.isDir() {
+		return v.want == v.source && v.base == v.now
+	}
+	return v.want.untouched(v.source.state) && v.want.same(v.source.state) && v.base.untouched(v.now.state)
+}
+
+// copier brings a mirror in step. It never makes a hard link, through which a write would reach the workspace.
+type copier struct {
+	ctx      context.Context
+	from, to *disk
+	newest   int64 // the latest ctime that it gave a file
+}
+
+// folder returns the mirror's new node for a folder that exists on both sides, in src and dst.
+func (c *copier) folder(src, dst int, rel string, v versions) (*node, error) {
+	name, n := v.want.name, &node{name: v.want.name, racy: true}
+	fill := func(src int) error {
+		return c.to.enter(dst, name, rel, v.now.state, toChange, func(dst int) (err error) {
+			pairs(v.want, v.now, func(name string, want, now *node) {
+				var kid *node
+				if err == nil {
+					kid, err = c.entry(src, dst, rel, name, versions{want, v.source.child(name), v.base.child(name), now})
+				}
+				if kid != nil {
+					n.kids = append(n.kids, kid)
+				}
+			})
+			return err
+		})
+	}
+	entered := false
+	err := c.from.enter(src, name, rel, v.want.state, toList, func(src int) error { entered = true; return fill(src) })
+	if !entered && (absent(err) || v.want.Skip == unreadable) {
+		v.want = &node{state: v.want.state}
+		err = fill(-1)
+	}
+	if err == nil {
+		err = setAttributes(dst, name, v.want.state)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if n.state, err = statAt(dst, name); v.want.Skip != unreadable {
+		n.Skip = v.want.Skip
+	}
+	n.racy = v.now.racy || !n.untouched(v.now.state)
+	return n.total(), err
+}
+
+func (c *copier) entry(src, dst int, dir, name string, v versions) (*node, error) {
+	if v.want != nil && v.current() {
+		return v.now, nil
+	}
+	if err := c.ctx.Err(); err != nil {
+		return nil, err
+	}
+	rel := join(dir, name)
+	if v.now != nil && (v.want == nil || !v.want.isDir() || !v.now.isDir() || v.now.Skip == unreadable) {
+		if err := removeAll(dst, name); err != nil {
+			return nil, fmt.Errorf("clear %s: %w", rel, err)
+		}
+		v.now = nil
+	}
+	switch {
+	case v.want == nil || !v.want.isDir() && !copyable(v.want.state):
+		return nil, nil
+	case !v.want.isDir():
+		return c.file(src, dst, rel, v.want)
+	case v.now == nil:
+		if err := unix.Mkdirat(dst, name, 0o700); err != nil {
+			return nil, fmt.Errorf("copy %s: %w", rel, err)
+		}
+		v.now = &node{state: state{Mode: unix.S_IFDIR | 0o700}}
+	}
+	return c.folder(src, dst, rel, v)
+}
+
+func copyable(s state) bool {
+	return s.isFile() || s.isLink() || s.kind() == unix.S_IFIFO && canMakeFIFO
+}
+
+func (c *copier) file(src, dst int, rel string, want *node) (*node, error) {
+	name, missing := want.name, false
+	err := create(dst, name, want.state, func() error {
+		file, err := c.from.open(src, name, rel, want.state)
+		if err != nil {
+			missing = absent(err) || errors.Is(err, unix.EACCES) // and so out of a call's reach too
+			return err
+		}
+		defer file.Close()
+		if err := cloneFile(file, dst, name); err != nil {
+			return err
+		}
+		return setMtime(dst, name, want.Mtime)
+	})
+	if missing {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("copy %s: %w", rel, err)
+	}
+	n := &node{name: name}
+	n.state, err = statAt(dst, name)
+	n.Link, n.Skip, c.newest = want.Link, want.Skip, max(c.newest, n.Ctime)
+	return n, err
+}
+
+// outwait returns once the file system's clock has passed ctime, so that any write by a call changes a stamp.
+// That takes no time on a recent kernel, and one tick on others.
+func (m *Mirror) outwait(ctx context.Context, ctime int64) error {
+	for deadline := time.Now().Add(coarseTick); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		for range 2 { // a kernel gives a finer time to a file whose time has just been read
+			if _, err := m.lock.WriteAt([]byte{'\n'}, 0); err != nil {
+				return err
+			}
+			if now, err := statAt(int(m.lock.Fd()), "."); err != nil || now.Ctime > ctime {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
