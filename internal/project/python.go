@@ -18,7 +18,7 @@ RUN apt-get update && cd /tmp && apt-get download python3-pip-whl && dpkg -x pyt
 COPY build-settings /build-settings/
 COPY python /manifests/
 RUN . /build-settings/env && cd /manifests && for list in install-*.txt; do \
-      /opt/python/bin/python3 /pip/usr/share/python-wheels/pip-*.whl/pip install --no-cache-dir --progress-bar off -r "$list" || exit; \
+      /opt/python/bin/python3 "$(echo /pip/usr/share/python-wheels/pip-*.whl)/pip" install --no-cache-dir --progress-bar off -r "$list" || exit; \
     done`
 
 // ownCode stands in for an editable install. Python imports the two empty modules by itself as it starts,

@@ -20,7 +20,7 @@ type Bind struct {
 	Label string
 }
 
-func (s *Service) translateVolumes() error {
+func (s *Service) translateVolumes(user User) error {
 	found := false
 	for _, volume := range s.Config.Volumes {
 		bind := Bind{Source: strings.ReplaceAll(volume.Source, colon, ":"), Target: path.Clean(volume.Target), ReadOnly: volume.ReadOnly}
@@ -41,7 +41,9 @@ func (s *Service) translateVolumes() error {
 			return fmt.Errorf("the source of %s must be ${SANDBOX_WORKDIR}, not %s; choose the folder with --workdir", Workdir, bind.Source)
 		case s.workspace == "":
 			found = true
-			s.Tmpfs[Workdir] = fmt.Sprintf("size=%d,mode=1777,exec,nosuid,nodev", privateBytes)
+			// runc gives a tmpfs the mode of the image's folder under it, so the user must own it.
+			_, _ = fmt.Sscanf(s.User, "%d:%d", &user.UID, &user.GID)
+			s.Tmpfs[Workdir] = fmt.Sprintf("size=%d,uid=%d,gid=%d,exec,nosuid,nodev", privateBytes, user.UID, user.GID)
 		default:
 			found = true
 			bind.Label = cmp.Or(bind.Label, "z")

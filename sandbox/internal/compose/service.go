@@ -108,7 +108,7 @@ func translate(config types.ServiceConfig, spec engine.Spec, user User) (*Servic
 		target, options, _ := strings.Cut(entry, ":")
 		s.Tmpfs[path.Clean(target)] = options
 	}
-	return s, s.translateVolumes()
+	return s, s.translateVolumes(user)
 }
 
 // checkValues refuses the values that we cannot honour, of keys that we otherwise can.

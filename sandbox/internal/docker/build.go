@@ -70,7 +70,8 @@ func (e *Engine) build(ctx context.Context, r recipe, force bool) error {
 	case wantsDebian && args["BASE"] == nil && steps.inFrom:
 		return fmt.Errorf("the sandbox image is missing, and its base %s cannot be pulled (%w); with no registry in reach, run scripts/base.sh from Sandpiper's source, then `sandpiper sandbox build`", registryBase, err)
 	}
-	return fmt.Errorf("the image %s could not be built: %w; fix the cause and run `sandpiper sandbox build`. The log ends:\n%s", r.tag, err, &log)
+	// The engine's error repeats the failed step in full, so it goes last, with the log.
+	return fmt.Errorf("the image %s could not be built; fix the cause, then try again. The log ends:\n%s\n%w", r.tag, &log, err)
 }
 
 // buildNetwork gives a build the host's network only where it could reach nothing otherwise.

@@ -1,0 +1,147 @@
+package docker
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/image"
+
+	"sandpiper/sandbox/internal/engine"
+	et "sandpiper/sandbox/internal/enginetest"
+)
+
+// ownImages returns a Spec whose images have a name of their own and go when the test ends, and the stock image's Engine.
+func ownImages(t *testing.T) (engine.Spec, *Engine) {
+	stock, name := open(t, et.Spec(t)), "sandpiper-test-"+strings.ToLower(rand.Text())
+	t.Cleanup(func() {
+		images, err := stock.api.ImageList(context.Background(), image.ListOptions{Filters: filters.NewArgs(filters.Arg("reference", name))})
+		et.Must(t, err)
+		for _, found := range images {
+			for _, tag := range found.RepoTags {
+				_, _ = stock.api.ImageRemove(context.Background(), tag, image.RemoveOptions{PruneChildren: true})
+			}
+		}
+	})
+	spec := et.Spec(t, "image: sandpiper-sandbox", "image: "+name)
+	spec.ComposeFile = et.Write(t, t.TempDir(), "docker-compose.yml", string(spec.Compose))
+	return spec, stock
+}
+
+func TestStockImageIsFoundFromAnyHome(t *testing.T) {
+	first := open(t, et.Spec(t))
+	output, _ := et.Run(t, first, `python3 -c 'import matplotlib, numpy, os, pandas, pytest, requests, sys
+print(sys.version_info >= (3, 11), os.path.exists(pandas.__cached__), os.path.exists(requests.compat.json.__cached__))'
+		rg --version; python3 -m pip; command -v pip pip3 || ls /build-settings /pip`)
+	et.Holds(t, output, "True True True", "ripgrep", "No module named pip", "'/build-settings': No such", "'/pip': No such")
+
+	t.Setenv("DOCKER_HOST", first.host)
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("PIP_DEFAULT_TIMEOUT", "7")
+	t.Chdir(t.TempDir())
+	// As `sandbox init` leaves them, beside a file that is no part of the image.
+	spec := et.Spec(t)
+	et.Write(t, ".", dockerfileName, string(spec.Dockerfile))
+	et.Write(t, ".", "config.toml", "")
+	spec.ComposeFile = et.Write(t, ".", "docker-compose.yml", string(spec.Compose))
+	spec.Progress = func(line string) { t.Fatalf("built again: %s", line) }
+	if second := open(t, spec); second.image != first.image {
+		t.Errorf("%s, then %s", first.image, second.image)
+	}
+}
+
+func TestEditsBuildAgainAndPruneTakesOnlyTheOld(t *testing.T) {
+	t.Parallel()
+	spec, stock := ownImages(t)
+	dir := filepath.Dir(spec.ComposeFile)
+	var progress string
+	spec.Progress = func(line string) { progress += line + "\n" }
+	et.Write(t, dir, dockerfileName, "FROM "+stock.image+"\nCOPY --chown=1 \\\n  note* /opt/\n")
+	var images []string
+	for _, text := range []string{rand.Text(), rand.Text()} {
+		et.Write(t, dir, "note.txt", text)
+		e := open(t, spec)
+		if output, _ := et.Run(t, e, "cat /opt/*"); output != text {
+			t.Errorf("the image holds %q, want %q", output, text)
+		}
+		et.Must(t, e.Close())
+		images = append(images, e.image)
+	}
+	et.Holds(t, progress, "Building "+images[0], "Building "+images[1], "COPY")
+
+	spec.Project = &engine.Project{Dockerfile: "ARG SANDBOX\nFROM $SANDBOX\nRUN echo no such package $((6*7)); false"}
+	et.Fails(t, Build(t.Context(), spec, false), "could not be built", "no such package 42")
+	spec.Project = nil
+	removed, err := Prune(t.Context(), spec)
+	et.Must(t, err)
+	removed = slices.DeleteFunc(removed, func(name string) bool { return !strings.HasPrefix(name, "image ") })
+	if kept, _ := stock.exists(t.Context(), images[1]); !kept || !slices.Equal(removed, []string{"image " + images[0]}) {
+		t.Errorf("of %q, Prune removed %q", images, removed)
+	}
+	progress = ""
+	if et.Must(t, Build(t.Context(), spec, false)); progress != "" {
+		t.Errorf("built with no change:\n%s", progress)
+	}
+}
+
+func TestHostSettingsReachTheBuildAndStayOutOfTheImage(t *testing.T) {
+	spec, stock := ownImages(t)
+	secret := rand.Text()
+	// Nothing in this build connects to anything.
+	t.Setenv("HTTPS_PROXY", "http://user:"+secret+"@proxy.invalid")
+	t.Setenv("PIP_INDEX_URL", "https://it's:"+secret+"@index.invalid")
+	t.Setenv("PIP_CERT", et.Write(t, t.TempDir(), "ca.pem", "-----BEGIN CERTIFICATE-----\n"+secret[:24]+"\n-----END CERTIFICATE-----\n"+
+		"-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----\n"))
+	secret = secret[:24]
+	et.Write(t, filepath.Dir(spec.ComposeFile), dockerfileName, "FROM "+stock.image+` AS work
+COPY build-settings /build-settings/
+USER root
+RUN . /build-settings/env && echo "index $PIP_INDEX_URL proxy $https_proxy" && tail -n 2 $PIP_CERT && ! grep PRIVATE $PIP_CERT && echo `+rand.Text()+` > /made
+FROM scratch
+COPY --from=work /made /`)
+	var log string
+	var steps layers
+	spec.Progress = func(line string) { log += line + "\n"; steps.see(line) }
+	e := open(t, spec)
+	et.Holds(t, log, "index https://it's:"+secret, "proxy http://user:"+secret, "\n"+secret+"\n")
+
+	saved, err := e.api.ImageSave(t.Context(), []string{e.image})
+	et.Must(t, err)
+	defer saved.Close()
+	whole, err := io.ReadAll(saved)
+	if et.Must(t, err); bytes.Contains(whole, []byte(secret)) || !bytes.Contains(whole, []byte("made")) {
+		t.Error("the saved image holds a setting, or is not the one that was built")
+	}
+	for _, id := range steps.made[:3] {
+		if left, _ := e.exists(t.Context(), id); left {
+			t.Errorf("the stage with the settings is left as %s", id)
+		}
+	}
+
+	// The stock image was built with this machine's real settings.
+	history, err := e.api.ImageHistory(t.Context(), stock.image)
+	et.Must(t, err)
+	config, err := e.api.ImageInspect(t.Context(), stock.image)
+	et.Must(t, err)
+	described, _ := json.Marshal([]any{history, config})
+	for _, word := range []string{"proxy", "pip_", "build-settings", "_cert"} {
+		if strings.Contains(strings.ToLower(string(described)), word) {
+			t.Errorf("the stock image mentions %s: %s", word, described)
+		}
+	}
+}
+
+func TestMissingImageAndRuntimeAreExplained(t *testing.T) {
+	t.Parallel()
+	_, err := Open(t.Context(), et.Spec(t, "sandpiper-sandbox", "sandpiper-test-absent", "    build:\n      context: .\n      dockerfile: Dockerfile.sandbox\n", ""))
+	et.Fails(t, err, "sandpiper-test-absent is missing", "docker pull")
+	_, err = open(t, et.Spec(t, et.MoreKeys, "runtime: absent")).Start(t.Context(), []string{"true"})
+	et.Fails(t, err, `runtime "absent"`, "runc")
+}

@@ -1,0 +1,110 @@
+package docker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/system"
+
+	et "sandpiper/sandbox/internal/enginetest"
+)
+
+// relay points DOCKER_HOST at a server that passes the real engine off as another kind:
+// it edits what the engine says of itself, and the containers that it is asked for.
+func relay(t *testing.T, describe func(*system.Info), create func(*container.CreateRequest)) {
+	dial := open(t, et.Spec(t)).api.Dialer()
+	listener, host := listen(t)
+	server := &http.Server{Handler: &httputil.ReverseProxy{
+		Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) }},
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine"
+			if strings.HasSuffix(r.In.URL.Path, "/containers/create") {
+				r.Out.Body, r.Out.ContentLength = edit(t, r.In.Body, create)
+			}
+		},
+		ModifyResponse: func(r *http.Response) error {
+			if strings.HasSuffix(r.Request.URL.Path, "/info") {
+				r.Body, r.ContentLength = edit(t, r.Body, describe)
+				r.Header.Del("Content-Length")
+			}
+			return nil
+		},
+	}}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { server.Close() })
+	t.Setenv("DOCKER_HOST", host)
+}
+
+func edit[T any](t *testing.T, body io.ReadCloser, change func(*T)) (io.ReadCloser, int64) {
+	defer body.Close()
+	var value T
+	if err := json.NewDecoder(body).Decode(&value); err != nil {
+		t.Error(err)
+	}
+	if change != nil {
+		change(&value)
+	}
+	encoded, _ := json.Marshal(value)
+	return io.NopCloser(bytes.NewReader(encoded)), int64(len(encoded))
+}
+
+func TestDroppedLimitsAreNamed(t *testing.T) {
+	if _, info := et.Run(t, open(t, et.Spec(t, "cpus: 0.5", "cpus: 4096")), "true"); len(info.Warnings) > 0 || info.CPUs == 0 || info.Pids != 64 {
+		t.Errorf("more CPUs than there are is no dropped limit: %+v", info)
+	}
+	relay(t, func(info *system.Info) { info.CPUCfsQuota = false }, func(c *container.CreateRequest) {
+		c.HostConfig.Memory, c.HostConfig.MemorySwap, c.HostConfig.PidsLimit = 0, 0, nil
+	})
+	_, info := et.Run(t, open(t, et.Spec(t)), "true")
+	et.Holds(t, strings.Join(info.Warnings, "\n"), "enforce mem_limit", "enforce pids_limit", "enforce cpus")
+	if info.MemoryBytes != 0 || info.Pids != 0 || info.CPUs != 0 {
+		t.Errorf("%+v", info)
+	}
+}
+
+func TestRootlessEngineUnderSELinux(t *testing.T) {
+	relay(t, func(info *system.Info) {
+		info.SecurityOptions, info.CgroupDriver = []string{"name=seccomp,profile=default", "name=rootless", "name=selinux"}, "none"
+	}, nil)
+	spec := et.Spec(t, et.MoreVolumes, "- "+t.TempDir()+":/data")
+	et.Write(t, spec.Workspace, ".git/HEAD", "")
+	if os.Getuid() == 0 {
+		et.Must(t, os.Chown(spec.Workspace, 4321, 4321))
+	}
+	e := open(t, spec)
+	made := idle(t, e)
+	if made.Config.User != "0:0" || !slices.Equal(made.HostConfig.Binds, []string{spec.Workspace + ":/workspace:rw,z"}) || len(made.HostConfig.Mounts) != 2 {
+		t.Errorf("want root, and only the workspace relabelled; got %s, %q", made.Config.User, made.HostConfig.Binds)
+	}
+	if info := e.inspected(made, nil); !info.Root || info.MemoryBytes != 0 || len(info.Warnings) != 3 {
+		t.Errorf("%+v", info)
+	}
+}
+
+func TestEngineThatSeesOtherFilesIsExplained(t *testing.T) {
+	spec, other := et.Spec(t), t.TempDir()
+	et.Write(t, spec.Workspace, "mine.txt", "")
+	sources := make(chan string, 1)
+	relay(t, func(info *system.Info) { info.Name = "far-away" }, func(c *container.CreateRequest) { c.HostConfig.Mounts[0].Source = <-sources })
+	e := open(t, spec)
+	for _, source := range []string{other, filepath.Join(other, "absent")} {
+		sources <- source
+		_, err := e.Start(t.Context(), []string{"true"})
+		et.Fails(t, err, "far-away", "cannot see this machine's files", "file sharing")
+	}
+	sources <- spec.Workspace
+	if output, _ := et.Run(t, e, "ls"); output != "mine.txt\n" {
+		t.Errorf("a VM that shares the folder sees %q", output)
+	}
+}
