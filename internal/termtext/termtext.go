@@ -188,19 +188,3 @@ func sgrLen(s string) int {
 	}
 	return 0
 }
-
-// Next returns the first character of safe, uncoloured text as a reader sees it, and its width in
-// cells. Widths add up to what Bubble Tea and Lip Gloss measure.
-func Next(s string) (char string, width int) {
-	if s == "" {
-		return "", 0
-	}
-	if s[0] >= utf8.RuneSelf {
-		return ansi.FirstGraphemeCluster(s, ansi.GraphemeWidth)
-	}
-	if len(s) == 1 || s[1] < utf8.RuneSelf || s[0] < ' ' {
-		return s[:1], 1
-	}
-	char, _ = ansi.FirstGraphemeCluster(s, ansi.GraphemeWidth)
-	return char, ansi.StringWidth(char)
-}

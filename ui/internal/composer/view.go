@@ -43,7 +43,7 @@ func (c *Composer) View(width, maxHeight int, focused bool) []string {
 		} else if digits > 0 {
 			lines[i] = c.theme.Ink.Faint.Paint(fmt.Sprintf("%*s ", digits, "↪"))
 		}
-		lines[i] = ansi.Truncate(lines[i]+c.paint(r, focused), width, "")
+		lines[i] = termtext.Cut(lines[i]+c.paint(r, focused), width, "")
 	}
 	if c.top > 0 {
 		lines[0] = c.withArrow(lines[0], "↑", above, width)
@@ -55,7 +55,7 @@ func (c *Composer) View(width, maxHeight int, focused bool) []string {
 }
 
 func (c *Composer) hint(width int, focused bool) string {
-	hint, cursor := ansi.Truncate(termtext.Line(c.placeholder), width, "…"), ""
+	hint, cursor := termtext.Cut(termtext.Line(c.placeholder), width, "…"), ""
 	if focused {
 		cursor, _ = termtext.Next(hint)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,8 +22,12 @@ func HalfBlocks(img image.Image, width, height int, t *theme.Theme) []string {
 	size := fit(img, width, 2*height)
 	size.Y += size.Y % 2
 	small := scale(img, size)
+	figure := share(small, 255) > 0.4
+	if figure && img.Bounds().Dx() > 3*size.X {
+		darken(small)
+	}
 	if t.Profile == termenv.Ascii {
-		return shades(small, t.Dark)
+		return shades(small, figure || !t.Dark && share(small, 0) <= 0.4)
 	}
 	lines := make([]string, size.Y/2)
 	for y := range lines {
@@ -40,6 +45,30 @@ func HalfBlocks(img image.Image, width, height int, t *theme.Theme) []string {
 		lines[y] = line.String() + last.Paint(strings.Repeat("▀", run))
 	}
 	return lines
+}
+
+// share returns the part of img that is of about this brightness.
+func share(img *image.RGBA, tone int) float64 {
+	n := 0
+	for i := 0; i < len(img.Pix); i += 4 {
+		if d := luma(color.RGBA{R: img.Pix[i], G: img.Pix[i+1], B: img.Pix[i+2]}) - tone; d > -15 && d < 15 {
+			n++
+		}
+	}
+	return float64(4*n) / float64(len(img.Pix))
+}
+
+// darken brings back a figure's thin lines, which shrinking blends into the white paper.
+// Hues are kept, and solid colours change little.
+func darken(img *image.RGBA) {
+	for i := 0; i < len(img.Pix); i += 4 {
+		rgb := img.Pix[i : i+3]
+		ink := float64(255-slices.Min(rgb)) / 255
+		gain := 3.5 / (1 + 2.5*ink)
+		for c, v := range rgb {
+			rgb[c] = 255 - uint8(float64(255-v)*gain)
+		}
+	}
 }
 
 func nearest(c color.RGBA, profile termenv.Profile) theme.Colour {
@@ -72,31 +101,18 @@ func nearest(c color.RGBA, profile termenv.Profile) theme.Colour {
 
 func luma(c color.RGBA) int { return (299*int(c.R) + 587*int(c.G) + 114*int(c.B)) / 1000 }
 
-// shades draws what differs from the paper. A photograph has no paper, and follows the terminal's background.
-func shades(img *image.RGBA, dark bool) []string {
+// shades draws dark pixels if onWhite is set, and else light ones.
+func shades(img *image.RGBA, onWhite bool) []string {
 	ramp := []rune(" ░▒▓█")
-	size := img.Rect.Size()
-	tones, white, black := make([]int, 0, size.X*size.Y/2), 0, 0
-	for y := 0; y < size.Y; y += 2 {
-		for x := range size.X {
-			tone := (luma(img.RGBAAt(x, y)) + luma(img.RGBAAt(x, y+1))) / 2
-			if tones = append(tones, tone); tone > 240 {
-				white++
-			} else if tone < 15 {
-				black++
-			}
-		}
-	}
-	onWhite := 3*white > len(tones) && white > black || !dark && 3*black <= len(tones)
-	lines := make([]string, size.Y/2)
+	lines := make([]string, img.Rect.Dy()/2)
 	for y := range lines {
-		line := make([]rune, size.X)
+		line := make([]rune, img.Rect.Dx())
 		for x := range line {
-			tone := tones[y*size.X+x]
+			tone := (luma(img.RGBAAt(x, 2*y)) + luma(img.RGBAAt(x, 2*y+1))) / 2
 			if onWhite {
 				tone = 255 - tone
 			}
-			line[x] = ramp[min((tone+46)/60, len(ramp)-1)] // thin lines come out faint, so the first step is short
+			line[x] = ramp[min((tone+40)/60, len(ramp)-1)] // thin lines come out faint, so the first step is short
 		}
 		lines[y] = string(line)
 	}

@@ -3,6 +3,7 @@ package render
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"sandpiper/internal/termtext"
 )
@@ -52,6 +53,7 @@ type blockParser struct {
 	indented   bool   // in a code block without a fence
 	fenceAt    int    // the fence's indentation
 	language   string
+	colouring  *time.Duration // what is left for this frame
 
 	kind    blockKind // of the lines or table below
 	lines   []string
@@ -185,7 +187,10 @@ func (p *blockParser) marker(source, line string) (marker, rest string) {
 		}
 	}
 	if marker == "" {
-		marker = [...]string{"• ", "◦ "}[len(p.containers)%2]
+		marker = "• "
+		if slices.ContainsFunc(p.containers, func(c container) bool { return !c.quote }) {
+			marker = "◦ "
+		}
 	}
 	return marker, line
 }
@@ -271,7 +276,9 @@ func (p *blockParser) flush() {
 			*last = append(*last, span{text: " "})
 		}
 	case codeBlock:
-		b.lines = p.r.highlighter(p.language).colour(p.lines)
+		h := p.r.highlighter(p.language)
+		h.time = p.colouring
+		b.lines = h.colour(p.lines)
 	case tableBlock:
 		p.table.measure()
 		b.table, b.open = p.table, false

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"sandpiper/internal/termtext"
 	"sandpiper/ui/internal/theme"
 )
@@ -116,6 +114,3 @@ func (r *Renderer) countBlanks(line spans) spans {
 		out, text = append(out, span{fmt.Sprintf("‹%d blanks›", n), r.theme.Ink.Mark}), after
 	}
 }
-
-// clip cuts safe, uncoloured text to width cells.
-func clip(text string, width int) string { return ansi.Truncate(text, width, "…") }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -95,7 +96,7 @@ func csvTable(records [][]string, columns, width int) table {
 			if y > 0 && strings.Trim(cell.text(), "0123456789.,+-−%$€£eE ") != "" {
 				align[x] = left
 			}
-			rows[y][x] = spans{{text: clip(cell.text(), widths[x])}}
+			rows[y][x] = spans{{text: termtext.Cut(cell.text(), widths[x], "…")}}
 		}
 	}
 	return table{align: align, heading: rows[0], rows: rows[1:], headed: true, widths: widths}
@@ -108,7 +109,7 @@ func isTitle(record []string, columns int) bool {
 func decodeCSV(data []byte) string {
 	var fallback transform.Transformer = transform.Nop
 	// A preview's bytes may stop in the middle of a character.
-	if whole := strings.LastIndexByte(string(data), '\n'); !utf8.Valid(data[:whole+1]) {
+	if whole := bytes.TrimRightFunc(data, func(r rune) bool { return r == utf8.RuneError }); !utf8.Valid(whole) {
 		fallback = charmap.Windows1252.NewDecoder()
 	}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback), data)

@@ -193,7 +193,7 @@ func (t *safeTree) copyChildren(to, from ast.Node, depth int) {
 			target(n, n.Destination, n.Title)
 		case *ast.AutoLink:
 			label := string(n.Label(t.src))
-			if strings.Contains(label, "::") && !strings.Contains(label, "/") { // Box<std::io::Error> is no link
+			if n.AutoLinkType == ast.AutoLinkURL && !strings.ContainsAny(label, "/.@") { // Box<std::io::Error> is no link
 				t.addText(to, "<"+label+">")
 			} else {
 				t.addLink(to, label)

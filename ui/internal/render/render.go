@@ -52,7 +52,7 @@ func Fit(line string, width int) string {
 	}
 	w := ansi.StringWidth(line)
 	if w > width {
-		line = ansi.Truncate(line, width, "…")
+		line = termtext.Cut(line, width, "…")
 		w = ansi.StringWidth(line)
 	}
 	return line + blanks(width-w)

@@ -39,21 +39,28 @@ func (s spans) width() int {
 // paint returns the spans as one line, each laid over base.
 func (s spans) paint(base theme.Ink) string {
 	var b strings.Builder
+	for _, part := range s.merged() {
+		b.WriteString(base.With(part.ink).Paint(part.text))
+	}
+	return b.String()
+}
+
+// merged joins neighbours of one ink.
+func (s spans) merged() spans {
+	out := make(spans, 0, len(s))
 	for i := 0; i < len(s); {
 		end := i + 1
 		for end < len(s) && s[end].ink == s[i].ink {
 			end++
 		}
-		b.WriteString(base.With(s[i].ink).Paint(s[i:end].text()))
-		i = end
+		out, i = append(out, span{s[i:end].text(), s[i].ink}), end
 	}
-	return b.String()
+	return out
 }
 
 // trimmed returns s without its trailing blanks.
 func (s spans) trimmed() spans {
-	head, _ := s.cut(len(strings.TrimRight(s.text(), " ")))
-	return head
+	return (&reader{rest: s}).take(len(strings.TrimRight(s.text(), " ")))
 }
 
 // A reader hands out consecutive parts of spans without copying the rest.
@@ -79,9 +86,14 @@ func (r *reader) take(n int) spans {
 	return out
 }
 
-func (s spans) cut(n int) (head, tail spans) {
-	r := reader{rest: s}
-	return r.take(n), r.take(len(s.text()))
+// next returns the next character, of which there must be one. A change of ink ends a character, as on screen.
+func (r *reader) next() (char string, width int) {
+	for r.offset == len(r.rest[0].text) {
+		r.rest, r.offset = r.rest[1:], 0
+	}
+	char, width = termtext.Next(r.rest[0].text[r.offset:])
+	r.offset += len(char)
+	return char, width
 }
 
 // A breaker says whether a row may end between two characters.
@@ -105,13 +117,13 @@ func wrapCode(s spans, width int) []spans {
 // wrap returns at least one row.
 func wrap(s spans, width int, prose bool, mayBreak breaker) []spans {
 	width = max(width, 1)
-	text, source := s.text(), reader{rest: s}
+	text, source := s.text(), reader{rest: s.merged()}
 	var rows []spans
 	for {
 		end, used, soft, inked := 0, 0, 0, false
 		before, beforeWidth := "", 0
-		for end < len(text) {
-			char, w := termtext.Next(text[end:])
+		for ahead := source; end < len(text); {
+			char, w := ahead.next()
 			if prose && char == " " && inked {
 				end, used, before, beforeWidth = end+1, used+1, char, 1
 				continue
@@ -128,9 +140,8 @@ func wrap(s spans, width int, prose bool, mayBreak breaker) []spans {
 			end, used, before, beforeWidth, inked = end+len(char), used+w, char, w, inked || char != " "
 		}
 		if end == 0 && text != "" { // one character is wider than the whole row
-			char, _ := termtext.Next(text)
+			char, _ := source.next()
 			end = len(char)
-			source.take(end)
 			rows = append(rows, spans{{text: "…"}})
 		} else {
 			rows = append(rows, source.take(end))
@@ -141,12 +152,7 @@ func wrap(s spans, width int, prose bool, mayBreak breaker) []spans {
 	}
 }
 
-// finish is the last step for every line. A colour change inside a character, or a character that
-// fuses with its neighbour, can make a line measure more than its parts did.
+// finish is the last guard on every line.
 func finish(line string, width int) string {
-	line = termtext.OnlyColour(line)
-	for limit := width; len(line) > width && ansi.StringWidth(line) > width; limit-- {
-		line = ansi.Truncate(line, limit, "")
-	}
-	return line
+	return termtext.Cut(termtext.OnlyColour(line), width, "…")
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 )
 
@@ -35,7 +35,9 @@ type Stream struct {
 }
 
 // Stream returns an empty stream.
-func (r *Renderer) Stream() *Stream { return &Stream{parser: blockParser{r: r}} }
+func (r *Renderer) Stream() *Stream {
+	return &Stream{parser: blockParser{r: r, colouring: new(colouringTime)}}
+}
 
 // Append adds text. The work is put off until lines are asked for.
 func (s *Stream) Append(text string) {
@@ -69,6 +71,9 @@ func (s *Stream) update(width int) {
 	}
 	if s.fresh {
 		return
+	}
+	if left := s.parser.colouring; *left > 0 { // text that once used up a frame's time stays without colour
+		*left = colouringTime
 	}
 	s.settle()
 	for _, b := range s.blocks[s.laidOut:] {
@@ -152,7 +157,8 @@ func pieceEnd(s string) int {
 func CodeBlocks(markdown string) []string {
 	src := []byte(markdown)
 	var blocks []string
-	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(src)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+	document := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...)).Parse(text.NewReader(src))
+	_ = ast.Walk(document, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		if entering && slices.Contains([]ast.NodeKind{ast.KindFencedCodeBlock, ast.KindCodeBlock}, n.Kind()) {
 			blocks = append(blocks, strings.TrimSuffix(string(n.Lines().Value(src)), "\n"))
 		}

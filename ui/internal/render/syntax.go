@@ -101,16 +101,16 @@ func (s syntaxInks) of(t chroma.TokenType) theme.Ink {
 	return ""
 }
 
-// A highlighter colours the parts of one document within one allowance of time and bytes.
+// A highlighter colours the parts of one document, within limits that they share.
 type highlighter struct {
 	inks  syntaxInks
 	lexer chroma.Lexer
 	bytes int
-	time  time.Duration
+	time  *time.Duration // what is left
 }
 
 func (r *Renderer) highlighter(language string) *highlighter {
-	return &highlighter{r.syntax, lexerFor(language), maxColouredBytes, colouringTime}
+	return &highlighter{r.syntax, lexerFor(language), maxColouredBytes, new(colouringTime)}
 }
 
 // colour returns each line in spans. Their text is always the line's own, whatever the lexer does.
@@ -138,7 +138,7 @@ func (h *highlighter) colour(lines []string) []spans {
 
 // tokens colours as much of the start of src as it can.
 func (h *highlighter) tokens(src string) (out spans) {
-	if src == "" || h.time <= 0 {
+	if src == "" || *h.time <= 0 {
 		return nil
 	}
 	defer func() { _ = recover() }() // Chroma reports a lexer's faults by panicking; the rest stays plain
@@ -147,8 +147,8 @@ func (h *highlighter) tokens(src string) (out spans) {
 		return nil
 	}
 	start := time.Now()
-	defer func() { h.time -= time.Since(start) }()
-	for src != "" && time.Since(start) < h.time {
+	defer func() { *h.time -= time.Since(start) }()
+	for src != "" && time.Since(start) < *h.time {
 		token := next()
 		if token == chroma.EOF || !strings.HasPrefix(src, token.Value) {
 			break

@@ -139,6 +139,9 @@ func (x *index) compare(dir string, before, now listing) {
 		}
 	}
 	for _, e := range old {
+		if _, listed := x.listings[path.Join(dir, e.Name)]; listed { // what it held may have gone with it
+			x.list(path.Join(dir, e.Name))
+		}
 		switch {
 		case x.exists(path.Join(dir, e.Name)): // only ignored now
 		case x.notes[dir][e.Name].change == workspace.Added: // came and went, like an editor's swap file

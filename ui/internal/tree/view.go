@@ -12,6 +12,8 @@ import (
 	"sandpiper/ui/internal/theme"
 )
 
+const matchInk = theme.Bold + ";" + theme.Underline
+
 // View returns at most height lines of at most width cells.
 func (t *Tree) View(width, height int, focused bool) []string {
 	if width < 1 || height < 1 {
@@ -24,7 +26,7 @@ func (t *Tree) View(width, height int, focused bool) []string {
 	if t.len() == 0 {
 		lines := strings.Split(ansi.Wrap(t.emptyState(), width, ""), "\n")
 		for i, line := range lines {
-			lines[i] = t.theme.Ink.Muted.Paint(ansi.Truncate(line, width, ""))
+			lines[i] = t.theme.Ink.Muted.Paint(termtext.Cut(line, width, ""))
 		}
 		return lines[:min(len(lines), height)]
 	}
@@ -35,7 +37,7 @@ func (t *Tree) View(width, height int, focused bool) []string {
 		lines = append(lines, t.draw(t.at(i), width, focused && i == p.selected))
 	}
 	if t.height < height {
-		lines = append(lines, t.theme.Ink.Faint.Paint(ansi.Truncate(footer, width, "…")))
+		lines = append(lines, t.theme.Ink.Faint.Paint(termtext.Cut(footer, width, "…")))
 	}
 	return lines
 }
@@ -94,7 +96,7 @@ func (t *Tree) draw(r row, width int, selected bool) string {
 		mark, markInk = " •", inks.Modified
 	}
 	paint := func(ink theme.Ink, s string) string {
-		if base == theme.Reverse && ink != theme.Bold.With(theme.Underline) { // reversed, colours would be patches
+		if base == theme.Reverse && ink != matchInk { // reversed, colours would be patches
 			ink = ""
 		}
 		return base.With(ink).Paint(s)
@@ -113,7 +115,7 @@ func (t *Tree) draw(r row, width int, selected bool) string {
 		label = paint(ink, shorten(name, room))
 	}
 	gap := strings.Repeat(" ", max(room-ansi.StringWidth(label), 0))
-	return ansi.Truncate(paint(inks.Faint, lead)+label+paint("", gap)+paint(markInk, mark), width, "")
+	return termtext.Cut(paint(inks.Faint, lead)+label+paint("", gap)+paint(markInk, mark), width, "")
 }
 
 // shorten cuts the middle out of a name, since its end tells what kind of file it is.
@@ -122,7 +124,7 @@ func shorten(name string, width int) string {
 		return name
 	}
 	end := lastCells(name, min(width/2, 6))
-	return ansi.Truncate(name, width-ansi.StringWidth(end), "…") + end
+	return termtext.Cut(name, width-ansi.StringWidth(end), "…") + end
 }
 
 func lastCells(s string, width int) string {
@@ -148,7 +150,7 @@ func drawMatch(r row, width int, ink theme.Ink, paint func(theme.Ink, string) st
 	for at < len(name) {
 		char, _ := termtext.Next(name[at:])
 		if slices.Contains(r.matched, at) {
-			b.WriteString(paint(theme.Bold.With(theme.Underline), char))
+			b.WriteString(paint(matchInk, char))
 		} else {
 			b.WriteString(paint(ink, char))
 		}
