@@ -203,8 +203,8 @@ func (c *call) entry(width int) []string {
 		lines = append(lines, "")
 	}
 	inner := max(width-2, 1)
-	return slices.Concat(lines, c.head(width), indent(slices.Concat(
-		c.outputEnd(inner), c.remarks(inner, entryConnections), c.changeList(inner), c.pictures(inner))))
+	return slices.Concat(lines, c.head(width), indent(c.outputEnd(inner)), indent(c.remarks(inner, entryConnections)),
+		c.changeList(width), indent(c.pictures(inner)))
 }
 
 // outputEnd wraps only the last few lines, however much was printed.
@@ -314,19 +314,25 @@ func (c *call) changeList(width int) (lines []string) {
 			if flagged > 0 {
 				rest += fmt.Sprintf("; %d flagged", flagged)
 			}
-			return append(lines, l.wrap(l.Muted, "⋯ ", "also "+rest, width)...)
+			return append(lines, l.wrap(l.Muted, "  ⋯ ", "also "+rest, width)...)
 		}
-		lines = append(lines, l.change(change, width)...)
+		lines = append(lines, indent(l.change(change, max(width-2, 1)))...)
 		if change.Diff == "" || c.undone || diffs == 0 {
 			continue
 		}
 		diffs--
 		source := strings.SplitAfterN(change.Diff, "\n", entryDiffLines+2)
 		more := len(source) > entryDiffLines+1 && source[entryDiffLines+1] != ""
-		rows := l.Diff(strings.Join(source[:min(len(source), entryDiffLines+1)], ""), change.Path, width)
+		hunks := strings.Join(source[:min(len(source), entryDiffLines+1)], "")
+		var rows []string
+		if width < 50 { // the code needs the room
+			rows = l.Diff(hunks, change.Path, width)
+		} else {
+			rows = indent(l.Diff(hunks, change.Path, width-2))
+		}
 		lines = append(lines, rows[:min(len(rows), 2*entryDiffLines)]...)
 		if more || len(rows) > 2*entryDiffLines {
-			lines = append(lines, l.Faint.Render("⋯ enter shows the rest"))
+			lines = append(lines, l.Faint.Render("  ⋯ enter shows the rest"))
 		}
 	}
 	return lines

@@ -125,7 +125,7 @@ func (c *card) hints() []hint {
 		return []hint{{"ctrl+g", "your editor"}}
 	}
 	if c.reason != nil {
-		return nil
+		return []hint{{"ctrl+j", "new line"}}
 	}
 	keys := []hint{{"esc", "stop"}, {"↑↓", "scroll"}, {"v", "full view"}, {"tab", "panes"}}
 	if c.Trial == nil {

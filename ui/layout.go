@@ -197,7 +197,12 @@ func (m *model) column(p pane, x, width, height int, holdsPrompt bool) []string 
 	case inCalls:
 		b = m.calls.view(width-chrome, height-2, focused, m.search)
 	default:
-		b = box{lines: m.files.View(width-2, height-2, focused), bare: true}
+		b.bare = width < 20 // the names need the room
+		if b.bare {
+			b.lines = m.files.View(width-2, height-2, focused)
+		} else {
+			b.lines = m.files.View(width-chrome, height-2, focused)
+		}
 		if m.search.filter != "" {
 			b.footer = "/" + termtext.Line(m.search.filter)
 		} else if m.files.Polling() {

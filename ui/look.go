@@ -126,10 +126,10 @@ func flow(items []string, gap string, width int) (lines []string) {
 // hint is a key and what it does.
 type hint struct{ key, does string }
 
-func (l *look) hints(hints []hint, does lipgloss.Style) []string {
+func (l *look) hints(hints []hint, key, does lipgloss.Style) []string {
 	items := make([]string, len(hints))
 	for i, h := range hints {
-		items[i] = l.Key.Render(h.key) + " " + does.Render(h.does)
+		items[i] = key.Render(h.key) + " " + does.Render(h.does)
 	}
 	return items
 }

@@ -2,8 +2,8 @@ package ui
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
-	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -120,7 +120,9 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 	case tea.MouseMsg:
 		return m.click(msg)
 	case tea.WindowSizeMsg:
-		m.width, m.height = msg.Width, msg.Height
+		if m.width, m.height = msg.Width, msg.Height; m.tooSmall() {
+			m.prompts.disarm()
+		}
 		return m.prompts.stir()
 	case background:
 		if msg.dark != m.look.Dark {
@@ -194,6 +196,9 @@ func (m *model) openPager(p *pager) {
 }
 
 func (m *model) setFocus(p pane) {
+	if p != m.focus {
+		m.closeSearch()
+	}
 	if p == inPrompt && m.focus != inPrompt {
 		m.before, m.prompts.invited = m.focus, true
 	}
@@ -221,7 +226,7 @@ func (m *model) offerFocus(s stillness) {
 	if m.pager != nil || m.tooSmall() || !m.prompts.arm(s) {
 		return
 	}
-	if !m.prompts.invited && m.input.Empty() && !m.search.typing {
+	if !m.prompts.invited && m.input.Empty() && !m.search.active() {
 		m.setFocus(inPrompt)
 	}
 }
@@ -250,7 +255,7 @@ func (m *model) send(text string, typed bool) tea.Cmd {
 }
 
 func (m *model) begin(s submission) tea.Cmd {
-	if !strings.HasPrefix(s.text, "/") && !strings.HasPrefix(s.text, "!") {
+	if isPrompt(s.text) {
 		m.conversation.expect(s.text)
 	}
 	return m.turn.begin(s)
@@ -259,17 +264,14 @@ func (m *model) begin(s submission) tea.Cmd {
 func (m *model) finish(done submitted) tea.Cmd {
 	m.conversation.endTurn()
 	stopped, wasTurn := m.turn.end()
-	if done.err != nil || (stopped && !wasTurn) {
-		m.input.restore(m.turn.unqueue())
-	}
-	switch {
-	case done.err != nil && (!stopped || !isCancellation(done.err)):
+	refused := done.err != nil && (!stopped || !errors.Is(done.err, context.Canceled))
+	giveBack := done.typed && m.input.Empty() && (refused || (stopped && !wasTurn && isPrompt(done.text)))
+	if refused {
 		m.notice(agent.Error, done.err.Error())
-		if done.typed && m.input.Empty() {
-			m.input.restore(done.text)
-		}
-	case stopped && !wasTurn && done.typed && m.input.Empty() && !strings.ContainsAny(done.text[:1], "/!"):
-		m.input.restore(done.text) // stopped before it reached the conversation
+		m.input.restore(m.turn.unqueue()) // what was queued may rest on what failed
+	}
+	if giveBack {
+		m.input.restore(done.text)
 	}
 	if next, ok := m.turn.next(); ok {
 		return m.begin(next)

@@ -77,7 +77,7 @@ func (c *card) facts(findings []pin) (pins []pin) {
 		summary, flagged := tally(c.Trial.Changes)
 		style, glyph, word := l.outcome(c.Trial.Outcome)
 		pins = append(pins, pin{style, glyph + " ", strings.Join(slices.Concat([]string{word}, measures(*c.Trial)), " · ")},
-			pin{l.Text, "± ", summary + "; your files are untouched so far"})
+			pin{l.Text, "± ", summary + " in the copy"})
 		if flagged > 0 {
 			pins = append(pins, pin{l.Warning, "▲ ", count(flagged, "change") + " flagged below"})
 		}

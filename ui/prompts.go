@@ -187,7 +187,7 @@ func (s *sheet) lines(width, height int) (rows []scroll.Row, footer string) {
 
 // answers sets out the keys that answer. Until they do, it keeps their room and says how to get there.
 func (s *sheet) answers(keys []hint, width int, armed bool) []string {
-	lines := flow(s.look.hints(keys, s.look.Text), "  ", width)
+	lines := flow(s.look.hints(keys, s.look.Key, s.look.Text), "  ", width)
 	if !armed {
 		lines = exactly([]string{s.look.Key.Render("tab") + s.look.Muted.Render(" to answer")}, max(len(lines), 1))
 	}

@@ -109,12 +109,12 @@ func (s *status) summary(width int) string {
 
 func (s *status) bar(width, height int, hints []hint) []string {
 	l := s.look
-	help := l.hints([]hint{{"?", "help"}}, l.Muted)[0] + " "
+	help := l.hints([]hint{{"?", "help"}}, l.Text, l.Faint)[0] + " "
 	keys := func(width int) string {
 		if s.flash != "" {
 			return l.Accent.Render(termtext.Line(s.flash))
 		}
-		return append(flow(l.hints(hints, l.Muted), "  ", width), "")[0]
+		return append(flow(l.hints(hints, l.Text, l.Faint), "  ", width), "")[0]
 	}
 	summary := " " + s.summary(width-2)
 	switch room := width - ansi.StringWidth(summary) - ansi.StringWidth(help) - 5; {

@@ -2,7 +2,6 @@ package ui
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -135,4 +134,6 @@ func spinner(elapsed time.Duration) string {
 	return [...]string{"◐", "◓", "◑", "◒"}[max(elapsed, 0)/tickTime%4]
 }
 
-func isCancellation(err error) bool { return errors.Is(err, context.Canceled) }
+func isPrompt(text string) bool {
+	return !strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "!")
+}

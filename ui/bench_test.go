@@ -1,0 +1,105 @@
+//go:build bench
+
+package ui
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/bench"
+)
+
+// compare reports the ratio of two medians. The samples alternate, so that a busy machine slows both alike.
+func compare(t *testing.T, name string, limit float64, samples int, large, small func()) {
+	t.Helper()
+	runtime.GC()
+	var larges, smalls []time.Duration
+	for range samples {
+		larges, smalls = append(larges, bench.Median(1, large)), append(smalls, bench.Median(1, small))
+	}
+	l, s := bench.Middle(larges), bench.Middle(smalls)
+	bench.AtMost(t, name, float64(l)/float64(s), limit, fmt.Sprintf("%v against %v", l, s))
+}
+
+const passage = "The `mean` of a list is its **sum** over its length, which is all that this paragraph has to say.\n\n" +
+	"```python\ndef mean(xs):\n    return sum(xs) / len(xs)\n```\n\n- one point\n- another point\n\n"
+
+// streaming returns a function that streams one more word, and draws the frame.
+func streaming(t *testing.T, messages, replyBytes int) func() {
+	a := start(t, 160, 45)
+	a.Shows("README.md")
+	a.Show(agent.Opened{Events: talk(messages)}, agent.Streamed{Text: strings.Repeat(passage, replyBytes/len(passage))})
+	words, i := strings.SplitAfter(passage, " "), 0
+	return func() {
+		a.Show(agent.Streamed{Text: words[i%len(words)]})
+		i++
+	}
+}
+
+func TestBenchStreamingFrame(t *testing.T) {
+	compare(t, "streaming frame: 5,000 messages / 50", 1.2, 600, streaming(t, 5000, 0), streaming(t, 50, 0))
+	compare(t, "streaming frame: end of a 100 KB reply / its start", 1.2, 600, streaming(t, 50, 100<<10), streaming(t, 50, 1<<10))
+}
+
+func TestBenchResize(t *testing.T) {
+	resizing := func(messages int) func() {
+		a := start(t, 160, 45)
+		a.Show(agent.Opened{Events: talk(messages)})
+		return func() { a.Resize(160+150-a.m.width, 45) }
+	}
+	compare(t, "resize: 5,000 messages / 50", 1.2, 200, resizing(5000), resizing(50))
+}
+
+// Resuming must list every message, so it is held against what it avoids: rendering them.
+func TestBenchResume(t *testing.T) {
+	a, events := start(t, 160, 45), talk(5000)
+	resume := func() { a.Show(agent.Opened{Events: events}) }
+	compare(t, "resume 5,000 messages / render them all", 0.1, 5, resume, func() {
+		for _, b := range a.m.conversation.list.Blocks {
+			b.Len(60)
+		}
+	})
+}
+
+// activity sums the context switches and the CPU time of a process's threads.
+func activity(t *testing.T, pid int) (wakeUps int, cpu time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid))
+	if len(threads) == 0 {
+		t.Skip("counting wake-ups needs Linux's /proc")
+	}
+	for _, thread := range threads {
+		status, _ := os.ReadFile(thread + "/status")
+		for line := range strings.Lines(string(status)) {
+			if _, value, ok := strings.Cut(line, "ctxt_switches:"); ok {
+				n, _ := strconv.Atoi(strings.TrimSpace(value))
+				wakeUps += n
+			}
+		}
+		var nanoseconds int64
+		stat, _ := os.ReadFile(thread + "/schedstat")
+		_, _ = fmt.Sscan(string(stat), &nanoseconds)
+		cpu += time.Duration(nanoseconds)
+	}
+	return wakeUps, cpu
+}
+
+func TestBenchIdle(t *testing.T) {
+	const seconds = 5
+	term, _ := launch(t, "")
+	say(term, "hello")
+	term.Shows("heard hello")
+	time.Sleep(2 * time.Second)
+	wakeUps, cpu := activity(t, term.Pid())
+	written := len(term.Raw())
+	time.Sleep(seconds * time.Second)
+	laterWakeUps, laterCPU := activity(t, term.Pid())
+	bench.AtMost(t, "idle screen: wake-ups a second", float64(laterWakeUps-wakeUps)/seconds, 1, fmt.Sprintf("%v of CPU in %d s", laterCPU-cpu, seconds))
+	bench.AtMost(t, "idle screen: bytes written", float64(len(term.Raw())-written), 0, "")
+}

@@ -1,0 +1,170 @@
+package ui
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/workspace"
+	"sandpiper/sandbox"
+)
+
+func TestEveryOutcomeHasItsWord(t *testing.T) {
+	a := start(t, 160, 45)
+	for _, outcome := range []agent.Outcome{agent.Failed, agent.Killed, agent.Cancelled, agent.Denied, agent.Invalid, agent.Blocked, agent.Interrupted} {
+		// The same ID each time, as from a server that numbers calls within a reply.
+		a.Show(ran(python("call_0", "f()"), agent.Result{Outcome: outcome})...)
+	}
+	for _, word := range []string{"failed", "killed", "cancelled", "denied", "invalid", "blocked", "interrupted"} {
+		equal(t, "the places that say "+word, strings.Count(a.Screen(), word), 2)
+	}
+}
+
+func TestLiveOutputIsBoundedAndThenReplaced(t *testing.T) {
+	a := start(t, 160, 45)
+	a.Begin("go")
+	a.Show(agent.CallProposed{Card: runTests}, agent.CallStarted{ID: "3"})
+	chunk := strings.Repeat("noise\n", 1<<20/6)
+	for i := range 200 {
+		if a.inbox.Show(agent.CallOutput{ID: "3", Text: chunk}); i%50 == 0 {
+			a.drain()
+		}
+	}
+	a.Show(agent.CallOutput{ID: "3", Text: "step 1\rstep 2"})
+	a.Wait(3 * time.Second)
+	a.Shows("step 2", "running · 3 s", "end of 199 MB")
+	a.Lacks("step 1")
+	if kept := cap(a.m.calls.selected().live.kept); kept > 4*tailBytes {
+		t.Fatalf("%d bytes are kept", kept)
+	}
+	a.Show(agent.CallFinished{ID: "3", Result: testsPassed})
+	a.Shows("3 passed", "done · exit 0 · 310 ms · CPU 0.21 s · peak 38 MB")
+	a.Lacks("noise")
+}
+
+func TestEntryShowsChangesWarningsAndConnections(t *testing.T) {
+	a := start(t, 160, 45)
+	result := agent.Result{Outcome: agent.Succeeded, Changes: []workspace.Change{calcChange}, Connections: []sandbox.Connection{
+		{Host: "a.test:443", Allowed: true, Address: "192.0.2.1:443"}, {Host: "b.test:80", Reason: "not listed"},
+	}}
+	for i := range 30 {
+		result.Changes = append(result.Changes, workspace.Change{Path: fmt.Sprintf("out/%d.txt", i), Kind: workspace.Added})
+	}
+	result.Changes = append(result.Changes,
+		workspace.Change{Path: "z/.envrc", Kind: workspace.Added, Warning: "direnv runs it"},
+		workspace.Change{Path: "z/big.bin", Kind: workspace.Deleted, NotUndoable: "over 50 MB"})
+	a.Show(ran(runTests, result)...)
+	a.Shows("M src/calc.py +1 −1", "(len(xs) - 1)", "▲ direnv runs it", "D z/big.bin", "not undoable: over 50 MB", "also 25 added",
+		"connected to a.test:443", "refused b.test:80 (not listed)")
+}
+
+func TestUndoKeyAndMarks(t *testing.T) {
+	a := start(t, 160, 45)
+	marked := func() bool { return regexp.MustCompile(`calc\.py +M │`).MatchString(a.Screen()) }
+	a.Show(agent.Opened{Events: fixing()})
+	a.Until("the mark", marked)
+	a.Press("tab", "tab", "up", "u")
+	a.Shows("This call changed nothing")
+	a.Press("down", "u")
+	a.Submitted("/undo 2").end <- nil
+	a.Show(agent.Undone{ID: "2", Changes: []workspace.Change{calcChange}})
+	a.Shows("↶ edit_file", "undone")
+	a.Until("the mark to go", func() bool { return !marked() })
+	a.Show(agent.Undone{ID: "2", Redo: true})
+	a.Lacks("undone")
+	a.Until("the mark again", marked)
+}
+
+func TestEnterOpensTheWholeOutput(t *testing.T) {
+	a := start(t, 80, 24)
+	file := filepath.Join(t.TempDir(), "output")
+	if err := os.WriteFile(file, []byte(strings.Repeat("head\n", 20000)+"the middle\n"+strings.Repeat("tail\n", 20000)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	a.Show(ran(runTests, agent.Result{Outcome: agent.Succeeded, Output: "head\n[cut]\ntail", OutputFile: file})...)
+	turn := a.Begin("go")
+	a.Press("tab", "tab", "enter")
+	a.Shows("Output ─", "2 pytest.main")
+	a.Press("/")
+	a.Type("middle")
+	a.Shows("the middle")
+	a.Press("esc", "esc")
+	a.Shows("Tool calls")
+	equal(t, "the turn's error", turn.ctx.Err(), nil)
+}
+
+func TestFiguresAreDrawnAndOpenOutside(t *testing.T) {
+	a := start(t, 160, 45)
+	figure := filepath.Join(t.TempDir(), "figure.png")
+	if err := writePlot(figure); err != nil {
+		t.Fatal(err)
+	}
+	a.Show(ran(runTests, agent.Result{Outcome: agent.Succeeded, Figures: []string{figure}})...)
+	a.Until("half blocks", func() bool { return strings.ContainsAny(a.Screen(), "▀▄") })
+	a.Press("tab", "tab", "o")
+	a.Until("the viewer", func() bool { return len(a.shown) == 1 })
+	a.Press("v")
+	a.Shows("160×90")
+}
+
+func TestPreviews(t *testing.T) {
+	a := start(t, 100, 30)
+	secret := filepath.Join(t.TempDir(), "secret")
+	for _, err := range []error{
+		os.WriteFile(secret, []byte("private words"), 0o600),
+		os.Symlink(secret, filepath.Join(a.dir, "link")),
+		syscall.Mkfifo(filepath.Join(a.dir, "fifo"), 0o600),
+		os.WriteFile(filepath.Join(a.dir, "blob"), []byte("\x00\x01\x02\xff\x00"), 0o600),
+		writePlot(filepath.Join(a.dir, "plot.png")),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, want := range map[string]string{
+		"README.md": "1 # Calc", "sales.csv": "north ", "plot.png": "160×90", "blob": "A binary file", "link": "▲", "fifo": "▲",
+	} {
+		a.Click(name)
+		a.Shows("╭ "+name, want)
+		a.Lacks("private words", "north,12")
+		a.Press("q")
+	}
+}
+
+func TestFilterHideAndZoom(t *testing.T) {
+	a := start(t, 100, 30)
+	a.Shows("README.md")
+	a.Press("shift+tab", "/")
+	a.Type("test_c")
+	a.Shows("test_calc.py")
+	a.Hides("README.md")
+	a.Press("enter", "@")
+	a.Shows("› @tests/test_calc.py")
+	a.Press("shift+tab", "esc")
+	a.Shows("README.md")
+
+	a.Press("ctrl+t")
+	a.Lacks("Workspace")
+	a.Press("tab", "z")
+	a.Lacks("No calls yet")
+	a.Press("z")
+	a.Shows("No calls yet")
+}
+
+func TestTabsBelowEightyColumns(t *testing.T) {
+	a := start(t, 79, 24)
+	a.Shows("[Conversation] · Tool calls · Workspace")
+	a.Lacks("No calls yet")
+	a.Click("Tool calls")
+	a.Shows("No calls yet")
+	a.Press("tab")
+	a.Shows("README.md")
+	a.Armed(runTests)
+	a.Shows("pytest.main", "y run")
+}

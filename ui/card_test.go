@@ -1,0 +1,209 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
+	"sandpiper/sandbox"
+)
+
+func TestCardKeys(t *testing.T) {
+	for _, c := range []struct {
+		keys []string
+		want agent.Decision
+	}{
+		{[]string{"y"}, allow},
+		{[]string{"a"}, agent.Decision{Verdict: agent.AllowTool}},
+		{[]string{"t"}, agent.Decision{Verdict: agent.Try}},
+		{[]string{"n", "enter"}, agent.Decision{}},
+		{[]string{"n", "t", "r", "y", " ", "a", "enter"}, agent.Decision{Reason: "try a"}},
+		{[]string{"n", "x", "esc", "y"}, allow},
+		{[]string{"e", "enter", "y", "ctrl+s"}, agent.Decision{Verdict: agent.Edit, Source: "f()\ny"}},
+		{[]string{"e", "x", "esc", "y"}, allow},
+		{[]string{"e", "ctrl+s", "y"}, allow},
+		{[]string{"enter", "down", "y"}, allow},
+	} {
+		t.Run(strings.Join(c.keys, ","), func(t *testing.T) {
+			a := start(t, 80, 24)
+			reply := a.Armed(python("1", "f()"))
+			last := len(c.keys) - 1
+			a.Press(c.keys[:last]...)
+			unanswered(t, reply)
+			a.Press(c.keys[last])
+			answered(t, reply, c.want)
+		})
+	}
+}
+
+func TestEditInTheUsersEditor(t *testing.T) {
+	a := start(t, 80, 24)
+	a.editor = strings.ToUpper
+	reply := a.Armed(python("1", "f()"))
+	a.Press("E")
+	a.Hides("waiting for you")
+	answered(t, reply, agent.Decision{Verdict: agent.Edit, Source: "F()"})
+
+	a.Show(agent.CallProposed{Card: python("1", "F()")})
+	a.Shows("edited")
+}
+
+func TestEscStopsTheTurnFromACard(t *testing.T) {
+	a := start(t, 80, 24)
+	turn := a.Begin("go")
+	ended := make(chan error)
+	go func() {
+		_, err := a.inbox.Approve(turn.ctx, agent.Offer{Card: runTests})
+		ended <- err
+	}()
+	a.Shows("waiting for you")
+	a.Wait(time.Second)
+	a.Press("esc")
+	a.Lacks("waiting for you")
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Fatalf("Approve returned %v", err)
+	}
+}
+
+func TestWithdrawnQuestionLeavesTheScreen(t *testing.T) {
+	a := start(t, 80, 24)
+	ctx, cancel := context.WithCancel(t.Context())
+	answer := make(chan int)
+	go func() {
+		choice, _ := a.inbox.Ask(ctx, yesNo)
+		answer <- choice
+	}()
+	a.Shows("Trust this folder?")
+	a.Wait(time.Second)
+	cancel()
+	equal(t, "the answer", <-answer, agent.Dismissed)
+	a.Hides("Trust this folder?")
+	a.Type("y")
+	a.Shows("› y")
+}
+
+func TestDeletionOnTheLastLineIsFlaggedInView(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Armed(longScript("1"))
+	a.Shows("▲ line 43: deletes a file", "recovered from text", "12 total_12", "↓ 31 more lines")
+	a.Press("end")
+	a.Shows("▲ line 43: deletes a file", `▲43 os.remove("sales.csv")`, "↑ 31 more lines")
+}
+
+func TestManyFindingsCannotCrowdOutADeletion(t *testing.T) {
+	card := longScript("1")
+	for line := 40; line > 0; line-- {
+		card.Findings = append([]sandbox.Finding{{Line: line, Kind: "write", Text: "writes a file"}}, card.Findings...)
+	}
+	for _, height := range []int{24, 12, minHeight} {
+		a := start(t, 80, height)
+		a.Armed(card)
+		a.Shows("▲ delete: line 43", "1 import os", "y run")
+	}
+}
+
+func TestAllOfATrickyCallCanBeRead(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Armed(python("1", "x = 1\ny = '"+strings.Repeat("§", 600)+"'"))
+	equal(t, "the characters in view", strings.Count(a.Screen(), "§"), 600)
+
+	a = start(t, 80, 24)
+	a.Armed(python("1", "x = 1\npass;"+strings.Repeat(" ", 200)+"wipe()\nok = 'a\u202eb\u200bc\x1b[8m'"))
+	a.Shows("wipe()", "202E", "200B", "[8m")
+
+	a = start(t, 80, 24)
+	a.Armed(python("1", "x = 1"+strings.Repeat("\n", 200)+"wipe()"))
+	a.Shows("↓ 185 more lines")
+	a.Press("end")
+	a.Shows("201 wipe()")
+}
+
+func TestCardOfAnEditNamesItsFile(t *testing.T) {
+	a := start(t, 60, 24)
+	a.Offer(agent.Offer{
+		Card:    tools.Card{ID: "1", Tool: "edit_file", Place: tools.HostWrites, Summary: "src/calc.py", Source: "hidden", Diff: calcDiff},
+		Problem: "old is empty", Number: 2, Of: 3,
+	})
+	a.Wait(time.Second)
+	a.Shows("┃ src/calc.py", "(len(xs) - 1)", "✗ old is empty", "2/3")
+	a.Lacks("hidden", "t try")
+}
+
+func TestOutsideCallSaysSo(t *testing.T) {
+	a := start(t, 160, 45)
+	card := tools.Card{ID: "1", Tool: "db_query", Place: tools.Outside, Arguments: []byte(`{"sql":"drop table t"}`)}
+	a.Armed(card)
+	a.Shows("┃ ▲ "+outsideNote, "drop table t")
+	a.Press("y")
+	a.Show(agent.CallFinished{ID: "1", Result: agent.Result{Outcome: agent.Succeeded}})
+	a.Shows(outsideNote)
+}
+
+func TestTrialShowsRealOutputAndDiffAndTakesOnlyYesOrNo(t *testing.T) {
+	a := start(t, 100, 30)
+	trial := testsPassed
+	trial.Changes = []workspace.Change{calcChange, {Path: ".envrc", Kind: workspace.Added, Warning: "direnv runs it"}}
+	reply := a.Offer(agent.Offer{Card: runTests, CanTry: true, Trial: &trial})
+	a.Wait(time.Second)
+	a.Shows("tried on a copy", "3 passed", "(len(xs) - 1)", "direnv runs it", "y apply  n discard")
+	for _, key := range []string{"a", "t", "e"} {
+		a.Press(key, "backspace")
+		a.Wait(time.Second)
+		unanswered(t, reply)
+	}
+	a.Press("y")
+	answered(t, reply, allow)
+}
+
+func TestLongQuestionScrollsToItsEnd(t *testing.T) {
+	a := start(t, 80, 24)
+	q := yesNo
+	q.Body = []agent.Section{{Text: "This recipe will run."}, {Code: strings.Repeat("RUN true\n", 60) + "RUN last", Language: "Dockerfile"}}
+	reply := a.Ask(q)
+	a.Wait(time.Second)
+	a.Shows("This recipe will run.", "more lines", "y trust  n not now")
+	for range 20 {
+		a.Mouse(tea.MouseButtonWheelDown, 40, 5)
+	}
+	a.Shows("61 RUN last")
+	a.Press("y")
+	answered(t, reply, 0)
+}
+
+func TestPickerFilters(t *testing.T) {
+	a := start(t, 80, 24)
+	q := agent.Question{Title: "Resume"}
+	for i := range 300 {
+		q.Choices = append(q.Choices, agent.Choice{Label: fmt.Sprint("talk ", i), Detail: "yesterday"})
+	}
+	reply := a.Ask(q)
+	a.Wait(time.Second)
+	a.Type("zzz")
+	a.Press("enter")
+	unanswered(t, reply)
+	a.Shows("Nothing matches")
+	a.Press("ctrl+u")
+	a.Type("29 yes")
+	a.Press("down")
+	a.Shows("▸ talk 129")
+	a.Press("enter")
+	answered(t, reply, 129)
+}
+
+func TestAlertOnlyWhenTheTerminalIsNotFocused(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Armed(python("1", "f()"))
+	a.Press("y")
+	equal(t, "alerts while focused", len(a.alerts), 0)
+	a.update(tea.BlurMsg{})
+	a.Armed(python("2", "g()"))
+	equal(t, "alerts while away", len(a.alerts), 1)
+}

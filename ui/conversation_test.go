@@ -1,0 +1,167 @@
+package ui
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"sandpiper/internal/agent"
+)
+
+// talk is a stored conversation of n messages.
+func talk(n int) (events []agent.Event) {
+	for i := range n / 2 {
+		events = append(events, agent.TurnStarted{Text: fmt.Sprintf("question %d?", i)},
+			agent.Replied{Text: fmt.Sprintf("Answer %d is **this**:\n\n```python\nprint(%d)\n```", i%25, i%25)}, agent.TurnEnded{Reason: "done"})
+	}
+	return events
+}
+
+func TestStreamIsReplacedByTheFinalReply(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Begin("go")
+	a.Show(agent.Streamed{Text: "half a rep"})
+	a.Shows("half a rep", "writing")
+	a.Show(agent.Waiting{For: "the server"})
+	a.Lacks("half a rep")
+	a.Show(agent.Streamed{Text: "A Vec<String> <tool"}, agent.Replied{Text: "A Vec<String> will do", Unfinished: true})
+	a.Shows("A Vec<String> will do", "unfinished")
+	a.Lacks("<tool")
+	equal(t, "copies of the message", strings.Count(a.Screen(), "› go"), 1)
+}
+
+func TestThinkingIsFolded(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Show(agent.Streamed{Thinking: "first idea\n\nsec"})
+	a.Shows("▸ thinking")
+	a.Lacks("first idea")
+	a.Press("ctrl+o")
+	a.Show(agent.Streamed{Thinking: "ond idea"})
+	a.Shows("first idea", "second idea")
+}
+
+func TestScrollingUpStaysPutWhileAReplyStreams(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Show(agent.Opened{Events: talk(20)})
+	text := ""
+	stream := func(from, to int) {
+		for i := from; i < to; i++ {
+			piece := fmt.Sprintf("Paragraph %d.\n\n", i)
+			text += piece
+			a.Show(agent.Streamed{Text: piece})
+		}
+	}
+	stream(0, 30)
+	a.Shows("Paragraph 29.", "README.md")
+	a.Press("pgup")
+	before := a.Screen()
+	stream(30, 60)
+	a.Show(agent.Replied{Text: text}, agent.Notice{Text: "the end"})
+	equal(t, "the screen", a.Screen(), before)
+	a.Shows("↓ more")
+
+	for range 40 {
+		a.Mouse(tea.MouseButtonWheelDown, 5, 5)
+	}
+	a.Show(agent.Notice{Text: "following again"})
+	a.Shows("following again")
+}
+
+func TestOnlyWhatIsInViewIsRendered(t *testing.T) {
+	a := start(t, 160, 45)
+	a.Show(agent.Opened{Events: talk(5000)})
+	a.Resize(100, 30)
+	a.Shows("question 2499?")
+	a.Press("tab", "g")
+	a.Shows("question 0?")
+	a.Press("/")
+	a.Burst("question 1234?")
+	a.Shows("▶› question 1234?")
+	rendered := 0
+	for _, b := range a.m.conversation.list.Blocks {
+		if r, is := b.(*reply); is && r.stream != nil {
+			rendered++
+		}
+	}
+	if rendered > 30 {
+		t.Fatalf("%d of 2500 replies were rendered", rendered)
+	}
+}
+
+func TestSearchWalksThroughMatches(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Show(agent.Opened{Events: talk(200)})
+	a.Begin("go")
+	a.Press("ctrl+r")
+	a.Type("QUESTION 1")
+	a.Shows("▶› question 19?")
+	a.Press("enter", "n")
+	a.Shows("▶› question 18?")
+	a.Press("N", "/")
+	a.Type("absent")
+	a.Shows("no match")
+	a.Press("esc")
+	a.Lacks("no match", "stopping")
+}
+
+func TestCopyGivesTheSourceAlone(t *testing.T) {
+	a := start(t, 80, 24)
+	first, second := "def f():\n\treturn '"+strings.Repeat("long ", 30)+"'", "ls -l"
+	text := "Run:\n\n```python\n" + first + "\n```\n\nthen\n\n```sh\n" + second + "\n```"
+	a.Show(ran(runTests, agent.Result{Outcome: agent.Succeeded, Output: "1%\r100%\n\x1b[201~\x1b[32mok\x1b[0m"})...)
+	a.Show(agent.Replied{Text: text})
+	a.Press("tab", "b", "b", "c")
+	a.Shows("Copied the message")
+	a.Press("tab", "c", "b")
+	equal(t, "the copies", strings.Join(a.copied, "|"), strings.Join([]string{first, second, text, "100%\nok", runTests.Source}, "|"))
+}
+
+func TestSelectionReachesEveryMessage(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Show(agent.TurnStarted{Text: "first"}, agent.Replied{Text: strings.Repeat("tall\n\n", 30)}, agent.Notice{Text: "last"})
+	a.Press("tab")
+	a.Burst(strings.Repeat("k", 30))
+	a.Press("c")
+	a.Burst(strings.Repeat("j", 30))
+	a.Press("c")
+	equal(t, "the copies", strings.Join(a.copied, "|"), "first|last")
+}
+
+func TestLongWaitShowsItsTimeAndEscWorks(t *testing.T) {
+	a := start(t, 160, 45)
+	turn := a.Begin("go")
+	a.Show(agent.Waiting{For: "the model"})
+	a.Wait(10 * time.Minute)
+	a.Shows("waiting for the model · 10 min 00 s")
+	a.Press("esc")
+	<-turn.ctx.Done()
+	a.Hides("stopping")
+	a.Lacks("canceled")
+}
+
+func TestNoTimerRunsWhenIdleOrWaitingForTheUser(t *testing.T) {
+	a := start(t, 80, 24)
+	turn := a.Begin("go")
+	a.Armed(runTests)
+	equal(t, "timers under a card", len(a.timers), 0)
+	a.Press("y")
+	turn.end <- nil
+	a.Shows("enter send")
+	a.Type("a draft")
+	a.Wait(time.Second)
+	equal(t, "timers when idle", len(a.timers), 0)
+}
+
+func TestStatusProblemsAndProgress(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Show(agent.Measured{Tokens: 2048, Window: 8192, TokensPerSecond: 41.2, FirstTokenMS: 1500}, agent.Status{Part: agent.ModePart, Text: "plan"})
+	a.Shows("plan · qwen3.5:9b · context 25% · 41 tok/s · docker, no network, 512 MB", "first token 1.5 s")
+	a.Show(agent.Status{Part: agent.ModelPart, Text: "no server", Problem: "No server answers. Start one with `ollama serve`."},
+		agent.Progress{Job: "qwen3:4b", Done: 1 << 30, Total: 4 << 30})
+	a.Shows("ollama serve", "✗ no server", "qwen3:4b", "25% of 4.0 GB")
+	a.Show(ready[0], agent.Progress{Job: "qwen3:4b", Finished: true})
+	a.Lacks("ollama serve", "qwen3:4b")
+}

@@ -1,0 +1,147 @@
+package ui
+
+import (
+	"testing"
+	"time"
+
+	"sandpiper/internal/agent"
+)
+
+var (
+	allow = agent.Decision{Verdict: agent.Allow}
+	yesNo = agent.Question{Title: "Trust this folder?", Choices: []agent.Choice{{Key: 'y', Label: "trust"}, {Key: 'n', Label: "not now"}}}
+)
+
+func TestCallThatArrivesWhileTheUserTypesTakesNoKey(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Begin("go")
+	a.Type("tr")
+	reply := a.Offer(agent.Offer{Card: runTests, CanTry: true})
+	a.Type("y a")
+	a.Wait(time.Minute)
+	a.Type("ny test")
+	unanswered(t, reply)
+	a.Shows("› try any test", "tab to answer")
+
+	a.Press("tab", "y")
+	answered(t, reply, allow)
+	a.Type("s")
+	a.Shows("› try any tests")
+}
+
+func TestCardTakesKeysOnlyAfterAStillMoment(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Wait(time.Minute) // stillness before the card was in view does not count
+	reply := a.Offer(agent.Offer{Card: runTests})
+	for range 5 {
+		a.Wait(299 * time.Millisecond)
+		a.Lacks("y run")
+		a.Press("left")
+	}
+	a.Wait(300 * time.Millisecond)
+	a.Shows("y run")
+	a.Press("y")
+	answered(t, reply, allow)
+}
+
+func TestTabAndAKeyTypedAheadDoNotDecide(t *testing.T) {
+	a := start(t, 80, 24)
+	reply := a.Offer(agent.Offer{Card: runTests})
+	a.Press("tab", "y", "a", "n", "enter")
+	unanswered(t, reply)
+}
+
+func TestPastesAndBurstsGoToTheDraft(t *testing.T) {
+	for name, send := range map[string]func(*app){
+		"y":     func(a *app) { a.Paste("y") },
+		"yes":   func(a *app) { a.Burst("yes") },
+		"tab":   func(a *app) { a.Burst("tab") },
+		"why a": func(a *app) { a.Type("why a") },
+	} {
+		a := start(t, 80, 24)
+		card := a.Armed(runTests)
+		send(a)
+		unanswered(t, card)
+		a.Shows("› " + name)
+
+		a = start(t, 80, 24)
+		question := a.Ask(yesNo)
+		a.Wait(time.Second)
+		send(a)
+		unanswered(t, question)
+		a.Shows("› " + name)
+	}
+}
+
+func TestKeyHeldDownDecidesOneCardOnly(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Begin("go")
+	first := a.Armed(python("1", "one()"))
+	a.Press("y")
+	answered(t, first, allow)
+
+	second := a.Offer(agent.Offer{Card: python("2", "two()")})
+	a.Wait(660 * time.Millisecond) // X11's delay before a key repeats
+	for range 40 {
+		a.Press("y")
+		a.Wait(40 * time.Millisecond)
+	}
+	a.Burst("yyy")
+	unanswered(t, second)
+	a.Shows("› Ask") // nor did it fill the draft
+
+	a.Wait(stillTime)
+	a.Press("y")
+	answered(t, second, allow)
+}
+
+func TestCardThatCannotBeSeenTakesNoKey(t *testing.T) {
+	a := start(t, 80, 24)
+	reply := a.Armed(runTests)
+	a.Show(agent.Document{Title: "Changes", Body: []agent.Section{{Text: "some text"}}})
+	a.Wait(time.Second)
+	a.Shows("Waiting for your decision")
+	a.Press("y", "q", "y")
+	unanswered(t, reply)
+
+	a.Wait(time.Second)
+	a.Resize(10, 3)
+	a.Wait(time.Second)
+	a.Press("y")
+	unanswered(t, reply)
+
+	a.Resize(80, 24)
+	a.Wait(time.Second)
+	a.Press("y")
+	answered(t, reply, allow)
+}
+
+func TestCardLeavesASearchItsKeys(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Show(agent.Replied{Text: "a needle\n\nanother needle"})
+	a.Press("ctrl+r")
+	reply := a.Armed(runTests)
+	a.Type("ne")
+	a.Press("enter")
+	a.Wait(time.Second)
+	a.Press("n", "enter", "y")
+	unanswered(t, reply)
+}
+
+func TestEachQueuedPromptIsGuardedAfresh(t *testing.T) {
+	a := start(t, 80, 24)
+	first, second := a.Ask(yesNo), a.Ask(yesNo)
+	card := a.Offer(agent.Offer{Card: runTests})
+	a.Wait(time.Second)
+	a.Shows("2 more")
+	a.Press("n", "y")
+	answered(t, first, 1)
+	unanswered(t, second)
+
+	a.Press("backspace")
+	a.Wait(time.Second)
+	a.Press("esc")
+	answered(t, second, agent.Dismissed)
+	unanswered(t, card)
+	a.Shows("python · waiting for you")
+}
