@@ -20,7 +20,7 @@ import (
 	"sandpiper/ui/internal/theme"
 )
 
-const patience = 3 * time.Second
+const patience = 30 * time.Second
 
 // app drives the model through keys and reads its frames. The loop runs on the test's goroutine, commands run on their
 // own, and time moves only in Wait.

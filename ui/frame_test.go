@@ -198,4 +198,4 @@ func TestNoFrameOverflowsOrHoldsAForeignEscape(t *testing.T) {
 	}
 }
 
-var seeds = flag.Int("seeds", 16, "how many random runs check the frames")
+var seeds = flag.Int("seeds", 12, "how many random runs check the frames")

@@ -47,11 +47,11 @@ var keyGroups = []keyGroup{
 		{"@ / !", "attach a file, pick a command, run a shell line in the sandbox"},
 		{"ctrl+g", "write in $EDITOR"},
 		{"ctrl+_", "undo an edit, or bring back a cleared draft"},
-		{"pgup pgdown", "scroll the conversation"},
+		{"pgup pgdn", "scroll the conversation"},
 	}},
 	{"Conversation and calls", []hint{
 		{"↑ ↓ k j", "select, and scroll through what is tall"},
-		{"pgup pgdown g G", "by pages, to the start, to the end"},
+		{"pgup pgdn g G", "by pages, to the start, to the end"},
 		{"enter", "open the whole call"},
 		{"u", "undo the call"},
 		{"c", "copy the message or the call's output"},

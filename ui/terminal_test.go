@@ -159,8 +159,7 @@ func TestMuteTerminalResizesAndDecides(t *testing.T) {
 	term.Hides("Conversation")
 	term.Resize(60, 20)
 	term.Shows("[Conversation]")
-	term.Focus(false)
-	term.Type("call")
+	term.Type("ca\x1b[Oll") // the window loses the focus between two keys
 	term.Shows("› call")
 	term.Press("enter")
 	term.Shows("y run")

@@ -70,8 +70,8 @@ func Run(ctx context.Context, options Options) error {
 	})
 	m.width, m.height = term.Size()
 	p := &program{model: m, crew: crew, frames: make(chan terminal.Frame, 1)}
-	keyboard := theme.NewInput(os.Stdin, func(dark bool) { inbox.post(background{dark}) })
-	p.tea = tea.NewProgram(p, tea.WithContext(crew.ctx), tea.WithInput(keyboard), tea.WithoutRenderer(), tea.WithoutSignalHandler())
+	keys := keyboard{theme.NewInput(os.Stdin, func(dark bool) { inbox.post(background{dark}) }), inbox.post}
+	p.tea = tea.NewProgram(p, tea.WithContext(crew.ctx), tea.WithInput(keys), tea.WithoutRenderer(), tea.WithoutSignalHandler())
 
 	if err := term.Enter(); err != nil {
 		return err
@@ -79,7 +79,7 @@ func Run(ctx context.Context, options Options) error {
 	dismissRescue := func() {}
 	crew.guard(func() {
 		if options.Theme != "dark" && options.Theme != "light" {
-			keyboard.Ask(os.Stdout)
+			keys.Ask(os.Stdout)
 		}
 		term.Paint(m.View())
 		dismissRescue = term.Rescue()
