@@ -27,3 +27,21 @@ type Change struct {
 	// NotUndoable says why no copy was kept.
 	NotUndoable string `json:"not_undoable,omitempty"`
 }
+
+// String is the change on one line, without its diff.
+func (c Change) String() string {
+	text := string(c.Kind) + " " + c.Path
+	if c.Dir {
+		text += "/"
+	}
+	if c.Detail != "" {
+		text += " (" + c.Detail + ")"
+	}
+	if c.Warning != "" {
+		text += "; warning: " + c.Warning
+	}
+	if c.NotUndoable != "" {
+		text += "; not undoable: " + c.NotUndoable
+	}
+	return text
+}

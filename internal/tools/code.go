@@ -1,0 +1,102 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sandpiper/sandbox"
+	"sandpiper/sandbox/redact"
+)
+
+func (s *Set) preparePython(ctx context.Context, args arguments) (*Call, error) {
+	call, err := s.prepareCode(ctx, sandbox.Call{Language: sandbox.Python, Code: args.text("code"), Echo: true}, args)
+	if err == nil && s.KeepState {
+		call.Card.Notes = append(call.Card.Notes, "variables are kept: this may use code from earlier calls")
+	}
+	return call, err
+}
+
+func (s *Set) prepareBash(ctx context.Context, args arguments) (*Call, error) {
+	return s.prepareCode(ctx, sandbox.Call{Language: sandbox.Bash, Code: args.text("command")}, args)
+}
+
+func (s *Set) prepareCode(ctx context.Context, code sandbox.Call, args arguments) (*Call, error) {
+	// Code could write it anywhere, over the real value too.
+	if hidden := redact.Placeholders(code.Code); len(hidden) > 0 {
+		return nil, fmt.Errorf("%s stands for a value that is hidden from you; have the code read the value from its file, or use edit_file", hidden[0])
+	}
+	call := &Call{Card: Card{Summary: headline(code.Code), Language: string(code.Language)}}
+	code.Timeout = s.Timeout
+	if seconds := args.integer("timeout"); seconds > 0 {
+		code.Timeout = time.Duration(seconds) * time.Second
+		if code.Timeout > sandbox.MaxTimeout {
+			return nil, fmt.Errorf("timeout is in seconds, and at most %.0f", sandbox.MaxTimeout.Seconds())
+		}
+		call.Card.Notes = []string{fmt.Sprintf("timeout %d s", seconds)}
+	}
+	findings, err := s.Sandbox.Screen(ctx, code)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	if s.Screen != "off" {
+		call.Card.Findings = findings
+	}
+	call.Refusal = Refusal(findings, s.Screen)
+	call.run = func(ctx context.Context, env Env) Output { return s.runCode(ctx, call.Card.ID, code, env) }
+	return call, nil
+}
+
+// Refusal says why code with these findings may not run under a screening mode, or returns "".
+func Refusal(findings []sandbox.Finding, mode string) string {
+	var reasons []string
+	for _, f := range findings {
+		if f.Kind == "not-allowed" || mode == "block" && f.Kind != "syntax" {
+			reasons = append(reasons, fmt.Sprintf("line %d: %s", f.Line, f.Text))
+		}
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// headline is the first line that says something: imports rarely do.
+func headline(code string) string {
+	lines := strings.Split(strings.TrimSpace(code), "\n")
+	i := slices.IndexFunc(lines, func(line string) bool {
+		word, _, _ := strings.Cut(line, " ")
+		return strings.TrimSpace(line) != "" && (word != "import" && word != "from" || strings.Contains(line, ";")) && !strings.HasPrefix(line, "#!")
+	})
+	line := strings.TrimSpace(lines[max(i, 0)])
+	if len(line) > 200 || len(lines) > 1 {
+		return head(line, 200) + " …"
+	}
+	return line
+}
+
+func (s *Set) runCode(ctx context.Context, id string, code sandbox.Call, env Env) Output {
+	code.Stdout, code.Stderr = &TextWriter{Show: env.Live, Limit: liveBytes}, &TextWriter{Show: env.Live, Limit: liveBytes}
+	result, err := cmp.Or(env.Sandbox, s.Sandbox).Run(ctx, code)
+	if err != nil {
+		return s.failure(fmt.Errorf("the call did not start: %w", err))
+	}
+	out := s.long(id, result.Transcript, env)
+	out.Failed, out.Sandbox = !result.Success, &result
+	if result.Cause != "" {
+		out.Notes = append(out.Notes, result.Cause)
+	}
+	out.Notes = append(out.Notes, result.Notes...)
+	var faults error
+	for i, figure := range result.Figures {
+		path, err := keep(env.Folder, fmt.Sprintf("%s-figure-%d.png", id, i+1), figure.PNG)
+		if faults = errors.Join(faults, err); err == nil {
+			out.Figures = append(out.Figures, path)
+		}
+	}
+	if faults != nil {
+		out.Notes = append(out.Notes, "A figure could not be saved: "+faults.Error())
+	}
+	return out
+}

@@ -1,0 +1,89 @@
+package tools
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	// shownBytes bounds the output that goes into the log and the calls pane.
+	shownBytes = 32 << 10
+	// outputPath is where read_file finds the whole output of an earlier call.
+	outputPath = "/output/"
+)
+
+// long fits text to its two readers, and keeps the whole where either is given less.
+func (s *Set) long(id, text string, env Env) Output {
+	// Redaction comes first, since half a secret no longer looks like one.
+	out := Output{Shown: text, Told: s.Redactor.Text(text)}
+	if len(out.Told) <= env.Budget && len(text) <= shownBytes {
+		return out
+	}
+	path, err := keep(env.Folder, id+".txt", []byte(text))
+	if err != nil {
+		out.Notes = append(out.Notes, "The whole output could not be kept: "+err.Error())
+	}
+	out.File = path
+	out.Shown = ends(text, shownBytes, func(first, last int) string {
+		return fmt.Sprintf("[lines %d–%d are left out here]", first, last)
+	})
+	out.Told = ends(out.Told, env.Budget, func(first, last int) string {
+		return fmt.Sprintf("[lines %d–%d left out; to see them call read_file with path %q and offset %d]", first, last, outputPath+id, first)
+	})
+	return out
+}
+
+func keep(folder, name string, data []byte) (string, error) {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return "", err
+	}
+	path := filepath.Join(folder, name)
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		return "", err
+	}
+	return path, nil
+}
+
+// ends keeps the head and tail of text, in whole lines where it can, with a mark between them.
+func ends(text string, budget int, mark func(first, last int) string) string {
+	if len(text) <= budget {
+		return text
+	}
+	start, end := Head(text, budget/2), tail(text, budget/2)
+	first := strings.Count(start, "\n") + 1
+	last := strings.Count(strings.TrimSuffix(text[:len(text)-len(end)], "\n"), "\n") + 1
+	return strings.TrimSuffix(start, "\n") + "\n" + mark(first, last) + "\n" + end
+}
+
+// Head returns at most budget bytes from the start of text, in whole lines unless that would waste most of them.
+func Head(text string, budget int) string {
+	start := head(text, budget)
+	if i := strings.LastIndexByte(start, '\n'); len(start) < len(text) && i > budget/2 {
+		return start[:i+1]
+	}
+	return start
+}
+
+func head(text string, budget int) string {
+	if len(text) <= budget {
+		return text
+	}
+	for budget > 0 && !utf8.RuneStart(text[budget]) {
+		budget--
+	}
+	return text[:max(budget, 0)]
+}
+
+func tail(text string, budget int) string {
+	from := len(text) - budget
+	if i := strings.IndexByte(text[from:], '\n'); i >= 0 && i < budget/2 {
+		return text[from+i+1:]
+	}
+	for from < len(text) && !utf8.RuneStart(text[from]) {
+		from++
+	}
+	return text[from:]
+}

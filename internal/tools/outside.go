@@ -1,0 +1,60 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"sandpiper/sandbox/redact"
+)
+
+// OutsideTool is a tool of an MCP server.
+type OutsideTool struct {
+	Spec
+	Call func(ctx context.Context, name string, args json.RawMessage) (text string, failed bool, err error)
+}
+
+func (s *Set) prepareOutside(id string, t OutsideTool, raw json.RawMessage) (*Call, error) {
+	args, err := decodeArguments(raw)
+	if err != nil {
+		return nil, err
+	}
+	// Encoding again drops repeated keys, which the card and the server might read differently.
+	raw = marshal(args)
+	if hidden := redact.Placeholders(string(raw)); len(hidden) > 0 {
+		return nil, fmt.Errorf("%s stands for a value that is hidden from you; leave it out", hidden[0])
+	}
+	if err := validate(t.Schema, raw); err != nil {
+		return nil, fmt.Errorf("the arguments do not fit the schema of %s: %w", t.Name, err)
+	}
+	card := Card{ID: id, Tool: t.Name, Place: Outside, Arguments: raw, Summary: head(string(raw), 200), Source: indent(raw), Language: "json"}
+	return &Call{Card: card, run: func(ctx context.Context, env Env) Output {
+		text, failed, err := t.Call(ctx, t.Name, raw)
+		if err != nil {
+			return s.failure(err)
+		}
+		out := s.long(id, text, env)
+		out.Failed = failed
+		return out
+	}}, nil
+}
+
+// validate leaves the check to the server when its schema is one that we cannot read.
+func validate(rawSchema, args json.RawMessage) error {
+	var schema jsonschema.Schema
+	if json.Unmarshal(rawSchema, &schema) != nil {
+		return nil
+	}
+	schema.Schema = "" // the validator refuses drafts that it does not know, though what tools use is common to all
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		return nil
+	}
+	var value any
+	if err := json.Unmarshal(args, &value); err != nil {
+		return err
+	}
+	return resolved.Validate(value)
+}

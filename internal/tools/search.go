@@ -1,0 +1,69 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"sandpiper/internal/workspace"
+)
+
+const (
+	mostMatches = 200
+	matchBytes  = 240
+)
+
+func (s *Set) prepareSearch(_ context.Context, args arguments) (*Call, error) {
+	within, err := s.Workspace.Clean(cmp.Or(args.text("path"), "."))
+	if err != nil {
+		return nil, err
+	}
+	query := workspace.Query{Pattern: args.text("pattern"), Path: within, Glob: args.text("glob"), Limit: mostMatches}
+	call := &Call{Card: Card{Summary: strings.TrimSpace(query.Pattern + " " + args.text("path") + " " + query.Glob)}}
+	call.run = func(ctx context.Context, env Env) Output {
+		found, err := s.Workspace.Search(ctx, query)
+		if err != nil {
+			return s.failure(err)
+		}
+		text := s.listMatches(found, env.Budget)
+		return Output{Shown: text, Told: text}
+	}
+	return call, nil
+}
+
+func (s *Set) listMatches(found workspace.Found, budget int) string {
+	var out strings.Builder
+	var file string
+	var lines []string
+	more := found.More
+	for _, match := range found.Matches {
+		// A line from the middle of a private key is known for one only within its file.
+		if match.Path != file {
+			text, _ := s.Text(match.Path)
+			file, lines = match.Path, strings.Split(s.Redactor.Text(text), "\n")
+		}
+		line := s.Redactor.Text(match.Text)
+		if len(lines) > 1 && match.Line <= len(lines) {
+			line = lines[match.Line-1]
+		}
+		if line = strings.TrimRight(line, "\r"); len(line) > matchBytes {
+			line = head(line, matchBytes) + "…"
+		}
+		if out.Len()+len(line) > budget {
+			more = true
+			break
+		}
+		fmt.Fprintf(&out, "%s:%d:%s\n", match.Path, match.Line, line)
+	}
+	if len(found.Matches) == 0 {
+		out.WriteString("No line matches.\n")
+	}
+	if more {
+		out.WriteString("[more matches are left out; narrow the pattern, path or glob]\n")
+	}
+	if len(found.Skipped) > 0 {
+		fmt.Fprintf(&out, "[not searched: %s]\n", head(strings.Join(found.Skipped, ", "), matchBytes))
+	}
+	return out.String()
+}
