@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"time"
-
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/llm"
@@ -15,6 +13,11 @@ import (
 type Event interface {
 	// Type is the event's name in the log and in `run --json`.
 	Type() string
+}
+
+// Began opens a conversation with the workspace as the model is shown it, so that a resumed prompt is the same.
+type Began struct {
+	Files string `json:"files"`
 }
 
 // TurnStarted is a message from the user.
@@ -103,8 +106,9 @@ type Result struct {
 type CallFinished struct {
 	ID string `json:"id"`
 	Result
-	// Told is the result as the model got it.
-	Told string `json:"told,omitempty"`
+	// Told and Images are the result as the model got it.
+	Told   string      `json:"told,omitempty"`
+	Images []llm.Image `json:"images,omitempty"`
 }
 
 // Undone records that a call's changes were taken back, or with Redo, made again.
@@ -164,12 +168,7 @@ type TurnEnded struct {
 	Reason string `json:"reason"`
 }
 
-// Stamped is a stored event with its time.
-type Stamped struct {
-	Time  time.Time
-	Event Event
-}
-
+func (Began) Type() string        { return "began" }
 func (TurnStarted) Type() string  { return "turn_started" }
 func (Replied) Type() string      { return "replied" }
 func (CallProposed) Type() string { return "call_proposed" }

@@ -28,6 +28,8 @@ type Decision struct {
 	Reason string
 	// Source is the new text with Edit.
 	Source string
+	// Unasked is set when there was nobody to ask, so that the log does not name the user.
+	Unasked bool
 }
 
 // Offer is a call that waits for a decision.

@@ -1,0 +1,173 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"sandpiper/internal/llmtest"
+	"sandpiper/internal/tools"
+)
+
+func TestCallsOfOneReplyAreDecidedOneByOne(t *testing.T) {
+	w := start(t, llmtest.Calls(writing("a", "1"), writing("b", "2"), writing("c", "3")), done())
+	w.decide = inOrder(Decision{Verdict: Allow}, Decision{Reason: "not b"}, Decision{})
+	w.turn("write", "done")
+	w.outcomes(Succeeded, Denied, Denied)
+	w.holds("a", "1")
+	w.holds("b", missing)
+	contains(t, w.heard(), "denied", "Do not retry", "Reason: not b")
+	if o := w.offers[1]; o.Number != 2 || o.Of != 3 || !strings.Contains(o.Card.Diff, "+2") {
+		t.Errorf("%+v", o)
+	}
+}
+
+func TestAllowingAToolCoversOnlyThatTool(t *testing.T) {
+	w := start(t, writes("a", "1"), writes("b", "2"), reads("a"), done())
+	w.decide = inOrder(Decision{Verdict: AllowTool}, Decision{})
+	w.turn("write", "done")
+	w.outcomes(Succeeded, Succeeded, Denied)
+	if by := all[CallDecided](w)[1].By; by != "allowed for this run" {
+		t.Error(by)
+	}
+}
+
+func TestApproveReadsCoversNeitherWritesNorOutsideTools(t *testing.T) {
+	w := start(t, reads("."), writes("a", "1"), llmtest.Calls(call("wiki_read", "page", "x")), llmtest.Calls(call("wiki_read", "page", 3)), done())
+	w.Options.Approve, w.decide = "reads", func(Offer) Decision { return Decision{} }
+	w.Tools.Outside = []tools.OutsideTool{{
+		Spec: tools.Spec{Name: "wiki_read", Schema: json.RawMessage(`{"type":"object","properties":{"page":{"type":"string"}}}`)},
+		Call: func(context.Context, string, json.RawMessage) (string, bool, error) { panic("ran") },
+	}}
+	w.turn("go", "done")
+	w.outcomes(Succeeded, Denied, Denied, Invalid)
+	contains(t, w.Context(), "MCP tools")
+}
+
+func TestEditedCallIsShownAgainAndTheModelIsTold(t *testing.T) {
+	w := start(t, python(`open("a", "w").write("model")`), done())
+	w.write("old", "")
+	w.decide = inOrder(Decision{Verdict: Edit, Source: " "}, Decision{Verdict: Edit, Source: "import os\nos.remove('old')"}, Decision{Verdict: Allow})
+	w.turn("go", "done")
+	w.holds("a", missing)
+	w.holds("old", missing)
+	contains(t, w.offers[1].Problem, "empty")
+	if findings := w.offers[2].Card.Findings; len(findings) != 1 || findings[0].Line != 2 {
+		t.Errorf("the edit was not screened: %+v", findings)
+	}
+	contains(t, w.heard(), "The user edited this call", "os.remove('old')", "deleted")
+}
+
+func TestBadCallsGoBackWithoutAsking(t *testing.T) {
+	malformed := call("python")
+	malformed.Malformed = `{"code": "print(1`
+	w := startOn(t, llmtest.OpenAI, llmtest.Calls(call("fly"), call("edit_file", "path", "a"), writing("../a", ""), malformed), done())
+	w.turn("go", "done")
+	w.outcomes(Invalid, Invalid, Invalid, Invalid)
+	contains(t, w.heard(), "use one of: python", `"old" is missing`, "not a valid JSON")
+	if len(w.offers) != 0 {
+		t.Error(w.offers)
+	}
+}
+
+func TestCancellingAtACardClosesEveryCall(t *testing.T) {
+	w := start(t, llmtest.Calls(writing("a", "1"), writing("b", "2")), done())
+	w.turnIn(w.cancelOn(is[CallProposed]), "write", "cancelled")
+	w.outcomes(Cancelled, Cancelled)
+	w.holds("a", missing)
+	w.turn("something else", "done")
+	contains(t, w.heard(), "cancelled", "Do not retry")
+}
+
+func TestCancelledCodeKeepsItsOutputAndItsChanges(t *testing.T) {
+	w := start(t, python("open('a', 'w').close()\nprint('began', flush=True)\nwhile True: pass"), done())
+	w.turnIn(w.cancelOn(is[CallOutput]), "spin", "cancelled")
+	w.outcomes(Cancelled)
+	w.turn("well", "done")
+	contains(t, w.heard(), "began", "cancelled this call", "added")
+}
+
+func TestFailedKilledAndBlockedAreToldApart(t *testing.T) {
+	w := start(t, python("raise SystemExit(3)"), llmtest.Calls(call("python", "code", "while True: pass", "timeout", 1)),
+		llmtest.Calls(call("bash", "command", "true && rm -rf x")), done())
+	w.Tools.Screen = "block"
+	w.turn("go", "done")
+	w.outcomes(Failed, Killed, Blocked)
+	contains(t, w.heard(), "exit code 3", "killed (timeout)", "Blocked by screening")
+	contains(t, strings.Join(w.offers[1].Card.Notes, ""), "timeout 1 s")
+}
+
+func TestPlanModeRunsOnlyReadingTools(t *testing.T) {
+	w := start(t, reads("."), writes("a", "1"), done())
+	w.Plan, w.Options.Approve = true, "all"
+	w.turn("plan it", "done")
+	w.outcomes(Succeeded, Blocked)
+	w.holds("a", missing)
+}
+
+func TestNothingRunsWhenTheLogCannotBeWritten(t *testing.T) {
+	w := start(t, writes("a", "1"))
+	w.decide = func(Offer) Decision {
+		w.conversation.log.Close()
+		return Decision{Verdict: Allow}
+	}
+	w.turn("write", "error")
+	w.holds("a", missing)
+	contains(t, w.notices(), "cannot store the conversation")
+}
+
+func TestCallIsOnDiskBeforeItRuns(t *testing.T) {
+	w := start(t, writes("a", "1"), done())
+	var log []byte
+	w.onEvent = func(event Event) {
+		if is[CallStarted](event) {
+			w.holds("a", missing)
+			log = must(os.ReadFile(w.store.Dir + "/" + w.conversation.ID() + ".jsonl"))
+		}
+	}
+	w.turn("write", "done")
+	contains(t, string(log), `"by":"user"`, `"call_started"`)
+}
+
+func TestLongOutputKeepsItsEndsAndCanBePaged(t *testing.T) {
+	w := start(t, python("for i in range(1, 20001): print('line', i)"), llmtest.Func(func(r llmtest.Request) llmtest.Step {
+		return llmtest.Calls(call("read_file", "path", "/output/"+r.Last().CallID, "offset", 12345, "limit", 1))
+	}), done())
+	w.turn("count", "done")
+	contains(t, w.heard(), "line 1\n", "left out", "line 20000\n", "line 12345\n[lines 12345")
+	lacks(t, w.heard(), "line 12346")
+	contains(t, string(must(os.ReadFile(all[CallFinished](w)[0].OutputFile))), "line 12346\n")
+}
+
+func TestVisionModelGetsFiguresAndAttachedImages(t *testing.T) {
+	w := start(t, python("import matplotlib.pyplot as p\np.plot([1, 2])\np.savefig('a.png')\np.show()"), done(), done(), done())
+	w.Model.Vision = true
+	w.server.Configure(func(o *llmtest.Options) { o.Vision = true })
+	images := func() (n int) {
+		for _, message := range w.lastRequest().Messages {
+			n += len(message.Images)
+		}
+		return n
+	}
+	w.turn("plot", "done")
+	w.turn("look at @a.png.", "done")
+	if images() != 2 {
+		t.Fatal(images())
+	}
+	w.Model.Vision = false
+	w.turn("and now @a.png", "done")
+	if contains(t, w.notices(), "cannot see images"); images() != 0 {
+		t.Fatal(images())
+	}
+}
+
+func TestUsersOwnCommandReachesTheModelWithTheNextMessage(t *testing.T) {
+	w := start(t, done())
+	if err := w.Shell(t.Context(), "echo $((6*7)) | tee n"); err != nil {
+		t.Fatal(err)
+	}
+	w.turn("what now", "done")
+	contains(t, w.heard(), "The user ran: echo", "42", "what now")
+}

@@ -1,0 +1,163 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sandpiper/internal/history"
+	"sandpiper/internal/llmtest"
+)
+
+const yes, no, keep, overwrite = 0, 1, 0, 1
+
+func (w *world) answering(action func() error, answers ...int) {
+	w.t.Helper()
+	w.answers = answers
+	if err := action(); err != nil || len(w.answers) > 0 {
+		w.t.Fatalf("%v; %d answers unused", err, len(w.answers))
+	}
+}
+
+func (w *world) undoLatest() error { return w.Undo(w.t.Context(), "") }
+
+func TestUndoAndRedoAfterARestart(t *testing.T) {
+	w := start(t, python("import os; os.remove('.env'); open('new', 'w').write('x')"), done(), done())
+	w.write(".gitignore", ".env\n")
+	w.write(".env", "A=1")
+	w.turn("go", "done")
+	w.restart()
+	w.answering(w.undoLatest, no)
+	w.holds(".env", missing)
+	contains(t, fmt.Sprint(w.questions[0].Body), ".env", "new")
+	w.answering(w.undoLatest, yes)
+	w.holds(".env", "A=1")
+	w.holds("new", missing)
+	if err := w.undoLatest(); !errors.Is(err, ErrNothingToUndo) {
+		t.Fatal(err)
+	}
+	w.turn("well", "done")
+	contains(t, w.heard(), "The user undid")
+	w.restart()
+	w.answering(func() error { return w.Redo(t.Context()) }, yes)
+	w.holds("new", "x")
+	if changes := must(w.Diff(t.Context())); len(changes) != 2 {
+		t.Error(changes)
+	}
+}
+
+func TestUndoAsksForEachFileThatTheUserChanged(t *testing.T) {
+	w := start(t, python("for n in 'abc': open(n, 'w').write('model')"), done())
+	for _, name := range []string{"a", "b", "c"} {
+		w.write(name, "first")
+	}
+	w.turn("go", "done")
+	w.write("a", "mine")
+	w.write("b", "mine")
+	w.answering(w.undoLatest, yes, keep, overwrite)
+	w.holds("a", "mine")
+	w.holds("b", "first")
+	w.holds("c", "first")
+}
+
+func TestRewind(t *testing.T) {
+	for _, c := range []struct {
+		files, conversation bool
+		content             string
+	}{{true, true, "1"}, {true, false, "1"}, {false, true, "3"}} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			w := start(t, writes("a", "1"), done(), writes("a", "2"), done(), writes("a", "3"), done(), done())
+			for _, text := range []string{"first", "second", "third"} {
+				w.turn(text, "done")
+			}
+			w.answers = []int{yes}
+			if err := w.Rewind(t.Context(), 2, c.files, c.conversation); err != nil {
+				t.Fatal(err)
+			}
+			w.holds("a", c.content)
+			w.restart()
+			w.turn("fourth", "done")
+			if strings.Contains(w.heard(), "second") == c.conversation || all[Draft](w)[0].Text != "second" {
+				t.Error(w.heard())
+			}
+		})
+	}
+}
+
+func TestTriedCallIsAppliedWithoutRunningAgain(t *testing.T) {
+	w := start(t, python("import os, uuid\nn = uuid.uuid4().hex\nopen('a', 'w').write(n)\nos.remove('b')\nprint(n)"), done())
+	w.write("b", "old")
+	w.decide = func(offer Offer) Decision {
+		if offer.Trial == nil {
+			return Decision{Verdict: Try}
+		}
+		w.holds("a", missing)
+		w.holds("b", "old")
+		w.write("mine", "meanwhile")
+		return Decision{Verdict: Allow}
+	}
+	w.turn("go", "done")
+	trial := w.offers[1].Trial
+	w.holds("a", strings.TrimSpace(trial.Output))
+	if changes := all[CallFinished](w)[0].Changes; len(changes) != 2 || len(trial.Changes) != 2 {
+		t.Fatal(changes, trial.Changes)
+	}
+	w.answering(w.undoLatest, yes)
+	w.holds("b", "old")
+	w.holds("mine", "meanwhile")
+}
+
+func TestDiscardedTrialLeavesNoTraceInTheNext(t *testing.T) {
+	w := start(t, python("open('a', 'w').write('x')"), python("import os; print(os.listdir())"), done())
+	w.decide = inOrder(Decision{Verdict: Try}, Decision{}, Decision{Verdict: Try}, Decision{Verdict: Allow})
+	w.turn("go", "done")
+	w.outcomes(Denied, Succeeded)
+	w.holds("a", missing)
+	contains(t, w.heard(), "[]")
+}
+
+// fixture is a conversation that format 1 wrote. It must open whole in every later release, so it is never rewritten.
+const fixture = "testdata/format-1.jsonl"
+
+func (w *world) storeFixture(lines int) {
+	text := strings.Join(strings.SplitAfter(string(must(os.ReadFile(fixture))), "\n")[:lines], "")
+	text = strings.Replace(text, `"/project"`, fmt.Sprintf("%q", w.dir), 1)
+	w.conversation.Close()
+	if err := os.WriteFile(filepath.Join(w.store.Dir, "fixture.jsonl"), []byte(text), 0o600); err != nil {
+		w.t.Fatal(err)
+	}
+	w.Open(w.t.Context(), must(Resume(w.store, "fixture", w.dir)))
+}
+
+func fixtureLines() int { return strings.Count(string(must(os.ReadFile(fixture))), "\n") }
+
+func TestFormat1OpensWhole(t *testing.T) {
+	w := start(t, done())
+	w.storeFixture(fixtureLines())
+	if len(w.conversation.notices) > 0 || fmt.Sprint(w.conversation.Turns()) != "[write a note shorter, please]" {
+		t.Fatal(w.conversation.notices, w.conversation.Turns())
+	}
+	w.turn("and now", "done")
+	contains(t, w.heard(), "A note was written.", "shorter, please", "The user undid")
+	contains(t, Markdown(must(history.Store{Dir: "testdata"}.Read("format-1"))),
+		"# write a note", "Decision: deny, by user", "not that", "```diff\n@@", "added note.txt", "was undone", "went back to before turn 3")
+}
+
+func TestConversationCutAtAnyLineGoesOnAndRunsNothingAgain(t *testing.T) {
+	w := start(t, llmtest.Always(done()))
+	for lines := 1; lines <= fixtureLines(); lines++ {
+		w.storeFixture(lines)
+		w.turn("go on", "done") // the server checks that the history is well formed
+	}
+	if len(all[CallStarted](w)) > 0 || len(all[CallFinished](w)) == 0 {
+		t.Error(all[CallStarted](w), all[CallFinished](w))
+	}
+	for _, finished := range all[CallFinished](w) {
+		if finished.Outcome != Interrupted {
+			t.Error(finished)
+		}
+	}
+}

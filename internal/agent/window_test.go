@@ -1,0 +1,153 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sandpiper/internal/llmtest"
+	"sandpiper/skills"
+)
+
+func numbered(word string, n int) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, "%s number %d of the long file\n", word, i)
+	}
+	return text.String()
+}
+
+// longTurn scripts a model that makes so many calls, reading and writing in turn, and summarises when asked.
+func longTurn(w *world, calls int) {
+	w.write("big", numbered("line", 5000))
+	made := 0
+	w.server.Add(llmtest.Always(llmtest.Func(func(r llmtest.Request) llmtest.Step {
+		switch made++; {
+		case len(r.Tools) == 0:
+			made--
+			return llmtest.Says("Notes: reading big.")
+		case made == 1:
+			return llmtest.Calls(call("load_skill", "name", "read-file"))
+		case made > calls:
+			return done()
+		case made%2 == 0:
+			return llmtest.Calls(call("read_file", "path", "big", "offset", made*50, "limit", 30))
+		}
+		return writes("out", numbered(fmt.Sprint("item", made), 12))
+	})))
+}
+
+func TestLongTurnFitsASmallWindow(t *testing.T) {
+	for window, calls := range map[int]int{8192: 60, 4096: 12} {
+		t.Run(fmt.Sprint(window), func(t *testing.T) {
+			bothProtocols(t, func(t *testing.T, protocol llmtest.Protocol) {
+				w := startOn(t, protocol)
+				w.window(window)
+				longTurn(w, calls)
+				const request = "Go through  big, and keep\tthese words: ünïcode."
+				w.turn(request, "done")
+				lacks(t, w.notices(), "does not fit")
+				for _, r := range w.server.Requests() {
+					if r.Window != window || len(r.Tools) > 0 && !strings.HasSuffix(r.Messages[1].Content, request) {
+						t.Fatalf("window %d, request %q", r.Window, r.Messages[1].Content)
+					}
+				}
+				compactions := all[Compacted](w)
+				if n := len(all[CallFinished](w)); n != calls || len(compactions) == 0 || len(compactions) > calls/6+1 {
+					t.Fatalf("%d calls, %d compactions", n, len(compactions))
+				}
+				if window == 8192 {
+					contains(t, w.heard(), "Notes: reading big.", strings.TrimSpace(must(w.Tools.Skills.Body("read-file"))))
+				}
+				before := w.conversation.next()
+				if w.restart(); fmt.Sprint(w.conversation.next()) != fmt.Sprint(before) {
+					t.Error("the stored conversation replays to other messages")
+				}
+			})
+		})
+	}
+}
+
+func TestOldOutputGoesBeforeAnythingIsSummarised(t *testing.T) {
+	w := start(t)
+	w.window(8192)
+	w.write("big", numbered("line", 5000))
+	for i := range 8 {
+		w.server.Add(llmtest.Calls(call("read_file", "path", "big", "offset", 1+i*200)))
+	}
+	w.server.Add(done())
+	w.turn("read", "done")
+	if first := all[Compacted](w)[0]; first.Summary != "" || len(first.Cleared) == 0 {
+		t.Errorf("%+v", first)
+	}
+	contains(t, w.heard(), clearedOutput, "line number 1400 ")
+}
+
+func TestOverflowCompactsAndRetriesOnce(t *testing.T) {
+	bothProtocols(t, func(t *testing.T, protocol llmtest.Protocol) {
+		w := startOn(t, protocol, reads("big"), done(), llmtest.Overflows(), done(), reads("big"), done(), llmtest.Overflows(), llmtest.Overflows())
+		w.write("big", numbered("line", 500))
+		w.turn("read", "done")
+		w.turn("once", "done")
+		w.turn("read", "done")
+		w.turn("twice", "error")
+		contains(t, w.notices(), "--context")
+	})
+}
+
+func TestCompactOnDemand(t *testing.T) {
+	w := start(t, llmtest.Says(numbered("thought", 100)), llmtest.Says(numbered("idea", 100)), llmtest.Says("We mused."), done())
+	w.turn("muse", "done")
+	w.turn("more", "done")
+	if err := w.Compact(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	w.turn("next", "done")
+	contains(t, w.heard(), "We mused.", "next")
+	lacks(t, w.heard(), "thought number 50")
+}
+
+func TestEstimateFollowsTheServersCount(t *testing.T) {
+	w := start(t, done())
+	w.turn(numbered("1234 5678", 100), "done")
+	if got, want := w.Measure().Tokens, w.lastRequest().Tokens(); got < want || got > want+30 {
+		t.Errorf("estimated %d after the server counted %d", got, want)
+	}
+}
+
+func TestWhatDoesNotFitIsNamed(t *testing.T) {
+	w := start(t, done(), done())
+	w.window(4096)
+	w.write("AGENTS.md", numbered("rule", 3000))
+	w.write("my notes", numbered("note", 3000))
+	folder := t.TempDir()
+	for i := range 30 {
+		dir := filepath.Join(folder, fmt.Sprint("zone-", i))
+		text := fmt.Sprintf("---\nname: zone-%d\ndescription: %s\n---\nBody.\n", i, strings.Repeat("long ", 30))
+		if os.Mkdir(dir, 0o755) != nil || os.WriteFile(filepath.Join(dir, "SKILL.md"), []byte(text), 0o644) != nil {
+			t.Fatal("cannot write a skill")
+		}
+	}
+	w.Tools.Skills = skills.Load(folder)
+	w.turn(`see @"my notes" and @decorator`, "done")
+	w.turn("again", "done")
+	contains(t, w.lastRequest().Messages[0].Content, "rule number 0 ", "left out", "More skills")
+	contains(t, w.heard(), "note number 0 ", "left out")
+	contains(t, w.notices(), "AGENTS.md would fill", "my notes would fill", "zone-9")
+	contains(t, w.Context(), "AGENTS.md", "skill list", "tools", "free")
+	if n := strings.Count(w.notices(), "AGENTS.md would"); n != 1 || len(all[Compacted](w)) > 0 {
+		t.Errorf("%d notices, %d compactions", n, len(all[Compacted](w)))
+	}
+}
+
+func TestMessageLargerThanTheWindowIsRefusedNotCut(t *testing.T) {
+	w := start(t)
+	w.window(4096)
+	_, err := w.Turn(t.Context(), numbered("word", 2000))
+	contains(t, fmt.Sprint(err), "the window has 4096", "Shorten")
+	if len(all[TurnStarted](w)) > 0 {
+		t.Error("a turn was stored")
+	}
+}
