@@ -1,7 +1,186 @@
 package session
 
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/config"
+	"sandpiper/skills"
+)
+
 // Command is an entry of the / menu.
 type Command struct {
 	// Name has no slash. Args is a hint such as "NAME…", empty for a command that takes none.
 	Name, Args, Description string
+}
+
+type command struct {
+	Command
+	// with is withAgent or withModel.
+	with func(context.Context, func(context.Context) error) error
+	run  func(ctx context.Context, args string) error
+}
+
+func (s *Session) builtIn() []command {
+	return []command{
+		{Command{"undo", "", "take back the latest call that changed files"}, s.withAgent, s.undo},
+		{Command{"redo", "", "reverse the latest undo"}, s.withAgent, s.redo},
+		{Command{"rewind", "", "go back to an earlier turn: files, conversation or both"}, s.withAgent, s.rewind},
+		{Command{"diff", "", "show all that calls changed in this conversation"}, s.withAgent, s.diff},
+		{Command{"plan", "[REQUEST]", "let only reading tools run, until you accept a plan"}, unlocked, s.plan},
+		{Command{"new", "", "start a new conversation"}, s.withAgent, s.newConversation},
+		{Command{"resume", "[ID]", "go on with a stored conversation"}, s.withAgent, s.resume},
+		{Command{"model", "[URL] [NAME]", "switch the model or the server"}, s.withAgent, s.switchModel},
+		{Command{"think", "[LEVEL]", "set thinking: default, off, on, low, medium, high"}, s.withModel, s.think},
+		{Command{"context", "", "show what fills the window"}, s.withModel, s.showContext},
+		{Command{"compact", "", "shorten the model's view of the conversation"}, s.withModel, s.compact},
+		{Command{"install", "[NAME…]", "add packages, or the project's dependencies, to the sandbox"}, s.withAgent, s.install},
+		{Command{"reset", "", "restart the sandbox, dropping kept variables and /tmp"}, s.withAgent, s.reset},
+		{Command{"skills", "", "list the skills, and why any was skipped"}, s.withAgent, s.showSkills},
+		{Command{"trust", "", "review the workspace's own skills and sandbox files"}, s.withAgent, s.trust},
+	}
+}
+
+func unlocked(ctx context.Context, job func(context.Context) error) error { return job(ctx) }
+
+func (s *Session) commands() []command {
+	commands := s.builtIn()
+	if set := s.skills.Load(); set != nil {
+		for _, skill := range set.List() {
+			if !slices.ContainsFunc(commands, func(c command) bool { return c.Name == skill.Name }) {
+				commands = append(commands, command{Command{skill.Name, "[REQUEST]", "skill: " + skill.Description}, unlocked, s.startSkill(set, skill.Name)})
+			}
+		}
+	}
+	return commands
+}
+
+// Commands lists the / menu: the built-in commands, then the skills.
+func (s *Session) Commands() (list []Command) {
+	for _, c := range s.commands() {
+		list = append(list, c.Command)
+	}
+	return list
+}
+
+func (s *Session) command(ctx context.Context, name, args string) error {
+	var known []string
+	for _, c := range s.commands() {
+		if c.Name == name {
+			return c.with(ctx, func(ctx context.Context) error { return c.run(ctx, args) })
+		}
+		known = append(known, c.Name)
+	}
+	if nearest := config.Nearest(name, known); nearest != "" {
+		return fmt.Errorf("there is no command /%s; did you mean /%s?", name, nearest)
+	}
+	return fmt.Errorf("there is no command /%s; typing / lists them", name)
+}
+
+func (s *Session) startSkill(set *skills.Set, name string) func(context.Context, string) error {
+	return func(ctx context.Context, args string) error {
+		body, err := set.Body(name)
+		if err != nil {
+			return err
+		}
+		return s.Prompt(ctx, strings.TrimSpace("/"+name+" "+args), agent.Attachment{Name: "Follow the skill " + name, Text: body})
+	}
+}
+
+func (s *Session) showSkills(context.Context, string) error {
+	s.user.Show(agent.Document{Title: "Skills", Body: []agent.Section{{Text: ListSkills(s.skills.Load())}}})
+	return nil
+}
+
+// ListSkills describes each skill, and says why any was skipped.
+func ListSkills(set *skills.Set) string {
+	var out strings.Builder
+	for _, skill := range set.List() {
+		fmt.Fprintf(&out, "%s (%s)\n    %s\n", skill.Name, skill.Source, strings.Join(strings.Fields(skill.Description), " "))
+		for _, warning := range skill.Warnings {
+			fmt.Fprintf(&out, "    warning: %s\n", warning)
+		}
+	}
+	for _, skipped := range set.Skipped() {
+		fmt.Fprintf(&out, "skipped %s\n    %s\n", skipped.Path, skipped.Reason)
+	}
+	return out.String()
+}
+
+func (s *Session) think(ctx context.Context, level string) (err error) {
+	if !s.agent.Model.Thinking {
+		return fmt.Errorf("%s has no thinking to set", s.agent.Model.Name)
+	}
+	levels := []string{"default", "off", "on", "low", "medium", "high"}
+	if level == "" {
+		var choices []agent.Choice
+		for _, level := range levels {
+			choices = append(choices, agent.Choice{Label: level})
+		}
+		if level, err = s.pick(ctx, "Thinking", choices); err != nil || level == "" {
+			return err
+		}
+	}
+	if !slices.Contains(levels, level) {
+		return errors.New("/think takes one of: " + strings.Join(levels, ", "))
+	}
+	s.agent.Think = strings.TrimPrefix(level, "default")
+	s.tell(agent.Info, "Thinking: %s.", level)
+	return nil
+}
+
+func (s *Session) showContext(ctx context.Context, _ string) error {
+	s.agent.Tools.Outside = s.outside.tools(ctx)
+	s.user.Show(agent.Document{Title: "What fills the window, in estimated tokens", Body: []agent.Section{{Text: s.agent.Context()}}})
+	return nil
+}
+
+func (s *Session) compact(ctx context.Context, _ string) error { return s.agent.Compact(ctx) }
+
+func (s *Session) reset(context.Context, string) error {
+	s.reopen()
+	s.tell(agent.Info, "The sandbox was restarted.")
+	return nil
+}
+
+// plan switches plan mode on or off; with a request, it switches it on and starts the turn.
+func (s *Session) plan(ctx context.Context, request string) error {
+	err := s.withAgent(ctx, func(context.Context) error {
+		s.setPlan(!s.agent.Plan || request != "")
+		return nil
+	})
+	if err != nil || request == "" {
+		return err
+	}
+	return s.Prompt(ctx, request)
+}
+
+func (s *Session) setPlan(on bool) {
+	switch {
+	case on == s.agent.Plan:
+	case on:
+		s.tell(agent.Info, "Plan mode: only reading tools run until you accept a plan. /plan leaves it.")
+	default:
+		s.tell(agent.Info, "Plan mode is off.")
+		s.agent.Note("Plan mode is over; every tool may be used again.")
+	}
+	s.agent.Plan = on
+	s.showMode()
+}
+
+func (s *Session) offerPlan(ctx context.Context) error {
+	answer, err := s.user.Ask(ctx, agent.Question{
+		Title:   "Accept this plan?",
+		Choices: []agent.Choice{{Key: 'y', Label: "accept and start"}, {Key: 'n', Label: "keep planning"}},
+	})
+	if err != nil || answer != 0 {
+		return err
+	}
+	s.setPlan(false)
+	_, err = s.agent.Turn(ctx, "I accept the plan. Carry it out.")
+	return err
 }

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/termtext"
+)
+
+// console is the user of a command with no screen. Replies go to standard output, and all else to standard error.
+type console struct {
+	// ask answers questions; without it they are dismissed unseen.
+	ask func(context.Context, agent.Question) (int, error)
+
+	mu sync.Mutex
+	// streamed is set while a reply is being printed as it comes.
+	streamed bool
+}
+
+// Approve denies: with no screen, nobody can read the card.
+func (c *console) Approve(context.Context, agent.Offer) (agent.Decision, error) {
+	return agent.Decision{Unasked: true, Reason: "nobody is there to approve it (see --approve)"}, nil
+}
+
+func (c *console) Ask(ctx context.Context, question agent.Question) (int, error) {
+	if c.ask == nil {
+		return agent.Dismissed, nil
+	}
+	return c.ask(ctx, question)
+}
+
+func (c *console) Show(event agent.Event) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch e := event.(type) {
+	case agent.Streamed:
+		// Only a terminal: a reply that breaks off is asked for again, and a pipe should get it once.
+		if e.Text != "" && isTerminal(os.Stdout) {
+			c.streamed = true
+			fmt.Print(plain(e.Text))
+		}
+	case agent.Replied:
+		if !c.endStream() && e.Text != "" {
+			fmt.Println(plain(strings.TrimSuffix(e.Text, "\n")))
+		}
+	case agent.CallProposed:
+		note("→ %s %s", termtext.Line(e.Tool), termtext.Line(e.Summary))
+	case agent.CallFinished:
+		showResult(e.Result)
+	case agent.Undone:
+		for _, path := range e.Skipped {
+			note("Skipped %s: it has changed since that call.", termtext.Line(path))
+		}
+		note("Undone: %d path(s) restored.", len(e.Changes))
+	case agent.Notice:
+		c.endStream()
+		note("%s: %s", e.Level, e.Text)
+	case agent.Progress:
+		if e.Line != "" {
+			buildProgress(e.Line)
+		}
+	}
+}
+
+func (c *console) endStream() (was bool) {
+	if was, c.streamed = c.streamed, false; was {
+		fmt.Println()
+	}
+	return was
+}
+
+func showResult(result agent.Result) {
+	if result.ExitCode != nil && result.Output != "" {
+		note("%s", indented(result.Output))
+	}
+	status := fmt.Sprintf("  %s in %d ms", result.Outcome, result.DurationMS)
+	if result.ExitCode != nil && *result.ExitCode != 0 {
+		status += fmt.Sprintf(", exit code %d", *result.ExitCode)
+	} else if result.ExitCode == nil && result.Outcome == agent.Failed && result.Output != "" {
+		status += ": " + result.Output
+	}
+	note("%s", status)
+	for _, text := range slices.Concat(result.Notes, result.Figures) {
+		note("%s", indented(text))
+	}
+	for _, connection := range result.Connections {
+		note("  %s", describeConnection(connection))
+	}
+	for _, change := range result.Changes {
+		note("  %s", termtext.Line(change.String()))
+	}
+}
+
+func indented(text string) string {
+	return "  " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n  ")
+}
+
+// questioner prints questions and reads the answers from standard input.
+type questioner struct {
+	input *bufio.Reader
+	// yes takes every question's first choice, which for a file that the user changed is to keep it.
+	yes bool
+}
+
+func (q *questioner) ask(ctx context.Context, question agent.Question) (int, error) {
+	fmt.Println(termtext.Line(question.Title))
+	for _, section := range question.Body {
+		for _, text := range []string{section.Text, section.Code} {
+			if text != "" {
+				fmt.Println(indented(termtext.Reveal(text)))
+			}
+		}
+		for _, change := range section.Changes {
+			fmt.Println("  " + termtext.Line(change.String()))
+		}
+	}
+	if q.yes {
+		fmt.Println("--yes:", question.Choices[0].Label)
+		return 0, nil
+	}
+	var hints []string
+	for _, choice := range question.Choices {
+		hints = append(hints, fmt.Sprintf("%c: %s", choice.Key, choice.Label))
+	}
+	fmt.Printf("[%s] ", strings.Join(hints, ", "))
+	answer, err := q.readLine(ctx)
+	if !isTerminal(os.Stdin) {
+		fmt.Println()
+	}
+	return slices.IndexFunc(question.Choices, func(c agent.Choice) bool {
+		return answer == string(c.Key) || c.Key == 'y' && answer == "yes"
+	}), err
+}
+
+// readLine gives up on Ctrl+C. Its goroutine cannot be stopped, but the program is then ending.
+func (q *questioner) readLine(ctx context.Context) (string, error) {
+	if q.input == nil {
+		q.input = bufio.NewReader(os.Stdin)
+	}
+	lines := make(chan string, 1)
+	go func() {
+		line, _ := q.input.ReadString('\n')
+		lines <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case line := <-lines:
+		return line, nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sandpiper/internal/modelserver"
+	"sandpiper/internal/session"
+	"sandpiper/internal/setup"
+	"sandpiper/internal/workspace"
+)
+
+// smallestWindow is the least in which short work can be done.
+const smallestWindow = 4096
+
+type check struct {
+	Name string `json:"name"`
+	// Status is "ok", "warning" or "failed".
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+type report struct {
+	OK     bool    `json:"ok"`
+	Checks []check `json:"checks"`
+}
+
+func (r *report) pass(name, detail string) {
+	r.Checks = append(r.Checks, check{Name: name, Status: "ok", Detail: detail})
+}
+
+func (r *report) warn(name, detail, fix string) {
+	r.Checks = append(r.Checks, check{Name: name, Status: "warning", Detail: detail, Fix: fix})
+}
+
+func (r *report) fail(name, detail, fix string) {
+	r.OK, r.Checks = false, append(r.Checks, check{Name: name, Status: "failed", Detail: detail, Fix: fix})
+}
+
+func doctorCommand(f *flags) *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "doctor", Short: "Check the engine, image, isolation, server and model", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			r := f.examine(command)
+			if err := command.Context().Err(); err != nil {
+				return err
+			}
+			if !asJSON {
+				r.print()
+			} else if err := writeJSON(os.Stdout, r); err != nil {
+				return err
+			}
+			if !r.OK {
+				return exitStatus(1)
+			}
+			return nil
+		},
+	}
+	f.addModel(command)
+	f.addSandbox(command)
+	command.Flags().BoolVar(&asJSON, "json", false, "print the checks as JSON")
+	return command
+}
+
+func (f *flags) examine(command *cobra.Command) *report {
+	r := &report{OK: true}
+	s, err := f.settings(command)
+	if err != nil {
+		r.fail("configuration", err.Error(), "Correct what is named, then run doctor again.")
+		return r
+	}
+	r.pass("configuration", "valid")
+	if s.Workspace, err = workspace.Open(f.dir()); err != nil {
+		r.fail("workspace", err.Error(), "Run from a project's folder, or name one with --workdir.")
+	} else {
+		r.pass("workspace", s.Workspace.Dir())
+	}
+	r.examineSandbox(command.Context(), s)
+	r.examineModel(command.Context(), s)
+	return r
+}
+
+func (r *report) examineSandbox(ctx context.Context, s setup.Setup) {
+	box, config, err := openSandbox(ctx, s)
+	if err != nil {
+		r.fail("engine and image", err.Error(), "Do as the message says; `make setup` in a clone installs an engine and builds the image.")
+		return
+	}
+	defer box.Close()
+	info := box.Info()
+	r.pass("engine", session.Describe(config, info))
+	if info.Engine != "bubblewrap" {
+		r.pass("image", "built, and its runner answers")
+	}
+	for _, warning := range info.Warnings {
+		r.warn("limits", warning, "Use a Docker or Podman engine with cgroup limits.")
+	}
+	checks, err := box.Probe(ctx)
+	if err != nil {
+		r.fail("isolation", err.Error(), "Rebuild the image: sandpiper sandbox build --force")
+	}
+	for _, c := range checks {
+		if c.OK {
+			r.pass(c.Name, c.Detail)
+		} else {
+			r.fail(c.Name, c.Detail, c.Fix)
+		}
+	}
+}
+
+func (r *report) examineModel(ctx context.Context, s setup.Setup) {
+	server, err := modelserver.Find(ctx, s.Config.Server, os.Getenv(keyVariable))
+	if err != nil {
+		r.fail("server", err.Error(), "Start one (ollama serve, or llama-server -m FILE), or name it with --server.")
+		return
+	}
+	r.pass("server", server.Kind+" at "+server.URL)
+	model, err := session.Choose(ctx, server, session.WishOf(s))
+	if err != nil {
+		r.fail("model", err.Error(), "Download or load a model, or name one that the server has with --model.")
+		return
+	}
+	r.pass("model", model.Name)
+	if model.Tools {
+		r.pass("tool support", "native")
+	} else {
+		r.warn("tool support", "none, so tools are described in the prompt", "A model trained for tools does better; llama-server needs --jinja.")
+	}
+	if detail := fmt.Sprintf("%d tokens", model.Window); model.Window >= smallestWindow {
+		r.pass("window", detail)
+	} else {
+		r.fail("window", detail, fmt.Sprintf("Give the model at least %d: --context for Ollama, -c for llama-server.", smallestWindow))
+	}
+}
+
+func (r *report) print() {
+	marks := map[string]string{"ok": "✓", "warning": "!", "failed": "✗"}
+	const margin = "\n                        "
+	for _, c := range r.Checks {
+		text := c.Detail
+		if c.Fix != "" {
+			text += "\nFix: " + c.Fix
+		}
+		fmt.Printf("%s %-21s %s\n", marks[c.Status], c.Name, strings.ReplaceAll(plain(text), "\n", margin))
+	}
+}

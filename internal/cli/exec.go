@@ -1,0 +1,227 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sandpiper/internal/setup"
+	"sandpiper/internal/termtext"
+	"sandpiper/internal/textfile"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/xdg"
+	"sandpiper/sandbox"
+	"sandpiper/sandbox/redact"
+)
+
+// timeoutStatus is what timeout(1) exits with.
+const timeoutStatus = 124
+
+type execution struct {
+	asJSON bool
+	input  string
+	// advise prints screening's notes. With no card to pin them on, that is done only on request.
+	advise   bool
+	redactor *redact.Redactor
+}
+
+func execCommand(f *flags) *cobra.Command {
+	var e execution
+	command := &cobra.Command{
+		Use:   "exec FILE|- [-- ARG…]",
+		Short: "Run Python in the sandbox, with no model",
+		Long: `Run Python in the sandbox, with no model. Output is streamed and the status is the code's own,
+or 124 after a timeout. Output is redacted only when --redact is given.`,
+		Example: `  echo 'result = sum(INPUT_DATA)' | sandpiper exec --json --input numbers.json -`,
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			call, err := e.read(args)
+			if err != nil {
+				return err
+			}
+			s, err := f.setup(command)
+			if err != nil {
+				return err
+			}
+			e.advise = command.Flags().Changed("screen") && s.Config.Screen == "advise"
+			if command.Flags().Changed("redact") && s.Config.Redact != string(redact.Off) {
+				if e.redactor, err = s.Redactor(redact.Off); err != nil {
+					return err
+				}
+			}
+			return e.run(command.Context(), s, call)
+		},
+	}
+	f.addSandbox(command)
+	command.Flags().BoolVar(&e.asJSON, "json", false, "print the result as JSON, with the variable result as data")
+	command.Flags().StringVar(&e.input, "input", "", "a JSON `FILE` that the code reads as INPUT_DATA")
+	return command
+}
+
+func (e *execution) read(args []string) (sandbox.Call, error) {
+	call := sandbox.Call{Filename: args[0], Args: args[1:], Echo: true, WantData: e.asJSON}
+	if args[0] == "-" && e.input == "-" {
+		return call, errors.New("standard input cannot be both the code and --input")
+	}
+	var err error
+	if call.Code, err = readText(args[0]); err != nil {
+		return call, fmt.Errorf("cannot read the code: %w", err)
+	}
+	if args[0] == "-" {
+		call.Filename = "<stdin>"
+	}
+	if e.input == "" {
+		return call, nil
+	}
+	text, err := readText(e.input)
+	if err != nil {
+		return call, fmt.Errorf("cannot read --input: %w", err)
+	}
+	var fault *json.SyntaxError
+	if errors.As(json.Unmarshal([]byte(text), &call.Input), &fault) {
+		return call, fmt.Errorf("--input %s is not JSON: line %d: %w", e.input, strings.Count(text[:fault.Offset], "\n")+1, fault)
+	}
+	return call, nil
+}
+
+func readText(name string) (string, error) {
+	read := os.ReadFile
+	if name == "-" {
+		read = func(string) ([]byte, error) { return io.ReadAll(os.Stdin) }
+	}
+	data, err := read(name)
+	if err != nil {
+		return "", err
+	}
+	return textfile.Decode(data)
+}
+
+func (e *execution) run(ctx context.Context, s setup.Setup, call sandbox.Call) error {
+	s.Review(ctx, &console{})
+	box, _, err := openSandbox(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	for _, warning := range box.Info().Warnings {
+		note("warning: %s", warning)
+	}
+	result, err := e.call(ctx, box, s.Config.Screen, call)
+	if err != nil {
+		return err
+	}
+	result.Output, result.Error, result.Data = e.redactor.Text(result.Output), e.redactor.Text(result.Error), e.redactor.JSON(result.Data)
+	if e.asJSON {
+		err = writeJSON(os.Stdout, result)
+	} else {
+		err = e.finish(result)
+	}
+	switch {
+	case err != nil || result.Success:
+		return err
+	case result.KillReason == sandbox.KilledTimeout:
+		return exitStatus(timeoutStatus)
+	case result.KillReason == sandbox.KilledCancelled:
+		return exitStatus(interruptedStatus)
+	}
+	return exitStatus(cmp.Or(result.ExitCode&0xff, 1))
+}
+
+func openSandbox(ctx context.Context, s setup.Setup) (*sandbox.Sandbox, sandbox.Config, error) {
+	config, err := s.Sandbox(s.Skills())
+	if err != nil {
+		return nil, config, err
+	}
+	config.Progress = buildProgress
+	box, err := sandbox.Open(ctx, config)
+	return box, config, err
+}
+
+func (e *execution) call(ctx context.Context, box *sandbox.Sandbox, screen string, call sandbox.Call) (sandbox.Result, error) {
+	if screen == "block" || e.advise {
+		findings, err := box.Screen(ctx, call)
+		if err != nil {
+			return sandbox.Result{}, err
+		}
+		if reason := tools.Refusal(findings, screen); reason != "" {
+			reason = "blocked by screening: " + reason
+			return sandbox.Result{ExitCode: 1, Error: reason, Cause: reason}, nil
+		}
+		for _, finding := range findings {
+			note("screening: line %d: %s", finding.Line, finding.Text)
+		}
+	}
+	if e.streams() {
+		call.Stdout, call.Stderr = guarded(os.Stdout), guarded(os.Stderr)
+	}
+	return box.Run(ctx, call)
+}
+
+// streams is false under redaction, which must see a secret whole.
+func (e *execution) streams() bool { return !e.asJSON && e.redactor == nil }
+
+// guarded passes every byte to a pipe or file, and no escape sequence to a terminal.
+func guarded(file *os.File) io.Writer {
+	if !isTerminal(file) {
+		return file
+	}
+	return &tools.TextWriter{Show: func(text string) {
+		pieces := strings.Split(text, "\r") // a progress bar may still redraw its line
+		for i, piece := range pieces {
+			pieces[i] = plain(piece)
+		}
+		fmt.Fprint(file, strings.Join(pieces, "\r"))
+	}}
+}
+
+// finish says what the stream could not.
+func (e *execution) finish(result sandbox.Result) error {
+	if !e.streams() {
+		fmt.Fprint(guarded(os.Stdout), result.Output)
+		fmt.Fprint(guarded(os.Stderr), result.Error)
+	} else if result.Cause != "" {
+		note("sandpiper: %s", result.Cause)
+	}
+	for _, text := range result.Notes {
+		note("sandpiper: %s", e.redactor.Text(text))
+	}
+	for _, connection := range result.Connections {
+		note("sandpiper: %s", describeConnection(connection))
+	}
+	for _, figure := range result.Figures {
+		path, err := saveFigure(figure)
+		if err != nil {
+			return fmt.Errorf("cannot save a figure: %w", err)
+		}
+		note("sandpiper: figure saved as %s", path)
+	}
+	return nil
+}
+
+func saveFigure(figure sandbox.Figure) (string, error) {
+	folder := filepath.Join(xdg.Cache(), "figures")
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp(folder, "figure-*.png")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(figure.PNG)
+	return file.Name(), errors.Join(err, file.Close())
+}
+
+func describeConnection(c sandbox.Connection) string {
+	if c.Allowed {
+		return termtext.Line(strings.TrimSpace(fmt.Sprintf("connection to %s (%s) %s", c.Host, c.Address, c.Reason)))
+	}
+	return termtext.Line(fmt.Sprintf("connection to %s refused: %s", c.Host, c.Reason))
+}

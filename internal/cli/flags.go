@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/config"
+	"sandpiper/internal/session"
+	"sandpiper/internal/setup"
+	"sandpiper/internal/workspace"
+	"sandpiper/internal/xdg"
+)
+
+// keyVariable holds the key for a model server. It is no flag, since flags show in the list of processes.
+const keyVariable = "SANDPIPER_API_KEY"
+
+// flags are the values of every flag. Only those that were given count.
+type flags struct {
+	files   setup.Files
+	version string
+	workdir string
+
+	given config.Config
+	// overlays lay one given flag over the configuration, by the flag's name.
+	overlays map[string]func(*config.Config)
+
+	resume      string
+	continues   bool
+	exact       bool
+	temperature float64
+}
+
+// bind declares a flag for one field of the configuration.
+func bind[T any](f *flags, declare func(*T, string, T, string), name string, field func(*config.Config) *T, usage string) {
+	defaults := config.Default()
+	declare(field(&f.given), name, *field(&defaults), usage)
+	if f.overlays == nil {
+		f.overlays = map[string]func(*config.Config){}
+	}
+	f.overlays[name] = func(c *config.Config) { *field(c) = *field(&f.given) }
+}
+
+func choices(command *cobra.Command, flag string, values ...string) {
+	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // fails only for a flag that does not exist
+}
+
+func (f *flags) addModel(command *cobra.Command) {
+	set := command.Flags()
+	bind(f, set.StringVar, "server", func(c *config.Config) *string { return &c.Server }, "the model server's `URL` (default: $OLLAMA_HOST, else the usual local ports)")
+	bind(f, set.StringVar, "model", func(c *config.Config) *string { return &c.Model }, "the model's `NAME` (default: the last one used here, else the first with tools)")
+	bind(f, set.IntVar, "context", func(c *config.Config) *int { return &c.Context }, "a context window of `N` tokens (default: from the server)")
+}
+
+func (f *flags) addAgent(command *cobra.Command) {
+	f.addModel(command)
+	f.addSandbox(command)
+	set := command.Flags()
+	bind(f, set.StringVar, "approve", func(c *config.Config) *string { return &c.Approve }, "which calls run unasked: `MODE` is ask (none), reads or all")
+	bind(f, set.IntVar, "max-steps", func(c *config.Config) *int { return &c.MaxSteps }, "ask before a turn takes more than `N` steps")
+	bind(f, set.StringVar, "think", func(c *config.Config) *string { return &c.Think }, "thinking `LEVEL`: off, on, low, medium or high (default: the model's own)")
+	set.BoolVar(&f.continues, "continue", false, "go on with this workspace's latest conversation")
+	set.StringVar(&f.resume, "resume", "", "go on with the conversation `ID`")
+	set.Float64Var(&f.temperature, "temperature", 0, "sample at temperature `T` (default: the server's own)")
+	set.BoolVar(&f.exact, "no-repairs", false, "take the model's calls exactly as they come, to measure what repairs are worth")
+	choices(command, "approve", "ask", "reads", "all")
+	choices(command, "think", "off", "on", "low", "medium", "high")
+}
+
+func (f *flags) addEngine(command *cobra.Command) {
+	set := command.Flags()
+	bind(f, set.StringVar, "compose-file", func(c *config.Config) *string { return &c.ComposeFile }, "the compose `FILE` that defines the sandbox")
+	bind(f, set.StringVar, "sandbox", func(c *config.Config) *string { return &c.Sandbox }, "the `ENGINE`: auto, docker or bubblewrap")
+	choices(command, "sandbox", "auto", "docker", "bubblewrap")
+}
+
+func (f *flags) addSandbox(command *cobra.Command) {
+	f.addEngine(command)
+	set := command.Flags()
+	bind(f, set.DurationVar, "timeout", func(c *config.Config) *time.Duration { return &c.Timeout }, "the `TIME` that a call may take")
+	bind(f, set.BoolVar, "fresh", func(c *config.Config) *bool { return &c.Fresh }, "a new container for each call")
+	bind(f, set.BoolVar, "keep-state", func(c *config.Config) *bool { return &c.KeepState }, "keep Python variables from call to call")
+	bind(f, set.StringVar, "screen", func(c *config.Config) *string { return &c.Screen }, "screening before a call: `MODE` is advise, block or off")
+	bind(f, set.StringVar, "redact", func(c *config.Config) *string { return &c.Redact }, "redaction after a call: `LEVEL` is secrets, strict or off")
+	bind(f, set.StringArrayVar, "mount", func(c *config.Config) *[]string { return &c.Mounts }, "an extra folder, as `HOST:INSIDE[:rw]`; repeatable")
+	bind(f, set.StringSliceVar, "allow-host", func(c *config.Config) *[]string { return &c.AllowHosts }, "let calls reach `NAME[:PORT]`; repeatable")
+	bind(f, set.StringSliceVar, "allow-import", func(c *config.Config) *[]string { return &c.AllowImports }, "let Python import only `MODULE`; repeatable")
+	bind(f, set.StringSliceVar, "allow-command", func(c *config.Config) *[]string { return &c.AllowCommands }, "let the shell run only `NAME`; repeatable")
+	choices(command, "screen", "advise", "block", "off")
+	choices(command, "redact", "secrets", "strict", "off")
+}
+
+// settings lays the environment over config.toml, and the flags over both.
+func (f *flags) settings(command *cobra.Command) (setup.Setup, error) {
+	c, err := config.Load(filepath.Join(xdg.Config(), "config.toml"))
+	if err != nil {
+		return setup.Setup{}, err
+	}
+	if os.Getenv("OLLAMA_HOST") != "" {
+		c.Server = "" // the search for a server reads it
+	}
+	given := command.Flags().Changed
+	// These two exclude each other, and a flag beats the file.
+	c.Fresh, c.KeepState = c.Fresh && !given("keep-state"), c.KeepState && !given("fresh")
+	for name, overlay := range f.overlays {
+		if given(name) {
+			overlay(&c)
+		}
+	}
+	return setup.Setup{Files: f.files, Config: c}, c.Validate()
+}
+
+func (f *flags) dir() string { return cmp.Or(f.workdir, os.Getenv("SANDBOX_WORKDIR"), ".") }
+
+// setup is settings with the workspace, which stays open until the program ends.
+func (f *flags) setup(command *cobra.Command) (setup.Setup, error) {
+	s, err := f.settings(command)
+	if err == nil {
+		s.Workspace, err = workspace.Open(f.dir())
+	}
+	return s, err
+}
+
+// sessionOptions opens a stored conversation at once, so that a wrong id is an error before any screen.
+func (f *flags) sessionOptions(command *cobra.Command) (options session.Options, err error) {
+	if options.Setup, err = f.setup(command); err != nil {
+		return options, err
+	}
+	if _, err := options.Sandbox(nil); err != nil {
+		return options, err
+	}
+	options.Key, options.Exact = os.Getenv(keyVariable), f.exact
+	if command.Flags().Changed("temperature") {
+		options.Temperature = &f.temperature
+	}
+	dir, id := options.Workspace.Dir(), f.resume
+	if f.continues {
+		entries, err := setup.History().List(dir)
+		switch {
+		case err != nil:
+			return options, err
+		case id != "":
+			return options, errors.New("give --continue or --resume, not both")
+		case len(entries) == 0:
+			return options, errors.New("this workspace has no conversation to continue; start one without --continue")
+		}
+		id = entries[0].ID
+	}
+	if id != "" {
+		options.Conversation, err = agent.Resume(setup.History(), id, dir)
+	}
+	return options, err
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"sandpiper/internal/setup"
+	"sandpiper/internal/workspace"
+	"sandpiper/internal/xdg"
+	"sandpiper/sandbox"
+)
+
+func sandboxCommand(f *flags) *cobra.Command {
+	command := &cobra.Command{
+		Use: "sandbox", Short: "Edit, build and clean up the sandbox", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(initCommand(f), buildCommand(f), pruneCommand(f))
+	return command
+}
+
+func initCommand(f *flags) *cobra.Command {
+	var force bool
+	command := &cobra.Command{
+		Use: "init", Short: "Write the compose file and Dockerfile to your config folder, to edit", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if err := os.MkdirAll(xdg.Config(), 0o700); err != nil {
+				return err
+			}
+			return errors.Join(writeCopy(setup.ComposeName, f.files.Compose, force), writeCopy(setup.DockerfileName, f.files.Dockerfile, force))
+		},
+	}
+	command.Flags().BoolVar(&force, "force", false, "replace the copies that are there")
+	return command
+}
+
+func writeCopy(name string, text []byte, force bool) error {
+	path := filepath.Join(xdg.Config(), name)
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) && !force {
+		fmt.Println("kept", path, "(--force replaces it)")
+		return nil
+	}
+	if err := os.WriteFile(path, text, 0o644); err != nil {
+		return err
+	}
+	fmt.Println("wrote", path)
+	return nil
+}
+
+func buildCommand(f *flags) *cobra.Command {
+	var force, project bool
+	var questions questioner
+	command := &cobra.Command{
+		Use: "build [PACKAGE…]", Short: "Build the sandbox image now; with packages or --project, the project's too",
+		RunE: func(command *cobra.Command, packages []string) error {
+			s, err := f.settings(command)
+			if err != nil {
+				return err
+			}
+			project = project || len(packages) > 0
+			// The plain image can be built from any folder, the home folder too.
+			if s.Workspace, err = workspace.Open(f.dir()); err != nil && project {
+				return err
+			}
+			if project {
+				built, err := s.Install(command.Context(), &console{ask: questions.ask}, packages)
+				if err == nil && !built {
+					err = errors.New("nothing was built; answer y, or give --yes")
+				}
+				if err != nil {
+					return err
+				}
+			}
+			config, err := s.Sandbox(nil)
+			if err != nil {
+				return err
+			}
+			config.Progress = buildProgress
+			if err := sandbox.Build(command.Context(), config, force); err != nil {
+				return err
+			}
+			note("The sandbox is ready.")
+			return nil
+		},
+	}
+	f.addEngine(command)
+	command.Flags().BoolVar(&force, "force", false, "build again although nothing changed")
+	command.Flags().BoolVar(&project, "project", false, "add the dependencies that the workspace's manifests name")
+	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "print the project's recipe, and build it without asking")
+	return command
+}
+
+func pruneCommand(f *flags) *cobra.Command {
+	command := &cobra.Command{
+		Use: "prune", Short: "Remove containers left by a crash, and outdated images", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			s, err := f.settings(command)
+			if err != nil {
+				return err
+			}
+			s.Workspace, _ = workspace.Open(f.dir()) // where there is one, its image is in use and stays
+			config, err := s.Sandbox(nil)
+			if err != nil {
+				return err
+			}
+			removed, err := sandbox.Prune(command.Context(), config)
+			for _, name := range removed {
+				fmt.Println("removed", plain(name))
+			}
+			if err == nil && len(removed) == 0 {
+				note("There was nothing to remove.")
+			}
+			return err
+		},
+	}
+	f.addEngine(command)
+	return command
+}

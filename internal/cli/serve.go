@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"sandpiper/sandbox/redact"
+	"sandpiper/sandbox/service"
+)
+
+const tokenVariable = "SANDPIPER_TOKEN"
+
+func serveCommand(f *flags) *cobra.Command {
+	var address string
+	var config service.Config
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Offer the sandbox over HTTP",
+		Long: `Offer the sandbox over HTTP: POST /execute and GET /healthz. Each request gets a container and an empty
+workspace of its own. The bearer token is $SANDPIPER_TOKEN, else generated and printed.
+The defaults here are --screen block --redact strict. Executions are logged on standard output.`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			s, err := f.settings(command)
+			if err != nil {
+				return err
+			}
+			if command.Flags().Changed("keep-state") && s.Config.KeepState {
+				return errors.New("--keep-state cannot go with serve, where no request may see another's state")
+			}
+			s.Config.KeepState = false
+			if config.Sandbox, err = s.Sandbox(nil); err != nil {
+				return err
+			}
+			if config.Redactor, err = s.Redactor(redact.Strict); err != nil {
+				return err
+			}
+			// Without a key, a client could test guesses against a placeholder.
+			config.Redactor = config.Redactor.WithKey([]byte(rand.Text()))
+			config.Sandbox.Progress, config.Screen, config.Log = buildProgress, cmp.Or(s.Config.Screen, "block"), os.Stdout
+			listener, err := net.Listen("tcp", address)
+			if err != nil {
+				return fmt.Errorf("%w; choose another address with --addr", err)
+			}
+			defer listener.Close()
+			if config.Token = os.Getenv(tokenVariable); config.Token == "" {
+				config.Token = rand.Text()
+				note("token: %s", config.Token)
+			}
+			if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+				note("warning: other machines can reach this address, and the token travels unencrypted")
+			}
+			config.Ready = func() { note("listening on http://%s", listener.Addr()) }
+			return service.Serve(command.Context(), listener, config)
+		},
+	}
+	f.addSandbox(command)
+	command.Flags().StringVar(&address, "addr", "127.0.0.1:8640", "listen on `HOST:PORT`")
+	command.Flags().IntVar(&config.Workers, "workers", service.DefaultWorkers, "run `N` requests at once")
+	command.Flags().IntVar(&config.Queue, "queue", service.DefaultQueue, "let `N` more wait; the rest get 429")
+	return command
+}

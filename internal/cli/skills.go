@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"sandpiper/internal/session"
+)
+
+func skillsCommand(f *flags) *cobra.Command {
+	return &cobra.Command{
+		Use: "skills", Short: "List the skills, and the reason for each one skipped", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			s, err := f.setup(command)
+			if err != nil {
+				return err
+			}
+			fmt.Print(plain(session.ListSkills(s.Skills())))
+			s.Review(command.Context(), &console{})
+			return nil
+		},
+	}
+}
+
+func trustCommand(f *flags) *cobra.Command {
+	var questions questioner
+	command := &cobra.Command{
+		Use: "trust", Short: "Review the workspace's own skills and sandbox files", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			s, err := f.setup(command)
+			if err != nil {
+				return err
+			}
+			if !s.Review(command.Context(), &console{ask: questions.ask}) {
+				note("Nothing was newly trusted.")
+			}
+			return command.Context().Err()
+		},
+	}
+	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "print them, and trust them without asking")
+	return command
+}

@@ -1,0 +1,170 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
+	"sandpiper/sandbox"
+)
+
+// box is a sandbox that opens in the background. A call waits for it, and tries again after a failure.
+type box struct {
+	session *Session
+	// trialDir, when set, is the throwaway copy that stands in for the workspace.
+	trialDir string
+
+	mu      sync.Mutex
+	opening *opening
+	warned  []string
+}
+
+type opening struct {
+	cancel  context.CancelFunc
+	done    chan struct{}
+	sandbox *sandbox.Sandbox
+	err     error
+}
+
+func (s *Session) newBox(trialDir string) *box { return &box{session: s, trialDir: trialDir} }
+
+func (s *Session) trialSandbox(ctx context.Context, dir string) (tools.Sandbox, error) {
+	if s.trialBox == nil {
+		s.trialBox = s.newBox(dir)
+	}
+	return s.trialBox.get(ctx)
+}
+
+// reopen gives later calls a sandbox with the present skills, files and image. The caller holds the agent.
+func (s *Session) reopen() {
+	s.skills.Store(s.Skills())
+	s.agent.Tools.Skills = s.skills.Load()
+	if s.trialBox != nil {
+		s.trialBox.close()
+	}
+	s.box.close()
+	s.box.warm()
+	if s.Config.KeepState {
+		s.agent.Note("The sandbox was restarted, so Python variables from earlier calls are gone.")
+	}
+}
+
+// warm starts to open the sandbox, unless it is open or on its way.
+func (b *box) warm() *opening {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if o := b.opening; o != nil && (!isClosed(o.done) || o.err == nil) {
+		return o
+	}
+	ctx, cancel := context.WithCancel(b.session.life)
+	o := &opening{cancel: cancel, done: make(chan struct{}), err: context.Canceled}
+	b.opening = o
+	b.session.spawn(func(context.Context) {
+		defer close(o.done)
+		defer cancel()
+		o.sandbox, o.err = b.open(ctx)
+	})
+	return o
+}
+
+func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
+	s := b.session
+	config, err := s.Sandbox(s.skills.Load())
+	if b.trialDir != "" {
+		if err != nil {
+			return nil, err
+		}
+		config.Workspace, config.Trial, config.KeepState = b.trialDir, true, false
+		return sandbox.Open(ctx, config)
+	}
+	s.user.Show(agent.Status{Part: agent.SandboxPart, Text: "starting the sandbox"})
+	var opened *sandbox.Sandbox
+	if err == nil {
+		const job = "Building the sandbox image"
+		config.Progress = func(line string) { s.user.Show(agent.Progress{Job: job, Line: line}) }
+		opened, err = sandbox.Open(ctx, config)
+		s.user.Show(agent.Progress{Job: job, Finished: true})
+	}
+	if err != nil {
+		if ctx.Err() == nil {
+			s.user.Show(agent.Status{Part: agent.SandboxPart, Text: "no sandbox", Problem: err.Error() + "\nThe next call tries again."})
+		}
+		return nil, err
+	}
+	s.user.Show(agent.Status{Part: agent.SandboxPart, Text: Describe(config, opened.Info()), Ready: true})
+	for _, warning := range opened.Info().Warnings {
+		if !slices.Contains(b.warned, warning) {
+			b.warned = append(b.warned, warning)
+			s.tell(agent.Warning, "%s", warning)
+		}
+	}
+	return opened, nil
+}
+
+// Describe says in a few words what a call can reach.
+func Describe(config sandbox.Config, info sandbox.Info) string {
+	words := []string{info.Engine, "no network"}
+	switch {
+	case info.Network:
+		words[1] = "NETWORK ON"
+	case len(config.AllowHosts) > 0:
+		words[1] = fmt.Sprintf("%d allowed host(s)", len(config.AllowHosts))
+	}
+	if info.MemoryBytes > 0 {
+		words = append(words, workspace.Size(info.MemoryBytes))
+	}
+	if info.Root {
+		words = append(words, "uid 0")
+	}
+	if config.Fresh {
+		words = append(words, "fresh")
+	}
+	if config.KeepState {
+		words = append(words, "keeps state")
+	}
+	return strings.Join(words, ", ")
+}
+
+func (b *box) get(ctx context.Context) (*sandbox.Sandbox, error) { return b.warm().wait(ctx) }
+
+func (o *opening) wait(ctx context.Context) (*sandbox.Sandbox, error) {
+	select {
+	case <-o.done:
+		return o.sandbox, o.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (b *box) Run(ctx context.Context, call sandbox.Call) (sandbox.Result, error) {
+	opened, err := b.get(ctx)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	return opened.Run(ctx, call)
+}
+
+func (b *box) Screen(ctx context.Context, call sandbox.Call) ([]sandbox.Finding, error) {
+	opened, err := b.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return opened.Screen(ctx, call)
+}
+
+func (b *box) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if o := b.opening; o != nil {
+		o.cancel()
+		if <-o.done; o.sandbox != nil {
+			o.sandbox.Close()
+		}
+		b.opening = nil
+	}
+}

@@ -1,0 +1,76 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/project"
+)
+
+// makeOffers asks, behind the first frame, about what the workspace brings along.
+func (s *Session) makeOffers(ctx context.Context) {
+	reopen := func(context.Context) error { s.reopen(); return nil }
+	if s.Review(ctx, s.user) {
+		s.report(ctx, s.withAgent(ctx, reopen))
+		s.showSkipped()
+	}
+	if s.canBuild(ctx) != nil {
+		return
+	}
+	built, err := s.OfferDependencies(ctx, s.user)
+	s.report(ctx, err)
+	if built {
+		s.report(ctx, s.withAgent(ctx, s.useNewImage))
+	}
+}
+
+func (s *Session) canBuild(ctx context.Context) error {
+	opened, err := s.box.get(ctx)
+	if err == nil && opened.Info().Engine == "bubblewrap" {
+		return errors.New("bubblewrap has no image to add to; install the package for the system's Python, or use Docker")
+	}
+	return err
+}
+
+func (s *Session) useNewImage(context.Context) error {
+	s.reopen()
+	s.agent.Note("The user installed the project's dependencies in the sandbox.")
+	s.tell(agent.Info, "The sandbox now has the project's dependencies.")
+	return nil
+}
+
+func (s *Session) install(ctx context.Context, names string) error {
+	if err := s.canBuild(ctx); err != nil {
+		return err
+	}
+	built, err := s.Install(ctx, s.user, strings.Fields(names))
+	if !built {
+		return err
+	}
+	return errors.Join(err, s.useNewImage(ctx))
+}
+
+func (s *Session) trust(ctx context.Context, _ string) error {
+	if s.Review(ctx, s.user) {
+		s.reopen()
+		s.showSkipped()
+	} else {
+		s.tell(agent.Info, "Nothing was newly trusted.")
+	}
+	return nil
+}
+
+// advisingUser follows a call that failed on a missing module with the way to get it.
+type advisingUser struct{ agent.User }
+
+func (u advisingUser) Show(event agent.Event) {
+	u.User.Show(event)
+	if finished, ok := event.(agent.CallFinished); ok && finished.Outcome == agent.Failed && finished.ExitCode != nil {
+		if name, ok := project.Missing(finished.Output); ok {
+			u.User.Show(agent.Notice{Level: agent.Info, Text: fmt.Sprintf("The sandbox lacks a package. If you want it there: /install %s", name)})
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package session
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/mcp"
+	"sandpiper/internal/tools"
+)
+
+// outsideGrace is how long after the start a turn waits for MCP servers. One that is slower joins a later turn.
+const outsideGrace = 3 * time.Second
+
+// outside holds the MCP servers, in the order of their names so that the list of tools is stable.
+type outside struct {
+	servers  []*outsideServer
+	deadline time.Time
+}
+
+type outsideServer struct {
+	done   chan struct{}
+	client *mcp.Client
+}
+
+func (s *Session) connectOutside() {
+	s.outside.deadline = time.Now().Add(outsideGrace)
+	for _, name := range slices.Sorted(maps.Keys(s.Config.MCP)) {
+		server := &outsideServer{done: make(chan struct{})}
+		s.outside.servers = append(s.outside.servers, server)
+		s.spawn(func(ctx context.Context) {
+			defer close(server.done)
+			slow := time.AfterFunc(outsideGrace, func() {
+				s.tell(agent.Info, "The MCP server %s is slow to start. Its tools join the first turn after it has.", name)
+			})
+			defer slow.Stop()
+			var err error
+			if server.client, err = mcp.Connect(ctx, name, s.Config.MCP[name]); err != nil && ctx.Err() == nil {
+				s.tell(agent.Warning, "%v", err)
+			}
+		})
+	}
+}
+
+func (o *outside) tools(ctx context.Context) (list []tools.OutsideTool) {
+	ctx, cancel := context.WithDeadline(ctx, o.deadline)
+	defer cancel()
+	for _, server := range o.servers {
+		select {
+		case <-server.done:
+		case <-ctx.Done():
+		}
+		if !isClosed(server.done) || server.client == nil {
+			continue
+		}
+		for _, tool := range server.client.Tools() {
+			list = append(list, tools.OutsideTool{Spec: tools.Spec(tool), Call: server.client.Call})
+		}
+	}
+	return list
+}
+
+func (o *outside) close() {
+	var closing sync.WaitGroup
+	for _, server := range o.servers {
+		if server.client != nil {
+			closing.Go(func() { server.client.Close() })
+		}
+	}
+	closing.Wait()
+}
+
+func isClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
+	}
+}

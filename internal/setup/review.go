@@ -1,0 +1,123 @@
+package setup
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+	"unicode/utf8"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/trust"
+	"sandpiper/internal/workspace"
+	"sandpiper/internal/xdg"
+	"sandpiper/sandbox"
+	"sandpiper/skills"
+)
+
+const projectFolder = ".sandpiper"
+
+// topic is a part of the workspace that counts only once the user has trusted its present content.
+type topic struct {
+	name, what string
+	paths      []string
+	// effect says what trusting a frozen copy would do.
+	effect func(s Setup, frozen string) (string, error)
+}
+
+func skillsTopic() topic {
+	return topic{"skills", "skills", skills.WorkspaceFolders("."), func(_ Setup, frozen string) (string, error) {
+		text := "Their text becomes instructions to the model, and their files appear at /skills in the sandbox."
+		for _, skill := range skills.Load(skills.WorkspaceFolders(frozen)...).List() {
+			if strings.HasPrefix(skill.Source, frozen) {
+				text += fmt.Sprintf("\n• %s: %s", skill.Name, skill.Description)
+			}
+		}
+		return text, nil
+	}}
+}
+
+func sandboxTopic() topic {
+	return topic{"sandbox", "sandbox files (.sandpiper)", []string{projectFolder}, func(s Setup, frozen string) (string, error) {
+		base, err := s.userSandbox()
+		if err != nil {
+			return "", err
+		}
+		loosened, err := sandbox.Loosened(base, s.withProjectFiles(base, frozen))
+		text := "They loosen no setting."
+		if len(loosened) > 0 {
+			text = "They add or loosen:\n• " + strings.Join(loosened, "\n• ")
+		}
+		if exists(path.Join(frozen, projectFolder, DockerfileName)) {
+			text += "\nThe Dockerfile's steps run in the engine's builder, with a network."
+		}
+		return text, err
+	}}
+}
+
+// trusted returns a frozen copy of the topic's files if the user has trusted just these, or else "".
+func (s Setup) trusted(t topic) string {
+	if s.Workspace == nil {
+		return ""
+	}
+	content, err := trust.Snapshot(s.Workspace.Dir(), t.paths...)
+	if err != nil || content.Empty() || !s.Memory().Trusted(t.name, content) {
+		return ""
+	}
+	frozen, _ := content.Export(xdg.Cache())
+	return frozen
+}
+
+// Review shows the user each part of the workspace that waits for trust, and reports whether any was given.
+// What stays unused is named in a notice.
+func (s Setup) Review(ctx context.Context, user agent.User) (changed bool) {
+	for _, t := range []topic{skillsTopic(), sandboxTopic()} {
+		trusted, err := s.review(ctx, user, t)
+		if err != nil && ctx.Err() == nil {
+			user.Show(agent.Notice{Level: agent.Warning, Text: fmt.Sprintf("This workspace's %s are not used: %v", t.what, err)})
+		}
+		changed = changed || trusted
+	}
+	return changed
+}
+
+func (s Setup) review(ctx context.Context, asker agent.Asker, t topic) (bool, error) {
+	content, err := trust.Snapshot(s.Workspace.Dir(), t.paths...)
+	if err != nil || content.Empty() || s.Memory().Trusted(t.name, content) {
+		return false, err
+	}
+	frozen, err := content.Export(xdg.Cache())
+	if err != nil {
+		return false, err
+	}
+	effect, err := t.effect(s, frozen)
+	if err != nil {
+		return false, err
+	}
+	answer, err := asker.Ask(ctx, agent.Question{
+		Title:   fmt.Sprintf("Trust this workspace's %s?", t.what),
+		Body:    append([]agent.Section{{Text: effect}}, sections(content)...),
+		Choices: []agent.Choice{{Key: 'y', Label: "trust them as they are now"}, {Key: 'n', Label: "go without"}},
+	})
+	if err != nil {
+		return false, err
+	}
+	if answer != 0 {
+		return false, fmt.Errorf("you have not trusted them as they are now; `sandpiper trust` or /trust shows them")
+	}
+	return true, s.Memory().Trust(t.name, content)
+}
+
+func sections(content trust.Content) (body []agent.Section) {
+	for _, file := range content.Files {
+		if utf8.Valid(file.Data) {
+			body = append(body, agent.Section{Text: file.Path, Code: string(file.Data), Language: path.Base(file.Path)})
+		} else {
+			body = append(body, agent.Section{Text: fmt.Sprintf("%s (not text, %s)", file.Path, workspace.Size(int64(len(file.Data))))})
+		}
+	}
+	for _, skipped := range content.Skipped {
+		body = append(body, agent.Section{Text: "Left out: " + skipped})
+	}
+	return body
+}

@@ -1,0 +1,129 @@
+// Package setup turns the user's settings, and those of the workspace that they have trusted, into skills and a sandbox.
+package setup
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"sandpiper/internal/config"
+	"sandpiper/internal/history"
+	"sandpiper/internal/trust"
+	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/checkpoint"
+	"sandpiper/internal/xdg"
+	"sandpiper/sandbox"
+	"sandpiper/sandbox/redact"
+	"sandpiper/skills"
+)
+
+// The names of the two files that define a sandbox, wherever they lie.
+const (
+	ComposeName    = "docker-compose.yml"
+	DockerfileName = "Dockerfile.sandbox"
+)
+
+// Files are the built-in texts of those two.
+type Files struct{ Compose, Dockerfile []byte }
+
+// Setup is the settings of one run. Workspace is nil for a command that has none.
+type Setup struct {
+	Files     Files
+	Config    config.Config
+	Workspace *workspace.Workspace
+}
+
+// History is the store of the user's conversations.
+func History() history.Store { return history.Store{Dir: filepath.Join(xdg.State(), "conversations")} }
+
+// Memory is what is remembered about the workspace.
+func (s Setup) Memory() *trust.Store { return trust.Open(xdg.State(), s.Workspace.Dir()) }
+
+// Checkpoints opens the workspace's store.
+func (s Setup) Checkpoints() (*checkpoint.Store, error) {
+	return checkpoint.Open(s.Workspace, filepath.Join(xdg.State(), "checkpoints"), checkpoint.StoreOptions(s.Config.Checkpoints))
+}
+
+// Redactor redacts at the configured level, or else at the command's own default.
+func (s Setup) Redactor(otherwise redact.Level) (*redact.Redactor, error) {
+	home, _ := os.UserHomeDir()
+	return redact.New(cmp.Or(redact.Level(s.Config.Redact), otherwise), home)
+}
+
+// Skills loads the built-in skills, the user's, and the workspace's if they are trusted.
+func (s Setup) Skills() *skills.Set {
+	home, _ := os.UserHomeDir()
+	folders := skills.UserFolders(home, xdg.Config())
+	if frozen := s.trusted(skillsTopic()); frozen != "" {
+		folders = append(folders, skills.WorkspaceFolders(frozen)...)
+	}
+	return skills.Load(folders...)
+}
+
+// Sandbox returns the sandbox that the settings describe, with set at /skills.
+func (s Setup) Sandbox(set *skills.Set) (sandbox.Config, error) {
+	box, err := s.userSandbox()
+	if err != nil {
+		return box, err
+	}
+	if set != nil {
+		dir, err := set.Export(xdg.Cache())
+		if err != nil {
+			return box, err
+		}
+		box.Mounts = append(box.Mounts, sandbox.Mount{Host: dir, Inside: "/skills"})
+	}
+	if s.Workspace == nil {
+		return box, nil
+	}
+	if frozen := s.trusted(sandboxTopic()); frozen != "" {
+		box = s.withProjectFiles(box, frozen)
+	}
+	box.Project = s.builtProject()
+	return box, nil
+}
+
+// userSandbox owes nothing to the workspace's content.
+func (s Setup) userSandbox() (sandbox.Config, error) {
+	c := s.Config
+	box := sandbox.Config{
+		Compose: s.Files.Compose, Dockerfile: s.Files.Dockerfile, ComposeFile: c.ComposeFile, Engine: c.Sandbox,
+		Fresh: c.Fresh, KeepState: c.KeepState,
+		AllowHosts: c.AllowHosts, AllowImports: c.AllowImports, AllowCommands: c.AllowCommands,
+		Limits: sandbox.Limits{
+			Timeout: c.Timeout, CPUSeconds: c.Limits.CPUSeconds, DiskBytes: c.Limits.DiskBytes, OutputBytes: int(c.Limits.OutputBytes),
+		},
+	}
+	if own := filepath.Join(xdg.Config(), ComposeName); box.ComposeFile == "" && exists(own) {
+		box.ComposeFile = own
+	}
+	if s.Workspace != nil {
+		box.Workspace, box.Protected = s.Workspace.Dir(), slices.Clone(workspace.Protected)
+	}
+	for _, text := range c.Mounts {
+		mount, err := sandbox.ParseMount(text)
+		if err != nil {
+			return box, err
+		}
+		box.Mounts = append(box.Mounts, mount)
+	}
+	return box, nil
+}
+
+// withProjectFiles lays a frozen copy of .sandpiper over box. A compose file that the user named comes first.
+func (s Setup) withProjectFiles(box sandbox.Config, frozen string) sandbox.Config {
+	folder := filepath.Join(frozen, projectFolder)
+	if text, err := os.ReadFile(filepath.Join(folder, DockerfileName)); err == nil {
+		box.Dockerfile = text
+	}
+	if compose := filepath.Join(folder, ComposeName); s.Config.ComposeFile == "" && exists(compose) {
+		box.ComposeFile = compose
+	}
+	return box
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
