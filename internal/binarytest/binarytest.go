@@ -1,0 +1,27 @@
+// Package binarytest builds the real program for tests that drive it.
+package binarytest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Main is a TestMain that runs the tests with *path set to a new build of the program.
+func Main(m *testing.M, path *string) {
+	dir, err := os.MkdirTemp("", "sandpiper-binary-")
+	if err != nil {
+		panic(err)
+	}
+	*path = filepath.Join(dir, "sandpiper")
+	status := 1
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", *path, "sandpiper").CombinedOutput(); err != nil {
+		fmt.Fprintf(os.Stderr, "cannot build the program: %v\n%s", err, out)
+	} else {
+		status = m.Run()
+	}
+	os.RemoveAll(dir)
+	os.Exit(status)
+}
