@@ -27,8 +27,10 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 	}
 	if slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role == llm.RoleTool && len(m.Images) > 0 }) &&
 		remote.Objects(err, "role", "'messages'", "content") {
-		p.refusesToolImages.Store(true)
-		body, err = p.open(ctx, req)
+		was := p.refusesToolImages.Swap(true)
+		if body, err = p.open(ctx, req); err != nil {
+			p.refusesToolImages.Store(was) // the images were not the trouble
+		}
 	}
 	if err != nil {
 		return llm.Reply{}, err

@@ -1,0 +1,126 @@
+#!/usr/bin/env bash
+# Usage: real.sh [GO TEST FLAGS]                       runs the tests that need real servers
+#        real.sh serve ollama|llama.cpp [135m|1.7b]    runs one server until Ctrl+C, and prints SERVER=… MODEL=…
+# The servers get free ports and a temporary home, so they never meet an Ollama of the user's.
+set -euo pipefail
+. "$(dirname "$0")/model-lib.sh"
+# Ahead of any installed ones, whose versions may not import these models.
+PATH=$tools/ollama/bin:$PATH
+
+work=$(mktemp -d)
+pids=()
+stop() {
+	[ ${#pids[@]} -eq 0 ] || kill "${pids[@]}" 2>/dev/null || true
+	[ ${#pids[@]} -eq 0 ] || wait "${pids[@]}" 2>/dev/null || true
+	pids=()
+}
+trap 'stop; rm -rf "$work"' EXIT
+trap 'exit 130' INT TERM HUP
+
+# provide PACKAGE PROGRAM installs a conda-forge CPU build.
+provide() {
+	[ ! -x "$tools/$1/bin/$2" ] || return 0
+	confirm "will install $1 from conda-forge into $tools/$1" || die "$1 is needed"
+	conda_install "$1" "$1=*=cpu*" || die "could not install $1; this needs micromamba, mamba or conda"
+}
+
+# launch NAME HEALTH-PATH COMMAND... starts a server that picks its own port, and sets url once it is ready.
+launch() {
+	local log=$work/$1.log health=$2 pid
+	shift 2
+	: >"$log"
+	"$@" </dev/null >>"$log" 2>&1 &
+	pid=$!
+	pids+=("$pid")
+	ready() {
+		url=http://$(sed -nE 's/.*[Ll]istening on (http:\/\/)?(127\.0\.0\.1:[1-9][0-9]*).*/\2/p' "$log" | head -n 1)
+		[ "$url" != http:// ] && answers "$url$health" 10 >/dev/null
+	}
+	settled() { ready || ! kill -0 "$pid"; }
+	wait_for 300 settled || true
+	ready || die "the server did not start: $(tail -n 20 "$log")"
+}
+
+launch_ollama() {
+	# Only the debug log tells how much of a prompt came from the cache.
+	launch ollama /api/version env HOME="$work" OLLAMA_MODELS="$work/store" OLLAMA_HOST=127.0.0.1:0 OLLAMA_NO_CLOUD=1 \
+		OLLAMA_NOPRUNE=1 OLLAMA_DEBUG=1 OLLAMA_KEEP_ALIVE=1h ollama serve
+	export OLLAMA_HOST=$url
+}
+
+# prepare SIZE sets name and gguf, and fails when the model cannot be downloaded.
+# Ollama does the converting, which spares llama.cpp's converter and its PyTorch.
+prepare() {
+	repository=HuggingFaceTB/SmolLM2-$1-Instruct
+	name=$(model_name "$repository")
+	local folder=$cache/models/$name download=$cache/downloads/$repository blob
+	if ! compgen -G "$folder/sha256-*" >/dev/null; then
+		say "downloading $repository"
+		hf_download "$repository" "$download" || return 1
+		provide ollama ollama
+		launch_ollama
+		hf_import "$repository" "$download" || exit 1
+		blob=$(ollama show --modelfile "$name" | sed -n 's/^FROM //p')
+		mkdir -p "$folder"
+		mv "$blob" "$folder/partial" && mv "$folder/partial" "$folder/$(basename "$blob")" || exit 1
+		stop
+		rm -rf "$download" "$work/store"
+	fi
+	gguf=$(compgen -G "$folder/sha256-*" | head -n 1)
+}
+
+start_ollama() {
+	provide ollama ollama
+	# Under its own digest, the file needs no copying.
+	mkdir -p "$work/store/blobs"
+	ln -s "$gguf" "$work/store/blobs/"
+	launch_ollama
+	modelfile "$gguf" "$repository" >"$work/Modelfile"
+	[ -z "$threads" ] || echo "PARAMETER num_thread $threads" >>"$work/Modelfile"
+	ollama create -f "$work/Modelfile" "$name" >"$work/create.log" 2>&1 || die "ollama create failed: $(tail -n 1 "$work/create.log")"
+}
+
+# start_llama_cpp WINDOW TEMPLATE-FLAGS...
+start_llama_cpp() {
+	provide llama.cpp llama-server
+	launch "llama.cpp-${#pids[@]}" /health "$tools/llama.cpp/bin/llama-server" --model "$gguf" --alias "$name:latest" \
+		--host 127.0.0.1 --port 0 --parallel 1 --device none --temp 0.2 ${threads:+--threads "$threads"} --ctx-size "$@"
+}
+
+with_tools=(--chat-template-file "$root/scripts/templates/smollm2.jinja")
+
+serve() {
+	local size usage="usage: $0 serve ollama|llama.cpp [135m|1.7b]"
+	case ${2:-135m} in 135m) size=135M ;; 1.7b) size=1.7B ;; *) die "$usage" ;; esac
+	case ${1:-} in ollama | llama.cpp) ;; *) die "$usage" ;; esac
+	threads=${SANDPIPER_THREADS:-}
+	prepare "$size" || die "could not download $repository from Hugging Face"
+	if [ "$1" = ollama ]; then start_ollama; else start_llama_cpp 8192 "${with_tools[@]}"; fi
+	say "$1 is ready (log: $(echo "$work/$1"*.log)); Ctrl+C stops it"
+	echo "SERVER=$url MODEL=$name:latest"
+	wait "${pids[@]}"
+}
+
+run_tests() {
+	local packages=() folder
+	# Threads wait for each other by spinning: on a busy machine, two are many times slower than one.
+	threads=1
+	if ! prepare 135M; then
+		say "=================================================================================="
+		say "NOT TESTED against real servers: $repository could not be downloaded"
+		say "=================================================================================="
+		return
+	fi
+	start_ollama
+	export SANDPIPER_REAL_OLLAMA=$url SANDPIPER_REAL_OLLAMA_LOG=$work/ollama.log SANDPIPER_REAL_MODEL=$name:latest
+	start_llama_cpp 2048 "${with_tools[@]}"
+	export SANDPIPER_REAL_LLAMACPP=$url
+	start_llama_cpp 2048 --chat-template chatml
+	export SANDPIPER_REAL_LLAMACPP_NO_TOOLS=$url
+	cd "$root"
+	while read -r folder; do packages+=("$folder"); done < <(grep -rlx --include='*_test.go' '//go:build real' . | sed 's|/[^/]*$||' | sort -u)
+	go test -tags real -count=1 -run '^TestReal' "${packages[@]}" "$@"
+}
+
+need curl curl "downloading a model"
+if [ "${1:-}" = serve ]; then serve "${@:2}"; else run_tests "$@"; fi
