@@ -46,6 +46,9 @@ install_ollama() {
 	conda_install ollama 'ollama=*=cpu*' || die "could not install Ollama; get it from https://ollama.com/download"
 }
 
+# shellcheck disable=SC2317,SC2329 # wait_for calls it
+up_or_gone() { is_ollama || ! kill -0 "$1"; }
+
 start_ollama() {
 	local log=$cache/ollama.log pid
 	[[ $url =~ ^http://(localhost|127\.[0-9.]+|\[::1?\])(:[0-9]+)?$ ]] ||
@@ -64,8 +67,7 @@ start_ollama() {
 	nohup ollama serve </dev/null >"$log" 2>&1 &
 	pid=$!
 	set +m
-	settled() { is_ollama || ! kill -0 "$pid"; }
-	wait_for 60 settled
+	wait_for 60 up_or_gone "$pid"
 	is_ollama || die "Ollama did not start: $(tail -n 1 "$log")"
 	say "Ollama runs at $url (log: $log; to stop it: kill $pid)"
 }

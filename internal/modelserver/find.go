@@ -79,7 +79,7 @@ func (f finder) find(ctx context.Context, address, key string) (Server, error) {
 	case ctx.Err() != nil:
 		return Server{}, ctx.Err()
 	case errors.Is(err, llm.ErrKey):
-		return Server{}, fmt.Errorf("%s: %w", u.Redacted(), err)
+		return Server{}, fmt.Errorf("%s: %w; put it in SANDPIPER_API_KEY", u.Redacted(), err)
 	case errors.Is(err, errLoading):
 		fix = "Wait a moment"
 	}
