@@ -68,7 +68,7 @@ func TestEditingKeys(t *testing.T) {
 		"two one ":       {"one two ", "ctrl+w", "ctrl+a", "ctrl+y"},
 		"1\nb":           {"1", "ctrl+j", "ab", "left", "ctrl+u"},
 		"12":             {"1x", "ctrl+j", "2", "ctrl+home", "right", "ctrl+k", "ctrl+k"},
-		"the":            {"teh", "ctrl+t"},
+		"abc":            {"acb", "ctrl+t"},
 		"x":              {"x👩\u200d👩\u200d👧e\u0301🇩🇪", "backspace", "backspace", "backspace"},
 		"本":              {"日本", "left", "left", "left", "delete"},
 		"long!\na\nlong": {"long", "ctrl+j", "a", "ctrl+j", "long", "up", "up", "!"},

@@ -80,7 +80,7 @@ func TestHalfBlocksFitTheirBox(t *testing.T) {
 
 func TestKittyAndITermGetAWholePNG(t *testing.T) {
 	noise := image.NewGray(image.Rect(0, 0, 160, 80))
-	rand.NewChaCha8([32]byte{}).Read(noise.Pix)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise.Pix)
 	for protocol, form := range map[Protocol]string{
 		Kitty: `\x1b_G(?:a=T,f=100,q=2,C=1,c=20,r=5,)?m=[01];([^\x1b]+)\x1b\\`,
 		ITerm: `\x1b\]1337;File=inline=1;size=\d+;width=20;height=5;preserveAspectRatio=1:([^\a]+)\a`,

@@ -1,7 +1,6 @@
 package picture
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/base64"
 	"errors"
@@ -62,7 +61,7 @@ func Sharp(w io.Writer, img image.Image, p Protocol, cols, rows int) error {
 	}
 	cell := cellSize(w)
 	size := fit(img, cols*cell.X, rows*cell.Y)
-	out := bufio.NewWriter(w)
+	out := new(bytes.Buffer)
 	switch p {
 	case Sixel:
 		// Sixels come in bands of six, and a band that spills over would scroll the screen.
@@ -84,7 +83,8 @@ func Sharp(w io.Writer, img image.Image, p Protocol, cols, rows int) error {
 	default:
 		return errors.New("this terminal has no known way to show images")
 	}
-	return out.Flush()
+	_, err := out.WriteTo(w)
+	return err
 }
 
 // Erase removes what Sharp drew, where clearing the screen would not free it.

@@ -1,7 +1,6 @@
 package picture
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"image"
@@ -21,7 +20,7 @@ func sixelPalette() color.Palette {
 	return p
 }
 
-func writeSixel(w *bufio.Writer, src *image.RGBA) {
+func writeSixel(w *bytes.Buffer, src *image.RGBA) {
 	img := image.NewPaletted(src.Rect, sixelPalette())
 	draw.FloydSteinberg.Draw(img, img.Rect, src, image.Point{})
 	width, height := img.Rect.Dx(), img.Rect.Dy()
@@ -54,7 +53,7 @@ func writeSixel(w *bufio.Writer, src *image.RGBA) {
 	w.WriteString("\x1b\\")
 }
 
-func writeRuns(w *bufio.Writer, columns []byte) {
+func writeRuns(w *bytes.Buffer, columns []byte) {
 	for len(columns) > 0 {
 		n := 1
 		for n < len(columns) && columns[n] == columns[0] {

@@ -2,6 +2,7 @@ package theme
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -25,7 +26,7 @@ func read(t *testing.T, chunks ...string) (keys []string, dark []bool) {
 	in := NewInput(r, func(d bool) { dark = append(dark, d) })
 	in.Ask(io.Discard)
 	for _, chunk := range chunks {
-		w.WriteString(chunk)
+		fmt.Fprint(w, chunk)
 		buf := make([]byte, 256)
 		n, _ := in.Read(buf)
 		keys = append(keys, string(buf[:n]))
@@ -84,7 +85,7 @@ func TestAProgramLearnsTheBackgroundAndLosesNoKey(t *testing.T) {
 		in.Ask(tty)
 		query := make([]byte, len(backgroundQuery))
 		if _, err := io.ReadFull(terminal, query); err == nil && string(query) == backgroundQuery {
-			terminal.WriteString("he\x1b]11;rgb:ffff/ffff/ffff\x1b\\llo\r")
+			fmt.Fprint(terminal, "he\x1b]11;rgb:ffff/ffff/ffff\x1b\\llo\r")
 		}
 	}}
 	if _, err := tea.NewProgram(l, tea.WithInput(in), tea.WithOutput(io.Discard), tea.WithContext(ctx)).Run(); err != nil {
