@@ -132,6 +132,15 @@ func TestProtectedPathsHoldThroughOtherMounts(t *testing.T) {
 	}
 }
 
+func TestColonInTheWorkspaceSurvivesTheShortForm(t *testing.T) {
+	spec := et.Spec(t, et.MoreVolumes, "- ${SANDBOX_WORKDIR}:/again:ro")
+	spec.Workspace = filepath.Dir(et.Write(t, spec.Workspace, "a:b/c", ""))
+	binds, _, err := load(t, spec).Binds()
+	if err != nil || len(binds) != 2 || binds[0] != (Bind{Source: spec.Workspace, Target: "/again", ReadOnly: true}) {
+		t.Errorf("%+v, %v", binds, err)
+	}
+}
+
 func TestBadMountsAreRefused(t *testing.T) {
 	spec := et.Spec(t, et.MoreVolumes, "- ${SANDBOX_WORKDIR}/data:/data")
 	s := load(t, spec)

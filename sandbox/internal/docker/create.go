@@ -111,7 +111,7 @@ func (e *Engine) hostConfig() *container.HostConfig {
 		SecurityOpt:    service.SecurityOpt,
 		ReadonlyRootfs: service.ReadOnly,
 		Runtime:        service.Runtime,
-		Tmpfs:          e.service.Tmpfs,
+		Tmpfs:          e.tmpfs(),
 		ShmSize:        int64(service.ShmSize),
 		GroupAdd:       service.GroupAdd,
 		DNS:            service.DNS,
@@ -142,24 +142,41 @@ func (e *Engine) hostConfig() *container.HostConfig {
 	return host
 }
 
-// mount prefers Mounts, which never create a missing source. Only Binds can relabel for SELinux.
+// mount prefers Mounts, which never create a missing source. Only Binds can relabel for SELinux,
+// and Podman reads a Mount as comma-separated options, to which a folder's name could add its own.
 func (e *Engine) mount(host *container.HostConfig, binds []compose.Bind) error {
-	relabel := e.has("selinux") && !slices.Contains(host.SecurityOpt, "label=disable") && !slices.Contains(host.SecurityOpt, "label:disable")
+	selinux := e.has("selinux") && !slices.Contains(host.SecurityOpt, "label=disable") && !slices.Contains(host.SecurityOpt, "label:disable")
 	for _, bind := range binds {
-		if !relabel || bind.Label == "" {
+		relabel := selinux && bind.Label != ""
+		if !relabel && (e.name != "podman" || !strings.ContainsAny(bind.Source+bind.Target, ",\"\r\n")) {
 			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: bind.Source, Target: bind.Target, ReadOnly: bind.ReadOnly})
 			continue
 		}
 		if strings.Contains(bind.Source+bind.Target, ":") {
-			return fmt.Errorf("the engine cannot label %s for SELinux, because of the colon in its path; rename it", bind.Source)
+			return fmt.Errorf("this engine cannot mount %q, because of the colon in its path; rename it", bind.Source)
 		}
-		mode := "rw"
+		options := "rw"
 		if bind.ReadOnly {
-			mode = "ro"
+			options = "ro"
 		}
-		host.Binds = append(host.Binds, fmt.Sprintf("%s:%s:%s,%s", bind.Source, bind.Target, mode, bind.Label))
+		if relabel {
+			options += "," + bind.Label
+		}
+		host.Binds = append(host.Binds, bind.Source+":"+bind.Target+":"+options)
 	}
 	return nil
+}
+
+// tmpfs gives Podman, which knows no uid and gid options, its own for a tmpfs that the user owns.
+func (e *Engine) tmpfs() map[string]string {
+	tmpfs := maps.Clone(e.service.Tmpfs)
+	for target, joined := range tmpfs {
+		if e.name == "podman" && strings.Contains(joined, "uid=") {
+			options := slices.DeleteFunc(strings.Split(joined, ","), func(o string) bool { return strings.HasPrefix(o, "uid=") || strings.HasPrefix(o, "gid=") })
+			tmpfs[target] = strings.Join(append(options, "U"), ",")
+		}
+	}
+	return tmpfs
 }
 
 // inspected compares the container with what was asked for: an engine drops limits that its kernel lacks.

@@ -2,6 +2,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -134,7 +135,8 @@ func (e *Engine) run(ctx context.Context, id string, warnings []string) (*instan
 	}
 	stream, err := e.api.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
-		return nil, fmt.Errorf("attach to the container: %w", err)
+		// Podman sets the container up at this point, and gives the reason for a failure only to a start.
+		return nil, fmt.Errorf("attach to the container: %w", cmp.Or(e.api.ContainerStart(ctx, id, container.StartOptions{}), err))
 	}
 	if err := e.api.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
 		stream.Close()

@@ -81,7 +81,7 @@ func TestAnyOwnerIsAtHomeAndLockedIn(t *testing.T) {
 func TestProtectedFileIsReadOnlyAndLinkIsNotFollowed(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, open et.Opener) {
 		spec, outside := et.Spec(t), t.TempDir()
-		spec.Workspace = filepath.Dir(et.Write(t, spec.Workspace, "a:b $c, é/.git", "gitdir: elsewhere\n"))
+		spec.Workspace = filepath.Dir(et.Write(t, spec.Workspace, "a,b $c=é/.git", "gitdir: elsewhere\n"))
 		et.Write(t, outside, "secret", "hunter2")
 		et.Must(t, os.Symlink(outside, filepath.Join(spec.Workspace, ".sandpiper")))
 		output, info := et.Run(t, et.Open(t, open, spec), "echo x > .git; rm .git; cat .git .sandpiper/secret; test -w /proc/sys/kernel/hostname || echo done")
