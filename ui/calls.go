@@ -24,7 +24,7 @@ func newCalls(look *look, clock clock) *calls {
 }
 
 func (cs *calls) clear() {
-	cs.list, cs.byID, cs.figures = scroll.List{Sticky: true}, map[string]*call{}, &figures{}
+	cs.list, cs.byID, cs.figures = scroll.List{Sticky: true}, map[string]*call{}, &figures{waiting: map[string][]func(){}}
 }
 
 // change edits a call's entry, if there is one.

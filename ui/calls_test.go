@@ -13,6 +13,7 @@ import (
 	"sandpiper/internal/agent"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
+	"sandpiper/ui/internal/theme"
 )
 
 func TestEveryOutcomeHasItsWord(t *testing.T) {
@@ -167,4 +168,25 @@ func TestTabsBelowEightyColumns(t *testing.T) {
 	a.Shows("README.md")
 	a.Armed(runTests)
 	a.Shows("pytest.main", "y run")
+}
+
+func TestTreePollsWhenNoWatcherIsLeft(t *testing.T) {
+	var limit syscall.Rlimit
+	set := func(l syscall.Rlimit) {
+		if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &l); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	defer set(limit)
+	// With no descriptors, this process alone gets the error that it would get with no inotify instances.
+	a := start(t, 100, 30, func(*Options, *theme.Theme) { set(syscall.Rlimit{Max: limit.Max}) })
+	a.Shows("polling")
+	set(limit)
+	if err := os.WriteFile(filepath.Join(a.dir, "fresh.txt"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	a.Shows("fresh.txt", "polling")
 }

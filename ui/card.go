@@ -117,7 +117,7 @@ func (c *card) verdicts() []hint {
 	if c.CanTry {
 		keys = append(keys, hint{"t", "try"})
 	}
-	return append(keys, hint{"a", "always allow " + termtext.Line(c.Card.Tool)})
+	return append(keys, hint{"a", "allow " + termtext.Line(c.Card.Tool) + " for this run"})
 }
 
 func (c *card) hints() []hint {
@@ -215,7 +215,7 @@ func (c *card) saveEdit(source string) {
 	}
 }
 
-func (c *card) escape(focused, _ bool) bool {
+func (c *card) escape(focused, _, _ bool) bool {
 	if !focused || !c.typing() {
 		return false
 	}

@@ -20,15 +20,15 @@ const (
 
 // figures reads a call's pictures when they first come into view, and keeps the latest few decoded.
 type figures struct {
-	kept   []loadedFigure
-	wanted []loadedFigure
+	kept    []loadedFigure
+	wanted  []string
+	waiting map[string][]func() // by path: what makes each entry that lacks it draw itself again
 }
 
 type loadedFigure struct {
 	path  string
 	image image.Image
 	err   error
-	spoil func() // makes the entry draw itself again
 }
 
 func (f *figures) draw(l *look, path string, width int, spoil func()) []string {
@@ -41,17 +41,20 @@ func (f *figures) draw(l *look, path string, width int, spoil func()) []string {
 			return picture.HalfBlocks(kept.image, width, figureRows, l.Theme)
 		}
 	}
-	f.wanted = append(f.wanted, loadedFigure{path: path, spoil: spoil})
+	if f.waiting[path] == nil {
+		f.wanted = append(f.wanted, path)
+	}
+	f.waiting[path] = append(f.waiting[path], spoil)
 	return nil
 }
 
 // load reads the figures that the last frame lacked.
 func (f *figures) load() tea.Cmd {
 	var cmds []tea.Cmd
-	for _, figure := range f.wanted {
+	for _, path := range f.wanted {
 		cmds = append(cmds, func() tea.Msg {
-			figure.image, figure.err = readFigure(figure.path)
-			return figure
+			img, err := readFigure(path)
+			return loadedFigure{path, img, err}
 		})
 	}
 	f.wanted = nil
@@ -61,7 +64,10 @@ func (f *figures) load() tea.Cmd {
 func (f *figures) loaded(figure loadedFigure) {
 	f.kept = append(f.kept, figure)
 	f.kept = append([]loadedFigure(nil), f.kept[max(len(f.kept)-keptFigures, 0):]...)
-	figure.spoil()
+	for _, spoil := range f.waiting[figure.path] {
+		spoil()
+	}
+	delete(f.waiting, figure.path)
 }
 
 func readFigure(path string) (image.Image, error) {

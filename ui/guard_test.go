@@ -22,7 +22,10 @@ func TestCallThatArrivesWhileTheUserTypesTakesNoKey(t *testing.T) {
 	a.Type("ny test")
 	unanswered(t, reply)
 	a.Shows("› try any test", "tab to answer")
+	a.Press("tab", "a", "shift+tab") // straight on from typing
+	unanswered(t, reply)
 
+	a.Wait(stillTime)
 	a.Press("tab", "y")
 	answered(t, reply, allow)
 	a.Type("s")
@@ -144,4 +147,15 @@ func TestEachQueuedPromptIsGuardedAfresh(t *testing.T) {
 	answered(t, second, agent.Dismissed)
 	unanswered(t, card)
 	a.Shows("python · waiting for you")
+}
+
+func TestEscHeldDownClosesOneQuestionOnly(t *testing.T) {
+	a := start(t, 80, 24)
+	first, second := a.Ask(yesNo), a.Ask(yesNo)
+	a.Wait(time.Second)
+	a.Press("esc")
+	a.Wait(660 * time.Millisecond)
+	a.Press("esc", "esc")
+	answered(t, first, agent.Dismissed)
+	unanswered(t, second)
 }

@@ -187,6 +187,7 @@ func (m *model) composerKey(k tea.KeyMsg) tea.Cmd {
 		}
 		return nil
 	}
+	m.prompts.disarm() // a Tab in the middle of typing must not put the next letter on a card
 	return m.input.key(k)
 }
 
@@ -314,6 +315,8 @@ func (m *model) pagerKey(k tea.KeyMsg) tea.Cmd {
 	case "q", "enter", "tab":
 		m.closeSearch()
 		m.pager = nil
+	case "?", "f1":
+		return m.help()
 	case "/":
 		m.search.start(&m.pager.list, 1)
 	case "n", "N":

@@ -33,7 +33,7 @@ type prompt interface {
 	// typing reports that a text field inside the prompt has the keys.
 	typing() bool
 	// escape reports whether Esc has done its work inside the prompt.
-	escape(focused, busy bool) bool
+	escape(focused, armed, busy bool) bool
 	answered() bool
 }
 
@@ -128,7 +128,14 @@ func (ps *prompts) key(k tea.KeyMsg) (cmd tea.Cmd, used bool) {
 func (ps *prompts) typing() bool { return ps.front() != nil && ps.front().typing() }
 
 func (ps *prompts) escape(focused, busy bool) bool {
-	return ps.front() != nil && ps.front().escape(focused, busy)
+	front := ps.front()
+	if front == nil || !front.escape(focused, ps.armed, busy) {
+		return false
+	}
+	if front.answered() { // the next prompt waits out a held Esc, but a second one is never swallowed: it stops the turn
+		ps.heldUntil = ps.clock.now().Add(repeatDelay)
+	}
+	return true
 }
 
 // edited hands a card the text from the user's editor, unless the card has gone in the meantime.

@@ -146,8 +146,8 @@ func (q *question) scroll(lines int) {
 }
 
 // escape closes the question, unless the user is elsewhere and means to stop the turn.
-func (q *question) escape(focused, busy bool) bool {
-	if !focused && busy {
+func (q *question) escape(focused, armed, busy bool) bool {
+	if !armed || (!focused && busy) {
 		return false
 	}
 	q.answer(agent.Dismissed)
