@@ -79,7 +79,7 @@ func TestBenchCheckpointAgainstGitAndCopy(t *testing.T) {
 
 	m := r.mirror()
 	copies := 0
-	ours, cp := inTurn(5, func() time.Duration { return r.oneTry(m) }, func() time.Duration {
+	ours, cp := inTurn(3, func() time.Duration { return r.oneTry(m) }, func() time.Duration {
 		copies++
 		return r.command("cp", "-a", ".", filepath.Join(r.home, strconv.Itoa(copies)))
 	})

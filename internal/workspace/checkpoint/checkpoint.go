@@ -63,7 +63,8 @@ func idTime(id string) (int64, error) {
 	return 0, fmt.Errorf("%q is not a checkpoint's ID", id)
 }
 
-// Begin takes a checkpoint: of the given paths, or else of the whole workspace. If it fails, the call must not run.
+// Begin takes a checkpoint: of the given files and folders, or else of the whole workspace.
+// If it fails, the call must not run.
 func (s *Store) Begin(ctx context.Context, only ...string) (*Checkpoint, error) {
 	c := &Checkpoint{store: s}
 	for _, name := range only {
@@ -191,7 +192,7 @@ func (c *Checkpoint) seal(ctx context.Context, late func(step, *node) bool) ([]s
 		s.tree = after
 	}
 	steps := compare(c.before, after)
-	warn(steps, after)
+	warn(steps, after, append(linkedFromGit(after), linkedFromGit(s.tree)...))
 	findTwins(steps, c.before, after)
 	for i, st := range steps {
 		steps[i].Late = late(st, after)

@@ -55,6 +55,10 @@ func (s *Store) locked(ctx context.Context, work func() error) error {
 	}
 	s.readHeader()
 	defer func() {
+		if s.objects.damaged.Swap(false) {
+			s.header.sweeps++
+			s.tree, s.indexed = nil, nil
+		}
 		s.forgetWidened()
 		s.writeHeader()
 		_ = flock(s.lockFile, unix.LOCK_UN)
@@ -62,7 +66,13 @@ func (s *Store) locked(ctx context.Context, work func() error) error {
 	if err := s.recover(ctx); err != nil {
 		return err
 	}
-	return work()
+	err := work()
+	if full(err) {
+		// What was copied before the disk filled up is of no use, and must not keep it full.
+		s.tree, s.indexed = nil, nil
+		_ = s.collect()
+	}
+	return err
 }
 
 func (s *Store) readHeader() {

@@ -28,6 +28,7 @@ type Mirror struct {
 	source, base *node
 	latest       *node // the latest scan of the mirror
 	synced       bool
+	planned      bool // the last use was Plan, so latest is what the mirror holds
 	unsaved      bool
 }
 
@@ -100,11 +101,13 @@ func (m *Mirror) scan(ctx context.Context) (*node, error) {
 func (m *Mirror) Sync(ctx context.Context) error {
 	s := m.store
 	return s.explain("copy the workspace to try the call", s.locked(ctx, func() error {
-		m.synced = false
-		var now *node
+		now := m.latest
 		var mirrorErr error
 		var scanning sync.WaitGroup
-		scanning.Go(func() { now, mirrorErr = m.scan(ctx) })
+		if !m.planned {
+			scanning.Go(func() { now, mirrorErr = m.scan(ctx) })
+		}
+		m.synced, m.planned = false, false
 		scan := s.scanner()
 		want, err := s.refresh(ctx, scan)
 		scanning.Wait()
@@ -114,10 +117,16 @@ func (m *Mirror) Sync(ctx context.Context) error {
 		scan.settle()
 		c := copier{ctx: ctx, from: s.disk, to: m.disk}
 		base, err := c.folder(s.disk.fd, m.disk.fd, ".", versions{want, m.source, m.base, now})
+		first := m.base == nil
+		if full(err) && first {
+			// Half a copy must not keep the disk full.
+			for _, kid := range want.kids {
+				_ = removeAll(m.disk.fd, kid.name)
+			}
+		}
 		if err != nil {
 			return err
 		}
-		first := m.base == nil
 		m.source, m.base, m.latest, m.unsaved = want, base, base, true
 		if first {
 			m.save()
@@ -130,7 +139,8 @@ func (m *Mirror) Sync(ctx context.Context) error {
 	}))
 }
 
-// Plan returns what has changed in the mirror since Sync, as a plan for the workspace. It is good until the next Sync.
+// Plan returns what has changed in the mirror since Sync, as a plan for the workspace. It is good until
+// the next Sync, and nothing may run in the mirror until then.
 func (m *Mirror) Plan(ctx context.Context) (*Plan, error) {
 	s := m.store
 	p := &Plan{store: s, mirror: m}
@@ -142,6 +152,7 @@ func (m *Mirror) Plan(ctx context.Context) (*Plan, error) {
 		if err != nil {
 			return err
 		}
+		m.planned = true
 		var steps []step
 		for _, st := range compare(m.base, after) {
 			if st = m.translate(st); st.From.same(st.To) {
@@ -153,7 +164,7 @@ func (m *Mirror) Plan(ctx context.Context) (*Plan, error) {
 			}
 			steps = append(steps, st)
 		}
-		warn(steps, after)
+		warn(steps, after, linkedFromGit(after))
 		findTwins(steps, m.source, after)
 		h := history{}
 		for _, st := range steps {

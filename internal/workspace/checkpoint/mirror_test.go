@@ -30,6 +30,19 @@ func TestMirrorIsWholeAndSharesNoFile(t *testing.T) {
 	equal(t, photograph(r.top).differences(before), []string{"huge", "node_modules/x"})
 }
 
+func TestCheckpointOfAPlansPathsCoversFoldersShownAsOne(t *testing.T) {
+	r := newRig(t, "echo 1 >a")
+	m, before := r.mirror(), photograph(r.top)
+	sh(t, m.Dir(), "git init -q; git add a")
+	plan := must(m.Plan(ctx))
+	equal(t, workspace.Summarize(plan.Changes), "added .git/, .git/config")
+	c := must(r.Begin(ctx, ".git", ".git/config"))
+	must(plan.Apply(ctx, nil))
+	equal(t, must(c.End(ctx)), plan.Changes)
+	r.undo(c.ID())
+	looksLike(t, r.top, before)
+}
+
 func TestMirrorIsReusedAcrossRunsButNotByTwoAtOnce(t *testing.T) {
 	r := newRig(t, "mkdir d; echo 1 >d/same; echo 1 >d/changed")
 	m := r.mirror()

@@ -22,6 +22,8 @@ const shards = "0123456789abcdef"
 type objects struct {
 	dir  string
 	used atomic.Int64
+	// damaged tells that a copy was removed which the stat cache may count on.
+	damaged atomic.Bool
 	// intercept lets tests fail or kill the process at any write to the store or the workspace.
 	intercept func() error
 }
@@ -141,6 +143,7 @@ func (o *objects) copyTo(w io.Writer, h hash) error {
 	got, _, err := copyHashed(w, file)
 	if err == nil && got != h {
 		// Removed, so that it is stored afresh if the workspace still has it.
+		o.damaged.Store(true)
 		return errors.Join(errDamaged, os.Remove(o.path(h)))
 	}
 	return err

@@ -128,6 +128,9 @@ func TestAnyTryThenApplyEqualsRunningDirectly(t *testing.T) {
 			if rapid.Bool().Draw(t, "a try is discarded") {
 				check(m.Sync(ctx))
 				perform(m.Dir(), operations(true).Draw(t, "discarded"))
+				if rapid.Bool().Draw(t, "after it was shown") {
+					must(m.Plan(ctx))
+				}
 			}
 			if rapid.Bool().Draw(t, "reopen") {
 				check(m.Close())

@@ -27,23 +27,32 @@ const (
 	smallFile = 256 << 10
 )
 
-// selection limits a scan to some paths. Nil selects everything.
+// selection limits a scan to some paths and what is below them. Nil selects everything.
 type selection map[string]selection
 
-func selectPaths(paths []raw) (top selection) {
+func selectPaths(paths []raw) selection {
+	if len(paths) == 0 || slices.Contains(paths, ".") {
+		return nil
+	}
+	top := selection{}
 	for _, rel := range paths {
-		if top == nil {
-			top = selection{}
-		}
-		at := top
-		for name := range strings.SplitSeq(string(rel), "/") {
-			if at[name] == nil {
-				at[name] = selection{}
-			}
-			at = at[name]
-		}
+		top.add(string(rel))
 	}
 	return top
+}
+
+func (s selection) add(rel string) {
+	name, rest, deeper := strings.Cut(rel, "/")
+	if !deeper {
+		s[name] = nil
+		return
+	}
+	if _, ok := s[name]; !ok {
+		s[name] = selection{}
+	}
+	if s[name] != nil {
+		s[name].add(rest)
+	}
 }
 
 // scanner reads a tree, reusing what an earlier one knows about paths whose stamps have not changed.

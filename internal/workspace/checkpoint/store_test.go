@@ -130,6 +130,7 @@ func TestFullDiskIsAnErrorBeforeTheCall(t *testing.T) {
 		r.fillDisk(at)
 		_, err := r.Begin(ctx)
 		contains(t, fmt.Sprint(err), "the disk is full")
+		equal(t, r.stored(), 0)
 		r.fillDisk(1 << 30)
 		id, _ := r.call("rm a")
 		r.undo(id)

@@ -182,6 +182,9 @@ func TestFilesThatTheHostRunsAreFlagged(t *testing.T) {
 	}
 	equal(t, len(changes), 20)
 	equal(t, plain, []string{"in", "new", "src/config", "src/main.py"})
+	_, changes = r.call("echo y >scripts/check; echo ref: >src/HEAD", "scripts/check", "src/HEAD")
+	contains(t, changes[0].Warning, "linked from .git")
+	contains(t, changes[1].Warning, "git repository")
 }
 
 func TestDetailsTellWhatADiffCannot(t *testing.T) {

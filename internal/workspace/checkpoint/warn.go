@@ -40,8 +40,7 @@ func runByGit(inner string) bool {
 }
 
 // warn flags the steps that leave something that the host may later execute. tree is the result of the steps.
-func warn(steps []step, tree *node) {
-	linked := linkedFromGit(tree)
+func warn(steps []step, tree *node, linked []string) {
 	for i, st := range steps {
 		if st.To.exists() {
 			steps[i].Warning = warning(string(st.Path), st.To, tree, linked)
@@ -60,6 +59,8 @@ func warning(rel string, s state, tree *node, linked []string) string {
 		return "a git repository: git on the host obeys its hooks and settings"
 	case s.isDir():
 		return ""
+	case repo == "" && path.Base(rel) == "HEAD":
+		return "can make its folder a git repository, whose settings git on the host obeys"
 	case runByGit(rel) && hooked && (repo != "" || isGitDir(tree.find(path.Dir(path.Dir(rel))))):
 		return warnHook
 	case runByGit(rel) && (repo != "" || isGitDir(tree.find(path.Dir(rel)))):
