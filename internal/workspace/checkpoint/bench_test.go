@@ -15,9 +15,9 @@ import (
 	"sandpiper/internal/bench"
 )
 
-// populate adds source files of about 1 KB, twenty to a folder, until there are to.
-func populate(top string, from, to int) {
-	for i := from; i < to; i++ {
+// populate adds source files of about 1 KB, twenty to a folder.
+func populate(top string, files int) {
+	for i := range files {
 		dir := filepath.Join(top, fmt.Sprintf("pkg%d/mod%d", i/500, i/20%25))
 		if i%20 == 0 {
 			check(os.MkdirAll(dir, 0o755))
@@ -70,7 +70,7 @@ func (r *rig) command(args ...string) time.Duration {
 
 func TestBenchCheckpointAgainstGitAndCopy(t *testing.T) {
 	r := newRig(t, "")
-	populate(r.top, 0, 20_000)
+	populate(r.top, 20_000)
 	// Packed, as a clone is. The second status leaves git's own cache settled.
 	r.sh("git init -q; git -c core.compression=0 add .; git -c gc.auto=0 commit -qm all; git repack -adq --window=0; git status -s; git status -s")
 	first := timed(func() { must(r.Warm(ctx)) })
@@ -88,8 +88,8 @@ func TestBenchCheckpointAgainstGitAndCopy(t *testing.T) {
 
 func TestBenchCheckpointGrowth(t *testing.T) {
 	small, large := newRig(t, ""), newRig(t, "")
-	populate(small.top, 0, 20_000)
-	populate(large.top, 0, 200_000)
+	populate(small.top, 20_000)
+	populate(large.top, 200_000)
 	smallMirror, largeMirror := small.mirror(), large.mirror()
 	must(small.Warm(ctx))
 	must(large.Warm(ctx))
@@ -102,7 +102,7 @@ func TestBenchCheckpointGrowth(t *testing.T) {
 
 func TestBenchCheckpointInASmallWorkspace(t *testing.T) {
 	r := newRig(t, "")
-	populate(r.top, 0, 40)
+	populate(r.top, 40)
 	r.sh("git init -q; git add .; git commit -qm all")
 	must(r.Warm(ctx))
 	ours, git := inTurn(101, r.oneCall, func() time.Duration { return r.command("git", "status", "--porcelain") })

@@ -119,7 +119,8 @@ func (s *Store) sweep(sizes map[hash]int64, needed map[hash]bool) error {
 			s.header.sweeps++
 			s.writeHeader()
 		}
-		if err := errors.Join(s.objects.intercept(), os.Remove(s.objects.path(h))); err != nil {
+		_ = s.objects.intercept() // a kill can fall here, but a removal needs no space
+		if err := os.Remove(s.objects.path(h)); err != nil {
 			return err
 		}
 	}
