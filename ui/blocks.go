@@ -53,6 +53,17 @@ func (l *look) heading(title string) scroll.Block {
 	})
 }
 
+// section appends a body under its heading, unless it is empty.
+func (l *look) section(blocks []scroll.Block, title string, body ...scroll.Block) []scroll.Block {
+	if len(body) == 0 {
+		return blocks
+	}
+	if len(blocks) > 0 {
+		blocks = append(blocks, l.gap())
+	}
+	return append(append(blocks, l.heading(title)), body...)
+}
+
 func (l *look) code(source, language string) scroll.Block {
 	return l.block(source, func(width int) (lines []string) {
 		for _, row := range l.Code(source, language, width) {

@@ -48,7 +48,6 @@ type call struct {
 	card     tools.Card
 	phase    phase
 	decision agent.CallDecided
-	edited   bool
 	started  time.Time
 	live     tail
 	result   agent.Result
@@ -173,9 +172,6 @@ func (c *call) head(width int) []string {
 	case c.phase == finished:
 		facts = measures(c.result)
 	}
-	if c.edited {
-		facts = append(facts, "edited")
-	}
 	if by := c.decision.By; by != "" && by != "user" {
 		facts = append(facts, termtext.Line(by))
 	}
@@ -203,8 +199,9 @@ func (c *call) entry(width int) []string {
 		lines = append(lines, "")
 	}
 	inner := max(width-2, 1)
-	return slices.Concat(lines, c.head(width), indent(c.outputEnd(inner)), indent(c.remarks(inner, entryConnections)),
-		c.changeList(width), indent(c.pictures(inner)))
+	// The changes come last, where a tall figure cannot push them out of view.
+	return slices.Concat(lines, c.head(width), indent(c.outputEnd(inner)), indent(c.pictures(inner)),
+		indent(c.remarks(inner, entryConnections)), c.changeList(width))
 }
 
 // outputEnd wraps only the last few lines, however much was printed.
@@ -325,7 +322,7 @@ func (c *call) changeList(width int) (lines []string) {
 		more := len(source) > entryDiffLines+1 && source[entryDiffLines+1] != ""
 		hunks := strings.Join(source[:min(len(source), entryDiffLines+1)], "")
 		var rows []string
-		if width < 50 { // the code needs the room
+		if width < 36 { // the code needs the room
 			rows = l.Diff(hunks, change.Path, width)
 		} else {
 			rows = indent(l.Diff(hunks, change.Path, width-2))

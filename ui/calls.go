@@ -45,7 +45,7 @@ func (cs *calls) event(event agent.Event) (opened *call) {
 			cs.list.Blocks = append(cs.list.Blocks, opened)
 			break
 		}
-		cs.change(e.ID, func(c *call) { c.card, c.edited = e.Card, c.edited || c.card.Source != e.Source })
+		cs.change(e.ID, func(c *call) { c.card = e.Card })
 	case agent.CallDecided:
 		cs.change(e.ID, func(c *call) { c.decision, c.phase = e, proposed })
 	case agent.CallStarted:

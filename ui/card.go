@@ -10,7 +10,6 @@ import (
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/termtext"
-	"sandpiper/internal/tools"
 	"sandpiper/ui/internal/composer"
 	"sandpiper/ui/internal/scroll"
 )
@@ -73,12 +72,6 @@ func (c *card) body(diffs int, source scroll.Block) []scroll.Block {
 	if c.Trial == nil {
 		return call
 	}
-	var blocks []scroll.Block
-	section := func(title string, body []scroll.Block) {
-		if len(body) > 0 {
-			blocks = append(append(blocks, l.heading(title)), body...)
-		}
-	}
 	printed := l.output(c.Trial.Output)
 	for _, note := range c.Trial.Notes {
 		printed = append(printed, l.text(&l.Muted, "· ", note))
@@ -86,10 +79,12 @@ func (c *card) body(diffs int, source scroll.Block) []scroll.Block {
 	if len(c.Trial.Connections) > 0 {
 		printed = append(printed, l.block("", func(width int) []string { return l.connections(c.Trial.Connections, width, -1) }))
 	}
-	section("Changes", l.changes(byConcern(c.Trial.Changes), diffs))
-	section("Output", printed)
-	section("Call", call)
-	return blocks
+	if n := len(c.Trial.Figures); n > 0 {
+		printed = append(printed, l.text(&l.Muted, "· ", "drew "+count(n, "figure")))
+	}
+	blocks := l.section(nil, "Changes", l.changes(byConcern(c.Trial.Changes), diffs)...)
+	blocks = l.section(blocks, "Output", printed...)
+	return l.section(blocks, "Call", call...)
 }
 
 func (c *card) id() any        { return c.reply }
@@ -284,6 +279,3 @@ func (c *card) mark(row scroll.Row) string {
 	}
 	return ""
 }
-
-// namesTarget reports whether the summary says something that the body does not: the file that a call writes.
-func (c *card) namesTarget() bool { return c.Card.Place == tools.HostWrites && c.Card.Summary != "" }

@@ -53,7 +53,8 @@ func TestEditInTheUsersEditor(t *testing.T) {
 	answered(t, reply, agent.Decision{Verdict: agent.Edit, Source: "F()"})
 
 	a.Show(agent.CallProposed{Card: python("1", "F()")})
-	a.Shows("edited")
+	a.Shows("python F()")
+	a.Lacks("python f()")
 }
 
 func TestEscStopsTheTurnFromACard(t *testing.T) {

@@ -24,7 +24,10 @@ import (
 	"sandpiper/ui/internal/theme"
 )
 
-var update = flag.Bool("update", false, "write the golden screens again")
+var (
+	update = flag.Bool("update", false, "write the golden screens again")
+	seeds  = flag.Int("seeds", 12, "how many random runs check the frames")
+)
 
 func TestGoldenScreens(t *testing.T) {
 	for _, size := range [][2]int{{80, 24}, {160, 45}} {
@@ -197,5 +200,3 @@ func TestNoFrameOverflowsOrHoldsAForeignEscape(t *testing.T) {
 		})
 	}
 }
-
-var seeds = flag.Int("seeds", 12, "how many random runs check the frames")

@@ -2,11 +2,9 @@ package ui
 
 import (
 	"slices"
-	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"sandpiper/internal/agent"
 	"sandpiper/ui/internal/scroll"
 )
 
@@ -361,31 +359,4 @@ func (m *model) copy(text, what string) tea.Cmd {
 	}
 	m.status.flash = "Copied " + what
 	return m.host.copy(pasteSafe(text))
-}
-
-// ownCommand runs the commands that concern only the screen.
-func (m *model) ownCommand(text string) (cmd tea.Cmd, own bool) {
-	name, argument, _ := strings.Cut(text, " ")
-	switch argument = strings.TrimSpace(argument); name {
-	case "/help":
-		cmd = m.help()
-	case "/quit":
-		cmd = tea.Quit
-	case "/mouse":
-		if m.mouseOn = !m.mouseOn; m.mouseOn {
-			m.status.flash = "Mouse on: the wheel scrolls and a click selects"
-		} else {
-			m.status.flash = "Mouse off: drag to select text; /mouse turns it back on"
-		}
-		cmd = m.host.mouse(m.mouseOn)
-	case "/theme":
-		if argument != "" && argument != "dark" && argument != "light" {
-			m.notice(agent.Error, "There is no theme "+argument+"; use /theme dark or /theme light.")
-			break
-		}
-		m.status.flash = "Theme: " + m.look.switchTheme(argument)
-	default:
-		return nil, false
-	}
-	return cmd, true
 }

@@ -22,13 +22,6 @@ const (
 	menuMatches = 100
 )
 
-var ownCommands = []session.Command{
-	{Name: "help", Description: "Show the keys and commands"},
-	{Name: "theme", Args: "[dark|light]", Description: "Switch the colours"},
-	{Name: "mouse", Description: "Switch between the mouse and the terminal's own selection"},
-	{Name: "quit", Description: "Leave Sandpiper"},
-}
-
 // menu completes a /command or an @file.
 type menu struct {
 	ctx       context.Context

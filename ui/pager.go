@@ -154,12 +154,7 @@ func openCall(entry *call) tea.Cmd {
 	return func() tea.Msg {
 		l := c.look
 		blocks := []scroll.Block{l.block("", func(width int) []string { return append(c.head(width), c.remarks(width, -1)...) })}
-		section := func(title string, body ...scroll.Block) {
-			if len(body) > 0 {
-				blocks = append(append(blocks, l.gap(), l.heading(title)), body...)
-			}
-		}
-		section("Call", l.cardBody(c.card)...)
+		blocks = l.section(blocks, "Call", l.cardBody(c.card)...)
 		var printed []scroll.Block
 		if c.live.dropped > 0 {
 			printed = append(printed, l.text(&l.Muted, "⋯ ", "The first "+byteSize(c.live.dropped)+" are not shown while the call runs."))
@@ -176,11 +171,11 @@ func openCall(entry *call) tea.Cmd {
 				output = string(data)
 			}
 		}
-		section("Output", append(printed, l.output(output)...)...)
-		section("Changes", l.changes(c.result.Changes, allDiffs)...)
+		blocks = l.section(blocks, "Output", append(printed, l.output(output)...)...)
+		blocks = l.section(blocks, "Changes", l.changes(c.result.Changes, allDiffs)...)
 		for i, path := range c.result.Figures[:min(len(c.result.Figures), keptFigures)] {
 			img, err := readFigure(path)
-			section(fmt.Sprintf("Figure %d", i+1), l.block("", func(width int) []string {
+			blocks = l.section(blocks, fmt.Sprintf("Figure %d", i+1), l.block("", func(width int) []string {
 				if err != nil {
 					return l.wrap(l.Warning, "▲ ", err.Error(), width)
 				}

@@ -63,7 +63,7 @@ func (c *card) wrapPins(pins []pin, width int) (lines []string) {
 // facts are all the pins, gravest first.
 func (c *card) facts(findings []pin) (pins []pin) {
 	l := c.look
-	if c.namesTarget() {
+	if c.Card.Place == tools.HostWrites && c.Card.Summary != "" { // a diff or a content does not name its file
 		pins = append(pins, pin{l.Text.Bold(true), "", termtext.Line(c.Card.Summary)})
 	}
 	if c.Problem != "" {
