@@ -75,6 +75,13 @@ func TestLoosenedNamesAnotherDockerfile(t *testing.T) {
 	et.Holds(t, strings.Join(lines, "\n"), beside)
 }
 
+func TestLoosenedNamesAMaskThatIsGone(t *testing.T) {
+	stock, masked := underReview(t, et.MoreVolumes, "- /dev/null:/workspace/.env:ro")
+	lines, err := sandbox.Loosened(masked, stock)
+	et.Must(t, err)
+	et.Holds(t, strings.Join(lines, "\n"), "uncovers /workspace/.env")
+}
+
 func TestLoosenedFollowsNoLink(t *testing.T) {
 	base, other := underReview(t)
 	et.Must(t, os.Symlink(et.Write(t, t.TempDir(), "secret", "KEY=1"), filepath.Join(filepath.Dir(other.ComposeFile), ".env")))

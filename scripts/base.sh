@@ -7,15 +7,19 @@ registry=$(sed -n 's/^ARG BASE=//p' "$root/Dockerfile.sandbox")
 # The binary looks for this name on the engine.
 bootstrapped=sandpiper-base:bookworm
 
-present() { docker image inspect "$1" >/dev/null 2>&1; }
+# engine.sh accepts Podman where no Docker answers.
+engine=docker
+if ! docker version >/dev/null 2>&1 && have podman; then engine=podman; fi
+
+present() { "$engine" image inspect "$1" >/dev/null 2>&1; }
 
 # A blocked registry can hang for minutes. A pull that shows no layer within 15 seconds is given up.
 pull() {
 	local log pid
 	log=$(mktemp)
-	docker pull "$registry" >"$log" 2>&1 &
+	"$engine" pull "$registry" >"$log" 2>&1 &
 	pid=$!
-	settled() { grep -q 'Pulling from' "$log" || ! kill -0 "$pid"; }
+	settled() { grep -qE 'Pulling from|Copying blob' "$log" || ! kill -0 "$pid"; }
 	wait_for 15 settled || kill "$pid" 2>/dev/null || true
 	wait "$pid" || true
 	rm -f "$log"
@@ -39,5 +43,5 @@ mmdebstrap --quiet --variant=apt \
 	--dpkgopt='force-unsafe-io' --aptopt='Acquire::Languages "none"' \
 	bookworm "$work/base.tar" ${SANDPIPER_DEBIAN_MIRROR:+"$SANDPIPER_DEBIAN_MIRROR"} ||
 	die "could not bootstrap Debian. Set SANDPIPER_DEBIAN_MIRROR to a mirror that this machine reaches, or copy the image in with docker save and docker load."
-docker import --change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' - "$bootstrapped" <"$work/base.tar" >/dev/null
+"$engine" import --change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' - "$bootstrapped" <"$work/base.tar" >/dev/null
 say "made $bootstrapped"

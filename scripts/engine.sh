@@ -15,6 +15,10 @@ if have docker; then
 	[ -z "${DOCKER_HOST:-}" ] || die "DOCKER_HOST is $DOCKER_HOST, and no engine answers there. Start it, or unset DOCKER_HOST."
 fi
 
+# Sandpiper finds Podman's socket by itself, so there is nothing to install.
+socket=${DOCKER_HOST:-unix://${XDG_RUNTIME_DIR:-/run/user/$(id -u)}/podman/podman.sock}
+if have podman && podman --url "$socket" version >/dev/null 2>&1; then exit 0; fi
+
 if [ "$(uname)" = Darwin ]; then
 	die "no Docker engine answers. Start Docker Desktop or OrbStack, or run: brew install colima docker docker-compose && colima start"
 fi

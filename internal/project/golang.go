@@ -12,15 +12,17 @@ import (
 // oldestToolchain is of the first series that is published as a module. It builds older modules too.
 const oldestToolchain = "go1.21.13"
 
-// goStage uses Debian's Go only to fetch the toolchain, which the checksum database vouches for like any module.
+// goStage unpacks Debian's go command only to fetch the toolchain, which the checksum database vouches for like any module.
 // A module holds no executable bits and no nested go.mod, so both are put back.
 const goStage = `FROM system AS go
-RUN apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends golang-go
 COPY build-settings /build-settings/
 COPY go /manifests/
-RUN . /build-settings/env && cd / && mkdir -p /opt/go/bin /opt/go/mod \
- && GOMODCACHE=/fetched go mod download "golang.org/toolchain@v0.0.1-$(cat /manifests/toolchain).linux-$(go env GOARCH)" \
- && mv /fetched/golang.org/toolchain@* /opt/go/root && cd /opt/go/root && chmod -R a+x bin pkg/tool \
+RUN . /build-settings/env && mkdir -p /opt/go/bin /opt/go/mod /fetch/debian && cd /fetch \
+ && apt-get update && apt-get download "$(apt-cache depends golang-go | grep -om1 'golang-[0-9.]*-go')" \
+ && dpkg --fsys-tarfile *.deb | tar -x --occurrence --transform 's,.*/,debian/,' --wildcards './usr/lib/go-*/bin/go' \
+ && GOROOT=/fetch/debian GOPATH=/fetch/path debian/go mod download \
+      "golang.org/toolchain@v0.0.1-$(cat /manifests/toolchain).linux-$(dpkg --print-architecture)" \
+ && mv path/pkg/mod/golang.org/toolchain@* /opt/go/root && cd /opt/go/root && rm -rf /fetch && chmod -R a+x bin pkg/tool \
  && find . -name _go.mod -exec sh -c 'cp "$0" "${0%_go.mod}go.mod"' {} \; \
  && export GOTOOLCHAIN=local GOMODCACHE=/opt/go/mod GOCACHE=/opt/go/cache PATH=/opt/go/root/bin:$PATH \
  && cd /manifests/project && go mod download \

@@ -22,6 +22,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/sirupsen/logrus"
 
+	"sandpiper/internal/textfile"
 	"sandpiper/sandbox/internal/engine"
 )
 
@@ -134,7 +135,7 @@ func readVariables(dir, workspace string, user User) (variables, error) {
 		return vars, err
 	}
 	vars.used = variablesIn(string(text))
-	parsed, err := dotenv.UnmarshalBytesWithLookup([]byte(strings.TrimPrefix(string(text), "\ufeff")), func(key string) (string, bool) {
+	parsed, err := dotenv.UnmarshalBytesWithLookup(text, func(key string) (string, bool) {
 		vars.used = append(vars.used, key)
 		value, ok := vars.values[key]
 		return value, ok
@@ -147,7 +148,7 @@ func readVariables(dir, workspace string, user User) (variables, error) {
 	return vars, nil
 }
 
-// ReadFile reads a small regular file, and does not wait on a FIFO.
+// ReadFile reads a small regular text file as UTF-8 with \n line ends, and does not wait on a FIFO.
 func ReadFile(name string) ([]byte, error) {
 	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -157,7 +158,15 @@ func ReadFile(name string) ([]byte, error) {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
 		return nil, fmt.Errorf("%s is not a regular file of at most 1 MiB", name)
 	}
-	return io.ReadAll(file)
+	data, err := io.ReadAll(file)
+	if err != nil {
+		return nil, err
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return []byte(text), nil
 }
 
 // resolve follows the links in a path that exists.

@@ -82,7 +82,8 @@ func checkNode(node *yaml.Node, path string) error {
 	}
 	known := keysAt(path)
 	for pair := range slices.Chunk(node.Content, 2) {
-		key, below := pair[0], ""
+		var below string
+		key := pair[0]
 		if key.Kind == yaml.AliasNode {
 			key = key.Alias
 		}

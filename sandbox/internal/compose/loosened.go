@@ -20,6 +20,7 @@ func Loosened(base, other *Service) []string {
 	for _, bind := range other.binds {
 		c.bind(bind, base.binds)
 	}
+	c.each("uncovers %s, which a mount of yours hides or makes read-only", base.covered(), other.covered())
 	c.each("reads the variable %s from your environment", other.HostVariables, base.HostVariables)
 	c.each("adds the capability %s", is.CapAdd, was.CapAdd)
 	if !slices.Contains(is.CapDrop, "ALL") {
@@ -56,6 +57,15 @@ func Loosened(base, other *Service) []string {
 	}
 	c.image(base, other)
 	return c.lines
+}
+
+// covered lists the places in the workspace that another mount lies over.
+func (s *Service) covered() []string {
+	targets := slices.Collect(maps.Keys(s.Tmpfs))
+	for _, bind := range s.binds {
+		targets = append(targets, bind.Target)
+	}
+	return sortedSet(slices.DeleteFunc(targets, func(target string) bool { return !strings.HasPrefix(target, Workdir+"/") }))
 }
 
 type comparison struct{ lines []string }

@@ -94,7 +94,8 @@ func (e endpoint) remote() bool {
 		return false
 	}
 	ip, _ := netip.ParseAddr(address.Hostname())
-	return address.Scheme == "ssh" || !(ip.IsLoopback() || ip.IsUnspecified() || address.Hostname() == "localhost")
+	here := ip.IsLoopback() || ip.IsUnspecified() || address.Hostname() == "localhost"
+	return address.Scheme == "ssh" || !here
 }
 
 func (e endpoint) dial(ctx context.Context) (*client.Client, error) {

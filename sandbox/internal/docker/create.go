@@ -30,6 +30,9 @@ func (e *Engine) create(ctx context.Context, command []string, number int) (id s
 		return "", nil, err
 	}
 	host := e.hostConfig()
+	if e.name == "podman" && host.Runtime != "" && host.Runtime != e.info.DefaultRuntime {
+		return "", nil, fmt.Errorf("the compose file asks for the runtime %q, and Podman would silently use %s; make it the runtime in containers.conf, or remove the key", host.Runtime, e.info.DefaultRuntime)
+	}
 	if err := e.mount(host, binds); err != nil {
 		return "", nil, err
 	}

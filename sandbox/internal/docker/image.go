@@ -36,7 +36,8 @@ func Build(ctx context.Context, spec engine.Spec, force bool) error {
 
 // ensureImage returns the name of the image to run.
 func (e *Engine) ensureImage(ctx context.Context, force bool) (string, error) {
-	name, base := e.service.Config.Image, ""
+	var base string
+	name := e.service.Config.Image
 	if e.service.Config.Build == nil {
 		if err := e.ensurePulled(ctx, name); err != nil {
 			return "", err

@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"io"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -135,6 +137,27 @@ COPY --from=work /made /`)
 		if strings.Contains(strings.ToLower(string(described)), word) {
 			t.Errorf("the stock image mentions %s: %s", word, described)
 		}
+	}
+}
+
+func TestBaseIsTheBootstrappedOneWhereTheEngineHasIt(t *testing.T) {
+	for hasBase, want := range map[bool][]string{true: {"could not be built", bootstrappedBase}, false: {"image is missing", "scripts/base.sh"}} {
+		listener, host := listen(t)
+		t.Setenv("DOCKER_HOST", host)
+		// An engine with no registry, whose builds fail with their arguments.
+		server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch path := r.URL.Path; {
+			case strings.HasSuffix(path, "/build"):
+				fmt.Fprintf(w, `{"stream": "Step 2/9 : FROM x\n"}{"errorDetail": {"message": %q}}`, "failed with "+r.FormValue("buildargs"))
+			case strings.Contains(path, "/images/") && (!hasBase || !strings.Contains(path, bootstrappedBase)):
+				http.NotFound(w, r)
+			default:
+				fmt.Fprint(w, "{}")
+			}
+		})}
+		go func() { _ = server.Serve(listener) }()
+		defer server.Close()
+		et.Fails(t, Build(t.Context(), et.Spec(t), false), want...)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/system"
 
+	"sandpiper/sandbox/internal/compose"
 	et "sandpiper/sandbox/internal/enginetest"
 )
 
@@ -89,6 +90,19 @@ func TestRootlessEngineUnderSELinux(t *testing.T) {
 	}
 	if info := e.inspected(made, nil); !info.Root || info.MemoryBytes != 0 || len(info.Warnings) != 3 {
 		t.Errorf("%+v", info)
+	}
+}
+
+func TestPodmanIsNotLeftToIgnoreTheRuntimeOrSplitAPath(t *testing.T) {
+	t.Parallel()
+	e := open(t, et.Spec(t, et.MoreKeys, "runtime: runsc"))
+	e.name = "podman"
+	_, err := e.Start(t.Context(), []string{"true"})
+	et.Fails(t, err, `"runsc"`, "containers.conf")
+	var host container.HostConfig
+	et.Must(t, e.mount(&host, []compose.Bind{{Source: "/a,ro=false", Target: "/b", ReadOnly: true}}))
+	if !slices.Equal(host.Binds, []string{"/a,ro=false:/b:ro"}) || len(host.Mounts) > 0 {
+		t.Errorf("%q, %+v", host.Binds, host.Mounts)
 	}
 }
 
