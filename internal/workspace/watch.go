@@ -172,14 +172,19 @@ func (s *watches) add(dir string) {
 	if info, err := s.w.root.Lstat(dir); err != nil || !info.IsDir() {
 		return
 	}
-	s.dirty[dir] = true
+	err := errors.ErrUnsupported
 	if s.system != nil {
-		err := s.system.Add(filepath.Join(s.w.dir, dir))
-		if s.watched[dir] = err == nil; err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-			return
-		}
+		err = s.system.Add(filepath.Join(s.w.dir, dir))
 	}
-	s.polled[dir] = s.fingerprint(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission):
+		return
+	case err == nil:
+		s.watched[dir] = true
+	default:
+		s.polled[dir] = s.fingerprint(dir)
+	}
+	s.dirty[dir] = true
 }
 
 func (s *watches) forget(dir string) {
