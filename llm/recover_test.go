@@ -139,6 +139,7 @@ var plainTexts = []string{
 	"The <tool_call> tag and <think> tag mark things.",
 	"Qwen writes `<tool_call>" + catJSON + "</tool_call>`",
 	"Qwen writes <tool_call>" + catJSON + "</tool_call> to read a file.",
+	"Use <function=cat> or <|tool_call> to begin.\nMore text.",
 	"Write <tool_call>{...}</tool_call>",
 	"> <tool_call>" + catJSON + "</tool_call>",
 	"A call is:\n```\n<tool_call>" + catJSON + "</tool_call>\n```",

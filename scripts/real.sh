@@ -84,7 +84,7 @@ start_ollama() {
 start_llama_cpp() {
 	provide llama.cpp llama-server
 	launch "llama.cpp-${#pids[@]}" /health "$tools/llama.cpp/bin/llama-server" --model "$gguf" --alias "$name:latest" \
-		--host 127.0.0.1 --port 0 --parallel 1 --device none --temp 0.2 ${threads:+--threads "$threads"} --ctx-size "$@"
+		--host 127.0.0.1 --port 0 --parallel 1 --temp 0.2 ${threads:+--threads "$threads"} --ctx-size "$@"
 }
 
 with_tools=(--chat-template-file "$root/scripts/templates/smollm2.jinja")

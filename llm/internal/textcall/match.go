@@ -196,9 +196,13 @@ func (p *Parser) body(s *loose.Scanner, closer string, read func(*loose.Scanner)
 	if ok {
 		return match{kind: markup, calls: calls}
 	}
+	ranOut := s.Starved
 	s.Pos = start
 	text, closed := s.Until(closer)
-	if !closed && p.cutOff {
+	switch {
+	case !closed && !ranOut && p.prose.midLine(): // a marker named in a sentence
+		return match{}
+	case !closed && p.cutOff:
 		return match{kind: markup}
 	}
 	// The closer shows where the model meant to end, so only the outer brace is missing.
