@@ -78,26 +78,26 @@ func (in *input) key(k tea.KeyMsg) tea.Cmd {
 }
 
 // menuKey reports whether the key also sends the draft.
-func (in *input) menuKey(k tea.KeyMsg) (cmd tea.Cmd, send bool) {
+func (in *input) menuKey(k tea.KeyMsg) (send bool) {
 	switch keyName(k) {
 	case "up", "ctrl+p", "shift+tab":
 		in.menu.move(-1)
-		return nil, false
+		return false
 	case "down", "ctrl+n":
 		in.menu.move(1)
-		return nil, false
+		return false
 	}
 	enter := k.Type == tea.KeyEnter
 	item, ok := in.menu.chosen()
 	if !ok {
-		return nil, enter
+		return enter
 	}
 	if enter && item.text == in.Word() {
-		return nil, true // it is typed in full already
+		return true // it is typed in full already
 	}
 	in.menu.close()
 	in.ReplaceWord(item.text + " ")
-	return nil, enter && item.complete
+	return enter && item.complete
 }
 
 // take empties the draft, and returns it with the command that stores it.

@@ -40,7 +40,10 @@ func (m *model) dispatch(k tea.KeyMsg) tea.Cmd {
 		cmd, _ := m.prompts.key(k)
 		return cmd
 	case m.focus == inComposer && m.input.menu.takes(k):
-		return m.menuKey(k)
+		if m.input.menuKey(k) {
+			return m.sendDraft()
+		}
+		return nil
 	}
 	if cmd, ok := m.screenKey(k); ok {
 		return cmd
@@ -195,14 +198,6 @@ func (m *model) sendDraft() tea.Cmd {
 		return nil
 	}
 	return tea.Batch(save, m.send(text, true))
-}
-
-func (m *model) menuKey(k tea.KeyMsg) tea.Cmd {
-	cmd, send := m.input.menuKey(k)
-	if send {
-		return m.sendDraft()
-	}
-	return cmd
 }
 
 func (m *model) paneKey(k tea.KeyMsg) tea.Cmd {
