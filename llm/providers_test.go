@@ -178,9 +178,9 @@ func TestBrokenConnections(t *testing.T) {
 		}{
 			"an empty 502": {func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(502) }, llm.ErrUnavailable},
 			"no answer":    {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, llm.ErrUnavailable},
-			"a torn line":  {func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte(torn)) }, llm.ErrIncomplete},
+			"a torn line":  {func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(torn)) }, llm.ErrIncomplete},
 			"a reset": {func(w http.ResponseWriter, _ *http.Request) {
-				w.Write([]byte(torn))
+				_, _ = w.Write([]byte(torn))
 				w.(http.Flusher).Flush()
 				panic(http.ErrAbortHandler)
 			}, llm.ErrIncomplete},

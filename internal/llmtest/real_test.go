@@ -122,7 +122,7 @@ func record(t *testing.T, url, file string) string {
 			Status: resp.StatusCode, ContentType: resp.Header.Get("Content-Type"), Lines: strings.Split(kept, "\n"),
 		})
 		w.WriteHeader(resp.StatusCode)
-		w.Write(answer)
+		_, _ = w.Write(answer)
 	}))
 	t.Cleanup(func() {
 		if proxy.Close(); t.Failed() {

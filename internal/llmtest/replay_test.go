@@ -76,7 +76,7 @@ func TestRecordedTraffic(t *testing.T) {
 					}
 					w.Header().Set("Content-Type", traffic[0].ContentType)
 					w.WriteHeader(traffic[0].Status)
-					io.WriteString(w, strings.Join(traffic[0].Lines, "\n"))
+					_, _ = io.WriteString(w, strings.Join(traffic[0].Lines, "\n"))
 					traffic = traffic[1:]
 				}))
 				scenario.run(t, connect(t, kind, server.URL, recordedModel))

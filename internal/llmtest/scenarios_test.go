@@ -76,7 +76,7 @@ func streaming(t *testing.T, to target) {
 }
 
 // toolRoundTrip shows the model the same exchange four times over. Even a tiny model continues
-// such a pattern by a wide margin, so rounding on another processor cannot change its answer.
+// such a pattern by a wide margin, so rounding on another processor can change only its spacing.
 func toolRoundTrip(t *testing.T, to target) {
 	const arguments = `{"path":"notes.txt"}`
 	exchange := func(id string) []llm.Message {

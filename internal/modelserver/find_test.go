@@ -22,7 +22,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 func answering(t *testing.T, status int, body string) string {
 	return serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		_, _ = io.WriteString(w, body)
 	})
 }
 

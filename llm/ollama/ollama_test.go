@@ -29,7 +29,7 @@ func connect(t *testing.T, url string) *Provider {
 // answering serves the same lines to every request, below a path prefix.
 func answering(t *testing.T, lines ...string) *Provider {
 	mux := http.NewServeMux()
-	mux.HandleFunc("/prefix/api/", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, strings.Join(lines, "\n")) })
+	mux.HandleFunc("/prefix/api/", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, strings.Join(lines, "\n")) })
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	return connect(t, server.URL+"/prefix")

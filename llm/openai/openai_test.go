@@ -32,7 +32,7 @@ func serving(t *testing.T, answers map[string]string) *Provider {
 		if !ok {
 			answer = `{"error":"Unexpected endpoint or method."}`
 		}
-		io.WriteString(w, answer)
+		_, _ = io.WriteString(w, answer)
 	})))
 	t.Cleanup(server.Close)
 	return connect(t, server.URL+"/prefix/v1")
