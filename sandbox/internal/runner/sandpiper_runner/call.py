@@ -35,7 +35,7 @@ class Call:
     def __init__(self, loop: Loop, meters: Meters, settings: dict[str, Any], job: dict[str, Any]) -> None:
         self.loop, self.pool, self.meters, self.settings, self.job = loop, loop.pool, meters, settings, job
         self.deadline = time.monotonic() + job["timeout"]
-        self.disk = Disk(job["disk_bytes"], meters.written)
+        self.disk = Disk(job["disk_bytes"])
         self.reason = ""
         self.cpu_before = self.cpu_seconds = 0.0
         self.peak_memory = 0
@@ -47,10 +47,11 @@ class Call:
         self.loop.reap()
         try:
             worker = self._take()
-            if not self._interrupted():
-                self._supervise(worker)
-            else:
+            if self._interrupted():
                 self._release(worker, self.report.get("resumed", False))
+                self._sweep()
+            else:
+                self._supervise(worker)
         except OSError as error:
             self.report.update(exit_code=126, failure=str(error))
             self._sweep()
@@ -64,8 +65,7 @@ class Call:
             worker, self.pool.kept = self.pool.kept, None
             self.cpu_before = procs.Stat(worker.pid).cpu_seconds
             return worker
-        preload = self.settings["preload"] and self.job["kind"] == "python"
-        return (self.pool.warm(self.job, self._await) if preload else None) or self.pool.lean()
+        return self.pool.take(self.job, self.settings["preload"], self._await)
 
     def _release(self, worker: Worker, keep: bool) -> None:
         if keep:
@@ -87,8 +87,7 @@ class Call:
         return bool(self.reason)
 
     def _supervise(self, worker: Worker) -> None:
-        loop = self.loop
-        loop.watched, loop.status, loop.stopped, loop.cpu_seconds, loop.peak_memory = worker.pid, None, False, 0.0, 0
+        self.loop.watch(worker.pid)
         keep = False
         try:
             answer = worker.give(self.job)
@@ -128,7 +127,7 @@ class Call:
                 else:
                     del kinds[ready]
             if time.monotonic() >= next_check and self.loop.status is None:
-                self._check_limits()
+                self._check_limits(worker)
                 next_check = time.monotonic() + tick
         return None
 
@@ -142,15 +141,17 @@ class Call:
         self.peak_memory = max(self.peak_memory, memory)
         return list(stats), memory
 
-    def _check_limits(self) -> None:
+    def _check_limits(self, worker: Worker) -> None:
+        # The worker's end is reported by its server, which the call may have stopped.
+        self.pool.resume()
         pids, memory = self._measure()
         if self.settings["memory_bytes"] and memory > self.settings["memory_bytes"] // 3:
-            self.pool.drop_servers()  # the call needs the room more
+            self.pool.drop_libraries(but=procs.Stat(worker.pid).parent)  # the call needs the room more
         if self.settings["memory_ceiling"] and memory > self.settings["memory_ceiling"]:
             self.reason = "memory"
         elif self.cpu_seconds - self.cpu_before > self.job["cpu_seconds"]:
             self.reason = "cpu"
-        elif self.disk.exceeded(pids):
+        elif self.disk.exceeded(self.loop.written, pids):
             self.reason = "disk"
 
     def _freeze(self, worker: Worker) -> bool:
@@ -167,7 +168,7 @@ class Call:
         return True
 
     def _sweep(self, main: int = 0) -> None:
-        """Kills every process that is not the runner's own, and returns when they are gone."""
+        """Kills every process that is not the runner's own, and names those that the worker main left behind."""
         left: dict[int, str] = {}
         while True:
             self.loop.reap()
@@ -187,12 +188,14 @@ class Call:
                 if not state.dead and pid != main and pid not in left:
                     left[pid] = procs.command(pid)
                 _signal(pid, signal.SIGKILL)
+            self.pool.resume()
             self.loop.wait([], 0.002)
         self.pool.resume()
         if self.loop.tunnel is not None:
             self.loop.tunnel.hang_up()
         names = [name for name in left.values() if name]
-        self.report.update(left=names[:MAX_NAMED], left_count=len(names))
+        if main:
+            self.report.update(left=names[:MAX_NAMED], left_count=len(names))
 
     def _drain(self, worker: Worker) -> None:
         for pipe, kind in zip(worker.pipes, (frames.STDOUT, frames.STDERR)):
@@ -208,7 +211,7 @@ class Call:
         if not self.reason:
             if out_of_memory and status != 0:
                 self.reason = "memory"
-            elif status in (-signal.SIGXFSZ, 128 + signal.SIGXFSZ) or self.disk.exceeded([], last=True):
+            elif status in (-signal.SIGXFSZ, 128 + signal.SIGXFSZ) or self.disk.exceeded(self.loop.written, [], last=True):
                 self.reason = "disk"
         free = free_bytes("/tmp")
         self.report.update(

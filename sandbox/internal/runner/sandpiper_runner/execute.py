@@ -38,7 +38,6 @@ def start(job: Job) -> None:
     if os.path.isfile(job["filename"]) and sys.path[:1] == [""]:
         sys.path[0] = os.path.dirname(os.path.realpath(job["filename"]))
     figures.install()
-    fresh.prepare_exit()
 
 
 def run(job: Job, label: str) -> tuple[int, bytes]:

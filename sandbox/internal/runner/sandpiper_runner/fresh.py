@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import contextlib
 import ctypes
@@ -21,7 +22,8 @@ PR_SET_DUMPABLE = 4
 # The runner waits with select(), so it holds no descriptor past this.
 MAX_DESCRIPTORS = 1024
 
-_prctl = ctypes.CDLL(None).prctl
+_libc = ctypes.CDLL(None)
+_prctl, _fflush, _c_exit = _libc.prctl, _libc.fflush, _libc.exit
 _py_exit = ctypes.pythonapi.Py_Exit
 
 _startup_modules: set[str] = set()
@@ -83,18 +85,38 @@ def own_imports() -> Iterator[None]:
         sys.modules.update(modules)
 
 
-def prepare_exit() -> None:
-    # Registered before the call's own handlers, so it runs after them.
-    atexit.register(_skip_teardown)
-
-
-def _skip_teardown() -> None:
-    # Taking pandas apart costs many times more than a short call, and nobody can see the difference.
+def exit_process(status: int) -> NoReturn:
+    """Ends as Python does: joins threads, runs atexit handlers and finalizers, and flushes files."""
+    imported = len(sys.modules) > len(_startup_modules) + len(_preloaded)
+    if _finalize():
+        # A library that the call loaded may have registered handlers with C's atexit.
+        if imported:
+            _c_exit(status)
+        _fflush(None)
+        os._exit(status)
+    # Taking pandas apart costs far more than the rest, and nobody can see the difference.
     for name in _preloaded:
         sys.modules.pop(name, None)
-
-
-def exit_process(status: int) -> NoReturn:
-    """Python's real shutdown: it joins threads, runs atexit handlers and finalizers, and flushes files."""
     _py_exit(status)
     os._exit(status)
+
+
+def _finalize() -> bool:
+    """Does the part of Python's shutdown that a program can notice, and says whether nothing is left of it.
+
+    The real one also frees every object, which copies each shared page and takes longer than a short call.
+    """
+    try:
+        if "threading" in sys.modules:
+            sys.modules["threading"]._shutdown()
+        atexit._run_exitfuncs()
+        if _thread._count():
+            return False
+        del sys.modules["__main__"]
+        gc.collect()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        # What the fork inherited is frozen, so these are the call's own objects.
+        return not any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects())))
+    except BaseException:
+        return False

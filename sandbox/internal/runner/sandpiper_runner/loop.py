@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import resource
 import select
 import signal
 
@@ -29,7 +30,7 @@ class Loop:
         self.status: int | None = None
         self.stopped = False
         self.cpu_seconds = 0.0
-        self.peak_memory = 0
+        self.peak_memory = self.written = 0
 
         self.wakeup, writer = os.pipe()
         os.set_blocking(self.wakeup, False)
@@ -41,7 +42,8 @@ class Loop:
 
     def wait(self, descriptors: list[int], timeout: float | None) -> list[int]:
         """Returns after anything has happened, with those of the descriptors that can be read."""
-        readers = [self.stream.reader, self.wakeup, *descriptors]
+        servers = {server.control.fileno(): server for server in self.pool.servers.values() if server.names}
+        readers = [self.stream.reader, self.wakeup, *servers, *descriptors]
         writers = [self.stream.writer] if self.stream.outbox else []
         if self.tunnel is not None and self.watched:
             readers += self.tunnel.readers()
@@ -51,6 +53,12 @@ class Loop:
             self.stream.flush()
         if self.tunnel is not None:
             self.tunnel.move(readable, writable)
+        for descriptor in servers.keys() & readable:
+            ended = servers[descriptor].ended()
+            if ended is None:
+                self.pool.drop(servers[descriptor].pid)
+            elif ended[0] == self.watched:
+                self._count(*ended)
         if self.wakeup in readable:
             with contextlib.suppress(BlockingIOError):
                 os.read(self.wakeup, 4096)
@@ -91,8 +99,16 @@ class Loop:
                     self.pool.drop_kept()
             elif at_rest:
                 self.pool.drop_kept()
-            elif not self.pool.forget(pid):
-                self.cpu_seconds += usage.ru_utime + usage.ru_stime
-                self.peak_memory = max(self.peak_memory, usage.ru_maxrss << 10)
-                if pid == self.watched:
-                    self.status = os.waitstatus_to_exitcode(status)
+            elif not self.pool.drop(pid):
+                self._count(pid, status, usage)
+
+    def watch(self, pid: int) -> None:
+        self.watched, self.status, self.stopped = pid, None, False
+        self.cpu_seconds, self.peak_memory, self.written = 0.0, 0, 0
+
+    def _count(self, pid: int, status: int, usage: resource.struct_rusage) -> None:
+        self.cpu_seconds += usage.ru_utime + usage.ru_stime
+        self.peak_memory = max(self.peak_memory, usage.ru_maxrss << 10)
+        self.written += usage.ru_oublock * 512
+        if pid == self.watched:
+            self.status = os.waitstatus_to_exitcode(status)

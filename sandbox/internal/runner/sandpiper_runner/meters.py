@@ -34,16 +34,12 @@ class Counter:
 
 
 class Meters:
-    """Make it while the runner is still dumpable: afterwards it may not open its own /proc/self/io."""
-
     def __init__(self, memory_limited: bool, pids_limited: bool) -> None:
         # Without a limit of its own, the sandbox may share its cgroup, whose events are then not ours.
         memory = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
         pids = ("/sys/fs/cgroup/pids.events", "/sys/fs/cgroup/pids/pids.events")
         self.oom_kills = Counter(b"oom_kill", *(memory if memory_limited else ()))
         self.refused_forks = Counter(b"max", *(pids if pids_limited else ()))
-        # It includes every process that the runner has waited for.
-        self.written = Counter(b"wchar:", "/proc/self/io")
 
 
 def free_bytes(path: str) -> int | None:
@@ -58,15 +54,13 @@ class Disk:
     """Free space and bytes written are cheap to read, but also count other programs and other files.
     So they only say when to walk the workspace, and the walk decides."""
 
-    def __init__(self, limit: int, written: Counter) -> None:
+    def __init__(self, limit: int) -> None:
         self.limit = self.next_walk = limit
-        self.written = written
         self.since = time.clock_gettime_ns(CLOCK_REALTIME_COARSE)
         self.free_before = free_bytes(WORKSPACE) or 0
-        self.written_before = written.value()
 
-    def exceeded(self, pids: list[int], last: bool = False) -> bool:
-        written = self.written.value() - self.written_before
+    def exceeded(self, written: int, pids: list[int], last: bool = False) -> bool:
+        """Takes what the call's ended processes wrote, and those that still run."""
         written += sum(procs.field(procs.read(f"/proc/{pid}/io"), b"wchar:") or 0 for pid in pids)
         at_most = max(written, self.free_before - (free_bytes(WORKSPACE) or 0))
         if at_most < (self.limit if last else self.next_walk):

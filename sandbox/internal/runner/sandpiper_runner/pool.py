@@ -1,10 +1,11 @@
-"""The processes that the runner keeps ready: a spare worker, fork servers, and the worker that holds kept state."""
+"""The processes that the runner keeps ready: fork servers, each with a spare worker, and the worker that holds kept state."""
 
 from __future__ import annotations
 
 import contextlib
 import marshal
 import os
+import resource
 import signal
 import socket
 
@@ -88,6 +89,14 @@ class Server:
                 worker.send(self.control, theirs.fileno())
         return self.spare
 
+    def ended(self) -> tuple[int, int, resource.struct_rusage] | None:
+        """What os.wait4 told the server of a worker, or None when the server is gone."""
+        message = _read(self.control)
+        if not message:
+            return None
+        pid, status, usage = marshal.loads(message)
+        return pid, status, resource.struct_rusage(usage)
+
     def close(self) -> None:
         for kill in (os.killpg, os.kill):
             with contextlib.suppress(OSError):
@@ -97,89 +106,88 @@ class Server:
             self.spare.close()
 
 
+def _spare(server: Server, wait: Wait) -> Worker | None:
+    control, server.spare = server.order(), None
+    pid = int((_read(control) if wait(control) else b"") or 0)
+    with contextlib.suppress(OSError):
+        # A call may have killed the spare, and another process may have its number by now.
+        if pid and os.getsid(pid) == server.pid:
+            return Worker(pid, control)
+    control.close()
+    return None
+
+
 class Pool:
-    """A server starts with the first call that wants its library, and that call waits for it in place of
-    importing the library itself. So no call pays for a library that it does not use."""
+    """The server named "" has imported nothing. Any other starts with the first call that wants its library,
+    and that call waits for it in place of importing the library itself: no call pays for what it does not use."""
 
     def __init__(self) -> None:
-        self.spare: Worker | None = None
         self.kept: Worker | None = None
         self.servers: dict[str, Server] = {}
         self.missing: set[str] = set()
 
     def refill(self) -> None:
         with contextlib.suppress(OSError):  # the next call tries again, and reports the error
-            self.spare = self.spare or Worker(*_fork(worker.serve))
+            if "" not in self.servers:
+                self.servers[""] = Server("")
             for server in self.servers.values():
                 server.order()
 
-    def lean(self) -> Worker:
-        spare, self.spare = self.spare, None
-        return spare or Worker(*_fork(worker.serve))
+    def take(self, job: dict[str, Any], preloading: bool, wait: Wait) -> Worker:
+        # A worker that keeps state is stopped and woken, which only its parent can follow.
+        if not job["keep"]:
+            library, names = preload.choose(job["code"]) if preloading and job["kind"] == "python" else ("", set())
+            if library and library not in self.missing and not preload.shadowed(names, job["filename"]):
+                server = self._loaded(library, wait)
+                if server and not preload.shadowed(server.names, job["filename"]) and (ready := _spare(server, wait)):
+                    return ready
+            if (server := self._loaded("", wait)) and (ready := _spare(server, wait)):
+                return ready
+        return Worker(*_fork(worker.serve))
 
-    def warm(self, job: dict[str, Any], wait: Wait) -> Worker | None:
-        """A worker that has already done the code's slow import, where that makes no difference to the code."""
-        library, names = preload.choose(job["code"])
-        if not library or library in self.missing:
-            return None
-        server = self.servers.get(library)
-        if server is None:
-            if preload.shadowed(names, job["filename"]):
-                return None
-            server = self.servers[library] = Server(library)
+    def _loaded(self, library: str, wait: Wait) -> Server | None:
+        if library not in self.servers:
+            self.servers[library] = Server(library)
+        server = self.servers[library]
+        if not server.names:
             answer = _read(server.control) if wait(server.control) else b""
             if answer == b"!":
                 self.missing.add(library)
             if answer in (b"", b"!"):
-                self.servers.pop(library, server).close()
+                self.drop(server.pid)
                 return None
             server.names = set(answer.decode().split())
-        if preload.shadowed(names | server.names, job["filename"]):
-            return None
-        control, server.spare = server.order(), None
-        pid = int((_read(control) if wait(control) else b"") or 0)
-        with contextlib.suppress(OSError):
-            # A call may have killed the spare, and another process may have its number by now.
-            if pid and os.getsid(pid) == server.pid:
-                return Worker(pid, control)
-        control.close()
-        return None
+        return server
 
     def owns(self, pid: int) -> bool:
-        if any(held is not None and held.pid == pid for held in (self.spare, self.kept)):
+        if self.kept is not None and self.kept.pid == pid:
             return True
-        if not self.servers:
-            return False
+        servers = [server.pid for server in self.servers.values()]
         # A worker leaves its server's session before it runs any code, and no process can join a session.
-        with contextlib.suppress(OSError):
-            session = os.getsid(pid)
-            return any(server.pid in (session, pid) for server in self.servers.values())
-        return False
+        try:
+            return pid in servers or os.getsid(pid) in servers
+        except OSError:
+            return False
 
-    def forget(self, pid: int) -> bool:
-        """Notes that a process has ended, and says whether it was one that stood ready."""
-        if self.spare is not None and self.spare.pid == pid:
-            self.spare.close()
-            self.spare = None
-            return True
+    def drop(self, pid: int) -> bool:
+        """Ends the server that has this pid, and says whether there was one."""
         for library, server in self.servers.items():
             if server.pid == pid:
                 self.servers.pop(library).close()
                 return True
         return False
 
-    def resume(self) -> None:
-        """Wakes what stands ready, whether a sweep or a call stopped it."""
-        with contextlib.suppress(OSError):
-            if self.spare is not None:
-                os.kill(self.spare.pid, signal.SIGCONT)
-        for server in self.servers.values():
-            with contextlib.suppress(OSError):
-                os.killpg(server.pid, signal.SIGCONT)
+    def drop_libraries(self, but: int) -> None:
+        for library, server in list(self.servers.items()):
+            if library and server.pid != but:
+                self.drop(server.pid)
 
-    def drop_servers(self) -> None:
-        while self.servers:
-            self.servers.popitem()[1].close()
+    def resume(self) -> None:
+        """Wakes the servers and their spares, whether a sweep or a call stopped them."""
+        for server in self.servers.values():
+            for kill in (os.killpg, os.kill):
+                with contextlib.suppress(OSError):
+                    kill(server.pid, signal.SIGCONT)
 
     def drop_kept(self) -> None:
         if self.kept is not None:

@@ -1,7 +1,8 @@
-"""Fork servers that have imported a slow library, and the rule for when a call may start from one."""
+"""Fork servers, which may have imported a slow library, and the rule for when a call may start from such a one."""
 
 from __future__ import annotations
 
+import marshal
 import os
 import re
 import socket
@@ -71,32 +72,33 @@ class _Recorder:
 
 
 def serve(control: socket.socket, library: str) -> NoReturn:
-    """Imports the library, says which names that took, then forks a worker for each socket that it is sent."""
+    """Imports the library, if any, and says which names that took. Then, for each socket that it is sent,
+    it forks a worker and reports its end."""
     os.setsid()
     recorder = _Recorder()
     sys.meta_path.insert(0, recorder)
     try:
-        __import__(library)
+        __import__(library or "sys")
     except Exception:
         control.send(b"!")
         os._exit(0)
     sys.meta_path.remove(recorder)
     fresh.mark_preloaded()
-    control.send(" ".join(recorder.names).encode())
+    control.send(" ".join({"sys", *recorder.names}).encode())
+    had_resource = "resource" in sys.modules
     while True:
         (descriptor,) = worker.receive(control)
-        # Forking twice makes the worker a child of the runner, which can then wait for it.
-        middle = os.fork()
-        if middle == 0:
+        pid = os.fork()
+        if pid == 0:
             control.close()
-            pid = os.fork()
-            if pid == 0:
-                _reseed()
-                worker.serve(socket.socket(fileno=descriptor))
-            os.write(descriptor, b"%d" % pid)
-            os._exit(0)
+            if not had_resource:
+                sys.modules.pop("resource", None)  # os.wait4 imports it
+            _reseed()
+            worker.serve(socket.socket(fileno=descriptor))
+        os.write(descriptor, b"%d" % pid)
         os.close(descriptor)
-        os.waitpid(middle, 0)
+        _, status, usage = os.wait4(pid, 0)
+        control.send(marshal.dumps((pid, status, tuple(usage))))
 
 
 def _reseed() -> None:

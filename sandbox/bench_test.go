@@ -1,0 +1,119 @@
+//go:build bench
+
+package sandbox_test
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"sandpiper/internal/bench"
+	"sandpiper/internal/sandboxtest"
+	"sandpiper/sandbox"
+)
+
+func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
+
+func TestBenchCallAgainstDockerExec(t *testing.T) {
+	box := open(t, nil)
+	for _, c := range []struct {
+		code string
+		want float64
+	}{{"print(1)", 10}, {"import pandas", 30}} {
+		// The two take turns, so that a change in the machine's load hits both. Ours run back to back, with no rest.
+		var ours, theirs []time.Duration
+		for range 9 {
+			theirs = append(theirs, bench.Median(1, func() { docker(t, "exec", box.Info().ContainerID, "python3", "-c", c.code) }))
+			for range 21 {
+				ours = append(ours, bench.Median(1, func() { box.succeeds(sandbox.Call{Code: c.code, Echo: true}) }))
+			}
+		}
+		a, b := bench.Middle(theirs), bench.Middle(ours)
+		bench.AtLeast(t, c.code+": times faster than docker exec", ratio(a, b), c.want, fmt.Sprintf("%v against %v", b, a))
+	}
+}
+
+func TestBenchQuitAgainstComposeDown(t *testing.T) {
+	var quits []time.Duration
+	var image string
+	for range 5 {
+		box := open(t, nil)
+		box.python("print(1)")
+		image = docker(t, "inspect", "--format", "{{.Image}}", box.Info().ContainerID)
+		quits = append(quits, bench.Median(1, func() { box.Close() }))
+	}
+	file := filepath.Join(t.TempDir(), "docker-compose.yml")
+	text := fmt.Sprintf("services:\n  sandbox:\n    image: %s\n    network_mode: none\n    command: [sleep, infinity]\n", image)
+	if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	compose := []string{"compose", "--file", file, "--project-name", "bench-" + strings.ToLower(rand.Text())}
+	docker(t, append(compose, "up", "--detach", "--pull", "never")...)
+	down := bench.Median(1, func() { docker(t, append(compose, "down")...) })
+	quit := bench.Middle(quits)
+	bench.AtMost(t, "quitting: share of docker compose down", ratio(quit, down), 0.2, fmt.Sprintf("%v against %v", quit, down))
+}
+
+// liveHeap is what the host still holds after a collection.
+func liveHeap() float64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc + stats.StackInuse)
+}
+
+// heapSampler notes the most that the host holds while output flows.
+type heapSampler struct {
+	bytes, next int
+	peak        float64
+}
+
+func (s *heapSampler) Write(p []byte) (int, error) {
+	if s.bytes += len(p); s.bytes >= s.next {
+		s.next, s.peak = s.bytes+2<<20, max(s.peak, liveHeap())
+	}
+	return len(p), nil
+}
+
+func TestBenchMemoryOverOutput(t *testing.T) {
+	box := sandboxtest.Open(t, sandboxtest.Config(t))
+	peak := func(megabytes int) float64 {
+		var sampler heapSampler
+		code := fmt.Sprintf("for _ in range(%d): print('x' * 99_999)", megabytes*10)
+		if _, err := box.Run(context.Background(), sandbox.Call{Code: code, Stdout: &sampler}); err != nil || sampler.bytes != megabytes*1e6 {
+			t.Fatalf("got %d bytes, %v", sampler.bytes, err)
+		}
+		return sampler.peak
+	}
+	small, large := peak(10), peak(200)
+	bench.AtMost(t, "host memory: 200 MB of output over 10 MB", large/small, 1.2, fmt.Sprintf("%.1f MB against %.1f MB", large/1e6, small/1e6))
+}
+
+func TestBenchMemoryOverCalls(t *testing.T) {
+	box := open(t, nil)
+	// The page cache and kernel caches are left out: they are given back under pressure.
+	usage := func(calls int) (host, memory, pids float64) {
+		for range calls {
+			box.python("print(1)")
+		}
+		out := box.bash(`cd /sys/fs/cgroup; cat memory.stat memory/memory.stat 2>/dev/null | awk '$1=="anon" || $1=="rss" {print $2}'; cat pids.current pids/pids.current 2>/dev/null; true`)
+		if _, err := fmt.Sscan(out, &memory, &pids); err != nil {
+			t.Fatalf("read the cgroup: %v in %q", err, out)
+		}
+		return liveHeap(), memory, pids
+	}
+	host, memory, pids := usage(200)
+	hostAfter, memoryAfter, pidsAfter := usage(5000)
+	detail := func(after, before float64) string {
+		return fmt.Sprintf("%.2f MB against %.2f MB", after/1e6, before/1e6)
+	}
+	bench.AtMost(t, "host memory: after 5,000 calls over before", hostAfter/host, 1.2, detail(hostAfter, host))
+	bench.AtMost(t, "container memory: after 5,000 calls over before", memoryAfter/memory, 1.2, detail(memoryAfter, memory))
+	bench.AtMost(t, "container pids: after 5,000 calls over before", pidsAfter/pids, 1, fmt.Sprintf("%g against %g", pidsAfter, pids))
+}
