@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -93,8 +95,14 @@ func (a *Agent) stream(ctx context.Context) (reply llm.Reply, partial Replied, e
 	if err != nil {
 		return reply, Replied{Text: text.kept(), Thinking: thinking.kept(), Unfinished: true}, err
 	}
-	for i := range reply.Message.Calls {
-		reply.Message.Calls[i].ID = newCallID()
+	for i, call := range reply.Message.Calls {
+		// The log stores arguments without blanks, and a resumed conversation must send the same bytes.
+		var compact bytes.Buffer
+		if json.Compact(&compact, call.Arguments) == nil {
+			call.Arguments = compact.Bytes()
+		}
+		call.ID = newCallID()
+		reply.Message.Calls[i] = call
 	}
 	message := reply.Message
 	a.record(Replied{Text: message.Content, Thinking: message.Thinking, Calls: message.Calls, Usage: reply.Usage, Unfinished: reply.CutOff})

@@ -32,13 +32,16 @@ func (s *Session) connectOutside() {
 		server := &outsideServer{done: make(chan struct{})}
 		s.outside.servers = append(s.outside.servers, server)
 		s.spawn(func(ctx context.Context) {
-			defer close(server.done)
 			slow := time.AfterFunc(outsideGrace, func() {
 				s.tell(agent.Info, "The MCP server %s is slow to start. Its tools join the first turn after it has.", name)
 			})
-			defer slow.Stop()
-			var err error
-			if server.client, err = mcp.Connect(ctx, name, s.Config.MCP[name]); err != nil && ctx.Err() == nil {
+			client, err := mcp.Connect(ctx, name, s.Config.MCP[name])
+			slow.Stop()
+			server.client = client
+			close(server.done)
+			if err == nil {
+				s.tell(agent.Info, "The MCP server %s is ready, with %d tool(s).", name, len(client.Tools()))
+			} else if ctx.Err() == nil {
 				s.tell(agent.Warning, "%v", err)
 			}
 		})

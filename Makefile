@@ -1,0 +1,46 @@
+# `make run` and `make test` set up all that they need, on a machine that has Go and make.
+
+# Programs that set-up fetches go into a folder of their own.
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sandpiper/tools
+export PATH := $(PATH):$(TOOLS)/bin
+export CGO_ENABLED := 0
+
+.PHONY: help run test setup build lint test-real test-release bench eval release clean
+
+help: ## list these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-13s %s\n", $$1, $$2}'
+
+run: build ## open the playground, or DIR=path; ARGS= passes flags
+	@scripts/run.sh "$(DIR)" $(ARGS)
+
+test: setup ## run every test that needs no model
+	@scripts/test-tools.sh
+	go test -timeout 14m $(or $(PKG),./...)
+
+setup: build ## get a Docker engine running and build the sandbox image
+	@scripts/setup.sh
+
+build: ## write bin/sandpiper
+	go build -ldflags '-s -w' -o bin/sandpiper .
+
+lint: ## run golangci-lint, ruff, mypy and shellcheck
+	@scripts/lint.sh
+
+test-real: ## check the protocols against real Ollama and llama.cpp
+	@scripts/real.sh
+
+test-release: setup ## build a release, and run the main job from its archive and from a git install
+	@scripts/release.sh --tools
+	go test -tags release -count=1 -timeout 14m -run '^TestRelease' ./e2e
+
+bench: setup ## measure speed, as ratios against other tools
+	@scripts/bench.sh $(or $(PKG),./...)
+
+eval: setup ## run the tasks in eval/ on SERVER= and MODEL=; REPAIRS=off, ONLY=task,task
+	go run ./eval -only '$(ONLY)' -- $(if $(SERVER),--server '$(SERVER)') $(if $(MODEL),--model '$(MODEL)') $(if $(filter off,$(REPAIRS)),--no-repairs)
+
+release: ## write archives and .deb packages to dist/
+	@scripts/release.sh
+
+clean: ## remove what the build wrote
+	rm -rf bin dist
