@@ -20,7 +20,7 @@ func mainJob(u *user) {
 	s.Shows("1 with open('tide' + '.txt', 'w') as f:", "y run")
 	u.holds("tide.txt", missing)
 	s.Press("y")
-	s.Shows("The file is written.", "42", "+low", "docker, no network, 512 MB")
+	s.Shows("The file is written.", "42", "+ low", "docker, no network, 512 MB")
 	inTree := regexp.MustCompile(`(?m)tide\.txt +A *│$`)
 	s.Until("the tree marks the file", inTree.MatchString)
 	u.holds("tide.txt", "low")
@@ -62,7 +62,7 @@ func TestDenyWithAReasonThenEditThenUndo(t *testing.T) {
 	s.Hides("undone")
 	u.holds("a.txt", "second")
 	s.say("/diff")
-	s.Shows("Changes since", "+mine")
+	s.Shows("Changes since", "+ mine")
 }
 
 func TestTryThenApply(t *testing.T) {
@@ -132,7 +132,7 @@ func TestKilledInMidCallResumesAndUndoes(t *testing.T) {
 	eventually(t, "the container is gone", func() bool { return u.containers() == "" })
 
 	s = u.open("--continue")
-	s.Shows("interrupted", "+ran")
+	s.Shows("interrupted", "+ ran")
 	s.say("go on")
 	s.Shows("Picking up.")
 	u.holds("log", "ran\n")

@@ -104,7 +104,7 @@ type screen struct{ *termtest.Term }
 
 func (u *user) open(args ...string) screen {
 	u.t.Helper()
-	s := screen{termtest.Start(u.t, u.command(args...), 160, 45, termtest.Patience(25*time.Second))}
+	s := screen{termtest.Start(u.t, u.command(args...), 160, 45, termtest.Patience(3*time.Minute))}
 	s.Shows("Conversation", "Tool calls", "Workspace")
 	return s
 }

@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$root"
 
 need git git "the baseline of the checkpoint benchmark"
+[ "$(uname)" != Linux ] || need ip iproute2 "the network namespace in which Crush is measured"
 "$root/scripts/compose.sh"
 if ! have crush; then
 	confirm "will install Crush from conda-forge into $tools (the baseline for launch time and idle memory)" || die "the benchmarks need Crush"
