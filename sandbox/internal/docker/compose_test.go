@@ -2,6 +2,7 @@ package docker
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"os"
 	"os/exec"
@@ -22,10 +23,10 @@ func open(t *testing.T, spec engine.Spec) *Engine {
 	return et.Open(t, Open, spec).(*Engine)
 }
 
-// idle starts a container that ends on SIGTERM or with its input.
+// idle starts a container that ends with its input.
 func idle(t *testing.T, e *Engine) container.InspectResponse {
 	t.Helper()
-	instance, err := e.Start(t.Context(), []string{"bash", "-c", "trap exit TERM; echo; read"})
+	instance, err := e.Start(t.Context(), []string{"bash", "-c", "echo; read"})
 	et.Must(t, err)
 	_, err = bufio.NewReader(instance).ReadString('\n')
 	et.Must(t, err)
@@ -68,7 +69,7 @@ func settings(c container.InspectResponse) map[string]any {
 	host := *c.HostConfig
 	all := map[string]any{
 		"Image": c.Image, "User": c.Config.User, "WorkingDir": c.Config.WorkingDir, "Env": slices.Sorted(slices.Values(c.Config.Env)),
-		"StopSignal": c.Config.StopSignal, "Label": c.Config.Labels["team"], "Init": host.Init != nil && *host.Init,
+		"StopSignal": cmp.Or(c.Config.StopSignal, "SIGKILL"), "Label": c.Config.Labels["team"], "Init": host.Init != nil && *host.Init,
 	}
 	for _, m := range c.Mounts {
 		all["Mount "+m.Destination] = []any{m.Type, m.Source, m.RW}

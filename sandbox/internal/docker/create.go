@@ -68,8 +68,9 @@ func (e *Engine) config(command []string, number int) *container.Config {
 		WorkingDir: compose.Workdir,
 		Env:        e.service.Environment,
 		Hostname:   service.Hostname,
-		StopSignal: service.StopSignal,
 		Labels:     e.labels(number),
+		// Process 1 ignores SIGTERM, which would make `docker compose down` wait ten seconds.
+		StopSignal: cmp.Or(service.StopSignal, "SIGKILL"),
 		// An image's health check would run between calls.
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 		// The engine closes standard input when our stream breaks, however this process ends.
