@@ -108,7 +108,7 @@ func (x *exchange) take(f wire.Frame, id uint32, tunnel *wire.Tunnel) (done bool
 		if int(f.Channel) == len(x.figures) && len(x.figures) < maxFigures {
 			x.figures = append(x.figures, nil)
 		}
-		if last := len(x.figures) - 1; int(f.Channel) == last && len(x.figures[last])+len(f.Payload) <= maxFigureBytes {
+		if last := len(x.figures) - 1; last >= 0 && int(f.Channel) == last && len(x.figures[last])+len(f.Payload) <= maxFigureBytes {
 			x.figures[last] = append(x.figures[last], f.Payload...)
 			return false, nil
 		}

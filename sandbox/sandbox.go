@@ -52,14 +52,9 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openOn(ctx, config, isolation, protected, warnings)
-}
-
-func openOn(ctx context.Context, config Config, isolation engine.Engine, protected protectedPaths, warnings []string) (*Sandbox, error) {
 	s := &Sandbox{config: config, engine: isolation, protected: protected, warnings: warnings, turn: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.closeOnce = sync.OnceValue(s.close)
-	var err error
 	if len(config.AllowHosts) > 0 && !config.Trial {
 		s.proxy, err = proxy.New(config.AllowHosts)
 	}

@@ -211,7 +211,9 @@ class Call:
         if not self.reason:
             if out_of_memory and status != 0:
                 self.reason = "memory"
-            elif status in (-signal.SIGXFSZ, 128 + signal.SIGXFSZ) or self.disk.exceeded(self.loop.written, [], last=True):
+            elif status in (-signal.SIGXFSZ, 128 + signal.SIGXFSZ) or self.disk.exceeded(
+                self.loop.written, [], last=True
+            ):
                 self.reason = "disk"
         free = free_bytes("/tmp")
         self.report.update(

@@ -76,7 +76,9 @@ class Loop:
         elif kind == frames.RUN:
             job, body = json.loads(payload), b"".join(self.parts)
             self.parts.clear()
-            self.jobs.append({**job, "id": channel, "code": body[: job["code_size"]], "input": body[job["code_size"] :]})
+            self.jobs.append(
+                {**job, "id": channel, "code": body[: job["code_size"]], "input": body[job["code_size"] :]}
+            )
         elif kind == frames.CANCEL:
             self.cancelled = channel
         elif self.tunnel is not None:

@@ -1,4 +1,4 @@
-"""The processes that the runner keeps ready: fork servers, each with a spare worker, and the worker that holds kept state."""
+"""The processes that stand ready: fork servers, each with a spare worker, and the worker that holds kept state."""
 
 from __future__ import annotations
 

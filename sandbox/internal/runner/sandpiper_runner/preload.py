@@ -56,7 +56,11 @@ def shadowed(names: set[str], filename: str) -> bool:
             name, dot, _ = entry.partition(".")
             if name not in names:
                 continue
-            if entry.endswith((".py", ".pyc", ".so")) if dot else os.path.exists(os.path.join(folder, entry, "__init__.py")):
+            if (
+                entry.endswith((".py", ".pyc", ".so"))
+                if dot
+                else os.path.exists(os.path.join(folder, entry, "__init__.py"))
+            ):
                 return True
     return False
 

@@ -129,7 +129,7 @@ def _exec_bash(code: bytes, args: list[str]) -> NoReturn:
             script = os.memfd_create("command", 0)
             os.pwrite(script, code, 0)
             code = b". /dev/fd/%d" % script
-        os.execvp("bash", ["bash", "-c", code, "bash", *args])
+        os.execvp("bash", [b"bash", b"-c", code, b"bash", *map(os.fsencode, args)])
     except (OSError, ValueError) as error:
         print(f"cannot run bash: {error}", file=sys.stderr)
     os._exit(127)

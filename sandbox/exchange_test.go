@@ -1,0 +1,85 @@
+package sandbox
+
+import (
+	"context"
+	"io"
+	"net"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"sandpiper/sandbox/internal/wire"
+)
+
+// No call can make the real runner misbehave, so these tests script one.
+func TestHostOutlastsARunnerThatHangsOrLies(t *testing.T) {
+	says := func(kind wire.Kind, channel uint32, payload string) func(*wire.Writer) {
+		return func(out *wire.Writer) {
+			_ = out.Send(wire.Frame{Kind: kind, Channel: channel, Payload: []byte(payload)})
+		}
+	}
+	floods := func(kind wire.Kind, channel uint32) func(*wire.Writer) {
+		return func(out *wire.Writer) {
+			for out.Send(wire.Frame{Kind: kind, Channel: channel, Payload: make([]byte, 1<<16)}) == nil {
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		runner func(*wire.Writer)
+		want   KillReason
+	}{
+		"silence":                {func(*wire.Writer) {}, KilledTimeout},
+		"endless output":         {floods(wire.Stdout, 1), KilledTimeout},
+		"ignoring a cancel":      {func(*wire.Writer) {}, KilledCancelled},
+		"endless data":           {floods(wire.Data, 1), KilledLost},
+		"an endless figure":      {floods(wire.Figure, 0), KilledLost},
+		"another call's result":  {says(wire.Done, 2, "{}"), KilledLost},
+		"a broken report":        {says(wire.Done, 1, "{"), KilledLost},
+		"an invented reason":     {says(wire.Done, 1, `{"reason":"\u001b[2J"}`), KilledLost},
+		"a connection, unbidden": {says(wire.Open, 1, ""), KilledLost},
+	} {
+		t.Run(name, func(t *testing.T) {
+			host, runner := net.Pipe()
+			defer host.Close()
+			go func() { _, _ = io.Copy(io.Discard, runner) }()
+			go c.runner(wire.NewWriter(runner))
+			wait := patience{overrun: time.Minute, cancel: time.Millisecond}
+			ctx, cancel := context.WithCancel(context.Background())
+			defer cancel()
+			switch c.want {
+			case KilledTimeout:
+				wait.overrun = 20 * time.Millisecond
+			case KilledCancelled:
+				cancel()
+			}
+			box := &container{in: wire.NewReader(host), out: wire.NewWriter(host), patience: wait, kill: func() { host.Close() }}
+			x := &exchange{job: wire.Job{WantData: true}}
+			x.run(ctx, box)
+			if result := x.result(ctx.Err() != nil, box.info); result.KillReason != c.want || result.Success || result.ExitCode != exitKilled {
+				t.Errorf("got %+v", result)
+			}
+		})
+	}
+}
+
+func TestCaptureKeepsWholeCharactersOfHeadAndTail(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOf(rapid.RuneFrom([]rune("a\né世😀"))).Draw(t, "text")
+		c := capture{limit: rapid.IntRange(1, 40).Draw(t, "limit")}
+		for rest := []byte(text); len(rest) > 0; {
+			n := rapid.IntRange(1, len(rest)).Draw(t, "piece")
+			c.add(rest[:n])
+			rest = rest[n:]
+		}
+		head, rest, cut := strings.Cut(c.String(), "\n[…")
+		_, tail, _ := strings.Cut(rest, "…]\n")
+		kept := len(head) + len(tail)
+		if cut != (len(text) > c.limit) || !strings.HasPrefix(text, head) || !strings.HasSuffix(text, tail) ||
+			kept > c.limit || kept < min(len(text), c.limit-2*utf8.UTFMax) || !cut && head != text {
+			t.Fatalf("got %q", c.String())
+		}
+	})
+}
