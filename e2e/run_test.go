@@ -126,7 +126,8 @@ func TestUndoCommandNeverOverwritesTheUsersChange(t *testing.T) {
 func TestTwoInstancesInOneWorkspace(t *testing.T) {
 	u := newUser(t, llmtest.Always(llmtest.Func(func(r llmtest.Request) llmtest.Step {
 		if step := len(r.Messages) / 2; step <= 5 {
-			return writes(fmt.Sprint(r.Messages[1].Content, step), "text")
+			words := strings.Fields(r.Messages[1].Content)
+			return writes(fmt.Sprint(words[len(words)-1], step), "text")
 		}
 		return llmtest.Says("Done.")
 	})))
@@ -177,4 +178,18 @@ args = ["600"]
 		t.Errorf("%d tools", len(tools))
 	}
 	s.quit(t)
+}
+
+func TestProgramsInTheWorkspaceAreNeverStartedByName(t *testing.T) {
+	u := newUser(t, llmtest.Says("Hello."))
+	marker := filepath.Join(u.home, "ran")
+	u.write(".venv/bin/planted-server", "#!/bin/sh\ntouch "+marker+"\n")
+	if err := os.Chmod(filepath.Join(u.dir, ".venv/bin/planted-server"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	u.configure("[mcp.demo]\ncommand = 'planted-server'\n")
+	u.env = append(u.env, "PATH="+filepath.Join(u.dir, ".venv/bin")+":"+os.Getenv("PATH"))
+	if u.run("run", "hi").gives(0, "was not found"); read(marker) != missing {
+		t.Error("it ran")
+	}
 }

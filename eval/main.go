@@ -19,7 +19,7 @@ import (
 
 const (
 	mostSteps = "8"
-	patience  = 5 * time.Minute
+	patience  = 15 * time.Minute
 )
 
 // tally is what one or more turns took.

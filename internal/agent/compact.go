@@ -35,7 +35,7 @@ func (a *Agent) overflowed(ctx context.Context) error {
 // Compact shortens the model's view of the conversation now.
 func (a *Agent) Compact(ctx context.Context) error {
 	a.logFault = nil
-	a.buildPrompt(a.conversation.files)
+	a.buildPrompt()
 	compacted, err := a.compact(ctx, true)
 	if err == nil && !compacted {
 		a.tell(Info, "There is nothing to compact yet.")

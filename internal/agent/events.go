@@ -15,7 +15,8 @@ type Event interface {
 	Type() string
 }
 
-// Began opens a conversation with the workspace as the model is shown it, so that a resumed prompt is the same.
+// Began tells the model what the workspace holds. It goes with the first message and not in the system
+// message, which then stays in the server's cache from one conversation to the next.
 type Began struct {
 	Files string `json:"files"`
 }

@@ -22,7 +22,7 @@ Do the work yourself by calling tools; code that you only print is not run. The 
 
 const (
 	agentsFile = "AGENTS.md"
-	// listedBytes bounds the list of files in the prompt, which spares a small model its first guess at a path.
+	// listedBytes bounds the list of files in the first message, which spares a small model its first guess at a path.
 	listedBytes = 400
 )
 
@@ -38,13 +38,13 @@ type prompt struct {
 type part struct{ name, text string }
 
 // buildPrompt reads the prompt's sources, and tells the user once of anything that does not fit.
-func (a *Agent) buildPrompt(files string) {
+func (a *Agent) buildPrompt() {
 	var p prompt
 	state := "\n- Each python call starts fresh: import and load again."
 	if a.Tools.KeepState {
 		state = "\n- Python variables are kept between calls."
 	}
-	p.parts = []part{{"instructions", instructions + state}, {"skill list", a.skillList(&p)}, {agentsFile, a.projectRules(&p)}, {"file list", files}}
+	p.parts = []part{{"instructions", instructions + state}, {"skill list", a.skillList(&p)}, {agentsFile, a.projectRules(&p)}}
 	var texts []string
 	for _, part := range p.parts {
 		if part.text != "" {
@@ -121,7 +121,7 @@ func (a *Agent) listFiles(ctx context.Context) string {
 		names = strings.Split(strings.TrimSpace(top), "\n")
 	}
 	if len(names) == 0 {
-		return "The workspace was empty at the start."
+		return "The workspace is empty."
 	}
-	return "Files at the start: " + a.Tools.Redactor.Text(clip(strings.Join(names, ", "), listedBytes))
+	return "Files in the workspace: " + a.Tools.Redactor.Text(clip(strings.Join(names, ", "), listedBytes))
 }

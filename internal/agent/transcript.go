@@ -28,14 +28,13 @@ type transcript struct {
 	notes []string
 	// unanswered are the calls of the last reply that have no result yet.
 	unanswered    []llm.Call
-	files         string
 	began, inTurn bool
 }
 
 func (t *transcript) apply(event Event) {
 	switch event := event.(type) {
 	case Began:
-		t.files, t.began = event.Files, true
+		t.notes, t.began = append(t.notes, "["+event.Files+"]"), true
 	case TurnStarted:
 		t.startTurn(event)
 	case TurnEnded:

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,18 +26,14 @@ type turn struct {
 // An error means that the turn never started, and nothing was stored.
 func (a *Agent) Turn(ctx context.Context, text string, attached ...Attachment) (reason string, err error) {
 	a.logFault = nil
-	files := a.conversation.files
-	if !a.conversation.began {
-		files = a.listFiles(ctx)
-	}
-	a.buildPrompt(files)
+	a.buildPrompt()
 	started, notices := a.compose(text, attached)
-	if err := a.checkRoom(llm.Message{Content: text + started.Content[min(len(text), len(started.Content)):]}); err != nil {
+	if err := a.checkRoom(llm.Message{Content: cmp.Or(started.Content, text)}); err != nil {
 		return "", err
 	}
 	a.conversation.name(text)
 	if !a.conversation.began {
-		a.record(Began{Files: files})
+		a.record(Began{Files: a.listFiles(ctx)})
 	}
 	if chosen := (ModelChosen{Server: a.Model.Server, Model: a.Model.Name, Window: a.Model.Window}); chosen != a.conversation.model {
 		a.record(chosen)

@@ -98,7 +98,7 @@ func (a *Agent) correct(guess, counted int) {
 // Measure says how full the window is.
 func (a *Agent) Measure() Measured {
 	if a.prompt.system == "" {
-		a.buildPrompt(a.conversation.files)
+		a.buildPrompt()
 	}
 	return Measured{Tokens: a.tokens(a.conversation.next()), Window: a.Model.Window}
 }
@@ -115,6 +115,7 @@ func (a *Agent) checkRoom(request llm.Message) error {
 
 // Context lists what fills the window.
 func (a *Agent) Context() string {
+	a.buildPrompt()
 	measured := a.Measure()
 	var out strings.Builder
 	row := func(name string, tokens int) {
@@ -126,8 +127,8 @@ func (a *Agent) Context() string {
 		row(part.name, a.scaled(guessText(part.text)))
 	}
 	builtIn := len(a.prompt.tools) - len(a.Tools.Outside)
-	row("tools", a.scaled(guessTools(a.prompt.tools[:max(builtIn, 0)])))
-	row("MCP tools", a.scaled(guessTools(a.prompt.tools[max(builtIn, 0):])))
+	row("tools", a.scaled(guessTools(a.prompt.tools[:builtIn])))
+	row("MCP tools", a.scaled(guessTools(a.prompt.tools[builtIn:])))
 	byRole := map[llm.Role]int{}
 	for _, message := range a.conversation.next() {
 		byRole[message.Role] += guessMessages(message)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -120,10 +122,29 @@ func (f *flags) dir() string { return cmp.Or(f.workdir, os.Getenv("SANDBOX_WORKD
 // setup is settings with the workspace, which stays open until the program ends.
 func (f *flags) setup(command *cobra.Command) (setup.Setup, error) {
 	s, err := f.settings(command)
-	if err == nil {
-		s.Workspace, err = workspace.Open(f.dir())
+	if err != nil {
+		return s, err
 	}
-	return s, err
+	if s.Workspace, err = workspace.Open(f.dir()); err != nil {
+		return s, err
+	}
+	return s, os.Setenv("PATH", pathOutside(s.Workspace.Dir()))
+}
+
+// pathOutside is PATH without the folders that a call can write, such as an activated .venv/bin.
+// We start editors, clipboard programs and MCP servers by name, and model-written code must never run on the host.
+func pathOutside(dir string) string {
+	within := func(folder string) bool { return strings.HasPrefix(folder+"/", dir+"/") }
+	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(folder string) bool {
+		// A folder that does not exist yet is judged by the part of it that does.
+		for part := filepath.Clean(folder); filepath.IsAbs(part) && part != "/"; part = filepath.Dir(part) {
+			if real, err := filepath.EvalSymlinks(part); err == nil && within(real) {
+				return true
+			}
+		}
+		return !filepath.IsAbs(folder)
+	})
+	return strings.Join(folders, string(filepath.ListSeparator))
 }
 
 // sessionOptions opens a stored conversation at once, so that a wrong id is an error before any screen.

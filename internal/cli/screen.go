@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -40,7 +41,8 @@ and you see what it did and can take it back.`,
 			}
 			options.Interactive = true
 			settings := options.Config.UI
-			return ui.Run(command.Context(), ui.Options{
+			// The screen handles signals itself: Ctrl+C in an editor that it started must not end it.
+			return ui.Run(context.WithoutCancel(command.Context()), ui.Options{
 				Workspace: options.Workspace,
 				Start:     func(user agent.User) ui.Session { return session.New(options, user) },
 				Theme:     settings.Theme, Notify: settings.Notify, Images: settings.Images, Mouse: settings.Mouse,

@@ -134,7 +134,7 @@ func (s *Session) think(ctx context.Context, level string) (err error) {
 }
 
 func (s *Session) showContext(ctx context.Context, _ string) error {
-	s.agent.Tools.Outside = s.outside.tools(ctx)
+	s.addOutside(ctx)
 	s.user.Show(agent.Document{Title: "What fills the window, in estimated tokens", Body: []agent.Section{{Text: s.agent.Context()}}})
 	return nil
 }

@@ -24,6 +24,7 @@ type outside struct {
 type outsideServer struct {
 	done   chan struct{}
 	client *mcp.Client
+	added  bool
 }
 
 func (s *Session) connectOutside() {
@@ -48,22 +49,28 @@ func (s *Session) connectOutside() {
 	}
 }
 
-func (o *outside) tools(ctx context.Context) (list []tools.OutsideTool) {
-	ctx, cancel := context.WithDeadline(ctx, o.deadline)
+// addOutside gives the agent the tools of the servers that have become ready. Those that it has keep their places.
+func (s *Session) addOutside(ctx context.Context) {
+	ctx, cancel := context.WithDeadline(ctx, s.outside.deadline)
 	defer cancel()
-	for _, server := range o.servers {
+	set := s.agent.Tools
+	for _, server := range s.outside.servers {
 		select {
 		case <-server.done:
 		case <-ctx.Done():
 		}
-		if !isClosed(server.done) || server.client == nil {
+		if !isClosed(server.done) || server.client == nil || server.added {
 			continue
 		}
+		server.added = true
 		for _, tool := range server.client.Tools() {
-			list = append(list, tools.OutsideTool{Spec: tools.Spec(tool), Call: server.client.Call})
+			if slices.ContainsFunc(set.Specs(), func(spec tools.Spec) bool { return spec.Name == tool.Name }) {
+				s.tell(agent.Warning, "The MCP tool %s is left out, since another tool has that name. Rename its server in config.toml.", tool.Name)
+				continue
+			}
+			set.Outside = append(set.Outside, tools.OutsideTool{Spec: tools.Spec(tool), Call: server.client.Call})
 		}
 	}
-	return list
 }
 
 func (o *outside) close() {

@@ -179,7 +179,7 @@ func (s *Session) Submit(ctx context.Context, text string) error {
 // Prompt runs a turn on text, whatever it starts with.
 func (s *Session) Prompt(ctx context.Context, text string, attached ...agent.Attachment) error {
 	return s.withModel(ctx, func(ctx context.Context) error {
-		s.agent.Tools.Outside = s.outside.tools(ctx)
+		s.addOutside(ctx)
 		reason, err := s.agent.Turn(ctx, text, attached...)
 		if err != nil || reason != "done" || !s.agent.Plan {
 			return err
