@@ -66,7 +66,7 @@ func TestBadCallsGoBackWithoutAsking(t *testing.T) {
 	w := startOn(t, llmtest.OpenAI, llmtest.Calls(call("fly"), call("edit_file", "path", "a"), writing("../a", ""), malformed), done())
 	w.turn("go", "done")
 	w.outcomes(Invalid, Invalid, Invalid, Invalid)
-	contains(t, w.heard(), "use one of: python", `"old" is missing`, "not a valid JSON")
+	contains(t, w.heard(), "use one of: read_file", `"old" is missing`, "not a valid JSON")
 	if len(w.offers) != 0 {
 		t.Error(w.offers)
 	}

@@ -111,7 +111,7 @@ func sandboxStatus(result *sandbox.Result) (status []string) {
 	case result.WasKilled:
 		status = append(status, fmt.Sprintf("The call was killed (%s).", result.KillReason))
 	case result.ExitCode != 0:
-		status = append(status, fmt.Sprintf("Failed with exit code %d.", result.ExitCode))
+		status = append(status, fmt.Sprintf("Failed with exit code %d. Find the cause, then try again.", result.ExitCode))
 	}
 	for _, c := range result.Connections {
 		if refusal := fmt.Sprintf("A connection to %s was refused: %s", c.Host, c.Reason); !c.Allowed && len(status) < 5 && !slices.Contains(status, refusal) {

@@ -24,23 +24,14 @@ type param struct {
 	aliases []string
 }
 
+// builtIn has the file tools first: small models lean on what they read first, and would do all in Python.
 func builtIn() []tool {
 	path := param{name: "path", aliases: []string{"file", "filepath", "filename", "dir", "directory", "folder", "targetfile", "absolutepath"}}
-	timeout := param{name: "timeout", description: "seconds, up to 600", integer: true, optional: true, aliases: []string{"timeoutseconds", "timeoutsecs"}}
+	timeout := param{name: "timeout", description: "seconds; only for slow work", integer: true, optional: true, aliases: []string{"timeoutseconds", "timeoutsecs"}}
 	within := path
 	within.optional, within.description = true, "folder or file"
 	return []tool{{
-		name: "python", description: "Run Python in the workspace. Has numpy, pandas, matplotlib, pytest. Print what you need to see.",
-		place: InSandbox, source: "code", prepare: (*Set).preparePython,
-		params:  []param{{name: "code", aliases: []string{"script", "source", "python", "pythoncode", "program", "input", "command"}}, timeout},
-		aliases: []string{"python3", "py", "runpython", "executepython", "execpython", "runcode", "executecode", "codeinterpreter", "ipython"},
-	}, {
-		name: "bash", description: "Run a shell command in the workspace.",
-		place: InSandbox, source: "command", prepare: (*Set).prepareBash,
-		params:  []param{{name: "command", aliases: []string{"cmd", "commands", "script", "code", "input"}}, timeout},
-		aliases: []string{"sh", "shell", "terminal", "runcommand", "runshell", "runbash", "runshellcommand", "executecommand", "executebash"},
-	}, {
-		name: "read_file", description: "Read a text file, or list a folder.",
+		name: "read_file", description: "Read a text file, or list a folder. Do this first to fix or change a file.",
 		place: HostReads, prepare: (*Set).prepareRead,
 		params: []param{
 			path,
@@ -63,7 +54,7 @@ func builtIn() []tool {
 		params:  []param{path, {name: "content", blankOK: true, aliases: []string{"contents", "text", "data", "filetext", "code"}}},
 		aliases: []string{"write", "createfile", "savefile", "writetofile"},
 	}, {
-		name: "edit_file", description: "Replace one piece of text in a file.",
+		name: "edit_file", description: "Change a file that you have read: replace one piece of its text.",
 		place: HostWrites, source: "new", prepare: (*Set).prepareEdit,
 		params: []param{
 			path,
@@ -71,6 +62,16 @@ func builtIn() []tool {
 			{name: "new", description: "text to put in its place", blankOK: true, aliases: []string{"newstring", "newstr", "newtext", "newcontent", "replace", "replacement"}},
 		},
 		aliases: []string{"edit", "replace", "strreplace", "replaceinfile", "searchreplace"},
+	}, {
+		name: "python", description: "Run Python once, to compute, analyse data or plot (numpy, pandas, matplotlib). The code is not saved.",
+		place: InSandbox, source: "code", prepare: (*Set).preparePython,
+		params:  []param{{name: "code", aliases: []string{"script", "source", "python", "pythoncode", "program", "input", "command"}}, timeout},
+		aliases: []string{"python3", "py", "runpython", "executepython", "execpython", "runcode", "executecode", "codeinterpreter", "ipython"},
+	}, {
+		name: "bash", description: "Run a shell command: pytest, git diff, mv, rm.",
+		place: InSandbox, source: "command", prepare: (*Set).prepareBash,
+		params:  []param{{name: "command", aliases: []string{"cmd", "commands", "script", "code", "input"}}, timeout},
+		aliases: []string{"sh", "shell", "terminal", "runcommand", "runshell", "runbash", "runshellcommand", "executecommand", "executebash"},
 	}, {
 		name: "load_skill", description: "Get the instructions of a skill.",
 		place: HostReads, prepare: (*Set).prepareSkill,

@@ -84,6 +84,12 @@ func (s *Set) runCode(ctx context.Context, id string, code sandbox.Call, env Env
 	}
 	out := s.long(id, result.Transcript, env)
 	out.Failed, out.Sandbox = !result.Success, &result
+	// A short form takes the place of a cut one only when all of it fits, so that line numbers for paging stay true.
+	if out.Failed {
+		if short := s.Redactor.Text(withoutLibraryFrames(result.Transcript)); len(short) <= env.Budget {
+			out.Told = short
+		}
+	}
 	if result.Cause != "" {
 		out.Notes = append(out.Notes, result.Cause)
 	}
