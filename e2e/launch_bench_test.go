@@ -94,7 +94,7 @@ func procField(path, label string) float64 {
 	return number
 }
 
-type idleness struct{ mebibytes, wakeUps, bytesDrawn float64 }
+type idleness struct{ mebibytes, private, wakeUps, bytesDrawn float64 }
 
 func idle(t *testing.T, command *exec.Cmd) idleness {
 	const settle, watch = 8 * time.Second, 10 * time.Second
@@ -112,6 +112,7 @@ func idle(t *testing.T, command *exec.Cmd) idleness {
 	time.Sleep(watch)
 	return idleness{
 		mebibytes:  procField(fmt.Sprintf("/proc/%d/status", term.Pid()), "VmRSS") / 1024,
+		private:    procField(fmt.Sprintf("/proc/%d/status", term.Pid()), "RssAnon") / 1024,
 		wakeUps:    (wakeUps() - woken) / watch.Seconds(),
 		bytesDrawn: float64(len(term.Raw()) - drawn),
 	}
@@ -126,7 +127,8 @@ func TestBenchAgainstCrush(t *testing.T) {
 	took := medianLaunches(t, func() *exec.Cmd { return u.command() }, crush)
 	bench.AtMost(t, "launch until typing echoes ÷ Crush's", float64(took[0])/float64(took[1]), 0.5, fmt.Sprintf("%v against %v", took[0], took[1]))
 	ours, theirs := idle(t, u.command()), idle(t, crush())
-	bench.AtMost(t, "idle memory ÷ Crush's", ours.mebibytes/theirs.mebibytes, 0.5, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.mebibytes, theirs.mebibytes))
+	bench.AtMost(t, "idle resident memory ÷ Crush's", ours.mebibytes/theirs.mebibytes, 0.5, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.mebibytes, theirs.mebibytes))
+	bench.AtMost(t, "of which private, not the program's file ÷ Crush's", ours.private/theirs.private, 0.5, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.private, theirs.private))
 	bench.AtMost(t, "idle wake-ups a second", ours.wakeUps, 0.5, fmt.Sprintf("Crush: %.0f", theirs.wakeUps))
 	bench.AtMost(t, "bytes drawn while idle", ours.bytesDrawn, 0, fmt.Sprintf("Crush: %.0f", theirs.bytesDrawn))
 }

@@ -112,6 +112,9 @@ func (s *Session) start() error {
 			s.tell(agent.Warning, "%s", notice)
 		}
 		s.report(ctx, err)
+		if s.Interactive {
+			s.settle(ctx)
+		}
 	})
 	if s.Interactive {
 		s.spawn(s.makeOffers)
@@ -120,6 +123,16 @@ func (s *Session) start() error {
 	}
 	<-s.work
 	return nil
+}
+
+// settle hands back the memory that warming up took. An idle program never collects, so it would keep it.
+func (s *Session) settle(ctx context.Context) {
+	_, _ = s.box.get(ctx) // its failure is already on the screen
+	select {
+	case <-s.models.tried:
+		debug.FreeOSMemory()
+	case <-ctx.Done():
+	}
 }
 
 func (s *Session) close() {
