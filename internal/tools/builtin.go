@@ -35,8 +35,8 @@ func builtIn() []tool {
 		place: HostReads, prepare: (*Set).prepareRead,
 		params: []param{
 			path,
-			{name: "offset", description: "first line, from 1", integer: true, optional: true, aliases: []string{"start", "startline", "linestart"}},
-			{name: "limit", description: "number of lines", integer: true, optional: true, aliases: []string{"lines", "maxlines", "numlines"}},
+			{name: "offset", description: "first line; omit to start at the top", integer: true, optional: true, aliases: []string{"start", "startline", "linestart"}},
+			{name: "limit", description: "most lines; omit to read the whole file", integer: true, optional: true, aliases: []string{"lines", "maxlines", "numlines"}},
 		},
 		aliases: []string{"read", "cat", "view", "viewfile", "openfile", "ls", "listdir", "listdirectory", "listfiles"},
 	}, {

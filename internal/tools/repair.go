@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"sandpiper/sandbox"
 )
 
 // fold makes readFile, read-file and functions.read_file the same word.
@@ -127,6 +129,15 @@ func (p param) join(list []any) (string, bool) {
 		return strings.Join(parts, " "), true
 	}
 	return strings.Join(parts, "\n"), len(parts) == 1 || p.name == "code" || p.name == "command"
+}
+
+// shellLine returns code that is no Python but plainly a command, as models write it for a notebook.
+func shellLine(card Card) (string, bool) {
+	command := strings.TrimPrefix(strings.TrimSpace(card.Source), "!")
+	word, _, _ := strings.Cut(command, " ")
+	return command, card.Tool == "python" && !strings.Contains(command, "\n") &&
+		slices.Contains(strings.Fields("python python3 pytest ls cat grep git mv cp rm mkdir npm go"), word) &&
+		slices.ContainsFunc(card.Findings, func(f sandbox.Finding) bool { return f.Kind == "syntax" })
 }
 
 func unfence(code string) (string, bool) {

@@ -133,6 +133,14 @@ func (s *Set) Prepare(ctx context.Context, id, name string, raw json.RawMessage)
 	} else {
 		card.Source = args.text(t.source)
 	}
+	if command, ok := shellLine(*card); ok && !s.Exact {
+		delete(args, "code")
+		args["command"] = command
+		if call, err = s.Prepare(ctx, id, "bash", marshal(args)); err != nil {
+			return nil, err
+		}
+		call.Card.Notes = append(call.Card.Notes, "repaired: python → bash")
+	}
 	return call, nil
 }
 

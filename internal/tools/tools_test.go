@@ -78,6 +78,7 @@ func TestSlipsAreRepairedAndTheCardShowsWhatRuns(t *testing.T) {
 		{"shell", `{"cmd":["echo","a b"],"description":"x"}`, `bash {"command":"echo 'a b'"}`},
 		{"python", `{"code":["a = 1","a"],"timeout":"2.5s"}`, `python {"code":"a = 1\na","timeout":3}`},
 		{"python", "{\"code\":\"```python\\nprint(1)\\n```\"}", `python {"code":"print(1)"}`},
+		{"python", `{"code":"!pytest -q tests"}`, `bash {"command":"pytest -q tests"}`},
 		{"grep", `{"arguments":{"query":42}}`, `search {"pattern":"42"}`},
 		{"write_file", `{"path":"b.json","content":{"n":12345678901234567890}}`, `write_file {"path":"b.json","content":"{\n  \"n\": 12345678901234567890\n}\n"}`},
 		{"str_replace", `{"path":"a.txt","old_str":"one","new_str":""}`, `edit_file {"path":"a.txt","old":"one","new":""}`},
