@@ -30,6 +30,8 @@ type container struct {
 	calls     uint32
 	// kill may be called from any goroutine; it fails every read and write.
 	kill func()
+	// stderr is the end of what the runner itself complained of.
+	stderr func() string
 }
 
 func startContainer(ctx context.Context, isolation engine.Engine, settings runner.Settings) (*container, error) {
@@ -40,7 +42,7 @@ func startContainer(ctx context.Context, isolation engine.Engine, settings runne
 	c := &container{
 		info: instance.Info(), in: wire.NewReader(instance), out: wire.NewWriter(instance),
 		patience: patience{start: time.Minute, ping: 10 * time.Second, overrun: 10 * time.Second, cancel: 3 * time.Second},
-		kill:     sync.OnceFunc(func() { instance.Close() }),
+		kill:     sync.OnceFunc(func() { instance.Close() }), stderr: instance.Stderr,
 	}
 	settings.MemoryBytes, settings.Pids = c.info.MemoryBytes, c.info.Pids
 	err = c.await(ctx, c.patience.start, func() error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,7 +36,8 @@ type exchange struct {
 	report                     wire.Report
 	elapsed                    time.Duration
 	// broken says why no report came. The container is then of no more use.
-	broken error
+	broken    error
+	lastWords string
 	// overran is set when the host's own deadline ended the call.
 	overran atomic.Bool
 	// unwritable is the error of Call.Stdout or Call.Stderr, which stops the call.
@@ -91,6 +93,8 @@ func (x *exchange) run(ctx context.Context, c *container) {
 	if x.broken = err; err != nil {
 		x.report = wire.Report{}
 		c.kill()
+		said := strings.TrimSpace(c.stderr())
+		x.lastWords = said[strings.LastIndex(said, "\n")+1:]
 	}
 	disconnect()
 	tunnel.Close()

@@ -55,7 +55,7 @@ func TestHostOutlastsARunnerThatHangsOrLies(t *testing.T) {
 			case KilledCancelled:
 				cancel()
 			}
-			box := &container{in: wire.NewReader(host), out: wire.NewWriter(host), patience: wait, kill: func() { host.Close() }}
+			box := &container{in: wire.NewReader(host), out: wire.NewWriter(host), patience: wait, kill: func() { host.Close() }, stderr: func() string { return "" }}
 			x := &exchange{job: wire.Job{WantData: true}}
 			x.run(ctx, box)
 			if result := x.result(ctx.Err() != nil, box.info); result.KillReason != c.want || result.Success || result.ExitCode != exitKilled {

@@ -112,6 +112,8 @@ func (x *exchange) whyKilled(reason KillReason, info engine.Info) string {
 		why = "The sandbox was lost during the call, which may have run in part and was not run again."
 		if errors.Is(x.broken, wire.ErrProtocol) {
 			why += fmt.Sprintf(" It was removed because %v.", x.broken)
+		} else if x.lastWords != "" {
+			why += " Its runner said: " + brief(x.lastWords) + "."
 		}
 	}
 	if x.broken != nil {

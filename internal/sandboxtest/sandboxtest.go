@@ -20,6 +20,8 @@ func Config(t testing.TB) sandbox.Config {
 	compose := read(t, "docker-compose.yml")
 	if name := os.Getenv("SANDPIPER_TEST_RUNTIME"); name != "" {
 		compose = Replace(t, compose, "    read_only: true\n", "    read_only: true\n    runtime: "+name+"\n")
+		// The threads of gVisor itself count against this limit.
+		compose = Replace(t, compose, "pids_limit: 64", "pids_limit: 512")
 	}
 	return sandbox.Config{
 		Workspace:  t.TempDir(),
