@@ -106,7 +106,7 @@ func settingsHold(t *testing.T, b box) {
 	equal(t, b.python("import socket; print([name for _, name in socket.if_nameindex() if name.startswith(('lo', 'e', 'w'))])"), "['lo']")
 	contains(t, b.bash("cat /proc/self/status"), "CapEff:\t0000000000000000", "CapBnd:\t0000000000000000")
 	equal(t, b.python("import ctypes; print(ctypes.CDLL(None).prctl(39, 0, 0, 0, 0))"), "1") // PR_GET_NO_NEW_PRIVS
-	equal(t, b.python("import os; print([bool(os.statvfs(p).f_flag & os.ST_RDONLY) for p in ('/', '/usr', '/etc')])"), "[True, True, True]")
+	equal(t, b.bash("touch /x /usr/x /etc/x 2>&1 | grep -c 'Read-only file system'"), "3")
 	equal(t, b.python("import os; s = os.statvfs('/tmp'); print(s.f_blocks * s.f_frsize >> 20, os.getcwd())"), "64 /workspace")
 	b.bash(fmt.Sprintf("test ! -e %q", b.dir))
 	equal(t, b.Info().Root, b.bash("id -u") == "0")

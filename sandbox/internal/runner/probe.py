@@ -23,7 +23,11 @@ def number(*names: str) -> int:
 
 
 def read_only(path: str) -> bool:
-    return bool(os.statvfs(path).f_flag & os.ST_RDONLY)
+    if os.statvfs(path).f_flag & os.ST_RDONLY:
+        return True
+    # gVisor leaves that flag out.
+    mounts = {fields[1]: fields[3] for fields in map(str.split, first("/proc/mounts").splitlines())}
+    return "ro" in mounts.get(os.path.abspath(path), "").split(",")
 
 
 def swap() -> int:
