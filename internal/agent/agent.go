@@ -55,6 +55,9 @@ func New(user User, options Options) *Agent {
 	return &Agent{Options: options, user: user, allowed: map[string]bool{}, scale: 1}
 }
 
+// Use makes model the one that answers. What was learnt of another's tokens does not hold for it.
+func (a *Agent) Use(model Model) { a.Model, a.scale = model, 1 }
+
 // Conversation returns the open conversation.
 func (a *Agent) Conversation() *Conversation { return a.conversation }
 
@@ -63,7 +66,7 @@ func (a *Agent) Open(ctx context.Context, c *Conversation) {
 	if a.conversation != nil {
 		a.conversation.Close()
 	}
-	a.conversation, a.prompt, a.logFault = c, prompt{}, nil
+	a.conversation, a.prompt, a.scale, a.logFault = c, prompt{}, 1, nil
 	a.showConversation()
 	for _, text := range c.notices {
 		a.tell(Warning, "%s", text)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sandpiper/internal/tools"
 	"sandpiper/llm"
 )
 
@@ -37,7 +38,8 @@ func (a *Agent) compose(text string, attached []Attachment) (started TurnStarted
 	}
 	content := text
 	for _, attachment := range attached {
-		shown, left := a.excerpt(attachment.Name, attachment.Text, a.budget(attachedShare)/len(attached))
+		budget := a.budget(attachedShare) / len(attached)
+		shown, left := a.excerpt(attachment.Name, attachment.Text, fit(tools.Head(attachment.Text, budget), budget))
 		content += fmt.Sprintf("\n\n%s:\n```\n%s\n```", attachment.Name, strings.TrimSuffix(shown, "\n"))
 		if left != "" {
 			notices = append(notices, left)

@@ -15,7 +15,7 @@ const summaryInstructions = "You write notes for a coding assistant that is abou
 
 // makeRoom compacts when the next request would leave too little for the reply.
 func (a *Agent) makeRoom(ctx context.Context) error {
-	if a.tokens(a.conversation.next()) <= a.limit() {
+	if a.tokens(a.conversation.next()) <= a.ceiling() {
 		return nil
 	}
 	_, err := a.compact(ctx, false)
@@ -47,12 +47,11 @@ func (a *Agent) Compact(ctx context.Context) error {
 // It drops old output, and summarises only if that is not enough. When forced, half of what is in use must go.
 func (a *Agent) compact(ctx context.Context, force bool) (bool, error) {
 	t := a.conversation.transcript
-	before, floor := a.tokens(t.next()), a.tokens([]llm.Message{t.request})
-	room := a.limit() - floor
+	before, floor := a.tokens(t.next()), a.floor()
+	room := max(a.ceiling()-floor, a.Model.Window/32)
 	if force {
-		room = min(room, before-floor)
+		room = min(room, max(before-floor, a.Model.Window/8))
 	}
-	room = max(room, a.Model.Window/8)
 	after := func(c Compacted) int {
 		trial := t
 		trial.compact(c)
@@ -112,8 +111,12 @@ func (a *Agent) tailThatFits(t transcript, tokens int) (kept int) {
 // summarise asks the model for notes on messages. A small model may give none, so a plain list of the last calls goes with them.
 func (a *Agent) summarise(ctx context.Context, messages []llm.Message, tokens int) (string, error) {
 	a.user.Show(Waiting{For: "a summary of the conversation"})
-	// Two bytes a token leaves room even for text that tokenizes badly.
-	text := digest(messages, 400, min(a.limit()-tokens, 8192)*2-len(summaryInstructions))
+	// Two bytes a token leaves room for most text that tokenizes badly.
+	budget := min(a.limit()-tokens, 8192)*2 - len(summaryInstructions)
+	text := digest(messages, 400, budget)
+	if guessText(text) > budget/2 {
+		text = digest(messages, 400, budget/2)
+	}
 	request := a.request(summaryInstructions, []llm.Message{{Role: llm.RoleUser, Content: text + "\n\nWrite the notes now."}}, nil)
 	request.MaxTokens = min(tokens*2/3, 1024)
 	if a.Model.Thinking {

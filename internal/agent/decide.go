@@ -33,8 +33,11 @@ func (a *Agent) runCalls(ctx context.Context, t *turn, calls []llm.Call) error {
 		}
 		finished.ID = call.ID
 		if p.edited && finished.Outcome != Denied {
-			source := a.Tools.Redactor.Text(p.Card.Source)
+			source := a.Tools.Conceal(p.Call, p.Card.Source)
 			finished.Told = fmt.Sprintf("The user edited this call first. What really ran:\n%s\n\n%s", clip(source, p.budget), finished.Told)
+		}
+		if finished.Outcome == Succeeded {
+			a.addFolderRules(p.Card, &finished)
 		}
 		warning, err := t.repeats.note(call, finished)
 		finished.Told = lines(finished.Told, warning)
@@ -144,8 +147,12 @@ func (a *Agent) askUser(ctx context.Context, p *pending) (finished CallFinished,
 	}
 	switch verdict := decision.Verdict; {
 	case verdict == Allow && p.trial != nil:
+		overwrite, answered, err := a.trialConflicts(ctx, p)
+		if !answered {
+			return finished, false, err
+		}
 		a.record(decided)
-		return a.applyTrial(ctx, p), true, nil
+		return a.applyTrial(ctx, p, overwrite), true, nil
 	case verdict == Allow, verdict == AllowTool && p.trial == nil:
 		a.allowed[p.Card.Tool] = a.allowed[p.Card.Tool] || verdict == AllowTool
 		a.record(decided)

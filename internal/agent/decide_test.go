@@ -3,12 +3,14 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"sandpiper/internal/llmtest"
 	"sandpiper/internal/tools"
+	"sandpiper/llm"
 )
 
 func TestCallsOfOneReplyAreDecidedOneByOne(t *testing.T) {
@@ -170,4 +172,64 @@ func TestUsersOwnCommandReachesTheModelWithTheNextMessage(t *testing.T) {
 	}
 	w.turn("what now", "done")
 	contains(t, w.heard(), "The user ran: echo", "42", "what now")
+}
+
+func TestNearestRulesComeOnceWithAFilesResult(t *testing.T) {
+	w := start(t, reads("api/v1/a"), writes("/workspace/api/b", "x"), reads("api/v2/a"), reads("built/a"), done())
+	for _, dir := range []string{"api", "api/v2", "built", "other"} {
+		w.write(dir+"/AGENTS.md", "Rule of "+dir+".")
+		w.write(dir+"/a", "text")
+	}
+	w.write("api/v1/a", "text")
+	w.write(".gitignore", "built/\n")
+	w.turn("go", "done")
+	contains(t, w.heard(), "Rule of api.", "Rule of api/v2.")
+	contains(t, all[CallFinished](w)[0].Notes[0], "api/AGENTS.md")
+	if n := strings.Count(w.heard(), "Rule of"); n != 2 {
+		t.Error(w.heard())
+	}
+}
+
+func TestEditedCallTellsNoSecret(t *testing.T) {
+	w := start(t, llmtest.Calls(call("edit_file", "path", "settings", "old", "@db", "new", "@host")), done())
+	w.write("settings", "URL=postgres://app:s3cr3t-Pa55word@db/app\n")
+	w.decide = inOrder(Decision{Verdict: Edit, Source: "@host # s3cr3t-Pa55word"}, Decision{Verdict: Allow})
+	w.turn("go", "done")
+	contains(t, w.heard(), "@host # [REDACTED")
+}
+
+func TestCardSaysThatWritableMountsAreNotUndoable(t *testing.T) {
+	w := start(t, python("pass"), done())
+	w.Tools.Unwatched = []string{"/data"}
+	w.turn("go", "done")
+	contains(t, strings.Join(w.offers[0].Card.Notes, " "), "/data", "not undoable")
+}
+
+func TestStoppingAtAnyEventLeavesAConversationThatGoesOn(t *testing.T) {
+	for _, native := range []bool{true, false} {
+		t.Run(fmt.Sprint("native tools ", native), func(t *testing.T) {
+			w := start(t, llmtest.Always(llmtest.Func(func(r llmtest.Request) llmtest.Step {
+				if _, name, ok := strings.Cut(r.Last().Content, "make "); ok {
+					return llmtest.Replies(llm.Message{Content: "On it.", Calls: []llm.Call{writing(name, "x"), call("bash", "command", "touch "+name+".b")}})
+				}
+				return done()
+			})))
+			w.Model.Tools = native
+			for stopAt, reason := 1, ""; reason != "done"; stopAt++ {
+				seen := 0
+				ctx := w.cancelOn(func(Event) bool { seen++; return seen == stopAt })
+				reason = must(w.Turn(ctx, fmt.Sprint("make f", stopAt))) // the server checks each history
+			}
+			w.onEvent = nil
+			if proposed, finished := len(all[CallProposed](w)), len(all[CallFinished](w)); proposed != finished || finished < 20 {
+				t.Errorf("%d calls, %d results", proposed, finished)
+			}
+			for w.conversation.latest() != nil {
+				w.answering(w.undoLatest, yes)
+			}
+			if left := must(os.ReadDir(w.dir)); len(left) > 0 {
+				t.Errorf("not undone: %v", left)
+			}
+		})
+	}
 }

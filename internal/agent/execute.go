@@ -78,7 +78,7 @@ func (a *Agent) addChanges(finished *CallFinished, checkpoint string, changes []
 func (a *Agent) run(ctx context.Context, p *pending, box tools.Sandbox) CallFinished {
 	id, start := p.Card.ID, time.Now()
 	out := p.Run(ctx, tools.Env{
-		Budget: p.budget, Folder: a.conversation.log.Folder(), Sandbox: box,
+		Budget: p.budget, Fit: fit, Folder: a.conversation.log.Folder(), Sandbox: box,
 		Live: func(text string) { a.user.Show(CallOutput{ID: id, Text: text}) },
 	})
 	finished := CallFinished{ID: id, Result: Result{
@@ -192,7 +192,7 @@ func (a *Agent) Shell(ctx context.Context, command string) error {
 	a.record(CallProposed{p.Card})
 	a.record(CallDecided{ID: p.Card.ID, Decision: string(Allow), By: "user"})
 	finished := a.execute(ctx, p)
-	finished.Told = lines("The user ran: "+a.Tools.Redactor.Text(clip(command, p.budget)), finished.Told)
+	finished.Told = lines("The user ran: "+clip(a.Tools.Redactor.Text(command), p.budget), finished.Told)
 	a.record(finished)
 	return a.logFault
 }

@@ -75,7 +75,7 @@ func (r *repeats) note(call llm.Call, finished CallFinished) (warning string, er
 	if failed {
 		output = ""
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s", call.Name, call.Arguments, finished.Outcome, output))
+	key := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s%s\x00%s\x00%s", call.Name, call.Arguments, call.Malformed, finished.Outcome, output))
 	r.seen[key]++
 	times, warnAt, stopAt := r.seen[key], 3, 6
 	if failed {

@@ -78,12 +78,8 @@ func (a *Agent) stream(ctx context.Context) (reply llm.Reply, partial Replied, e
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var text, thinking rambling
-	var first time.Time
-	start, guess := time.Now(), a.guess(a.conversation.next())
-	reply, err = a.provider().Chat(ctx, a.request(a.prompt.system, a.conversation.next(), a.prompt.tools), func(delta llm.Delta) {
-		if first.IsZero() {
-			first = time.Now()
-		}
+	watch, guess := &stopwatch{Provider: a.Model.Provider}, a.guess(a.conversation.next())
+	reply, err = a.mending(watch).Chat(ctx, a.request(a.prompt.system, a.conversation.next(), a.prompt.tools), func(delta llm.Delta) {
 		a.user.Show(Streamed(delta))
 		if text.add(delta.Text) || thinking.add(delta.Thinking) {
 			cancel(errRambling)
@@ -107,29 +103,21 @@ func (a *Agent) stream(ctx context.Context) (reply llm.Reply, partial Replied, e
 	message := reply.Message
 	a.record(Replied{Text: message.Content, Thinking: message.Thinking, Calls: message.Calls, Usage: reply.Usage, Unfinished: reply.CutOff})
 	a.correct(guess, reply.Usage.PromptTokens)
-	measured := a.Measure()
-	// A call arrives in one piece, after a silence, so only a reply that streamed tells the speed.
-	if !first.IsZero() {
-		measured.FirstTokenMS = max(first.Sub(start).Milliseconds(), 1)
-		if tokens := reply.Usage.ReplyTokens; tokens > 1 {
-			measured.TokensPerSecond = float64(tokens-1) / time.Since(first).Seconds()
-		}
-	}
-	a.user.Show(measured)
+	a.user.Show(watch.addSpeed(a.Measure(), reply.Usage.ReplyTokens))
 	return reply, Replied{}, nil
 }
 
 // newCallID has nine letters and digits, as the strictest templates demand. Servers' own ids may repeat.
 func newCallID() string { return strings.ToLower(rand.Text()[:9]) }
 
-func (a *Agent) provider() llm.Provider {
+func (a *Agent) mending(provider llm.Provider) llm.Provider {
 	switch {
 	case !a.Model.Tools:
-		return llm.PromptTools(a.Model.Provider)
+		return llm.PromptTools(provider)
 	case a.Tools.Exact:
-		return a.Model.Provider
+		return provider
 	}
-	return llm.RecoverCalls(a.Model.Provider)
+	return llm.RecoverCalls(provider)
 }
 
 func (a *Agent) request(system string, messages []llm.Message, tools []llm.Tool) llm.Request {

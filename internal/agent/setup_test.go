@@ -197,7 +197,7 @@ func (w *world) heard() (text string) {
 
 func (w *world) write(name, text string) {
 	w.t.Helper()
-	if err := os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o644); err != nil {
+	if err := w.Tools.Workspace.WriteFile(name, []byte(text)); err != nil {
 		w.t.Fatal(err)
 	}
 }

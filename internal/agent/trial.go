@@ -45,18 +45,25 @@ func (a *Agent) try(ctx context.Context, p *pending) (err error) {
 	return nil
 }
 
+// trialConflicts plans again before it asks, since the user may have changed files while the trial was on the card.
+func (a *Agent) trialConflicts(ctx context.Context, p *pending) (overwrite []string, answered bool, err error) {
+	plan, err := a.mirror.Plan(ctx)
+	if err != nil {
+		p.offer.Problem = "The changes cannot be applied: " + err.Error()
+		return nil, false, ctx.Err()
+	}
+	p.trial.plan = plan
+	return a.askConflicts(ctx, plan, "since the trial began")
+}
+
 // applyTrial makes the trial's changes in the workspace, without running the call again.
-func (a *Agent) applyTrial(ctx context.Context, p *pending) CallFinished {
+func (a *Agent) applyTrial(ctx context.Context, p *pending, overwrite []string) CallFinished {
 	finished := p.trial.finished
 	finished.Notes = append(finished.Notes, "Tried on a copy, then applied.")
-	overwrite, err := a.askConflicts(ctx, p.trial.plan, "since the trial began")
-	if err != nil {
-		return a.closed(ctx, a.conversation.entry(p.Card.ID), Cancelled)
-	}
 	// Only these paths: the user's own edits in the meantime are not the call's.
 	var paths []string
 	for _, change := range p.trial.plan.Changes {
-		paths = append(paths, change.Path)
+		paths = append(paths, "./"+change.Path) // a folder may be named ~
 	}
 	return a.checkpointed(ctx, p.Card.ID, paths, func() CallFinished {
 		applied, err := p.trial.plan.Apply(context.WithoutCancel(ctx), overwrite)

@@ -28,7 +28,7 @@ func (a *Agent) Turn(ctx context.Context, text string, attached ...Attachment) (
 	a.logFault = nil
 	a.buildPrompt()
 	started, notices := a.compose(text, attached)
-	if err := a.checkRoom(llm.Message{Content: cmp.Or(started.Content, text)}); err != nil {
+	if err := a.checkRoom(llm.Message{Content: cmp.Or(started.Content, text), Images: started.Images}); err != nil {
 		return "", err
 	}
 	a.conversation.name(text)

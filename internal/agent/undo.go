@@ -90,16 +90,16 @@ func (a *Agent) confirmAndApply(ctx context.Context, title, verb string, plan *c
 	if err != nil || answer != 0 {
 		return applied, false, err
 	}
-	overwrite, err := a.askConflicts(ctx, plan, "since that call")
-	if err != nil {
+	overwrite, answered, err := a.askConflicts(ctx, plan, "since that call")
+	if !answered {
 		return applied, false, err
 	}
 	applied, err = plan.Apply(context.WithoutCancel(ctx), overwrite)
 	return applied, err == nil, err
 }
 
-// askConflicts returns the paths whose later changes the user gives up.
-func (a *Agent) askConflicts(ctx context.Context, plan *checkpoint.Plan, since string) (overwrite []string, err error) {
+// askConflicts returns the paths whose later changes the user gives up. If they dismiss a question, nothing may be applied.
+func (a *Agent) askConflicts(ctx context.Context, plan *checkpoint.Plan, since string) (overwrite []string, answered bool, err error) {
 	for _, path := range plan.Conflicts {
 		changes := slices.DeleteFunc(slices.Clone(plan.Changes), func(c workspace.Change) bool { return c.Path != path })
 		answer, err := a.user.Ask(ctx, Question{
@@ -107,14 +107,14 @@ func (a *Agent) askConflicts(ctx context.Context, plan *checkpoint.Plan, since s
 			Body:    []Section{{Changes: changes}},
 			Choices: []Choice{{Key: 'n', Label: "keep the file"}, {Key: 'y', Label: "overwrite it"}},
 		})
-		if err != nil {
-			return nil, err
+		if err != nil || answer == Dismissed {
+			return nil, false, err
 		}
 		if answer == 1 {
 			overwrite = append(overwrite, path)
 		}
 	}
-	return overwrite, nil
+	return overwrite, true, nil
 }
 
 // Rewind goes back to before a turn, counted from 1, and puts its prompt in the composer.

@@ -3,6 +3,7 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -159,5 +160,78 @@ func TestConversationCutAtAnyLineGoesOnAndRunsNothingAgain(t *testing.T) {
 		if finished.Outcome != Interrupted {
 			t.Error(finished)
 		}
+	}
+}
+
+func TestDismissingAConflictChangesNothing(t *testing.T) {
+	w := start(t, python("for n in 'ab': open(n, 'w').write('model')"), done())
+	w.decide = func(offer Offer) Decision {
+		if offer.Trial == nil {
+			return Decision{Verdict: Try}
+		}
+		w.holds("b", missing)
+		w.write("a", "mine")
+		return Decision{Verdict: Allow}
+	}
+	w.answers = []int{Dismissed, overwrite}
+	w.turn("go", "done")
+	w.write("a", "mine again")
+	w.answering(w.undoLatest, yes, Dismissed)
+	w.holds("b", "model")
+	w.answering(w.undoLatest, yes, overwrite)
+	w.holds("a", "mine")
+}
+
+func TestTrialOfFoldersLinksAndOddNames(t *testing.T) {
+	const script = `mkdir -p './~/out' empty/deep node_modules/new; echo 1 > './~/out/a'; echo 2 > node_modules/new/b; rm node_modules/old
+rm -r gone; mv was-folder moved; echo 3 > was-folder; ln -s moved link; echo 4 > $'\xff name'`
+	w := start(t, llmtest.Calls(call("bash", "command", script)), done())
+	for _, name := range []string{"gone/deep/a", "was-folder/a", "node_modules/old"} {
+		w.write(name, "old")
+	}
+	w.decide = inOrder(Decision{Verdict: Try}, Decision{Verdict: Allow})
+	w.turn("go", "done")
+	w.outcomes(Succeeded)
+	for name, want := range map[string]string{
+		"~/out/a": "1\n", "node_modules/new/b": "2\n", "node_modules/old": missing, "gone/deep/a": missing, "was-folder": "3\n", "link/a": "old", "\xff name": "4\n",
+	} {
+		w.holds(name, want)
+	}
+	contains(t, w.heard(), "node_modules/ (not undoable)")
+	w.restart()
+	w.answering(w.undoLatest, yes)
+	if got := fmt.Sprint(must(os.ReadDir(w.dir))); got != "[d gone/ d node_modules/ d was-folder/]" {
+		t.Error(got)
+	}
+	w.holds("was-folder/a", "old")
+}
+
+func TestUndoRedoAndRewindInAnyOrder(t *testing.T) {
+	for seed := range uint64(6) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			w, random := start(t), rand.New(rand.NewPCG(seed, 0))
+			for step := range 40 {
+				w.answers = []int{yes}
+				calls, turns := w.conversation.calls, len(w.conversation.turns)
+				switch move := random.IntN(7); {
+				case move < 3 || turns == 0:
+					w.server.Add(writes(fmt.Sprintf("d%d/f", step), "x"), done())
+					w.turn("go", "done")
+				case move == 3:
+					_ = w.Undo(t.Context(), calls[random.IntN(len(calls))].card.ID) // it may be undone already
+				case move == 4:
+					_ = w.Redo(t.Context())
+				case move == 5:
+					if err := w.Rewind(t.Context(), 1+random.IntN(turns), random.IntN(2) == 0, random.IntN(2) == 0); err != nil {
+						t.Fatal(err)
+					}
+				default:
+					w.restart()
+				}
+				for _, e := range w.conversation.calls {
+					w.holds(e.card.Summary, map[bool]string{true: missing, false: "x"}[e.undone])
+				}
+			}
+		})
 	}
 }

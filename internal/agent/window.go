@@ -35,8 +35,27 @@ func (a *Agent) budget(share int) int {
 // resultBudget is the room for one result among those of a reply's calls.
 func (a *Agent) resultBudget(calls int) int {
 	whole := a.budget(resultShare)
-	return max(min(whole, 2*whole/calls), 400)
+	together := 2 * whole
+	if a.Model.Window > 0 {
+		// More would not outlast a compaction, and so never be seen.
+		together = min(together, ((a.ceiling()-a.floor())/2-calls*6*envelopeTokens)*bytesPerToken)
+	}
+	return max(min(whole, together/calls), 400)
 }
+
+// fit shrinks a budget of bytes for text that takes far more tokens than code does, such as a table of numbers.
+func fit(text string, budget int) int {
+	if weight := guessText(text) * bytesPerToken; weight > len(text)+len(text)/5 {
+		return budget * len(text) / weight
+	}
+	return budget
+}
+
+// floor is the part of a request that no compaction takes away.
+func (a *Agent) floor() int { return a.tokens([]llm.Message{a.conversation.request}) }
+
+// ceiling is where compaction starts. A floor near the limit shares what is left with the reply, or every step would compact.
+func (a *Agent) ceiling() int { return max(a.limit(), (a.floor()+a.Model.Window)/2) }
 
 // limit is the most tokens that a request may have, leaving room for the reply.
 func (a *Agent) limit() int {
@@ -107,6 +126,9 @@ func (a *Agent) Measure() Measured {
 func (a *Agent) checkRoom(request llm.Message) error {
 	need := a.tokens([]llm.Message{request})
 	if need < a.Model.Window-a.Model.Window/16 {
+		if fixed := a.tokens(nil); fixed > a.Model.Window*3/5 && !a.conversation.began {
+			a.tell(Warning, "The prompt and tools alone take about %d tokens of a window of %d, which leaves little for the work. /context says what fills it.", fixed, a.Model.Window)
+		}
 		return nil
 	}
 	return fmt.Errorf("the prompt and your message need about %d tokens (your message %d), and the window has %d.\n%s\nShorten the message, list fewer MCP tools, or raise --context (for llama.cpp, the server's -c)",
@@ -137,6 +159,6 @@ func (a *Agent) Context() string {
 	row("replies", a.scaled(byRole[llm.RoleAssistant]))
 	row("tool results", a.scaled(byRole[llm.RoleTool]))
 	row("free", measured.Window-measured.Tokens)
-	fmt.Fprintf(&out, "%-14s %7d tokens; compaction starts at %d", "window", measured.Window, a.limit())
+	fmt.Fprintf(&out, "%-14s %7d tokens; compaction starts at %d", "window", measured.Window, a.ceiling())
 	return out.String()
 }

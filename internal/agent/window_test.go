@@ -2,12 +2,15 @@ package agent
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"sandpiper/internal/llmtest"
+	"sandpiper/internal/tools"
 	"sandpiper/skills"
 )
 
@@ -149,5 +152,64 @@ func TestMessageLargerThanTheWindowIsRefusedNotCut(t *testing.T) {
 	contains(t, fmt.Sprint(err), "the window has 4096", "Shorten")
 	if len(all[TurnStarted](w)) > 0 {
 		t.Error("a turn was stored")
+	}
+}
+
+func TestDenseTextTakesNoMoreThanItsShare(t *testing.T) {
+	w := start(t, reads("data"), python("print(open('data').read())"), llmtest.Calls(call("search", "pattern", "1")), done())
+	w.window(8192)
+	w.write("data", strings.Repeat("1234567,2345678,3456789,4567890\n", 2000))
+	w.turn("sum @data", "done")
+	if tokens := guessText(all[TurnStarted](w)[0].Content); tokens > 8192/attachedShare+100 {
+		t.Errorf("the attachment takes %d tokens", tokens)
+	}
+	for _, finished := range all[CallFinished](w) {
+		if tokens := guessText(finished.Told); tokens > 8192/resultShare+300 || tokens < 8192/resultShare/2 {
+			t.Errorf("a result takes %d tokens:\n%s", tokens, finished.Told)
+		}
+	}
+}
+
+func TestToolsThatFillTheWindowCauseNoCompactionLoop(t *testing.T) {
+	w := start(t)
+	w.window(8192)
+	for i := range 40 {
+		w.Tools.Outside = append(w.Tools.Outside, tools.OutsideTool{Spec: tools.Spec{
+			Name: fmt.Sprint("outside_", i), Description: strings.Repeat("does things ", 38), Schema: []byte(`{"type":"object"}`),
+		}})
+	}
+	w.write("big", numbered("line", 5000))
+	made := 0
+	w.server.Add(llmtest.Always(llmtest.Func(func(r llmtest.Request) llmtest.Step {
+		switch {
+		case len(r.Tools) == 0:
+			return llmtest.Says("Notes.")
+		case made > 0 && !strings.Contains(r.Last().Content, fmt.Sprintf("number %d ", made*100-1)):
+			t.Errorf("result %d was never seen", made)
+		}
+		if made++; made > 8 {
+			return done()
+		}
+		return llmtest.Calls(call("read_file", "path", "big", "offset", made*100))
+	})))
+	w.turn("read", "done")
+	if w.floor() < w.limit()*9/10 {
+		t.Fatalf("the tools take only %d tokens", w.floor())
+	}
+	contains(t, w.notices(), "/context says what fills it")
+	lacks(t, w.notices(), "does not fit")
+}
+
+func TestSpeedCountsOnlyWhatStreamed(t *testing.T) {
+	start := time.Now()
+	speed := func(gap time.Duration) float64 {
+		watch := stopwatch{start: start, whole: 4000} // a call of 1,000 tokens
+		for i := range 51 {
+			watch.tick(start.Add(time.Duration(i)*gap), 4)
+		}
+		return math.Round(watch.addSpeed(Measured{}, 1051).TokensPerSecond)
+	}
+	if steady, burst := speed(40*time.Millisecond), speed(time.Microsecond); steady != 25 || burst != 0 {
+		t.Error(steady, burst)
 	}
 }

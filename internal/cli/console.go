@@ -49,6 +49,8 @@ func (c *console) Show(event agent.Event) {
 		if !c.endStream() && e.Text != "" {
 			fmt.Println(plain(strings.TrimSuffix(e.Text, "\n")))
 		}
+	case agent.Waiting:
+		c.endStream()
 	case agent.CallProposed:
 		note("→ %s %s", termtext.Line(e.Tool), termtext.Line(e.Summary))
 	case agent.CallFinished:

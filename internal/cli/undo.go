@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -30,21 +31,19 @@ A file that has changed since is overwritten only if you say yes to that file.`,
 				return err
 			}
 			defer checkpoints.Close()
-			notices, err := checkpoints.Warm(command.Context())
+			notices, err := checkpoints.Recover(command.Context())
 			for _, notice := range notices {
 				note("%s", notice)
 			}
 			if err != nil {
 				return err
 			}
-			conversation, err := latestChange(s.Workspace.Dir())
-			if err != nil {
-				return err
-			}
 			user := &undoUser{console: console{ask: questions.ask}}
 			a := agent.New(user, agent.Options{Checkpoints: checkpoints, Tools: &tools.Set{}})
 			defer a.Close()
-			a.Open(command.Context(), conversation)
+			if err := openLatestChange(command.Context(), a, s.Workspace.Dir()); err != nil {
+				return err
+			}
 			if err := a.Undo(command.Context(), ""); err != nil || user.undone {
 				return err
 			}
@@ -55,16 +54,24 @@ A file that has changed since is overwritten only if you say yes to that file.`,
 	return command
 }
 
-func latestChange(dir string) (*agent.Conversation, error) {
-	id, err := agent.LatestChange(setup.History(), dir)
-	if err != nil {
-		return nil, err
+// openLatestChange looks again after each opening, which may show that a call cut short by a crash changed nothing.
+func openLatestChange(ctx context.Context, a *agent.Agent, dir string) error {
+	for opened := map[string]bool{}; ; {
+		id, err := agent.LatestChange(setup.History(), dir)
+		if err != nil || a.Conversation() != nil && a.Conversation().ID() == id {
+			return err
+		}
+		conversation, err := agent.Resume(setup.History(), id, dir)
+		if errors.Is(err, history.ErrInUse) {
+			return fmt.Errorf("%w; use /undo there, or quit it first", err)
+		} else if err != nil {
+			return err
+		}
+		if a.Open(ctx, conversation); opened[id] {
+			return nil
+		}
+		opened[id] = true
 	}
-	conversation, err := agent.Resume(setup.History(), id, dir)
-	if errors.Is(err, history.ErrInUse) {
-		err = fmt.Errorf("%w; use /undo there, or quit it first", err)
-	}
-	return conversation, err
 }
 
 type undoUser struct {

@@ -2,6 +2,7 @@
 package modelserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,6 +53,22 @@ func Find(ctx context.Context, address, key string) (Server, error) {
 	}.find(ctx, address, key)
 }
 
+// Named reports whether address is on the server that Find takes when it is given named. A server that only a search finds is not.
+func Named(address, named string) bool {
+	a, errA := parse(strings.TrimSpace(address))
+	named = cmp.Or(strings.TrimSpace(named), hostURL(os.Getenv("OLLAMA_HOST")))
+	b, errB := parse(named)
+	return named != "" && errA == nil && errB == nil && a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host)
+}
+
+// hostURL reads OLLAMA_HOST, which may be unset.
+func hostURL(host string) string {
+	if host = strings.Trim(host, "\"' \t"); host == "" {
+		return ""
+	}
+	return ollamaURL(host)
+}
+
 type finder struct {
 	ollamaHost string
 	usual      []string
@@ -62,11 +79,10 @@ type finder struct {
 func (f finder) find(ctx context.Context, address, key string) (Server, error) {
 	fix := "Start the server, or correct the address"
 	if address = strings.TrimSpace(address); address == "" {
-		host := strings.Trim(f.ollamaHost, "\"' \t")
-		if host == "" {
+		if address = hostURL(f.ollamaHost); address == "" {
 			return f.search(ctx)
 		}
-		address, fix = ollamaURL(host), "Start it with `ollama serve`, or correct or unset OLLAMA_HOST"
+		fix = "Start it with `ollama serve`, or correct or unset OLLAMA_HOST"
 	}
 	u, err := parse(address)
 	if err != nil {

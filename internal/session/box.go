@@ -106,6 +106,16 @@ func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
 	return opened, nil
 }
 
+// writableMounts leaves out a mount that is wrong, which the sandbox reports.
+func writableMounts(mounts []string) (inside []string) {
+	for _, text := range mounts {
+		if mount, err := sandbox.ParseMount(text); err == nil && mount.Writable {
+			inside = append(inside, mount.Inside)
+		}
+	}
+	return inside
+}
+
 // Describe says in a few words what a call can reach.
 func Describe(config sandbox.Config, info sandbox.Info) string {
 	words := []string{info.Engine, "no network"}

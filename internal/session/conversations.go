@@ -9,7 +9,6 @@ import (
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/history"
-	"sandpiper/internal/modelserver"
 	"sandpiper/internal/setup"
 )
 
@@ -98,14 +97,11 @@ func (s *Session) open(ctx context.Context, conversation *agent.Conversation) er
 	}
 	// A conversation keeps the window that it had with this model, where the window is ours to set.
 	if earlier.Model == model.Name && earlier.Window != model.Window {
-		server, err := modelserver.Find(ctx, model.Server, s.Key)
-		if err == nil {
-			model, err = Choose(ctx, server, s.wish(model.Name))
-		}
+		chosen, err := Choose(ctx, s.models.server, s.wish(model.Name))
 		if err != nil {
 			return err
 		}
-		s.use(model)
+		s.use(s.models.server, chosen)
 	}
 	s.user.Show(s.agent.Measure())
 	return nil

@@ -27,6 +27,8 @@ type models struct {
 	// tried is closed once the search has a first answer, good or bad.
 	tried      chan struct{}
 	stopSearch context.CancelFunc
+	// server is that of the model in use. Whoever holds the agent may use it.
+	server modelserver.Server
 
 	mu      sync.Mutex
 	problem error
@@ -85,7 +87,7 @@ func (s *Session) findModel() {
 				model, err = Choose(ctx, server, wish)
 			}
 			if err == nil {
-				_ = s.withAgent(ctx, func(context.Context) error { s.use(model); return nil }) // fails only when stopped
+				_ = s.withAgent(ctx, func(context.Context) error { s.use(server, model); return nil }) // fails only when stopped
 				return
 			}
 			if ctx.Err() != nil {
@@ -120,9 +122,10 @@ func (s *Session) noModel(err error) {
 }
 
 // use makes model the one that answers. The caller holds the agent.
-func (s *Session) use(model agent.Model) {
+func (s *Session) use(server modelserver.Server, model agent.Model) {
 	s.models.stopSearch()
-	s.agent.Model = model
+	s.models.server = server
+	s.agent.Use(model)
 	s.user.Show(agent.Status{Part: agent.ModelPart, Text: model.Name, Ready: true})
 	s.user.Show(s.agent.Measure())
 	if model.Remote {
@@ -143,7 +146,7 @@ func (s *Session) use(model agent.Model) {
 
 // switchModel is /model: with no arguments a picker, else a model, a server, or both.
 func (s *Session) switchModel(ctx context.Context, args string) error {
-	address, name := cmp.Or(s.agent.Model.Server, s.Config.Server), ""
+	var address, name string
 	for _, word := range strings.Fields(args) {
 		if strings.Contains(word, "://") {
 			address = word
@@ -151,7 +154,7 @@ func (s *Session) switchModel(ctx context.Context, args string) error {
 			name = word
 		}
 	}
-	server, err := modelserver.Find(ctx, address, s.Key)
+	server, err := s.serverAt(ctx, address)
 	if err != nil {
 		return err
 	}
@@ -170,9 +173,24 @@ func (s *Session) switchModel(ctx context.Context, args string) error {
 	if err != nil {
 		return err
 	}
-	s.use(model)
+	s.use(server, model)
 	s.tell(agent.Info, "Now talking to %s at %s, with a window of %d tokens.", model.Name, server.URL, model.Window)
 	return s.Memory().Set(lastModel, model.Name)
+}
+
+// serverAt finds the server at address, or with none, the one in use. The key is for the server that the run began with alone.
+func (s *Session) serverAt(ctx context.Context, address string) (modelserver.Server, error) {
+	switch {
+	case address == "" && s.models.server.Provider != nil:
+		return s.models.server, nil
+	case address == "" || modelserver.Named(address, s.Config.Server):
+		return modelserver.Find(ctx, cmp.Or(address, s.Config.Server), s.Key)
+	}
+	server, err := modelserver.Find(ctx, address, "")
+	if errors.Is(err, llm.ErrKey) {
+		err = fmt.Errorf("%w and start with --server: the key goes only to the server that a run began with", err)
+	}
+	return server, err
 }
 
 // pickModel lists the server's models, and for Ollama those worth downloading. It returns "" when none is picked.

@@ -5,6 +5,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"strings"
@@ -23,7 +24,7 @@ type Options struct {
 	setup.Setup
 	// Conversation is the one to go on with, or nil for a new one.
 	Conversation *agent.Conversation
-	// Key goes to a model server that asks for one.
+	// Key goes to the model server that the settings name, and to no other.
 	Key string
 	// Interactive is set when someone is watching: the session then keeps looking for a server, and makes offers.
 	Interactive bool
@@ -93,6 +94,7 @@ func (s *Session) start() error {
 		Tools: &tools.Set{
 			Workspace: s.Workspace, Sandbox: s.box, Skills: s.skills.Load(), Redactor: redactor,
 			Screen: cmp.Or(s.Config.Screen, "advise"), Timeout: s.Config.Timeout, KeepState: s.Config.KeepState, Exact: s.Exact,
+			Unwatched: writableMounts(s.Config.Mounts),
 		},
 		Approve: s.Config.Approve, Think: s.Config.Think, MaxSteps: s.Config.MaxSteps, Temperature: s.Temperature,
 		Checkpoints: checkpoints, TrialSandbox: s.trialSandbox,
@@ -167,10 +169,13 @@ func (s *Session) withAgent(ctx context.Context, job func(context.Context) error
 	select {
 	case s.work <- struct{}{}:
 		defer func() { <-s.work }()
-		return job(ctx)
+		// A select takes either of two ready cases, and a job that was stopped must not start.
+		if ctx.Err() == nil && s.life.Err() == nil {
+			return job(ctx)
+		}
 	case <-ctx.Done():
-		return cmp.Or(context.Cause(s.life), ctx.Err())
 	}
+	return cmp.Or(context.Cause(s.life), ctx.Err())
 }
 
 // Submit acts on a prompt, a /command or a !shell line, and returns when that is done.
@@ -178,7 +183,7 @@ func (s *Session) Submit(ctx context.Context, text string) error {
 	trimmed := strings.TrimSpace(text)
 	if command, ok := strings.CutPrefix(trimmed, "!"); ok {
 		if command = strings.TrimSpace(command); command == "" {
-			return fmt.Errorf("put a command after the !, as in !ls")
+			return errors.New("put a command after the !, as in !ls")
 		}
 		return s.withAgent(ctx, func(ctx context.Context) error { return s.agent.Shell(ctx, command) })
 	}

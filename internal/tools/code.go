@@ -39,6 +39,9 @@ func (s *Set) prepareCode(ctx context.Context, code sandbox.Call, args arguments
 		}
 		call.Card.Notes = []string{fmt.Sprintf("timeout %d s", seconds)}
 	}
+	if len(s.Unwatched) > 0 {
+		call.Card.Notes = append(call.Card.Notes, "writes to "+strings.Join(s.Unwatched, ", ")+" are not listed, and not undoable")
+	}
 	findings, err := s.Sandbox.Screen(ctx, code)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
@@ -86,7 +89,7 @@ func (s *Set) runCode(ctx context.Context, id string, code sandbox.Call, env Env
 	out.Failed, out.Sandbox = !result.Success, &result
 	// A short form takes the place of a cut one only when all of it fits, so that line numbers for paging stay true.
 	if out.Failed {
-		if short := s.Redactor.Text(withoutLibraryFrames(result.Transcript)); len(short) <= env.Budget {
+		if short := s.Redactor.Text(withoutLibraryFrames(result.Transcript)); len(short) <= env.budgetFor(short) {
 			out.Told = short
 		}
 	}

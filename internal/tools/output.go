@@ -19,7 +19,8 @@ const (
 func (s *Set) long(id, text string, env Env) Output {
 	// Redaction comes first, since half a secret no longer looks like one.
 	out := Output{Shown: text, Told: s.Redactor.Text(text)}
-	if len(out.Told) <= env.Budget && len(text) <= shownBytes {
+	budget := env.budgetFor(ends(out.Told, env.Budget, func(int, int) string { return "" }))
+	if len(out.Told) <= budget && len(text) <= shownBytes {
 		return out
 	}
 	path, err := keep(env.Folder, id+".txt", []byte(text))
@@ -30,7 +31,7 @@ func (s *Set) long(id, text string, env Env) Output {
 	out.Shown = ends(text, shownBytes, func(first, last int) string {
 		return fmt.Sprintf("[lines %d–%d are left out here]", first, last)
 	})
-	out.Told = ends(out.Told, env.Budget, func(first, last int) string {
+	out.Told = ends(out.Told, budget, func(first, last int) string {
 		return fmt.Sprintf("[lines %d–%d left out; to see them call read_file with path %q and offset %d]", first, last, outputPath+id, first)
 	})
 	return out

@@ -34,6 +34,8 @@ type Set struct {
 	// Timeout is the deadline of a call that asks for none.
 	Timeout   time.Duration
 	KeepState bool
+	// Unwatched are the folders beside the workspace that code may write.
+	Unwatched []string
 	// Exact switches off the repair of names and types, so that its worth can be measured.
 	Exact bool
 }
@@ -52,12 +54,16 @@ type Call struct {
 	// Refusal, when set, says why the call may not be offered.
 	Refusal string
 	run     func(context.Context, Env) Output
+	// replaces is the text of the file that the call writes over.
+	replaces string
 }
 
 // Env is what a call gets for one run.
 type Env struct {
 	// Budget is how many bytes of output the model can take.
 	Budget int
+	// Fit, when set, returns the budget for output like text: less, if that takes many tokens for its size.
+	Fit func(text string, budget int) int
 	// Folder keeps the conversation's long outputs and figures.
 	Folder string
 	// Live gets output as it is written.
@@ -83,7 +89,22 @@ type Output struct {
 var ErrUnavailable = errors.New("the sandbox is not available")
 
 // Run runs the call.
-func (c *Call) Run(ctx context.Context, env Env) Output { return c.run(ctx, env) }
+func (c *Call) Run(ctx context.Context, env Env) Output {
+	out := c.run(ctx, env)
+	// How dense a page is shows only once it is read. Reading again is harmless, and keeps its line numbers true.
+	if budget := env.budgetFor(out.Told); c.Card.Place == HostReads && budget < min(env.Budget, len(out.Told)) {
+		env.Budget, env.Fit = budget, nil
+		out = c.run(ctx, env)
+	}
+	return out
+}
+
+func (e Env) budgetFor(text string) int {
+	if e.Fit == nil {
+		return e.Budget
+	}
+	return e.Fit(text, e.Budget)
+}
 
 // Specs lists the tools, always in the same order.
 func (s *Set) Specs() []Spec {

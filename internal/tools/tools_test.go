@@ -186,3 +186,34 @@ func TestLiveOutputIsValidHoweverItIsSplit(t *testing.T) {
 		t.Errorf("%q", shown)
 	}
 }
+
+func TestCardNamesWhatTheDiffCannotShow(t *testing.T) {
+	b := newBench(t, "latin", "caf\xe9\n", "stray", "é é \xff\n", "dos", "a\r\nb\r\n", "line", "a")
+	for args, want := range map[string]string{
+		`{"path":"new","content":"a\n"}`:            "new file",
+		`{"path":"new","content":"# a\rrm b"}`:      "new file; saved as UTF-8 with CR line ends",
+		`{"path":"new","content":"\ufeffa\r\n"}`:    "new file; saved as UTF-8 (BOM) with CRLF line ends",
+		`{"path":"line","content":"\ufeffa\r\nb"}`:  "saved as UTF-8 with CRLF line ends; it was UTF-8",
+		`{"path":"latin","content":"café 日本\n"}`:    "saved as UTF-8; it was Latin-1",
+		`{"path":"stray","content":"é é \ufffd\n"}`: "saved as UTF-8; it was UTF-8 and stray bytes",
+		`{"path":"dos","content":"a\nc\n"}`:         "",
+	} {
+		if got := strings.Join(must(b.prepare("write_file", args)).Card.Notes, "; "); got != want {
+			t.Errorf("%s: %q, want %q", args, got, want)
+		}
+	}
+	b.says("write_file", `{"path":"dos","content":"a\nb\n"}`, "nothing changed", "keeps its line ends")
+}
+
+func TestCommentsAreNoSyntaxErrorWhereJSONTakesThem(t *testing.T) {
+	if told := newBench(t).told("write_file", `{"path":"tsconfig.json","content":"// strict\n{}"}`); told != "Wrote tsconfig.json." {
+		t.Error(told)
+	}
+}
+
+func TestSyntaxErrorQuotesNoSecret(t *testing.T) {
+	b := newBench(t, "a.go", "package a\n\nvar password = \"s3cr3t-Pa55word\"\n")
+	if told := b.told("edit_file", `{"path":"a.go","old":"var password = ","new":"var x = 1 "}`); strings.Contains(told, "s3cr3t") || !strings.Contains(told, "REDACTED") {
+		t.Error(told)
+	}
+}

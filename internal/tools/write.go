@@ -3,19 +3,15 @@ package tools
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"go/parser"
-	"go/token"
 	"io/fs"
 	"path"
 	"strings"
-	"time"
 
 	"sandpiper/internal/tools/edit"
 	"sandpiper/internal/workspace"
-	"sandpiper/sandbox"
+	"sandpiper/sandbox/redact"
 )
 
 // target is a file as it was when its card was made.
@@ -57,6 +53,17 @@ func (s *Set) restore(args arguments, file target, names ...string) error {
 	return nil
 }
 
+// Conceal redacts a piece of the file that call writes. A secret of that file may be known for one only in its place there.
+func (s *Set) Conceal(call *Call, text string) string {
+	var pairs []string
+	for _, placeholder := range redact.Placeholders(s.Redactor.Text(call.replaces)) {
+		if value, err := s.Redactor.Restore(placeholder, call.replaces); err == nil {
+			pairs = append(pairs, value, placeholder)
+		}
+	}
+	return s.Redactor.Text(strings.NewReplacer(pairs...).Replace(text))
+}
+
 func (s *Set) prepareWrite(_ context.Context, args arguments) (*Call, error) {
 	file, err := s.target(args.text("path"))
 	if err == nil {
@@ -68,6 +75,9 @@ func (s *Set) prepareWrite(_ context.Context, args arguments) (*Call, error) {
 	data := []byte(args.text("content"))
 	if file.exists {
 		if data = edit.Rewrite(file.data, args.text("content")); bytes.Equal(data, file.data) {
+			if args.text("content") != string(data) {
+				return nil, fmt.Errorf("nothing changed: %s already has this text, and keeps its line ends and encoding; python can convert it", file.name)
+			}
 			return nil, fmt.Errorf("nothing changed: %s already has this content", file.name)
 		}
 	}
@@ -104,10 +114,18 @@ func (s *Set) replacement(file target, data []byte) *Call {
 	if !ok {
 		text = string(data)
 	}
-	call := &Call{Card: Card{Summary: file.name, Language: path.Base(file.name)}, Writes: []string{file.name}}
+	call := &Call{Card: Card{Summary: file.name, Language: path.Base(file.name)}, Writes: []string{file.name}, replaces: file.text}
 	call.Card.Diff, _, _ = workspace.Diff(file.text, text)
 	if !file.exists {
 		call.Card.Notes = []string{"new file"}
+	}
+	// The diff is of the text alone.
+	if before, after := edit.Form(file.data), edit.Form(data); before != after {
+		note := "saved as " + after
+		if len(file.data) > 0 {
+			note += "; it was " + before
+		}
+		call.Card.Notes = append(call.Card.Notes, note)
 	}
 	call.run = func(ctx context.Context, _ Env) Output {
 		now, err := s.target(file.name)
@@ -122,35 +140,9 @@ func (s *Set) replacement(file target, data []byte) *Call {
 		}
 		out := Output{Told: "Wrote " + file.name + "."}
 		if fault := s.syntaxError(ctx, file.name, text); fault != "" {
-			out.Notes = []string{fmt.Sprintf("%s now has a syntax error: %s", file.name, fault)}
+			out.Notes = []string{fmt.Sprintf("%s now has a syntax error: %s", file.name, s.Conceal(call, fault))}
 		}
 		return out
 	}
 	return call
-}
-
-// syntaxError returns the first syntax error of a Python, Go or JSON file.
-func (s *Set) syntaxError(ctx context.Context, name, text string) string {
-	switch strings.ToLower(path.Ext(name)) {
-	case ".go":
-		if _, err := parser.ParseFile(token.NewFileSet(), "", text, parser.SkipObjectResolution); err != nil {
-			return "line " + err.Error()
-		}
-	case ".json":
-		var fault *json.SyntaxError
-		if errors.As(json.Unmarshal([]byte(text), new(json.RawMessage)), &fault) {
-			return fmt.Sprintf("line %d: %v", strings.Count(text[:fault.Offset], "\n")+1, fault)
-		}
-	case ".py":
-		// The write is done; it need not wait for an image that is still being built.
-		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-		defer cancel()
-		findings, _ := s.Sandbox.Screen(ctx, sandbox.Call{Code: text})
-		for _, finding := range findings {
-			if finding.Kind == "syntax" {
-				return fmt.Sprintf("line %d: %s", finding.Line, finding.Text)
-			}
-		}
-	}
-	return ""
 }

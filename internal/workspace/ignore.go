@@ -98,10 +98,18 @@ func (w *Workspace) rulesAbove(dir string) rules {
 	if dir == "." {
 		return nil
 	}
-	parent := path.Dir(dir)
-	inherited := w.withRulesOf(parent, w.rulesAbove(parent), func(string) bool { return true })
+	inherited := w.rulesBeside(dir)
 	if inherited.ignores(dir, true) {
 		return nil
 	}
 	return inherited
 }
+
+// rulesBeside returns the rules of the folder that dir lies in.
+func (w *Workspace) rulesBeside(dir string) rules {
+	parent := path.Dir(dir)
+	return w.withRulesOf(parent, w.rulesAbove(parent), func(string) bool { return true })
+}
+
+// IgnoresFolder reports whether an ignore file names dir, a clean path.
+func (w *Workspace) IgnoresFolder(dir string) bool { return w.rulesBeside(dir).ignores(dir, true) }

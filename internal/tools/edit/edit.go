@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"sandpiper/internal/workspace/charset"
 )
@@ -19,6 +20,27 @@ var ErrNoChange = errors.New("nothing changed: old and new come to the same text
 func Decode(file []byte) (text string, ok bool) {
 	text, _, ok = charset.Decode(file)
 	return strings.ToValidUTF8(parse(text).text, "\ufffd"), ok
+}
+
+// Form names what Decode hides of a file: "UTF-8", "Latin-1 with CRLF line ends".
+func Form(file []byte) string {
+	raw, encoding, ok := charset.Decode(file)
+	if !ok {
+		return "binary"
+	}
+	form := encoding.String()
+	if !utf8.ValidString(raw) {
+		form += " and stray bytes"
+	}
+	switch endings := parse(raw).endings; {
+	case slices.Contains(endings, "\r"):
+		form += " with CR line ends"
+	case slices.Contains(endings, "\r\n") && slices.Contains(endings, "\n"):
+		form += " with mixed line ends"
+	case slices.Contains(endings, "\r\n"):
+		form += " with CRLF line ends"
+	}
+	return form
 }
 
 // Replace puts new in the one place where old is. If old is nowhere exactly, it may differ

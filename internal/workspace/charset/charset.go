@@ -26,6 +26,10 @@ const (
 	latin1
 )
 
+func (e Encoding) String() string {
+	return [...]string{plain: "UTF-8", utf8BOM: "UTF-8 (BOM)", utf16LE: "UTF-16LE", utf16BE: "UTF-16BE", latin1: "Latin-1"}[e]
+}
+
 // windows1252 holds what Windows puts at 0x80 to 0x9F, where Latin-1 has controls that no text uses.
 // The five gaps keep their own values, so that any bytes survive a round trip.
 var windows1252 = [32]rune{

@@ -207,6 +207,15 @@ func (s *Store) saveIndex() error {
 	return err
 }
 
+// Recover finishes what a killed run left, and scans nothing else. The notices are for the user.
+func (s *Store) Recover(ctx context.Context) (notices []string, err error) {
+	err = s.locked(ctx, func() error {
+		notices, s.notices = s.notices, nil
+		return nil
+	})
+	return notices, s.explain("prepare checkpoints", err)
+}
+
 // Warm finishes what a killed run left, copies the workspace for the first time, and collects garbage.
 // Calling it is optional: it only takes that work off the first checkpoint. The notices are for the user.
 func (s *Store) Warm(ctx context.Context) (notices []string, err error) {
