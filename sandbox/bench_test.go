@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"sandpiper/internal/bench"
 	"sandpiper/internal/sandboxtest"
+	"sandpiper/internal/xdg"
 	"sandpiper/sandbox"
 )
 
@@ -53,9 +55,19 @@ func TestBenchQuitAgainstComposeDown(t *testing.T) {
 	if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	compose := []string{"compose", "--file", file, "--project-name", "bench-" + strings.ToLower(rand.Text())}
-	docker(t, append(compose, "up", "--detach", "--pull", "never")...)
-	down := bench.Median(1, func() { docker(t, append(compose, "down")...) })
+	// Docker's own plugin, else the one that scripts/compose.sh installs.
+	command := []string{"docker", "compose"}
+	if exec.Command("docker", "compose", "version").Run() != nil {
+		command = []string{filepath.Join(xdg.Cache(), "tools", "compose", "bin", "docker-compose")}
+	}
+	command = append(command, "--file", file, "--project-name", "bench-"+strings.ToLower(rand.Text()))
+	compose := func(args ...string) {
+		if out, err := exec.Command(command[0], append(command[1:], args...)...).CombinedOutput(); err != nil {
+			t.Fatalf("compose %v: %v\n%s", args, err, out)
+		}
+	}
+	compose("up", "--detach", "--pull", "never")
+	down := bench.Median(1, func() { compose("down") })
 	quit := bench.Middle(quits)
 	bench.AtMost(t, "quitting: share of docker compose down", ratio(quit, down), 0.2, fmt.Sprintf("%v against %v", quit, down))
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
+import gc
 import io
 import json
 import linecache
@@ -30,6 +31,7 @@ _sources: dict[str, Any] = {}
 
 def start(job: Job) -> None:
     """Sets up a new `__main__`. Nothing here keeps hold of it, so that it is finalized as usual."""
+    gc.freeze()  # the worker's own socket has a finalizer, which would force the slow shutdown
     main = sys.modules["__main__"] = ModuleType("__main__")
     imports = job["allow_imports"]
     vars(main).update(__builtins__=allow.restricted_builtins(imports) if imports else builtins, __annotations__={})
