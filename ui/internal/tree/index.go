@@ -18,6 +18,15 @@ import (
 
 const root = "."
 
+// Closed folders are listed and watched too, up to these limits. Watches are scarce, and on macOS each file in a
+// watched folder holds a descriptor.
+const (
+	maxNearFolders = 400
+	maxNearEntries = 5000
+	// A folder's own size grows with its entries on most file systems, which spares us reading a huge one.
+	maxNearSize = 64 << 10
+)
+
 // An entry is a row of a folder.
 type entry struct {
 	name      string
@@ -36,6 +45,7 @@ type folder struct {
 type snapshot struct {
 	serial  int
 	folders map[string]*folder
+	near    []string // the folders that are watched even while they are closed
 }
 
 func compareEntries(a, b entry) int {
@@ -67,6 +77,7 @@ type index struct {
 	// notes holds the marks, by folder and name. A folder with marks below it has a note in its parent.
 	notes        map[string]map[string]entry
 	rulesChanged time.Time // when an ignore file last changed
+	near         []string
 	stale        map[string]bool
 	latest       snapshot
 }
@@ -97,7 +108,7 @@ func (x *index) work() snapshot {
 		job()
 	}
 	if len(x.stale) > 0 {
-		x.latest = snapshot{x.latest.serial + 1, maps.Clone(x.latest.folders)}
+		x.latest = snapshot{x.latest.serial + 1, maps.Clone(x.latest.folders), x.near}
 		for dir := range x.stale {
 			if _, listed := x.listings[dir]; listed {
 				x.latest.folders[dir] = x.build(dir)
@@ -120,6 +131,29 @@ func (x *index) list(dir string) {
 	isNew := x.notes[path.Dir(dir)][path.Base(dir)].change == workspace.Added
 	if now.err == nil && before.err == nil && (known || isNew) {
 		x.compare(dir, before, now)
+	}
+}
+
+// survey picks the folders nearest the top, and lists those that are new.
+func (x *index) survey() {
+	near, entries := []string{root}, len(x.listings[root].entries)
+	for i := 0; i < len(near); i++ {
+		for _, e := range x.listings[near[i]].entries {
+			if !e.Dir || len(near) == maxNearFolders || entries >= maxNearEntries {
+				break // folders come first
+			}
+			if e.Size > maxNearSize {
+				continue
+			}
+			dir := path.Join(near[i], e.Name)
+			if _, listed := x.listings[dir]; !listed {
+				x.list(dir)
+			}
+			near, entries = append(near, dir), entries+len(x.listings[dir].entries)
+		}
+	}
+	if !slices.Equal(near, x.near) {
+		x.near, x.stale[root] = near, true
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package tree is the workspace pane: a live view of the files, with marks on those that changed.
 //
-// Only open folders are listed and watched, and never from Update or View.
+// Open folders, and a bounded number of closed ones, are listed and watched; never from Update or View.
 package tree
 
 import (
@@ -42,6 +42,8 @@ type Tree struct {
 	snapshot snapshot
 	open     map[string]bool
 	outline  outline
+	watched  []string
+	frugal   bool // the system ran out of watches, so closed folders get none
 	browsing position
 	filter   *filter // nil when there is none
 
@@ -56,8 +58,14 @@ func New(w *workspace.Workspace, t *theme.Theme, send func(tea.Msg)) *Tree {
 	tree := &Tree{theme: t, send: send, index: newIndex(w), open: map[string]bool{}, height: 1}
 	tree.ctx, tree.cancel = context.WithCancel(context.Background())
 	tree.watcher = w.Watch(func(dirs []string) {
-		if msg := tree.list(dirs)(); tree.ctx.Err() == nil {
-			send(msg)
+		msg := tree.list(dirs)()
+		if tree.ctx.Err() != nil {
+			return
+		}
+		send(msg) // what is in view does not wait for the survey
+		tree.index.enqueue(tree.index.survey)
+		if now := tree.index.work(); now.serial != msg.(listed).serial && tree.ctx.Err() == nil {
+			send(listed{snapshot: now})
 		}
 	})
 	return tree
@@ -239,15 +247,27 @@ func (t *Tree) refold() tea.Cmd {
 	}
 	p.clamp(t.outline.len, t.height)
 
+	t.watch()
 	if slices.Equal(before.dirs, t.outline.dirs) {
 		return nil
 	}
-	t.watcher.Set(t.outline.dirs) // which also reports a folder that was listed before it was closed
 	unlisted := slices.DeleteFunc(slices.Clone(t.outline.dirs), func(dir string) bool { return t.snapshot.folders[dir] != nil })
 	if len(unlisted) == 0 {
 		return nil
 	}
 	return t.list(unlisted)
+}
+
+// watch follows the folders in view. The watcher reports one that was listed earlier as soon as it is watched again.
+func (t *Tree) watch() {
+	wanted := t.outline.dirs
+	if t.frugal = t.frugal || t.watcher.Polling(); !t.frugal {
+		wanted = slices.Concat(wanted, t.snapshot.near)
+	}
+	if !slices.Equal(wanted, t.watched) {
+		t.watched = wanted
+		t.watcher.Set(wanted)
+	}
 }
 
 func (t *Tree) list(dirs []string) tea.Cmd {

@@ -127,12 +127,9 @@ func (p *pane) selects(want string) {
 	}
 }
 
-func TestFoldersAreListedOnlyWhenOpened(t *testing.T) {
+func TestFoldersOpenAndClose(t *testing.T) {
 	p := start(t, "src/deep/b.go", "src/a.go", "README.md")
 	p.shows("▸ src, README.md")
-	if len(p.snapshot.folders) != 1 {
-		t.Errorf("listed %v", p.snapshot.folders)
-	}
 	p.press(tea.KeyRight)
 	p.shows("▾ src, ▸ deep, a.go, README.md")
 	p.press(tea.KeyDown, tea.KeyDown, tea.KeyEnter)
@@ -141,6 +138,29 @@ func TestFoldersAreListedOnlyWhenOpened(t *testing.T) {
 	p.shows("▸ src, README.md")
 	p.run(p.Click(1))
 	p.await("README.md to open", func() bool { return p.opened == "README.md" })
+}
+
+func TestAChangeInAClosedFolderIsMarked(t *testing.T) {
+	p := start(t, "src/deep/b.go", "docs/a.md")
+	p.await("the survey", func() bool { return len(p.snapshot.near) == 4 })
+	p.write("src/deep/b.go")
+	p.shows("▸ docs, ▸ src •")
+	p.press(tea.KeyDown, tea.KeyRight, tea.KeyDown, tea.KeyRight)
+	p.shows("▸ docs, ▾ src •, ▾ deep •, b.go M")
+}
+
+func TestOnlySoManyClosedFoldersAreRead(t *testing.T) {
+	var files []string
+	for i := range maxNearFolders + 20 {
+		files = append(files, fmt.Sprintf("d%03d/f", i))
+	}
+	p := start(t, files...)
+	p.await("the survey", func() bool { return len(p.snapshot.near) > 1 })
+	if n := len(p.snapshot.folders); n != maxNearFolders {
+		t.Fatalf("%d folders were read", n)
+	}
+	p.press(tea.KeyEnd, tea.KeyRight, tea.KeyDown)
+	p.await("the last folder to open", func() bool { return p.len() == len(files)+1 })
 }
 
 func TestTheWatcherMarksChangesAndTheSelectionStays(t *testing.T) {
