@@ -16,6 +16,8 @@ import (
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/bench"
+	"sandpiper/internal/tools"
+	"sandpiper/ui/internal/scroll"
 )
 
 // compare reports the ratio of two lower quartiles: on a busy machine the upper half of the samples were preempted.
@@ -75,10 +77,19 @@ func TestBenchResume(t *testing.T) {
 	resume := func() { a.Show(agent.Opened{Events: events}) }
 	compare(t, "resume 5,000 messages / render them all", 0.1, 3, resume, func() {
 		resume()
-		for _, b := range a.m.conversation.list.Blocks {
-			b.Len(60)
-		}
+		renderAll(a)
 	})
+}
+
+func renderAll(a *app) {
+	for _, b := range a.m.conversation.list.Blocks {
+		b.Len(60)
+		if long, is := b.(scroll.Long); is {
+			for i := range long.Parts() {
+				long.Part(i, 60)
+			}
+		}
+	}
 }
 
 // activity sums the context switches and the CPU time of a process's threads.
@@ -115,4 +126,38 @@ func TestBenchIdle(t *testing.T) {
 	laterWakeUps, laterCPU := activity(t, term.Pid())
 	bench.AtMost(t, "idle screen: wake-ups a second", float64(laterWakeUps-wakeUps)/seconds, 1, fmt.Sprintf("%v of CPU in %d s", laterCPU-cpu, seconds))
 	bench.AtMost(t, "idle screen: bytes written", float64(len(term.Raw())-written), 0, "")
+}
+
+// What lies out of view is scanned once, but never styled.
+func TestBenchLongTexts(t *testing.T) {
+	a := start(t, 160, 45)
+	resume := func(text string) func() {
+		return func() { a.Show(agent.Opened{Events: []agent.Event{agent.Replied{Text: text}}}) }
+	}
+	long, short := strings.Repeat(passage, 100<<10/len(passage)), strings.Repeat(passage, 12)
+	compare(t, "resume a 100 KB reply / render all of it", 0.1, 5, resume(long), func() {
+		resume(long)()
+		renderAll(a)
+	})
+	resizing := func(text string) func() {
+		a := start(t, 160, 45)
+		a.Show(agent.Streamed{Text: text})
+		return func() { a.Resize(160+150-a.m.width, 45) }
+	}
+	compare(t, "resize a 100 KB reply / a screenful", 1.5, 100, resizing(long), resizing(short))
+
+	const pause, size = 250 * time.Millisecond, 256 << 10
+	stall := func(name string, f func()) {
+		took := min(bench.Median(1, f), bench.Median(1, f), bench.Median(1, f))
+		bench.AtMost(t, "first frame of 256 KB / a quarter second: "+name, float64(took)/float64(pause), 1, fmt.Sprint(took))
+	}
+	for _, unit := range []string{"[", "*a ", "[a](", "> - ", "|a", "|a|b|\n|-|-|\n", "`a` ", "# a\n", "\u202e"} {
+		stall(fmt.Sprintf("a reply of %q", unit), resume(strings.Repeat(unit, size/len(unit))))
+	}
+	for _, unit := range []string{"total = compute(values, 42)  # a remark\n", "x\n", "f(x); ", "日本語\n"} {
+		stall(fmt.Sprintf("a card of %q", unit), func() {
+			reply := a.Offer(agent.Offer{Card: tools.Card{Tool: "python", Language: "python", Source: strings.Repeat(unit, size/len(unit))}})
+			a.m.prompts.remove(reply)
+		})
+	}
 }

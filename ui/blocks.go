@@ -1,15 +1,15 @@
 package ui
 
 import (
-	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/termtext"
-	"sandpiper/internal/workspace"
+	"sandpiper/ui/internal/render"
 	"sandpiper/ui/internal/scroll"
 )
 
@@ -64,35 +64,72 @@ func (l *look) section(blocks []scroll.Block, title string, body ...scroll.Block
 	return append(append(blocks, l.heading(title)), body...)
 }
 
-func (l *look) code(source, language string) scroll.Block {
-	return l.block(source, func(width int) (lines []string) {
-		for _, row := range l.Code(source, language, width) {
-			lines = append(lines, row.Text)
-		}
-		return lines
-	})
+// listing is code or a diff as a block.
+type listing struct {
+	look             *look
+	source, language string
+	isDiff           bool
+
+	made       *render.Listing
+	generation int
 }
 
-func (l *look) diff(hunks, language string) scroll.Block {
-	return l.block(hunks, func(width int) []string { return l.Diff(hunks, language, width) })
+func (l *look) code(source, language string) *listing {
+	return &listing{look: l, source: source, language: language}
 }
+
+func (l *look) diff(hunks, language string) *listing {
+	return &listing{look: l, source: hunks, language: language, isDiff: true}
+}
+
+func (b *listing) rows() *render.Listing {
+	if b.made == nil || b.generation != b.look.generation {
+		list := b.look.Code
+		if b.isDiff {
+			list = b.look.Diff
+		}
+		b.made, b.generation = list(b.source, b.language), b.look.generation
+	}
+	return b.made
+}
+
+func (b *listing) Len(width int) int                             { return b.rows().Len(width) }
+func (b *listing) Lines(width, from, to int) []string            { return b.rows().Lines(width, from, to) }
+func (b *listing) Find(width int, match func(string) bool) []int { return b.rows().Find(width, match) }
+func (b *listing) Source() string                                { return b.source }
 
 // output is cut into blocks, so that only the part in view of a long one is wrapped.
 func (l *look) output(text string) (blocks []scroll.Block) {
-	const piece = 16 << 10
-	for text = strings.TrimRight(text, "\n"); text != ""; {
-		part := text
-		if text = ""; len(part) > piece {
-			if end := strings.IndexByte(part[piece:], '\n'); end >= 0 {
-				part, text = part[:piece+end], part[piece+end+1:]
-			}
-		}
-		blocks = append(blocks, l.block(part, func(width int) []string { return l.Plain(termtext.Collapse(part), width) }))
+	for text = strings.TrimRight(termtext.Collapse(text), "\n"); text != ""; {
+		var part string
+		part, text = cutPart(text)
+		blocks = append(blocks, l.block(strings.TrimSuffix(part, "\n"), func(width int) []string { return l.Plain(part, width) }))
 	}
 	return blocks
 }
 
-// A prompt counts its lines, which means rendering them all; so it leaves diffs past promptDiffs to the full view.
+// cutPart takes as much text as is quick to wrap: whole lines if it can, else whole words, else whole characters.
+func cutPart(text string) (part, rest string) {
+	const least, most = 2 << 10, 16 << 10
+	if len(text) <= least {
+		return text, ""
+	}
+	end := least + strings.IndexByte(text[least:min(len(text), most)], '\n') + 1
+	switch {
+	case end > least:
+	case len(text) <= most:
+		end = len(text)
+	default:
+		if end = strings.LastIndexAny(text[:most], " \n") + 1; end < least {
+			for end = most; end > most-utf8.UTFMax && !utf8.RuneStart(text[end]); {
+				end--
+			}
+		}
+	}
+	return text[:end], text[end:]
+}
+
+// A prompt counts all its lines; so it leaves diffs past promptDiffs to the full view.
 const allDiffs, promptDiffs = -1, 40
 
 func (l *look) sections(sections []agent.Section, diffs int) (blocks []scroll.Block) {
@@ -114,84 +151,6 @@ func (l *look) sections(sections []agent.Section, diffs int) (blocks []scroll.Bl
 		}
 	}
 	return blocks
-}
-
-func (l *look) changes(changes []workspace.Change, diffs int) (blocks []scroll.Block) {
-	for i, c := range changes {
-		blocks = append(blocks, l.block(c.Path, func(width int) []string { return l.change(c, width) }))
-		switch {
-		case c.Diff == "":
-		case diffs == 0:
-			blocks = append(blocks, l.text(&l.Muted, "  ", "v shows this diff"))
-		default:
-			diffs--
-			if blocks = append(blocks, l.diff(c.Diff, c.Path)); i < len(changes)-1 {
-				blocks = append(blocks, l.gap())
-			}
-		}
-	}
-	return blocks
-}
-
-// change is all of a change but its diff. A long path wraps, since its end matters most.
-func (l *look) change(c workspace.Change, width int) []string {
-	style, letter := l.Warning, "M "
-	switch c.Kind {
-	case workspace.Added:
-		style, letter = l.Success, "A "
-	case workspace.Deleted:
-		style, letter = l.Error, "D "
-	}
-	path := termtext.Line(c.Path)
-	if c.Dir {
-		path += "/"
-	}
-	lines := l.wrap(style, letter, path, width)
-	if last, stat := len(lines)-1, l.stat(c.Added, c.Removed); stat != "" {
-		lines = append(lines[:last], flow([]string{lines[last], stat}, " ", width)...)
-	}
-	if c.Detail != "" {
-		lines = append(lines, l.wrap(l.Muted, "  ", termtext.Line(c.Detail), width)...)
-	}
-	if c.Warning != "" {
-		lines = append(lines, l.wrap(l.Warning, "  ▲ ", termtext.Line(c.Warning), width)...)
-	}
-	if c.NotUndoable != "" {
-		lines = append(lines, l.wrap(l.Warning, "  ▲ ", "not undoable: "+termtext.Line(c.NotUndoable), width)...)
-	}
-	return lines
-}
-
-func (l *look) stat(added, removed int) string {
-	var parts []string
-	if added > 0 {
-		parts = append(parts, l.Success.Render(fmt.Sprintf("+%d", added)))
-	}
-	if removed > 0 {
-		parts = append(parts, l.Error.Render(fmt.Sprintf("−%d", removed)))
-	}
-	return strings.Join(parts, " ")
-}
-
-// tally sums changes up in words, and counts those that need a second look.
-func tally(changes []workspace.Change) (summary string, flagged int) {
-	kinds := map[workspace.ChangeKind]int{}
-	for _, c := range changes {
-		kinds[c.Kind]++
-		if c.Warning != "" || c.NotUndoable != "" {
-			flagged++
-		}
-	}
-	var parts []string
-	for _, kind := range []workspace.ChangeKind{workspace.Deleted, workspace.Modified, workspace.Added} {
-		if kinds[kind] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", kinds[kind], kind))
-		}
-	}
-	if parts == nil {
-		return "no changes", 0
-	}
-	return strings.Join(parts, ", "), flagged
 }
 
 // rows fills a box from a list, with the selection in the margin and search hits marked.

@@ -13,7 +13,6 @@ import (
 	"sandpiper/internal/agent"
 	"sandpiper/internal/termtext"
 	"sandpiper/internal/tools"
-	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
 
@@ -287,21 +286,6 @@ func (l *look) connections(all []sandbox.Connection, width, limit int) (lines []
 	return lines
 }
 
-// concern orders changes so that a short list holds those that matter most.
-func concern(c workspace.Change) int {
-	switch {
-	case c.Warning != "" || c.NotUndoable != "":
-		return 0
-	case c.Kind == workspace.Deleted:
-		return 1
-	}
-	return 2
-}
-
-func byConcern(changes []workspace.Change) []workspace.Change {
-	return slices.SortedStableFunc(slices.Values(changes), func(a, b workspace.Change) int { return concern(a) - concern(b) })
-}
-
 func (c *call) changeList(width int) (lines []string) {
 	l, diffs := c.look, entryDiffs
 	changes := byConcern(c.result.Changes)
@@ -321,14 +305,15 @@ func (c *call) changeList(width int) (lines []string) {
 		source := strings.SplitAfterN(change.Diff, "\n", entryDiffLines+2)
 		more := len(source) > entryDiffLines+1 && source[entryDiffLines+1] != ""
 		hunks := strings.Join(source[:min(len(source), entryDiffLines+1)], "")
-		var rows []string
+		diff, inner := l.Diff(hunks, change.Path), width-2
 		if width < 36 { // the code needs the room
-			rows = l.Diff(hunks, change.Path, width)
-		} else {
-			rows = indent(l.Diff(hunks, change.Path, width-2))
+			inner = width
 		}
-		lines = append(lines, rows[:min(len(rows), 2*entryDiffLines)]...)
-		if more || len(rows) > 2*entryDiffLines {
+		rows := diff.Lines(inner, 0, 2*entryDiffLines)
+		if inner < width {
+			rows = indent(rows)
+		}
+		if lines = append(lines, rows...); more || diff.Len(inner) > len(rows) {
 			lines = append(lines, l.Faint.Render("  ⋯ enter shows the rest"))
 		}
 	}

@@ -24,8 +24,7 @@ type card struct {
 	host host
 
 	wanted   int
-	source   scroll.Block // the numbered code, if that is what the card shows
-	numbers  []int        // the source line of each of its rows
+	source   *listing // the numbered code, if that is what the card shows
 	reason   *composer.Composer
 	editor   *composer.Composer
 	unedited string // the editor's text before any key
@@ -42,13 +41,7 @@ func newCard(l *look, h host, o offered) *card {
 	c := &card{sheet: sheet{look: l}, offered: o, host: h}
 	if c.Card.Diff == "" && c.Card.Source != "" {
 		c.wanted = widest(c.Card.Source) + codeGutter
-		c.source = l.block(c.Card.Source, func(width int) (lines []string) {
-			c.numbers = nil
-			for _, row := range l.Code(c.Card.Source, c.Card.Language, width) {
-				lines, c.numbers = append(lines, row.Text), append(c.numbers, row.Line)
-			}
-			return lines
-		})
+		c.source = l.code(c.Card.Source, c.Card.Language)
 	} else {
 		c.wanted = widest(c.Card.Diff) + diffGutter
 	}
@@ -63,7 +56,7 @@ func newCard(l *look, h host, o offered) *card {
 }
 
 // body is the call, after its trial if it had one.
-func (c *card) body(diffs int, source scroll.Block) []scroll.Block {
+func (c *card) body(diffs int, source *listing) []scroll.Block {
 	l := c.look
 	call := []scroll.Block{source}
 	if source == nil {
@@ -246,7 +239,7 @@ func (c *card) view(width, height int, armed bool) box {
 	rows, footer := c.lines(width, room)
 	b.lines, b.marks, b.footer = pins, make([]string, len(pins)), footer
 	for _, row := range rows {
-		b.lines, b.marks = append(b.lines, row.Text), append(b.marks, c.mark(row))
+		b.lines, b.marks = append(b.lines, row.Text), append(b.marks, c.mark(row, width))
 	}
 	b.lines = append(b.lines, below...)
 	return b
@@ -268,12 +261,13 @@ func (c *card) title() string {
 }
 
 // mark flags, in the margin, a line of code that screening noticed.
-func (c *card) mark(row scroll.Row) string {
-	if c.list.Blocks[row.Block] != c.source {
+func (c *card) mark(row scroll.Row, width int) string {
+	if c.source == nil || c.list.Blocks[row.Block] != c.source {
 		return ""
 	}
+	line := c.source.rows().Line(width, row.Line)
 	for _, f := range c.Card.Findings {
-		if f.Line == c.numbers[row.Line] {
+		if f.Line == line {
 			return c.look.Warning.Render("▲")
 		}
 	}

@@ -32,12 +32,7 @@ func (c *conversation) clear() {
 
 func (c *conversation) add(b scroll.Block) { c.list.Blocks = append(c.list.Blocks, b) }
 
-// spaced is a block with a blank line above it, unless it opens the conversation.
-func (c *conversation) spaced(source string, render func(width int) []string) *block {
-	above := c.margin()
-	return c.look.block(source, func(width int) []string { return append(make([]string, above), render(width)...) })
-}
-
+// margin is the blank line above a block, unless it opens the conversation.
 func (c *conversation) margin() int { return min(len(c.list.Blocks), 1) }
 
 // event shows an event. opened is the call that it opened, if any.
@@ -45,7 +40,10 @@ func (c *conversation) event(event agent.Event, opened *call) {
 	switch e := event.(type) {
 	case agent.TurnStarted:
 		c.endTurn()
-		c.add(c.message(e.Text, len(e.Images)))
+		c.add(c.message(e.Text))
+		if len(e.Images) > 0 {
+			c.add(c.look.text(&c.look.Muted, "  ", "with "+count(len(e.Images), "image")))
+		}
 	case agent.Waiting:
 		c.discardStream()
 	case agent.Streamed:
@@ -69,19 +67,15 @@ func (c *conversation) event(event agent.Event, opened *call) {
 	}
 }
 
-func (c *conversation) message(text string, images int) scroll.Block {
-	return c.spaced(text, func(width int) []string {
-		lines := c.look.wrap(c.look.User, "› ", text, width)
-		if images > 0 {
-			lines = append(lines, c.look.Muted.Render("  with "+count(images, "image")))
-		}
-		return lines
-	})
+func (c *conversation) message(text string) scroll.Block {
+	w := &words{look: c.look, style: &c.look.User, prefix: "› ", above: c.margin()}
+	w.append(text)
+	return w
 }
 
 // expect shows a message at once, though the session may still be starting.
 func (c *conversation) expect(text string) {
-	c.expected = c.message(text, 0)
+	c.expected = c.message(text)
 	c.add(c.expected)
 }
 
@@ -95,7 +89,7 @@ func (c *conversation) endTurn() {
 func (c *conversation) stream(thinking, text string) {
 	if thinking != "" {
 		if c.thought == nil {
-			c.thought = &thought{reply: reply{look: c.look, above: c.margin()}, unfolded: &c.unfolded}
+			c.thought = &thought{words: words{look: c.look, style: &c.look.Muted, prefix: "  ", above: c.margin()}, unfolded: &c.unfolded}
 			c.add(c.thought)
 		}
 		c.thought.append(thinking)
@@ -150,15 +144,15 @@ func (c *conversation) trace(call *call) {
 }
 
 func (c *conversation) notice(level agent.Level, text string) {
-	c.add(c.spaced(text, func(width int) []string {
-		switch level {
-		case agent.Error:
-			return c.look.wrap(c.look.Error, "✗ ", text, width)
-		case agent.Warning:
-			return c.look.wrap(c.look.Warning, "▲ ", text, width)
-		}
-		return c.look.wrap(c.look.Muted, "· ", text, width)
-	}))
+	w := &words{look: c.look, style: &c.look.Muted, prefix: "· ", above: c.margin()}
+	switch level {
+	case agent.Error:
+		w.style, w.prefix = &c.look.Error, "✗ "
+	case agent.Warning:
+		w.style, w.prefix = &c.look.Warning, "▲ "
+	}
+	w.append(text)
+	c.add(w)
 }
 
 func (c *conversation) toggleThinking() { c.unfolded = !c.unfolded }

@@ -165,3 +165,51 @@ func TestStatusProblemsAndProgress(t *testing.T) {
 	a.Show(ready[0], agent.Progress{Job: "qwen3:4b", Finished: true})
 	a.Lacks("ollama serve", "qwen3:4b")
 }
+
+func TestWhatLoosensTheSandboxIsNeverCutFromTheBar(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Show(agent.Measured{Tokens: 2048, Window: 8192, TokensPerSecond: 41.2}, agent.Status{Part: agent.ModePart, Text: "approve all"},
+		agent.Status{Part: agent.ModelPart, Text: "hf.co/someone/A-Very-Long-Name-30B-Instruct-GGUF:Q4_K_M", Ready: true},
+		agent.Status{Part: agent.SandboxPart, Text: "docker, NETWORK ON, 512 MB, uid 0, keeps state", Ready: true})
+	a.Shows("approve all · hf.co/someone/A… · context 25% · NETWORK ON, uid 0, keeps state")
+	for width := minWidth; width <= 170; width++ {
+		for _, height := range []int{12, 24} {
+			if a.Resize(width, height); !strings.Contains(a.Screen(), "NETWORK ON") || !strings.Contains(a.Screen(), "uid 0") {
+				t.Fatalf("at %d×%d:\n%s", width, height, a.Screen())
+			}
+		}
+	}
+}
+
+func TestLongTextsScrollAndAreSearchedAcrossTheirParts(t *testing.T) {
+	var lines []string
+	for i := range 1500 {
+		lines = append(lines, fmt.Sprintf("item %d.", i))
+	}
+	text := strings.Join(lines, "\n")
+	for name, event := range map[string]agent.Event{
+		"reply": agent.Streamed{Text: "- " + strings.ReplaceAll(text, "\n", "\n- ")}, "thinking": agent.Streamed{Thinking: text}, "message": agent.TurnStarted{Text: text},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := start(t, 80, 60)
+			a.Press("ctrl+o")
+			a.Show(event)
+			a.Shows("item 1499.")
+			a.Press("tab", "g")
+			for _, line := range lines {
+				if !strings.Contains(a.Screen(), line) {
+					a.Press("pgdown")
+					if !strings.Contains(a.Screen(), line) {
+						t.Fatalf("paging skipped %q:\n%s", line, a.Screen())
+					}
+				}
+			}
+			a.Press("/")
+			a.Burst("item 700.")
+			a.Shows("item 699.", "item 701.")
+			a.Press("enter")
+			a.Resize(120, 60)
+			a.Shows("item 700.")
+		})
+	}
+}

@@ -2,7 +2,10 @@ package ui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/charmbracelet/lipgloss"
 
 	"sandpiper/ui/internal/render"
 )
@@ -43,22 +46,14 @@ func (r *reply) rendered() *render.Stream {
 
 func (r *reply) Source() string { return r.text.String() }
 
-func (r *reply) Len(width int) int {
-	n := r.above + r.rendered().Len(width)
-	if r.unfinished {
-		n++
-	}
-	return n
-}
+func (r *reply) Len(int) int                    { return r.above }
+func (r *reply) Lines(_, from, to int) []string { return make([]string, to-from) }
+func (r *reply) Parts() int                     { return r.rendered().Parts() }
 
-func (r *reply) Lines(width, from, to int) []string {
-	lines := make([]string, max(min(r.above, to)-from, 0), to-from)
-	n := r.rendered().Len(width)
-	if first, last := max(from-r.above, 0), min(to-r.above, n); first < last {
-		lines = append(lines, r.stream.Lines(width, first, last)...)
-	}
-	if to > r.above+n {
-		lines = append(lines, r.look.Warning.Render("⋯ unfinished"))
+func (r *reply) Part(i, width int) []string {
+	lines := r.rendered().Part(i, width)
+	if r.unfinished && i == r.Parts()-1 {
+		return append(slices.Clip(lines), r.look.Warning.Render("⋯ unfinished"))
 	}
 	return lines
 }
@@ -79,38 +74,60 @@ func (r *reply) code() (text, what string) {
 	return blocks[i], fmt.Sprintf("code block %d of %d; b again for the next", i+1, len(blocks))
 }
 
+// words is plain text that may still grow, in parts that are wrapped as they come into view.
+type words struct {
+	look   *look
+	style  *lipgloss.Style
+	prefix string
+	above  int // blank lines
+	text   strings.Builder
+
+	parts   []*block // all but the last are final
+	settled int      // bytes of text in the final ones
+	seen    int
+}
+
+func (w *words) append(text string) { w.text.WriteString(text) }
+
+func (w *words) replace(text string) {
+	if strings.TrimSpace(text) != strings.TrimSpace(w.text.String()) {
+		w.text.Reset()
+		w.append(text)
+		w.parts, w.settled, w.seen = nil, 0, 0
+	}
+}
+
+func (w *words) Source() string                 { return w.text.String() }
+func (w *words) Len(int) int                    { return w.above }
+func (w *words) Lines(_, from, to int) []string { return make([]string, to-from) }
+func (w *words) Part(i, width int) []string     { return w.parts[i].all(width) }
+
+func (w *words) Parts() int {
+	if w.seen == w.text.Len() {
+		return len(w.parts)
+	}
+	w.parts, w.seen = w.parts[:max(len(w.parts)-1, 0)], w.text.Len()
+	for {
+		part, rest := cutPart(w.text.String()[w.settled:])
+		prefix := w.prefix
+		if len(w.parts) > 0 {
+			prefix = "  "
+		}
+		if rest == "" {
+			part = strings.TrimRight(part, "\n")
+		}
+		w.parts = append(w.parts, w.look.block("", func(width int) []string { return w.look.wrap(*w.style, prefix, part, width) }))
+		if rest == "" {
+			return len(w.parts)
+		}
+		w.settled += len(part)
+	}
+}
+
 // thought is the model's thinking: one line, or unfolded, all of it.
 type thought struct {
-	reply
+	words
 	unfolded *bool
-
-	// Whole paragraphs are wrapped once; only the last is wrapped again as it grows.
-	done             []string
-	doneBytes, width int
-	last             []string
-	lastBytes        int
-}
-
-func (t *thought) replace(text string) {
-	t.reply.replace(text)
-	t.width = 0
-}
-
-func (t *thought) wrap(width int) {
-	if t.width != width || t.generation != t.look.generation {
-		t.done, t.doneBytes, t.lastBytes, t.width, t.generation = nil, 0, 0, width, t.look.generation
-	}
-	if t.lastBytes == t.text.Len() {
-		return
-	}
-	rest := strings.TrimRight(t.text.String()[t.doneBytes:], "\n")
-	if end := strings.LastIndexByte(rest, '\n'); end >= 0 {
-		for paragraph := range strings.SplitSeq(rest[:end], "\n") {
-			t.done = append(t.done, t.look.wrap(t.look.Muted, "  ", paragraph, width)...)
-		}
-		t.doneBytes, rest = t.doneBytes+end+1, rest[end+1:]
-	}
-	t.last, t.lastBytes = t.look.wrap(t.look.Muted, "  ", rest, width), t.text.Len()
 }
 
 func (t *thought) Source() string {
@@ -120,33 +137,24 @@ func (t *thought) Source() string {
 	return t.text.String()
 }
 
-func (t *thought) Len(width int) int {
+func (t *thought) Len(int) int { return t.above + 1 }
+
+func (t *thought) Lines(_, from, to int) []string {
+	title := t.look.Muted.Render("▾ thinking")
 	if !*t.unfolded {
-		return t.above + 1
+		title = t.look.Muted.Render("▸ thinking") + t.look.Faint.Render(" · ctrl+o")
 	}
-	t.wrap(width)
-	return t.above + 1 + len(t.done) + len(t.last)
+	return append(make([]string, t.above), title)[from:to]
 }
 
-func (t *thought) Lines(width, from, to int) (lines []string) {
-	t.Len(width)
-	for i := from - t.above - 1; i < to-t.above-1; i++ {
-		switch {
-		case i < -1:
-			lines = append(lines, "")
-		case i == -1 && *t.unfolded:
-			lines = append(lines, t.look.Muted.Render("▾ thinking"))
-		case i == -1:
-			lines = append(lines, t.look.Muted.Render("▸ thinking")+t.look.Faint.Render(" · ctrl+o"))
-		case i < len(t.done):
-			lines = append(lines, t.done[i])
-		default:
-			lines = append(lines, t.last[i-len(t.done)])
-		}
+func (t *thought) Parts() int {
+	if !*t.unfolded {
+		return 0
 	}
-	return lines
+	return t.words.Parts()
 }
 
+func (t *thought) code() (text, what string)  { return "", "" }
 func (t *thought) whole() (text, what string) { return t.text.String(), "the thinking" }
 
 // trace is a call's one line in the conversation.

@@ -65,46 +65,8 @@ func (s *status) part(part agent.Part) string {
 		return s.look.Faint.Render(string(part) + " starting…")
 	case !state.Ready:
 		return s.look.Faint.Render(text + "…")
-	case part == agent.ModelPart:
-		return s.look.Accent.Render(text)
 	}
-	return s.look.Muted.Render(text)
-}
-
-// summary gives up the speed and then the model's name before the mode, the window or the sandbox.
-func (s *status) summary(width int) string {
-	l := s.look
-	var mode, context, speed string
-	if text := s.parts[agent.ModePart].Text; text != "" {
-		mode = l.Warning.Bold(true).Render(termtext.Line(text))
-	}
-	if m := s.measured; m.Window > 0 {
-		style, percent := l.Muted, (100*m.Tokens+m.Window/2)/m.Window
-		if percent >= 80 {
-			style = l.Warning
-		}
-		context = style.Render(fmt.Sprintf("context %d%%", percent))
-	}
-	if rate := s.measured.TokensPerSecond; rate >= 10 {
-		speed = l.Muted.Render(fmt.Sprintf("%.0f tok/s", rate))
-	} else if rate > 0 {
-		speed = l.Muted.Render(fmt.Sprintf("%.1f tok/s", rate))
-	}
-	model, sandbox := s.part(agent.ModelPart), s.part(agent.SandboxPart)
-	join := func(parts ...string) string {
-		return strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), l.Faint.Render(" · "))
-	}
-	line := join(mode, model, context, speed, sandbox)
-	if over := ansi.StringWidth(line) - width; over > 0 {
-		if short := ansi.StringWidth(model) - over; short >= 14 {
-			return join(mode, ansi.Truncate(model, short, "…"), context, speed, sandbox)
-		}
-		line = join(mode, model, context, sandbox)
-	}
-	if over := ansi.StringWidth(line) - width; over > 0 {
-		line = join(mode, ansi.Truncate(model, max(ansi.StringWidth(model)-over, 10), "…"), context, sandbox)
-	}
-	return line
+	return s.look.Accent.Render(text)
 }
 
 func (s *status) bar(width, height int, hints []hint) []string {
@@ -119,11 +81,14 @@ func (s *status) bar(width, height int, hints []hint) []string {
 	summary := " " + s.summary(width-2)
 	switch room := width - ansi.StringWidth(summary) - ansi.StringWidth(help) - 5; {
 	case width >= oneBarWidth:
-		return []string{spread(summary, keys(max(room, 30))+"  "+help, width)}
+		right := keys(max(room, 30)) + "  " + help
+		return []string{spread(" "+s.summary(width-ansi.StringWidth(right)-3), right, width)}
 	case height >= 16:
 		return []string{spread(" "+keys(width-10), help, width), summary}
 	case s.flash != "":
 		return []string{" " + keys(width)}
+	case width < 40:
+		return []string{summary}
 	}
 	return []string{spread(" "+s.summary(width-9), help, width)}
 }

@@ -25,13 +25,14 @@ func TestBenchStreamFrame(t *testing.T) {
 			s := coloured.Stream()
 			for s.Append(c.start); size > 0; size -= len(c.unit) {
 				s.Append(c.unit)
-				s.Len(width)
+				s.Part(s.Parts()-1, width)
 			}
 			return func(at int) time.Duration {
 				start := time.Now()
 				s.Append(more[at : at+token])
-				n := s.Len(width)
-				s.Lines(width, n-height, n)
+				for i, n := s.Parts()-1, 0; i >= 0 && n < height; i-- {
+					n += len(s.Part(i, width))
+				}
 				return time.Since(start)
 			}
 		}

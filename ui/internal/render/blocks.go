@@ -27,12 +27,13 @@ const (
 	maxNesting       = 12
 )
 
-// A block is styled text that is ready to be wrapped at any width.
+// A block is text that can be wrapped at any width. It is styled when it first comes into view.
 type block struct {
 	kind        blockKind
 	first, rest spans // the margin of its first row and of the others
-	lines       []spans
-	table       table
+	lines       func() []spans
+	table       func() table
+	size        int  // of its source
 	open        bool // its last line goes on in the next block
 }
 
@@ -58,7 +59,7 @@ type blockParser struct {
 	kind    blockKind // of the lines or table below
 	lines   []string
 	size    int
-	table   table
+	table   tableSource
 	midLine bool // the last piece did not end its line
 	inText  bool // the last line was part of a paragraph
 	started bool
@@ -69,14 +70,8 @@ type blockParser struct {
 
 func (p blockParser) clone() blockParser {
 	p.containers, p.lines = slices.Clone(p.containers), slices.Clone(p.lines)
-	p.table.rows = slices.Clip(p.table.rows)
+	p.table.rows, p.out = slices.Clip(p.table.rows), nil
 	return p
-}
-
-func (p *blockParser) take() []block {
-	out := p.out
-	p.out = nil
-	return out
 }
 
 // feed takes a line, or with more set, a piece of one.
@@ -95,7 +90,7 @@ func (p *blockParser) feed(raw string, more bool) {
 		p.hold(proseBlock, line)
 	}
 	p.midLine = more
-	long := p.size >= settleBytes && (p.kind != codeBlock || p.size >= maxUnsettledCode || !insideLiteral(p.lines))
+	long := p.size >= settleBytes && p.kind != tableBlock && (p.kind != codeBlock || p.size >= maxUnsettledCode || !insideLiteral(p.lines))
 	if more || long {
 		p.flush()
 	}
@@ -201,7 +196,7 @@ func (p *blockParser) leaf(line string, opened bool) {
 	trimmed := strings.TrimRight(body, " ")
 	switch {
 	case body == "" && opened && !p.containers[len(p.containers)-1].quote:
-		p.emit(block{kind: proseBlock, lines: []spans{nil}})
+		p.emit(p.prose("", 0))
 	case body == "":
 		p.closeLeaf()
 		p.wantGap()
@@ -221,11 +216,11 @@ func (p *blockParser) leaf(line string, opened bool) {
 		if !opened {
 			p.wantGap()
 		}
-		p.emit(block{kind: proseBlock, lines: p.r.prose().style(title, level)})
+		p.emit(p.prose(title, level))
 	case p.kind == proseBlock && len(p.lines) == 1 && len(trimmed) >= 3 && strings.Trim(trimmed, "=") == "":
 		title := p.lines[0]
 		p.kind, p.lines, p.size, p.inText = noBlock, nil, 0, false
-		p.emit(block{kind: proseBlock, lines: p.r.prose().style(title, 1)})
+		p.emit(p.prose(title, 1))
 	case p.startTable(trimmed):
 	case isRule(body):
 		p.closeLeaf()
@@ -260,32 +255,38 @@ func (p *blockParser) wantGap() {
 
 func (p *blockParser) closeLeaf() {
 	p.flush()
-	p.fence, p.indented, p.inText, p.table = "", false, false, table{}
+	p.fence, p.indented, p.inText, p.table = "", false, false, tableSource{}
 }
 
 // flush settles what is held.
 func (p *blockParser) flush() {
-	b := block{kind: p.kind, open: p.midLine}
+	var b block
 	switch p.kind {
 	case noBlock:
 		return
 	case proseBlock:
-		src := strings.Join(p.lines, "\n")
-		b.lines = p.r.prose().style(src, 0)
-		if last := &b.lines[len(b.lines)-1]; b.open && strings.HasSuffix(src, " ") {
-			*last = append(*last, span{text: " "})
-		}
+		b = p.prose(strings.Join(p.lines, "\n"), 0)
 	case codeBlock:
-		h := p.r.highlighter(p.language)
-		h.time = p.colouring
-		b.lines = h.colour(p.lines)
+		r, language, lines, left := p.r, p.language, p.lines, p.colouring
+		b = block{kind: codeBlock, size: p.size, lines: once(func() []spans { return r.colour(lines, language, left) })}
 	case tableBlock:
-		p.table.measure()
-		b.table, b.open = p.table, false
-		p.table.rows, p.table.headed = nil, false
+		b = block{kind: tableBlock, size: p.size, table: p.table.take(p.r)}
 	}
+	b.open = p.midLine && p.kind != tableBlock
 	p.kind, p.lines, p.size = noBlock, nil, 0
 	p.emit(b)
+}
+
+// prose is a heading of some level, or a paragraph at level 0.
+func (p *blockParser) prose(src string, level int) block {
+	r, goesOn := p.r, p.midLine && strings.HasSuffix(src, " ")
+	return block{kind: proseBlock, size: len(src), lines: once(func() []spans {
+		lines := r.prose().style(src, level)
+		if goesOn {
+			lines[len(lines)-1] = append(lines[len(lines)-1], span{text: " "})
+		}
+		return lines
+	})}
 }
 
 func (p *blockParser) emit(b block) {
@@ -346,4 +347,15 @@ func insideLiteral(lines []string) bool {
 	code := strings.Join(lines, "\n")
 	return strings.Count(code, `"""`)%2 == 1 || strings.Count(code, "'''")%2 == 1 || strings.Count(code, "`")%2 == 1 ||
 		strings.LastIndex(code, "/*") > strings.LastIndex(code, "*/")
+}
+
+// once is sync.OnceValue for one goroutine, at a fraction of its allocations: a long reply has many blocks.
+func once[T any](f func() T) func() T {
+	var value T
+	return func() T {
+		if f != nil {
+			value, f = f(), nil
+		}
+		return value
+	}
 }

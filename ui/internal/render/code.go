@@ -17,28 +17,20 @@ const (
 	minRoom = 4
 )
 
-// Row is one screen line of code.
-type Row struct {
-	Text string
-	// Line is the source line, from 1. The rows of a wrapped line share it.
-	Line int
+// Code lists src. language is a language's name or a file's path.
+func (r *Renderer) Code(src, language string) *Listing {
+	l := &Listing{r: r, language: language, left: colouringTime, lines: make([]listed, 0, strings.Count(src, "\n")+1)}
+	for text := range strings.SplitSeq(strings.TrimSuffix(src, "\n"), "\n") {
+		l.lines = append(l.lines, listed{sign: ' ', new: len(l.lines) + 1, text: text})
+	}
+	l.digits = len(strconv.Itoa(len(l.lines)))
+	l.findRuns()
+	return l
 }
 
-// Code shows all of src: numbered, highlighted, wrapped, with hidden characters marked.
-// language is a language's name or a file's path.
-func (r *Renderer) Code(src, language string, width int) []Row {
-	width = max(width, 1)
-	lines := strings.Split(strings.TrimSuffix(src, "\n"), "\n")
-	digits := len(strconv.Itoa(len(lines)))
-	rows := make([]Row, 0, len(lines))
-	for i, line := range r.highlighter(language).colour(lines) {
-		first := spans{{fmt.Sprintf("%*d ", digits, i+1), r.theme.Ink.Faint}}
-		rest := spans{{blanks(digits-1) + continued + " ", r.theme.Ink.Faint}}
-		for _, text := range codeRows(wrapBeside(r.reveal(line), first, width), first, rest, "", width) {
-			rows = append(rows, Row{text, i + 1})
-		}
-	}
-	return rows
+func (r *Renderer) codeGutter(number, digits int) (first, rest spans, tint theme.Ink) {
+	ink := r.theme.Ink.Faint
+	return spans{{fmt.Sprintf("%*d ", digits, number), ink}}, spans{{blanks(digits-1) + continued + " ", ink}}, ""
 }
 
 // room returns the cells that are left beside a gutter, or all of them if the gutter does not fit.

@@ -3,11 +3,12 @@ package render
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/alecthomas/chroma/v2/lexers"
 )
 
-func texts(rows []Row) []string {
+func texts(rows []row) []string {
 	lines := make([]string, len(rows))
 	for i, row := range rows {
 		lines[i] = row.Text
@@ -17,13 +18,13 @@ func texts(rows []Row) []string {
 
 func TestCodeHidesNothing(t *testing.T) {
 	src := "if a:\n\tb = 1 # \u202e\x1b[8m\nx;" + strings.Repeat(" ", 200) + "os.remove(f)\nok\rbad\u200b\xff\n"
-	expect(t, texts(coloured.Code(src, "python", 40)),
+	expect(t, texts(coloured.codeRows(src, "python", 40)),
 		"1 if a:\n2     b = 1 # ‹U+202E›‹ESC›[8m\n3 x;‹200 blanks›os.remove(f)\n4 ok‹CR›bad‹U+200B›‹0xFF›")
 }
 
 func TestALongLineWrapsUnderItsNumber(t *testing.T) {
 	long := strings.Repeat("abcdefghij", 60)
-	rows := coloured.Code("a\n"+long+"\nb", "python", 32)
+	rows := coloured.codeRows("a\n"+long+"\nb", "python", 32)
 	for _, row := range rows[1 : len(rows)-1] {
 		if row.Line != 2 {
 			t.Errorf("%+v is not of line 2", row)
@@ -42,20 +43,16 @@ func TestLanguagesAreFoundByNameOrPath(t *testing.T) {
 	}
 	keyword := coloured.theme.Palette.Shell.Foreground().Paint("import")
 	for language, want := range map[string]bool{"python": true, "Py": true, "src/a.b.py": true, "": false, "go.sum": false} {
-		if got := coloured.Code("import os", language, 40)[0].Text; strings.Contains(got, keyword) != want {
+		if got := coloured.codeRows("import os", language, 40)[0].Text; strings.Contains(got, keyword) != want {
 			t.Errorf("%q gave %q", language, got)
 		}
 	}
 }
 
-func TestHugeCodeLosesOnlyItsColour(t *testing.T) {
-	rows := coloured.Code(strings.Repeat("#"+strings.Repeat("-", 69)+"\n", 2000)+"import os", "python", 80)
-	if want := coloured.theme.Ink.Faint.Paint("2001 ") + "import os"; len(rows) != 2001 || rows[2000].Text != want {
-		t.Errorf("%d rows, ending in %q", len(rows), rows[len(rows)-1].Text)
-	}
-	h := coloured.highlighter("python")
-	*h.time = 0
-	if got := h.colour([]string{"import os"})[0].paint(""); got != "import os" {
+func TestALexerThatUsedUpItsTimeLosesOnlyTheColour(t *testing.T) {
+	left := new(time.Duration(0))
+	renew(left)
+	if got := coloured.colour([]string{"import os"}, "python", left)[0].paint(""); got != "import os" {
 		t.Errorf("with no time left: %q", got)
 	}
 }
@@ -63,18 +60,18 @@ func TestHugeCodeLosesOnlyItsColour(t *testing.T) {
 const sampleDiff = "@@ -9,2 +9,2 @@ def f\n keep\n-return a - 1\n+return a\u200b + something_long\n@@ -40,0 +41 @@\n+++x\n\\ No newline at end of file\n"
 
 func TestDiffReadsWithoutColour(t *testing.T) {
-	expect(t, colourless.Diff(sampleDiff, "a.py", 26), ` 9   keep
+	expect(t, colourless.diffRows(sampleDiff, "a.py", 26), ` 9   keep
 10 − return a - 1
 10 + return a‹U+200B› +
  ↪ + something_long
 ┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄┄
 41 + ++x
 No newline at end of file`)
-	expect(t, colourless.Diff(sampleDiff, "a.py", 80)[:3], " 9  9   keep\n10    − return a - 1\n   10 + return a‹U+200B› + something_long")
+	expect(t, colourless.diffRows(sampleDiff, "a.py", 80)[:3], " 9  9   keep\n10    − return a - 1\n   10 + return a‹U+200B› + something_long")
 }
 
 func TestDiffIsTintedAndHighlighted(t *testing.T) {
-	p, removed := coloured.theme.Palette, coloured.Diff(sampleDiff, "a.py", 40)[1]
+	p, removed := coloured.theme.Palette, coloured.diffRows(sampleDiff, "a.py", 40)[1]
 	for _, ink := range []string{string(p.RemovedLine.Background()), string(p.RemovedWord.Background()), string(p.Shell.Foreground())} {
 		if !strings.Contains(removed, ink) {
 			t.Errorf("%q lacks %s", removed, ink)

@@ -7,51 +7,27 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"sandpiper/internal/termtext"
 	"sandpiper/ui/internal/theme"
 )
 
 // From this width on there is room for both the old and the new line number.
 const twoNumbersWidth = 72
 
-type diffLine struct {
-	sign     byte // ' ', '+', '-', '@' for the start of a hunk, or 0 for a remark
-	old, new int
-	text     string
-	spans    spans
+// Diff lists some unified hunks, signed and tinted.
+func (r *Renderer) Diff(hunks, language string) *Listing {
+	l := &Listing{r: r, language: language, diff: true, left: colouringTime, lines: parseDiff(hunks)}
+	last := 0
+	for _, line := range l.lines {
+		last = max(last, line.old, line.new)
+	}
+	l.digits = len(strconv.Itoa(last))
+	l.findRuns()
+	return l
 }
 
-// Diff shows all of some unified hunks: numbered, signed, tinted and highlighted, with hidden characters marked.
-func (r *Renderer) Diff(hunks, language string, width int) []string {
-	width = max(width, 1)
-	lines := parseDiff(hunks)
-	colourDiff(lines, r.highlighter(language))
-	r.tintWords(lines)
-	digits := 1
-	for _, line := range lines {
-		digits = max(digits, len(strconv.Itoa(max(line.old, line.new))))
-	}
-	var out []string
-	for _, line := range lines {
-		switch line.sign {
-		case '@':
-			if len(out) > 0 {
-				out = append(out, r.theme.Ink.Border.Paint(strings.Repeat("┄", width)))
-			}
-		case 0:
-			for _, row := range wrapWords(spans{{termtext.Line(line.text), r.theme.Ink.Muted}}, width) {
-				out = append(out, finish(row.trimmed().paint(""), width))
-			}
-		default:
-			out = append(out, r.diffRows(line, digits, width)...)
-		}
-	}
-	return out
-}
-
-func (r *Renderer) diffRows(line diffLine, digits, width int) []string {
+func (r *Renderer) diffGutter(line listed, digits, width int) (first, rest spans, tint theme.Ink) {
 	t := r.theme
-	sign, ink, tint := "  ", t.Ink.Faint, theme.Ink("")
+	sign, ink := "  ", t.Ink.Faint
 	switch line.sign {
 	case '+':
 		sign, ink, tint = "+ ", t.Ink.Added, t.Tint(t.Palette.AddedLine)
@@ -70,23 +46,23 @@ func (r *Renderer) diffRows(line diffLine, digits, width int) []string {
 	} else if line.sign == '-' {
 		numbers = number(line.old)
 	}
-	first, rest := spans{{numbers + sign, ink}}, spans{{blanks(len(numbers)-2) + continued + " " + sign, ink}}
+	first, rest = spans{{numbers + sign, ink}}, spans{{blanks(len(numbers)-2) + continued + " " + sign, ink}}
 	if room(first, width) == width { // the sign matters more than the number
 		first = spans{{strings.TrimSuffix(sign, " "), ink}}
 		rest = first
 	}
-	return codeRows(wrapBeside(r.reveal(line.spans), first, width), first, rest, tint, width)
+	return first, rest, tint
 }
 
-func parseDiff(hunks string) []diffLine {
-	var lines []diffLine
+func parseDiff(hunks string) []listed {
+	var lines []listed
 	old, next := 1, 1
 	for text := range strings.Lines(hunks) {
 		text = strings.TrimSuffix(text, "\n")
 		if text == "" {
 			text = " "
 		}
-		line := diffLine{sign: text[0], text: text[1:]}
+		line := listed{sign: text[0], text: text[1:]}
 		switch line.sign {
 		case ' ':
 			line.old, line.new, old, next = old, next, old+1, next+1
@@ -98,7 +74,7 @@ func parseDiff(hunks string) []diffLine {
 			if from, to, ok := hunkStart(text); ok {
 				old, next = from, to
 			} else {
-				line = diffLine{text: strings.TrimPrefix(text, `\ `)}
+				line = listed{text: strings.TrimPrefix(text, `\ `)}
 			}
 		}
 		lines = append(lines, line)
@@ -122,31 +98,8 @@ func hunkStart(header string) (old, next int, ok bool) {
 	return old, next, okOld && okNext
 }
 
-// colourDiff lexes each side of each hunk by itself, since only a side is a piece of a real file.
-func colourDiff(lines []diffLine, h *highlighter) {
-	for len(lines) > 0 {
-		end := 1
-		for end < len(lines) && lines[end].sign != '@' {
-			end++
-		}
-		for _, sign := range []byte{'-', '+'} {
-			var texts []string
-			var side []*diffLine
-			for i := range lines[:end] {
-				if line := &lines[i]; line.sign == sign || line.sign == ' ' {
-					texts, side = append(texts, line.text), append(side, line)
-				}
-			}
-			for i, coloured := range h.colour(texts) {
-				side[i].spans = coloured
-			}
-		}
-		lines = lines[end:]
-	}
-}
-
 // tintWords picks out what differs where some lines were replaced by as many others.
-func (r *Renderer) tintWords(lines []diffLine) {
+func (r *Renderer) tintWords(lines []listed) {
 	run := func(from int, sign byte) int {
 		n := 0
 		for from+n < len(lines) && lines[from+n].sign == sign {

@@ -19,9 +19,13 @@ type layout struct {
 }
 
 func (l *layout) add(b block) {
-	if l.holding && len(b.lines) > 0 {
+	var lines []spans
+	if b.lines != nil {
+		lines = b.lines()
+	}
+	if l.holding && len(lines) > 0 {
 		b.first = l.heldFirst
-		b.lines = append([]spans{slices.Concat(l.held, b.lines[0])}, b.lines[1:]...)
+		lines = append([]spans{slices.Concat(l.held, lines[0])}, lines[1:]...)
 	}
 	l.holding = false
 	width := room(b.rest, l.width)
@@ -38,12 +42,12 @@ func (l *layout) add(b block) {
 	case ruleBlock:
 		put(l.r.theme.Ink.Border.Paint(strings.Repeat("─", width)))
 	case tableBlock:
-		for _, row := range l.r.wrapTable(b.table, width) {
+		for _, row := range l.r.wrapTable(b.table(), width) {
 			put(row)
 		}
 	default:
-		for i, line := range b.lines {
-			hold := b.open && i == len(b.lines)-1
+		for i, line := range lines {
+			hold := b.open && i == len(lines)-1
 			for _, row := range l.rows(b.kind, line, width, hold) {
 				put(row)
 			}

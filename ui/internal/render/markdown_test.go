@@ -50,14 +50,14 @@ func TestProseIsShownWhole(t *testing.T) {
 		if want == "" {
 			want = src
 		}
-		expect(t, coloured.Markdown(src, 80), want)
+		expect(t, coloured.markdown(src, 80), want)
 	}
 }
 
 func TestBlocksReadWithoutColour(t *testing.T) {
 	src := "# Title\nText with `code`\non two lines.\n1. first item wraps around here\n   - nested\n   - [x] done\n10. run\n    ```sh\n    make everything --now please\n    ```\n\n" +
 		"> quoted\n>\n> - more\n\n| a | n |\n|---|--:|\n| x \\| y | 10 | extra |\n| z |\n\n---\n    indented\n\nBig\n===\n"
-	expect(t, colourless.Markdown(src, 24), `# Title
+	expect(t, colourless.markdown(src, 24), `# Title
 Text with `+"`code`"+`
 on two lines.
 1. first item wraps
@@ -85,30 +85,30 @@ z     │
 }
 
 func TestUnspacedCJKWraps(t *testing.T) {
-	expect(t, coloured.Markdown("日本語の文。次の文です", 10), "日本語の\n文。次の文\nです")
+	expect(t, coloured.markdown("日本語の文。次の文です", 10), "日本語の\n文。次の文\nです")
 }
 
 func TestATableTooWideBecomesAList(t *testing.T) {
-	expect(t, coloured.Markdown("| language | typing |\n|-|-|\n| Go | static |\n| Python | dynamic |", 14),
+	expect(t, coloured.markdown("| language | typing |\n|-|-|\n| Go | static |\n| Python | dynamic |", 14),
 		"language: Go\ntyping: static\n┄┄┄┄┄┄┄┄┄┄┄┄┄┄\nlanguage:\nPython\ntyping:\ndynamic")
 }
 
 func TestLongBlocksShowNoSeams(t *testing.T) {
 	words := strings.Repeat("one **two three** four ", 400)
-	expect(t, coloured.Markdown(words, 37), shown(coloured.Plain(strings.ReplaceAll(words, "*", ""), 37)))
+	expect(t, coloured.markdown(words, 37), shown(coloured.Plain(strings.ReplaceAll(words, "*", ""), 37)))
 
-	expect(t, colourless.Markdown("```\n"+strings.Repeat("x", 2000), 22), "│ "+strings.Repeat(strings.Repeat("x", 20)+"\n↪ ", 99)+strings.Repeat("x", 20))
+	expect(t, colourless.markdown("```\n"+strings.Repeat("x", 2000), 22), "│ "+strings.Repeat(strings.Repeat("x", 20)+"\n↪ ", 99)+strings.Repeat("x", 20))
 
 	table := "| n | name |\n|-|-|\n"
 	for i := range 120 {
 		table += fmt.Sprintf("| %d | row |\n", i)
 	}
-	lines := strings.Split(shown(coloured.Markdown(table, 40)), "\n")
+	lines := strings.Split(shown(coloured.markdown(table, 40)), "\n")
 	if len(lines) != 122 || strings.Index(lines[2], "│") != strings.Index(lines[121], "│") {
 		t.Errorf("the table's columns moved:\n%s", strings.Join(lines, "\n"))
 	}
 
-	code := coloured.Markdown("```python\n\"\"\"\n"+strings.Repeat("if this is still the docstring\n", 60)+"\"\"\"\n```", 40)
+	code := coloured.markdown("```python\n\"\"\"\n"+strings.Repeat("if this is still the docstring\n", 60)+"\"\"\"\n```", 40)
 	if code[1] != code[60] {
 		t.Errorf("a string lost its colour on the way: %q, then %q", code[1], code[60])
 	}

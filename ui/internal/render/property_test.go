@@ -3,7 +3,6 @@ package render
 import (
 	"math/rand/v2"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -32,9 +31,9 @@ var painted = regexp.MustCompile("\x1b\\[[0-9;]+m([^\x1b]*)\x1b\\[0m")
 
 func checkLines(t *testing.T, r *Renderer, src string, width int) {
 	table, _ := r.Table([]byte(src), width)
-	markdown := r.Markdown(src, width)
+	markdown := r.markdown(src, width)
 	for name, lines := range map[string][]string{
-		"Markdown": markdown, "Code": texts(r.Code(src, "python", width)), "Diff": r.Diff(src, "go", width), "Plain": r.Plain(src, width), "Table": table,
+		"Markdown": markdown, "Code": texts(r.codeRows(src, "python", width)), "Diff": r.diffRows(src, "go", width), "Plain": r.Plain(src, width), "Table": table,
 	} {
 		for _, line := range lines {
 			text := painted.ReplaceAllString(line, "$1")
@@ -71,13 +70,11 @@ func TestAStreamEndsAsTheWholeTextWould(t *testing.T) {
 		for rest := src; rest != ""; {
 			n := min(1+random.IntN(120), len(rest))
 			s.Append(rest[:n])
-			s.Len(30 + random.IntN(8)/7)
+			s.Part(s.Parts()-1, 30+random.IntN(8)/7)
 			rest = rest[n:]
 		}
-		if got, want := s.Lines(30, -1, 1<<30), coloured.Markdown(src, 30); shown(got) != shown(want) {
+		if got, want := s.all(30), coloured.markdown(src, 30); shown(got) != shown(want) {
 			t.Fatalf("%q streamed as\n%s\nwant\n%s", src, shown(got), shown(want))
-		} else if len(got) > 2 && !slices.Equal(s.Lines(30, 1, 3), got[1:3]) {
-			t.Fatalf("%q: lines 1 to 3 are not those of the whole", src)
 		}
 	}
 }
@@ -89,7 +86,7 @@ func TestCodeLosesNoCharacter(t *testing.T) {
 	}
 	for range 200 {
 		src, width := randomText(random), 2+random.IntN(50)
-		if got := shown(texts(coloured.Code(src, "bash", width))); count(got) != count(src) {
+		if got := shown(texts(coloured.codeRows(src, "bash", width))); count(got) != count(src) {
 			t.Fatalf("%q at width %d shows as\n%s", src, width, got)
 		}
 	}

@@ -27,6 +27,9 @@ const (
 	hiddenNewline   = "\x03"
 )
 
+// Longer text keeps its markup: unmatched brackets and stars take Goldmark quadratic time. Only text full of bars gets this long.
+const maxStyled = 2 << 10
+
 // prose styles the text of paragraphs, headings and cells with Glamour. Wrapping and indenting stay
 // with us: Glamour cannot wrap CJK, hang a list item or go on from where it stopped.
 type prose struct {
@@ -88,6 +91,9 @@ func glamourStyle(p theme.Palette) glamour.StyleConfig {
 // style renders clean inline Markdown as a heading of some level, or a paragraph at level 0.
 // It returns one element for each line of src.
 func (p *prose) style(src string, level int) []spans {
+	if len(src) > maxStyled {
+		return splitColours(src)
+	}
 	var block ast.Node = ast.NewParagraph()
 	if level > 0 {
 		block = ast.NewHeading(level)

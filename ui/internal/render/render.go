@@ -26,13 +26,6 @@ func New(t *theme.Theme) *Renderer {
 	return &Renderer{theme: t, syntax: newSyntaxInks(t), prose: sync.OnceValue(func() *prose { return newProse(t) })}
 }
 
-// Markdown renders a whole document, exactly as a Stream of it would.
-func (r *Renderer) Markdown(src string, width int) []string {
-	s := r.Stream()
-	s.Append(src)
-	return s.Lines(width, 0, s.Len(width))
-}
-
 // Plain wraps text at words and keeps its line ends and indentation. It adds no colour, so the
 // caller may paint the lines. A final newline adds no line.
 func (r *Renderer) Plain(text string, width int) []string {

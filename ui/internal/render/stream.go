@@ -15,83 +15,92 @@ const (
 	maxPiece = 768
 	// A table's row cannot be cut, so it gets more.
 	maxRowPiece = 8 << 10
+	// A part ends with a line, unless that goes on and on: then its last row is left short.
+	partBytes, maxPartBytes = 1 << 10, 12 << 10
+	// What a block counts for in a part beside its text, which may be none.
+	blockCost = 16
 )
 
 // Stream renders Markdown that is still arriving.
 //
-// Text is settled into blocks of bounded size as it comes, and a settled block never changes. So a frame
-// renders only the unsettled end, and a new width only wraps again. Where the text was split between
-// calls of Append makes no difference to the result.
+// Text is settled into blocks of bounded size as it comes, and a settled block never changes. Blocks are grouped into
+// parts, each styled and wrapped only when its lines are asked for. So a frame renders only the unsettled end, and a
+// new width only the parts in view. Where the text was split between calls of Append makes no difference to the result.
 type Stream struct {
 	parser  blockParser
 	unread  strings.Builder // appended, not yet looked at
 	partial string          // the start of a line
-	blocks  []block
+	parts   []*part         // only the last grows
 
-	settled layout // of blocks[:laidOut]
+	ending []string // the last part's lines, with what is not settled; nil when out of date
+}
+
+type part struct {
+	blocks  []block
+	size    int
+	wrapped bool // it starts in the middle of a line
+
+	layout  layout // of blocks[:laidOut]
 	laidOut int
-	tail    []string // lines for what is not settled
-	fresh   bool     // tail is up to date
 }
 
 // Stream returns an empty stream.
 func (r *Renderer) Stream() *Stream {
-	return &Stream{parser: blockParser{r: r, colouring: new(colouringTime)}}
+	return &Stream{parser: blockParser{r: r, colouring: new(colouringTime)}, parts: []*part{{}}}
 }
 
 // Append adds text. The work is put off until lines are asked for.
-func (s *Stream) Append(text string) {
-	s.unread.WriteString(text)
-	s.fresh = s.fresh && text == ""
+func (s *Stream) Append(text string) { s.unread.WriteString(text) }
+
+// Parts returns the number of parts, which is at least 1 and never falls.
+func (s *Stream) Parts() int {
+	if s.unread.Len() > 0 {
+		s.settle()
+		s.ending = nil
+	}
+	return len(s.parts)
 }
 
-// Len returns the number of lines at this width.
-func (s *Stream) Len(width int) int {
-	s.update(max(width, 1))
-	return len(s.settled.lines) + len(s.tail)
-}
-
-// Lines returns those of the lines from to to-1 that exist.
-func (s *Stream) Lines(width, from, to int) []string {
-	to = min(to, s.Len(width))
-	var lines []string
-	for i := max(from, 0); i < to; i++ {
-		if n := len(s.settled.lines); i < n {
-			lines = append(lines, s.settled.lines[i])
-		} else {
-			lines = append(lines, s.tail[i-n])
+// Part returns the lines of one part. The caller must not change them.
+func (s *Stream) Part(i, width int) []string {
+	last, p := i == s.Parts()-1, s.parts[i]
+	if width = max(width, 1); p.layout.width != width {
+		p.layout, p.laidOut = layout{r: s.parser.r, width: width, wrapped: p.wrapped}, 0
+		if last {
+			s.ending = nil
 		}
 	}
-	return lines
+	renew(s.parser.colouring)
+	for ; p.laidOut < len(p.blocks); p.laidOut++ {
+		p.layout.add(p.blocks[p.laidOut])
+	}
+	if !last {
+		return p.layout.lines
+	}
+	if s.ending == nil {
+		// The end is rendered on copies, as if the text stopped here.
+		parser, tail := s.parser.clone(), p.layout
+		tail.lines = slices.Clip(tail.lines)
+		if s.partial != "" || parser.midLine {
+			parser.feed(s.partial, false)
+		}
+		parser.flush()
+		for _, b := range parser.out {
+			tail.add(b)
+		}
+		s.ending = tail.lines
+	}
+	return s.ending
 }
 
-func (s *Stream) update(width int) {
-	if s.settled.width != width {
-		s.settled, s.laidOut, s.fresh = layout{r: s.parser.r, width: width}, 0, false
+func (s *Stream) add(b block) {
+	p := s.parts[len(s.parts)-1]
+	p.size += b.size + blockCost
+	if p.size >= partBytes && !b.open || p.size >= maxPartBytes {
+		s.parts = append(s.parts, &part{wrapped: b.open})
+		b.open = false
 	}
-	if s.fresh {
-		return
-	}
-	if left := s.parser.colouring; *left > 0 { // text that once used up a frame's time stays without colour
-		*left = colouringTime
-	}
-	s.settle()
-	for _, b := range s.blocks[s.laidOut:] {
-		s.settled.add(b)
-	}
-	s.laidOut = len(s.blocks)
-
-	// The end is rendered on copies, as if the text stopped here.
-	parser, tail := s.parser.clone(), s.settled
-	tail.lines = nil
-	if s.partial != "" || parser.midLine {
-		parser.feed(s.partial, false)
-	}
-	parser.flush()
-	for _, b := range parser.take() {
-		tail.add(b)
-	}
-	s.tail, s.fresh = tail.lines, true
+	p.blocks = append(p.blocks, b)
 }
 
 func (s *Stream) settle() {
@@ -112,9 +121,12 @@ func (s *Stream) settle() {
 		} else {
 			break
 		}
+		for _, b := range s.parser.out {
+			s.add(b)
+		}
+		s.parser.out = s.parser.out[:0]
 	}
 	s.partial = strings.Clone(rest)
-	s.blocks = append(s.blocks, s.parser.take()...)
 }
 
 // pieceEnd picks where to cut an overlong line: after a blank, outside any markup if it can.

@@ -15,9 +15,9 @@ import (
 // Past any of these limits code is shown without colour. Lexers are backtracking regular
 // expressions, and the text is not ours.
 const (
-	maxColouredBytes = 64 << 10
+	maxColouredBytes = 16 << 10 // at one go
 	maxColouredLine  = 2000
-	colouringTime    = 400 * time.Millisecond
+	colouringTime    = 200 * time.Millisecond
 )
 
 // Each entry is a lexer, then the other names and file extensions that choose it. The model names the
@@ -101,30 +101,26 @@ func (s syntaxInks) of(t chroma.TokenType) theme.Ink {
 	return ""
 }
 
-// A highlighter colours the parts of one document, within limits that they share.
-type highlighter struct {
-	inks  syntaxInks
-	lexer chroma.Lexer
-	bytes int
-	time  *time.Duration // what is left
+// renew gives a document its time for colouring again, unless it has once used all of it up.
+func renew(left *time.Duration) {
+	if *left > 0 {
+		*left = colouringTime
+	}
 }
 
-func (r *Renderer) highlighter(language string) *highlighter {
-	return &highlighter{r.syntax, lexerFor(language), maxColouredBytes, new(colouringTime)}
-}
-
-// colour returns each line in spans. Their text is always the line's own, whatever the lexer does.
-func (h *highlighter) colour(lines []string) []spans {
+// colour returns each line in spans, and takes the time spent from left. Their text is always the line's own,
+// whatever the lexer does.
+func (r *Renderer) colour(lines []string, language string, left *time.Duration) []spans {
+	lexer := lexerFor(language)
 	var src strings.Builder
 	for _, line := range lines {
-		if h.lexer == nil || len(line) > maxColouredLine || len(line) >= h.bytes {
+		if lexer == nil || len(line) > maxColouredLine || src.Len() > maxColouredBytes {
 			break
 		}
-		h.bytes -= len(line) + 1
 		src.WriteString(line)
 		src.WriteByte('\n')
 	}
-	coloured := reader{rest: h.tokens(src.String())}
+	coloured := reader{rest: r.tokens(lexer, src.String(), left)}
 	out := make([]spans, len(lines))
 	for i, line := range lines {
 		out[i] = coloured.take(len(line))
@@ -137,23 +133,23 @@ func (h *highlighter) colour(lines []string) []spans {
 }
 
 // tokens colours as much of the start of src as it can.
-func (h *highlighter) tokens(src string) (out spans) {
-	if src == "" || *h.time <= 0 {
+func (r *Renderer) tokens(lexer chroma.Lexer, src string, left *time.Duration) (out spans) {
+	if src == "" || *left <= 0 {
 		return nil
 	}
 	defer func() { _ = recover() }() // Chroma reports a lexer's faults by panicking; the rest stays plain
-	next, err := h.lexer.Tokenise(&chroma.TokeniseOptions{State: "root"}, src)
+	next, err := lexer.Tokenise(&chroma.TokeniseOptions{State: "root"}, src)
 	if err != nil {
 		return nil
 	}
 	start := time.Now()
-	defer func() { *h.time -= time.Since(start) }()
-	for src != "" && time.Since(start) < *h.time {
+	defer func() { *left -= time.Since(start) }()
+	for src != "" && time.Since(start) < *left {
 		token := next()
 		if token == chroma.EOF || !strings.HasPrefix(src, token.Value) {
 			break
 		}
-		out = append(out, span{src[:len(token.Value)], h.inks.of(token.Type)})
+		out = append(out, span{src[:len(token.Value)], r.syntax.of(token.Type)})
 		src = src[len(token.Value):]
 	}
 	return out

@@ -9,7 +9,10 @@ import (
 
 const (
 	// Columns are sized by this many rows. Later rows wrap to fit, so earlier ones need not be drawn again.
-	measuredRows = 32
+	measuredRows  = 32
+	measuredBytes = 4 << 10
+	// Anything wider is shown as the text that it is: each cell costs a call of Glamour.
+	maxColumns = 24
 	// With less room than this for a column that needs it, each row is shown as a list instead.
 	minColumn = 6
 	divider   = " │ "
@@ -31,20 +34,51 @@ type table struct {
 	widths  []int // what each column would like
 }
 
+// A tableSource is the table that is being read.
+type tableSource struct {
+	align   []alignment
+	heading []string
+	rows    [][]string   // not yet in a block
+	start   func() table // the first block, which sizes the columns; nil until that is taken
+}
+
+// take gives out the rows read so far.
+func (s *tableSource) take(r *Renderer) func() table {
+	taken := *s
+	styled := once(func() table {
+		var t table
+		if taken.start == nil {
+			t = table{align: taken.align, heading: r.styleCells(taken.heading), headed: true}
+		} else {
+			t = taken.start()
+			t.rows, t.headed = nil, false
+		}
+		for _, row := range taken.rows {
+			t.rows = append(t.rows, r.styleCells(row))
+		}
+		t.measure()
+		return t
+	})
+	if s.rows = nil; s.start == nil {
+		s.start = styled
+	}
+	return styled
+}
+
 // startTable begins a table if line is the rule under its heading.
 func (p *blockParser) startTable(line string) bool {
 	if p.kind != proseBlock || !strings.Contains(line, "|") || strings.Trim(line, "|-: ") != "" {
 		return false
 	}
 	heading, rules := splitCells(p.lines[len(p.lines)-1]), splitCells(line)
-	if len(heading) != len(rules) || !strings.Contains(line, "-") {
+	if len(heading) != len(rules) || len(rules) > maxColumns || !strings.Contains(line, "-") {
 		return false
 	}
 	if p.lines = p.lines[:len(p.lines)-1]; len(p.lines) == 0 {
 		p.kind, p.size = noBlock, 0
 	}
 	p.closeLeaf()
-	p.kind, p.table = tableBlock, table{headed: true, heading: p.styleCells(heading), align: make([]alignment, len(rules))}
+	p.kind, p.table = tableBlock, tableSource{heading: heading, align: make([]alignment, len(rules))}
 	for i, rule := range rules {
 		if strings.HasSuffix(rule, ":") {
 			p.table.align[i] = right
@@ -62,16 +96,16 @@ func (p *blockParser) addRow(line string) {
 		cells = append(cells[:n-1], strings.Join(cells[n-1:], " | "))
 	}
 	cells = append(cells, make([]string, n-len(cells))...)
-	p.kind, p.table.rows = tableBlock, append(p.table.rows, p.styleCells(cells))
-	if !p.table.headed || len(p.table.rows) >= measuredRows {
+	p.kind, p.table.rows, p.size = tableBlock, append(p.table.rows, cells), p.size+len(line)
+	if p.table.start != nil || len(p.table.rows) >= measuredRows || p.size >= measuredBytes {
 		p.flush()
 	}
 }
 
-func (p *blockParser) styleCells(cells []string) []spans {
+func (r *Renderer) styleCells(cells []string) []spans {
 	row := make([]spans, len(cells))
 	for i, cell := range cells {
-		row[i] = slices.Concat(p.r.prose().style(cell, 0)...)
+		row[i] = slices.Concat(r.prose().style(cell, 0)...)
 	}
 	return row
 }

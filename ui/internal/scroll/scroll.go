@@ -5,10 +5,8 @@
 package scroll
 
 import (
+	"cmp"
 	"slices"
-	"strings"
-
-	"github.com/charmbracelet/x/ansi"
 )
 
 // Block is one item of a list.
@@ -19,12 +17,26 @@ type Block interface {
 	Source() string
 }
 
-// Position is a line of a block.
-type Position struct{ Block, Line int }
-
-func (p Position) before(q Position) bool {
-	return p.Block < q.Block || (p.Block == q.Block && p.Line < q.Line)
+// Long is a block whose own lines are followed by those of some parts, each rendered only when it is in view.
+type Long interface {
+	Block
+	Parts() int
+	Part(i, width int) []string
 }
+
+// Searchable is a block that finds its matching lines without rendering them.
+type Searchable interface {
+	Find(width int, match func(text string) bool) (lines []int)
+}
+
+// Position is a line of a block. Part is 0 for the block's own lines, and counts a Long block's parts from 1.
+type Position struct{ Block, Part, Line int }
+
+func (p Position) compare(q Position) int {
+	return cmp.Or(cmp.Compare(p.Block, q.Block), cmp.Compare(p.Part, q.Part), cmp.Compare(p.Line, q.Line))
+}
+
+func (p Position) before(q Position) bool { return p.compare(q) < 0 }
 
 // Row is a line in view.
 type Row struct {
@@ -52,26 +64,55 @@ func (l *List) View(width, height int) []Row {
 	l.width, l.height = max(width, 1), max(height, 0)
 	l.settle()
 	l.rows = l.rows[:0]
-	for at := l.top; at.Block < len(l.Blocks) && len(l.rows) < l.height; at = (Position{Block: at.Block + 1}) {
-		to := min(l.length(at.Block), at.Line+l.height-len(l.rows))
+	for at := l.top; at.Block < len(l.Blocks) && len(l.rows) < l.height; at = l.next(at) {
+		to := min(l.length(at), at.Line+l.height-len(l.rows))
 		if to <= at.Line {
 			continue
 		}
-		for i, text := range l.Blocks[at.Block].Lines(l.width, at.Line, to) {
-			l.rows = append(l.rows, Row{Position{at.Block, at.Line + i}, text})
+		for i, text := range l.lines(at, at.Line, to) {
+			l.rows = append(l.rows, Row{Position{at.Block, at.Part, at.Line + i}, text})
 		}
 	}
 	return l.rows
 }
 
-func (l *List) length(block int) int { return l.Blocks[block].Len(max(l.width, 1)) }
+func (l *List) parts(block int) int {
+	if long, ok := l.Blocks[block].(Long); ok {
+		return long.Parts()
+	}
+	return 0
+}
+
+// length is that of the part that p is in.
+func (l *List) length(p Position) int {
+	if p.Part == 0 {
+		return l.Blocks[p.Block].Len(max(l.width, 1))
+	}
+	return len(l.Blocks[p.Block].(Long).Part(p.Part-1, max(l.width, 1)))
+}
+
+func (l *List) lines(p Position, from, to int) []string {
+	if p.Part == 0 {
+		return l.Blocks[p.Block].Lines(max(l.width, 1), from, to)
+	}
+	return l.Blocks[p.Block].(Long).Part(p.Part-1, max(l.width, 1))[from:to]
+}
+
+// next is the start of the part after p's.
+func (l *List) next(p Position) Position {
+	if p.Part < l.parts(p.Block) {
+		return Position{Block: p.Block, Part: p.Part + 1}
+	}
+	return Position{Block: p.Block + 1}
+}
 
 func (l *List) end() Position { return Position{Block: len(l.Blocks)} }
 
 // settle keeps the top on a line that exists, and the view full.
 func (l *List) settle() {
 	if !l.Following() && l.top.Block < len(l.Blocks) {
-		l.top.Line = max(0, min(l.top.Line, l.length(l.top.Block)-1))
+		l.top.Part = min(l.top.Part, l.parts(l.top.Block))
+		l.top.Line = max(0, min(l.top.Line, l.length(l.top)-1))
 		if !l.AtEnd() {
 			return
 		}
@@ -81,15 +122,22 @@ func (l *List) settle() {
 
 // shift returns the position n lines on, stopping at either end.
 func (l *List) shift(p Position, n int) Position {
+	if p.Block < len(l.Blocks) {
+		p.Part = min(p.Part, l.parts(p.Block)) // the block may have shrunk
+	}
 	p.Line += n
-	for p.Line < 0 && p.Block > 0 {
-		p.Block--
-		p.Line += l.length(p.Block)
+	for p.Line < 0 && (p.Block > 0 || p.Part > 0) {
+		if p.Part--; p.Part < 0 {
+			p.Block--
+			p.Part = l.parts(p.Block)
+		}
+		p.Line += l.length(p)
 	}
 	p.Line = max(p.Line, 0)
-	for p.Block < len(l.Blocks) && p.Line >= l.length(p.Block) {
-		p.Line -= l.length(p.Block)
-		p.Block++
+	for p.Block < len(l.Blocks) && p.Line >= l.length(p) {
+		rest := p.Line - l.length(p)
+		p = l.next(p)
+		p.Line = rest
 	}
 	if p.Block >= len(l.Blocks) {
 		return l.end()
@@ -162,7 +210,7 @@ func (l *List) Step(direction int) {
 	cursor := l.Selected()
 	hidden := func() bool {
 		if direction < 0 {
-			return Position{Block: cursor}.before(l.top)
+			return cursor < l.top.Block || l.shift(Position{Block: cursor}, 0).before(l.top)
 		}
 		return l.shift(l.top, l.height).Block <= cursor
 	}
@@ -199,75 +247,4 @@ func (l *List) Remove(b Block) {
 		}
 		return
 	}
-}
-
-// Match is where Find stopped.
-func (l *List) Match() (Position, bool) {
-	if l.match == nil {
-		return Position{}, false
-	}
-	return *l.match, true
-}
-
-// ForgetMatch makes the next Find start from the view.
-func (l *List) ForgetMatch() { l.match = nil }
-
-// Find shows the next line, upwards (-1) or downwards (1), that holds query in any case. It wraps round, and renders
-// only blocks whose source matches.
-func (l *List) Find(query string, direction int) bool {
-	n := len(l.Blocks)
-	if query == "" || n == 0 {
-		return false
-	}
-	query = strings.ToLower(query)
-	l.settle()
-	from := Position{l.top.Block, l.top.Line - 1}
-	if l.match != nil {
-		from = *l.match
-	} else if direction < 0 {
-		from = l.shift(l.top, l.height)
-	}
-	if from.Block >= n {
-		from = Position{n - 1, l.length(n - 1)}
-	}
-	for i := 0; i <= n; i++ {
-		block := ((from.Block+i*direction)%n + n) % n
-		lines := l.matches(block, query)
-		if direction < 0 {
-			slices.Reverse(lines)
-		}
-		for _, line := range lines {
-			if i == 0 && (line-from.Line)*direction <= 0 {
-				continue
-			}
-			at := Position{block, line}
-			if at.before(l.top) || !at.before(l.shift(l.top, l.height)) {
-				l.show(l.shift(at, -l.height/2))
-			}
-			l.match, l.cursor, l.chosen = &at, block, true
-			return true
-		}
-	}
-	return false
-}
-
-func (l *List) matches(block int, query string) (lines []int) {
-	b := l.Blocks[block]
-	if !strings.Contains(strings.ToLower(b.Source()), query) {
-		return nil
-	}
-	rendered := b.Lines(max(l.width, 1), 0, l.length(block))
-	// A phrase may be broken by wrapping; its first word is the next best thing.
-	word, _, _ := strings.Cut(strings.TrimSpace(query), " ")
-	for _, wanted := range []string{query, word} {
-		for i, line := range rendered {
-			if strings.Contains(strings.ToLower(ansi.Strip(line)), wanted) {
-				lines = append(lines, i)
-			}
-		}
-		if lines != nil {
-			return lines
-		}
-	}
-	return []int{0}
 }
