@@ -39,12 +39,12 @@ func TestProjectsRunTheirTestsOffline(t *testing.T) {
 		},
 		"go": {
 			files: files{
-				"go.mod": "module example.com/ids\n\ngo 1.24\n\nrequire github.com/google/uuid v1.6.0\n",
-				"go.sum": "github.com/google/uuid v1.6.0 h1:NIvaJDMOsjHA8n1jAhLSgzrAzy1Hgr+hNrb57e+94F0=\n" +
-					"github.com/google/uuid v1.6.0/go.mod h1:TIyPZe4MgqvfeYDBFedMoGGpEw/LqOeaOT+nhxU+yHo=\n",
-				// Ranging over a number is newer than Debian's Go.
-				"ids_test.go": `package ids; import ("testing"; "github.com/google/uuid")
-					func TestNew(t *testing.T) { for range 2 { if uuid.New() == uuid.Nil { t.Fail() } } }`,
+				"go.mod": "module example.com/ids\n\ngo 1.22\n\nrequire github.com/inconshreveable/mousetrap v1.1.0\n",
+				"go.sum": "github.com/inconshreveable/mousetrap v1.1.0 h1:wN+x4NVGpMsO7ErUn/mUI3vEoE6Jt13X2s0bqwp9tc8=\n" +
+					"github.com/inconshreveable/mousetrap v1.1.0/go.mod h1:vpF70FUmC8bwa3OWnCshd2FqLfsEA9PFc4w1p2J65bw=\n",
+				// Ranging over a number is newer than Debian's Go. The dependency imports nothing, which keeps compiling short.
+				"ids_test.go": `package ids; import ("testing"; "github.com/inconshreveable/mousetrap")
+					func TestNew(t *testing.T) { for range 2 { if mousetrap.StartedByExplorer() { t.Fail() } } }`,
 			},
 			command: "go test ./...", want: "ok  \texample.com/ids",
 		},

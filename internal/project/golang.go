@@ -13,16 +13,17 @@ import (
 const oldestToolchain = "go1.21.13"
 
 // goStage unpacks Debian's go command only to fetch the toolchain, which the checksum database vouches for like any module.
-// A module holds no executable bits and no nested go.mod, so both are put back.
+// A module holds no executable bits and no nested go.mod, so both are put back. Go's own tests, half of its files, are removed.
 const goStage = `FROM system AS go
 COPY build-settings /build-settings/
 COPY go /manifests/
 RUN . /build-settings/env && mkdir -p /opt/go/bin /opt/go/mod /fetch/debian && cd /fetch \
  && apt-get update && apt-get download "$(apt-cache depends golang-go | grep -om1 'golang-[0-9.]*-go')" \
- && dpkg --fsys-tarfile *.deb | tar -x --occurrence --transform 's,.*/,debian/,' --wildcards './usr/lib/go-*/bin/go' \
+ && dpkg --fsys-tarfile *.deb 2>/dev/null | tar -x --occurrence --transform 's,.*/,debian/,' --wildcards './usr/lib/go-*/bin/go' \
  && GOROOT=/fetch/debian GOPATH=/fetch/path debian/go mod download \
       "golang.org/toolchain@v0.0.1-$(cat /manifests/toolchain).linux-$(dpkg --print-architecture)" \
- && mv path/pkg/mod/golang.org/toolchain@* /opt/go/root && cd /opt/go/root && rm -rf /fetch && chmod -R a+x bin pkg/tool \
+ && mv path/pkg/mod/golang.org/toolchain@* /opt/go/root && cd /opt/go/root && rm -rf /fetch /var/lib/apt/lists/* && chmod -R a+x bin pkg/tool \
+ && find src \( -name testdata -o -name '*_test.go' \) -prune -exec rm -rf {} + \
  && find . -name _go.mod -exec sh -c 'cp "$0" "${0%_go.mod}go.mod"' {} \; \
  && export GOTOOLCHAIN=local GOMODCACHE=/opt/go/mod GOCACHE=/opt/go/cache PATH=/opt/go/root/bin:$PATH \
  && cd /manifests/project && go mod download \

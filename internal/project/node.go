@@ -13,10 +13,16 @@ import (
 
 // nodeStage installs at the workspace's own path, so that links to the project's packages can be made absolute.
 // Node and npm look for node_modules in every parent folder, so /node_modules serves /workspace.
+// Debian's npm is 350 packages, which take a minute to install, so it is only unpacked, to fetch npm's own release.
 const nodeStage = `FROM system AS node
 COPY build-settings /build-settings/
 COPY node /workspace/
-RUN . /build-settings/env && cd /workspace && npm install --no-audit --no-fund --no-update-notifier && mkdir -p node_modules \
+RUN . /build-settings/env && export NPM_CONFIG_CACHE=/fetch/cache NPM_CONFIG_UPDATE_NOTIFIER=false PATH=/opt/npm/bin:$PATH \
+ && mkdir -p /fetch /opt/npm/lib && cd /fetch && apt-get update \
+ && apt-get install -qq --download-only --no-install-recommends -o Dir::Cache::archives=/fetch npm \
+ && ls *.deb | xargs -P 4 -I {} dpkg -x {} . \
+ && NODE_PATH=/fetch/usr/share/nodejs node usr/share/nodejs/npm/bin/npm-cli.js install --global --prefix /opt/npm --no-audit --no-fund npm@10 \
+ && cd /workspace && npm install --no-audit --no-fund && mkdir -p node_modules && rm -rf /fetch /var/lib/apt/lists/* \
  && find node_modules -maxdepth 2 -type l ! -path '*/.bin/*' -exec sh -c 'ln -sfn "$(readlink -m "$0")" "$0"' {} \;`
 
 // nodePackage is what an install needs of a package.json. Its scripts stay out: they need the project's other files.
@@ -65,10 +71,10 @@ func (d *draft) addNode(packages []string) error {
 	if len(shown) > 0 {
 		d.installs = append(d.installs, "npm: "+strings.Join(slices.Sorted(maps.Keys(shown)), ", "))
 	}
-	d.debian = append(d.debian, "nodejs", "npm")
+	d.debian = append(d.debian, "nodejs")
 	d.stages = append(d.stages, nodeStage)
-	d.final = append(d.final, "COPY --from=node /workspace/node_modules /node_modules",
-		"ENV PATH=$PATH:/node_modules/.bin NPM_CONFIG_OFFLINE=true NPM_CONFIG_UPDATE_NOTIFIER=false")
+	d.final = append(d.final, "COPY --from=node /opt/npm /opt/npm", "COPY --from=node /workspace/node_modules /node_modules",
+		"ENV PATH=$PATH:/opt/npm/bin:/node_modules/.bin NPM_CONFIG_OFFLINE=true NPM_CONFIG_UPDATE_NOTIFIER=false")
 	d.needs(2048*mib, 512*mib, 512, 2)
 	return nil
 }

@@ -108,7 +108,7 @@ func TestManifestsAreRead(t *testing.T) {
 			},
 			has:   []string{`"zod":"^3"`, "lockfileVersion"},
 			lacks: []string{"curl", "secret", "far"},
-			shown: []string{"npm: zod@^3", "Debian: nodejs, npm", "memory 2048 MB", "FROM ${SANDBOX}"},
+			shown: []string{"npm: zod@^3", "Debian: nodejs", "memory 2048 MB", "FROM ${SANDBOX}"},
 		},
 		"go": {
 			files: files{
