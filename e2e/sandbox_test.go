@@ -20,6 +20,9 @@ func TestExecBehavesLikePython(t *testing.T) {
 		t.Errorf("%+v", r)
 	}
 	u.pipe("print('so far', flush=True)\nwhile True: pass", "exec", "--timeout", "2s", "-").gives(124, "so far", "--timeout")
+	u.write("job/near.py", "")
+	u.write("job/old.py", "# coding: latin-1\r\nimport near\r\n'caf\xe9'\r\n")
+	u.run("exec", filepath.Join(u.dir, "job/old.py")).gives(0, "'café'")
 	u.run("exec", "absent.py").gives(1, "absent.py")
 }
 
@@ -94,6 +97,28 @@ func TestProjectsSandboxFilesCountOnlyOnceSeen(t *testing.T) {
 	u.pipe("1", "exec", "-").gives(0, "not used")
 }
 
+func TestProjectsComposeFileMountsFromWhereItLies(t *testing.T) {
+	u := newUser(t)
+	shipped := strings.Replace(read("../docker-compose.yml"), "# - ~/datasets:/data:ro", "- ../data:/data", 1)
+	u.write("data/a", "near by")
+	u.write(".sandpiper/docker-compose.yml", strings.Replace(shipped, "context: .", "context: ..", 1))
+	u.run("trust", "--yes").gives(0, "not used", ".sandpiper/docker-compose.yml: build.context")
+	u.write(".sandpiper/docker-compose.yml", shipped)
+	lacks(t, u.run("trust", "--yes").gives(0, "/data at /data (writable)").stdout, "trusted/")
+	u.pipe("open('/data/a').read()", "exec", "-").gives(0, "near by")
+}
+
+func TestProjectsDockerfileBeatsTheUsersCopy(t *testing.T) {
+	u := newUser(t)
+	u.run("sandbox", "init").gives(0)
+	// A step that fails shows whose file was built and what it could copy, and leaves no image behind.
+	u.write(".sandpiper/Dockerfile.sandbox", "FROM sandpiper-sandbox\nCOPY word /word\nRUN cat /word; false\n")
+	u.write(".sandpiper/word", "the project's own\n")
+	u.run("sandbox", "build").gives(0, "not used", "ready")
+	u.run("trust", "--yes").gives(0, "builds its image from .sandpiper/Dockerfile.sandbox")
+	u.pipe("1", "exec", "-").gives(1, "could not be built", "the project's own")
+}
+
 func TestProjectsDependenciesAreOfferedOnce(t *testing.T) {
 	u := newUser(t)
 	u.write("requirements.txt", "iniparse==0.5\n")
@@ -116,6 +141,8 @@ func TestProjectsDependenciesAreOfferedOnce(t *testing.T) {
 	s.quit(t)
 
 	u.pipe("", "sandbox", "build", "--yes", "iniparse==99").gives(1, "keeps its present image", "iniparse")
+	// Under bubblewrap only the cache is pruned, and not the images of other tests.
+	u.run("sandbox", "prune", "--sandbox", "bubblewrap", "--workdir", t.TempDir()).gives(0, "removed", "/skills/")
 	u.pipe("import iniparse", "exec", "-").gives(0)
 }
 
@@ -128,6 +155,8 @@ func TestDoctor(t *testing.T) {
 	if n := strings.Count(r.stdout, `"failed"`); n != 2 || strings.Count(r.stdout, `"fix"`) < n {
 		t.Error(r.stdout)
 	}
+	u.dir = u.home
+	u.run("doctor").gives(0, "! workspace", "✓ network")
 }
 
 func TestServeAnswersAndDrains(t *testing.T) {
@@ -160,7 +189,7 @@ func TestServeAnswersAndDrains(t *testing.T) {
 		return response.Status + string(body)
 	}
 	contains(t, post("wrong", "1"), "401")
-	contains(t, post(token, "result = INPUT_DATA + 1; print('192.0.2.7')"), "200", `"data":21`, "REDACTED")
+	contains(t, post(token, "result = INPUT_DATA + 1; print('192.0.2.7'); 6 * 111"), "200", `"data":21`, "REDACTED", `666\n"`)
 	contains(t, post(token, "import os; os.system('id')"), "200", `"success":false`)
 	if err := command.Process.Signal(syscall.SIGTERM); err != nil {
 		t.Fatal(err)

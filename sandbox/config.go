@@ -15,8 +15,13 @@ type Config struct {
 	// Compose is the text of docker-compose.yml. ComposeFile, when set, is read instead, with the .env beside it.
 	Compose     []byte
 	ComposeFile string
+	// ComposeOrigin, when set, is the folder that ComposeFile's own folder is a private copy of.
+	// Relative mounts start there, while the build reads the copy and nothing else.
+	ComposeOrigin string
 	// Dockerfile is the text of Dockerfile.sandbox; a compose file's own build section comes first.
 	Dockerfile []byte
+	// BuildDir, when set, is an absolute folder whose Dockerfile.sandbox builds the image, whatever the compose file says.
+	BuildDir string
 	// Project, when set, adds a project's dependencies to the image.
 	Project *Project
 	// Engine is "auto" (the default), "docker" or "bubblewrap".
@@ -24,8 +29,9 @@ type Config struct {
 	Mounts []Mount
 	// Protected lists paths in the workspace that calls may not write.
 	Protected []string
-	// Trial makes every mount but the workspace read-only, those of the compose file too, and closes allowed hosts.
-	Trial bool
+	// Trial, when set, is a copy of Workspace that stands in for it, also in each mount of a part of it.
+	// Every other mount is then read-only, and allowed hosts are closed.
+	Trial string
 	// Fresh gives each call a new container. KeepState keeps Python variables from call to call.
 	Fresh, KeepState bool
 	Limits           Limits

@@ -51,7 +51,11 @@ func openEngine(ctx context.Context, config Config) (isolation engine.Engine, wa
 func (c Config) spec() engine.Spec {
 	spec := engine.Spec{
 		Workspace: c.Workspace, Compose: c.Compose, ComposeFile: c.ComposeFile, Dockerfile: c.Dockerfile,
-		Project: (*engine.Project)(c.Project), Protected: c.Protected, ReadOnlyMounts: c.Trial, Progress: c.Progress,
+		Project: (*engine.Project)(c.Project), Protected: c.Protected, Progress: c.Progress,
+		ComposeOrigin: c.ComposeOrigin, BuildDir: c.BuildDir,
+	}
+	if c.Trial != "" {
+		spec.Workspace, spec.CopyOf = c.Trial, c.Workspace
 	}
 	for _, mount := range c.Mounts {
 		spec.Mounts = append(spec.Mounts, engine.Mount(mount))

@@ -87,7 +87,7 @@ print(json.dumps(Day(datetime.datetime.strptime("2020", "%Y").year).year), path.
 	}},
 	{name: "a trial writes to the workspace alone", config: func(t *testing.T, c *sandbox.Config) {
 		twoMounts(t, c)
-		c.Trial, c.AllowHosts = true, []string{"127.0.0.1:1"}
+		c.Workspace, c.Trial, c.AllowHosts = t.TempDir(), c.Workspace, []string{"127.0.0.1:1"}
 	}, check: func(t *testing.T, b box) {
 		contains(t, b.shell("touch here /rw/b").Error, "/rw/b", "Read-only file system")
 		equal(t, b.has("here"), true)

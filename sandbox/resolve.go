@@ -25,6 +25,8 @@ func (c Config) resolved() (Config, error) {
 		return c, fmt.Errorf("unknown sandbox engine %q; use auto, docker or bubblewrap", c.Engine)
 	case c.Fresh && c.KeepState:
 		return c, errors.New("--fresh and --keep-state exclude each other: a new container has no state to keep")
+	case c.Trial != "" && c.Workspace == "":
+		return c, errors.New("a trial needs the workspace that it is a copy of")
 	case limits.Timeout < 0 || limits.CPUSeconds < 0 || limits.DiskBytes < 0 || limits.OutputBytes < 0:
 		return c, errors.New("a sandbox limit is negative; use 0 for its default")
 	}
@@ -35,6 +37,9 @@ func (c Config) resolved() (Config, error) {
 	var err error
 	if c.Workspace != "" {
 		c.Workspace, err = filepath.Abs(c.Workspace)
+	}
+	if c.Trial != "" && err == nil {
+		c.Trial, err = filepath.Abs(c.Trial)
 	}
 	return c, err
 }

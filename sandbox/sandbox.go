@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,7 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	if err := makeWorkspace(config.Workspace); err != nil {
 		return nil, err
 	}
-	protected := findProtected(config.Workspace, config.Protected)
+	protected := findProtected(cmp.Or(config.Trial, config.Workspace), config.Protected)
 	config.Protected = protected.names
 	isolation, warnings, err := openEngine(ctx, config)
 	if err != nil {
@@ -55,7 +56,7 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	s := &Sandbox{config: config, engine: isolation, protected: protected, warnings: warnings, turn: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.closeOnce = sync.OnceValue(s.close)
-	if len(config.AllowHosts) > 0 && !config.Trial {
+	if len(config.AllowHosts) > 0 && config.Trial == "" {
 		s.proxy, err = proxy.New(config.AllowHosts)
 	}
 	if err == nil {

@@ -25,6 +25,7 @@ var semantics = []promise{
 	{name: "the interpreter starts like a new one", check: func(t *testing.T, b box) {
 		b.likePython(`import sys; print(sorted(m for m in sys.modules if not m.startswith(("_sandpiper", "usercustomize", "linecache"))), sys.path, sys.argv)`, ":")
 		b.likePython(`print(__name__, __doc__, __spec__, __package__, dir(), __builtins__)`, ":")
+		b.likePython("# coding: unicode_escape\n# \\nprint('hidden in a comment')\nprint('é')", ":")
 		b.likePython("def f(x: int): pass\nprint(f.__annotations__)", ":")
 		b.likePython("import os, signal, gc; print(signal.getsignal(2), signal.getsignal(17), gc.isenabled(), os.environ['HOME'])", ":")
 		b.python("import os, builtins; os.environ['LEFT'] = builtins.left = '1'; os.chdir('/tmp')")

@@ -76,10 +76,15 @@ func (f *flags) examine(command *cobra.Command) *report {
 		return r
 	}
 	r.pass("configuration", "valid")
-	if s.Workspace, err = workspace.Open(f.dir()); err != nil {
-		r.fail("workspace", err.Error(), "Run from a project's folder, or name one with --workdir.")
-	} else {
+	switch s.Workspace, err = workspace.Open(f.dir()); {
+	case err == nil:
 		r.pass("workspace", s.Workspace.Dir())
+		s.Review(command.Context(), &console{})
+	case f.dir() == ".":
+		// Nothing is wrong with a machine that is checked from the home folder.
+		r.warn("workspace", err.Error(), "Run doctor there too; these checks use an empty workspace.")
+	default:
+		r.fail("workspace", err.Error(), "Name a project's folder with --workdir.")
 	}
 	r.examineSandbox(command.Context(), s)
 	r.examineModel(command.Context(), s)

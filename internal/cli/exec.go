@@ -51,6 +51,7 @@ or 124 after a timeout. Output is redacted only when --redact is given.`,
 			if err != nil {
 				return err
 			}
+			call.Filename = nameInside(s.Workspace.Dir(), call.Filename)
 			e.advise = command.Flags().Changed("screen") && s.Config.Screen == "advise"
 			if command.Flags().Changed("redact") && s.Config.Redact != string(redact.Off) {
 				if e.redactor, err = s.Redactor(redact.Off); err != nil {
@@ -72,7 +73,7 @@ func (e *execution) read(args []string) (sandbox.Call, error) {
 		return call, errors.New("standard input cannot be both the code and --input")
 	}
 	var err error
-	if call.Code, err = readText(args[0]); err != nil {
+	if call.Code, err = readText(args[0], textfile.DecodePython); err != nil {
 		return call, fmt.Errorf("cannot read the code: %w", err)
 	}
 	if args[0] == "-" {
@@ -81,7 +82,7 @@ func (e *execution) read(args []string) (sandbox.Call, error) {
 	if e.input == "" {
 		return call, nil
 	}
-	text, err := readText(e.input)
+	text, err := readText(e.input, textfile.Decode)
 	if err != nil {
 		return call, fmt.Errorf("cannot read --input: %w", err)
 	}
@@ -92,7 +93,20 @@ func (e *execution) read(args []string) (sandbox.Call, error) {
 	return call, nil
 }
 
-func readText(name string) (string, error) {
+// nameInside is a script's path as the sandbox sees it, so that its neighbours can be imported however it was named.
+func nameInside(workspace, name string) string {
+	full, _ := filepath.Abs(name)
+	full, err := filepath.EvalSymlinks(full)
+	if err != nil {
+		return name
+	}
+	if inside, err := filepath.Rel(workspace, full); err == nil && filepath.IsLocal(inside) {
+		return inside
+	}
+	return name
+}
+
+func readText(name string, decode func([]byte) (string, error)) (string, error) {
 	read := os.ReadFile
 	if name == "-" {
 		read = func(string) ([]byte, error) { return io.ReadAll(os.Stdin) }
@@ -101,7 +115,7 @@ func readText(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return textfile.Decode(data)
+	return decode(data)
 }
 
 func (e *execution) run(ctx context.Context, s setup.Setup, call sandbox.Call) error {

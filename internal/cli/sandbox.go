@@ -67,6 +67,9 @@ func buildCommand(f *flags) *cobra.Command {
 			if s.Workspace, err = workspace.Open(f.dir()); err != nil && project {
 				return err
 			}
+			if s.Workspace != nil {
+				s.Review(command.Context(), &console{})
+			}
 			if project {
 				built, err := s.Install(command.Context(), &console{ask: questions.ask}, packages)
 				if err == nil && !built {
@@ -97,7 +100,7 @@ func buildCommand(f *flags) *cobra.Command {
 
 func pruneCommand(f *flags) *cobra.Command {
 	command := &cobra.Command{
-		Use: "prune", Short: "Remove containers left by a crash, and outdated images", Args: cobra.NoArgs,
+		Use: "prune", Short: "Remove containers left by a crash, outdated images, and unused copies in the cache", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			s, err := f.settings(command)
 			if err != nil {
@@ -109,6 +112,8 @@ func pruneCommand(f *flags) *cobra.Command {
 				return err
 			}
 			removed, err := sandbox.Prune(command.Context(), config)
+			copies, cacheErr := setup.PruneCache()
+			removed, err = append(removed, copies...), errors.Join(err, cacheErr)
 			for _, name := range removed {
 				fmt.Println("removed", plain(name))
 			}

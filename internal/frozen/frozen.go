@@ -32,8 +32,12 @@ func Digest(files []File) string {
 
 // Write returns a folder under parent that holds just these files. The folder itself gets the mode perm;
 // all within it is world-readable whatever the umask, since a container may read it as another user.
+// Collect leaves it alone for as long as this process runs.
 func Write(parent string, files []File, perm fs.FileMode) (string, error) {
-	dir := filepath.Join(parent, Digest(files)[:32])
+	dir := filepath.Join(parent, Digest(files)[:nameLength])
+	// Claimed before it is checked, so that it cannot go in between, and again in case it is new.
+	claim(dir)
+	defer claim(dir)
 	if holds(dir, files) {
 		return dir, nil
 	}

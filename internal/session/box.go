@@ -79,7 +79,7 @@ func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
 		if err != nil {
 			return nil, err
 		}
-		config.Workspace, config.Trial, config.KeepState = b.trialDir, true, false
+		config.Trial, config.KeepState = b.trialDir, false
 		return sandbox.Open(ctx, config)
 	}
 	s.user.Show(agent.Status{Part: agent.SandboxPart, Text: "starting the sandbox"})

@@ -46,10 +46,7 @@ func sandboxTopic() topic {
 		loosened, err := sandbox.Loosened(base, s.withProjectFiles(base, frozen))
 		text := "They loosen no setting."
 		if len(loosened) > 0 {
-			text = "They add or loosen:\n• " + strings.Join(loosened, "\n• ")
-		}
-		if exists(path.Join(frozen, projectFolder, DockerfileName)) {
-			text += "\nThe Dockerfile's steps run in the engine's builder, with a network."
+			text = "They add or loosen:\n• " + strings.ReplaceAll(strings.Join(loosened, "\n• "), frozen+"/", "")
 		}
 		return text, err
 	}}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"sandpiper/internal/config"
+	"sandpiper/internal/frozen"
 	"sandpiper/internal/history"
 	"sandpiper/internal/trust"
 	"sandpiper/internal/workspace"
@@ -114,13 +115,21 @@ func (s Setup) userSandbox() (sandbox.Config, error) {
 // withProjectFiles lays a frozen copy of .sandpiper over box. A compose file that the user named comes first.
 func (s Setup) withProjectFiles(box sandbox.Config, frozen string) sandbox.Config {
 	folder := filepath.Join(frozen, projectFolder)
-	if text, err := os.ReadFile(filepath.Join(folder, DockerfileName)); err == nil {
-		box.Dockerfile = text
-	}
 	if compose := filepath.Join(folder, ComposeName); s.Config.ComposeFile == "" && exists(compose) {
-		box.ComposeFile = compose
+		box.ComposeFile, box.ComposeOrigin = compose, filepath.Join(s.Workspace.Dir(), projectFolder)
+	} else if exists(filepath.Join(folder, DockerfileName)) {
+		box.BuildDir = folder
 	}
 	return box
+}
+
+// PruneCache removes the frozen copies that no running Sandpiper uses and no project's image rests on, and names them.
+func PruneCache() ([]string, error) {
+	keep, err := trust.Values(xdg.State(), builtFrom)
+	if err != nil {
+		return nil, err
+	}
+	return frozen.Collect(xdg.Cache(), keep)
 }
 
 func exists(path string) bool {

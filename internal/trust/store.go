@@ -56,6 +56,25 @@ func (s *Store) Get(key string) string {
 	return r.Values[key]
 }
 
+// Values returns what each workspace remembers under key.
+func Values(stateDir, key string) (values []string, err error) {
+	folder := filepath.Join(stateDir, "trust")
+	entries, err := os.ReadDir(folder)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		r, err := (&Store{path: filepath.Join(folder, entry.Name())}).read()
+		if err != nil {
+			return nil, err
+		}
+		if value := r.Values[key]; value != "" {
+			values = append(values, value)
+		}
+	}
+	return values, nil
+}
+
 // Set remembers a value; "" forgets it.
 func (s *Store) Set(key, value string) error {
 	return s.update(func(r *record) {

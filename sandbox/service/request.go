@@ -40,7 +40,7 @@ func parseCall(body []byte) (sandbox.Call, error) {
 	case req.Timeout != nil && (*req.Timeout < 0.001 || *req.Timeout > longest):
 		return call, fmt.Errorf(`"timeout" must be a number of seconds from 0.001 to %g`, longest)
 	}
-	call.Code, call.WantData = *req.Code, call.Language == sandbox.Python
+	call.Code, call.Echo, call.WantData = *req.Code, true, call.Language == sandbox.Python
 	if req.Timeout != nil {
 		call.Timeout = time.Duration(*req.Timeout * float64(time.Second))
 	}

@@ -73,16 +73,21 @@ func Load(ctx context.Context, spec engine.Spec, user User) (*Service, error) {
 			return nil, fmt.Errorf("read the compose file: %w; `sandpiper sandbox init` writes one", err)
 		}
 	}
+	file := name
+	if spec.ComposeOrigin != "" {
+		// Errors name the file that the user can edit.
+		name = filepath.Join(spec.ComposeOrigin, filepath.Base(name))
+	}
 	document, err := checkKeys(name, text)
 	if err != nil {
 		return nil, err
 	}
-	vars, err := readVariables(dir, spec.Workspace, user)
+	vars, err := readVariables(dir, cmp.Or(spec.CopyOf, spec.Workspace), user)
 	if err != nil {
 		return nil, err
 	}
 	project, err := loader.LoadWithContext(ctx, types.ConfigDetails{
-		WorkingDir:  cmp.Or(dir, noWorkspace),
+		WorkingDir:  cmp.Or(spec.ComposeOrigin, dir, noWorkspace),
 		ConfigFiles: []types.ConfigFile{{Filename: name, Content: text}},
 		Environment: vars.values,
 	}, func(o *loader.Options) {
@@ -93,11 +98,14 @@ func Load(ctx context.Context, spec engine.Spec, user User) (*Service, error) {
 		return nil, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "validating "+name+": "))
 	}
 	service, err := translate(project.Services[project.ServiceNames()[0]], spec, user)
+	if err == nil {
+		err = service.placeBuild(spec, dir)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if dir != "" {
-		service.File = name
+		service.File = file
 	}
 	service.Warnings = vars.warnings
 	service.HostVariables = slices.DeleteFunc(sortedSet(append(variablesIn(document), vars.used...)), func(name string) bool {

@@ -155,3 +155,19 @@ func TestBadMountsAreRefused(t *testing.T) {
 		et.Fails(t, err, "cannot mount")
 	}
 }
+
+func TestTrialMountsPartsOfTheCopy(t *testing.T) {
+	spec := et.Spec(t, et.MoreVolumes, "- ${SANDBOX_WORKDIR}/out:/out\n      - ${SANDBOX_WORKDIR}/..:/around")
+	spec.Workspace, spec.CopyOf = "/copy", "/real/project"
+	spec.Mounts = []engine.Mount{{Host: "/real/project/data", Inside: "/data"}}
+	got := load(t, spec).binds
+	for i := range got {
+		got[i].Source, got[i].Label = filepath.Clean(got[i].Source), ""
+	}
+	if want := []Bind{
+		{Source: "/copy", Target: "/workspace"}, {Source: "/copy/out", Target: "/out"},
+		{Source: "/real", Target: "/around", ReadOnly: true}, {Source: "/copy/data", Target: "/data", ReadOnly: true},
+	}; !slices.Equal(got, want) {
+		t.Errorf("%+v", got)
+	}
+}

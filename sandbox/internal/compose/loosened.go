@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -116,7 +115,7 @@ func (c *comparison) image(base, other *Service) {
 	const builds = "builds its image from %s, with network access and your proxy, index and CA settings"
 	c.say(build.DockerfileInline != "" && build.DockerfileInline != was.DockerfileInline, builds, "dockerfile_inline")
 	c.say(other.Dockerfile() != "" && other.Dockerfile() != base.Dockerfile(), builds, resolve(other.Dockerfile()))
-	if _, beside := within(resolve(filepath.Dir(other.File)), resolve(build.Context)); other.File != "" && !beside && build.Context != was.Context {
+	if _, beside := within(resolve(other.BuildDir), resolve(build.Context)); other.BuildDir != "" && !beside && build.Context != was.Context {
 		c.say(true, "lets the build read %s", resolve(build.Context))
 	}
 	c.say(build.Network != "" && build.Network != was.Network, "builds on the network %s", build.Network)

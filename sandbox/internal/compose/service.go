@@ -30,7 +30,9 @@ type Service struct {
 	Config types.ServiceConfig
 	// File is the absolute path of a named compose file, or empty for the built-in one.
 	File string
-	User string
+	// BuildDir is the folder that the build belongs to. It is empty when there is none to copy files from.
+	BuildDir string
+	User     string
 	// A limit of 0 is none. SwapBytes is memory and swap together, with -1 for no bound.
 	MemoryBytes, SwapBytes, Pids int64
 	CPUs                         float64
@@ -54,7 +56,7 @@ func (s *Service) Network() bool { return s.Config.NetworkMode != "none" }
 // for the built-in compose file, and for a copy of it with no Dockerfile.sandbox beside it.
 func (s *Service) Dockerfile() string {
 	build := s.Config.Build
-	if s.File == "" || build == nil || build.DockerfileInline != "" {
+	if s.BuildDir == "" || build == nil || build.DockerfileInline != "" {
 		return ""
 	}
 	if path.IsAbs(build.Dockerfile) {
@@ -79,7 +81,7 @@ func translate(config types.ServiceConfig, spec engine.Spec, user User) (*Servic
 		Pids:        max(config.PidsLimit, 0),
 		CPUs:        float64(config.CPUS),
 		Tmpfs:       map[string]string{},
-		workspace:   spec.Workspace,
+		workspace:   cmp.Or(spec.CopyOf, spec.Workspace),
 		protected:   spec.Protected,
 	}
 	if config.Deploy != nil && config.Deploy.Resources.Limits != nil {
@@ -133,6 +135,25 @@ func checkValues(config types.ServiceConfig) error {
 	return nil
 }
 
+// placeBuild settles which folder the build reads. dir holds the compose file, if there is one.
+func (s *Service) placeBuild(spec engine.Spec, dir string) error {
+	s.BuildDir = cmp.Or(spec.BuildDir, dir)
+	switch build := s.Config.Build; {
+	case spec.BuildDir != "":
+		build = cmp.Or(build, &types.BuildConfig{})
+		// The file's name for an image stays with the image that the file describes.
+		s.Config.Image = ""
+		s.Config.Build = &types.BuildConfig{Context: spec.BuildDir, Dockerfile: DockerfileName, Args: build.Args, Network: build.Network}
+	case spec.ComposeOrigin != "" && build != nil:
+		rel, inside := within(spec.ComposeOrigin, build.Context)
+		if _, held := within(dir, path.Join(dir, rel, build.Dockerfile)); !inside || !held || path.IsAbs(build.Dockerfile) {
+			return fmt.Errorf("build.context and build.dockerfile must lie in %s, the only folder that is reviewed; move there what the build needs", spec.ComposeOrigin)
+		}
+		build.Context = path.Join(dir, rel)
+	}
+	return nil
+}
+
 // add lays the Spec's own mounts and limits over the file's.
 func (s *Service) add(spec engine.Spec) error {
 	for _, mount := range spec.Mounts {
@@ -147,10 +168,16 @@ func (s *Service) add(spec engine.Spec) error {
 			return fmt.Errorf("cannot mount %s at %s; choose an absolute path that nothing else is mounted at", bind.Source, bind.Target)
 		}
 		taken[bind.Target] = true
-		if spec.ReadOnlyMounts && bind.Target != Workdir {
+		if spec.CopyOf == "" {
+			continue
+		}
+		if rel, inside := within(spec.CopyOf, bind.Source); inside {
+			s.binds[i].Source = path.Join(spec.Workspace, rel)
+		} else {
 			s.binds[i].ReadOnly = true
 		}
 	}
+	s.workspace = spec.Workspace
 	if spec.Project != nil {
 		s.raise(*spec.Project)
 	}

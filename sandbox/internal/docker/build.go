@@ -16,8 +16,6 @@ import (
 	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/network"
-
-	"sandpiper/sandbox/internal/engine"
 )
 
 // The stock Dockerfile's base, and the one that scripts/base.sh makes where no registry can be reached.
@@ -43,7 +41,7 @@ func (e *Engine) build(ctx context.Context, r recipe, force bool) error {
 		return err
 	}
 	e.progress("Building " + r.tag)
-	var log engine.Tail
+	var log stepLog
 	var steps layers
 	response, err := e.api.ImageBuild(ctx, archive, build.ImageBuildOptions{
 		Tags: []string{r.tag}, Dockerfile: dockerfileName, Target: r.target, BuildArgs: args,
@@ -52,7 +50,7 @@ func (e *Engine) build(ctx context.Context, r recipe, force bool) error {
 	if err == nil {
 		err = follow(response.Body, func(line string) {
 			steps.see(line)
-			fmt.Fprintln(&log, line)
+			log.add(line)
 			e.progress(line)
 		})
 		response.Body.Close()
@@ -70,8 +68,34 @@ func (e *Engine) build(ctx context.Context, r recipe, force bool) error {
 	case wantsDebian && args["BASE"] == nil && steps.inFrom:
 		return fmt.Errorf("the sandbox image is missing, and its base %s cannot be pulled (%w); with no registry in reach, run scripts/base.sh from Sandpiper's source, then `sandpiper sandbox build`", registryBase, err)
 	}
-	// The engine's error repeats the failed step in full, so it goes last, with the log.
-	return fmt.Errorf("the image %s could not be built; fix the cause, then try again. The log ends:\n%s\n%w", r.tag, &log, err)
+	// The engine's error for a command repeats it in full, and says nothing else but the status.
+	reason := err.Error()
+	if _, status, ok := strings.Cut(reason, "' returned a non-zero code: "); ok {
+		reason = "a step ended with status " + status
+	}
+	return fmt.Errorf("the image %s could not be built (%s); fix the cause, then try again. The log ends:\n%s",
+		r.tag, reason, strings.Join(log, "\n"))
+}
+
+// stepLog is the end of what the latest step printed, without the engine's own remarks.
+type stepLog []string
+
+func (l *stepLog) add(line string) {
+	const lines = 20
+	switch {
+	case strings.HasPrefix(line, " --->") || strings.HasPrefix(line, "Removing intermediate container"):
+	case strings.HasPrefix(line, "Step ") || strings.HasPrefix(line, "STEP "):
+		*l = stepLog{shorten(line, 110)}
+	default:
+		*l = append((*l)[max(0, len(*l)-lines+1):], shorten(line, 400))
+	}
+}
+
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit/2]+" … "+text[len(text)-limit/2:], "")
 }
 
 // buildNetwork gives a build the host's network only where it could reach nothing otherwise.

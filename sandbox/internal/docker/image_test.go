@@ -78,8 +78,12 @@ func TestEditsBuildAgainAndPruneTakesOnlyTheOld(t *testing.T) {
 	}
 	et.Holds(t, progress, "Building "+images[0], "Building "+images[1], "COPY")
 
-	spec.Project = &engine.Project{Dockerfile: "ARG SANDBOX\nFROM $SANDBOX\nRUN echo no such package $((6*7)); false"}
-	et.Fails(t, Build(t.Context(), spec, false), "could not be built", "no such package 42")
+	spec.Project = &engine.Project{Dockerfile: "ARG SANDBOX\nFROM $SANDBOX\nRUN seq 1000 1100; echo no such package $((6*7)); false"}
+	failure := Build(t.Context(), spec, false)
+	et.Fails(t, failure, "could not be built", "status 1")
+	if text := failure.Error(); !strings.HasSuffix(text, "1100\nno such package 42") || strings.Contains(text, "1050") {
+		t.Errorf("want the end of the log, and it last:\n%s", text)
+	}
 	spec.Project = nil
 	removed, err := Prune(t.Context(), spec)
 	et.Must(t, err)

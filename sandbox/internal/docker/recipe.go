@@ -58,7 +58,7 @@ func sandboxRecipe(service *compose.Service, stock []byte) (recipe, error) {
 			r.args[name] = value
 		}
 	}
-	if service.File != "" {
+	if service.BuildDir != "" {
 		if err := r.addCopied(build.Context, string(dockerfile)); err != nil {
 			return recipe{}, fmt.Errorf("read the build context %s: %w", build.Context, err)
 		}

@@ -98,9 +98,9 @@ func TestExtraMounts(t *testing.T) {
 		const script = "for dir in /a /b /mnt/deep/c /workspace; do touch $dir/x 2>/dev/null && printf '%s ' $dir; done"
 		for _, want := range []string{"/a /mnt/deep/c /workspace ", "/workspace "} {
 			if got, _ := et.Run(t, et.Open(t, open, spec), script); got != want {
-				t.Errorf("with ReadOnlyMounts %v, %q is writable", spec.ReadOnlyMounts, got)
+				t.Errorf("as a copy of %q, %q is writable", spec.CopyOf, got)
 			}
-			spec.ReadOnlyMounts = true
+			spec.Workspace, spec.CopyOf = t.TempDir(), spec.Workspace
 		}
 	})
 }

@@ -17,8 +17,10 @@ type Spec struct {
 	Mounts      []Mount
 	// Protected lists paths in the workspace to mount read-only where they exist.
 	Protected []string
-	// ReadOnlyMounts makes every mount but the workspace read-only.
-	ReadOnlyMounts bool
+	// ComposeOrigin and BuildDir are those of sandbox.Config.
+	ComposeOrigin, BuildDir string
+	// CopyOf, when set, is the folder that Workspace stands in for. Mounts from outside it are then read-only.
+	CopyOf string
 	// Progress, when set, gets each line of an image build.
 	Progress func(line string)
 }

@@ -49,6 +49,8 @@ def run(job: Job, label: str) -> tuple[int, bytes]:
     sys.argv = [job["filename"] or "-c", *job["args"]]
     if not filename.startswith("<"):
         names["__file__"] = filename
+    # As text, like `python3 -c`: a coding line must not make other code run than was shown and screened.
+    code = job["code"].decode("utf-8-sig", "replace")
     _remember_source(filename, job["code"])
     try:
         if job["input"]:
@@ -56,7 +58,7 @@ def run(job: Job, label: str) -> tuple[int, bytes]:
                 names["INPUT_DATA"] = json.loads(job["input"])
         elif job["want_data"]:
             names.setdefault("INPUT_DATA", None)
-        _evaluate(job["code"], filename, names, job["echo"])
+        _evaluate(code, filename, names, job["echo"])
         status = 0
     except SystemExit as stop:
         status = _exit_status(stop.code)
@@ -66,7 +68,7 @@ def run(job: Job, label: str) -> tuple[int, bytes]:
     return status, _encode(names["result"]) if job["want_data"] and status == 0 and "result" in names else b""
 
 
-def _evaluate(code: bytes, filename: str, names: dict[str, Any], echo: bool) -> None:
+def _evaluate(code: str, filename: str, names: dict[str, Any], echo: bool) -> None:
     if not echo:
         exec(compile(code, filename, "exec", dont_inherit=True), names)
         return
