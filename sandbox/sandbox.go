@@ -53,6 +53,7 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Workspace = protected.workspace // in a trial, the copy
 	s := &Sandbox{config: config, engine: isolation, protected: protected, warnings: warnings, turn: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.closeOnce = sync.OnceValue(s.close)

@@ -41,8 +41,6 @@ The defaults here are --screen block --redact strict. Executions are logged on s
 			if config.Redactor, err = s.Redactor(redact.Strict); err != nil {
 				return err
 			}
-			// Without a key, a client could test guesses against a placeholder.
-			config.Redactor = config.Redactor.WithKey([]byte(rand.Text()))
 			config.Sandbox.Progress, config.Screen, config.Log = buildProgress, cmp.Or(s.Config.Screen, "block"), os.Stdout
 			listener, err := net.Listen("tcp", address)
 			if err != nil {

@@ -55,7 +55,7 @@ func openPool(ctx context.Context, config sandbox.Config, size int) (*pool, erro
 // openPrivate opens a sandbox that can write to nothing that another can read.
 // It checks every time, because the compose file is read every time.
 func openPrivate(ctx context.Context, config sandbox.Config) (*sandbox.Sandbox, error) {
-	spec := engine.Spec{Compose: config.Compose, ComposeFile: config.ComposeFile}
+	spec := engine.Spec{Compose: config.Compose, ComposeFile: config.ComposeFile, ComposeOrigin: config.ComposeOrigin}
 	for _, m := range config.Mounts {
 		spec.Mounts = append(spec.Mounts, engine.Mount(m))
 	}
