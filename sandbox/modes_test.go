@@ -85,12 +85,13 @@ print(json.dumps(Day(datetime.datetime.strptime("2020", "%Y").year).year), path.
 		contains(t, b.run(names+"names['__imp' + 'ort__']('subprocess')").Error, "ImportError: import of subprocess is not allowed")
 		contains(t, b.run(names+"names['ev' + 'al']('1')").Error, "PermissionError: eval() is not allowed")
 	}},
-	{name: "a trial writes to the workspace alone", config: func(t *testing.T, c *sandbox.Config) {
+	{name: "a trial writes to its copy alone", config: func(t *testing.T, c *sandbox.Config) {
 		twoMounts(t, c)
-		c.Workspace, c.Trial, c.AllowHosts = t.TempDir(), c.Workspace, []string{"127.0.0.1:1"}
+		c.Trial, c.AllowHosts = t.TempDir(), []string{"127.0.0.1:1"}
 	}, check: func(t *testing.T, b box) {
 		contains(t, b.shell("touch here /rw/b").Error, "/rw/b", "Read-only file system")
-		equal(t, b.has("here"), true)
+		equal(t, b.bash("ls"), "here")
+		equal(t, b.has("here"), false)
 		equal(t, strings.Contains(strings.ToLower(b.bash("env")), "proxy"), false)
 	}},
 }

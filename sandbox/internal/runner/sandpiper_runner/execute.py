@@ -50,7 +50,7 @@ def run(job: Job, label: str) -> tuple[int, bytes]:
     if not filename.startswith("<"):
         names["__file__"] = filename
     # As text, like `python3 -c`: a coding line must not make other code run than was shown and screened.
-    code = job["code"].decode("utf-8-sig", "replace")
+    code = job["code"].decode("utf-8", "replace").removeprefix("\ufeff")
     _remember_source(filename, job["code"])
     try:
         if job["input"]:
