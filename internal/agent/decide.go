@@ -32,7 +32,7 @@ func (a *Agent) runCalls(ctx context.Context, t *turn, calls []llm.Call) error {
 			return err
 		}
 		finished.ID = call.ID
-		if p.edited && finished.Outcome != Denied {
+		if p.edited && finished.Outcome != Denied && a.conversation.entry(call.ID).running != nil {
 			source := a.Tools.Conceal(p.Call, p.Card.Source)
 			finished.Told = fmt.Sprintf("The user edited this call first. What really ran:\n%s\n\n%s", clip(source, p.budget), finished.Told)
 		}
@@ -206,25 +206,4 @@ func (a *Agent) denied(p *pending, reason string) CallFinished {
 		finished.Notes = append(finished.Notes, "Tried on a copy; its changes were discarded.")
 	}
 	return finished
-}
-
-// lines joins the parts that are not empty.
-func lines(parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	for i := 0; i < len(kept)-1; i++ {
-		kept[i] = strings.TrimSuffix(kept[i], "\n")
-	}
-	return strings.Join(kept, "\n")
-}
-
-func clip(text string, budget int) string {
-	if len(text) <= budget {
-		return text
-	}
-	return tools.Head(text, budget) + " […]"
 }

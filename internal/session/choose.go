@@ -51,8 +51,8 @@ func Choose(ctx context.Context, server modelserver.Server, wish Wish) (agent.Mo
 		return agent.Model{}, err
 	}
 	model := agent.Model{Model: described, Server: server.URL, Provider: server.Provider}
-	switch {
-	case server.Kind == modelserver.Ollama:
+	switch server.Kind {
+	case modelserver.Ollama:
 		// Ollama would cut a larger window down without a word.
 		window := cmp.Or(wish.Window, defaultWindow)
 		if wish.Window == 0 && wish.Earlier.Model == model.Name {

@@ -35,26 +35,28 @@ func (s *Set) prepareSearch(_ context.Context, args arguments) (*Call, error) {
 func (s *Set) listMatches(found workspace.Found, budget int) string {
 	var out strings.Builder
 	var file string
-	var lines []string
+	var plain, redacted []string
 	more := found.More
 	for _, match := range found.Matches {
-		// A line from the middle of a private key is known for one only within its file.
+		// A line from the middle of a private key is known for one only within its file, and half a secret not at all.
 		if match.Path != file {
-			text, _ := s.Text(match.Path)
-			file, lines = match.Path, strings.Split(s.Redactor.Text(text), "\n")
+			text, _ := s.Text("./" + match.Path)
+			file, plain, redacted = match.Path, strings.Split(text, "\n"), strings.Split(s.Redactor.Text(text), "\n")
 		}
 		line := s.Redactor.Text(match.Text)
-		if len(lines) > 1 && match.Line <= len(lines) {
-			line = lines[match.Line-1]
-		}
-		if line = strings.TrimRight(line, "\r"); len(line) > matchBytes {
-			line = head(line, matchBytes) + "…"
+		if i := match.Line - 1; i < min(len(plain), len(redacted)) && plain[i] != redacted[i] {
+			if line = redacted[i]; len(line) > matchBytes {
+				line = head(line, matchBytes) + "…"
+			}
 		}
 		if out.Len()+len(line) > budget {
 			more = true
 			break
 		}
 		fmt.Fprintf(&out, "%s:%d:%s\n", match.Path, match.Line, line)
+	}
+	if found.Literal {
+		out.WriteString("[the pattern is no valid regular expression, so it was taken as plain text]\n")
 	}
 	if len(found.Matches) == 0 {
 		out.WriteString("No line matches.\n")

@@ -217,3 +217,13 @@ func TestSyntaxErrorQuotesNoSecret(t *testing.T) {
 		t.Error(told)
 	}
 }
+
+func TestSearchShowsTheMatchInALongLineButNeverHalfASecret(t *testing.T) {
+	filler := strings.Repeat("word ", 200)
+	b := newBench(t, "long", "first\n"+filler+"needle "+filler+"\n", "one-line", filler+"postgres://app:s3cr3t-Pa55word@db/"+strings.Repeat("x", 80)+" marker")
+	b.says("search", `{"pattern":"needle"}`, "long:2:", "needle")
+	b.says("search", `{"pattern":"first("}`, "taken as plain text")
+	if told := b.told("search", `{"pattern":"marker"}`); strings.Contains(told, "Pa55") || !strings.Contains(told, "one-line:1:") {
+		t.Error(told)
+	}
+}

@@ -1,0 +1,134 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/modelserver"
+	"sandpiper/internal/workspace"
+	"sandpiper/llm"
+)
+
+// switchModel is /model: with no arguments a picker, else a model, a server, or both.
+func (s *Session) switchModel(ctx context.Context, args string) error {
+	var address, name string
+	for _, word := range strings.Fields(args) {
+		if strings.Contains(word, "://") {
+			address = word
+		} else {
+			name = word
+		}
+	}
+	server, err := s.serverAt(ctx, address)
+	if err != nil {
+		return err
+	}
+	if args == "" {
+		if name, err = s.pickModel(ctx, server); err != nil || name == "" {
+			return err
+		}
+	}
+	model, err := Choose(ctx, server, s.wish(name))
+	if _, canPull := server.Provider.(llm.Puller); canPull && errors.Is(err, llm.ErrNoModel) {
+		if name, err = s.offerPull(ctx, server, name); err != nil || name == "" {
+			return err
+		}
+		model, err = Choose(ctx, server, s.wish(name))
+	}
+	if err != nil {
+		return err
+	}
+	s.use(server, model)
+	s.tell(agent.Info, "Now talking to %s at %s, with a window of %d tokens.", model.Name, server.URL, model.Window)
+	return s.Memory().Set(lastModel, model.Name)
+}
+
+// serverAt finds the server at address, or with none, the one in use. The key is for the server that the run began with alone.
+func (s *Session) serverAt(ctx context.Context, address string) (modelserver.Server, error) {
+	switch {
+	case address == "" && s.models.server.Provider != nil:
+		return s.models.server, nil
+	case address == "" || modelserver.Named(address, s.Config.Server):
+		return modelserver.Find(ctx, cmp.Or(address, s.Config.Server), s.Key)
+	}
+	server, err := modelserver.Find(ctx, address, "")
+	if errors.Is(err, llm.ErrKey) {
+		err = fmt.Errorf("%w and start with --server: the key goes only to the server that a run began with", err)
+	}
+	return server, err
+}
+
+// pickModel lists the server's models, and for Ollama those worth downloading. It returns "" when none is picked.
+func (s *Session) pickModel(ctx context.Context, server modelserver.Server) (string, error) {
+	models, err := server.Models(ctx)
+	if err != nil {
+		return "", err
+	}
+	var choices []agent.Choice
+	for _, model := range models {
+		choice := agent.Choice{Label: model.Name}
+		switch {
+		case model.Name == s.agent.Model.Name:
+			choice.Detail = "in use"
+		case model.Remote:
+			choice.Detail = "runs on another machine"
+		case model.Size > 0:
+			choice.Detail = workspace.Size(model.Size)
+		}
+		choices = append(choices, choice)
+	}
+	if _, canPull := server.Provider.(llm.Puller); canPull {
+		choices = append(choices, slices.DeleteFunc(suggestions(), func(c agent.Choice) bool { return slices.Contains(names(models), c.Label) })...)
+	}
+	if len(choices) == 0 {
+		return "", noModels{server}
+	}
+	return s.pick(ctx, "Model on "+server.URL, choices)
+}
+
+func (s *Session) pick(ctx context.Context, title string, choices []agent.Choice) (string, error) {
+	answer, err := s.user.Ask(ctx, agent.Question{Title: title, Choices: choices})
+	if err != nil || answer == agent.Dismissed {
+		return "", err
+	}
+	return choices[answer].Label, nil
+}
+
+func suggestions() (choices []agent.Choice) {
+	for _, model := range modelserver.Suggestions() {
+		detail := fmt.Sprintf("%s download, for %s of memory", workspace.Size(model.DownloadBytes), workspace.Size(model.MemoryBytes))
+		if !model.Fits {
+			detail += " (more than you have)"
+		}
+		choices = append(choices, agent.Choice{Label: model.Name, Detail: detail})
+	}
+	return choices
+}
+
+// offerPull downloads the named model, or one that the user picks. It returns "" when they want none.
+func (s *Session) offerPull(ctx context.Context, server modelserver.Server, name string) (_ string, err error) {
+	if name == "" {
+		if name, err = s.pick(ctx, "Ollama has no model yet. Download one?", suggestions()); err != nil || name == "" {
+			return "", err
+		}
+	} else if answer, err := s.user.Ask(ctx, agent.Question{
+		Title:   fmt.Sprintf("Ollama does not have %s. Download it?", name),
+		Choices: []agent.Choice{{Key: 'y', Label: "download"}, {Key: 'n', Label: "not now"}},
+	}); err != nil || answer != 0 {
+		return "", err
+	}
+	job := "Downloading " + name
+	defer s.user.Show(agent.Progress{Job: job, Finished: true})
+	err = server.Provider.(llm.Puller).Pull(ctx, name, func(status string, done, total int64) {
+		s.user.Show(agent.Progress{Job: job, Line: status, Done: done, Total: total})
+	})
+	if err != nil {
+		return "", err
+	}
+	return name, nil
+}
