@@ -147,7 +147,7 @@ func (l *look) sections(sections []agent.Section, diffs int) (blocks []scroll.Bl
 			add(l.code(s.Code, s.Language))
 		}
 		if len(s.Changes) > 0 {
-			add(l.changes(s.Changes, diffs)...)
+			add(l.changes(byConcern(s.Changes), diffs)...)
 		}
 	}
 	return blocks

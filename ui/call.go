@@ -13,6 +13,7 @@ import (
 	"sandpiper/internal/agent"
 	"sandpiper/internal/termtext"
 	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
 
@@ -31,7 +32,8 @@ const (
 	entryOutputLines = 8
 	entryChanges     = 8
 	entryDiffs       = 3
-	entryDiffLines   = 12
+	entryDiffRows    = 14
+	entryDeletedRows = 3
 	entryConnections = 5
 	entryFigures     = 3
 )
@@ -155,7 +157,7 @@ func measures(r agent.Result) (facts []string) {
 		facts = append(facts, duration(time.Duration(r.DurationMS)*time.Millisecond))
 	}
 	if u := r.Usage; u != nil {
-		facts = append(facts, fmt.Sprintf("CPU %.2f s", u.CPUSeconds), "peak "+byteSize(u.PeakMemoryBytes))
+		facts = append(facts, fmt.Sprintf("CPU %.2f s", u.CPUSeconds), "peak "+workspace.Size(u.PeakMemoryBytes))
 	}
 	return facts
 }
@@ -197,10 +199,13 @@ func (c *call) entry(width int) []string {
 	if !c.first {
 		lines = append(lines, "")
 	}
-	inner := max(width-2, 1)
+	inner, diffs := max(width-2, 1), entryDiffs
+	if c.undone {
+		diffs = 0
+	}
 	// The changes come last, where a tall figure cannot push them out of view.
 	return slices.Concat(lines, c.head(width), indent(c.outputEnd(inner)), indent(c.pictures(inner)),
-		indent(c.remarks(inner, entryConnections)), c.changeList(width))
+		indent(c.remarks(inner, entryConnections)), c.look.briefChanges(c.result.Changes, diffs, width))
 }
 
 // outputEnd wraps only the last few lines, however much was printed.
@@ -220,7 +225,7 @@ func (c *call) outputEnd(width int) []string {
 	if cut {
 		size := count(strings.Count(text, "\n")+1, "line")
 		if c.live.dropped > 0 {
-			size = byteSize(c.live.dropped + int64(len(c.live.kept)))
+			size = workspace.Size(c.live.dropped + int64(len(c.live.kept)))
 		}
 		lines = append([]string{l.Faint.Render("⋯ end of " + size)}, lines...)
 	}
@@ -282,40 +287,6 @@ func (l *look) connections(all []sandbox.Connection, width, limit int) (lines []
 			text += fmt.Sprintf(" ×%d", times[c])
 		}
 		lines = append(lines, l.wrap(style, glyph, termtext.Line(text), width)...)
-	}
-	return lines
-}
-
-func (c *call) changeList(width int) (lines []string) {
-	l, diffs := c.look, entryDiffs
-	changes := byConcern(c.result.Changes)
-	for i, change := range changes {
-		if i == entryChanges {
-			rest, flagged := tally(changes[i:])
-			if flagged > 0 {
-				rest += fmt.Sprintf("; %d flagged", flagged)
-			}
-			return append(lines, l.wrap(l.Muted, "  ⋯ ", "also "+rest, width)...)
-		}
-		lines = append(lines, indent(l.change(change, max(width-2, 1)))...)
-		if change.Diff == "" || c.undone || diffs == 0 {
-			continue
-		}
-		diffs--
-		source := strings.SplitAfterN(change.Diff, "\n", entryDiffLines+2)
-		more := len(source) > entryDiffLines+1 && source[entryDiffLines+1] != ""
-		hunks := strings.Join(source[:min(len(source), entryDiffLines+1)], "")
-		diff, inner := l.Diff(hunks, change.Path), width-2
-		if width < 36 { // the code needs the room
-			inner = width
-		}
-		rows := diff.Lines(inner, 0, 2*entryDiffLines)
-		if inner < width {
-			rows = indent(rows)
-		}
-		if lines = append(lines, rows...); more || diff.Len(inner) > len(rows) {
-			lines = append(lines, l.Faint.Render("  ⋯ enter shows the rest"))
-		}
 	}
 	return lines
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"sandpiper/internal/agent"
+	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 	"sandpiper/ui/internal/theme"
@@ -39,7 +40,7 @@ func TestLiveOutputIsBoundedAndThenReplaced(t *testing.T) {
 	}
 	a.Show(agent.CallOutput{ID: "3", Text: "step 1\rstep 2"})
 	a.Wait(3 * time.Second)
-	a.Shows("step 2", "running · 3 s", "end of 199 MB")
+	a.Shows("step 2", "running · 3 s", "end of 200 MB")
 	a.Lacks("step 1")
 	if kept := cap(a.m.calls.selected().live.kept); kept > 4*tailBytes {
 		t.Fatalf("%d bytes are kept", kept)
@@ -189,4 +190,24 @@ func TestTreePollsWhenNoWatcherIsLeft(t *testing.T) {
 		t.Fatal(err)
 	}
 	a.Shows("fresh.txt", "polling")
+}
+
+func TestCachesAndDeletedContentDoNotBuryWhatACallDid(t *testing.T) {
+	a := start(t, 160, 45)
+	a.Show(agent.CallProposed{Card: tools.Card{ID: "1", Tool: "bash", Summary: "pytest"}}, agent.CallFinished{ID: "1", Result: agent.Result{
+		Outcome: agent.Succeeded, Output: "2 passed", Changes: []workspace.Change{
+			{Path: ".pytest_cache", Kind: workspace.Added, Dir: true},
+			{Path: ".pytest_cache/nodeids", Kind: workspace.Added, Diff: "@@ -0,0 +1 @@\n+cached ids\n"},
+			{Path: ".pytest_cache/run", Kind: workspace.Added, Warning: "setuid"},
+			{Path: "long.txt", Kind: workspace.Deleted, Diff: "@@ -1,90 +0,0 @@\n" + strings.Repeat("-gone\n", 90)},
+			{Path: "src/calc.py", Kind: workspace.Modified, Diff: "@@ -1,3 +1,3 @@\n far\n near\n-old\n+new\n"},
+		},
+	}})
+	a.Shows("2 passed", "A .pytest_cache/run", "setuid", "D long.txt", "enter shows the rest", "near", "+ new",
+		"also 1 added in .pytest_cache", "▸ .pytest_cache")
+	a.Lacks("cached ids", "4 − gone", " far")
+	a.Press("tab", "tab", "enter")
+	a.Shows("20    − gone")
+	a.Press("G")
+	a.Shows(" far", "cached ids")
 }

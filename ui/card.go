@@ -43,12 +43,12 @@ func newCard(l *look, h host, o offered) *card {
 		c.wanted = widest(c.Card.Source) + codeGutter
 		c.source = l.code(c.Card.Source, c.Card.Language)
 	} else {
-		c.wanted = widest(c.Card.Diff) + diffGutter
+		c.wanted = widestChange(c.Card.Diff)
 	}
 	if c.Trial != nil {
 		c.wanted = max(c.wanted, min(widest(c.Trial.Output), 80))
 		for _, change := range c.Trial.Changes {
-			c.wanted = max(c.wanted, widest(change.Diff)+diffGutter)
+			c.wanted = max(c.wanted, widestChange(change.Diff))
 		}
 	}
 	c.list.Blocks = c.body(promptDiffs, c.source)

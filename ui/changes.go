@@ -2,12 +2,14 @@ package ui
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"sandpiper/internal/termtext"
 	"sandpiper/internal/workspace"
 	"sandpiper/ui/internal/scroll"
+	"sandpiper/ui/internal/tree"
 )
 
 func (l *look) changes(changes []workspace.Change, diffs int) (blocks []scroll.Block) {
@@ -36,11 +38,11 @@ func (l *look) change(c workspace.Change, width int) []string {
 	case workspace.Deleted:
 		style, letter = l.Error, "D "
 	}
-	path := termtext.Line(c.Path)
+	name := termtext.Line(c.Path)
 	if c.Dir {
-		path += "/"
+		name += "/"
 	}
-	lines := l.wrap(style, letter, path, width)
+	lines := l.wrap(style, letter, name, width)
 	if last, stat := len(lines)-1, l.stat(c.Added, c.Removed); stat != "" {
 		lines = append(lines[:last], flow([]string{lines[last], stat}, " ", width)...)
 	}
@@ -88,11 +90,16 @@ func tally(changes []workspace.Change) (summary string, flagged int) {
 	return strings.Join(parts, ", "), flagged
 }
 
+// cached is the concern of a change to a tool's cache, which is the least.
+const cached = 3
+
 // concern orders changes so that a short list holds those that matter most.
 func concern(c workspace.Change) int {
 	switch {
 	case c.Warning != "" || c.NotUndoable != "":
 		return 0
+	case tree.Cache(c.Path) != "":
+		return cached
 	case c.Kind == workspace.Deleted:
 		return 1
 	}
@@ -101,4 +108,68 @@ func concern(c workspace.Change) int {
 
 func byConcern(changes []workspace.Change) []workspace.Change {
 	return slices.SortedStableFunc(slices.Values(changes), func(a, b workspace.Change) int { return concern(a) - concern(b) })
+}
+
+// briefChanges is what a call's entry shows of its changes. Whatever is not named is counted.
+func (l *look) briefChanges(all []workspace.Change, diffs, width int) (lines []string) {
+	parents := map[string]bool{}
+	for _, c := range all {
+		parents[path.Dir(c.Path)] = true
+	}
+	// A new folder goes without saying when a file in it is named.
+	changes := slices.DeleteFunc(byConcern(all), func(c workspace.Change) bool {
+		return c.Dir && c.Kind == workspace.Added && concern(c) > 0 && parents[c.Path]
+	})
+	for i, change := range changes {
+		if i == entryChanges || concern(change) == cached {
+			rest, flagged := tally(changes[i:])
+			if flagged > 0 {
+				rest += fmt.Sprintf("; %d flagged", flagged)
+			}
+			if i > 0 {
+				rest = "also " + rest
+			}
+			if concern(change) == cached {
+				rest += " in " + cacheNames(changes[i:])
+			}
+			return append(lines, l.wrap(l.Muted, "  ⋯ ", rest, width)...)
+		}
+		lines = append(lines, indent(l.change(change, max(width-2, 1)))...)
+		if change.Diff != "" && diffs > 0 {
+			diffs--
+			lines = append(lines, l.briefDiff(change, width)...)
+		}
+	}
+	return lines
+}
+
+func cacheNames(changes []workspace.Change) string {
+	var names []string
+	for _, c := range changes {
+		if name := tree.Cache(c.Path); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func (l *look) briefDiff(change workspace.Change, width int) []string {
+	limit := entryDiffRows
+	if change.Kind == workspace.Deleted { // its content must not push its name out of view
+		limit = entryDeletedRows
+	}
+	source := strings.SplitAfterN(change.Diff, "\n", 4*limit+1)
+	diff, inner := l.BriefDiff(strings.Join(source[:min(len(source), 4*limit)], ""), change.Path), width-2
+	if width < 36 { // the code needs the room
+		inner = width
+	}
+	rows := diff.Lines(inner, 0, limit)
+	more := diff.Len(inner) > limit || len(source) > 4*limit && source[4*limit] != ""
+	if inner < width {
+		rows = indent(rows)
+	}
+	if more {
+		rows = append(rows, l.Faint.Render("  ⋯ enter shows the rest"))
+	}
+	return rows
 }

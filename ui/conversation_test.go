@@ -161,7 +161,7 @@ func TestStatusProblemsAndProgress(t *testing.T) {
 	a.Shows("plan · qwen3.5:9b · context 25% · 41 tok/s · docker, no network, 512 MB", "first token 1.5 s")
 	a.Show(agent.Status{Part: agent.ModelPart, Text: "no server", Problem: "No server answers. Start one with `ollama serve`."},
 		agent.Progress{Job: "qwen3:4b", Done: 1 << 30, Total: 4 << 30})
-	a.Shows("ollama serve", "✗ no server", "qwen3:4b", "25% of 4.0 GB")
+	a.Shows("ollama serve", "✗ no server", "qwen3:4b", "25% of 4 GB")
 	a.Show(ready[0], agent.Progress{Job: "qwen3:4b", Finished: true})
 	a.Lacks("ollama serve", "qwen3:4b")
 }

@@ -120,12 +120,12 @@ func previewFile(l *look, w *workspace.Workspace, path string) tea.Cmd {
 		}
 		text, ok := edit.Decode(data)
 		if !ok {
-			return refuse("A binary file of " + byteSize(size) + ", with no preview.")
+			return refuse("A binary file of " + workspace.Size(size) + ", with no preview.")
 		}
 		p := newPager(l, path, textFile(l, path, text, extension == ".csv" || extension == ".tsv"))
-		p.text, p.note = text, byteSize(size)
+		p.text, p.note = text, workspace.Size(size)
 		if cut {
-			p.note = "first " + byteSize(limit) + " of " + p.note
+			p.note = "first " + workspace.Size(limit) + " of " + p.note
 			p.list.Blocks = append(p.list.Blocks, l.text(&l.Warning, "⋯ ", "The preview ends here: "+p.note+"."))
 		}
 		return p
@@ -157,7 +157,7 @@ func openCall(entry *call) tea.Cmd {
 		blocks = l.section(blocks, "Call", l.cardBody(c.card)...)
 		var printed []scroll.Block
 		if c.live.dropped > 0 {
-			printed = append(printed, l.text(&l.Muted, "⋯ ", "The first "+byteSize(c.live.dropped)+" are not shown while the call runs."))
+			printed = append(printed, l.text(&l.Muted, "⋯ ", "The first "+workspace.Size(c.live.dropped)+" are not shown while the call runs."))
 		}
 		if file := c.result.OutputFile; file != "" {
 			data, size, err := readHostFile(file, outputBytes)
@@ -165,14 +165,14 @@ func openCall(entry *call) tea.Cmd {
 			case err != nil:
 				printed = append(printed, l.text(&l.Warning, "▲ ", "The whole output cannot be read: "+err.Error()))
 			case size > outputBytes:
-				printed = append(printed, l.text(&l.Warning, "▲ ", "Of "+byteSize(size)+" the first "+byteSize(outputBytes)+" are shown. All is in "+file))
+				printed = append(printed, l.text(&l.Warning, "▲ ", "Of "+workspace.Size(size)+" the first "+workspace.Size(outputBytes)+" are shown. All is in "+file))
 				fallthrough
 			default:
 				output = string(data)
 			}
 		}
 		blocks = l.section(blocks, "Output", append(printed, l.output(output)...)...)
-		blocks = l.section(blocks, "Changes", l.changes(c.result.Changes, allDiffs)...)
+		blocks = l.section(blocks, "Changes", l.changes(byConcern(c.result.Changes), allDiffs)...)
 		for i, path := range c.result.Figures[:min(len(c.result.Figures), keptFigures)] {
 			img, err := readFigure(path)
 			blocks = l.section(blocks, fmt.Sprintf("Figure %d", i+1), l.block("", func(width int) []string {

@@ -32,7 +32,7 @@ func newQuestion(l *look, a asked) *question {
 	for _, s := range a.Body {
 		q.wanted = max(q.wanted, min(widest(s.Text), 52), widest(s.Code)+codeGutter)
 		for _, change := range s.Changes {
-			q.wanted = max(q.wanted, widest(change.Diff, change.Path)+diffGutter)
+			q.wanted = max(q.wanted, widestChange(change.Diff), widest(change.Path)+diffGutter)
 		}
 	}
 	if slices.ContainsFunc(a.Choices, func(c agent.Choice) bool { return c.Key == 0 }) {

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/termtext"
+	"sandpiper/internal/workspace"
 )
 
 // oneBarWidth is the width from which the key hints share the status bar's line.
@@ -32,9 +34,9 @@ func (s *status) event(event agent.Event) {
 	case agent.Status:
 		s.parts[e.Part] = e
 	case agent.Measured:
-		if e.TokensPerSecond == 0 && e.FirstTokenMS == 0 { // only a new count: the last speed still stands
-			e.TokensPerSecond, e.FirstTokenMS = s.measured.TokensPerSecond, s.measured.FirstTokenMS
-		}
+		// A new count, or a reply too short to time, leaves the last speed standing.
+		e.TokensPerSecond = cmp.Or(e.TokensPerSecond, s.measured.TokensPerSecond)
+		e.FirstTokenMS = cmp.Or(e.FirstTokenMS, s.measured.FirstTokenMS)
 		s.measured = e
 	case agent.Progress:
 		switch i := slices.IndexFunc(s.jobs, func(p agent.Progress) bool { return p.Job == e.Job }); {
@@ -128,7 +130,7 @@ func (s *status) progress(p agent.Progress, width int) string {
 	left := l.Accent.Render(" ↓ "+termtext.Line(p.Job)) + " " + l.Muted.Render(termtext.Line(strings.TrimSpace(termtext.Collapse(p.Line))))
 	if p.Total <= 0 {
 		if p.Done > 0 {
-			return spread(left, l.Muted.Render(byteSize(p.Done)+" "), width)
+			return spread(left, l.Muted.Render(workspace.Size(p.Done)+" "), width)
 		}
 		return left
 	}
@@ -137,7 +139,7 @@ func (s *status) progress(p agent.Progress, width int) string {
 	full := int(share * float64(cells))
 	right := l.Accent.Render(strings.Repeat("━", full)) + l.Faint.Render(strings.Repeat("╌", cells-full)) + fmt.Sprintf(" %3d%% ", int(share*100))
 	if width >= 60 {
-		right += l.Muted.Render("of " + byteSize(p.Total) + " ")
+		right += l.Muted.Render("of " + workspace.Size(p.Total) + " ")
 	}
 	return spread(left, right, width)
 }

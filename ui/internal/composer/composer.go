@@ -44,9 +44,6 @@ func NewEditor(t *theme.Theme, text string) *Composer {
 	return c
 }
 
-// SetTheme changes the colours.
-func (c *Composer) SetTheme(t *theme.Theme) { c.theme = t }
-
 // SetPlaceholder sets the hint that shows while there is no text.
 func (c *Composer) SetPlaceholder(hint string) { c.placeholder = hint }
 

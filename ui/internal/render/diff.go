@@ -14,8 +14,23 @@ import (
 const twoNumbersWidth = 72
 
 // Diff lists some unified hunks, signed and tinted.
-func (r *Renderer) Diff(hunks, language string) *Listing {
-	l := &Listing{r: r, language: language, diff: true, left: colouringTime, lines: parseDiff(hunks)}
+func (r *Renderer) Diff(hunks, language string) *Listing { return r.diff(parseDiff(hunks), language) }
+
+// BriefDiff keeps an unchanged line only where it touches a changed one and is not blank.
+func (r *Renderer) BriefDiff(hunks, language string) *Listing {
+	lines := parseDiff(hunks)
+	changed := func(i int) bool { return i >= 0 && i < len(lines) && (lines[i].sign == '+' || lines[i].sign == '-') }
+	var kept []listed
+	for i, line := range lines {
+		if line.sign != ' ' || (changed(i-1) || changed(i+1)) && strings.TrimSpace(line.text) != "" {
+			kept = append(kept, line)
+		}
+	}
+	return r.diff(kept, language)
+}
+
+func (r *Renderer) diff(lines []listed, language string) *Listing {
+	l := &Listing{r: r, language: language, diff: true, left: colouringTime, lines: lines}
 	last := 0
 	for _, line := range l.lines {
 		last = max(last, line.old, line.new)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -80,9 +81,6 @@ func (t *Tree) Close() {
 	t.watcher.Close()
 }
 
-// SetTheme changes the colours.
-func (t *Tree) SetTheme(theme *theme.Theme) { t.theme = theme }
-
 // Polling reports whether changes are found by polling, because the system would not watch a folder.
 func (t *Tree) Polling() bool { return t.watcher.Polling() }
 
@@ -108,13 +106,27 @@ func (t *Tree) Update(msg tea.Msg) tea.Cmd {
 	return nil
 }
 
-// Mark marks what a call changed, and opens folders to show it.
+// Cache returns the tool's cache folder that a path is in, or is; else "". Every test run writes to one.
+func Cache(rel string) string {
+	for name := range strings.SplitSeq(rel, "/") {
+		switch name {
+		case ".pytest_cache", ".mypy_cache", ".ruff_cache", "__pycache__":
+			return name
+		}
+	}
+	return ""
+}
+
+// Mark marks what a call changed, and opens folders to show it, but no cache.
 func (t *Tree) Mark(changes []workspace.Change) tea.Cmd {
 	if len(changes) == 0 {
 		return nil
 	}
 	opened, reveal := 0, ""
 	for _, c := range changes[:min(len(changes), 200)] {
+		if Cache(c.Path) != "" {
+			continue
+		}
 		if reveal == "" && !c.Dir {
 			reveal = c.Path
 		}

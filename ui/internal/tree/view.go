@@ -103,7 +103,11 @@ func (t *Tree) draw(r row, width int, selected bool) string {
 	}
 
 	// Deep folders give up their indentation before their names.
-	lead := strings.Repeat(" ", max(min(2*r.depth, width-14), 0)) + fold
+	step := 2
+	if width < 20 {
+		step = 1
+	}
+	lead := strings.Repeat(" ", max(min(step*r.depth, width-max(width/2, 11)), 0)) + fold
 	if t.filter != nil {
 		lead = ""
 	}
