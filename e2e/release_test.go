@@ -52,7 +52,7 @@ func standsAlone(t *testing.T, program, checkout string) {
 
 func TestReleaseFromGoInstall(t *testing.T) {
 	checkout, bin := clone(t), t.TempDir()
-	shell(t, checkout, "go install .", "GOBIN="+bin, "CGO_ENABLED=0")
+	shell(t, checkout, "go install -buildvcs=true .", "GOBIN="+bin, "CGO_ENABLED=0")
 	standsAlone(t, filepath.Join(bin, "sandpiper"), checkout)
 }
 
