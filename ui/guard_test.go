@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -158,4 +159,29 @@ func TestEscHeldDownClosesOneQuestionOnly(t *testing.T) {
 	a.Press("esc", "esc")
 	answered(t, first, agent.Dismissed)
 	unanswered(t, second)
+}
+
+func TestQuestionThatWasPassedByStandsAside(t *testing.T) {
+	a := start(t, 80, 24)
+	answer := a.Ask(agent.Question{
+		Title: "Build it?", Body: []agent.Section{{Code: strings.Repeat(strings.Repeat("RUN x ", 15)+"\n", 40)}},
+		Choices: []agent.Choice{{Key: 'y', Label: "build"}},
+	})
+	a.Wait(time.Second)
+	a.Begin("hello")
+	a.Show(agent.Streamed{Text: "A reply."})
+	a.Wait(time.Second)
+	a.Shows("A reply.", "Build it?", "tab to answer")
+
+	decision := a.Armed(runTests)
+	a.Press("y")
+	answered(t, decision, agent.Decision{Verdict: agent.Allow})
+	a.Wait(2 * time.Second)
+	a.Press("y")
+	unanswered(t, answer)
+
+	a.Press("backspace")
+	a.Wait(time.Second)
+	a.Press("tab", "y")
+	answered(t, answer, 0)
 }

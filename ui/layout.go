@@ -128,7 +128,7 @@ func (m *model) foot() []string {
 		field = m.search.view(m.width)
 	case m.pager == nil:
 		field = m.input.view(m.width, min(max(room*2/3, 1), 10), m.focus == inComposer)
-	case m.prompts.front() != nil:
+	case m.prompts.pressing():
 		field = []string{m.look.Warning.Render(" ◆ Waiting for your decision: q closes this view")}
 	}
 	var banners []string
@@ -144,7 +144,9 @@ func (m *model) body(height int) []string {
 	}
 	wanted := 0
 	if front := m.prompts.front(); front != nil {
-		wanted = front.width() + chrome
+		if wanted = minPrompt; m.prompts.pressing() || m.focus == inPrompt {
+			wanted = front.width() + chrome
+		}
 	}
 	widths := m.columns(wanted)
 	if m.focus != inComposer && m.focus != inPrompt && widths[m.focus] == 0 {
@@ -168,7 +170,7 @@ func (m *model) column(p pane, x, width, height int, holdsPrompt bool) []string 
 	var prompt []string
 	if holdsPrompt && m.prompts.front() != nil {
 		room := height
-		if m.focus == p && height >= 16 {
+		if m.focus == p && height >= 16 || m.focus != inPrompt && !m.prompts.pressing() && height >= 12 {
 			room = height / 2
 		}
 		b := m.prompts.view(width-chrome, room-2, m.focus == inPrompt)
@@ -187,7 +189,7 @@ func (m *model) column(p pane, x, width, height int, holdsPrompt bool) []string 
 	switch p {
 	case inConversation:
 		activity := m.turn.activity()
-		if m.prompts.front() != nil {
+		if m.prompts.pressing() {
 			activity = ""
 		}
 		b = m.conversation.view(width-chrome, height-2, focused, activity, m.search)

@@ -80,7 +80,7 @@ func newModel(ctx context.Context, options Options, s surroundings) *model {
 func (m *model) Init() tea.Cmd { return tea.Batch(m.files.Init(), m.input.loadHistory()) }
 
 func (m *model) Update(msg tea.Msg) tea.Cmd {
-	return tea.Batch(m.route(msg), m.presentPrompt(), m.turn.tick(m.prompts.front() == nil))
+	return tea.Batch(m.route(msg), m.presentPrompt(), m.turn.tick(!m.prompts.pressing()))
 }
 
 func (m *model) route(msg tea.Msg) tea.Cmd {
@@ -217,6 +217,9 @@ func (m *model) presentPrompt() tea.Cmd {
 	if m.prompts.front() == nil {
 		return nil
 	}
+	if !m.prompts.pressing() {
+		return m.prompts.stir()
+	}
 	return tea.Batch(m.prompts.stir(), m.callBack("waiting for your decision"))
 }
 
@@ -225,7 +228,7 @@ func (m *model) offerFocus(s stillness) {
 	if m.pager != nil || m.tooSmall() || !m.prompts.arm(s) {
 		return
 	}
-	if !m.prompts.invited && m.input.Empty() && !m.search.active() {
+	if m.prompts.pressing() && !m.prompts.invited && m.input.Empty() && !m.search.active() {
 		m.setFocus(inPrompt)
 	}
 }

@@ -58,7 +58,31 @@ func (ps *prompts) front() prompt {
 	return ps.queue[0]
 }
 
-func (ps *prompts) add(p prompt) { ps.queue = append(ps.queue, p) }
+// add queues a prompt, ahead of any question that the user has passed by.
+func (ps *prompts) add(p prompt) {
+	i := slices.IndexFunc(ps.queue, passedBy)
+	if i < 0 {
+		i = len(ps.queue)
+	}
+	ps.queue = slices.Insert(ps.queue, i, p)
+}
+
+// passBy notes that the user went on without answering. The questions stay, but ask for neither room nor focus.
+func (ps *prompts) passBy() {
+	for _, p := range ps.queue {
+		if q, is := p.(*question); is {
+			q.passed = true
+		}
+	}
+}
+
+func passedBy(p prompt) bool {
+	q, is := p.(*question)
+	return is && q.passed
+}
+
+// pressing reports that a prompt holds the work up.
+func (ps *prompts) pressing() bool { return ps.front() != nil && !passedBy(ps.front()) }
 
 func (ps *prompts) remove(id any) {
 	ps.queue = slices.DeleteFunc(ps.queue, func(p prompt) bool { return p.id() == id })

@@ -20,6 +20,7 @@ type question struct {
 	asked
 	wanted int
 	done   bool
+	passed bool
 
 	filter   *composer.Composer // nil when keys answer
 	matching []int
@@ -30,7 +31,7 @@ func newQuestion(l *look, a asked) *question {
 	q := &question{sheet: sheet{look: l}, asked: a, wanted: min(widest(a.Title), 72)}
 	q.list.Blocks = q.body(promptDiffs)
 	for _, s := range a.Body {
-		q.wanted = max(q.wanted, min(widest(s.Text), 52), widest(s.Code)+codeGutter)
+		q.wanted = max(q.wanted, min(widest(s.Text), 52), min(widest(s.Code)+codeGutter, 84))
 		for _, change := range s.Changes {
 			q.wanted = max(q.wanted, widestChange(change.Diff), widest(change.Path)+diffGutter)
 		}

@@ -22,6 +22,7 @@ func (m *model) send(text string, typed bool) tea.Cmd {
 		m.turn.queue = append(m.turn.queue, submission{text, typed})
 		return nil
 	}
+	m.prompts.passBy()
 	return m.begin(submission{text, typed})
 }
 
