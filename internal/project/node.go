@@ -14,13 +14,14 @@ import (
 // nodeStage installs at the workspace's own path, so that links to the project's packages can be made absolute.
 // Node and npm look for node_modules in every parent folder, so /node_modules serves /workspace.
 // Debian's npm is 350 packages, which take a minute to install, so it is only unpacked, to fetch npm's own release.
+// The packages that are skipped hold most of the files, and npm loads none of them.
 const nodeStage = `FROM system AS node
 COPY build-settings /build-settings/
 COPY node /workspace/
 RUN . /build-settings/env && export NPM_CONFIG_CACHE=/fetch/cache NPM_CONFIG_UPDATE_NOTIFIER=false PATH=/opt/npm/bin:$PATH \
  && mkdir -p /fetch /opt/npm/lib && cd /fetch && apt-get update \
  && apt-get install -qq --download-only --no-install-recommends -o Dir::Cache::archives=/fetch npm \
- && ls *.deb | xargs -P 4 -I {} dpkg -x {} . \
+ && ls *.deb | grep -vE 'babel|caniuse|core-js|es-abstract|eslint|istanbul|jest|lodash|webassembly|webpack|-dev_' | xargs -P 4 -I {} dpkg -x {} . \
  && NODE_PATH=/fetch/usr/share/nodejs node usr/share/nodejs/npm/bin/npm-cli.js install --global --prefix /opt/npm --no-audit --no-fund npm@10 \
  && cd /workspace && npm install --no-audit --no-fund && mkdir -p node_modules && rm -rf /fetch /var/lib/apt/lists/* \
  && find node_modules -maxdepth 2 -type l ! -path '*/.bin/*' -exec sh -c 'ln -sfn "$(readlink -m "$0")" "$0"' {} \;`
