@@ -36,7 +36,9 @@ services:
       # Threads count against pids_limit.
       OPENBLAS_NUM_THREADS: "1"
       OMP_NUM_THREADS: "1"
+      # Running code or tests should not litter the workspace and its list of changes.
       PYTHONDONTWRITEBYTECODE: "1"
+      PYTEST_ADDOPTS: -o cache_dir=/tmp/.pytest_cache
 
     volumes:
       - type: bind

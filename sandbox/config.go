@@ -79,6 +79,8 @@ type Info struct {
 	Network bool
 	// Root is set when calls run as uid 0, with no capabilities.
 	Root bool
+	// Writable lists where calls can write to host folders outside the workspace.
+	Writable []string
 	// Warnings name each limit that the engine dropped or cannot enforce.
 	Warnings []string
 }

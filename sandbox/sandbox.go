@@ -142,7 +142,7 @@ func (s *Sandbox) start(ctx context.Context) error {
 	s.container = c
 	s.info.Store(&Info{
 		Engine: c.info.Engine, ContainerID: c.info.ID, MemoryBytes: c.info.MemoryBytes, Network: c.info.Network,
-		Root: c.info.Root, Warnings: slices.Concat(s.warnings, c.info.Warnings),
+		Root: c.info.Root, Writable: c.info.Writable, Warnings: slices.Concat(s.warnings, c.info.Warnings),
 	})
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sandpiper/internal/llmtest"
+	"sandpiper/internal/sandboxtest"
 	"sandpiper/internal/tools"
 	"sandpiper/llm"
 )
@@ -200,9 +201,11 @@ func TestEditedCallTellsNoSecret(t *testing.T) {
 
 func TestCardSaysThatWritableMountsAreNotUndoable(t *testing.T) {
 	w := start(t, python("pass"), done())
-	w.Tools.Unwatched = []string{"/data"}
+	config := sandboxtest.Config(t)
+	config.Compose = sandboxtest.Replace(t, config.Compose, "# - ~/datasets:/data:ro", "- "+t.TempDir()+":/data\n      - ${SANDBOX_WORKDIR}:/again")
+	w.Tools.Sandbox = sandboxtest.Open(t, config)
 	w.turn("go", "done")
-	contains(t, strings.Join(w.offers[0].Card.Notes, " "), "/data", "not undoable")
+	contains(t, strings.Join(w.offers[0].Card.Notes, " "), "writes to /data are", "not undoable")
 }
 
 func TestStoppingAtAnyEventLeavesAConversationThatGoesOn(t *testing.T) {

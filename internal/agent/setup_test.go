@@ -82,6 +82,8 @@ func (b box) Run(ctx context.Context, call sandbox.Call) (sandbox.Result, error)
 	return b().Run(ctx, call)
 }
 
+func (b box) Info() sandbox.Info { return b().Info() }
+
 func (b box) Screen(ctx context.Context, call sandbox.Call) ([]sandbox.Finding, error) {
 	return b().Screen(ctx, call)
 }

@@ -106,16 +106,6 @@ func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
 	return opened, nil
 }
 
-// writableMounts leaves out a mount that is wrong, which the sandbox reports.
-func writableMounts(mounts []string) (inside []string) {
-	for _, text := range mounts {
-		if mount, err := sandbox.ParseMount(text); err == nil && mount.Writable {
-			inside = append(inside, mount.Inside)
-		}
-	}
-	return inside
-}
-
 // Describe says in a few words what a call can reach.
 func Describe(config sandbox.Config, info sandbox.Info) string {
 	words := []string{info.Engine, "no network"}
@@ -165,6 +155,14 @@ func (b *box) Screen(ctx context.Context, call sandbox.Call) ([]sandbox.Finding,
 		return nil, err
 	}
 	return opened.Screen(ctx, call)
+}
+
+// Info is empty until the sandbox is open.
+func (b *box) Info() sandbox.Info {
+	if o := b.warm(); isClosed(o.done) && o.err == nil {
+		return o.sandbox.Info()
+	}
+	return sandbox.Info{}
 }
 
 func (b *box) close() {

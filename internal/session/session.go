@@ -94,7 +94,6 @@ func (s *Session) start() error {
 		Tools: &tools.Set{
 			Workspace: s.Workspace, Sandbox: s.box, Skills: s.skills.Load(), Redactor: redactor,
 			Screen: cmp.Or(s.Config.Screen, "advise"), Timeout: s.Config.Timeout, KeepState: s.Config.KeepState, Exact: s.Exact,
-			Unwatched: writableMounts(s.Config.Mounts),
 		},
 		Approve: s.Config.Approve, Think: s.Config.Think, MaxSteps: s.Config.MaxSteps, Temperature: s.Temperature,
 		Checkpoints: checkpoints, TrialSandbox: s.trialSandbox,

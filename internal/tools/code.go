@@ -39,12 +39,12 @@ func (s *Set) prepareCode(ctx context.Context, code sandbox.Call, args arguments
 		}
 		call.Card.Notes = []string{fmt.Sprintf("timeout %d s", seconds)}
 	}
-	if len(s.Unwatched) > 0 {
-		call.Card.Notes = append(call.Card.Notes, "writes to "+strings.Join(s.Unwatched, ", ")+" are not listed, and not undoable")
-	}
 	findings, err := s.Sandbox.Screen(ctx, code)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	if writable := s.Sandbox.Info().Writable; len(writable) > 0 {
+		call.Card.Notes = append(call.Card.Notes, "writes to "+strings.Join(writable, ", ")+" are not listed, and not undoable")
 	}
 	if s.Screen != "off" {
 		call.Card.Findings = findings

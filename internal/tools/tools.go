@@ -20,6 +20,7 @@ import (
 type Sandbox interface {
 	Run(context.Context, sandbox.Call) (sandbox.Result, error)
 	Screen(context.Context, sandbox.Call) ([]sandbox.Finding, error)
+	Info() sandbox.Info
 }
 
 // Set is the tools of one turn, with what they work on.
@@ -34,8 +35,6 @@ type Set struct {
 	// Timeout is the deadline of a call that asks for none.
 	Timeout   time.Duration
 	KeepState bool
-	// Unwatched are the folders beside the workspace that code may write.
-	Unwatched []string
 	// Exact switches off the repair of names and types, so that its worth can be measured.
 	Exact bool
 }

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"sandpiper/sandbox"
-	"sandpiper/sandbox/internal/compose"
-	"sandpiper/sandbox/internal/engine"
 )
 
 // retryDelay is how long a worker that could not start a container waits before it tries again.
@@ -55,24 +53,15 @@ func openPool(ctx context.Context, config sandbox.Config, size int) (*pool, erro
 // openPrivate opens a sandbox that can write to nothing that another can read.
 // It checks every time, because the compose file is read every time.
 func openPrivate(ctx context.Context, config sandbox.Config) (*sandbox.Sandbox, error) {
-	spec := engine.Spec{Compose: config.Compose, ComposeFile: config.ComposeFile, ComposeOrigin: config.ComposeOrigin}
-	for _, m := range config.Mounts {
-		spec.Mounts = append(spec.Mounts, engine.Mount(m))
-	}
-	described, err := compose.Load(ctx, spec, compose.User{})
+	box, err := sandbox.Open(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	binds, _, err := described.Binds()
-	if err != nil {
-		return nil, err
+	if writable := box.Info().Writable; len(writable) > 0 {
+		box.Close()
+		return nil, fmt.Errorf("requests could see each other's files in the writable mount %s; make it read-only", writable[0])
 	}
-	for _, bind := range binds {
-		if !bind.ReadOnly {
-			return nil, fmt.Errorf("requests could see each other's files in the writable mount %s; make it read-only", bind.Target)
-		}
-	}
-	return sandbox.Open(ctx, config)
+	return box, nil
 }
 
 func (p *pool) work(ctx context.Context) {

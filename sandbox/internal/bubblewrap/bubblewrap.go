@@ -138,7 +138,7 @@ func (e *Engine) Close() error {
 
 func (e *Engine) info(warnings []string) engine.Info {
 	s, config := e.service, e.service.Config
-	info := engine.Info{Engine: "bubblewrap", Network: s.Network(), Root: e.user.UID == 0, Pids: e.pids()}
+	info := engine.Info{Engine: "bubblewrap", Network: s.Network(), Root: e.user.UID == 0, Pids: e.pids(), Writable: s.Writable()}
 	info.Warnings = append(warnings, s.Warnings...)
 	for _, limit := range []struct {
 		lacking bool

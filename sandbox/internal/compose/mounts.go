@@ -104,6 +104,16 @@ func (s *Service) Binds() (binds []Bind, warnings []string, err error) {
 	return slices.CompactFunc(binds, func(a, b Bind) bool { return a.Target == b.Target }), warnings, nil
 }
 
+// Writable lists where calls can write to host folders that lie outside the workspace.
+func (s *Service) Writable() (targets []string) {
+	for _, bind := range s.binds {
+		if _, inside := within(resolve(s.workspace), resolve(bind.Source)); !bind.ReadOnly && (s.workspace == "" || !inside) {
+			targets = append(targets, bind.Target)
+		}
+	}
+	return targets
+}
+
 // source resolves a bind's source. It refuses a link in the workspace, which a call could have pointed anywhere.
 func (s *Service) source(bind Bind) (string, error) {
 	source, err := filepath.Abs(bind.Source)

@@ -193,6 +193,7 @@ func (e *Engine) inspected(made container.InspectResponse, warnings []string) en
 		CPUs:        float64(host.NanoCPUs) / 1e9,
 		Network:     !host.NetworkMode.IsNone(),
 		Root:        user == "0" || user == "root",
+		Writable:    e.service.Writable(),
 	}
 	if host.PidsLimit != nil {
 		info.Pids = max(*host.PidsLimit, 0)

@@ -66,6 +66,8 @@ type Info struct {
 	CPUs        float64
 	Network     bool
 	Root        bool
+	// Writable lists where calls can write to host folders outside the workspace.
+	Writable []string
 	// Warnings name each limit that the engine dropped or cannot enforce.
 	Warnings []string
 }
