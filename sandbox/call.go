@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
+	"strings"
 	"time"
 )
 
@@ -102,4 +104,16 @@ type Finding struct {
 	// or "not-allowed" for an import, builtin or command outside an allow-list.
 	Kind string `json:"kind"`
 	Text string `json:"text"`
+}
+
+// Refusal says why code with these findings may not run, or returns "". What an allow-list lacks is always
+// refused; with block, so is every other finding but a syntax error, which the code's own run reports better.
+func Refusal(findings []Finding, block bool) string {
+	var reasons []string
+	for _, f := range findings {
+		if f.Kind == "not-allowed" || block && f.Kind != "syntax" {
+			reasons = append(reasons, fmt.Sprintf("line %d: %s", f.Line, f.Text))
+		}
+	}
+	return strings.Join(reasons, "; ")
 }

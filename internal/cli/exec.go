@@ -165,7 +165,7 @@ func (e *execution) call(ctx context.Context, box *sandbox.Sandbox, screen strin
 		if err != nil {
 			return sandbox.Result{}, err
 		}
-		if reason := tools.Refusal(findings, screen); reason != "" {
+		if reason := sandbox.Refusal(findings, screen == "block"); reason != "" {
 			reason = "blocked by screening: " + reason
 			return sandbox.Result{ExitCode: 1, Error: reason, Cause: reason}, nil
 		}

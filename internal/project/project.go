@@ -22,7 +22,7 @@ const (
 
 // Recipe is a project's image, not yet built. It holds its own copy of what it read, so what is built is what was shown.
 type Recipe struct {
-	// Text is what the user is shown. It quotes the manifests, which are untrusted.
+	// Text is what the user is shown above the Dockerfile. It quotes the manifests, which are untrusted.
 	Text string
 	// Manifests lists the workspace's files that were read.
 	Manifests []string
@@ -137,7 +137,7 @@ func (d *draft) text() string {
 	for _, note := range d.notes {
 		fmt.Fprintf(&text, "Note: %s\n", note)
 	}
-	return text.String() + "\n" + p.Dockerfile
+	return text.String()
 }
 
 func lines(list []string) []byte {

@@ -133,7 +133,7 @@ func TestManifestsAreRead(t *testing.T) {
 			}
 			expect(seen(recipe), c.has, true)
 			expect(seen(recipe), c.lacks, false)
-			expect(recipe.Text, c.shown, true)
+			expect(recipe.Text+recipe.Project().Dockerfile, c.shown, true)
 		})
 	}
 }

@@ -112,8 +112,10 @@ func Describe(config sandbox.Config, info sandbox.Info) string {
 	switch {
 	case info.Network:
 		words[1] = "NETWORK ON"
-	case len(config.AllowHosts) > 0:
-		words[1] = fmt.Sprintf("%d allowed host(s)", len(config.AllowHosts))
+	case len(config.AllowHosts) == 1:
+		words[1] = "1 allowed host"
+	case len(config.AllowHosts) > 1:
+		words[1] = fmt.Sprintf("%d allowed hosts", len(config.AllowHosts))
 	}
 	if info.MemoryBytes > 0 {
 		words = append(words, workspace.Size(info.MemoryBytes))

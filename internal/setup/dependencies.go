@@ -107,12 +107,8 @@ func (s Setup) build(ctx context.Context, user agent.User, frozen string, packag
 		return false, err
 	}
 	answer, err := user.Ask(ctx, agent.Question{
-		Title: "Build a sandbox image with this project's dependencies?",
-		Body: []agent.Section{{
-			Text: fmt.Sprintf("From %s. The build has a network and sees no other file of yours; calls stay offline.",
-				strings.Join(slices.Concat(recipe.Manifests, packages), ", ")),
-			Code: recipe.Text, Language: "Dockerfile",
-		}},
+		Title:   "Build a sandbox image with this project's dependencies?",
+		Body:    []agent.Section{{Text: recipe.Text, Code: recipe.Project().Dockerfile, Language: "Dockerfile"}},
 		Choices: []agent.Choice{{Key: 'y', Label: "build it"}, {Key: 'n', Label: "not now"}},
 	})
 	if err != nil || answer != 0 {

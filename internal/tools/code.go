@@ -49,20 +49,9 @@ func (s *Set) prepareCode(ctx context.Context, code sandbox.Call, args arguments
 	if s.Screen != "off" {
 		call.Card.Findings = findings
 	}
-	call.Refusal = Refusal(findings, s.Screen)
+	call.Refusal = sandbox.Refusal(findings, s.Screen == "block")
 	call.run = func(ctx context.Context, env Env) Output { return s.runCode(ctx, call.Card.ID, code, env) }
 	return call, nil
-}
-
-// Refusal says why code with these findings may not run under a screening mode, or returns "".
-func Refusal(findings []sandbox.Finding, mode string) string {
-	var reasons []string
-	for _, f := range findings {
-		if f.Kind == "not-allowed" || mode == "block" && f.Kind != "syntax" {
-			reasons = append(reasons, fmt.Sprintf("line %d: %s", f.Line, f.Text))
-		}
-	}
-	return strings.Join(reasons, "; ")
 }
 
 // headline is the first line that says something: imports rarely do.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 
 	"sandpiper/sandbox"
 )
@@ -78,16 +77,10 @@ func (h *handler) run(ctx context.Context, call sandbox.Call, entry *entry) (res
 
 // refusal says why a call may not run, or returns "". A syntax error is left for the interpreter to report.
 func (h *handler) refusal(findings []sandbox.Finding) string {
-	var reasons []string
-	for _, f := range findings {
-		if f.Kind == "not-allowed" || h.screen == "block" && f.Kind != "syntax" {
-			reasons = append(reasons, fmt.Sprintf("line %d: %s", f.Line, f.Text))
-		}
+	if reason := sandbox.Refusal(findings, h.screen == "block"); reason != "" {
+		return "blocked by screening; nothing ran: " + reason
 	}
-	if len(reasons) == 0 {
-		return ""
-	}
-	return "blocked by screening; nothing ran:\n" + strings.Join(reasons, "\n")
+	return ""
 }
 
 func (h *handler) redacted(resp response) response {
