@@ -110,6 +110,11 @@ var survival = []promise{
 	{name: "signalling the runner's processes does no harm", check: func(t *testing.T, b box) {
 		for _, signal := range []string{"2", "15", "19", "9"} {
 			equal(t, b.python("import os\nparent = os.getppid()\nos.kill(parent, "+signal+")\nprint('done')"), "done")
+			// On one CPU, the call is likely to be over before its parent gets to see the signal.
+			for range 5 {
+				b.python("import os\nparent = os.getppid()\ncpu = {min(os.sched_getaffinity(0))}\nos.sched_setaffinity(0, cpu)\n" +
+					"if parent != 1: os.sched_setaffinity(parent, cpu)\nos.kill(parent, " + signal + ")\nos._exit(0)")
+			}
 		}
 		result := b.run("import os\nfor signal in (2, 15, 9): os.kill(1, signal)")
 		if result.WasKilled {

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 TICK = 0.05
+# How long a worker may be gone with no word of its end, which a server that was killed takes with it.
+SILENCE = 3.0
 MAX_NAMED = 20
 MAX_ZOMBIES = 8
 MAX_FIGURES = 16
@@ -39,6 +41,7 @@ class Call:
         self.reason = ""
         self.cpu_before = self.cpu_seconds = 0.0
         self.peak_memory = 0
+        self.last_seen = 0.0
         self.report: dict[str, Any] = {"exit_code": 137}
 
     def run(self) -> None:
@@ -110,7 +113,8 @@ class Call:
         kinds = dict(zip(worker.pipes, (frames.STDOUT, frames.STDERR)))
         control = [worker.control.fileno()] if self.job["keep"] else []
         tick = self.settings["tick"]
-        next_check = time.monotonic() + tick
+        self.last_seen = time.monotonic()
+        next_check = self.last_seen + tick
         while self.loop.status is None and not self._interrupted():
             pipes = [] if self.loop.stream.congested() else list(kinds)
             for ready in self.loop.wait(pipes + control, max(min(next_check, self.deadline) - time.monotonic(), 0)):
@@ -153,6 +157,10 @@ class Call:
             self.reason = "cpu"
         elif self.disk.exceeded(self.loop.written, pids):
             self.reason = "disk"
+        elif worker.pid in pids:
+            self.last_seen = time.monotonic()
+        elif not os.path.exists(f"/proc/{worker.pid}") and time.monotonic() > self.last_seen + SILENCE:
+            self.reason = "lost"
 
     def _freeze(self, worker: Worker) -> bool:
         """Stops a worker that keeps its state, with any threads that the call left, until its next call."""

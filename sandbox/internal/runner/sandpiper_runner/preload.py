@@ -101,6 +101,8 @@ def serve(control: socket.socket, library: str) -> NoReturn:
             worker.serve(socket.socket(fileno=descriptor))
         os.write(descriptor, b"%d" % pid)
         os.close(descriptor)
+        # A signal from the worker must end this process before the reaping, so that the runner inherits the status.
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
         _, status, usage = os.wait4(pid, 0)
         control.send(marshal.dumps((pid, status, tuple(usage))))
 
