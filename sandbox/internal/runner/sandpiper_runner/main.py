@@ -8,11 +8,18 @@ import os
 import site
 from types import ModuleType
 
-from . import frames, fresh
+from . import frames, fresh, worker
 from .call import TICK, Call
 from .loop import Loop
 from .meters import Meters
 from .tunnel import Tunnel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Code of this many bytes cannot nest deeply enough, or take long enough, to harm the process that parses it.
+SHORT_CODE = 2048
 
 DEFAULTS = {
     "MPLBACKEND": "Agg",
@@ -40,6 +47,20 @@ def _share_figures(sources: dict[str, str]) -> None:
                 file.write(source)
 
 
+def _screened_here(loop: Loop, job: dict[str, Any]) -> bool:
+    """Screens short code without a fork, which costs ten times the work. It is only parsed, never run."""
+    if job["kind"] != "screen" or job["reset"] or len(job["code"]) > SHORT_CODE:
+        return False
+    try:
+        findings = worker.findings(job)
+    except Exception:
+        return False  # a worker reports it
+    loop.stream.send(frames.DATA, job["id"], findings)
+    report = {"exit_code": 0, "kept": loop.pool.kept is not None}
+    loop.stream.send(frames.DONE, job["id"], json.dumps(report).encode())
+    return True
+
+
 def main(modules: dict[str, ModuleType], path: list[str], sources: dict[str, str], setup: str) -> None:
     settings = json.loads(setup)
     meters = Meters(settings["memory_bytes"] > 0, settings["pids"] > 0)
@@ -61,4 +82,6 @@ def main(modules: dict[str, ModuleType], path: list[str], sources: dict[str, str
         loop.pool.refill()
         while not loop.jobs:
             loop.wait([], None)
-        Call(loop, meters, settings, loop.jobs.pop(0)).run()
+        job = loop.jobs.pop(0)
+        if not _screened_here(loop, job):
+            Call(loop, meters, settings, job).run()

@@ -49,8 +49,7 @@ def serve(control: socket.socket) -> NoReturn:
         control.close()
     if job["kind"] == "screen":
         with fresh.own_imports():
-            findings = _screen(job["code"].decode("utf-8-sig", "replace"), job["allow_imports"])
-        _answer(answer, b"d" + json.dumps(findings).encode())
+            _answer(answer, b"d" + findings(job))
         os._exit(0)
     if job["kind"] == "bash":
         _exec_bash(job["code"], job["args"])
@@ -76,6 +75,10 @@ def serve(control: socket.socket) -> NoReturn:
         with contextlib.suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
+
+
+def findings(job: Job) -> bytes:
+    return json.dumps(_screen(job["code"].decode("utf-8-sig", "replace"), job["allow_imports"])).encode()
 
 
 def _next_job(control: socket.socket) -> tuple[Job, int]:
