@@ -134,6 +134,17 @@ func Describe(config sandbox.Config, info sandbox.Info) string {
 
 func (b *box) get(ctx context.Context) (*sandbox.Sandbox, error) { return b.warm().wait(ctx) }
 
+// wait is get without a new try after a failure.
+func (b *box) wait(ctx context.Context) (*sandbox.Sandbox, error) {
+	b.mu.Lock()
+	o := b.opening
+	b.mu.Unlock()
+	if o == nil {
+		return nil, context.Canceled
+	}
+	return o.wait(ctx)
+}
+
 func (o *opening) wait(ctx context.Context) (*sandbox.Sandbox, error) {
 	select {
 	case <-o.done:

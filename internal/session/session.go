@@ -107,16 +107,7 @@ func (s *Session) start() error {
 	s.box.warm()
 	s.findModel()
 	s.connectOutside()
-	s.spawn(func(ctx context.Context) {
-		notices, err := checkpoints.Warm(ctx)
-		for _, notice := range notices {
-			s.tell(agent.Warning, "%s", notice)
-		}
-		s.report(ctx, err)
-		if s.Interactive {
-			s.settle(ctx)
-		}
-	})
+	s.spawn(s.warmCheckpoints)
 	if s.Interactive {
 		s.spawn(s.makeOffers)
 	} else {
@@ -124,16 +115,6 @@ func (s *Session) start() error {
 	}
 	<-s.work
 	return nil
-}
-
-// settle hands back the memory that warming up took. An idle program never collects, so it would keep it.
-func (s *Session) settle(ctx context.Context) {
-	_, _ = s.box.get(ctx) // its failure is already on the screen
-	select {
-	case <-s.models.tried:
-		debug.FreeOSMemory()
-	case <-ctx.Done():
-	}
 }
 
 func (s *Session) close() {

@@ -1,0 +1,40 @@
+package session
+
+import (
+	"context"
+	"runtime/debug"
+	"time"
+
+	"sandpiper/internal/agent"
+)
+
+// screenFirst is the screen's head start on the first scan of the workspace, which keeps every core busy.
+const screenFirst = 250 * time.Millisecond
+
+// warmCheckpoints takes the first copy of the workspace off the first call.
+func (s *Session) warmCheckpoints(ctx context.Context) {
+	if s.Interactive {
+		select {
+		case <-time.After(screenFirst):
+		case <-ctx.Done():
+			return
+		}
+		defer s.settle(ctx)
+	}
+	notices, err := s.agent.Checkpoints.Warm(ctx)
+	for _, notice := range notices {
+		s.tell(agent.Warning, "%s", notice)
+	}
+	s.report(ctx, err)
+}
+
+// settle hands back the memory that warming up took. An idle program never collects, so it would keep it.
+func (s *Session) settle(ctx context.Context) {
+	_, _ = s.box.wait(ctx) // its failure is already on the screen
+	select {
+	case <-s.models.tried:
+		debug.FreeOSMemory()
+		unmapIdleCode()
+	case <-ctx.Done():
+	}
+}
