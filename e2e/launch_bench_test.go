@@ -107,7 +107,10 @@ func idle(t *testing.T, command *exec.Cmd) idleness {
 		}
 		return n
 	}
-	time.Sleep(settle)
+	time.Sleep(settle / 2)
+	term.Type(" and more") // so that what the screen needs in use is counted
+	term.Shows("and more")
+	time.Sleep(settle / 2)
 	woken, drawn := wakeUps(), len(term.Raw())
 	time.Sleep(watch)
 	return idleness{

@@ -82,13 +82,13 @@ func liveHeap() float64 {
 
 // heapSampler notes the most that the host holds while output flows.
 type heapSampler struct {
-	bytes, next int
-	peak        float64
+	bytes, next, step int
+	peak              float64
 }
 
 func (s *heapSampler) Write(p []byte) (int, error) {
 	if s.bytes += len(p); s.bytes >= s.next {
-		s.next, s.peak = s.bytes+2<<20, max(s.peak, liveHeap())
+		s.next, s.peak = s.bytes+s.step, max(s.peak, liveHeap())
 	}
 	return len(p), nil
 }
@@ -96,7 +96,7 @@ func (s *heapSampler) Write(p []byte) (int, error) {
 func TestBenchMemoryOverOutput(t *testing.T) {
 	box := sandboxtest.Open(t, sandboxtest.Config(t))
 	peak := func(megabytes int) float64 {
-		var sampler heapSampler
+		sampler := heapSampler{step: megabytes * 1e6 / 100} // as many samples of each, or the longer would find a higher peak by chance
 		code := fmt.Sprintf("for _ in range(%d): print('x' * 99_999)", megabytes*10)
 		if _, err := box.Run(context.Background(), sandbox.Call{Code: code, Stdout: &sampler}); err != nil || sampler.bytes != megabytes*1e6 {
 			t.Fatalf("got %d bytes, %v", sampler.bytes, err)

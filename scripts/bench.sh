@@ -14,4 +14,4 @@ if ! have crush; then
 	ln -sf "$tools/crush/bin/crush" "$tools/bin/crush"
 fi
 
-go test -tags bench -p 1 -count=1 -timeout 40m -v -run '^TestBench' "$@" | grep -vE '^(=== |--- PASS|PASS$|\?|testing: warning|ok  +\s+sandpiper)'
+go test -tags bench -p 1 -count=1 -timeout 40m -v -run '^TestBench' "$@" | grep --line-buffered -vE '^(=== |--- PASS|PASS$|\?|testing: warning|ok  +\s+sandpiper)'
