@@ -167,7 +167,7 @@ func (m *model) event(event agent.Event) tea.Cmd {
 		}
 	case agent.Undone:
 		m.record(e)
-		return m.remark()
+		return m.remark(e.Changes...)
 	default:
 		m.record(e)
 	}
@@ -183,8 +183,8 @@ func (m *model) notice(level agent.Level, text string) {
 }
 
 // remark makes the tree mark just the changes that still stand.
-func (m *model) remark() tea.Cmd {
-	m.files.ClearMarks()
+func (m *model) remark(recent ...workspace.Change) tea.Cmd {
+	m.files.ClearMarks(recent...)
 	return m.files.Mark(m.calls.standingChanges())
 }
 

@@ -195,8 +195,8 @@ func (x *index) compare(dir string, before, now listing) {
 	}
 }
 
-// mark records what a call did. That is surer than comparing listings, so it comes after.
-func (x *index) mark(changes []workspace.Change) {
+// listAround brings the listed folders above the changes up to date.
+func (x *index) listAround(changes []workspace.Change) {
 	dirs := map[string]bool{}
 	for _, c := range changes {
 		for dir := path.Dir(c.Path); fs.ValidPath(c.Path) && !dirs[dir]; dir = path.Dir(dir) {
@@ -208,6 +208,11 @@ func (x *index) mark(changes []workspace.Change) {
 			x.list(dir)
 		}
 	}
+}
+
+// mark records what a call did. That is surer than comparing listings, so it comes after.
+func (x *index) mark(changes []workspace.Change) {
+	x.listAround(changes)
 	for _, c := range changes {
 		if fs.ValidPath(c.Path) && c.Path != root {
 			x.note(path.Dir(c.Path), path.Base(c.Path), c.Dir, c.Kind)

@@ -151,8 +151,10 @@ func (t *Tree) Mark(changes []workspace.Change) tea.Cmd {
 }
 
 // ClearMarks drops all marks, and the rows of deleted files. The result arrives through send.
-func (t *Tree) ClearMarks() {
-	t.index.enqueue(t.index.clearMarks)
+// The recent changes are read first, or the watcher's late word of them would mark them anew.
+func (t *Tree) ClearMarks(recent ...workspace.Change) {
+	recent = slices.Clone(recent)
+	t.index.enqueue(func() { t.index.listAround(recent); t.index.clearMarks() })
 	go func() { // ends as soon as the screen takes the message, or has quit
 		if msg := (listed{snapshot: t.index.work()}); t.ctx.Err() == nil {
 			t.send(msg)

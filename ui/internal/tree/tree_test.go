@@ -259,3 +259,16 @@ func TestAnyNameFitsAnyWidth(t *testing.T) {
 		}
 	}
 }
+
+func TestClearMarksCoversChangesThatTheWatcherHasYetToReport(t *testing.T) {
+	p := start(t, "dir/kept", "made")
+	p.press(tea.KeyEnter)
+	p.shows("▾ dir, kept, made")
+	// Held, so that the marks are cleared before the watcher's news is read.
+	p.index.mu.Lock()
+	p.ClearMarks(workspace.Change{Path: "dir/restored"}, workspace.Change{Path: "made"})
+	p.write("dir/restored")
+	p.remove("made")
+	p.index.mu.Unlock()
+	p.shows("▾ dir, kept, restored")
+}
