@@ -15,6 +15,7 @@ type conversation struct {
 	folder string
 	list   scroll.List
 
+	notices  int          // how many of the blocks are notices
 	unfolded bool         // thinking is shown in full
 	thought  *thought     // being streamed, or nil
 	reply    *reply       // being streamed, or nil
@@ -26,7 +27,7 @@ func newConversation(look *look, folder string) *conversation {
 }
 
 func (c *conversation) clear() {
-	c.list = scroll.List{Sticky: true}
+	c.list, c.notices = scroll.List{Sticky: true}, 0
 	c.thought, c.reply, c.expected = nil, nil, nil
 }
 
@@ -153,6 +154,7 @@ func (c *conversation) notice(level agent.Level, text string) {
 	}
 	w.append(text)
 	c.add(w)
+	c.notices++
 }
 
 func (c *conversation) toggleThinking() { c.unfolded = !c.unfolded }
@@ -180,8 +182,10 @@ func (c *conversation) view(width, height int, focused bool, activity string, s 
 		below = below[:min(len(below), 3)]
 	}
 	b := c.look.rows(&c.list, width, height-len(below), focused, s)
-	if len(c.list.Blocks) == 0 && activity == "" {
-		b.lines = c.welcome(width)
+	if len(c.list.Blocks) == c.notices && activity == "" {
+		if welcome := c.welcome(width); c.notices == 0 || len(b.lines)+len(welcome) <= height {
+			b.lines = append(b.lines, welcome...)
+		}
 	}
 	b.lines = append(b.lines, below...)
 	return b

@@ -33,6 +33,14 @@ func TestStreamIsReplacedByTheFinalReply(t *testing.T) {
 	equal(t, "copies of the message", strings.Count(a.Screen(), "› go"), 1)
 }
 
+func TestTheWelcomeOutlastsANoticeButNotAMessage(t *testing.T) {
+	a := start(t, 100, 30)
+	a.Show(agent.Notice{Level: agent.Info, Text: "A server is ready."})
+	a.Shows("A server is ready.", "attach a file")
+	a.Begin("go")
+	a.Lacks("attach a file")
+}
+
 func TestThinkingIsFolded(t *testing.T) {
 	a := start(t, 80, 24)
 	a.Show(agent.Streamed{Thinking: "first idea\n\nsec"})
