@@ -9,6 +9,7 @@ import (
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/termtext"
+	"sandpiper/internal/workspace"
 	"sandpiper/ui/internal/render"
 	"sandpiper/ui/internal/scroll"
 )
@@ -53,15 +54,20 @@ func (l *look) heading(title string) scroll.Block {
 	})
 }
 
+// paragraph appends a body, with a gap between it and what came before.
+func (l *look) paragraph(blocks []scroll.Block, body ...scroll.Block) []scroll.Block {
+	if len(blocks) > 0 && len(body) > 0 {
+		blocks = append(blocks, l.gap())
+	}
+	return append(blocks, body...)
+}
+
 // section appends a body under its heading, unless it is empty.
 func (l *look) section(blocks []scroll.Block, title string, body ...scroll.Block) []scroll.Block {
 	if len(body) == 0 {
 		return blocks
 	}
-	if len(blocks) > 0 {
-		blocks = append(blocks, l.gap())
-	}
-	return append(append(blocks, l.heading(title)), body...)
+	return append(l.paragraph(blocks, l.heading(title)), body...)
 }
 
 // listing is code or a diff as a block.
@@ -132,25 +138,23 @@ func cutPart(text string) (part, rest string) {
 // A prompt counts all its lines; so it leaves diffs past promptDiffs to the full view.
 const allDiffs, promptDiffs = -1, 40
 
+// sections puts all diffs last, where they cannot push a later section out of view.
 func (l *look) sections(sections []agent.Section, diffs int) (blocks []scroll.Block) {
-	add := func(more ...scroll.Block) {
-		if len(blocks) > 0 {
-			blocks = append(blocks, l.gap())
-		}
-		blocks = append(blocks, more...)
-	}
-	for _, s := range sections {
+	var named []workspace.Change
+	for i, s := range sections {
 		if s.Text != "" {
-			add(l.text(&l.Text, "", termtext.Reveal(strings.TrimRight(s.Text, "\n"))))
+			blocks = l.paragraph(blocks, l.text(&l.Text, "", termtext.Reveal(strings.TrimRight(s.Text, "\n"))))
 		}
 		if s.Code != "" {
-			add(l.code(s.Code, s.Language))
+			blocks = l.paragraph(blocks, l.code(s.Code, s.Language))
 		}
-		if len(s.Changes) > 0 {
-			add(l.changes(byConcern(s.Changes), diffs)...)
+		changes := byConcern(s.Changes)
+		if i == len(sections)-1 && named == nil {
+			return l.paragraph(blocks, l.changes(changes, diffs)...)
 		}
+		blocks, named = l.paragraph(blocks, l.names(changes)...), append(named, changes...)
 	}
-	return blocks
+	return l.paragraph(blocks, l.diffs(named, diffs)...)
 }
 
 // rows fills a box from a list, with the selection in the margin and search hits marked.

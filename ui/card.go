@@ -75,8 +75,10 @@ func (c *card) body(diffs int, source *listing) []scroll.Block {
 	if n := len(c.Trial.Figures); n > 0 {
 		printed = append(printed, l.text(&l.Muted, "· ", "drew "+count(n, "figure")))
 	}
-	blocks := l.section(nil, "Changes", l.changes(byConcern(c.Trial.Changes), diffs)...)
+	changes := byConcern(c.Trial.Changes)
+	blocks := l.section(nil, "Changes", l.names(changes)...)
 	blocks = l.section(blocks, "Output", printed...)
+	blocks = l.section(blocks, "Diffs", l.diffs(changes, diffs)...)
 	return l.section(blocks, "Call", call...)
 }
 

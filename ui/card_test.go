@@ -164,6 +164,32 @@ func TestTrialShowsRealOutputAndDiffAndTakesOnlyYesOrNo(t *testing.T) {
 	answered(t, reply, allow)
 }
 
+// longDeletion has a diff that is taller than any screen.
+var longDeletion = workspace.Change{Path: "long.py", Kind: workspace.Deleted, Removed: 500, Diff: "@@ -1,500 +0,0 @@\n" + strings.Repeat("-pass\n", 500)}
+
+func TestALongDiffHidesNeitherTheFilesNorTheOutputOfATrial(t *testing.T) {
+	a := start(t, 100, 30)
+	trial := testsPassed
+	trial.Changes = []workspace.Change{longDeletion, calcChange}
+	a.Offer(agent.Offer{Card: runTests, CanTry: true, Trial: &trial})
+	a.Wait(time.Second)
+	a.Shows("D long.py", "M src/calc.py", "3 passed", "− pass")
+	a.Press("end")
+	a.Shows("(len(xs) - 1)")
+}
+
+func TestAQuestionNamesEveryFileBeforeItsDiffs(t *testing.T) {
+	a := start(t, 80, 24)
+	q := yesNo
+	q.Body = []agent.Section{
+		{Changes: []workspace.Change{longDeletion, calcChange}},
+		{Text: "These stay as they are:", Changes: []workspace.Change{{Path: "big.bin", Kind: workspace.Deleted}}},
+	}
+	a.Ask(q)
+	a.Wait(time.Second)
+	a.Shows("D long.py", "M src/calc.py", "These stay as they are:", "D big.bin", "− pass")
+}
+
 func TestLongQuestionScrollsToItsEnd(t *testing.T) {
 	a := start(t, 80, 24)
 	q := yesNo

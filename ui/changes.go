@@ -12,19 +12,40 @@ import (
 	"sandpiper/ui/internal/tree"
 )
 
-func (l *look) changes(changes []workspace.Change, diffs int) (blocks []scroll.Block) {
-	for i, c := range changes {
-		blocks = append(blocks, l.block(c.Path, func(width int) []string { return l.change(c, width) }))
+// changes names every file before the first diff, so that a long one hides no name.
+func (l *look) changes(changes []workspace.Change, limit int) []scroll.Block {
+	if len(changes) == 1 && changes[0].Diff != "" {
+		return l.diffs(changes, limit)
+	}
+	return l.paragraph(l.names(changes), l.diffs(changes, limit)...)
+}
+
+func (l *look) names(changes []workspace.Change) (blocks []scroll.Block) {
+	for _, c := range changes {
+		blocks = append(blocks, l.name(c))
+	}
+	return blocks
+}
+
+func (l *look) name(c workspace.Change) scroll.Block {
+	return l.block(c.Path, func(width int) []string { return l.change(c, width) })
+}
+
+// diffs shows up to limit diffs, each under its file's name, and counts the rest.
+func (l *look) diffs(changes []workspace.Change, limit int) (blocks []scroll.Block) {
+	left := 0
+	for _, c := range changes {
 		switch {
 		case c.Diff == "":
-		case diffs == 0:
-			blocks = append(blocks, l.text(&l.Muted, "  ", "v shows this diff"))
+		case limit == 0:
+			left++
 		default:
-			diffs--
-			if blocks = append(blocks, l.diff(c.Diff, c.Path)); i < len(changes)-1 {
-				blocks = append(blocks, l.gap())
-			}
+			limit--
+			blocks = l.paragraph(blocks, l.name(c), l.diff(c.Diff, c.Path))
 		}
+	}
+	if left > 0 {
+		blocks = l.paragraph(blocks, l.text(&l.Muted, "⋯ ", "v shows "+count(left, "more diff")))
 	}
 	return blocks
 }
