@@ -16,7 +16,7 @@ var layers = [][]string{
 	{"internal/agent", "internal/project", "internal/mcp", "internal/modelserver"},
 	{"internal/tools", "internal/history", "llm"},
 	{"sandbox", "skills", "internal/workspace", "internal/config", "internal/trust"},
-	{"internal/frozen", "internal/termtext", "internal/textfile", "internal/xdg"},
+	{"internal/english", "internal/frozen", "internal/termtext", "internal/textfile", "internal/xdg"},
 }
 
 // outsideLayers are programs and the helpers of tests, which no layer may import.

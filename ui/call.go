@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sandpiper/internal/agent"
+	"sandpiper/internal/english"
 	"sandpiper/internal/termtext"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
@@ -223,7 +224,7 @@ func (c *call) outputEnd(width int) []string {
 	cut := len(lines) > entryOutputLines || len(end) < len(text) || c.live.dropped > 0
 	lines = lines[max(len(lines)-entryOutputLines, 0):]
 	if cut {
-		size := count(strings.Count(text, "\n")+1, "line")
+		size := english.Count(strings.Count(text, "\n")+1, "line")
 		if c.live.dropped > 0 {
 			size = workspace.Size(c.live.dropped + int64(len(c.live.kept)))
 		}
@@ -272,7 +273,7 @@ func (l *look) connections(all []sandbox.Connection, width, limit int) (lines []
 	}
 	for i, c := range append(refused, allowed...) {
 		if i == limit {
-			return append(lines, l.Faint.Render("⋯ "+count(len(times)-limit, "more connection")))
+			return append(lines, l.Faint.Render("⋯ "+english.Count(len(times)-limit, "more connection")))
 		}
 		style, glyph, text := l.Muted, "⇄ ", "connected to "+c.Host
 		if !c.Allowed {
@@ -294,7 +295,7 @@ func (l *look) connections(all []sandbox.Connection, width, limit int) (lines []
 func (c *call) pictures(width int) (lines []string) {
 	for i, path := range c.result.Figures {
 		if i == entryFigures {
-			return append(lines, c.look.Faint.Render("⋯ "+count(len(c.result.Figures)-i, "more figure")))
+			return append(lines, c.look.Faint.Render("⋯ "+english.Count(len(c.result.Figures)-i, "more figure")))
 		}
 		lines = append(lines, c.pane.figures.draw(c.look, path, min(width, 64), c.spoil)...)
 		lines = append(lines, c.look.Muted.Render(fmt.Sprintf("figure %d", i+1))+c.look.Faint.Render(" · v view · o open"))

@@ -9,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"sandpiper/internal/agent"
+	"sandpiper/internal/english"
 	"sandpiper/internal/termtext"
 	"sandpiper/ui/internal/composer"
 	"sandpiper/ui/internal/scroll"
@@ -73,7 +74,7 @@ func (c *card) body(diffs int, source *listing) []scroll.Block {
 		printed = append(printed, l.block("", func(width int) []string { return l.connections(c.Trial.Connections, width, -1) }))
 	}
 	if n := len(c.Trial.Figures); n > 0 {
-		printed = append(printed, l.text(&l.Muted, "· ", "drew "+count(n, "figure")))
+		printed = append(printed, l.text(&l.Muted, "· ", "drew "+english.Count(n, "figure")))
 	}
 	changes := byConcern(c.Trial.Changes)
 	blocks := l.section(nil, "Changes", l.names(changes)...)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sandpiper/internal/english"
 	"sandpiper/internal/termtext"
 	"sandpiper/internal/workspace"
 	"sandpiper/ui/internal/scroll"
@@ -45,7 +46,7 @@ func (l *look) diffs(changes []workspace.Change, limit int) (blocks []scroll.Blo
 		}
 	}
 	if left > 0 {
-		blocks = l.paragraph(blocks, l.text(&l.Muted, "⋯ ", "v shows "+count(left, "more diff")))
+		blocks = l.paragraph(blocks, l.text(&l.Muted, "⋯ ", "v shows "+english.Count(left, "more diff")))
 	}
 	return blocks
 }

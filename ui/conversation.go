@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/agent"
+	"sandpiper/internal/english"
 	"sandpiper/internal/termtext"
 	"sandpiper/ui/internal/scroll"
 )
@@ -43,7 +44,7 @@ func (c *conversation) event(event agent.Event, opened *call) {
 		c.endTurn()
 		c.add(c.message(e.Text))
 		if len(e.Images) > 0 {
-			c.add(c.look.text(&c.look.Muted, "  ", "with "+count(len(e.Images), "image")))
+			c.add(c.look.text(&c.look.Muted, "  ", "with "+english.Count(len(e.Images), "image")))
 		}
 	case agent.Waiting:
 		c.discardStream()
@@ -61,7 +62,7 @@ func (c *conversation) event(event agent.Event, opened *call) {
 		if e.Summary != "" {
 			c.notice(agent.Info, "The model now sees a summary of what came before.")
 		} else if len(e.Cleared) > 0 {
-			c.notice(agent.Info, "To make room, the model no longer sees the output of "+count(len(e.Cleared), "earlier call")+".")
+			c.notice(agent.Info, "To make room, the model no longer sees the output of "+english.Count(len(e.Cleared), "earlier call")+".")
 		}
 	case agent.TurnEnded:
 		c.endTurn()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
+	"sandpiper/internal/english"
 	"sandpiper/internal/termtext"
 	"sandpiper/internal/tools"
 	"sandpiper/sandbox"
@@ -79,7 +80,7 @@ func (c *card) facts(findings []pin) (pins []pin) {
 		pins = append(pins, pin{style, glyph + " ", strings.Join(slices.Concat([]string{word}, measures(*c.Trial)), " · ")},
 			pin{l.Text, "± ", summary + " in the copy"})
 		if flagged > 0 {
-			pins = append(pins, pin{l.Warning, "▲ ", count(flagged, "change") + " flagged below"})
+			pins = append(pins, pin{l.Warning, "▲ ", english.Count(flagged, "change") + " flagged below"})
 		}
 		return pins
 	}

@@ -6,6 +6,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"sandpiper/internal/english"
 	"sandpiper/ui/internal/scroll"
 )
 
@@ -36,11 +37,11 @@ func (s *sheet) lines(width, height int) (rows []scroll.Row, footer string) {
 	}
 	switch below := s.length(width) - above - len(rows); {
 	case above > 0 && below > 0:
-		footer = fmt.Sprintf("↑ %d · ↓ %s", above, count(below, "more line"))
+		footer = fmt.Sprintf("↑ %d · ↓ %s", above, english.Count(below, "more line"))
 	case above > 0:
-		footer = "↑ " + count(above, "more line")
+		footer = "↑ " + english.Count(above, "more line")
 	case below > 0:
-		footer = "↓ " + count(below, "more line")
+		footer = "↓ " + english.Count(below, "more line")
 	default:
 		return rows, ""
 	}

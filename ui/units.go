@@ -5,13 +5,6 @@ import (
 	"time"
 )
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func duration(d time.Duration) string {
 	switch {
 	case d < time.Millisecond:

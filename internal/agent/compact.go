@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sandpiper/internal/english"
 	"sandpiper/llm"
 )
 
@@ -58,7 +59,7 @@ func (a *Agent) compact(ctx context.Context, force bool) (bool, error) {
 		return a.tokens(trial.next())
 	}
 	compacted := Compacted{Cleared: oldOutputs(t.messages)}
-	what := fmt.Sprintf("dropped the output of %d earlier call(s)", len(compacted.Cleared))
+	what := "dropped the output of " + english.Count(len(compacted.Cleared), "earlier call")
 	if len(compacted.Cleared) == 0 || after(compacted) > floor+room/2 {
 		kept := a.tailThatFits(t, room/3)
 		if old := t.messages[:len(t.messages)-kept]; len(old) > 1 {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"sandpiper/internal/english"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/llm"
@@ -131,7 +132,7 @@ func (a *Agent) showFigures(finished *CallFinished) string {
 			finished.Images = append(finished.Images, llm.Image{MIME: "image/png", Data: data})
 		}
 	}
-	text := fmt.Sprintf("%d figure(s) shown to the user.", len(finished.Figures))
+	text := english.Count(len(finished.Figures), "figure") + " shown to the user."
 	if len(finished.Images) > 0 {
 		text += fmt.Sprintf(" The first %d attached for you.", len(finished.Images))
 	}

@@ -109,7 +109,7 @@ func (a *Agent) excerpt(name, text string, budget int) (shown, notice string) {
 	shown = tools.Head(text, budget)
 	next, total := strings.Count(shown, "\n")+1, strings.Count(strings.TrimSuffix(text, "\n"), "\n")+1
 	return lines(shown, fmt.Sprintf("[lines %d–%d left out; read_file with offset %d reads on]", next, total, next)),
-		fmt.Sprintf("%s would fill about %d tokens of a window of %d, so its lines %d–%d are left out. Shorten it, or raise --context.",
+		fmt.Sprintf("%s would fill about %d tokens of a window of %d, so its lines %d–%d are left out. The model can read on; a larger --context fits more.",
 			name, guessText(text), a.Model.Window, next, total)
 }
 

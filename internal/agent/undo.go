@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"sandpiper/internal/english"
 	"sandpiper/internal/history"
 	"sandpiper/internal/workspace"
 	"sandpiper/internal/workspace/checkpoint"
@@ -124,7 +125,7 @@ func (a *Agent) Rewind(ctx context.Context, turn int, files, conversation bool) 
 	calls := slices.DeleteFunc(slices.Clone(a.conversation.calls[mark.call:]), func(e *entry) bool { return !e.undoable() })
 	switch {
 	case files && len(calls) > 0:
-		if done, err := a.undo(ctx, fmt.Sprintf("Take back the changes of %d call(s)?", len(calls)), calls); !done {
+		if done, err := a.undo(ctx, "Take back the changes of "+english.Count(len(calls), "call")+"?", calls); !done {
 			return err
 		}
 	case files:

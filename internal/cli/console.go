@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"sandpiper/internal/agent"
+	"sandpiper/internal/english"
 	"sandpiper/internal/termtext"
 )
 
@@ -59,7 +60,7 @@ func (c *console) Show(event agent.Event) {
 		for _, path := range e.Skipped {
 			note("Skipped %s: it has changed since that call.", termtext.Line(path))
 		}
-		note("Undone: %d path(s) restored.", len(e.Changes))
+		note("Undone: %s restored.", english.Count(len(e.Changes), "path"))
 	case agent.Notice:
 		c.endStream()
 		note("%s: %s", e.Level, e.Text)

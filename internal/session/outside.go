@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sandpiper/internal/agent"
+	"sandpiper/internal/english"
 	"sandpiper/internal/mcp"
 	"sandpiper/internal/tools"
 )
@@ -41,7 +42,7 @@ func (s *Session) connectOutside() {
 			server.client = client
 			close(server.done)
 			if err == nil {
-				s.tell(agent.Info, "The MCP server %s is ready, with %d tool(s).", name, len(client.Tools()))
+				s.tell(agent.Info, "The MCP server %s is ready, with %s.", name, english.Count(len(client.Tools()), "tool"))
 			} else if ctx.Err() == nil {
 				s.tell(agent.Warning, "%v", err)
 			}

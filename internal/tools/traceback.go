@@ -3,6 +3,8 @@ package tools
 import (
 	"fmt"
 	"strings"
+
+	"sandpiper/internal/english"
 )
 
 // withoutLibraryFrames folds the frames of Python tracebacks that lie in installed packages. One slip in a call
@@ -12,7 +14,7 @@ func withoutLibraryFrames(text string) string {
 	folded := 0
 	flush := func() {
 		if folded > 0 {
-			fmt.Fprintf(&out, "  [%d library frame(s) left out]\n", folded)
+			fmt.Fprintf(&out, "  [%s left out]\n", english.Count(folded, "library frame"))
 		}
 		folded = 0
 	}

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sandpiper/internal/english"
 	"sandpiper/internal/workspace"
 )
 
@@ -257,7 +258,7 @@ func (s *Store) finishOrphan(ctx context.Context, id string, replayed map[raw]bo
 		return !replayed[st.Path] && after.find(string(rel)).Ctime > died
 	})
 	if len(steps) > 0 {
-		s.notices = append(s.notices, fmt.Sprintf("A call was interrupted; its changes to %s are recorded.", count(len(steps), "path")))
+		s.notices = append(s.notices, fmt.Sprintf("A call was interrupted; its changes to %s are recorded.", english.Count(len(steps), "path")))
 	}
 	return err
 }

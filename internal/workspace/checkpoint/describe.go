@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"sandpiper/internal/english"
 	"sandpiper/internal/workspace"
 	"sandpiper/internal/workspace/charset"
 )
@@ -61,7 +62,7 @@ func (s *Store) describe(steps []step, result *disk) []workspace.Change {
 		details := attributeDetails(st)
 		switch size := max(fileSize(st.From), fileSize(st.To)); {
 		case st.Folded > 1 || st.Folded == 1 && c.Dir:
-			details = []string{count(st.Folded, "path")}
+			details = []string{english.Count(st.Folded, "path")}
 		case !st.From.isFile() && !st.To.isFile() || st.From.sameContent(st.To):
 		case size == 0:
 			details = append(details, "empty")
@@ -174,11 +175,4 @@ func sizes(st step) string {
 		return workspace.Size(st.From.Size) + " → " + workspace.Size(st.To.Size)
 	}
 	return workspace.Size(max(fileSize(st.From), fileSize(st.To)))
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"sandpiper/internal/english"
 	"sandpiper/internal/workspace"
 )
 
@@ -232,7 +233,7 @@ func (s *Store) Warm(ctx context.Context) (notices []string, err error) {
 			}
 		})
 		if left > 0 {
-			notices = append(notices, fmt.Sprintf("Undo does not cover %s: %s.", count(left, "file"), s.reason(overQuota)))
+			notices = append(notices, fmt.Sprintf("Undo does not cover %s: %s.", english.Count(left, "file"), s.reason(overQuota)))
 		}
 		return s.collect()
 	})

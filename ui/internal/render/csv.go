@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"sandpiper/internal/english"
 	"sandpiper/internal/termtext"
 )
 
@@ -52,19 +52,12 @@ func (r *Renderer) Table(data []byte, width int) ([]string, bool) {
 		lines = append(lines, finish(line, width))
 	}
 	if more > 0 {
-		remark("… " + count(more, "more row"))
+		remark("… " + english.Count(more, "more row"))
 	}
 	if hidden := columns - len(t.heading); hidden > 0 {
-		remark("… " + count(hidden, "more column"))
+		remark("… " + english.Count(hidden, "more column"))
 	}
 	return lines, true
-}
-
-func count(n int, thing string) string {
-	if n != 1 {
-		thing += "s"
-	}
-	return fmt.Sprintf("%d %s", n, thing)
 }
 
 // csvTable keeps as many columns as fit, and cuts each cell to one line.
