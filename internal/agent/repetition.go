@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"unicode/utf8"
@@ -75,7 +76,7 @@ func (r *repeats) note(call llm.Call, finished CallFinished) (warning string, er
 	if failed {
 		output = ""
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s%s\x00%s\x00%s", call.Name, call.Arguments, call.Malformed, finished.Outcome, output))
+	key := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s%s\x00%s\x00%s", call.Name, sortKeys(call.Arguments), call.Malformed, finished.Outcome, output))
 	r.seen[key]++
 	times, warnAt, stopAt := r.seen[key], 3, 6
 	if failed {
@@ -88,4 +89,14 @@ func (r *repeats) note(call llm.Call, finished CallFinished) (warning string, er
 		err = stop{"repeating", fmt.Sprintf("The model made the same %s call %d times, so the turn was stopped. Give it a hint, or try another model with /model.", call.Name, times)}
 	}
 	return warning, err
+}
+
+// sortKeys makes equal arguments equal bytes: Ollama gives the keys of one and the same call in any order.
+func sortKeys(arguments json.RawMessage) []byte {
+	var byKey map[string]json.RawMessage
+	if json.Unmarshal(arguments, &byKey) != nil {
+		return arguments
+	}
+	sorted, _ := json.Marshal(byKey) // it was valid JSON a moment ago
+	return sorted
 }

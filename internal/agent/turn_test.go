@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"sandpiper/internal/llmtest"
+	"sandpiper/llm"
 )
 
 func bothProtocols(t *testing.T, test func(*testing.T, llmtest.Protocol)) {
@@ -129,6 +130,17 @@ func TestSameFailingCallIsNamedThenStopped(t *testing.T) {
 	w.turn("go", "repeating")
 	w.outcomes(Failed, Failed, Failed, Failed)
 	contains(t, w.heard(), "same call 2 times")
+}
+
+func TestACallIsTheSameWithItsArgumentsInAnotherOrder(t *testing.T) {
+	w := start(t)
+	for range 2 {
+		for _, arguments := range []string{`{"path":"absent","limit":9}`, `{"limit":9,"path":"absent"}`} {
+			w.server.Add(llmtest.Calls(llm.Call{Name: "read_file", Arguments: []byte(arguments)}))
+		}
+	}
+	w.server.Add(llmtest.Always(done()))
+	w.turn("go", "repeating")
 }
 
 func TestRerunningAfterAChangeIsNoRepetition(t *testing.T) {
