@@ -39,7 +39,7 @@ type exchange struct {
 	broken    error
 	lastWords string
 	// overran is set when the host's own deadline ended the call.
-	overran atomic.Bool
+	overran bool
 	// unwritable is the error of Call.Stdout or Call.Stderr, which stops the call.
 	unwritable error
 
@@ -55,8 +55,10 @@ func (x *exchange) run(ctx context.Context, c *container) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
+	// The timer must not point to x: a stopped one lingers in the runtime, and would keep the call's output alive.
+	var overran atomic.Bool
 	deadline := time.AfterFunc(time.Duration(x.job.Timeout*float64(time.Second))+c.patience.overrun, func() {
-		x.overran.Store(true)
+		overran.Store(true)
 		c.kill()
 	})
 	defer deadline.Stop()
@@ -89,7 +91,7 @@ func (x *exchange) run(ctx context.Context, c *container) {
 			cancel()
 		}
 	}
-	x.elapsed = time.Since(began)
+	x.elapsed, x.overran = time.Since(began), overran.Load()
 	if x.broken = err; err != nil {
 		x.report = wire.Report{}
 		c.kill()

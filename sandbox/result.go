@@ -80,7 +80,7 @@ func (x *exchange) killReason(cancelled bool) KillReason {
 	switch reason := KillReason(x.report.Reason); {
 	case x.broken != nil && (cancelled || x.unwritable != nil):
 		return KilledCancelled
-	case x.broken != nil && x.overran.Load():
+	case x.broken != nil && x.overran:
 		return KilledTimeout
 	case x.broken != nil:
 		return KilledLost

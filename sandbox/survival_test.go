@@ -5,9 +5,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
+	"weak"
 
 	"sandpiper/sandbox"
 )
@@ -172,4 +174,24 @@ var survival = []promise{
 		_, err := other.Run(context.Background(), call)
 		equal(t, err, sandbox.ErrClosed)
 	}},
+}
+
+func TestNothingOfAFinishedCallStaysInMemory(t *testing.T) {
+	box := open(t, nil)
+	// Behind earlier timers, a stopped one stays in the runtime.
+	for range 100 {
+		defer time.AfterFunc(20*time.Second, func() {}).Stop()
+	}
+	var outputs []weak.Pointer[strings.Builder]
+	for range 10 {
+		output := new(strings.Builder)
+		outputs = append(outputs, weak.Make(output))
+		box.succeeds(sandbox.Call{Code: "print(1)", Stdout: output})
+	}
+	runtime.GC()
+	for i, output := range outputs {
+		if output.Value() != nil {
+			t.Errorf("the output of call %d is still held", i+1)
+		}
+	}
 }
