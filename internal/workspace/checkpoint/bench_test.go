@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -93,15 +94,16 @@ func TestBenchCheckpointGrowth(t *testing.T) {
 	smallMirror, largeMirror := small.mirror(), large.mirror()
 	must(small.Warm(ctx))
 	must(large.Warm(ctx))
+	syscall.Sync() // or the kernel would write all those files out during the measurement
 	// Each is run twice in a row, so that neither pays for the other having emptied the processor's caches.
 	walk := func(r *rig) func() time.Duration {
 		return func() time.Duration { r.command("du", "-s"); return r.command("du", "-s") }
 	}
-	few, many := inTurn(7, walk(small), walk(large))
+	few, many := inTurn(21, walk(small), walk(large))
 	baseline := fmt.Sprintf("du -s grows %.1f times", ratio(many, few))
-	few, many = inTurn(7, func() time.Duration { small.oneCall(); return small.oneCall() }, func() time.Duration { large.oneCall(); return large.oneCall() })
+	few, many = inTurn(21, func() time.Duration { small.oneCall(); return small.oneCall() }, func() time.Duration { large.oneCall(); return large.oneCall() })
 	bench.AtMost(t, "checkpoint at 200,000 files / at 20,000", ratio(many, few), 10, fmt.Sprintf("%v against %v; %s", many, few, baseline))
-	few, many = inTurn(7, func() time.Duration { return small.oneTry(smallMirror) }, func() time.Duration { return large.oneTry(largeMirror) })
+	few, many = inTurn(21, func() time.Duration { return small.oneTry(smallMirror) }, func() time.Duration { return large.oneTry(largeMirror) })
 	bench.AtMost(t, "start of a try at 200,000 files / at 20,000", ratio(many, few), 10, fmt.Sprintf("%v against %v; %s", many, few, baseline))
 }
 
