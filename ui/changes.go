@@ -91,12 +91,14 @@ func (l *look) stat(added, removed int) string {
 	return strings.Join(parts, " ")
 }
 
+func isFlagged(c workspace.Change) bool { return c.Warning != "" || c.NotUndoable != "" }
+
 // tally sums changes up in words, and counts those that need a second look.
 func tally(changes []workspace.Change) (summary string, flagged int) {
 	kinds := map[workspace.ChangeKind]int{}
 	for _, c := range changes {
 		kinds[c.Kind]++
-		if c.Warning != "" || c.NotUndoable != "" {
+		if isFlagged(c) {
 			flagged++
 		}
 	}
@@ -118,7 +120,7 @@ const cached = 3
 // concern orders changes so that a short list holds those that matter most.
 func concern(c workspace.Change) int {
 	switch {
-	case c.Warning != "" || c.NotUndoable != "":
+	case isFlagged(c):
 		return 0
 	case tree.Cache(c.Path) != "":
 		return cached

@@ -2,12 +2,12 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"sandpiper/internal/agent"
+	"sandpiper/internal/english"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
@@ -112,10 +112,8 @@ func Describe(config sandbox.Config, info sandbox.Info) string {
 	switch {
 	case info.Network:
 		words[1] = "NETWORK ON"
-	case len(config.AllowHosts) == 1:
-		words[1] = "1 allowed host"
-	case len(config.AllowHosts) > 1:
-		words[1] = fmt.Sprintf("%d allowed hosts", len(config.AllowHosts))
+	case len(config.AllowHosts) > 0:
+		words[1] = english.Count(len(config.AllowHosts), "allowed host")
 	}
 	if info.MemoryBytes > 0 {
 		words = append(words, workspace.Size(info.MemoryBytes))
