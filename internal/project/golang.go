@@ -83,6 +83,7 @@ func (d *draft) addGo() error {
 	files["go/warm/go.mod"] = []byte("module warm\n")
 	files["go/warm/warm_test.go"] = []byte("package warm\n\nimport \"testing\"\n\nfunc TestNothing(*testing.T) {}\n")
 	d.installs = append(d.installs, "Go: "+toolchain+", and the modules of go.mod")
+	d.toolchains = append(d.toolchains, "Go "+toolchain[2:])
 	d.stages = append(d.stages, goStage)
 	d.final = append(d.final, "COPY --from=go /opt/go /opt/go",
 		"ENV PATH=/opt/go/bin:$PATH GOMODCACHE=/opt/go/mod GOPROXY=off GOSUMDB=off GOTOOLCHAIN=local GOMAXPROCS=4")

@@ -73,6 +73,7 @@ func (d *draft) addNode(packages []string) error {
 		d.installs = append(d.installs, "npm: "+strings.Join(slices.Sorted(maps.Keys(shown)), ", "))
 	}
 	d.debian = append(d.debian, "nodejs")
+	d.toolchains = append(d.toolchains, "Node.js 18")
 	d.stages = append(d.stages, nodeStage)
 	d.final = append(d.final, "COPY --from=node /opt/npm /opt/npm", "COPY --from=node /workspace/node_modules /node_modules",
 		"ENV PATH=$PATH:/opt/npm/bin:/node_modules/.bin NPM_CONFIG_OFFLINE=true NPM_CONFIG_UPDATE_NOTIFIER=false")

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"sandpiper/internal/text/textfile"
 	"sandpiper/internal/workspace"
@@ -22,10 +23,14 @@ const (
 
 // Recipe is a project's image, not yet built. It holds its own copy of what it read, so what is built is what was shown.
 type Recipe struct {
-	// Text is what the user is shown above the Dockerfile. It quotes the manifests, which are untrusted.
+	// Text is the offer, in a few plain lines. It quotes the manifests, which are untrusted.
 	Text string
-	// Manifests lists the workspace's files that were read.
+	// Manifests lists every file of the workspace that the build sees. A copy of just these gives the same recipe.
 	Manifests []string
+	// Toolchains names what the image adds, such as "Node.js 22", for the model.
+	Toolchains []string
+	// Timeout is a limit for calls that suits the project's tests.
+	Timeout time.Duration
 
 	project sandbox.Project
 }
@@ -47,6 +52,7 @@ type draft struct {
 	debian, stages, final []string
 	// installs says in words what is installed, and notes what is not.
 	installs, notes []string
+	toolchains      []string
 }
 
 // Detect reads the manifests at the workspace's root. Packages are further names that ValidName accepts.
@@ -70,7 +76,7 @@ func Detect(w *workspace.Workspace, packages []string) (*Recipe, error) {
 	d.needs(1024*mib, 256*mib, 128, 1)
 	d.debian = slices.Compact(slices.Sorted(slices.Values(d.debian)))
 	d.project.Dockerfile = d.dockerfile()
-	return &Recipe{Text: d.text(), Manifests: d.manifests, project: d.project}, nil
+	return &Recipe{Text: d.text(), Manifests: d.manifests, Toolchains: d.toolchains, Timeout: 2 * time.Minute, project: d.project}, nil
 }
 
 // read returns a manifest as UTF-8 with \n line ends, and whether it exists.

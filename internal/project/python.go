@@ -62,6 +62,7 @@ func (d *draft) addPython(packages []string) error {
 		stage += ownCode
 	}
 	d.installs = append(d.installs, "Python: "+strings.Join(names, ", "))
+	d.toolchains = append(d.toolchains, "Python 3.11")
 	d.stages = append(d.stages, stage)
 	d.final = append(d.final, "COPY --from=python /opt/python /opt/python", "ENV PATH=/opt/python/bin:$PATH")
 	return nil
