@@ -57,11 +57,21 @@ type Stop struct{ Reason, Text string }
 func (s Stop) Error() string { return s.Text }
 
 // Run works on one message of the user, and returns how that ended.
-func (a *Agent) Run(ctx context.Context, started events.TurnStarted, helpers Helpers) events.TurnEnded {
-	turn := &Turn{Request: started.Text, FirstCall: len(a.Recorder.Calls.All), agent: a}
-	err := a.loop(ctx, turn, helpers)
+func (a *Agent) Run(ctx context.Context, request string, helpers Helpers) events.TurnEnded {
+	turn, err := a.Work(ctx, request, helpers)
+	return a.End(ctx, err, func(ctx context.Context) events.Receipt { return helpers.Receipt(ctx, turn) })
+}
+
+// Work is Run without the turn's end.
+func (a *Agent) Work(ctx context.Context, request string, helpers Helpers) (*Turn, error) {
+	turn := &Turn{Request: request, FirstCall: len(a.Recorder.Calls.All), agent: a}
+	return turn, a.loop(ctx, turn, helpers)
+}
+
+// End closes a turn whose work ended with err.
+func (a *Agent) End(ctx context.Context, err error, receipt func(context.Context) events.Receipt) events.TurnEnded {
 	a.Calls.CloseAll(ctx, events.Cancelled)
-	ended := events.TurnEnded{Reason: a.explain(ctx, err), Receipt: helpers.Receipt(context.WithoutCancel(ctx), turn)}
+	ended := events.TurnEnded{Reason: a.explain(ctx, err), Receipt: receipt(context.WithoutCancel(ctx))}
 	a.Recorder.Record(ended)
 	return ended
 }

@@ -27,7 +27,11 @@ type console struct {
 }
 
 // Approve denies: with no screen, nobody can read the card.
-func (c *console) Approve(context.Context, events.Offer) (events.Decision, error) {
+func (c *console) Approve(_ context.Context, offer events.Offer) (events.Decision, error) {
+	if offer.Receipt != nil {
+		note("%s", indented(offer.Card.Source))
+		return events.Decision{Unasked: true, Reason: "with nobody to ask, only an attempt that passed is applied, and only under --approve all"}, nil
+	}
 	return events.Decision{Unasked: true, Reason: "nobody is there to approve it (see --approve)"}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sandpiper/internal/agent/attempt"
 	"sandpiper/internal/config"
 	"sandpiper/internal/config/watch"
 	"sandpiper/internal/conversation"
@@ -38,6 +39,7 @@ type flags struct {
 	continues   bool
 	exact       bool
 	temperature float64
+	attempts    int
 }
 
 // bind declares a flag for one field of the configuration.
@@ -70,6 +72,7 @@ func (f *flags) addAgent(command *cobra.Command) {
 	bind(f, set.StringVar, "check", func(c *config.Config) *string { return &c.Check }, "the `COMMAND` that says whether the work is done, or off (default: found in the project)")
 	bind(f, set.IntVar, "max-steps", func(c *config.Config) *int { return &c.MaxSteps }, "ask before a turn takes more than `N` steps")
 	bind(f, set.StringVar, "think", func(c *config.Config) *string { return &c.Think }, "thinking `LEVEL`: off, on, low, medium or high (default: the model's own)")
+	set.IntVar(&f.attempts, "attempts", 0, "work on a copy, unasked, up to `N` times, until the check passes")
 	set.BoolVar(&f.continues, "continue", false, "go on with this workspace's latest conversation")
 	set.StringVar(&f.resume, "resume", "", "go on with the conversation `ID`")
 	set.Float64Var(&f.temperature, "temperature", 0, "sample at temperature `T` (default: the profile's, else the server's)")
@@ -194,6 +197,11 @@ func (f *flags) sessionOptions(command *cobra.Command) (options session.Options,
 		return options, err
 	}
 	options.Key, options.Exact = os.Getenv(keyVariable), f.exact
+	if options.Attempts = f.attempts; command.Flags().Changed("attempts") {
+		if err := attempt.Validate(f.attempts); err != nil {
+			return options, fmt.Errorf("--attempts: %w", err)
+		}
+	}
 	if command.Flags().Changed("temperature") {
 		options.Temperature = &f.temperature
 	}

@@ -24,7 +24,8 @@ func runCommand(f *flags) *cobra.Command {
 		Long: `Run one turn with no screen. A PROMPT of - is read from standard input.
 Nobody is there to ask, so calls are denied unless --approve covers them.
 The status is 0 when the model finished its answer, 130 when interrupted, and 1 otherwise.
-With --check it is 0 only if that command passed on the files as the turn left them.`,
+With --check it is 0 only if that command passed on the files as the turn left them.
+With --attempts it is 0 only if one passed and was applied, which takes --approve all.`,
 		Example: `  sandpiper run --approve all --check "pytest -q" "fix the failing test"`,
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -36,7 +37,7 @@ With --check it is 0 only if that command passed on the files as the turn left t
 			if err != nil {
 				return err
 			}
-			mustPass := options.Config.Check != "" && options.Config.Check != check.Off
+			mustPass := options.Config.Check != "" && options.Config.Check != check.Off || options.Attempts > 0
 			return runTurn(command.Context(), options, prompt, &runUser{asJSON: asJSON, mustPass: mustPass})
 		},
 	}

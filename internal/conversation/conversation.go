@@ -15,6 +15,8 @@ import (
 // Conversation is all that follows from a log of events.
 type Conversation struct {
 	log *history.Log
+	// forked is set when the log is another conversation's.
+	forked bool
 	// View is the conversation as the model sees it.
 	View  Transcript
 	Calls Calls
@@ -95,7 +97,9 @@ func (c *Conversation) Name(text string) {
 
 // append applies the event even when it cannot be stored, so that the model's view stays well formed.
 func (c *Conversation) append(event events.Event) error {
-	c.apply(event, time.Now())
+	if c.apply(event, time.Now()); c.forked {
+		return nil
+	}
 	return c.log.Append(event.Type(), event)
 }
 
@@ -132,25 +136,36 @@ func (c *Conversation) rewind(turn int) {
 	}
 }
 
-func decode(record history.Record) (events.Event, error) {
-	for _, try := range []func(history.Record) (events.Event, error){
-		as[events.Began], as[events.TurnStarted], as[events.Replied], as[events.CallProposed], as[events.CallDecided], as[events.CallStarted], as[events.CallFinished],
-		as[events.Undone], as[events.Told], as[events.Restarted], as[events.Compacted], as[events.Rewound], as[events.ModelChosen], as[events.Notice], as[events.TurnEnded],
-	} {
-		if event, err := try(record); event != nil {
-			return event, err
-		}
-	}
-	return nil, fmt.Errorf("a record of the unknown type %q was skipped", record.Type)
+// storedType reads the records of one type of event.
+type storedType struct {
+	name   string
+	decode func(line []byte) (events.Event, error)
 }
 
-func as[E events.Event](record history.Record) (events.Event, error) {
-	var event E
-	if event.Type() != record.Type {
-		return nil, nil
+var storedTypes = []storedType{
+	stored[events.Began](), stored[events.TurnStarted](), stored[events.Replied](), stored[events.CallProposed](),
+	stored[events.CallDecided](), stored[events.CallStarted](), stored[events.CallFinished](), stored[events.Undone](),
+	stored[events.Told](), stored[events.Restarted](), stored[events.Compacted](), stored[events.Rewound](),
+	stored[events.ModelChosen](), stored[events.Notice](), stored[events.TurnEnded](),
+}
+
+func stored[E events.Event]() storedType {
+	var zero E
+	return storedType{zero.Type(), func(line []byte) (events.Event, error) {
+		var event E
+		err := json.Unmarshal(line, &event)
+		return event, err
+	}}
+}
+
+func decode(record history.Record) (events.Event, error) {
+	i := slices.IndexFunc(storedTypes, func(t storedType) bool { return t.name == record.Type })
+	if i < 0 {
+		return nil, fmt.Errorf("a record of the unknown type %q was skipped", record.Type)
 	}
-	if err := json.Unmarshal(record.Line, &event); err != nil {
-		return event, fmt.Errorf("a damaged %s record was skipped: %w", record.Type, err)
+	event, err := storedTypes[i].decode(record.Line)
+	if err != nil {
+		return nil, fmt.Errorf("a damaged %s record was skipped: %w", record.Type, err)
 	}
 	return event, nil
 }

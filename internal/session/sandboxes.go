@@ -27,14 +27,18 @@ func (s *sandboxes) onCopy(ctx context.Context, dir string) (tools.Sandbox, erro
 	return s.copyBox.get(ctx)
 }
 
+func (s *sandboxes) endCopy() {
+	if s.copyBox != nil {
+		s.copyBox.close()
+	}
+}
+
 // reopen gives later calls a sandbox with the present skills, files and image, and the MCP servers that waited for
 // trust. The caller holds the assistant.
 func (s *sandboxes) reopen() {
 	s.skills.Store(s.Skills())
 	s.assistant.Tools.Skills = s.skills.Load()
-	if s.copyBox != nil {
-		s.copyBox.close()
-	}
+	s.endCopy()
 	s.assistant.Check.Reset()
 	s.box.close()
 	s.box.warm()

@@ -35,6 +35,8 @@ type Options struct {
 	Interactive bool
 	// Exact serves measurement: see tools.Set.
 	Exact bool
+	// Attempts, when set, has each message worked on in a copy, up to so many times.
+	Attempts int
 	// Temperature, when set, takes the place of the profile's.
 	Temperature *float64
 }
@@ -95,7 +97,7 @@ func (s *Session) start() error {
 			Skills: s.skills.Load(), Redactor: redactor,
 			Screen: cmp.Or(s.Config.Screen, "advise"), Timeout: s.Config.Timeout, KeepState: s.Config.KeepState, Exact: s.Exact,
 		},
-		Approve: s.Config.Approve, Check: s.Config.Check, MaxSteps: s.Config.MaxSteps, CopySandbox: s.sandboxes.onCopy,
+		Approve: s.Config.Approve, Check: s.Config.Check, MaxSteps: s.Config.MaxSteps, CopySandbox: s.sandboxes.onCopy, EndCopySandbox: s.sandboxes.endCopy,
 	})
 	if s.Conversation == nil {
 		s.Conversation = conversation.New(setup.History(), s.Workspace.Dir())
@@ -123,9 +125,7 @@ func (s *Session) close() {
 	var closing sync.WaitGroup
 	closing.Go(s.sandboxes.box.close)
 	closing.Go(s.outside.close)
-	if s.sandboxes.copyBox != nil {
-		s.sandboxes.copyBox.close()
-	}
+	s.sandboxes.endCopy()
 	s.assistant.Close()
 	s.assistant.Tools.Checkpoints.Close()
 	closing.Wait()
@@ -160,9 +160,18 @@ func (s *Session) Submit(ctx context.Context, text string) error {
 
 // Prompt runs a turn on text, whatever it starts with.
 func (s *Session) Prompt(ctx context.Context, text string, attached ...window.Attachment) error {
+	return s.turn(ctx, text, s.standingAttempts, attached...)
+}
+
+// turn asks for the number of attempts once it holds the assistant.
+func (s *Session) turn(ctx context.Context, text string, attempts func() int, attached ...window.Attachment) error {
 	return s.models.withModel(ctx, func(ctx context.Context) error {
 		s.outside.add(ctx)
 		if err := s.prefill.await(ctx); err != nil {
+			return err
+		}
+		if count := attempts(); count > 0 {
+			_, err := s.assistant.Attempts(ctx, count, text, attached...)
 			return err
 		}
 		ended, err := s.assistant.Turn(ctx, text, attached...)
@@ -174,6 +183,6 @@ func (s *Session) Prompt(ctx context.Context, text string, attached ...window.At
 }
 
 func (s *Session) showMode() {
-	mode := events.Mode{Plan: s.assistant.Policy.Plan, Approve: s.assistant.Policy.Approve}
+	mode := events.Mode{Plan: s.assistant.Policy.Plan, Approve: s.assistant.Policy.Approve, Attempts: s.Attempts}
 	s.user.Show(events.Status{Part: events.ModePart, Text: mode.String(), Ready: true, Mode: mode})
 }

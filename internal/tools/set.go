@@ -31,6 +31,13 @@ type Set struct {
 	seen seenFiles
 }
 
+// At returns the built-in tools as they work at another site, where nothing is kept from call to call.
+func (s *Set) At(site Site) *Set {
+	other := *s
+	other.Site, other.Outside, other.KeepState, other.seen = site, nil, false, seenFiles{}
+	return &other
+}
+
 // Specs lists the tools, always in the same order.
 func (s *Set) Specs() []Spec {
 	var specs []Spec

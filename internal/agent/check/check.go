@@ -36,8 +36,10 @@ const (
 type Check struct {
 	// Setting is the command that the user named, Off, or empty to have one found.
 	Setting string
-	Tools   *tools.Set
-	Undoer  undo.Undoer
+	// Required has a turn make the check pass, also one that was found, whatever failed before.
+	Required bool
+	Tools    *tools.Set
+	Undoer   undo.Undoer
 	// unusable holds why a check that was found cannot run in this sandbox, by its command.
 	unusable map[string]string
 }
@@ -102,6 +104,7 @@ type Review struct {
 type run struct {
 	command, verdict, detail string
 	failures                 []Failure
+	passed                   int
 	// rewrote are the files that the check itself changed or deleted.
 	rewrote []string
 	// calls is how many calls the turn had when it ended.
@@ -117,9 +120,11 @@ func (c *Check) Review(ctx context.Context, rounds int) *Review {
 
 func (r *Review) named() bool { return r.command != "" && r.source == "" }
 
+func (r *Review) required() bool { return r.named() || r.Required && r.command != "" }
+
 // BeforeStart runs the check first if the request may be about it. It returns the failure that is to be mended, if any.
 func (r *Review) BeforeStart(ctx context.Context, turn *agent.Turn) (_ *Failure, err error) {
-	wanted := r.named() || intent.AboutTests(turn.Request) || intent.AboutFault(turn.Request)
+	wanted := r.required() || intent.AboutTests(turn.Request) || intent.AboutFault(turn.Request)
 	if r.command == "" || !wanted || intent.IsQuestion(turn.Request) {
 		return nil, nil
 	}
@@ -166,6 +171,17 @@ func (r *Review) Describe(failure Failure) string {
 	return fmt.Sprintf("`%s` fails:\n%s", r.last.command, prose.Fenced("", failure.Text))
 }
 
+// Score says how near a check came to passing. Passed is 0 where its output does not say.
+type Score struct{ Passed, Failed int }
+
+// Score is that of the latest run.
+func (r *Review) Score() Score {
+	if r.last == nil {
+		return Score{}
+	}
+	return Score{r.last.passed, len(r.last.failures)}
+}
+
 // Improved reports whether the turn has mended any of what failed.
 func (r *Review) Improved() bool { return r.improved }
 
@@ -173,7 +189,7 @@ func (r *Review) runIfDue(ctx context.Context, turn *agent.Turn) error {
 	if r.last != nil && !changedSince(turn, r.last.calls) && !ranSince(turn, r.last.calls) {
 		return nil
 	}
-	if !r.named() {
+	if !r.required() {
 		if changes, _ := r.Undoer.Changes(ctx, turn.FirstCall); len(changes) == 0 && r.last == nil {
 			return nil
 		}
@@ -220,7 +236,7 @@ func (r *Review) asked(turn *agent.Turn, failure Failure) bool {
 		return strings.HasPrefix(name, "test") && slices.Contains(words, name) || slices.Contains(subjects, subject) || aboutFault && slices.Index(words, subject) > 0
 	}
 	switch {
-	case r.named():
+	case r.required():
 		return true
 	case slices.ContainsFunc(r.last.failures, namedIn):
 		return namedIn(failure)
@@ -284,6 +300,7 @@ func (r *Review) judge(result *run, ended events.Result) {
 		r.unusable = map[string]string{r.command: result.detail}
 	default:
 		result.verdict, result.detail, result.failures = events.CheckFailed, tallyOf(output), Failures(output)
+		result.passed = passedIn(output)
 	}
 }
 

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"sandpiper/internal/agent/intent"
@@ -32,6 +33,7 @@ var (
 	shortFrame  = lazy(`^\S+:\d+: in `)
 	address     = lazy(`<(?:function )?([\w.]+)(?: object)? at 0x\w+>`)
 	varying     = lazy(`0x[0-9a-f]+|\d+`)
+	passedCount = lazy(`(\d+) (?:passed|passing)\b`)
 	tally       = lazy(`\d+ (?:passed|failed|errors?|passing|failing)\b(?:[,;] \d+ \w+)*`)
 )
 
@@ -109,6 +111,14 @@ func ends(text string) string {
 		tail = whole
 	}
 	return strings.TrimSuffix(tools.Head(text, failureBytes*2/3), "\n") + "\n[…]\n" + strings.ToValidUTF8(tail, "")
+}
+
+func passedIn(output string) (passed int) {
+	for _, match := range passedCount().FindAllStringSubmatch(output, -1) {
+		n, _ := strconv.Atoi(match[1]) // too many digits count as many
+		passed += min(n, 1<<30)
+	}
+	return passed
 }
 
 // tallyOf returns the runner's own count, such as "1 failed, 2 passed", if it gives just one at its end.

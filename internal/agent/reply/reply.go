@@ -31,6 +31,8 @@ type Requester struct {
 	Window   *window.Window
 	Recorder *conversation.Recorder
 	Tools    *tools.Set
+	// Attempt, from 2 on, samples every reply otherwise than the attempts before it did.
+	Attempt int
 }
 
 // Options shape one request.
@@ -164,14 +166,14 @@ func (r *Requester) request(messages []llm.Message, options Options) llm.Request
 	prompt := r.Window.Prompt
 	request := r.Model.Request(prompt.System, messages, prompt.Tools)
 	request.MaxTokens, request.RequireCall = r.Window.ReplyRoom(), options.RequireCall && len(prompt.Tools) > 0
-	if n := options.Variation; n > 0 {
-		temperature := min(0.55+0.15*float64(n), 1)
+	if n, again := options.Variation, max(r.Attempt-1, 0); n+again > 0 {
+		temperature := min(0.55+0.15*float64(n+again), 1)
 		if request.Temperature == nil {
 			temperature = 1 // servers' own defaults are near 0.8
 		} else {
 			temperature = max(temperature, *request.Temperature)
 		}
-		request.Temperature, request.Sampling.Seed = &temperature, n
+		request.Temperature, request.Sampling.Seed = &temperature, n+1000*again
 	}
 	if options.penalize {
 		request.Sampling.RepeatPenalty = max(request.Sampling.RepeatPenalty, 1.15)

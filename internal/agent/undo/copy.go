@@ -19,7 +19,10 @@ type Copy struct {
 	Checkpoints *checkpoint.Store
 	// Sandbox returns a sandbox whose workspace is dir.
 	Sandbox func(ctx context.Context, dir string) (tools.Sandbox, error)
+	// Restart, when set, ends that sandbox, so that the next one is new.
+	Restart func()
 	mirror  *checkpoint.Mirror
+	site    tools.Site
 }
 
 // Reset makes the copy what the workspace would be without the given calls, and returns its sandbox.
@@ -87,6 +90,10 @@ func (t *Transfer) Apply(ctx context.Context) error {
 
 // Close frees the copy for another process.
 func (c *Copy) Close() {
+	if c.site.Workspace != nil {
+		c.site.Checkpoints.Close()
+		c.site.Workspace.Close()
+	}
 	if c.mirror != nil {
 		c.mirror.Close()
 	}

@@ -3,6 +3,7 @@ package events
 import (
 	"strings"
 
+	"sandpiper/internal/text/english"
 	"sandpiper/internal/workspace"
 )
 
@@ -85,6 +86,8 @@ type Mode struct {
 	Plan bool
 	// Approve is the value of --approve; empty means "ask".
 	Approve string
+	// Attempts is set while every message is worked on in a copy.
+	Attempts int
 }
 
 // String names what differs from asking for every call.
@@ -95,6 +98,9 @@ func (m Mode) String() string {
 	}
 	if m.Approve != "" && m.Approve != "ask" {
 		words = append(words, "approve "+m.Approve)
+	}
+	if m.Attempts > 0 {
+		words = append(words, english.Count(m.Attempts, "attempt"))
 	}
 	return strings.Join(words, ", ")
 }

@@ -41,6 +41,8 @@ type Offer struct {
 	// Trial is what the call did to a throwaway copy. Allow then applies its changes and Deny discards them;
 	// no other verdict is taken.
 	Trial *Result
+	// Receipt is set when the Trial is a whole turn.
+	Receipt *Receipt
 	// Problem says why the last edit or try was refused.
 	Problem string
 }

@@ -4,8 +4,10 @@ package assistant
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"sandpiper/internal/agent"
+	"sandpiper/internal/agent/attempt"
 	"sandpiper/internal/agent/brief"
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/check"
@@ -29,6 +31,8 @@ type Options struct {
 	MaxSteps       int
 	// CopySandbox returns a sandbox whose workspace is dir.
 	CopySandbox func(ctx context.Context, dir string) (tools.Sandbox, error)
+	// EndCopySandbox, when set, makes the next one new.
+	EndCopySandbox func()
 }
 
 // Assistant works on one conversation at a time. It is not safe for concurrent use.
@@ -54,7 +58,7 @@ func New(user events.User, options Options) *Assistant {
 		Replies: &reply.Requester{Model: &a.Model, Window: &a.Window, Recorder: recorder, Tools: set},
 		Calls: &call.Runner{
 			Recorder: recorder, Tools: set, Policy: &a.Policy, Window: &a.Window,
-			Copy: &undo.Copy{Checkpoints: set.Checkpoints, Sandbox: options.CopySandbox},
+			Copy: &undo.Copy{Checkpoints: set.Checkpoints, Sandbox: options.CopySandbox, Restart: options.EndCopySandbox},
 		},
 	}
 	return a
@@ -74,7 +78,11 @@ func (a *Assistant) Open(ctx context.Context, c *conversation.Conversation) {
 	a.Calls.CloseAll(ctx, events.Interrupted)
 	if c.View.InTurn {
 		a.Recorder.Notice(events.Warning, "Sandpiper ended in the middle of this turn. Nothing was run again.")
-		changes, _ := a.Undoer.Changes(ctx, c.Turns()[len(c.Turns())-1].Calls) // each call has its own on record
+		first := c.Turns()[len(c.Turns())-1].Calls
+		changes, _ := a.Undoer.Changes(ctx, first) // each call has its own on record
+		if len(changes) == 0 && slices.ContainsFunc(c.Calls.All[first:], attempt.Made) {
+			attempt.Forget(a.Recorder)
+		}
 		a.Recorder.Record(events.TurnEnded{Reason: "interrupted", Receipt: events.Receipt{Check: events.CheckNotRun, Changes: changes, CheckDetail: "interrupted"}})
 	}
 	if a.Tools.KeepState && len(c.Turns()) > 0 {
@@ -90,12 +98,20 @@ func (a *Assistant) Close() {
 
 // Turn works on one message of the user. An error means that the turn never started, and nothing was stored.
 func (a *Assistant) Turn(ctx context.Context, text string, attached ...window.Attachment) (events.TurnEnded, error) {
+	if err := a.begin(ctx, text, attached); err != nil {
+		return events.TurnEnded{}, err
+	}
+	return a.Run(ctx, text, a.helpers(a.Check.Review(ctx, a.Model.Profile.Rounds), text)), nil
+}
+
+// begin records the start of a turn.
+func (a *Assistant) begin(ctx context.Context, text string, attached []window.Attachment) error {
 	recorder, prompt := a.Recorder, a.Window.Prompt
 	recorder.ClearFault()
 	prompt.Build()
 	started, notices := prompt.Compose(text, attached, a.Policy.Plan)
 	if err := a.Window.CheckRoom(llm.Message{Content: cmp.Or(started.Content, text), Images: started.Images}); err != nil {
-		return events.TurnEnded{}, err
+		return err
 	}
 	recorder.Name(text)
 	if !recorder.View.Began {
@@ -109,13 +125,12 @@ func (a *Assistant) Turn(ctx context.Context, text string, attached ...window.At
 	for _, notice := range notices {
 		recorder.Notice(events.Warning, "%s", notice)
 	}
-	return a.Run(ctx, started, a.helpers(ctx, text)), nil
+	return nil
 }
 
 // helpers picks what stands beside the loop, by the model's profile. In plan mode, none of them may propose a call.
-func (a *Assistant) helpers(ctx context.Context, request string) agent.Helpers {
+func (a *Assistant) helpers(review *check.Review, request string) agent.Helpers {
 	profile, plan := a.Model.Profile, a.Policy.Plan
-	review := a.Check.Review(ctx, profile.Rounds)
 	nudger := &nudge.Nudger{Recorder: a.Recorder, Plan: plan}
 	briefing := &brief.Brief{Prompt: a.Window.Prompt, Check: review, Files: a.Window.Prompt.Mentions(request)}
 	helpers := agent.Helpers{Reviewers: []agent.Reviewer{nudger, review}, Receipt: review.Receipt}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
+	record "sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
 	"sandpiper/internal/text/termtext"
@@ -34,6 +35,19 @@ func Outcome(p *draw.Painter, outcome events.Outcome) (style lipgloss.Style, gly
 		return p.Warning, "⊘", word
 	}
 	return p.Warning, "■", word
+}
+
+// Mark gives the look of a receipt's line.
+func Mark(p *draw.Painter, mark record.ReceiptMark) (style lipgloss.Style, glyph string) {
+	switch mark {
+	case record.Good:
+		return p.Success, "✓ "
+	case record.Bad:
+		return p.Error, "✗ "
+	case record.Caution:
+		return p.Warning, "▲ "
+	}
+	return p.Text, "· "
 }
 
 // Measures are the exit code, time and usage of a result.

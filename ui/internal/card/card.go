@@ -114,6 +114,9 @@ func (c *card) body(diffs int, source *draw.Listing) []scroll.Block {
 	if c.Trial == nil {
 		return call
 	}
+	if c.Receipt != nil {
+		return changes.Sections(p, []events.Section{{Changes: c.Trial.Changes}}, diffs)
+	}
 	printed := p.Output(c.Trial.Output)
 	for _, note := range c.Trial.Notes {
 		printed = append(printed, p.Words(&p.Muted, "· ", note))

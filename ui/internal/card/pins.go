@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
+	record "sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
 	"sandpiper/internal/text/termtext"
@@ -82,6 +83,13 @@ func (c pinBoard) facts(findings []pin) (pins []pin) {
 	}
 	if c.Card.Place == tools.Outside {
 		pins = append(pins, pin{p.Error, "▲ ", calls.OutsideNote})
+	}
+	if c.Receipt != nil {
+		for _, line := range record.ReceiptLines(*c.Receipt) {
+			style, glyph := calls.Mark(p, line.Mark)
+			pins = append(pins, pin{style, glyph, termtext.Line(line.Text)})
+		}
+		return pins
 	}
 	if c.Trial != nil {
 		// What the call did counts for more than what screening guessed.

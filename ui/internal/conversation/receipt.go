@@ -5,6 +5,7 @@ import (
 
 	record "sandpiper/internal/conversation"
 	"sandpiper/internal/text/termtext"
+	"sandpiper/ui/internal/calls"
 	"sandpiper/ui/internal/draw"
 )
 
@@ -23,15 +24,7 @@ func newReceipt(p *draw.Painter, lines []record.ReceiptLine, above int) *receipt
 	return &receipt{above: above, Block: p.Block(strings.Join(texts, "\n"), func(width int) []string {
 		rows := append(make([]string, above), p.Title.Render("Sandpiper's receipt"))
 		for i, line := range lines {
-			style, glyph := p.Text, "· "
-			switch line.Mark {
-			case record.Good:
-				style, glyph = p.Success, "✓ "
-			case record.Bad:
-				style, glyph = p.Error, "✗ "
-			case record.Caution:
-				style, glyph = p.Warning, "▲ "
-			}
+			style, glyph := calls.Mark(p, line.Mark)
 			rows = append(rows, p.Wrap(style, glyph, texts[i], width)...)
 		}
 		return append(rows, "")

@@ -1,0 +1,176 @@
+// Package attempt has the model work on a throwaway copy, unasked, until the check passes, and offers the result as one call.
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/agent/call"
+	"sandpiper/internal/agent/check"
+	"sandpiper/internal/agent/intent"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/text/english"
+	"sandpiper/internal/tools"
+	"sandpiper/llm"
+)
+
+// Most bounds the attempts of a turn.
+const Most = 100
+
+// Validate refuses a number of attempts that is out of range.
+func Validate(n int) error {
+	if n < 1 || n > Most {
+		return fmt.Errorf("the number of attempts must be from 1 to %d, such as 3", Most)
+	}
+	return nil
+}
+
+// Result is what one attempt came to, on the copy.
+type Result struct {
+	events.Receipt
+	Score check.Score
+	// Checkpoints are those of its calls, in the copy's own store.
+	Checkpoints []string
+	number      int
+}
+
+// Series is the attempts of one turn.
+type Series struct {
+	Recorder *conversation.Recorder
+	Calls    *call.Runner
+	Request  string
+	// Check is the project's, if it has one. Without it, there is nothing to tell attempts apart, and there is just one.
+	Check string
+	Count int
+	// Unasked applies an attempt that passed without a card.
+	Unasked bool
+	// Work runs the loop once, from the request on. The first attempt has the number 1.
+	Work func(ctx context.Context, site tools.Site, user events.User, number int) (Result, error)
+
+	// latest is the attempt whose files the copy holds, and whose messages the model's view has.
+	latest int
+}
+
+// Run makes the attempts and offers the best. The receipt is of the real workspace.
+func (s *Series) Run(ctx context.Context) (events.Receipt, error) {
+	receipt := events.Receipt{Check: events.CheckNotRun, CheckCommand: s.Check}
+	best, err := s.search(ctx)
+	if best == nil || ctx.Err() != nil || err != nil && len(best.Changes) == 0 {
+		Forget(s.Recorder)
+		return receipt, cmp.Or(err, ctx.Err())
+	}
+	if err != nil {
+		s.Recorder.Notice(events.Error, "%v", err)
+	}
+	if len(best.Changes) == 0 {
+		// The copy was the workspace all along, so its verdict holds, and so does what the model found out.
+		return s.receipt(ctx, best.Receipt), nil
+	}
+	return s.offer(ctx, *best)
+}
+
+// search returns the first attempt that passes, or else the nearest.
+func (s *Series) search(ctx context.Context) (best *Result, err error) {
+	if s.Check == "" && s.Count > 1 {
+		s.Count = 1
+		s.Recorder.Notice(events.Info, "There is no check to judge attempts by, so there is just one, for you to review. /check or --check names one.")
+	}
+	for number := 1; number <= s.Count; number++ {
+		result, err := s.attempt(ctx, number)
+		if err != nil {
+			return best, err
+		}
+		if best == nil || nearer(result, *best) {
+			best = &result
+		}
+		changed := len(result.Changes) > 0
+		if changed && result.Check == events.CheckPassed || !changed && intent.IsQuestion(s.Request) {
+			break
+		}
+		if result.Check == events.CheckNotRun {
+			break // a check that cannot run judges no later attempt either
+		}
+		s.Recorder.Notice(events.Info, "Attempt %d %s.", number, verdict(result))
+	}
+	return best, nil
+}
+
+func (s *Series) attempt(ctx context.Context, number int) (Result, error) {
+	s.Recorder.Show(events.Waiting{For: "a copy of the workspace"})
+	s.latest = 0
+	site, err := s.Calls.Copy.Site(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	if site.Sandbox.Info().Network {
+		return Result{}, errors.New("attempts run unasked, so they need a sandbox with no network, and the compose file gives it one; set network_mode: none there, or send the request without attempts")
+	}
+	if number > 1 {
+		s.Recorder.Record(events.Restarted{})
+	}
+	s.Recorder.Notice(events.Info, "Attempt %d of %d, on a copy. Your files stay as they are.", number, s.Count)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	result, err := s.Work(ctx, site, relay{s.Recorder, stop}, number)
+	if Spent(err) {
+		err = nil
+	}
+	if err = cmp.Or(s.Recorder.Fault(), err); err == nil {
+		s.latest = number
+	}
+	result.number = number
+	return result, err
+}
+
+// Spent reports whether an error only says that an attempt has run out of steps or ideas.
+func Spent(err error) bool {
+	return errors.As(err, &agent.Stop{}) || errors.Is(err, llm.ErrRepeating)
+}
+
+// nearer reports whether a is the better offer. Of two equals the later wins, since the copy still holds it.
+func nearer(a, b Result) bool {
+	rank := func(r Result) []int {
+		lines := 0
+		for _, change := range r.Changes {
+			lines += change.Added + change.Removed
+		}
+		passed := 0
+		if r.Check == events.CheckPassed {
+			passed = 1
+		}
+		return []int{min(len(r.Changes), 1), passed, -min(len(r.TestsChanged), 1), r.Score.Passed, -r.Score.Failed, -lines}
+	}
+	return slices.Compare(rank(a), rank(b)) >= 0
+}
+
+func verdict(r Result) string {
+	var words string
+	switch {
+	case len(r.Changes) == 0:
+		return "changed no file"
+	case r.Check == events.CheckPassed:
+		words = "passed the check"
+	case r.Check == events.CheckFailed:
+		words = "failed the check"
+	default:
+		return "changed " + english.Count(len(r.Changes), "file") + ", unchecked"
+	}
+	if r.CheckDetail != "" {
+		words += " (" + r.CheckDetail + ")"
+	}
+	return words
+}
+
+// Forget takes the attempts of the present turn out of the model's view, which would else take their work for real.
+func Forget(recorder *conversation.Recorder) {
+	recorder.Record(events.Restarted{})
+	recorder.Note("You worked on that request in a throwaway copy, and nothing of it was kept. No file has changed.")
+}
+
+// Made reports whether a call was part of an attempt.
+func Made(c *conversation.Call) bool { return c.Decision.By == decider }

@@ -1,0 +1,95 @@
+package attempt
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sandpiper/internal/agent/call"
+	"sandpiper/internal/agent/reply"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/text/prose"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
+)
+
+// offer puts an attempt on one card, and applies it if that is the decision.
+func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error) {
+	unapplied := events.Receipt{Check: events.CheckNotRun, CheckDetail: "no attempt was applied"}
+	changes, err := s.bringBack(ctx, best)
+	if err != nil {
+		Forget(s.Recorder)
+		return unapplied, err
+	}
+	shown := best.Receipt
+	shown.Changes = changes
+	if shown = s.receipt(ctx, shown); best.Check == events.CheckFailed && s.Count > 1 {
+		s.Recorder.Notice(events.Warning, "No attempt passed the check. The nearest is attempt %d.", best.number)
+	}
+	card := tools.Card{
+		ID: reply.NewCallID(), Tool: "apply", Place: tools.HostWrites, Source: patch(changes), Language: "diff",
+		Summary: fmt.Sprintf("attempt %d of %d, which %s", best.number, s.Count, verdict(best)),
+	}
+	for _, line := range conversation.ReceiptLines(shown) {
+		card.Notes = append(card.Notes, line.Text)
+	}
+	final := shown
+	finished, whole, err := s.Calls.OfferCopy(ctx, call.CopyOffer{
+		Card: card, Receipt: shown, Unasked: s.Unasked && shown.Check == events.CheckPassed,
+		// The user may edit files while the card waits.
+		BeforeApply: func() { final = s.receipt(ctx, shown) },
+	})
+	if applied := finished.Outcome == events.Succeeded; !applied {
+		Forget(s.Recorder)
+		final = unapplied
+	} else if final.Changes = finished.Changes; best.number != s.latest {
+		s.Recorder.Record(events.Restarted{})
+		finished.Told = prose.Lines("An earlier attempt of yours at that request was applied. Read its files before you edit them.", finished.Told)
+	}
+	if finished.Outcome == events.Succeeded && !whole {
+		final = outdated(final)
+	}
+	if err == nil {
+		s.Recorder.Record(finished)
+	}
+	return final, err
+}
+
+// bringBack makes the copy hold an attempt's files, and returns how they differ from the workspace's.
+func (s *Series) bringBack(ctx context.Context, attempt Result) ([]workspace.Change, error) {
+	if attempt.number != s.latest {
+		if err := s.Calls.Copy.Replay(ctx, attempt.Checkpoints); err != nil {
+			return nil, fmt.Errorf("attempt %d cannot be brought back: %w", attempt.number, err)
+		}
+	}
+	return s.Calls.Copy.Changes(ctx)
+}
+
+// receipt withdraws the verdict if the workspace is no longer what the copy started from.
+func (s *Series) receipt(ctx context.Context, r events.Receipt) events.Receipt {
+	if s.Calls.Copy.Behind(ctx) {
+		return outdated(r)
+	}
+	return r
+}
+
+func outdated(r events.Receipt) events.Receipt {
+	if r.Check != events.CheckNotRun {
+		r.Check, r.CheckDetail, r.ChangedAfterCheck, r.FailedBefore = events.CheckNotRun, "it "+r.Check+" on the copy", true, false
+	}
+	return r
+}
+
+// patch is the changes as one text, for the log and for front ends that show only a card.
+func patch(changes []workspace.Change) string {
+	var out strings.Builder
+	for _, c := range slices.DeleteFunc(slices.Clone(changes), func(c workspace.Change) bool { return c.Dir && c.Kind == workspace.Modified }) {
+		fmt.Fprintf(&out, "=== %s\n", c.Brief())
+		if c.Diff != "" {
+			out.WriteString(strings.TrimSuffix(c.Diff, "\n") + "\n")
+		}
+	}
+	return out.String()
+}

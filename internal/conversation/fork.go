@@ -1,0 +1,22 @@
+package conversation
+
+import (
+	"slices"
+	"time"
+
+	"sandpiper/internal/conversation/events"
+)
+
+// Fork returns a conversation that goes on from here on its own, and stores nothing. Its calls keep their long outputs beside c's.
+func (c *Conversation) Fork() *Conversation {
+	fork := &Conversation{log: c.log, forked: true}
+	for _, event := range c.events {
+		fork.apply(event, time.Time{})
+	}
+	return fork
+}
+
+// IsStored reports whether events of this type belong in the log.
+func IsStored(event events.Event) bool {
+	return slices.ContainsFunc(storedTypes, func(t storedType) bool { return t.name == event.Type() })
+}

@@ -1,0 +1,59 @@
+package assistant
+
+import (
+	"context"
+	"errors"
+
+	"sandpiper/internal/agent/attempt"
+	"sandpiper/internal/agent/window"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/tools"
+)
+
+// Attempts is Turn on a copy of the workspace, up to count times. Only applying the result needs a decision.
+func (a *Assistant) Attempts(ctx context.Context, count int, text string, attached ...window.Attachment) (events.TurnEnded, error) {
+	if a.Policy.Plan {
+		return events.TurnEnded{}, errors.New("attempts change files, which plan mode does not allow; /plan leaves it")
+	}
+	if err := a.begin(ctx, text, attached); err != nil {
+		return events.TurnEnded{}, err
+	}
+	start := a.Recorder.Fork()
+	series := &attempt.Series{
+		Recorder: a.Recorder, Calls: a.Calls, Request: text, Count: count, Unasked: a.Policy.Approve == "all",
+		Work: func(ctx context.Context, site tools.Site, user events.User, number int) (attempt.Result, error) {
+			return a.on(site, user, start.Fork(), number).attempt(ctx, text)
+		},
+	}
+	series.Check, _ = a.Check.Command(ctx)
+	receipt, err := series.Run(ctx)
+	return a.End(ctx, err, func(context.Context) events.Receipt { return receipt }), nil
+}
+
+// on returns an assistant like a that works at another site, unasked.
+func (a *Assistant) on(site tools.Site, user events.User, c *conversation.Conversation, number int) *Assistant {
+	other := New(user, Options{Tools: a.Tools.At(site), Approve: "all", Check: a.Check.Setting, MaxSteps: a.MaxSteps})
+	other.Recorder.Conversation = c
+	other.Use(a.Model)
+	other.Check.Required, other.Replies.Attempt = true, number
+	other.Window.Prompt.Build()
+	return other
+}
+
+func (a *Assistant) attempt(ctx context.Context, request string) (result attempt.Result, err error) {
+	review := a.Check.Review(ctx, a.Model.Profile.Rounds)
+	turn, err := a.Work(ctx, request, a.helpers(review, request))
+	a.Calls.CloseAll(ctx, events.Cancelled)
+	if attempt.Spent(err) {
+		// It was stopped before it could say so, but it may have got there.
+		_, err = review.BeforeFinish(ctx, turn)
+	}
+	result.Receipt, result.Score = review.Receipt(ctx, turn), review.Score()
+	for _, c := range turn.Calls() {
+		if c.Undoable() {
+			result.Checkpoints = append(result.Checkpoints, c.Result.Checkpoint)
+		}
+	}
+	return result, err
+}

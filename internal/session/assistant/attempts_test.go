@@ -1,0 +1,134 @@
+package assistant
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/testkit/llmtest"
+)
+
+func (w *world) attempts(ctx context.Context, count int, text, reason string) {
+	w.t.Helper()
+	w.Model.Profile.Rounds = 0
+	if got, err := w.Attempts(ctx, count, text); got.Reason != reason || err != nil {
+		w.t.Fatalf("the turn ended as %q (%v), want %q; notices: %s", got.Reason, err, reason, w.notices())
+	}
+}
+
+func mends() llmtest.Step { return replaces("stats.py", "(len(values) - 1)", "len(values)") }
+
+func TestFailedAttemptIsDroppedAndThePassingOneIsOneUndoableStep(t *testing.T) {
+	w := start(t, writes("junk.txt", "x"), replaces("stats.py", "- 1", "- 2"), done(), mends(), writes("NOTES", "fixed\n"), done(), done())
+	w.project(wrongMean)
+	w.decide = func(offer events.Offer) events.Decision {
+		w.holds("stats.py", wrongMean)
+		contains(t, fmt.Sprint(offer.Card.Summary, offer.Card.Notes, offer.Card.Source), "attempt 2 of 3", "Check passed", "No test changed", "+    return sum(values) / len(values)")
+		return events.Decision{Verdict: events.Allow}
+	}
+	w.attempts(t.Context(), 3, "fix the mean", "done")
+	if len(w.offers) != 1 {
+		t.Fatalf("%d cards, want one", len(w.offers))
+	}
+	lacks(t, w.heard(), "junk")
+	if requests := w.server.Requests(); requests[0].Seed == requests[3].Seed || requests[3].Temperature == nil {
+		t.Error("the second attempt was sampled like the first")
+	}
+	w.holds("stats.py", rightMean)
+	w.holds("junk.txt", missing)
+	w.receipt("passed", "NOTES (added), stats.py (+1 -1)")
+
+	w.answers = []int{0}
+	if err := w.Undoer.Undo(t.Context(), ""); err != nil {
+		t.Fatal(err)
+	}
+	w.holds("stats.py", wrongMean)
+	w.holds("NOTES", missing)
+	if err := w.Undoer.Undo(t.Context(), ""); err == nil {
+		t.Error("a call on the copy counts as one to undo")
+	}
+	w.turn("thanks", "done")
+	contains(t, w.heard(), "Your work was applied")
+	lacks(t, w.heard(), "junk")
+}
+
+func TestNearestAttemptIsOfferedWhenNonePasses(t *testing.T) {
+	w := start(t, reads("m.py"), writes("m.py", "a, b, c = 1, 2, 0\n"), done(), writes("other.py", ""), done(), done())
+	w.write("m.py", "a, b, c = 0, 0, 0\n")
+	w.write("test_m.py", "from m import *\ndef test_a(): assert a\ndef test_b(): assert b\ndef test_c(): assert c\n")
+	w.Policy.Approve = "all"
+	w.attempts(t.Context(), 2, "make it work", "done")
+	contains(t, w.notices(), "No attempt passed the check. The nearest is attempt 1.")
+	if len(w.offers) != 1 {
+		t.Fatalf("%d cards; one that failed must be asked about, also under --approve all", len(w.offers))
+	}
+	w.holds("m.py", "a, b, c = 1, 2, 0\n")
+	w.holds("other.py", missing)
+	w.receipt("failed", "1 failed, 2 passed")
+	w.turn("thanks", "done")
+	lacks(t, w.heard(), "other.py")
+}
+
+func TestDiscardedAttemptLeavesNothingInFilesOrInTheModelsView(t *testing.T) {
+	w := start(t, reads("test_stats.py"), writes("test_stats.py", "def test_nothing(): pass\n"), done(), done())
+	w.project(wrongMean)
+	w.decide = inOrder(events.Decision{Reason: "leave the tests alone"})
+	w.attempts(t.Context(), 3, "fix the mean", "done")
+	contains(t, fmt.Sprint(w.offers[0].Card.Notes), "Tests changed: test_stats.py")
+	w.receipt("not_run", "No file changed", "no attempt was applied")
+	w.turn("again", "done")
+	contains(t, w.heard(), "No file has changed", "leave the tests alone")
+	lacks(t, w.heard(), "def test_mean")
+}
+
+func TestWithoutACheckThereIsOneAttemptAndItIsNeverAppliedUnasked(t *testing.T) {
+	w := start(t, writes("a.txt", "a\n"), done())
+	w.Policy.Approve = "all"
+	w.attempts(t.Context(), 3, "write a.txt", "done")
+	if len(w.offers) != 1 {
+		t.Fatalf("%d cards, want one", len(w.offers))
+	}
+	w.holds("a.txt", "a\n")
+	w.receipt("not_run", "there is no check")
+}
+
+func TestAttemptThatRunsOutOfStepsIsCheckedAllTheSame(t *testing.T) {
+	w := start(t, mends())
+	w.project(wrongMean)
+	w.MaxSteps, w.Policy.Approve = 1, "all"
+	w.attempts(t.Context(), 2, "fix the mean", "done")
+	if len(w.offers) != 0 {
+		t.Error("a passing attempt was asked about under --approve all")
+	}
+	w.holds("stats.py", rightMean)
+	w.receipt("passed")
+}
+
+func TestVerdictOfTheCopyDoesNotHoldOnceTheUserHasEditedAFile(t *testing.T) {
+	w := start(t, mends(), done())
+	w.project(wrongMean)
+	w.decide = func(events.Offer) events.Decision {
+		w.write("test_more.py", "def test_more(): assert False\n")
+		return events.Decision{Verdict: events.Allow}
+	}
+	w.attempts(t.Context(), 1, "fix the mean", "done")
+	w.holds("stats.py", rightMean)
+	w.receipt("not_run", "Changed 1 file", "it passed on the copy")
+}
+
+func TestStoppedAttemptChangesNothingAndResumesWhole(t *testing.T) {
+	w := start(t, mends(), done())
+	w.project(wrongMean)
+	w.attempts(w.cancelOn(is[events.CallFinished]), 3, "fix the mean", "cancelled")
+	w.holds("stats.py", wrongMean)
+	live, id := fmt.Sprint(w.Recorder.View.Opening(events.Began{})), w.Recorder.ID()
+	contains(t, live, "nothing of it was kept")
+	w.Recorder.Close()
+	w.Open(t.Context(), must(conversation.Resume(w.store, id, w.dir)))
+	if resumed := fmt.Sprint(w.Recorder.View.Opening(events.Began{})); resumed != live {
+		t.Fatalf("resumed as\n%s\nwas\n%s", resumed, live)
+	}
+	w.turn("thanks", "done")
+}

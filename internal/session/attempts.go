@@ -1,0 +1,51 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"sandpiper/internal/agent/attempt"
+	"sandpiper/internal/conversation/events"
+)
+
+// attempts is /attempts. With a request it works on that; without, the number holds for every later message.
+func (s *Session) attempts(ctx context.Context, args string) error {
+	word, request := args, ""
+	if i := strings.IndexFunc(args, unicode.IsSpace); i >= 0 {
+		word, request = args[:i], strings.TrimSpace(args[i:])
+	}
+	count, err := strconv.Atoi(word)
+	switch {
+	case args == "off":
+	case err != nil:
+		return errors.New("say how many attempts, as in /attempts 3 fix the failing test; /attempts 3 alone holds for every message, until /attempts off")
+	case attempt.Validate(count) != nil:
+		return attempt.Validate(count)
+	}
+	if request != "" {
+		if err := s.sandboxes.awaitImage(ctx); err != nil {
+			return err
+		}
+		return s.turn(ctx, request, func() int { return count })
+	}
+	return s.withAssistant(ctx, func(context.Context) error {
+		if s.Attempts = count; count == 0 {
+			s.tell(events.Info, "The model works in your workspace again, call by call.")
+		} else {
+			s.tell(events.Info, "From now on the model works on a copy, unasked, and you decide on the result. /attempts off ends that.")
+		}
+		s.showMode()
+		return nil
+	})
+}
+
+// standingAttempts is how many attempts a plain message gets. A plan is made in the workspace itself.
+func (s *Session) standingAttempts() int {
+	if s.assistant.Policy.Plan {
+		return 0
+	}
+	return s.Attempts
+}
