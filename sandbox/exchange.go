@@ -23,9 +23,9 @@ const (
 	maxConnections = 1000
 )
 
-// exchange is one job and everything that the runner sends back for it.
+// exchange is one task and everything that the runner sends back for it.
 type exchange struct {
-	job            wire.Job
+	task           wire.Task
 	code, input    []byte
 	stdout, stderr io.Writer
 	proxy          *proxy.Proxy
@@ -57,7 +57,7 @@ func (x *exchange) run(ctx context.Context, c *container) {
 
 	// The timer must not point to x: a stopped one lingers in the runtime, and would keep the call's output alive.
 	var overran atomic.Bool
-	deadline := time.AfterFunc(time.Duration(x.job.Timeout*float64(time.Second))+c.patience.overrun, func() {
+	deadline := time.AfterFunc(time.Duration(x.task.Timeout*float64(time.Second))+c.patience.overrun, func() {
 		overran.Store(true)
 		c.kill()
 	})
@@ -76,11 +76,11 @@ func (x *exchange) run(ctx context.Context, c *container) {
 	connected, disconnect := context.WithCancel(ctx)
 	tunnel := wire.NewTunnel(c.out, func(conn io.ReadWriteCloser) { x.proxy.Serve(connected, conn, x.record) })
 
-	x.job.CodeSize = len(x.code)
-	job, err := json.Marshal(x.job)
+	x.task.CodeSize = len(x.code)
+	task, err := json.Marshal(x.task)
 	if err == nil {
 		err = c.out.Send(wire.Frame{Kind: wire.Part, Channel: id, Payload: slices.Concat(x.code, x.input)},
-			wire.Frame{Kind: wire.Run, Channel: id, Payload: job})
+			wire.Frame{Kind: wire.Run, Channel: id, Payload: task})
 	}
 	for done := false; err == nil && !done; {
 		var frame wire.Frame
@@ -127,7 +127,7 @@ func (x *exchange) take(f wire.Frame, id uint32, tunnel *wire.Tunnel) (done bool
 	case f.Kind == wire.Stderr:
 		x.print(&x.errput, x.stderr, f.Payload)
 		return false, nil
-	case f.Kind == wire.Data && x.job.WantData && len(x.data)+len(f.Payload) <= maxDataBytes:
+	case f.Kind == wire.Data && x.task.WantData && len(x.data)+len(f.Payload) <= maxDataBytes:
 		x.data = append(x.data, f.Payload...)
 		return false, nil
 	case f.Kind == wire.Done && json.Unmarshal(f.Payload, &x.report) == nil:

@@ -56,7 +56,7 @@ func TestHostOutlastsARunnerThatHangsOrLies(t *testing.T) {
 				cancel()
 			}
 			box := &container{in: wire.NewReader(host), out: wire.NewWriter(host), patience: wait, kill: func() { host.Close() }, stderr: func() string { return "" }}
-			x := &exchange{job: wire.Job{WantData: true}}
+			x := &exchange{task: wire.Task{WantData: true}}
 			x.run(ctx, box)
 			if result := x.result(ctx.Err() != nil, box.info); result.KillReason != c.want || result.Success || result.ExitCode != exitKilled {
 				t.Errorf("got %+v", result)

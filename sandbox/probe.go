@@ -59,7 +59,7 @@ func (s *Sandbox) Probe(ctx context.Context) ([]Check, error) {
 		return nil, err
 	}
 	x := s.exchangeFor(Call{Code: runner.Probe, Input: input, WantData: true, Timeout: screenTimeout})
-	x.job.Kind, x.job.AllowImports = "probe", []string{}
+	x.task.Kind, x.task.AllowImports = "probe", []string{}
 	var seen inside
 	if err := s.ask(ctx, x, &seen); err != nil {
 		return nil, fmt.Errorf("probe the sandbox: %w", err)

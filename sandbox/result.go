@@ -94,15 +94,15 @@ func (x *exchange) whyKilled(reason KillReason, info engine.Info) string {
 	var why string
 	switch reason {
 	case KilledTimeout:
-		limit := time.Duration(x.job.Timeout * float64(time.Second)).Round(time.Millisecond)
+		limit := time.Duration(x.task.Timeout * float64(time.Second)).Round(time.Millisecond)
 		why = fmt.Sprintf("Stopped at the time limit of %s. Raise it with the call's timeout or with --timeout.", limit)
 	case KilledMemory:
 		why = "Stopped at " + memoryLimit(info)
 	case KilledCPU:
-		why = fmt.Sprintf("Stopped at the CPU limit of %d s. Raise cpu_seconds under [limits] in config.toml.", x.job.CPUSeconds)
+		why = fmt.Sprintf("Stopped at the CPU limit of %d s. Raise cpu_seconds under [limits] in config.toml.", x.task.CPUSeconds)
 	case KilledDisk:
 		why = fmt.Sprintf("Stopped at the disk limit of %s, for what one call writes to the workspace and for the size of a file that it writes. "+
-			"Raise disk under [limits] in config.toml.", size(x.job.DiskBytes))
+			"Raise disk under [limits] in config.toml.", size(x.task.DiskBytes))
 	case KilledCancelled:
 		why = "Cancelled."
 		if x.unwritable != nil {

@@ -58,9 +58,9 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 		call.Code, pipelines = screen.Watch(call.Code)
 	}
 	x := s.exchangeFor(call)
-	x.job.Stages = len(pipelines) > 0
-	x.job.Keep = s.config.KeepState && call.Language != Bash
-	x.job.Reset = s.reset.Swap(false)
+	x.task.Stages = len(pipelines) > 0
+	x.task.Keep = s.config.KeepState && call.Language != Bash
+	x.task.Reset = s.reset.Swap(false)
 	c := s.container
 	s.send(ctx, x)
 	if s.config.Fresh {
@@ -83,7 +83,7 @@ func (s *Sandbox) runIsolated(ctx context.Context, call Call) (Result, error) {
 		return Result{}, err
 	}
 	x, info := s.exchangeFor(call), s.container.info
-	x.job.Kind, x.job.AllowImports = "probe", []string{}
+	x.task.Kind, x.task.AllowImports = "probe", []string{}
 	s.send(ctx, x)
 	return x.result(ctx.Err() != nil, info), nil
 }
@@ -102,7 +102,7 @@ func (s *Sandbox) exchangeFor(call Call) *exchange {
 	limits := s.config.Limits
 	kept := capture{limit: limits.OutputBytes}
 	return &exchange{
-		job: wire.Job{
+		task: wire.Task{
 			Kind: string(cmp.Or(call.Language, Python)), Filename: call.Filename, Args: append([]string{}, call.Args...),
 			Echo: call.Echo, Pipefail: call.Pipefail, WantData: call.WantData && call.Language != Bash,
 			AllowImports: append([]string{}, s.config.AllowImports...),
@@ -153,14 +153,14 @@ func (s *Sandbox) screen(ctx context.Context, call Call) (findings []Finding, er
 		return findings, nil
 	}
 	x := s.exchangeFor(Call{Code: call.Code, WantData: true, Timeout: screenTimeout})
-	x.job.Kind = "screen"
+	x.task.Kind = "screen"
 	if err := s.ask(ctx, x, &findings); err != nil {
 		return nil, fmt.Errorf("screen the code: %w", err)
 	}
 	return findings, nil
 }
 
-// ask runs a job of the sandbox's own, and decodes its data into answer.
+// ask runs a task of the sandbox's own, and decodes its data into answer.
 func (s *Sandbox) ask(ctx context.Context, x *exchange, answer any) error {
 	if err := s.ready(ctx); err != nil {
 		return err

@@ -22,20 +22,20 @@ func (k *keptState) lose(because string) {
 func (k *keptState) notes(x *exchange) (notes []string) {
 	const again = "Variables and imports from earlier calls are gone; define them again."
 	// After a broken exchange there is no report to tell when it happened.
-	goneBefore := k.lostBecause != "" || x.job.Keep && !x.report.Resumed && x.broken == nil
+	goneBefore := k.lostBecause != "" || x.task.Keep && !x.report.Resumed && x.broken == nil
 	switch {
-	case k.held && x.job.Reset:
+	case k.held && x.task.Reset:
 		notes = append(notes, "Python state was reset before this call. "+again)
 	case k.held && goneBefore:
 		notes = append(notes, fmt.Sprintf("Python state was lost before this call: %s. %s", cmp.Or(k.lostBecause, "its process had ended"), again))
 	}
-	atStake := x.job.Keep || k.held && len(notes) == 0
+	atStake := x.task.Keep || k.held && len(notes) == 0
 	if atStake && !x.report.Kept {
 		notes = append(notes, "Python state was lost with this call. "+again)
 	}
 	if x.report.Kept && x.report.Threads > 0 {
 		notes = append(notes, fmt.Sprintf("Threads that are still running (%d) are paused until the next Python call.", x.report.Threads))
 	}
-	k.held, k.lostBecause = x.report.Kept && (x.job.Keep || k.held), ""
+	k.held, k.lostBecause = x.report.Kept && (x.task.Keep || k.held), ""
 	return notes
 }

@@ -1,7 +1,7 @@
 package wire
 
-// Job is the payload of Run. Lists must not be null.
-type Job struct {
+// Task is the payload of Run. Lists must not be null.
+type Task struct {
 	// Kind is "python", "bash", "screen", or "probe" for Python that imports nothing that a call could have written.
 	Kind string `json:"kind"`
 	// CodeSize says where the code ends and the input begins in the parts that came before.

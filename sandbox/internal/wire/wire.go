@@ -18,9 +18,9 @@ type Kind byte
 
 // Frames from the host. The channel is the call's number.
 const (
-	// Part is a piece of the next job's code, followed by its input.
+	// Part is a piece of the next task's code, followed by its input.
 	Part Kind = 'p'
-	// Run holds a Job and starts it.
+	// Run holds a Task and starts it.
 	Run    Kind = 'r'
 	Cancel Kind = 'c'
 	Ping   Kind = 'g'

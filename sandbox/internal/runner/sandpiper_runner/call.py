@@ -35,10 +35,10 @@ def _signal(pid: int, number: int) -> None:
 
 
 class Call:
-    def __init__(self, loop: Loop, meters: Meters, settings: dict[str, Any], job: dict[str, Any]) -> None:
-        self.loop, self.pool, self.meters, self.settings, self.job = loop, loop.pool, meters, settings, job
-        self.deadline = time.monotonic() + job["timeout"]
-        self.disk = Disk(job["disk_bytes"])
+    def __init__(self, loop: Loop, meters: Meters, settings: dict[str, Any], task: dict[str, Any]) -> None:
+        self.loop, self.pool, self.meters, self.settings, self.task = loop, loop.pool, meters, settings, task
+        self.deadline = time.monotonic() + task["timeout"]
+        self.disk = Disk(task["disk_bytes"])
         self.reason = ""
         self.cpu_before = self.cpu_seconds = 0.0
         self.peak_memory = 0
@@ -46,7 +46,7 @@ class Call:
         self.report: dict[str, Any] = {"exit_code": 137}
 
     def run(self) -> None:
-        if self.job["reset"]:
+        if self.task["reset"]:
             self.pool.drop_kept()
         self.loop.reap()
         try:
@@ -61,15 +61,15 @@ class Call:
             self._sweep()
         self.loop.watched = 0
         self.report.update(reason=self.reason, kept=self.pool.kept is not None)
-        self.loop.stream.send(frames.DONE, self.job["id"], json.dumps(self.report).encode())
+        self.loop.stream.send(frames.DONE, self.task["id"], json.dumps(self.report).encode())
 
     def _take(self) -> Worker:
-        if self.job["keep"] and self.pool.kept is not None:
+        if self.task["keep"] and self.pool.kept is not None:
             self.report["resumed"] = True
             worker, self.pool.kept = self.pool.kept, None
             self.cpu_before = procs.Stat(worker.pid).cpu_seconds
             return worker
-        return self.pool.take(self.job, self.settings["preload"], self._await)
+        return self.pool.take(self.task, self.settings["preload"], self._await)
 
     def _release(self, worker: Worker, keep: bool) -> None:
         if keep:
@@ -84,7 +84,7 @@ class Call:
         return False
 
     def _interrupted(self) -> bool:
-        if self.loop.cancelled == self.job["id"]:
+        if self.loop.cancelled == self.task["id"]:
             self.reason = self.reason or "cancelled"
         elif time.monotonic() >= self.deadline:
             self.reason = self.reason or "timeout"
@@ -94,7 +94,7 @@ class Call:
         self.loop.watch(worker.pid)
         keep = False
         try:
-            answer = worker.give(self.job)
+            answer = worker.give(self.task)
             _signal(worker.pid, signal.SIGCONT)
             with open(answer, "rb", buffering=0) as file:
                 finished = self._watch(worker)
@@ -103,9 +103,9 @@ class Call:
                 keep = keep and self.pool.kept is worker
                 self._drain(worker)
                 self._conclude(finished)
-                if self.job["stages"]:
+                if self.task["stages"]:
                     self.report["stages"] = os.pread(file.fileno(), MAX_STAGES_BYTES, 0).decode(errors="replace")
-                if self.job["want_data"] and self.report["exit_code"] == 0:
+                if self.task["want_data"] and self.report["exit_code"] == 0:
                     self._send_data(os.pread(file.fileno(), min(os.fstat(answer).st_size, execute.MAX_DATA + 1), 0))
         finally:
             self._release(worker, keep)
@@ -114,7 +114,7 @@ class Call:
     def _watch(self, worker: Worker) -> int | None:
         """Waits for the end of the call. Returns its exit status if the worker lives on to keep its state."""
         kinds = dict(zip(worker.pipes, (frames.STDOUT, frames.STDERR)))
-        control = [worker.control.fileno()] if self.job["keep"] else []
+        control = [worker.control.fileno()] if self.task["keep"] else []
         tick = self.settings["tick"]
         self.last_seen = time.monotonic()
         next_check = self.last_seen + tick
@@ -130,7 +130,7 @@ class Call:
                         return data[0]
                     control = []
                 elif data:
-                    self.loop.stream.send(kinds[ready], self.job["id"], data)
+                    self.loop.stream.send(kinds[ready], self.task["id"], data)
                 else:
                     del kinds[ready]
             if time.monotonic() >= next_check and self.loop.status is None:
@@ -156,7 +156,7 @@ class Call:
             self.pool.drop_libraries(but=procs.Stat(worker.pid).parent)  # the call needs the room more
         if self.settings["memory_ceiling"] and memory > self.settings["memory_ceiling"]:
             self.reason = "memory"
-        elif self.cpu_seconds - self.cpu_before > self.job["cpu_seconds"]:
+        elif self.cpu_seconds - self.cpu_before > self.task["cpu_seconds"]:
             self.reason = "cpu"
         elif self.disk.exceeded(self.loop.written, pids):
             self.reason = "disk"
@@ -212,7 +212,7 @@ class Call:
         for pipe, kind in zip(worker.pipes, (frames.STDOUT, frames.STDERR)):
             with contextlib.suppress(BlockingIOError):
                 while data := os.read(pipe, 1 << 16):
-                    self.loop.stream.send(kind, self.job["id"], data)
+                    self.loop.stream.send(kind, self.task["id"], data)
 
     def _conclude(self, finished: int | None) -> None:
         status = finished if finished is not None else self.loop.status
@@ -239,7 +239,7 @@ class Call:
 
     def _send_data(self, answer: bytes) -> None:
         if answer.startswith(b"d"):
-            self.loop.stream.send(frames.DATA, self.job["id"], answer[1:])
+            self.loop.stream.send(frames.DATA, self.task["id"], answer[1:])
         elif answer:
             self.report["data_error"] = answer[1:501].decode(errors="replace")
 

@@ -22,50 +22,50 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    Job = dict[str, Any]
+    Task = dict[str, Any]
 
 MAX_DATA = 16 << 20
 
 _sources: dict[str, Any] = {}
 
 
-def start(job: Job) -> None:
+def start(task: Task) -> None:
     """Sets up a new `__main__`. Nothing here keeps hold of it, so that it is finalized as usual."""
     gc.freeze()  # the worker's own socket has a finalizer, which would force the slow shutdown
     main = sys.modules["__main__"] = ModuleType("__main__")
-    imports = job["allow_imports"]
+    imports = task["allow_imports"]
     vars(main).update(__builtins__=allow.restricted_builtins(imports) if imports else builtins, __annotations__={})
-    if job["kind"] != "probe":
+    if task["kind"] != "probe":
         sys.path[:] = fresh.call_path
-    if os.path.isfile(job["filename"]) and sys.path[:1] == [""]:
-        sys.path[0] = os.path.dirname(os.path.realpath(job["filename"]))
+    if os.path.isfile(task["filename"]) and sys.path[:1] == [""]:
+        sys.path[0] = os.path.dirname(os.path.realpath(task["filename"]))
     figures.install()
 
 
-def run(job: Job, label: str) -> tuple[int, bytes]:
+def run(task: Task, label: str) -> tuple[int, bytes]:
     """Returns the exit status, and `result` as b"d" + JSON or b"e" + the reason why it is not JSON."""
-    filename = job["filename"] or label
+    filename = task["filename"] or label
     names = vars(sys.modules["__main__"])
-    sys.argv = [job["filename"] or "-c", *job["args"]]
+    sys.argv = [task["filename"] or "-c", *task["args"]]
     if not filename.startswith("<"):
         names["__file__"] = filename
     # As text, like `python3 -c`: a coding line must not make other code run than was shown and screened.
-    code = job["code"].decode("utf-8", "replace").removeprefix("\ufeff")
-    _remember_source(filename, job["code"])
+    code = task["code"].decode("utf-8", "replace").removeprefix("\ufeff")
+    _remember_source(filename, task["code"])
     try:
-        if job["input"]:
+        if task["input"]:
             with _any_integer():
-                names["INPUT_DATA"] = json.loads(job["input"])
-        elif job["want_data"]:
+                names["INPUT_DATA"] = json.loads(task["input"])
+        elif task["want_data"]:
             names.setdefault("INPUT_DATA", None)
-        _evaluate(code, filename, names, job["echo"])
+        _evaluate(code, filename, names, task["echo"])
         status = 0
     except SystemExit as stop:
         status = _exit_status(stop.code)
     except BaseException as error:
         _report(error)
         status = 130 if isinstance(error, KeyboardInterrupt) else 1
-    return status, _encode(names["result"]) if job["want_data"] and status == 0 and "result" in names else b""
+    return status, _encode(names["result"]) if task["want_data"] and status == 0 and "result" in names else b""
 
 
 def _evaluate(code: str, filename: str, names: dict[str, Any], echo: bool) -> None:

@@ -23,7 +23,7 @@ class Loop:
         self.stream, self.tunnel = stream, tunnel
         self.pool = Pool()
         self.parts: list[bytes] = []
-        self.jobs: list[dict[str, Any]] = []
+        self.tasks: list[dict[str, Any]] = []
         self.cancelled = 0
         # What is known of the processes of the present call.
         self.watched = 0
@@ -74,10 +74,10 @@ class Loop:
         elif kind == frames.PART:
             self.parts.append(payload)
         elif kind == frames.RUN:
-            job, body = json.loads(payload), b"".join(self.parts)
+            task, body = json.loads(payload), b"".join(self.parts)
             self.parts.clear()
-            self.jobs.append(
-                {**job, "id": channel, "code": body[: job["code_size"]], "input": body[job["code_size"] :]}
+            self.tasks.append(
+                {**task, "id": channel, "code": body[: task["code_size"]], "input": body[task["code_size"] :]}
             )
         elif kind == frames.CANCEL:
             self.cancelled = channel

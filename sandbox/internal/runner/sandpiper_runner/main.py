@@ -47,17 +47,17 @@ def _share_figures(sources: dict[str, str]) -> None:
                 file.write(source)
 
 
-def _screened_here(loop: Loop, job: dict[str, Any]) -> bool:
+def _screened_here(loop: Loop, task: dict[str, Any]) -> bool:
     """Screens short code without a fork, which costs ten times the work. It is only parsed, never run."""
-    if job["kind"] != "screen" or job["reset"] or len(job["code"]) > SHORT_CODE:
+    if task["kind"] != "screen" or task["reset"] or len(task["code"]) > SHORT_CODE:
         return False
     try:
-        findings = worker.findings(job)
+        findings = worker.findings(task)
     except Exception:
         return False  # a worker reports it
-    loop.stream.send(frames.DATA, job["id"], findings)
+    loop.stream.send(frames.DATA, task["id"], findings)
     report = {"exit_code": 0, "kept": loop.pool.kept is not None}
-    loop.stream.send(frames.DONE, job["id"], json.dumps(report).encode())
+    loop.stream.send(frames.DONE, task["id"], json.dumps(report).encode())
     return True
 
 
@@ -80,8 +80,8 @@ def main(modules: dict[str, ModuleType], path: list[str], sources: dict[str, str
     stream.send(frames.PONG, 0)
     while True:
         loop.pool.refill()
-        while not loop.jobs:
+        while not loop.tasks:
             loop.wait([], None)
-        job = loop.jobs.pop(0)
-        if not _screened_here(loop, job):
-            Call(loop, meters, settings, job).run()
+        task = loop.tasks.pop(0)
+        if not _screened_here(loop, task):
+            Call(loop, meters, settings, task).run()

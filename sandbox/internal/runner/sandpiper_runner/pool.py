@@ -49,12 +49,12 @@ class Worker:
         self.pid, self.control = pid, control
         self.pipes: list[int] = []
 
-    def give(self, job: dict[str, Any]) -> int:
-        """Starts the job, and returns the memory file that takes its answer."""
-        file = os.memfd_create("job")
+    def give(self, task: dict[str, Any]) -> int:
+        """Starts the task, and returns the memory file that takes its answer."""
+        file = os.memfd_create("task")
         ends = []
         try:
-            os.pwrite(file, marshal.dumps(job), 0)
+            os.pwrite(file, marshal.dumps(task), 0)
             while len(self.pipes) < 2:
                 reader, writer = os.pipe()
                 os.set_blocking(reader, False)
@@ -133,13 +133,13 @@ class Pool:
             for server in self.servers.values():
                 server.order()
 
-    def take(self, job: dict[str, Any], preloading: bool, wait: Wait) -> Worker:
+    def take(self, task: dict[str, Any], preloading: bool, wait: Wait) -> Worker:
         # A worker that keeps state is stopped and woken, which only its parent can follow.
-        if not job["keep"]:
-            library, names = preload.choose(job["code"]) if preloading and job["kind"] == "python" else ("", set())
-            if library and library not in self.missing and not preload.shadowed(names, job["filename"]):
+        if not task["keep"]:
+            library, names = preload.choose(task["code"]) if preloading and task["kind"] == "python" else ("", set())
+            if library and library not in self.missing and not preload.shadowed(names, task["filename"]):
                 server = self._loaded(library, wait)
-                if server and not preload.shadowed(server.names, job["filename"]) and (ready := _spare(server, wait)):
+                if server and not preload.shadowed(server.names, task["filename"]) and (ready := _spare(server, wait)):
                     return ready
             if (server := self._loaded("", wait)) and (ready := _spare(server, wait)):
                 return ready

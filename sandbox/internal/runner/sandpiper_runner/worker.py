@@ -1,4 +1,4 @@
-"""The process that runs a call. It is forked ahead of time, and waits for its job."""
+"""The process that runs a call. It is forked ahead of time, and waits for its task."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-    Job = dict[str, Any]
+    Task = dict[str, Any]
 
 # Linux refuses a single argument of 128 KiB.
 MAX_ARGUMENT = 100_000
@@ -44,59 +44,59 @@ def send(control: socket.socket, *descriptors: int) -> None:
 
 
 def serve(control: socket.socket) -> NoReturn:
-    job, answer = _next_job(control)
+    task, answer = _next_task(control)
     pid = os.getpid()
-    _become_call(job)
-    if not job["keep"]:
+    _become_call(task)
+    if not task["keep"]:
         control.close()
-    if job["kind"] == "screen":
+    if task["kind"] == "screen":
         with fresh.own_imports():
-            _answer(answer, b"d" + findings(job))
+            _answer(answer, b"d" + findings(task))
         os._exit(0)
-    if job["kind"] == "bash":
-        _exec_bash(job["code"], job["args"], job["pipefail"])
+    if task["kind"] == "bash":
+        _exec_bash(task["code"], task["args"], task["pipefail"])
 
-    execute.start(job)
-    if job["keep"]:
+    execute.start(task)
+    if task["keep"]:
         control = socket.socket(fileno=_move_up(control.detach()))
     count = 1
     while True:
-        status, data = execute.run(job, f"<call {count}>" if job["keep"] else "<call>")
+        status, data = execute.run(task, f"<call {count}>" if task["keep"] else "<call>")
         # A process that the code forked comes through here too.
         if os.getpid() != pid:
             fresh.exit_process(status)
         _answer(answer, data)
-        if not job["keep"]:
+        if not task["keep"]:
             fresh.exit_process(status)
         with contextlib.suppress(Exception):
             sys.stdout.flush()
             sys.stderr.flush()
         control.send(bytes([status]))
-        job, answer = _next_job(control)
+        task, answer = _next_task(control)
         count += 1
         with contextlib.suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
 
 
-def findings(job: Job) -> bytes:
-    return json.dumps(_screen(job["code"].decode("utf-8-sig", "replace"), job["allow_imports"])).encode()
+def findings(task: Task) -> bytes:
+    return json.dumps(_screen(task["code"].decode("utf-8-sig", "replace"), task["allow_imports"])).encode()
 
 
-def _next_job(control: socket.socket) -> tuple[Job, int]:
-    """The job comes in a memory file, which also takes the answer. A first job brings the output pipes."""
+def _next_task(control: socket.socket) -> tuple[Task, int]:
+    """The task comes in a memory file, which also takes the answer. A first task brings the output pipes."""
     file, *pipes = receive(control)
     for target, pipe in enumerate(pipes, 1):
         os.dup2(pipe, target)
         os.close(pipe)
-    job: Job = marshal.loads(os.pread(file, os.fstat(file).st_size, 0))
+    task: Task = marshal.loads(os.pread(file, os.fstat(file).st_size, 0))
     os.ftruncate(file, 0)
-    if job["stages"]:
+    if task["stages"]:
         os.dup2(file, STAGES_DESCRIPTOR)
-    if job["want_data"]:
-        return job, _move_up(file)
+    if task["want_data"]:
+        return task, _move_up(file)
     os.close(file)
-    return job, -1
+    return task, -1
 
 
 def _move_up(descriptor: int) -> int:
@@ -112,7 +112,7 @@ def _answer(file: int, data: bytes) -> None:
             os.close(file)
 
 
-def _become_call(job: Job) -> None:
+def _become_call(task: Task) -> None:
     os.setsid()
     fresh.set_dumpable(True)
     # When memory runs out, the kernel should pick the call and not the runner.
@@ -123,9 +123,9 @@ def _become_call(job: Job) -> None:
         finally:
             os.close(file)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if job["kind"] != "screen":
+    if task["kind"] != "screen":
         with contextlib.suppress(ValueError):  # the engine's own limit is lower
-            resource.setrlimit(resource.RLIMIT_FSIZE, (job["disk_bytes"], job["disk_bytes"]))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (task["disk_bytes"], task["disk_bytes"]))
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 
 
