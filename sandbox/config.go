@@ -1,6 +1,9 @@
 package sandbox
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // The deadline of a call that names none, and the longest that a model or an HTTP client may ask for.
 const (
@@ -27,6 +30,9 @@ type Config struct {
 	BuildDir string
 	// Project, when set, adds a project's dependencies to the image.
 	Project *Project
+	// Cache, when set, is the host folder at /cache, where compilers keep their work. Calls can write it in a trial too,
+	// so give a trial one of its own. Without it, a Project gets a /cache in memory.
+	Cache string
 	// Engine is "auto" (the default), "docker" or "bubblewrap".
 	Engine string
 	Mounts []Mount
@@ -72,6 +78,9 @@ type Limits struct {
 	OutputBytes int
 }
 
+// CacheBytes is the size of /cache at which a call that writes much is stopped. Emptying it is up to the caller.
+func (l Limits) CacheBytes() int64 { return 8 * cmp.Or(l.DiskBytes, defaultDiskBytes) }
+
 // Info describes a running sandbox.
 type Info struct {
 	// Engine is "docker", "podman" or "bubblewrap".
@@ -82,7 +91,7 @@ type Info struct {
 	Network bool
 	// Root is set when calls run as uid 0, with no capabilities.
 	Root bool
-	// Writable lists where calls can write to host folders outside the workspace.
+	// Writable lists where calls can write to host folders outside the workspace, apart from Config.Cache.
 	Writable []string
 	// Warnings name each limit that the engine dropped or cannot enforce.
 	Warnings []string

@@ -52,7 +52,7 @@ func (c Config) spec() engine.Spec {
 	spec := engine.Spec{
 		Workspace: c.Workspace, Compose: c.Compose, ComposeFile: c.ComposeFile, Dockerfile: c.Dockerfile,
 		Project: (*engine.Project)(c.Project), Protected: c.Protected, Progress: c.Progress,
-		ComposeOrigin: c.ComposeOrigin, BuildDir: c.BuildDir, ComposeTested: c.ComposeTested,
+		ComposeOrigin: c.ComposeOrigin, BuildDir: c.BuildDir, ComposeTested: c.ComposeTested, Cache: c.Cache,
 	}
 	if c.Trial != "" {
 		spec.Workspace, spec.CopyOf = c.Trial, c.Workspace

@@ -25,6 +25,9 @@ func FootprintOf(config Config) (f Footprint, err error) {
 	if config.Workspace != "" {
 		f.Writes = append(f.Writes, absolute(config.Workspace))
 	}
+	if config.Cache != "" {
+		f.Writes = append(f.Writes, absolute(config.Cache))
+	}
 	for _, mount := range config.Mounts {
 		if mount.Writable {
 			f.Writes = append(f.Writes, absolute(mount.Host))

@@ -101,8 +101,8 @@ func (x *exchange) whyKilled(reason KillReason, info engine.Info) string {
 	case KilledCPU:
 		why = fmt.Sprintf("Stopped at the CPU limit of %d s. Raise cpu_seconds under [limits] in config.toml.", x.task.CPUSeconds)
 	case KilledDisk:
-		why = fmt.Sprintf("Stopped at the disk limit of %s, for what one call writes to the workspace and for the size of a file that it writes. "+
-			"Raise disk under [limits] in config.toml.", size(x.task.DiskBytes))
+		why = fmt.Sprintf("Stopped at the disk limit of %s, for what one call writes to the workspace and for the size of a file that it writes, "+
+			"or of %s for all in /cache. Raise disk under [limits] in config.toml.", size(x.task.DiskBytes), size(Limits{DiskBytes: x.task.DiskBytes}.CacheBytes()))
 	case KilledCancelled:
 		why = "Cancelled."
 		if x.unwritable != nil {

@@ -101,7 +101,7 @@ func buildCommand(f *flags) *cobra.Command {
 
 func pruneCommand(f *flags) *cobra.Command {
 	command := &cobra.Command{
-		Use: "prune", Short: "Remove containers left by a crash, outdated images, and unused copies in the cache", Args: cobra.NoArgs,
+		Use: "prune", Short: "Remove containers left by a crash, outdated images, build caches and unused copies", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			s, err := f.settings(command)
 			if err != nil {

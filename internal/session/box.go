@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/session/setup"
 	"sandpiper/internal/text/english"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
@@ -17,6 +18,7 @@ type box struct {
 	session *core
 	// trialDir, when set, is the throwaway copy that stands in for the workspace.
 	trialDir string
+	cache    setup.BuildCache
 
 	mu      sync.Mutex
 	opening *opening
@@ -56,14 +58,14 @@ func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
 			return nil, err
 		}
 		config.Trial, config.KeepState = b.trialDir, false
-		return sandbox.Open(ctx, config)
+		return b.cache.Open(ctx, config)
 	}
 	s.user.Show(events.Status{Part: events.SandboxPart, Text: "starting the sandbox"})
 	var opened *sandbox.Sandbox
 	if err == nil {
 		const job = "Building the sandbox image"
 		config.Progress = func(line string) { s.user.Show(events.Progress{Job: job, Line: line}) }
-		opened, err = sandbox.Open(ctx, config)
+		opened, err = b.cache.Open(ctx, config)
 		s.user.Show(events.Progress{Job: job, Finished: true})
 	}
 	if err != nil {
@@ -140,7 +142,9 @@ func (b *box) Run(ctx context.Context, call sandbox.Call) (sandbox.Result, error
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	return opened.Run(ctx, call)
+	result, err := opened.Run(ctx, call)
+	result.Notes = append(result.Notes, b.cache.Trim()...)
+	return result, err
 }
 
 func (b *box) Screen(ctx context.Context, call sandbox.Call) ([]sandbox.Finding, error) {
@@ -167,6 +171,7 @@ func (b *box) close() {
 		if <-o.done; o.sandbox != nil {
 			o.sandbox.Close()
 		}
+		b.cache.Close()
 		b.opening = nil
 	}
 }

@@ -24,6 +24,10 @@ func (s *sandboxes) onCopy(ctx context.Context, dir string) (tools.Sandbox, erro
 	if s.copyBox == nil {
 		s.copyBox = &box{session: s.core, trialDir: dir}
 	}
+	// The copy's files go back in time, which make and cargo would take for no change; and no run may sway the next.
+	if err := s.copyBox.cache.Empty(); err != nil {
+		return nil, fmt.Errorf("empty the copy's build cache: %w", err)
+	}
 	return s.copyBox.get(ctx)
 }
 

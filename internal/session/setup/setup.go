@@ -135,8 +135,7 @@ func (s Setup) withProjectFiles(box sandbox.Config, frozen string) sandbox.Confi
 	return box
 }
 
-// PruneCache removes the frozen copies that no running Sandpiper uses and no project's image rests on, and names them.
-func PruneCache() ([]string, error) {
+func pruneCopies() ([]string, error) {
 	keep, err := trust.Values(xdg.State(), builtFrom)
 	if err != nil {
 		return nil, err

@@ -107,7 +107,7 @@ func (s *Service) Binds() (binds []Bind, warnings []string, err error) {
 // Writable lists where calls can write to host folders that lie outside the workspace.
 func (s *Service) Writable() (targets []string) {
 	for _, bind := range s.binds {
-		if _, inside := within(resolve(s.workspace), resolve(bind.Source)); !bind.ReadOnly && (s.workspace == "" || !inside) {
+		if _, inside := within(resolve(s.workspace), resolve(bind.Source)); !bind.ReadOnly && (s.workspace == "" || !inside) && bind.Source != s.cache {
 			targets = append(targets, bind.Target)
 		}
 	}

@@ -47,6 +47,7 @@ type Service struct {
 	workspace string
 	binds     []Bind
 	protected []string
+	cache     string
 }
 
 // Network reports whether the sandbox has one.
@@ -191,6 +192,9 @@ func (s *Service) add(spec engine.Spec) error {
 	s.workspace = spec.Workspace
 	if spec.Project != nil {
 		s.raise(*spec.Project)
+	}
+	if !taken[cacheDir] {
+		s.addCache(spec)
 	}
 	return nil
 }

@@ -18,8 +18,8 @@ type Spec struct {
 	// Protected lists paths in the workspace to mount read-only where they exist.
 	Protected []string
 	// These are as in sandbox.Config.
-	ComposeOrigin, BuildDir string
-	ComposeTested           bool
+	ComposeOrigin, BuildDir, Cache string
+	ComposeTested                  bool
 	// CopyOf, when set, is the folder that Workspace stands in for. Mounts from outside it are then read-only.
 	CopyOf string
 	// Progress, when set, gets each line of an image build.

@@ -9,6 +9,8 @@ import time
 from . import procs
 
 WORKSPACE = "/workspace"
+# All in the cache may take so many times what a call may add to the workspace, as in Limits.CacheBytes.
+CACHE, CACHE_SHARE = "/cache", 8
 # The clock that file times come from.
 CLOCK_REALTIME_COARSE = 5
 
@@ -65,19 +67,20 @@ class Disk:
         at_most = max(written, self.free_before - (free_bytes(WORKSPACE) or 0))
         if at_most < (self.limit if last else self.next_walk):
             return False
-        changed = self._changed_bytes()
+        changed = self._bytes(WORKSPACE, self.since)
         self.next_walk = at_most + max(self.limit - changed, self.limit // 16)
-        return changed >= self.limit
+        return changed >= self.limit or self._bytes(CACHE, 0) >= CACHE_SHARE * self.limit
 
-    def _changed_bytes(self) -> int:
+    @staticmethod
+    def _bytes(top: str, since: int) -> int:
         sizes: dict[int, int] = {}
-        folders = [WORKSPACE]
+        folders = [top]
         while folders:
             with contextlib.suppress(OSError), os.scandir(folders.pop()) as entries:
                 for entry in entries:
                     with contextlib.suppress(OSError):
                         if entry.is_dir(follow_symlinks=False):
                             folders.append(entry.path)
-                        elif (info := entry.stat(follow_symlinks=False)).st_ctime_ns >= self.since:
+                        elif (info := entry.stat(follow_symlinks=False)).st_ctime_ns >= since:
                             sizes[info.st_ino] = info.st_blocks * 512
         return sum(sizes.values())
