@@ -14,7 +14,6 @@ import (
 	"sandpiper/internal/agent/intent"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/english"
 	"sandpiper/internal/tools"
 	"sandpiper/llm"
 )
@@ -95,7 +94,7 @@ func (s *Series) search(ctx context.Context) (best *Result, err error) {
 		if result.Check == events.CheckNotRun {
 			break // a check that cannot run judges no later attempt either
 		}
-		s.Recorder.Notice(events.Info, "Attempt %d %s.", number, verdict(result))
+		s.Recorder.Notice(events.Info, "Attempt %d %s.", number, shortfall(result))
 	}
 	return best, nil
 }
@@ -148,22 +147,14 @@ func nearer(a, b Result) bool {
 	return slices.Compare(rank(a), rank(b)) >= 0
 }
 
-func verdict(r Result) string {
-	var words string
+func shortfall(r Result) string {
 	switch {
 	case len(r.Changes) == 0:
 		return "changed no file"
-	case r.Check == events.CheckPassed:
-		words = "passed the check"
-	case r.Check == events.CheckFailed:
-		words = "failed the check"
-	default:
-		return "changed " + english.Count(len(r.Changes), "file") + ", unchecked"
+	case r.CheckDetail != "":
+		return "failed the check (" + r.CheckDetail + ")"
 	}
-	if r.CheckDetail != "" {
-		words += " (" + r.CheckDetail + ")"
-	}
-	return words
+	return "failed the check"
 }
 
 // Forget takes the attempts of the present turn out of the model's view, which would else take their work for real.

@@ -25,13 +25,13 @@ func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error)
 	}
 	shown := best.Receipt
 	shown.Changes = changes
-	if shown = s.receipt(ctx, shown); best.Check == events.CheckFailed && s.Count > 1 {
+	shown = s.receipt(ctx, shown)
+	summary := fmt.Sprintf("attempt %d of %d", best.number, s.Count)
+	if best.Check == events.CheckFailed && s.Count > 1 {
+		summary += ", the nearest: none passed"
 		s.Recorder.Notice(events.Warning, "No attempt passed the check. The nearest is attempt %d.", best.number)
 	}
-	card := tools.Card{
-		ID: reply.NewCallID(), Tool: "apply", Place: tools.HostWrites, Source: patch(changes), Language: "diff",
-		Summary: fmt.Sprintf("attempt %d of %d, which %s", best.number, s.Count, verdict(best)),
-	}
+	card := tools.Card{ID: reply.NewCallID(), Tool: "apply", Place: tools.HostWrites, Summary: summary, Source: patch(changes), Language: "diff"}
 	for _, line := range conversation.ReceiptLines(shown) {
 		card.Notes = append(card.Notes, line.Text)
 	}
