@@ -23,7 +23,7 @@ func TestCardKeys(t *testing.T) {
 		want events.Decision
 	}{
 		{[]string{"y"}, allow},
-		{[]string{"a"}, events.Decision{Verdict: events.AllowTool}},
+		{[]string{"a"}, events.Decision{Verdict: events.AllowForRun}},
 		{[]string{"t"}, events.Decision{Verdict: events.Try}},
 		{[]string{"n", "enter"}, events.Decision{}},
 		{[]string{"n", "t", "r", "y", " ", "a", "enter"}, events.Decision{Reason: "try a"}},

@@ -60,7 +60,7 @@ func TestAllowingTheCheckIsNotAllowingTheShell(t *testing.T) {
 	reply := a.Armed(tools.Card{ID: "1", Tool: "check", Place: tools.InSandbox, Source: "pytest -q", Language: "bash"})
 	a.Shows("a allow just this check for this run")
 	a.Press("a")
-	answered(t, reply, events.Decision{Verdict: events.AllowTool})
+	answered(t, reply, events.Decision{Verdict: events.AllowForRun})
 }
 
 func TestAFullWindowIsToldOnce(t *testing.T) {

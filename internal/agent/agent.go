@@ -19,6 +19,7 @@ type Agent struct {
 	Recorder *conversation.Recorder
 	Replies  *reply.Requester
 	Calls    *call.Runner
+	Steering *Steering
 	// MaxSteps is how many replies a turn gets before the user is asked whether to go on.
 	MaxSteps int
 }
@@ -27,6 +28,8 @@ type Agent struct {
 type Helpers struct {
 	// Brief, when set, runs before the first request.
 	Brief func(context.Context, *Turn) error
+	// Compose, which is required, makes a message sent during the turn ready for the model, or says that it cannot be.
+	Compose func(text string) (events.Steered, error)
 	// Enough, when set, says that a reply can end with the text that it has so far.
 	Enough func(text string) bool
 	// Reviewers see each reply that has no call, in this order, until one objects.
@@ -70,6 +73,7 @@ func (a *Agent) Work(ctx context.Context, request string, helpers Helpers) (*Tur
 
 // End closes a turn whose work ended with err.
 func (a *Agent) End(ctx context.Context, err error, receipt func(context.Context) events.Receipt) events.TurnEnded {
+	a.Steering.Close()
 	a.Calls.CloseAll(ctx, events.Cancelled)
 	ended := events.TurnEnded{Reason: a.explain(ctx, err), Receipt: receipt(context.WithoutCancel(ctx))}
 	a.Recorder.Record(ended)
@@ -88,6 +92,9 @@ func (a *Agent) loop(ctx context.Context, turn *Turn, helpers Helpers) error {
 		if err != nil {
 			return err
 		}
+		if a.steer(helpers) {
+			next.RequireCall = false // the user may want no call at all
+		}
 		next.Enough = helpers.Enough
 		if turn.Reply, err = a.Replies.Get(ctx, next); err != nil {
 			return err
@@ -100,6 +107,9 @@ func (a *Agent) loop(ctx context.Context, turn *Turn, helpers Helpers) error {
 			continue
 		}
 		objection, err := review(ctx, turn, helpers.Reviewers)
+		if objection == nil && err == nil && !a.Steering.closeIfEmpty() {
+			objection = &Objection{}
+		}
 		if objection == nil || err != nil {
 			return errors.Join(err, a.Recorder.Fault())
 		}
@@ -111,6 +121,22 @@ func (a *Agent) loop(ctx context.Context, turn *Turn, helpers Helpers) error {
 		}
 		next = objection.Next
 	}
+}
+
+// steer records the messages that the user has sent since the last step, and reports whether there were any.
+func (a *Agent) steer(helpers Helpers) bool {
+	messages := a.Steering.take()
+	for _, text := range messages {
+		steered, err := helpers.Compose(text)
+		if err != nil {
+			// It stays with its sender, and later ones must not overtake it.
+			a.Steering.Close()
+			a.Recorder.Notice(events.Warning, "Your message cannot join this turn: %v", err)
+			break
+		}
+		a.Recorder.Record(steered)
+	}
+	return len(messages) > 0
 }
 
 func review(ctx context.Context, turn *Turn, reviewers []Reviewer) (*Objection, error) {

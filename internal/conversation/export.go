@@ -85,6 +85,8 @@ func (x exporter) retell(event events.Event, at string) string {
 		return x.quote(fmt.Sprintf("Model: %s at %s, with a window of %d tokens.", e.Model, e.Server, e.Window))
 	case events.TurnStarted:
 		return fmt.Sprintf("## You, %s\n\n%s", at, literal(x.hide(e.Text)))
+	case events.Steered:
+		return fmt.Sprintf("## You, during the turn, %s\n\n%s", at, literal(x.hide(e.Text)))
 	case events.Replied:
 		if e.Text != "" {
 			return "## Assistant\n\n" + contained(x.hide(e.Text))
@@ -96,7 +98,11 @@ func (x exporter) retell(event events.Event, at string) string {
 		}
 		return heading + fenced(x.hide(e.Language), x.hide(e.Source))
 	case events.CallDecided:
-		return x.words(fmt.Sprintf("Decision: %s, by %s, %s. %s", e.Decision, e.By, at, x.hide(e.Reason)))
+		remark := x.hide(e.Reason)
+		if len(e.Granted) > 0 {
+			remark = "Allowed from now on: " + strings.Join(e.Granted, ", ")
+		}
+		return x.words(fmt.Sprintf("Decision: %s, by %s, %s. %s", e.Decision, e.By, at, remark))
 	case events.CallFinished:
 		return x.result(e.Result)
 	case events.Undone:

@@ -13,6 +13,8 @@ import (
 
 const (
 	noReply = "(no reply)"
+	// Paused stands in the assistant's place between a result and a message that the user sent meanwhile.
+	Paused = "(paused)"
 	// ClearedOutput stands for a result that compaction dropped.
 	ClearedOutput = "[old output dropped to save room; call again if you need it]"
 )
@@ -28,6 +30,8 @@ type Transcript struct {
 	TurnStart int
 	// notes wait for the next user message.
 	notes []string
+	// steered is what the user has added to the current request, which outlasts a fresh attempt.
+	steered []string
 	// Unanswered are the calls of the last reply that have no result yet.
 	Unanswered    []llm.Call
 	Began, InTurn bool
@@ -40,6 +44,8 @@ func (t *Transcript) apply(event events.Event) {
 		t.note(event.Files, event.Plain)
 	case events.TurnStarted:
 		t.startTurn(event)
+	case events.Steered:
+		t.steer(event)
 	case events.TurnEnded:
 		t.InTurn = false
 	case events.Replied:
@@ -49,7 +55,7 @@ func (t *Transcript) apply(event events.Event) {
 	case events.Told:
 		t.note(event.Text, event.Plain)
 	case events.Restarted:
-		t.Messages, t.notes = slices.Clone(t.Messages[:min(t.TurnStart+1, len(t.Messages))]), nil
+		t.Messages, t.notes = slices.Clone(t.Messages[:min(t.TurnStart+1, len(t.Messages))]), slices.Clone(t.steered)
 	case events.Undone:
 		t.undone(event)
 	case events.Compacted:
@@ -73,26 +79,51 @@ func (t *Transcript) startTurn(turn events.TurnStarted) {
 	}
 	content := strings.Join(append(t.notes, cmp.Or(turn.Content, turn.Text)), "\n\n")
 	t.Request = llm.Message{Role: llm.RoleUser, Content: content, Images: turn.Images}
-	t.TurnStart, t.notes, t.InTurn = len(t.Messages), nil, true
+	t.TurnStart, t.notes, t.steered, t.InTurn = len(t.Messages), nil, nil, true
 	t.Messages = append(t.Messages, t.Request)
 }
 
-// answered reports whether the assistant had the last word.
-func (t *Transcript) answered() bool {
-	return len(t.Messages) > 0 && t.Messages[len(t.Messages)-1].Role == llm.RoleAssistant
+// steer gives the model the user's words as the user's. Inside a result they could not be told from a tool's.
+func (t *Transcript) steer(steered events.Steered) {
+	// Request is what a summary keeps word for word.
+	t.Request.Content += "\n\n" + steered.Text
+	t.steered = append(t.steered, steered.Text)
+	content := strings.Join(append(t.notes, cmp.Or(steered.Content, steered.Text)), "\n\n")
+	switch t.notes = nil; {
+	case t.endsWith(llm.RoleUser):
+		t.Messages = t.extended(content, steered.Images)
+		return
+	case t.endsWith(llm.RoleTool):
+		t.Messages = append(t.Messages, llm.Message{Role: llm.RoleAssistant, Content: Paused})
+		content = "[Sent while you worked. Heed it in what is left of the request.]\n" + content
+	}
+	t.Messages = append(t.Messages, llm.Message{Role: llm.RoleUser, Content: content, Images: steered.Images})
 }
 
-// Next returns the messages of the next request. In mid-turn, notes take the user's place; before the
-// turn's first reply they join the request.
+// extended returns a copy of the messages, with more in the last.
+func (t *Transcript) extended(text string, images []llm.Image) []llm.Message {
+	messages := slices.Clone(t.Messages)
+	last := &messages[len(messages)-1]
+	last.Content, last.Images = last.Content+"\n\n"+text, append(slices.Clip(last.Images), images...)
+	return messages
+}
+
+func (t *Transcript) endsWith(role llm.Role) bool {
+	return len(t.Messages) > 0 && t.Messages[len(t.Messages)-1].Role == role
+}
+
+// answered reports whether the assistant had the last word.
+func (t *Transcript) answered() bool { return t.endsWith(llm.RoleAssistant) }
+
+// Next returns the messages of the next request. In mid-turn, notes take the user's place, or join
+// a message of the user that has no reply yet.
 func (t *Transcript) Next() []llm.Message {
 	switch notes := strings.Join(t.notes, "\n"); {
 	case notes == "":
 	case t.answered():
 		return append(slices.Clip(t.Messages), llm.Message{Role: llm.RoleUser, Content: notes})
-	case t.InTurn && len(t.Messages) == t.TurnStart+1:
-		request := t.Messages[t.TurnStart]
-		request.Content += "\n\n" + notes
-		return append(slices.Clip(t.Messages[:t.TurnStart]), request)
+	case t.InTurn && t.endsWith(llm.RoleUser):
+		return t.extended(notes, nil)
 	}
 	return t.Messages
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"sandpiper/internal/agent"
+	"sandpiper/internal/agent/call"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/session/assistant"
 	"sandpiper/skills"
@@ -21,6 +23,9 @@ type core struct {
 	// work is held by whoever uses the assistant. Run holds it until the assistant exists.
 	work      chan struct{}
 	assistant *assistant.Assistant
+	// These reach a turn while it holds work.
+	steering agent.Steering
+	stopper  call.Stopper
 
 	// life ends with Run, which awaits every goroutine in background.
 	life       context.Context

@@ -98,6 +98,7 @@ func (s *Session) start() error {
 			Screen: cmp.Or(s.Config.Screen, "advise"), Timeout: s.Config.Timeout, KeepState: s.Config.KeepState, Exact: s.Exact,
 		},
 		Approve: s.Config.Approve, Check: s.Config.Check, MaxSteps: s.Config.MaxSteps, CopySandbox: s.sandboxes.onCopy, EndCopySandbox: s.sandboxes.endCopy,
+		Steering: &s.steering, Stopper: &s.stopper,
 	})
 	if s.Conversation == nil {
 		s.Conversation = conversation.New(setup.History(), s.Workspace.Dir())

@@ -34,6 +34,7 @@ type Runner struct {
 	Policy   Policy
 	Window   *window.Window
 	Copy     *undo.Copy
+	Stopper  *Stopper
 }
 
 // Proposal is a call that someone wants to make.
@@ -188,8 +189,8 @@ func (r *Runner) askUser(ctx context.Context, p *pending) (finished events.CallF
 		}
 		r.Recorder.Record(decided)
 		return r.applyTrial(ctx, p, transfer), true, nil
-	case verdict == events.Allow, verdict == events.AllowTool && p.tried == nil:
-		if verdict == events.AllowTool {
+	case verdict == events.Allow, verdict == events.AllowForRun && p.tried == nil:
+		if verdict == events.AllowForRun {
 			r.Policy.Grant(p.Card)
 		}
 		r.Recorder.Record(decided)

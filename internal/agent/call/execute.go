@@ -24,6 +24,8 @@ const mostFigures = 2
 
 // execute runs an allowed call between two checkpoints.
 func (r *Runner) execute(ctx context.Context, p *pending) events.CallFinished {
+	ctx, done := r.Stopper.watch(ctx)
+	defer done()
 	if p.without != nil {
 		finished, err := r.runOnCopy(ctx, p)
 		if err != nil {
@@ -54,7 +56,7 @@ func (r *Runner) checkpointed(ctx context.Context, id string, writes []string, w
 	r.Recorder.Show(events.Waiting{For: "a checkpoint"})
 	before, err := r.Tools.Checkpoints.Begin(ctx, writes...)
 	if ctx.Err() != nil && err != nil {
-		return r.closed(ctx, &conversation.Call{Card: tools.Card{ID: id}}, events.Cancelled)
+		return unrun(id, events.Cancelled, "", "The user cancelled this call before it ran. Do not retry it as it was.")
 	}
 	if err != nil {
 		return didNotRun(id, fmt.Errorf("no checkpoint could be made: %w", err))

@@ -23,7 +23,9 @@ func (r *Runner) runOnCopy(ctx context.Context, p *pending) (events.CallFinished
 
 // try keeps the result of a run on the copy for the user to judge.
 func (r *Runner) try(ctx context.Context, p *pending) error {
-	finished, err := r.runOnCopy(ctx, p)
+	running, done := r.Stopper.watch(ctx)
+	defer done()
+	finished, err := r.runOnCopy(running, p)
 	if err != nil {
 		return err
 	}

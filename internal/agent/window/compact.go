@@ -95,6 +95,9 @@ func (w Compactor) compact(ctx context.Context, force bool) (bool, error) {
 
 // oldOutputs lists the long results that the model has already answered. Skills are instructions, and stay.
 func oldOutputs(messages []llm.Message) (ids []string) {
+	if n := len(messages) - 2; n >= 0 && messages[n].Content == conversation.Paused {
+		messages = messages[:n]
+	}
 	for len(messages) > 0 && messages[len(messages)-1].Role == llm.RoleTool {
 		messages = messages[:len(messages)-1]
 	}

@@ -32,6 +32,9 @@ type TurnStarted struct {
 	Images  []llm.Image `json:"images,omitempty"`
 }
 
+// Steered is a message that the user sent during a turn, at the step where the model got it.
+type Steered TurnStarted
+
 // Replied ends a streamed reply. Its text replaces all that Streamed delivered.
 type Replied struct {
 	Text     string     `json:"text,omitempty"`
@@ -52,11 +55,15 @@ type CallProposed struct {
 // CallDecided records who let a call run or stopped it.
 type CallDecided struct {
 	ID string `json:"id"`
-	// Decision is "deny" or a Verdict.
+	// Decision is "allow", "deny", "edit" or "try"; in older conversations also "allow_tool".
 	Decision string `json:"decision"`
-	// By is "user", or the rule that decided: "--approve all", "--approve reads", "allowed for this run", "screening".
+	// By is "user", or the rule that decided: "--approve all", "--approve reads", "rule bash:pytest *", "screening".
 	By     string `json:"by"`
 	Reason string `json:"reason,omitempty"`
+	// Granted are the rules that the user put in force with this decision.
+	Granted []string `json:"granted,omitempty"`
+	// Batch is set when the user allowed the call together with others.
+	Batch bool `json:"batch,omitempty"`
 }
 
 // CallStarted is recorded before a call runs. Output shown for an earlier trial of the call no longer counts.
@@ -213,6 +220,7 @@ type Receipt struct {
 
 func (Began) Type() string        { return "began" }
 func (TurnStarted) Type() string  { return "turn_started" }
+func (Steered) Type() string      { return "steered" }
 func (Replied) Type() string      { return "replied" }
 func (CallProposed) Type() string { return "call_proposed" }
 func (CallDecided) Type() string  { return "call_decided" }

@@ -13,8 +13,11 @@ type Verdict string
 const (
 	Deny  Verdict = ""
 	Allow Verdict = "allow"
-	// AllowTool also allows later calls of the card's tool for the rest of the run.
-	AllowTool Verdict = "allow_tool"
+	// AllowForRun also puts the offer's Rule in force until Sandpiper ends, and AllowForProject for good.
+	AllowForRun     Verdict = "allow_for_run"
+	AllowForProject Verdict = "allow_for_project"
+	// AllowBatch also allows the offer's Later calls.
+	AllowBatch Verdict = "allow_batch"
 	// Edit replaces the card's Source; the edited call is then offered again.
 	Edit Verdict = "edit"
 	// Try runs the call on a throwaway copy; it is then offered again with its Trial.
@@ -24,7 +27,7 @@ const (
 // Decision is a verdict with what the user typed for it.
 type Decision struct {
 	Verdict Verdict
-	// Reason goes to the model with Deny.
+	// Reason goes to the model with Deny, and the later calls of that reply go back unrun.
 	Reason string
 	// Source is the new text with Edit.
 	Source string
@@ -38,6 +41,13 @@ type Offer struct {
 	// Number counts from 1 among the Of calls of one reply.
 	Number, Of int
 	CanTry     bool
+	// Why is what the model said before it made the call.
+	Why string
+	// Rule words what "always" would allow: "`pytest …`", "edits under `src/`", "all reading". When it is
+	// empty there is no such rule, and AllowForRun and AllowForProject allow just this call.
+	Rule string
+	// Later are the calls of this reply that are still to come, as far as they can be shown now.
+	Later []tools.Card
 	// Trial is what the call did to a throwaway copy. Allow then applies its changes and Deny discards them;
 	// no other verdict is taken.
 	Trial *Result

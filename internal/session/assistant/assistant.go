@@ -33,6 +33,9 @@ type Options struct {
 	CopySandbox func(ctx context.Context, dir string) (tools.Sandbox, error)
 	// EndCopySandbox, when set, makes the next one new.
 	EndCopySandbox func()
+	// Steering and Stopper, when set, are the user's way into a running turn.
+	Steering *agent.Steering
+	Stopper  *call.Stopper
 }
 
 // Assistant works on one conversation at a time. It is not safe for concurrent use.
@@ -54,10 +57,10 @@ func New(user events.User, options Options) *Assistant {
 	a.Window = window.Window{Model: &a.Model, Recorder: recorder, Prompt: &window.Prompt{Model: &a.Model, Set: set, Recorder: recorder}}
 	a.Check = check.Check{Setting: options.Check, Tools: set, Undoer: a.Undoer}
 	a.Agent = agent.Agent{
-		Recorder: recorder, MaxSteps: options.MaxSteps,
+		Recorder: recorder, MaxSteps: options.MaxSteps, Steering: cmp.Or(options.Steering, &agent.Steering{}),
 		Replies: &reply.Requester{Model: &a.Model, Window: &a.Window, Recorder: recorder, Tools: set},
 		Calls: &call.Runner{
-			Recorder: recorder, Tools: set, Policy: &a.Policy, Window: &a.Window,
+			Recorder: recorder, Tools: set, Policy: &a.Policy, Window: &a.Window, Stopper: cmp.Or(options.Stopper, &call.Stopper{}),
 			Copy: &undo.Copy{Checkpoints: set.Checkpoints, Sandbox: options.CopySandbox, Restart: options.EndCopySandbox},
 		},
 	}
@@ -98,6 +101,8 @@ func (a *Assistant) Close() {
 
 // Turn works on one message of the user. An error means that the turn never started, and nothing was stored.
 func (a *Assistant) Turn(ctx context.Context, text string, attached ...window.Attachment) (events.TurnEnded, error) {
+	a.Steering.Open()
+	defer a.Steering.Close()
 	if err := a.begin(ctx, text, attached); err != nil {
 		return events.TurnEnded{}, err
 	}
@@ -128,12 +133,22 @@ func (a *Assistant) begin(ctx context.Context, text string, attached []window.At
 	return nil
 }
 
+// compose attaches what a message names, as for the first of a turn. No compaction cuts either, so both must fit.
+func (a *Assistant) compose(text string) (events.Steered, error) {
+	message, notices := a.Window.Prompt.Compose(text, nil, false)
+	for _, notice := range notices {
+		a.Recorder.Notice(events.Warning, "%s", notice)
+	}
+	content := a.Recorder.View.Request.Content + cmp.Or(message.Content, text)
+	return events.Steered(message), a.Window.CheckRoom(llm.Message{Content: content, Images: message.Images})
+}
+
 // helpers picks what stands beside the loop, by the model's profile. In plan mode, none of them may propose a call.
 func (a *Assistant) helpers(review *check.Review, request string) agent.Helpers {
 	profile, plan := a.Model.Profile, a.Policy.Plan
 	nudger := &nudge.Nudger{Recorder: a.Recorder, Plan: plan}
 	briefing := &brief.Brief{Prompt: a.Window.Prompt, Check: review, Files: a.Window.Prompt.Mentions(request)}
-	helpers := agent.Helpers{Reviewers: []agent.Reviewer{nudger, review}, Receipt: review.Receipt}
+	helpers := agent.Helpers{Reviewers: []agent.Reviewer{nudger, review}, Receipt: review.Receipt, Compose: a.compose}
 	if profile.Brief {
 		helpers.Brief = briefing.Send
 	}

@@ -33,7 +33,7 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 
 // on returns an assistant like a that works at another site, unasked.
 func (a *Assistant) on(site tools.Site, user events.User, c *conversation.Conversation, number int) *Assistant {
-	other := New(user, Options{Tools: a.Tools.At(site), Approve: "all", Check: a.Check.Setting, MaxSteps: a.MaxSteps})
+	other := New(user, Options{Tools: a.Tools.At(site), Approve: "all", Check: a.Check.Setting, MaxSteps: a.MaxSteps, Stopper: a.Calls.Stopper})
 	other.Recorder.Conversation = c
 	other.Use(a.Model)
 	other.Check.Required, other.Replies.Attempt = true, number

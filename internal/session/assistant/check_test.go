@@ -52,7 +52,7 @@ func (w *world) cards(want string) {
 func TestFailingCheckGoesBackUntilItPasses(t *testing.T) {
 	w := start(t, replaces("stats.py", "- 1", "- 2"), done(), replaces("stats.py", "(len(values) - 2)", "len(values)"), done())
 	w.project(wrongMean)
-	w.decide = inOrder(events.Decision{Verdict: events.Allow}, events.Decision{Verdict: events.AllowTool}, events.Decision{Verdict: events.Allow})
+	w.decide = inOrder(events.Decision{Verdict: events.Allow}, events.Decision{Verdict: events.AllowForRun}, events.Decision{Verdict: events.Allow})
 	w.turn("fix the failing test", "done")
 	w.cards("edit_file check edit_file check")
 	contains(t, w.heard(), "assert 12.0 == 4", "test_stats.py:5")
@@ -63,7 +63,7 @@ func TestFailingCheckGoesBackUntilItPasses(t *testing.T) {
 func TestAllowingTheCheckAllowsNothingElse(t *testing.T) {
 	w := start(t, done(), llmtest.Calls(calling("bash", "command", "true")), done())
 	w.Check.Setting = "true"
-	w.decide = inOrder(events.Decision{Verdict: events.AllowTool}, events.Decision{}, events.Decision{})
+	w.decide = inOrder(events.Decision{Verdict: events.AllowForRun}, events.Decision{}, events.Decision{})
 	w.turn("one", "done")
 	w.Check.Setting = "true && true"
 	w.turn("two", "done")

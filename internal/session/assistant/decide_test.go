@@ -32,7 +32,7 @@ func TestCallsOfOneReplyAreDecidedOneByOne(t *testing.T) {
 
 func TestAllowingAToolCoversOnlyThatTool(t *testing.T) {
 	w := start(t, writes("a", "1"), writes("b", "2"), reads("a"), done())
-	w.decide = inOrder(events.Decision{Verdict: events.AllowTool}, events.Decision{})
+	w.decide = inOrder(events.Decision{Verdict: events.AllowForRun}, events.Decision{})
 	w.turn("write", "done")
 	w.outcomes(events.Succeeded, events.Succeeded, events.Denied)
 	if by := all[events.CallDecided](w)[1].By; by != "allowed for this run" {

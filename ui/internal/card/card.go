@@ -54,7 +54,7 @@ var verdicts = keys.Table[*card]{
 	{Keys: "e", Hint: "edit", Help: "edit it in place; ctrl+s saves", When: (*card).untried, Do: keys.Run((*card).edit)},
 	{Keys: "E", Help: "edit it in $EDITOR", When: (*card).untried, Do: (*card).editOutside},
 	{Keys: "t", Hint: "try", Help: "try it on a throwaway copy", When: func(c *card) bool { return c.untried() && c.CanTry }, Do: decide(events.Try)},
-	{Keys: "a", Hint: "allow TOOL for this run", Help: "run it, and allow this tool, or just this check, for the rest of the run", When: (*card).untried, Do: decide(events.AllowTool)},
+	{Keys: "a", Hint: "allow TOOL for this run", Help: "run it, and allow this tool, or just this check, for the rest of the run", When: (*card).untried, Do: decide(events.AllowForRun)},
 }
 
 var cardKeys = keys.Table[*card]{
