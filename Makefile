@@ -5,7 +5,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sandpiper/tools
 export PATH := $(PATH):$(TOOLS)/bin
 export CGO_ENABLED := 0
 
-.PHONY: help run test setup build lint test-user test-race test-real test-release bench eval release clean
+.PHONY: help run test setup build lint test-user test-race test-real test-clients test-release bench eval release clean
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-13s %s\n", $$1, $$2}'
@@ -35,6 +35,9 @@ test-race: setup ## run the tests of concurrent code under the race detector
 
 test-real: ## check the protocols against real Ollama and llama.cpp
 	@scripts/real.sh
+
+test-clients: setup ## drive acp and mcp with the official clients of those protocols
+	@scripts/clients.sh
 
 test-release: setup ## release for this platform, or PLATFORMS=all, and run the main job from the archive and a git install
 	@scripts/release.sh --tools

@@ -22,12 +22,12 @@ var layers = [][]string{
 // outsideLayers are programs and the helpers of tests, which no layer may import.
 var outsideLayers = []string{"e2e", "eval", "scripts", "internal/testkit"}
 
-// owners names the one folder that may import each of these libraries.
+// owners names the folders that may import each of these libraries.
 var owners = map[string]string{
 	"github.com/charmbracelet/bubbletea":     "ui",
 	"github.com/ollama/ollama":               "llm/ollama",
 	"github.com/docker/docker":               "sandbox/internal/docker",
-	"github.com/modelcontextprotocol/go-sdk": "internal/tools/mcp",
+	"github.com/modelcontextprotocol/go-sdk": "internal/tools/mcp internal/cli/mcpserver",
 	"github.com/spf13/cobra":                 "internal/cli",
 }
 
@@ -66,7 +66,7 @@ func TestImportsPointOneWay(t *testing.T) {
 				}
 			}
 			for library, owner := range owners {
-				if within(imported, library) && !within(path, owner) {
+				if within(imported, library) && !slices.ContainsFunc(strings.Fields(owner), func(folder string) bool { return within(path, folder) }) {
 					t.Errorf("%s imports %s, which only %s may", path, imported, owner)
 				}
 			}

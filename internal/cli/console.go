@@ -105,15 +105,9 @@ func showResult(result events.Result) {
 	for _, connection := range result.Connections {
 		note("  %s", describeConnection(connection))
 	}
-	for _, change := range flaggedLast(result.Changes) {
+	for _, change := range workspace.FlaggedLast(result.Changes) {
 		note("  %s", termtext.Line(change.String()))
 	}
-}
-
-// flaggedLast keeps a warning from scrolling away among hundreds of changes.
-func flaggedLast(changes []workspace.Change) []workspace.Change {
-	rank := func(c workspace.Change) int { return 2*min(len(c.Warning), 1) + min(len(c.NotUndoable), 1) }
-	return slices.SortedStableFunc(slices.Values(changes), func(a, b workspace.Change) int { return rank(a) - rank(b) })
 }
 
 func indented(text string) string {
@@ -135,7 +129,7 @@ func (q *questioner) ask(ctx context.Context, question events.Question) (int, er
 				fmt.Println(indented(termtext.Reveal(text)))
 			}
 		}
-		for _, change := range flaggedLast(section.Changes) {
+		for _, change := range workspace.FlaggedLast(section.Changes) {
 			fmt.Println("  " + termtext.Line(change.String()))
 		}
 	}

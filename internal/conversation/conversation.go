@@ -88,6 +88,9 @@ func (c *Conversation) Sync() error { return c.log.Sync() }
 // Close lets another process take the conversation.
 func (c *Conversation) Close() { c.log.Close() }
 
+// Retake takes the conversation again after Close, and reports whether it could, and found it unchanged.
+func (c *Conversation) Retake() bool { return c.log.Retake() }
+
 // Name titles a conversation that has no title yet.
 func (c *Conversation) Name(text string) {
 	if c.log.Title == "" {

@@ -49,6 +49,8 @@ type Session struct {
 	prefill       *prefill
 	outside       *outside
 	conversations conversations
+	// direct is set when another agent makes the calls, so that there is no use for a model or its MCP servers.
+	direct bool
 }
 
 // New returns a session that starts to work when Run is called.
@@ -106,12 +108,14 @@ func (s *Session) start() error {
 	s.assistant.Open(s.life, s.Conversation)
 	s.showMode()
 	s.showSkipped()
-	if err := s.models.find(); err != nil {
-		s.close()
-		return err
+	if !s.direct {
+		if err := s.models.find(); err != nil {
+			s.close()
+			return err
+		}
+		s.outside.connect()
 	}
 	s.sandboxes.box.warm()
-	s.outside.connect()
 	s.spawn(s.warmCheckpoints)
 	if s.Interactive {
 		s.spawn(s.sandboxes.makeOffers)

@@ -28,13 +28,18 @@ func (s *Set) long(id, text string, env Env) Output {
 		out.Notes = append(out.Notes, "The whole output could not be kept: "+err.Error())
 	}
 	out.File = path
-	out.Shown = ends(text, shownBytes, func(first, last int) string {
-		return fmt.Sprintf("[lines %d–%d are left out here]", first, last)
-	})
+	out.Shown = Shorten(text)
 	out.Told = ends(out.Told, budget, func(first, last int) string {
 		return fmt.Sprintf("[lines %d–%d left out; to see them call read_file with path %q and offset %d]", first, last, outputPath+id, first)
 	})
 	return out
+}
+
+// Shorten cuts the middle out of a long output, and says so.
+func Shorten(text string) string {
+	return ends(text, shownBytes, func(first, last int) string {
+		return fmt.Sprintf("[lines %d–%d are left out here]", first, last)
+	})
 }
 
 func keep(folder, name string, data []byte) (string, error) {

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -64,6 +65,12 @@ func (c Change) Brief() string {
 		return c.summary()
 	}
 	return c.summary() + " (" + string(c.Kind) + ")"
+}
+
+// FlaggedLast keeps a warning from scrolling away among hundreds of changes.
+func FlaggedLast(changes []Change) []Change {
+	rank := func(c Change) int { return 2*min(len(c.Warning), 1) + min(len(c.NotUndoable), 1) }
+	return slices.SortedStableFunc(slices.Values(changes), func(a, b Change) int { return rank(a) - rank(b) })
 }
 
 // Summarize tells the model in one line what changed. It returns "" for no changes.

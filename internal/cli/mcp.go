@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"sandpiper/internal/cli/mcpserver"
+	"sandpiper/internal/session"
+)
+
+func mcpCommand(f *flags) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "mcp",
+		Short: "Offer the sandbox and undo to another agent, as an MCP server",
+		Long: `Offer python, bash and undo on one workspace to another agent, as an MCP server on standard input and output.
+It needs no model. The client does the asking: every call that it sends runs, in the sandbox.
+Each is kept in ` + "`sandpiper history`, and `sandpiper undo`" + ` takes it back, also while the server runs.`,
+		Example: `  sandpiper mcp --workdir ~/src/shop`,
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			s, err := f.setup(command)
+			if err != nil {
+				return err
+			}
+			options := mcpserver.Options{Options: session.Options{Setup: s}, Version: f.version, User: &console{}}
+			return mcpserver.Serve(command.Context(), os.Stdin, takeStdout(), options)
+		},
+	}
+	f.addSandbox(command)
+	return command
+}
+
+// takeStdout keeps standard output for a protocol: whatever else is printed goes to standard error.
+func takeStdout() *os.File {
+	// A peer that has gone must not kill us between a call and the record of its changes.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	out := os.Stdout
+	os.Stdout = os.Stderr
+	return out
+}

@@ -1,0 +1,105 @@
+// Package mcpserver offers the sandbox and undo to another agent, over the Model Context Protocol.
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"sandpiper/internal/cli/stdio"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/session"
+	"sandpiper/internal/tools"
+	"sandpiper/sandbox/redact"
+)
+
+// Options say what is served.
+type Options struct {
+	session.Options
+	Version string
+	// User gets what belongs to no call, such as the sandbox's warnings.
+	User events.User
+}
+
+type server struct {
+	session  session.Direct
+	redactor *redact.Redactor
+}
+
+// Serve answers the requests on in until that or ctx ends, and then puts the sandbox away.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
+	box, err := options.Sandbox(nil)
+	if err != nil {
+		return err
+	}
+	redactor, err := options.Redactor(redact.Secrets)
+	if err != nil {
+		return err
+	}
+	s := server{session.NewDirect(options.Options, options.User), redactor}
+	protocol := mcp.NewServer(&mcp.Implementation{Name: "sandpiper", Title: "Sandpiper", Version: options.Version}, &mcp.ServerOptions{
+		Instructions: instructions(box), Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+	})
+	for _, tool := range describeTools(box) {
+		schema, err := tool.InputSchema.(*jsonschema.Schema).Resolve(nil)
+		if err != nil {
+			return err
+		}
+		protocol.AddTool(tool, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return s.call(ctx, request, schema)
+		})
+	}
+	life, end := context.WithCancel(ctx)
+	ended := make(chan error, 1)
+	go func() {
+		ended <- s.session.Run(life)
+		end()
+	}()
+	stream := stdio.Open(life, in, out, nil)
+	err = protocol.Run(life, &mcp.IOTransport{Reader: stream, Writer: stream})
+	end()
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return cmp.Or(<-ended, ctx.Err(), err)
+}
+
+func (s server) call(ctx context.Context, request *mcp.CallToolRequest, schema *jsonschema.Resolved) (*mcp.CallToolResult, error) {
+	name := request.Params.Name
+	arguments, err := checked(request.Params.Arguments, schema)
+	if err != nil {
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: tools.Clip(fmt.Sprintf("the arguments do not fit %s: %v", name, err), 1000)}
+	}
+	var done session.Done
+	if name == "undo" {
+		id, _ := arguments["call"].(string)
+		done, err = s.session.Undo(ctx, id)
+	} else {
+		encoded, _ := json.Marshal(arguments) // it was JSON
+		done, err = s.session.Call(ctx, callerOf(request), name, encoded)
+	}
+	return s.result(done, err), nil
+}
+
+func checked(raw json.RawMessage, schema *jsonschema.Resolved) (map[string]any, error) {
+	arguments := map[string]any{}
+	if len(raw) > 0 && json.Unmarshal(raw, &arguments) != nil {
+		return nil, errors.New("they must be a JSON object")
+	}
+	return arguments, schema.Validate(arguments)
+}
+
+// callerOf cannot pass for the user or a rule in the log, whatever the client calls itself.
+func callerOf(request *mcp.CallToolRequest) string {
+	if info := request.ClientInfo(); info != nil && info.Name != "" {
+		return "the MCP client " + tools.Head(info.Name, 60)
+	}
+	return "an MCP client"
+}

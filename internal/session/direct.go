@@ -1,0 +1,150 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"sandpiper/internal/agent/call"
+	"sandpiper/internal/agent/undo"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation/history"
+	"sandpiper/internal/session/setup"
+	"sandpiper/internal/tools"
+	"sandpiper/llm"
+)
+
+// lentPatience is how long a call waits for a conversation that another Sandpiper has open.
+const lentPatience = 2 * time.Second
+
+// Direct is a session with no model, for another agent that makes the calls and does the asking.
+// It holds its conversation only during a call, so that `sandpiper undo` works beside it.
+type Direct struct{ session *Session }
+
+// Done is what a direct call or undo came to.
+type Done struct {
+	// Finished is the result of a call, and Undone that of an undo.
+	Finished events.CallFinished
+	Undone   events.Undone
+	// Partly is set when an undo left something.
+	Partly bool
+	// Notices include what the user has undone since the call before.
+	Notices []string
+}
+
+// NewDirect returns a session that starts to work when Run is called. user hears of all that happens outside a call.
+func NewDirect(options Options, user events.User) Direct {
+	// The caller has shown its own user the code, so a repair would run what nobody saw.
+	options.Exact, options.Config.Approve = true, "all"
+	s := New(options, user)
+	s.direct = true
+	return Direct{s}
+}
+
+// Run is as for a Session.
+func (d Direct) Run(ctx context.Context) error { return d.session.Run(ctx) }
+
+// Call runs a tool for the named caller.
+func (d Direct) Call(ctx context.Context, caller, tool string, arguments json.RawMessage) (Done, error) {
+	return d.do(ctx, func(ctx context.Context) error {
+		a := d.session.assistant
+		a.Recorder.Name("Calls from " + caller)
+		runner := *a.Calls
+		runner.Policy = callerPolicy{runner.Policy, caller}
+		_, err := runner.Run(ctx, call.Proposal{Call: llm.Call{Name: tool, Arguments: arguments}})
+		runner.CloseAll(ctx, events.Cancelled)
+		return errors.Join(err, a.Recorder.Fault())
+	})
+}
+
+// Undo takes back a call, or with an empty id the latest. It keeps what has been changed since.
+func (d Direct) Undo(ctx context.Context, id string) (Done, error) {
+	var outcome undo.Outcome
+	done, err := d.do(ctx, func(ctx context.Context) (err error) {
+		outcome, err = d.session.assistant.Undoer.UndoCall(ctx, id)
+		return err
+	})
+	done.Partly = outcome == undo.Partly
+	return done, err
+}
+
+func (d Direct) do(ctx context.Context, job func(context.Context) error) (done Done, err error) {
+	err = d.session.withAssistant(ctx, func(ctx context.Context) error {
+		recorder := d.session.assistant.Recorder
+		defer func(user events.User) { recorder.User = user }(recorder.User)
+		recorder.User = directUser{recorder.User, &done}
+		if err := d.retake(ctx); err != nil {
+			return err
+		}
+		defer recorder.Close()
+		recorder.ClearFault()
+		return job(ctx)
+	})
+	return done, err
+}
+
+// retake goes on with the conversation as others have left it, or with a new one if it cannot be had.
+func (d Direct) retake(ctx context.Context) error {
+	a, dir := d.session.assistant, d.session.Workspace.Dir()
+	was := a.Recorder.Conversation
+	if was.Retake() {
+		return nil
+	}
+	now, err := conversation.Resume(setup.History(), was.ID(), dir)
+	for start := time.Now(); errors.Is(err, history.ErrInUse) && time.Since(start) < lentPatience; {
+		select {
+		case <-time.After(lentPatience / 40):
+			now, err = conversation.Resume(setup.History(), was.ID(), dir)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if err != nil {
+		now = conversation.New(setup.History(), dir)
+		a.Recorder.Tell(events.Warning, "Earlier calls can no longer be undone from here: %v.", err)
+	}
+	a.Open(ctx, now)
+	for _, c := range now.Calls.All {
+		if before := was.Calls.ByID(c.Card.ID); before != nil && before.Undone != c.Undone {
+			verb := map[bool]string{true: "undone", false: "redone"}[c.Undone]
+			a.Recorder.Tell(events.Info, "The user has %s the %s call %s.", verb, c.Card.Tool, c.Card.ID)
+		}
+	}
+	return nil
+}
+
+// callerPolicy puts on record who let a call run.
+type callerPolicy struct {
+	call.Policy
+	caller string
+}
+
+func (p callerPolicy) Decide(c *tools.Call) (events.CallDecided, bool) {
+	decided, ok := p.Policy.Decide(c)
+	if decided.Decision == string(events.Allow) {
+		decided.By = p.caller
+	}
+	return decided, ok
+}
+
+// directUser gathers the outcome of one job.
+type directUser struct {
+	events.User
+	done *Done
+}
+
+// Ask answers as `sandpiper undo --yes` does: the first choice goes ahead with an undo, and keeps a changed file.
+func (directUser) Ask(context.Context, events.Question) (int, error) { return 0, nil }
+
+func (u directUser) Show(event events.Event) {
+	switch e := event.(type) {
+	case events.CallFinished:
+		u.done.Finished = e
+	case events.Undone:
+		u.done.Undone = e
+	case events.Notice:
+		u.done.Notices = append(u.done.Notices, e.Text)
+	}
+}
