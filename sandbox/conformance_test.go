@@ -36,7 +36,7 @@ func TestConformance(t *testing.T) {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
 			shared := open(t, func(c *sandbox.Config) { c.Engine = engine })
-			for _, p := range slices.Concat(isolation, survival, semantics, modes, hosts) {
+			for _, p := range slices.Concat(isolation, survival, semantics, modes, hosts, jobs) {
 				t.Run(p.name, func(t *testing.T) {
 					if p.needs != "" && engine == "bubblewrap" {
 						contains(t, strings.Join(shared.Info().Warnings, "\n"), "does not enforce "+p.needs)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sandpiper/sandbox/internal/engine"
@@ -22,9 +23,8 @@ type patience struct {
 
 // container is an instance with a runner that has answered.
 type container struct {
+	*stream
 	info      engine.Info
-	in        *wire.Reader
-	out       *wire.Writer
 	patience  patience
 	protected []os.FileInfo
 	calls     uint32
@@ -32,6 +32,8 @@ type container struct {
 	kill func()
 	// stderr is the end of what the runner itself complained of.
 	stderr func() string
+	// whyDiscarded is for the jobs that end with it.
+	whyDiscarded atomic.Pointer[string]
 }
 
 func startContainer(ctx context.Context, isolation engine.Engine, settings runner.Settings) (*container, error) {
@@ -40,10 +42,11 @@ func startContainer(ctx context.Context, isolation engine.Engine, settings runne
 		return nil, err
 	}
 	c := &container{
-		info: instance.Info(), in: wire.NewReader(instance), out: wire.NewWriter(instance),
+		info:     instance.Info(),
 		patience: patience{start: time.Minute, ping: 10 * time.Second, overrun: 10 * time.Second, cancel: 3 * time.Second},
 		kill:     sync.OnceFunc(func() { instance.Close() }), stderr: instance.Stderr,
 	}
+	c.stream = readStream(instance, c.kill)
 	settings.MemoryBytes, settings.Pids = c.info.MemoryBytes, c.info.Pids
 	err = c.await(ctx, c.patience.start, func() error {
 		_, err := instance.Write(runner.Program(settings))
@@ -53,6 +56,7 @@ func startContainer(ctx context.Context, isolation engine.Engine, settings runne
 		return c, nil
 	}
 	c.kill()
+	<-c.ended
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -77,9 +81,13 @@ func (c *container) await(ctx context.Context, limit time.Duration, send func() 
 	defer context.AfterFunc(ctx, c.kill)()
 	// A runner that failed has closed both directions, and its last words come with the end of the stream.
 	_ = send()
-	frame, err := c.in.Next()
-	if err == nil && (frame.Kind != wire.Pong || frame.Channel != c.calls) {
-		return fmt.Errorf("%w: it sent %q unasked", wire.ErrProtocol, frame.Kind)
+	select {
+	case channel := <-c.pongs:
+		if channel != c.calls {
+			return fmt.Errorf("%w: it sent %q unasked", wire.ErrProtocol, wire.Pong)
+		}
+		return nil
+	case <-c.ended:
+		return c.err
 	}
-	return err
 }

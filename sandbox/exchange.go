@@ -29,6 +29,14 @@ type exchange struct {
 	code, input    []byte
 	stdout, stderr io.Writer
 	proxy          *proxy.Proxy
+	state          func(JobState)
+
+	id    uint32
+	began time.Time
+	// done is closed with the report, and unwritten with the first error of a writer.
+	done, unwritten chan struct{}
+	tunnel          *wire.Tunnel
+	disconnect      context.CancelFunc
 
 	output, errput, transcript capture
 	data                       []byte
@@ -42,6 +50,8 @@ type exchange struct {
 	overran bool
 	// unwritable is the error of Call.Stdout or Call.Stderr, which stops the call.
 	unwritable error
+	// cause, when set, says why the task was stopped, in place of the usual words.
+	cause string
 
 	mu              sync.Mutex
 	connections     []Connection
@@ -49,66 +59,87 @@ type exchange struct {
 }
 
 func (x *exchange) run(ctx context.Context, c *container) {
-	began := time.Now()
-	c.calls++
-	id := c.calls
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-
 	// The timer must not point to x: a stopped one lingers in the runtime, and would keep the call's output alive.
 	var overran atomic.Bool
-	deadline := time.AfterFunc(time.Duration(x.task.Timeout*float64(time.Second))+c.patience.overrun, func() {
+	defer time.AfterFunc(time.Duration(x.task.Timeout*float64(time.Second))+c.patience.overrun, func() {
 		overran.Store(true)
 		c.kill()
-	})
-	defer deadline.Stop()
-	over := make(chan struct{})
-	var watchers sync.WaitGroup
-	watchers.Go(func() {
-		select {
-		case <-over:
-		case <-ctx.Done():
-			defer time.AfterFunc(c.patience.cancel, c.kill).Stop()
-			_ = c.out.Send(wire.Frame{Kind: wire.Cancel, Channel: id}) // a dead stream fails the read as well
-			<-over
-		}
-	})
-	connected, disconnect := context.WithCancel(ctx)
-	tunnel := wire.NewTunnel(c.out, func(conn io.ReadWriteCloser) { x.proxy.Serve(connected, conn, x.record) })
+	}).Stop()
+	x.begin(c)
+	x.wait(ctx, c)
+	x.overran = overran.Load()
+}
 
+// slot is the exchange's place among those that are open.
+func (x *exchange) slot() uint32 {
+	if x.task.Job {
+		return x.id
+	}
+	return 0
+}
+
+// begin sends the task. From then until wait returns, x belongs to the stream's reader.
+func (x *exchange) begin(c *container) {
+	c.calls++
+	x.id, x.began, x.done, x.unwritten = c.calls, time.Now(), make(chan struct{}), make(chan struct{})
+	var connected context.Context
+	connected, x.disconnect = context.WithCancel(context.Background())
+	x.tunnel = wire.NewTunnel(c.out, func(conn io.ReadWriteCloser) { x.proxy.Serve(connected, conn, x.record) })
 	x.task.CodeSize = len(x.code)
-	task, err := json.Marshal(x.task)
-	if err == nil {
-		err = c.out.Send(wire.Frame{Kind: wire.Part, Channel: id, Payload: slices.Concat(x.code, x.input)},
-			wire.Frame{Kind: wire.Run, Channel: id, Payload: task})
-	}
-	for done := false; err == nil && !done; {
-		var frame wire.Frame
-		if frame, err = c.in.Next(); err == nil {
-			done, err = x.take(frame, id, tunnel)
-		}
-		if x.unwritable != nil {
-			cancel()
-		}
-	}
-	x.elapsed, x.overran = time.Since(began), overran.Load()
-	if x.broken = err; err != nil {
-		x.report = wire.Report{}
+	task, _ := json.Marshal(x.task) // plain fields cannot fail
+	c.add(x)
+	// A runner that takes nothing in must not hold the host up, which cannot cancel what it is still sending.
+	defer time.AfterFunc(c.patience.start, c.kill).Stop()
+	if c.out.Send(wire.Frame{Kind: wire.Part, Channel: x.id, Payload: slices.Concat(x.code, x.input)}, wire.Frame{Kind: wire.Run, Channel: x.id, Payload: task}) != nil {
 		c.kill()
+	}
+}
+
+func (x *exchange) wait(ctx context.Context, c *container) {
+	select {
+	case <-x.done:
+	case <-c.ended:
+	case <-ctx.Done():
+		x.cancel(c)
+	case <-x.unwritten:
+		x.cancel(c)
+	}
+	x.elapsed = time.Since(x.began)
+	select {
+	case <-x.done:
+	default:
+		x.broken, x.report = c.err, wire.Report{}
 		said := strings.TrimSpace(c.stderr())
 		x.lastWords = said[strings.LastIndex(said, "\n")+1:]
 	}
-	disconnect()
-	tunnel.Close()
-	close(over)
-	watchers.Wait()
+	x.disconnect()
+	x.tunnel.Close()
 }
 
-func (x *exchange) take(f wire.Frame, id uint32, tunnel *wire.Tunnel) (done bool, err error) {
+// cancel returns once the task has ended, by the container's removal if need be.
+func (x *exchange) cancel(c *container) {
+	patience := c.patience.cancel
+	if x.task.Job {
+		patience = c.patience.overrun // it gets time to end by itself
+	}
+	defer time.AfterFunc(patience, c.kill).Stop()
+	_ = c.out.Send(wire.Frame{Kind: wire.Cancel, Channel: x.id}) // a dead stream fails the read as well
+	select {
+	case <-x.done:
+	case <-c.ended:
+	}
+}
+
+// endedBy says why a task was stopped, where the host knows better than the report.
+func (x *exchange) endedBy(reason KillReason, cause string) {
+	x.report.Reason, x.cause = string(reason), cause
+}
+
+func (x *exchange) take(f wire.Frame) (done bool, err error) {
 	switch f.Kind {
-	case wire.Open, wire.Bytes, wire.Ack, wire.Shut, wire.Close:
+	case wire.Open:
 		if x.proxy != nil {
-			return false, tunnel.Handle(f)
+			return false, x.tunnel.Handle(f)
 		}
 	case wire.Figure:
 		if int(f.Channel) == len(x.figures) && len(x.figures) < maxFigures {
@@ -120,7 +151,9 @@ func (x *exchange) take(f wire.Frame, id uint32, tunnel *wire.Tunnel) (done bool
 		}
 	}
 	switch {
-	case f.Channel != id:
+	case f.Channel != x.id:
+	case f.Kind == wire.State && x.task.Job && x.takeState(f.Payload):
+		return false, nil
 	case f.Kind == wire.Stdout:
 		x.print(&x.output, x.stdout, f.Payload)
 		return false, nil
@@ -140,7 +173,9 @@ func (x *exchange) print(kept *capture, live io.Writer, text []byte) {
 	kept.add(text)
 	x.transcript.add(text)
 	if live != nil && x.unwritable == nil {
-		_, x.unwritable = live.Write(text)
+		if _, x.unwritable = live.Write(text); x.unwritable != nil {
+			close(x.unwritten)
+		}
 	}
 }
 

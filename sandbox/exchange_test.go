@@ -40,13 +40,19 @@ func TestHostOutlastsARunnerThatHangsOrLies(t *testing.T) {
 		"a broken report":        {says(wire.Done, 1, "{"), KilledLost},
 		"an invented reason":     {says(wire.Done, 1, `{"reason":"\u001b[2J"}`), KilledLost},
 		"a connection, unbidden": {says(wire.Open, 1, ""), KilledLost},
+		"a job's connection":     {says(wire.Open, 1, "\x00\x00\x00\x07"), KilledLost},
+		"a job's state":          {says(wire.State, 1, `{"pid":7}`), KilledLost},
+		"endless pongs":          {floods(wire.Pong, 1), KilledLost},
 	} {
 		t.Run(name, func(t *testing.T) {
 			host, runner := net.Pipe()
 			defer host.Close()
-			go func() { _, _ = io.Copy(io.Discard, runner) }()
-			go c.runner(wire.NewWriter(runner))
-			wait := patience{overrun: time.Minute, cancel: time.Millisecond}
+			go func() {
+				_, _ = runner.Read(make([]byte, 1))
+				go c.runner(wire.NewWriter(runner))
+				_, _ = io.Copy(io.Discard, runner)
+			}()
+			wait := patience{start: time.Minute, overrun: time.Minute, cancel: time.Millisecond}
 			ctx, cancel := context.WithCancel(context.Background())
 			defer cancel()
 			switch c.want {
@@ -55,7 +61,8 @@ func TestHostOutlastsARunnerThatHangsOrLies(t *testing.T) {
 			case KilledCancelled:
 				cancel()
 			}
-			box := &container{in: wire.NewReader(host), out: wire.NewWriter(host), patience: wait, kill: func() { host.Close() }, stderr: func() string { return "" }}
+			box := &container{patience: wait, kill: func() { host.Close() }, stderr: func() string { return "" }}
+			box.stream = readStream(host, box.kill)
 			x := &exchange{task: wire.Task{WantData: true}}
 			x.run(ctx, box)
 			if result := x.result(ctx.Err() != nil, box.info); result.KillReason != c.want || result.Success || result.ExitCode != exitKilled {
@@ -82,4 +89,17 @@ func TestCaptureKeepsWholeCharactersOfHeadAndTail(t *testing.T) {
 			t.Fatalf("got %q", c.String())
 		}
 	})
+}
+
+func TestJobStateIsNotBelieved(t *testing.T) {
+	var got []JobState
+	x := &exchange{state: func(state JobState) { got = append(got, state) }}
+	for _, lie := range []string{`{`, `{"pid":1}`, `{"pid":-1}`, `{"pid":7,"ports":[0]}`, `{"pid":7,"ports":[65536]}`, `{"pid":7,"ports":["80"]}`} {
+		if x.takeState([]byte(lie)) {
+			t.Errorf("%s was taken", lie)
+		}
+	}
+	if !x.takeState([]byte(`{"pid":7,"ports":[80`+strings.Repeat(",81", 1000)+`]}`)) || len(got) != 1 || len(got[0].Ports) != maxPorts {
+		t.Errorf("got %v", got)
+	}
 }

@@ -16,6 +16,8 @@ const (
 	defaultOutputBytes = 1 << 20
 )
 
+var errFreshState = errors.New("--fresh and --keep-state exclude each other: a new container has no state to keep")
+
 // resolved checks c, and returns it with its defaults filled in.
 func (c Config) resolved() (Config, error) {
 	limits := &c.Limits
@@ -24,7 +26,7 @@ func (c Config) resolved() (Config, error) {
 	case c.Engine != "auto" && c.Engine != "docker" && c.Engine != "bubblewrap":
 		return c, fmt.Errorf("unknown sandbox engine %q; use auto, docker or bubblewrap", c.Engine)
 	case c.Fresh && c.KeepState:
-		return c, errors.New("--fresh and --keep-state exclude each other: a new container has no state to keep")
+		return c, errFreshState
 	case c.Trial != "" && c.Workspace == "":
 		return c, errors.New("a trial needs the workspace that it is a copy of")
 	case limits.Timeout < 0 || limits.CPUSeconds < 0 || limits.DiskBytes < 0 || limits.OutputBytes < 0:

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,7 +45,9 @@ func (x *exchange) result(cancelled bool, info engine.Info) Result {
 	var causes []string
 	switch {
 	case result.WasKilled:
-		causes = append(causes, x.whyKilled(result.KillReason, info))
+		causes = append(causes, cmp.Or(x.cause, x.whyKilled(result.KillReason, info)))
+	case report.Failure != "" && x.task.Job:
+		causes = append(causes, "The job could not be started: "+brief(report.Failure)+".")
 	case report.Failure != "":
 		causes = append(causes, "The call could not be started: "+brief(report.Failure)+". The next call gets a new sandbox.")
 	case report.DataError != "":
@@ -78,6 +81,8 @@ func failure(result Result, cause string) Result {
 
 func (x *exchange) killReason(cancelled bool) KillReason {
 	switch reason := KillReason(x.report.Reason); {
+	case x.cause != "":
+		return reason
 	case x.broken != nil && (cancelled || x.unwritable != nil):
 		return KilledCancelled
 	case x.broken != nil && x.overran:
@@ -101,8 +106,12 @@ func (x *exchange) whyKilled(reason KillReason, info engine.Info) string {
 	case KilledCPU:
 		why = fmt.Sprintf("Stopped at the CPU limit of %d s. Raise cpu_seconds under [limits] in config.toml.", x.task.CPUSeconds)
 	case KilledDisk:
-		why = fmt.Sprintf("Stopped at the disk limit of %s, for what one call writes to the workspace and for the size of a file that it writes, "+
-			"or of %s for all in /cache. Raise disk under [limits] in config.toml.", size(x.task.DiskBytes), size(Limits{DiskBytes: x.task.DiskBytes}.CacheBytes()))
+		written := "what one call writes to the workspace"
+		if x.task.Job {
+			written = "all that is written to the workspace while a job runs"
+		}
+		why = fmt.Sprintf("Stopped at the disk limit of %s, for %s and for the size of a file that it writes, or of %s for all in /cache. "+
+			"Raise disk under [limits] in config.toml.", size(x.task.DiskBytes), written, size(Limits{DiskBytes: x.task.DiskBytes}.CacheBytes()))
 	case KilledCancelled:
 		why = "Cancelled."
 		if x.unwritable != nil {
@@ -132,6 +141,9 @@ func softLimits(report wire.Report, reason KillReason, info engine.Info) (said [
 	}
 	if report.OutOfPids {
 		said = append(said, fmt.Sprintf("The limit of %d processes and threads was reached. Raise pids_limit %s", info.Pids, inComposeFile))
+	}
+	if report.BesideJobs && (report.OutOfMemory || report.OutOfPids) {
+		said = append(said, "Running jobs count against that limit too.")
 	}
 	if report.TmpFull {
 		said = append(said, "/tmp is full. Delete files there, or raise its size under tmpfs "+inComposeFile)

@@ -32,9 +32,13 @@ func (s *Sandbox) Run(ctx context.Context, call Call) (Result, error) {
 	}
 	result, err := s.run(ctx, call)
 	if err != nil && ctx.Err() != nil {
-		return failure(Result{ExitCode: exitKilled, WasKilled: true, KillReason: KilledCancelled}, "Cancelled before it started."), nil
+		return cancelledEarly(), nil
 	}
 	return result, err
+}
+
+func cancelledEarly() Result {
+	return failure(Result{ExitCode: exitKilled, WasKilled: true, KillReason: KilledCancelled}, "Cancelled before it started.")
 }
 
 func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
@@ -59,7 +63,7 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	}
 	x := s.exchangeFor(call)
 	x.task.Stages = len(pipelines) > 0
-	x.task.Keep = s.config.KeepState && call.Language != Bash
+	x.task.Keep = s.keepState.Load() && call.Language != Bash
 	x.task.Reset = s.reset.Swap(false)
 	c := s.container
 	s.send(ctx, x)
@@ -94,6 +98,7 @@ func (s *Sandbox) send(ctx context.Context, x *exchange) {
 	// A runner that cannot fork will not do better next time.
 	if x.broken != nil || x.report.Failure != "" {
 		x.report.Kept = false
+		s.container.whyDiscarded.Store(new("the sandbox was restarted after a call that it could not start or stop"))
 		s.discard()
 	}
 }
@@ -209,5 +214,5 @@ func (s *Sandbox) runnerSettings() runner.Settings {
 			return strings.EqualFold(strings.Trim(allowed, "[]"), name)
 		})
 	})
-	return runner.Settings{Preload: !s.config.Fresh && !s.config.KeepState, Proxy: s.proxy != nil, NoProxy: strings.Join(direct, ",")}
+	return runner.Settings{Preload: !s.config.Fresh, Proxy: s.proxy != nil, NoProxy: strings.Join(direct, ",")}
 }

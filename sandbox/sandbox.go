@@ -31,6 +31,10 @@ type Sandbox struct {
 	closeOnce func() error
 	reset     atomic.Bool
 	info      atomic.Pointer[Info]
+	keepState atomic.Bool
+	// latest is the stream of the newest container, and jobs counts those that run.
+	latest atomic.Pointer[stream]
+	jobs   atomic.Int32
 
 	// turn is held by the one caller who may use the fields below it.
 	turn      chan struct{}
@@ -56,6 +60,7 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	config.Workspace = protected.workspace // in a trial, the copy
 	s := &Sandbox{config: config, engine: isolation, protected: protected, warnings: warnings, turn: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
+	s.keepState.Store(config.KeepState)
 	s.closeOnce = sync.OnceValue(s.close)
 	if len(config.AllowHosts) > 0 && config.Trial == "" {
 		s.proxy, err = proxy.New(config.AllowHosts)
@@ -85,7 +90,18 @@ func (s *Sandbox) Reset() error {
 	return nil
 }
 
-// Close cancels a running call and removes the container.
+// SetKeepState changes Config.KeepState for later calls. Switching it off drops the state, as Reset does.
+func (s *Sandbox) SetKeepState(keep bool) error {
+	if keep && s.config.Fresh {
+		return errFreshState
+	}
+	if s.keepState.Swap(keep) && !keep {
+		return s.Reset()
+	}
+	return nil
+}
+
+// Close cancels a running call, ends the jobs and removes the container.
 func (s *Sandbox) Close() error { return s.closeOnce() }
 
 func (s *Sandbox) close() error {
@@ -120,11 +136,9 @@ func (s *Sandbox) ready(ctx context.Context) error {
 	switch {
 	case s.container == nil:
 	case len(s.protected.changedSince(s.container.protected)) > 0:
-		s.state.lose("the sandbox was restarted to protect a new read-only path")
-		s.discard()
+		s.restart("the sandbox was restarted to protect a new read-only path")
 	case s.container.ping(ctx) != nil:
-		s.state.lose("the sandbox had stopped and was restarted")
-		s.discard()
+		s.restart("the sandbox had stopped and was restarted")
 	default:
 		return nil
 	}
@@ -140,6 +154,7 @@ func (s *Sandbox) start(ctx context.Context) error {
 	}
 	c.protected = protected
 	s.container = c
+	s.latest.Store(c.stream)
 	s.info.Store(&Info{
 		Engine: c.info.Engine, ContainerID: c.info.ID, MemoryBytes: c.info.MemoryBytes, Network: c.info.Network,
 		Root: c.info.Root, Writable: c.info.Writable, Warnings: slices.Concat(s.warnings, c.info.Warnings),
@@ -147,9 +162,17 @@ func (s *Sandbox) start(ctx context.Context) error {
 	return nil
 }
 
+// restart has the next call start a new container.
+func (s *Sandbox) restart(because string) {
+	s.state.lose(because)
+	s.container.whyDiscarded.Store(&because)
+	s.discard()
+}
+
 func (s *Sandbox) discard() {
 	if s.container != nil {
 		s.container.kill()
+		<-s.container.ended
 		s.container = nil
 	}
 }

@@ -14,6 +14,8 @@ type Task struct {
 	AllowImports []string `json:"allow_imports"`
 	// Stages gives a shell descriptor 199, and returns what is written there in the Report.
 	Stages bool `json:"stages"`
+	// Job has a shell command go on beside later tasks, with no limit on its time.
+	Job bool `json:"job"`
 	// Keep runs the code in the process that holds kept state. Reset ends that process first.
 	Keep       bool    `json:"keep"`
 	Reset      bool    `json:"reset"`
@@ -22,11 +24,17 @@ type Task struct {
 	DiskBytes  int64   `json:"disk_bytes"`
 }
 
+// JobState is the payload of State.
+type JobState struct {
+	PID   int   `json:"pid"`
+	Ports []int `json:"ports"`
+}
+
 // Report is the payload of Done.
 type Report struct {
 	ExitCode int `json:"exit_code"`
 	Signal   int `json:"signal"`
-	// Reason names the limit that ended the call, if one did.
+	// Reason names the limit that ended the call, if one did. For a job, "signalled" means a signal to its process.
 	Reason string `json:"reason"`
 	// Failure says why the runner could not start the call.
 	Failure    string  `json:"failure"`
@@ -43,6 +51,8 @@ type Report struct {
 	OutOfPids      bool     `json:"out_of_pids"`
 	TmpFull        bool     `json:"tmp_full"`
 	FiguresDropped int      `json:"figures_dropped"`
+	// BesideJobs says that jobs ran when the call began.
+	BesideJobs bool `json:"beside_jobs"`
 
 	// Resumed says that the call began with kept state, and Kept that there is some now.
 	Resumed bool `json:"resumed"`

@@ -2,7 +2,10 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -14,9 +17,14 @@ const (
 	window = 256 << 10
 	// maxLinks is well above the runner's own bound, which does not count connections that are still winding down here.
 	maxLinks = 256
+	// inward marks the channels of connections that the host opens.
+	inward = 1 << 31
 )
 
-// Tunnel turns the frames of one call's connections back into connections.
+// ErrRefused says that nothing in the sandbox took a connection.
+var ErrRefused = errors.New("nothing listens there")
+
+// Tunnel turns frames back into connections: those that one call or job opens, or those that the host dials.
 type Tunnel struct {
 	out   *Writer
 	serve func(io.ReadWriteCloser)
@@ -24,6 +32,9 @@ type Tunnel struct {
 
 	mu    sync.Mutex
 	links map[uint32]*link
+	// dialled counts the connections that the host has opened.
+	dialled uint32
+	closed  bool
 }
 
 // NewTunnel returns a Tunnel that runs serve, in a goroutine of its own, for each connection.
@@ -38,32 +49,62 @@ func (t *Tunnel) Handle(f Frame) error {
 	t.mu.Unlock()
 	switch {
 	case f.Kind != Open && l == nil:
-		return nil // it crossed our Close
+		return nil // it crossed our Close, or is another Tunnel's
 	case f.Kind != Open:
 		return l.handle(f)
-	case l != nil:
+	case l != nil || f.Channel >= inward:
 		return fmt.Errorf("%w: connection %d opened twice", ErrProtocol, f.Channel)
 	case count >= maxLinks:
 		return t.out.Send(Frame{Kind: Close, Channel: f.Channel})
 	}
-	l = &link{out: t.out, channel: f.Channel, credit: window}
-	l.changed.L = &l.mu
 	t.mu.Lock()
-	t.links[f.Channel] = l
+	l = t.add(f.Channel, window)
 	t.mu.Unlock()
 	t.group.Go(func() {
 		t.serve(l)
 		l.Close()
-		t.mu.Lock()
-		delete(t.links, l.channel)
-		t.mu.Unlock()
 	})
 	return nil
+}
+
+// add needs t.mu.
+func (t *Tunnel) add(channel uint32, credit int) *link {
+	l := &link{out: t.out, channel: channel, credit: credit, ended: t.closed, gone: t.closed, forget: func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		delete(t.links, channel)
+	}}
+	l.changed.L, t.links[channel] = &l.mu, l
+	return l
+}
+
+// Dial connects to a port on the sandbox's loopback.
+func (t *Tunnel) Dial(ctx context.Context, port uint16) (io.ReadWriteCloser, error) {
+	t.mu.Lock()
+	t.dialled++
+	l := t.add(t.dialled|inward, 0)
+	t.mu.Unlock()
+	err := t.out.Send(Frame{Open, l.channel, binary.BigEndian.AppendUint16(nil, port)})
+	defer context.AfterFunc(ctx, func() { l.Close() })()
+	l.mu.Lock()
+	for err == nil && l.credit == 0 && !l.gone && !l.closed {
+		l.changed.Wait()
+	}
+	if err == nil && l.credit == 0 {
+		err = cmp.Or(ctx.Err(), ErrRefused)
+	}
+	l.mu.Unlock()
+	if err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
 }
 
 // Close ends every connection and waits until each has been served.
 func (t *Tunnel) Close() {
 	t.mu.Lock()
+	t.closed = true
 	for _, l := range t.links {
 		_ = l.handle(Frame{Kind: Close})
 	}
@@ -75,6 +116,7 @@ func (t *Tunnel) Close() {
 type link struct {
 	out     *Writer
 	channel uint32
+	forget  func()
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -151,6 +193,7 @@ func (l *link) Close() error {
 	l.closed = true
 	l.changed.Broadcast()
 	l.mu.Unlock()
+	l.forget()
 	if quiet {
 		return nil
 	}

@@ -33,6 +33,8 @@ const (
 	// Data and Figure are pieces, to be joined.
 	Data   Kind = 'D'
 	Figure Kind = 'F'
+	// State holds a JobState, first when the job has started.
+	State Kind = 'S'
 	// Done holds a Report and ends the call.
 	Done Kind = 'Z'
 	// Pong answers a Ping. On channel 0 it says that the runner has started.
@@ -41,6 +43,8 @@ const (
 
 // Frames of tunnelled connections, in both directions. The channel is the connection's number.
 const (
+	// Open from the runner holds the 32-bit number of the job that connects, or 0 for the present call.
+	// From the host it holds a 16-bit port, and a first Ack or a Close answers it.
 	Open  Kind = '('
 	Bytes Kind = '='
 	// Ack holds a 32-bit count of bytes that were consumed, which the other side may now send again.

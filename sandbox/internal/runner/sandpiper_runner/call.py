@@ -14,6 +14,7 @@ from . import execute, figures, frames, procs
 from .loop import Loop
 from .meters import Disk, Meters, free_bytes
 from .pool import Worker
+from .sweep import sweep
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,16 +23,11 @@ if TYPE_CHECKING:
 TICK = 0.05
 # How long a worker may be gone with no word of its end, which a server that was killed takes with it.
 SILENCE = 3.0
+KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
 MAX_NAMED = 20
-MAX_ZOMBIES = 8
 MAX_STAGES_BYTES = 4096
 MAX_FIGURES = 16
 MAX_FIGURE_BYTES = 4 << 20
-
-
-def _signal(pid: int, number: int) -> None:
-    with contextlib.suppress(OSError):
-        os.kill(pid, number)
 
 
 class Call:
@@ -43,24 +39,31 @@ class Call:
         self.cpu_before = self.cpu_seconds = 0.0
         self.peak_memory = 0
         self.last_seen = 0.0
+        self.beside_jobs = False
         self.report: dict[str, Any] = {"exit_code": 137}
 
     def run(self) -> None:
         if self.task["reset"]:
             self.pool.drop_kept()
         self.loop.reap()
+        self.beside_jobs = bool(self.loop.jobs.running)
+        if self.loop.jobs.used:
+            # What a job did between calls is not this call's doing.
+            self.meters.oom_kills.rose()
+            self.meters.refused_forks.rose()
+            self.pool.resume()
         try:
             worker = self._take()
             if self._interrupted():
                 self._release(worker, self.report.get("resumed", False))
-                self._sweep()
+                sweep(self.loop)
             else:
                 self._supervise(worker)
         except OSError as error:
             self.report.update(exit_code=126, failure=str(error))
-            self._sweep()
+            sweep(self.loop)
         self.loop.watched = 0
-        self.report.update(reason=self.reason, kept=self.pool.kept is not None)
+        self.report.update(reason=self.reason, kept=self.pool.kept is not None, beside_jobs=self.beside_jobs)
         self.loop.stream.send(frames.DONE, self.task["id"], json.dumps(self.report).encode())
 
     def _take(self) -> Worker:
@@ -95,11 +98,12 @@ class Call:
         keep = False
         try:
             answer = worker.give(self.task)
-            _signal(worker.pid, signal.SIGCONT)
+            procs.send_signal(worker.pid, signal.SIGCONT)
             with open(answer, "rb", buffering=0) as file:
                 finished = self._watch(worker)
                 keep = finished is not None and self._freeze(worker)
-                self._sweep(worker.pid)
+                left = sweep(self.loop, worker.pid)
+                self.report.update(left=left[:MAX_NAMED], left_count=len(left))
                 keep = keep and self.pool.kept is worker
                 self._drain(worker)
                 self._conclude(finished)
@@ -140,6 +144,8 @@ class Call:
 
     def _measure(self) -> tuple[list[int], int]:
         stats = {pid: procs.Stat(pid) for pid in procs.others() if not self.pool.owns(pid)}
+        for pid in self.loop.jobs.pids(stats):
+            stats.pop(pid, None)
         self.cpu_seconds = max(self.cpu_seconds, self.loop.cpu_seconds + sum(s.cpu_seconds for s in stats.values()))
         memory = sum(s.resident for s in stats.values())
         # The sum counts shared pages again for each process, so it is refined whenever it would matter.
@@ -152,6 +158,7 @@ class Call:
         # The worker's end is reported by its server, which the call may have stopped.
         self.pool.resume()
         pids, memory = self._measure()
+        memory += self.loop.jobs.memory
         if self.settings["memory_bytes"] and memory > self.settings["memory_bytes"] // 3:
             self.pool.drop_libraries(but=procs.Stat(worker.pid).parent)  # the call needs the room more
         if self.settings["memory_ceiling"] and memory > self.settings["memory_ceiling"]:
@@ -170,43 +177,13 @@ class Call:
         self._measure()
         self.loop.stopped = False
         while not self.loop.stopped and self.loop.status is None and not self._interrupted():
-            _signal(worker.pid, signal.SIGSTOP)
+            procs.send_signal(worker.pid, signal.SIGSTOP)
             self.loop.wait([], TICK)
         if self.loop.status is not None or not self.loop.stopped:
             return False
         self.report["threads"] = max(procs.Stat(worker.pid).threads - 1, 0)
         self.pool.kept, self.loop.watched = worker, 0
         return True
-
-    def _sweep(self, main: int = 0) -> None:
-        """Kills every process that is not the runner's own, and names those that the worker main left behind."""
-        left: dict[int, str] = {}
-        while True:
-            self.loop.reap()
-            kept = self.pool.kept
-            if kept is None and all(self.pool.owns(pid) for pid in procs.others()):
-                break
-            # Stopped processes cannot fork, so the list that follows is complete.
-            _signal(-1, signal.SIGSTOP)
-            strays = {pid: procs.Stat(pid) for pid in procs.others() if not self.pool.owns(pid)}
-            # The stopped worker reaps its own children at its next call; until then they take up pids.
-            held = [pid for pid, s in strays.items() if s.dead and kept is not None and s.parent == kept.pid]
-            if len(held) > MAX_ZOMBIES:
-                self.pool.drop_kept()
-            elif len(held) == len(strays):
-                break
-            for pid, state in strays.items():
-                if not state.dead and pid != main and pid not in left:
-                    left[pid] = procs.command(pid)
-                _signal(pid, signal.SIGKILL)
-            self.pool.resume()
-            self.loop.wait([], 0.002)
-        self.pool.resume()
-        if self.loop.tunnel is not None:
-            self.loop.tunnel.hang_up()
-        names = [name for name in left.values() if name]
-        if main:
-            self.report.update(left=names[:MAX_NAMED], left_count=len(names))
 
     def _drain(self, worker: Worker) -> None:
         for pipe, kind in zip(worker.pipes, (frames.STDOUT, frames.STDERR)):
@@ -220,7 +197,8 @@ class Call:
             status = -signal.SIGKILL
         out_of_memory = self.meters.oom_kills.rose()
         if not self.reason:
-            if out_of_memory and status != 0:
+            # Beside a job, the process that the kernel picked may not be the call's.
+            if out_of_memory and (status in KILLED if self.beside_jobs else status != 0):
                 self.reason = "memory"
             elif status in (-signal.SIGXFSZ, 128 + signal.SIGXFSZ) or self.disk.exceeded(
                 self.loop.written, [], last=True

@@ -6,7 +6,7 @@ import os
 import struct
 
 PART, RUN, CANCEL, PING = b"prcg"
-STDOUT, STDERR, DATA, FIGURE, DONE, PONG = b"OEDFZG"
+STDOUT, STDERR, DATA, FIGURE, STATE, DONE, PONG = b"OEDFSZG"
 OPEN, BYTES, ACK, SHUT, CLOSE = b"(=+.)"
 
 HEADER = struct.Struct(">BII")

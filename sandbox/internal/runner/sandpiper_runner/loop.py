@@ -1,4 +1,4 @@
-"""The runner's one place to wait: it serves the stream and the tunnel, and reaps every process that ends."""
+"""The runner's one place to wait: it serves the stream, the tunnel and the jobs, and reaps every process that ends."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import select
 import signal
 
 from . import frames
+from .jobs import Jobs
 from .pool import Pool
 from .tunnel import Tunnel
 
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 
 
 class Loop:
-    def __init__(self, stream: frames.Stream, tunnel: Tunnel | None) -> None:
-        self.stream, self.tunnel = stream, tunnel
+    def __init__(self, stream: frames.Stream, tunnel: Tunnel, jobs: Jobs) -> None:
+        self.stream, self.tunnel, self.jobs = stream, tunnel, jobs
         self.pool = Pool()
         self.parts: list[bytes] = []
         self.tasks: list[dict[str, Any]] = []
@@ -45,14 +46,18 @@ class Loop:
         servers = {server.control.fileno(): server for server in self.pool.servers.values() if server.names}
         readers = [self.stream.reader, self.wakeup, *servers, *descriptors]
         writers = [self.stream.writer] if self.stream.outbox else []
-        if self.tunnel is not None and self.watched:
-            readers += self.tunnel.readers()
+        if self.tunnel.links or self.tunnel.listeners:
+            readers += self.tunnel.readers(in_call=self.watched != 0)
             writers += self.tunnel.writers()
+        if self.jobs.running:
+            readers += self.jobs.readers()
+            timeout = self.jobs.timeout(timeout)
         readable, writable, _ = select.select(readers, writers, [], timeout)
         if self.stream.writer in writable:
             self.stream.flush()
-        if self.tunnel is not None:
-            self.tunnel.move(readable, writable)
+        self.tunnel.move(readable, writable)
+        if self.jobs.running:
+            self.jobs.move(readable)
         for descriptor in servers.keys() & readable:
             ended = servers[descriptor].ended()
             if ended is None:
@@ -76,12 +81,17 @@ class Loop:
         elif kind == frames.RUN:
             task, body = json.loads(payload), b"".join(self.parts)
             self.parts.clear()
-            self.tasks.append(
-                {**task, "id": channel, "code": body[: task["code_size"]], "input": body[task["code_size"] :]}
-            )
+            task.update(id=channel, code=body[: task["code_size"]], input=body[task["code_size"] :])
+            if task.get("job"):
+                self.jobs.start(task)
+            else:
+                self.tasks.append(task)
+        elif kind == frames.CANCEL and channel in self.jobs.running:
+            self.jobs.running[channel].stop("cancelled")
         elif kind == frames.CANCEL:
-            self.cancelled = channel
-        elif self.tunnel is not None:
+            # One for a job that has just ended must not displace that of the present call, whose number is higher.
+            self.cancelled = max(self.cancelled, channel)
+        else:
             self.tunnel.handle(kind, channel, payload)
 
     def reap(self) -> None:
@@ -92,6 +102,8 @@ class Loop:
                 return
             if pid == 0:
                 return
+            if self.jobs.reaped(pid, status, usage):
+                continue
             at_rest = self.pool.kept is not None and self.pool.kept.pid == pid
             if os.WIFSTOPPED(status) or os.WIFCONTINUED(status):
                 if pid == self.watched:

@@ -10,8 +10,10 @@ from types import ModuleType
 
 from . import frames, fresh, worker
 from .call import TICK, Call
+from .jobs import Jobs
 from .loop import Loop
 from .meters import Meters
+from .sweep import sweep
 from .tunnel import Tunnel
 
 TYPE_CHECKING = False
@@ -75,13 +77,17 @@ def main(modules: dict[str, ModuleType], path: list[str], sources: dict[str, str
         os.environ.setdefault(name, value)
     _share_figures(sources)
     stream = frames.Stream()
-    loop = Loop(stream, Tunnel(stream, settings["no_proxy"]) if settings["proxy"] else None)
+    tunnel = Tunnel(stream, settings["proxy"], settings["no_proxy"])
+    loop = Loop(stream, tunnel, Jobs(stream, tunnel, meters, settings["memory_ceiling"]))
     fresh.remember(modules, path)
     stream.send(frames.PONG, 0)
     while True:
         loop.pool.refill()
         while not loop.tasks:
-            loop.wait([], None)
+            if loop.jobs.orphaned:
+                sweep(loop)
+            else:
+                loop.wait([], None)
         task = loop.tasks.pop(0)
         if not _screened_here(loop, task):
             Call(loop, meters, settings, task).run()

@@ -22,7 +22,7 @@ def _pair() -> tuple[socket.socket, socket.socket]:
     return socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
 
 
-def _fork(body: Callable[[socket.socket], None]) -> tuple[int, socket.socket]:
+def fork(body: Callable[[socket.socket], None]) -> tuple[int, socket.socket]:
     ours, theirs = _pair()
     with theirs:
         pid = os.fork()
@@ -78,7 +78,7 @@ class Worker:
 
 class Server:
     def __init__(self, library: str) -> None:
-        self.pid, self.control = _fork(lambda control: preload.serve(control, library))
+        self.pid, self.control = fork(lambda control: preload.serve(control, library))
         self.names: set[str] = set()
         self.spare: socket.socket | None = None
 
@@ -143,7 +143,7 @@ class Pool:
                     return ready
             if (server := self._loaded("", wait)) and (ready := _spare(server, wait)):
                 return ready
-        return Worker(*_fork(worker.serve))
+        return Worker(*fork(worker.serve))
 
     def _loaded(self, library: str, wait: Wait) -> Server | None:
         if library not in self.servers:

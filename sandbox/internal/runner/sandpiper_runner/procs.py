@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 
 TICKS = os.sysconf("SC_CLK_TCK")
@@ -44,6 +45,40 @@ class Stat:
         self.dead = fields[0] in b"ZX" and self.threads <= 1
         self.cpu_seconds = sum(map(int, fields[11:15])) / TICKS
         self.resident = int(fields[21]) * PAGE
+
+
+def stats() -> dict[int, Stat]:
+    return {pid: Stat(pid) for pid in others()}
+
+
+def descendants(among: dict[int, Stat], ancestor: int) -> list[int]:
+    children: dict[int, list[int]] = {}
+    for pid, state in among.items():
+        children.setdefault(state.parent, []).append(pid)
+    found = children.pop(ancestor, [])
+    for pid in found:
+        found += children.pop(pid, [])
+    return found
+
+
+def send_signal(pid: int, number: int) -> None:
+    with contextlib.suppress(OSError):
+        os.kill(pid, number)
+
+
+def listening() -> dict[str, int]:
+    """The TCP ports that are listened on, by their sockets' names in open_files. The kernel lists them first."""
+    rows = [line.split() for name in ("tcp", "tcp6") for line in read(f"/proc/net/{name}").decode().splitlines()]
+    return {f"socket:[{row[9]}]": int(row[1][-4:], 16) for row in rows if len(row) > 10 and row[3] == "0A"}
+
+
+def open_files(pid: int) -> list[str]:
+    names = []
+    with contextlib.suppress(OSError):
+        for number in os.listdir(f"/proc/{pid}/fd"):
+            with contextlib.suppress(OSError):
+                names.append(os.readlink(f"/proc/{pid}/fd/{number}"))
+    return names
 
 
 def command(pid: int) -> str:

@@ -1,0 +1,155 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"sandpiper/sandbox/internal/wire"
+)
+
+const (
+	maxJobs  = 8
+	maxPorts = 16
+	// signalled is the runner's reason for a job that was ended from inside the sandbox.
+	signalled = "signalled"
+	// protectedEvery is how often the protected paths are looked at while a job runs.
+	protectedEvery = 500 * time.Millisecond
+)
+
+// JobState is what is known of a running job.
+type JobState struct {
+	// PID is a process in the sandbox. Sending it SIGTERM, as `kill PID` in a call does, stops the whole job.
+	PID int
+	// Ports are the TCP ports on which the job listens.
+	Ports []int
+}
+
+// RunJob runs a shell command beside later calls, until its last process ends or ctx does. Only the limits on
+// memory, processes, disk and kept output apply. The error and the Result are as for Run.
+//
+// state is called when the job has started, and whenever its ports change. It and the call's writers must not block.
+func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (Result, error) {
+	switch err := call.check(); {
+	case err != nil:
+		return Result{}, err
+	case call.Language != Bash:
+		return Result{}, errors.New("a job is a shell command")
+	case s.config.Fresh:
+		return Result{}, errors.New("no job can run with --fresh, which ends the container with each call")
+	case s.config.Trial != "":
+		return Result{}, errors.New("no job can run on a copy of the workspace")
+	}
+	// The stop is the job's own, and comes with a reason.
+	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stop(nil)
+	defer context.AfterFunc(ctx, func() { stop(nil) })()
+	x := s.exchangeFor(call)
+	x.task.Job, x.state = true, state
+	c, refusal, err := s.startJob(ctx, call, x)
+	if err != nil && ctx.Err() != nil {
+		return cancelledEarly(), nil
+	}
+	if err != nil || refusal != "" {
+		return failure(Result{ExitCode: 1}, refusal), err
+	}
+	defer s.jobs.Add(-1)
+	var guard sync.WaitGroup
+	guard.Go(func() { s.guardProtected(running, c, stop) })
+	x.wait(running, c.container)
+	stop(nil)
+	guard.Wait()
+
+	switch cause := context.Cause(running); {
+	case x.broken != nil && s.life.Err() != nil:
+		x.endedBy(KilledCancelled, "Stopped, as the sandbox was closed or restarted.")
+	case x.broken != nil && c.whyDiscarded.Load() != nil:
+		x.endedBy(KilledLost, "Ended, as "+*c.whyDiscarded.Load()+".")
+	case x.broken != nil && !errors.Is(x.broken, wire.ErrProtocol):
+		x.endedBy(KilledLost, "Ended, as the sandbox stopped. The next call gets a new one, with an empty /tmp.")
+	case x.report.Reason == signalled:
+		x.endedBy(KilledCancelled, "Stopped by a signal from inside the sandbox.")
+	case x.report.Reason == string(KilledCancelled) && !errors.Is(cause, context.Canceled):
+		x.endedBy(KilledLost, cause.Error())
+	}
+	return x.result(ctx.Err() != nil, c.info), nil
+}
+
+// jobContainer is a container with a job's own copy of what was protected at its start.
+type jobContainer struct {
+	*container
+	protected []os.FileInfo
+}
+
+func (s *Sandbox) startJob(ctx context.Context, call Call, x *exchange) (_ jobContainer, refusal string, err error) {
+	ctx, release, err := s.takeTurn(ctx)
+	if err != nil {
+		return jobContainer{}, "", err
+	}
+	defer release()
+	if s.jobs.Load() >= maxJobs {
+		return jobContainer{}, "", fmt.Errorf("%d jobs are running, which is the most; stop one first", maxJobs)
+	}
+	if refusal, err = s.refusal(ctx, call); err == nil && refusal == "" {
+		err = s.ready(ctx)
+	}
+	if err != nil || refusal != "" {
+		return jobContainer{}, refusal, err
+	}
+	s.jobs.Add(1)
+	x.begin(s.container)
+	return jobContainer{s.container, slices.Clone(s.container.protected)}, "", nil
+}
+
+// guardProtected stops a job when a path appears that it must not write, since only a new container can protect that.
+func (s *Sandbox) guardProtected(ctx context.Context, c jobContainer, stop context.CancelCauseFunc) {
+	for tick := time.Tick(protectedEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		if names := s.protected.changedSince(c.protected); len(names) > 0 {
+			stop(fmt.Errorf("Stopped, as %s was created or replaced and must be read-only. Check what it holds; the job can be started again.", //nolint:staticcheck // it is a Result's Cause
+				strings.Join(names, ", ")))
+			return
+		}
+	}
+}
+
+// takeState passes on what the runner says of a job, within bounds.
+func (x *exchange) takeState(payload []byte) bool {
+	var state wire.JobState
+	if json.Unmarshal(payload, &state) != nil || state.PID < 2 || slices.ContainsFunc(state.Ports, func(port int) bool { return !isPort(port) }) {
+		return false
+	}
+	if x.state != nil {
+		x.state(JobState{state.PID, slices.Clone(state.Ports[:min(len(state.Ports), maxPorts)])})
+	}
+	return true
+}
+
+func isPort(port int) bool { return port > 0 && port < 1<<16 }
+
+// Dial connects to a TCP port on the sandbox's loopback, IPv4 or IPv6, through the runner's stream. It does not wait
+// for a running call. The connection also has the method CloseWrite, and ends with the container.
+func (s *Sandbox) Dial(ctx context.Context, port int) (io.ReadWriteCloser, error) {
+	if !isPort(port) {
+		return nil, fmt.Errorf("%d is no port", port)
+	}
+	if s.life.Err() != nil {
+		return nil, ErrClosed
+	}
+	conn, err := s.latest.Load().inward.Dial(ctx, uint16(port))
+	if err != nil {
+		return nil, fmt.Errorf("port %d of the sandbox: %w", port, err)
+	}
+	return conn, nil
+}

@@ -1,0 +1,91 @@
+package sandbox
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"sync"
+
+	"sandpiper/sandbox/internal/wire"
+)
+
+// stream is the one reader of a runner's frames, for as long as the runner lives. It hands each to the call, job or
+// connection that it is for, and waits for none of them but a Call's own writers.
+type stream struct {
+	out *wire.Writer
+	// inward has the connections that the host opens.
+	inward *wire.Tunnel
+	pongs  chan uint32
+	// ended is closed once nothing more is read, and err says why.
+	ended chan struct{}
+	err   error
+
+	// mu is held while a frame is handed over, so an exchange that has left gets no more.
+	mu sync.Mutex
+	// open has the jobs by their numbers, and the present call under 0.
+	open map[uint32]*exchange
+}
+
+// readStream calls kill when the stream fails or the runner breaks the rules.
+func readStream(runner io.ReadWriter, kill func()) *stream {
+	s := &stream{out: wire.NewWriter(runner), pongs: make(chan uint32, 1), ended: make(chan struct{}), open: map[uint32]*exchange{}}
+	s.inward = wire.NewTunnel(s.out, nil)
+	go func() {
+		defer close(s.ended)
+		for in := wire.NewReader(runner); s.err == nil; {
+			var frame wire.Frame
+			if frame, s.err = in.Next(); s.err == nil {
+				s.err = s.route(frame)
+			}
+		}
+		kill()
+		s.inward.Close()
+	}()
+	return s
+}
+
+func (s *stream) add(x *exchange) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open[x.slot()] = x
+}
+
+func (s *stream) route(f wire.Frame) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	x := s.open[0]
+	switch f.Kind {
+	case wire.Pong:
+		select {
+		case s.pongs <- f.Channel:
+			return nil
+		default:
+			x = nil
+		}
+	case wire.Bytes, wire.Ack, wire.Shut, wire.Close:
+		for _, x := range s.open {
+			if err := x.tunnel.Handle(f); err != nil {
+				return err
+			}
+		}
+		return s.inward.Handle(f)
+	case wire.Open:
+		if x = nil; len(f.Payload) == 4 {
+			x = s.open[binary.BigEndian.Uint32(f.Payload)]
+		}
+	case wire.Figure: // its channel is the figure's number
+	default:
+		if job := s.open[f.Channel]; job != nil {
+			x = job
+		}
+	}
+	if x == nil {
+		return fmt.Errorf("%w: it sent %q unasked", wire.ErrProtocol, f.Kind)
+	}
+	done, err := x.take(f)
+	if done {
+		delete(s.open, x.slot())
+		close(x.done)
+	}
+	return err
+}
