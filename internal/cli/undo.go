@@ -9,6 +9,7 @@ import (
 
 	"sandpiper/internal/agent/undo"
 	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/conversation/history"
 	"sandpiper/internal/session/assistant"
 	"sandpiper/internal/session/setup"
@@ -31,31 +32,37 @@ The exit status is 0 only if all of that call was undone.`,
 			if err != nil {
 				return err
 			}
-			checkpoints, err := s.Checkpoints()
-			if err != nil {
-				return err
-			}
-			defer checkpoints.Close()
-			notices, err := checkpoints.Recover(command.Context())
-			for _, notice := range notices {
-				note("%s", notice)
-			}
-			if err != nil {
-				return err
-			}
-			redactor, err := s.Redactor(redact.Secrets)
-			if err != nil {
-				return err
-			}
-			user := &console{ask: questions.ask}
-			a := assistant.New(user, assistant.Options{Tools: &tools.Set{Site: tools.Site{Checkpoints: checkpoints}, Redactor: redactor}})
-			defer a.Close()
-			return undoLatest(command.Context(), a, s.Workspace.Dir(), skip)
+			return withoutModel(command.Context(), s, &console{ask: questions.ask}, func(a *assistant.Assistant) error {
+				return undoLatest(command.Context(), a, s.Workspace.Dir(), skip)
+			})
 		},
 	}
 	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "do not ask; skip each file that has changed since, and say so")
 	command.Flags().BoolVar(&skip, "skip", false, "go past calls that cannot be undone or are partly undone, and name each")
 	return command
+}
+
+// withoutModel gives job an assistant that has the workspace and its checkpoints, but no model and no sandbox.
+func withoutModel(ctx context.Context, s setup.Setup, user events.User, job func(*assistant.Assistant) error) error {
+	checkpoints, err := s.Checkpoints()
+	if err != nil {
+		return err
+	}
+	defer checkpoints.Close()
+	notices, err := checkpoints.Recover(ctx)
+	for _, notice := range notices {
+		note("%s", notice)
+	}
+	if err != nil {
+		return err
+	}
+	redactor, err := s.Redactor(redact.Secrets)
+	if err != nil {
+		return err
+	}
+	a := assistant.New(user, assistant.Options{Tools: &tools.Set{Site: tools.Site{Workspace: s.Workspace, Checkpoints: checkpoints}, Redactor: redactor}})
+	defer a.Close()
+	return job(a)
 }
 
 func undoLatest(ctx context.Context, a *assistant.Assistant, dir string, skip bool) error {

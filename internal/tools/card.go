@@ -35,6 +35,8 @@ type Card struct {
 	Language string `json:"language,omitempty"`
 	// Diff holds the whole unified hunks of a file edit. When it is set it is shown in place of Source.
 	Diff string `json:"diff,omitempty"`
+	// Commit is set on the card of a commit.
+	Commit *Commit `json:"commit,omitempty"`
 	// Findings are screening's notes, by line of Source.
 	Findings []sandbox.Finding `json:"findings,omitempty"`
 	// Notes are short facts to pin on the card: "timeout 120 s", "recovered from text", "variables are kept".

@@ -33,8 +33,8 @@ func (r *Runner) execute(ctx context.Context, p *pending) events.CallFinished {
 		}
 		return finished
 	}
-	if p.Card.Place == tools.HostReads || p.Card.Place == tools.Outside {
-		if err := r.start(events.CallStarted{ID: p.Card.ID}, p.Card.Place == tools.Outside); err != nil {
+	if place := p.Card.Place; place == tools.HostReads || place == tools.Outside || place == tools.InRepository {
+		if err := r.start(events.CallStarted{ID: p.Card.ID}, place != tools.HostReads); err != nil {
 			return didNotRun(p.Card.ID, err)
 		}
 		return r.run(ctx, p, nil)

@@ -105,6 +105,8 @@ func Connections(p *draw.Painter, all []sandbox.Connection, width, limit int) (l
 // Body is what a call will do: its diff, else its source, else its bare arguments.
 func Body(p *draw.Painter, card tools.Card) []scroll.Block {
 	switch {
+	case card.Commit != nil:
+		return commitBody(p, card.Commit)
 	case card.Diff != "":
 		return []scroll.Block{p.DiffBlock(card.Diff, card.Language)}
 	case card.Source != "":

@@ -88,7 +88,12 @@ func decide(verdict events.Verdict) func(*card, string) tea.Msg {
 
 func newCard(p *draw.Painter, o inbox.Offered) *card {
 	c := &card{base: base{painter: p, reply: o.Reply}, Offered: o}
-	if c.Card.Diff == "" && c.Card.Source != "" {
+	if c.Card.Commit != nil {
+		c.wanted = widest(c.Card.Commit.Message)
+		for _, change := range c.Card.Commit.Changes {
+			c.wanted = max(c.wanted, widestChange(change.Diff))
+		}
+	} else if c.Card.Diff == "" && c.Card.Source != "" {
 		c.wanted = widest(c.Card.Source) + codeGutter
 		c.source = p.CodeBlock(c.Card.Source, c.Card.Language)
 	} else {

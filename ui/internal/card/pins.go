@@ -103,6 +103,9 @@ func (c pinBoard) facts(findings []pin) (pins []pin) {
 		return pins
 	}
 	pins = append(pins, findings...)
+	if commit := c.Card.Commit; commit != nil && len(commit.LeftOut) > 0 {
+		pins = append(pins, pin{p.Warning, "▲ ", english.Count(len(commit.LeftOut), "changed file") + " left out; see below"})
+	}
 	for _, note := range c.Card.Notes {
 		pins = append(pins, pin{p.Muted, "· ", termtext.Line(note)})
 	}

@@ -1,0 +1,206 @@
+// Package commit puts what a conversation changed, and nothing of the user's own, into a git commit.
+package commit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sandpiper/internal/agent/call"
+	"sandpiper/internal/agent/commit/plumbing"
+	"sandpiper/internal/config/watch"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/text/english"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/checkpoint"
+)
+
+// ErrNothing is returned when the last commit lacks none of the conversation's changes.
+var ErrNothing = errors.New("there is nothing to commit: git has, or ignores, all that this conversation changed")
+
+// Request is what the card starts with. The user can edit all of it there.
+type Request struct {
+	// Message is asked of the model when it is empty.
+	Message string
+	// Branch, when set, is started.
+	Branch string
+	// Only, when set, are the files to take. Whole are files to commit as they are, with the user's own edits.
+	Only, Whole []string
+	// Reach is what calls can write on the host, beside the workspace.
+	Reach watch.Reach
+}
+
+// Propose has a commit decided and made. The card's Commit says what went in, and what could not.
+func Propose(ctx context.Context, runner *call.Runner, request Request) (*conversation.Call, error) {
+	recorder := runner.Recorder
+	recorder.ClearFault()
+	if !slices.ContainsFunc(recorder.Calls.All, (*conversation.Call).Stands) {
+		return nil, errors.New("there is nothing to commit: this conversation has changed no file")
+	}
+	recorder.Show(events.Waiting{For: "git"})
+	repository, err := plumbing.Open(ctx, runner.Tools.Workspace.Dir(), request.Reach, recorder.Folder())
+	if err != nil {
+		return nil, err
+	}
+	defer repository.Close()
+	d, err := newDraft(ctx, repository, runner.Tools.Site, recorder.Calls.All)
+	if err != nil {
+		return nil, err
+	}
+	f, err := d.fill(ctx, runner, request)
+	if err != nil {
+		return nil, err
+	}
+	prepared, err := runner.Tools.PrepareCommit(ctx, d.prepare, f.String())
+	if err != nil {
+		return nil, err
+	}
+	asking := *runner
+	asking.Policy = alwaysAsk{runner.Policy}
+	finished, err := asking.Run(ctx, call.Proposal{
+		Call: call.New("commit", nil),
+		Prepare: func(_ context.Context, id string) (*tools.Call, error) {
+			prepared.Card.ID = id
+			return prepared, nil
+		},
+		Amend: func(finished *events.CallFinished) {
+			if finished.Told = ""; finished.Outcome == events.Succeeded {
+				finished.Told = "The user made a git commit. " + finished.Output
+			}
+		},
+	})
+	runner.CloseAll(ctx, events.Cancelled)
+	return recorder.Calls.ByID(finished.ID), cmp.Or(err, recorder.Fault())
+}
+
+// alwaysAsk lets no mode and no rule decide a commit, whose card is there to be edited.
+type alwaysAsk struct{ call.Policy }
+
+func (alwaysAsk) Decide(*tools.Call) (events.CallDecided, bool) { return events.CallDecided{}, false }
+
+func newDraft(ctx context.Context, repository *plumbing.Repository, site tools.Site, calls []*conversation.Call) (_ *draft, err error) {
+	d := &draft{workspace: site.Workspace}
+	d.survey = survey{blobs: blobs{repository, map[string]string{}}, checkpoints: site.Checkpoints, files: map[string]*file{}}
+	if d.folder, err = filepath.Rel(repository.Top, site.Workspace.Dir()); err != nil {
+		return nil, err
+	}
+	if d.head, err = repository.Head(ctx); err != nil {
+		return nil, err
+	}
+	if d.author, d.committer, err = repository.People(ctx); err != nil {
+		return nil, err
+	}
+	if d.committed, err = repository.Committed(ctx, d.head.Commit); err != nil {
+		return nil, err
+	}
+	if d.staged, d.held, err = repository.Staged(ctx); err != nil {
+		return nil, err
+	}
+	if hooks := repository.Hooks(); len(hooks) > 0 {
+		d.notes = append(d.notes, "hooks are skipped: "+strings.Join(hooks, ", "))
+	}
+	if repository.Signs() {
+		d.notes = append(d.notes, "signing is skipped; `git commit --amend --only --no-edit` signs it")
+	}
+	if err := d.gather(ctx, calls); err != nil {
+		return nil, err
+	}
+	if err := d.look(ctx, d.paths); err != nil {
+		return nil, err
+	}
+	if ignored := slices.DeleteFunc(slices.Clone(d.paths), func(rel string) bool { return !d.files[rel].ignored }); len(ignored) > 0 {
+		d.notes = append(d.notes, fmt.Sprintf("leaves out %s: %s", english.Count(len(ignored), "ignored file"), tools.Head(strings.Join(ignored, ", "), 120)))
+	}
+	d.notes = append(d.notes, "not undoable here; only git takes a commit back")
+	return d, nil
+}
+
+// gather finds the edits of the calls that stand, and the paths that changed with no copy to show how.
+func (d *draft) gather(ctx context.Context, calls []*conversation.Call) (err error) {
+	var ids, folders []string
+	partlyUndone := map[string][]string{}
+	for _, c := range calls {
+		if !c.Stands() {
+			continue
+		}
+		if id := c.Result.Checkpoint; id != "" {
+			if ids = append(ids, id); c.Undone {
+				partlyUndone[id] = c.Skipped
+			}
+		}
+		for _, change := range c.Result.Changes {
+			switch {
+			case change.NotUndoable == "", slices.Contains(strings.Split(workspace.FoldName(change.Path), "/"), ".git"):
+			case !change.Dir:
+				d.paths = append(d.paths, change.Path)
+			case d.tracksBelow(change.Path):
+				folders = append(folders, spell(change.Path+"/"))
+			}
+		}
+	}
+	if slices.Sort(folders); len(folders) > 0 {
+		d.notes = append(d.notes, "leaves out what changed in "+strings.Join(slices.Compact(folders), ", ")+", of which no copy is kept")
+	}
+	if d.edits, err = d.checkpoints.Edits(ctx, ids); errors.Is(err, checkpoint.ErrExpired) {
+		d.notes = append(d.notes, "leaves out the earliest changes, whose checkpoints are no longer kept")
+	} else if err != nil {
+		return err
+	}
+	for rel, edits := range d.edits {
+		d.edits[rel] = slices.DeleteFunc(edits, func(e checkpoint.Edit) bool {
+			return partlyUndone[e.Checkpoint] != nil && !slices.Contains(partlyUndone[e.Checkpoint], rel)
+		})
+	}
+	maps.DeleteFunc(d.edits, func(_ string, edits []checkpoint.Edit) bool { return len(edits) == 0 })
+	d.moved = origins(d.edits)
+	d.paths = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(d.paths, maps.Keys(d.edits)))))
+	return nil
+}
+
+func (d *draft) tracksBelow(rel string) bool {
+	folder := filepath.Join(d.folder, rel) + "/"
+	for name := range d.committed {
+		if strings.HasPrefix(name, folder) {
+			return true
+		}
+	}
+	return false
+}
+
+// fill writes the first form.
+func (d *draft) fill(ctx context.Context, runner *call.Runner, request Request) (f form, err error) {
+	f = form{message: request.Message, branch: cmp.Or(request.Branch, d.head.Branch), lines: d.proposed()}
+	if len(request.Only) > 0 {
+		f.lines = nil
+	}
+	for _, rel := range request.Only {
+		f.lines = append(f.lines, line{take, rel})
+	}
+	for _, rel := range request.Whole {
+		f.lines = append(f.lines, line{whole, rel})
+	}
+	if len(f.lines) == 0 {
+		if left := d.leftOut(nil); len(left) > 0 {
+			return f, fmt.Errorf("nothing can be committed here, so use git: %s", tools.Clip(strings.Join(left, "; "), 1000))
+		}
+		return f, ErrNothing
+	}
+	if f.message != "" {
+		return f, nil
+	}
+	changes, err := d.choose(ctx, f.lines, &plumbing.Commit{})
+	if err == nil && len(changes) > 0 {
+		f.message = askModel(ctx, runner.Window, changes)
+	}
+	if f.message == "" {
+		f.message, d.notes = plainMessage(f.lines), append(d.notes, "no model wrote a message, so it only names the files")
+	}
+	return f, cmp.Or(ctx.Err(), err)
+}

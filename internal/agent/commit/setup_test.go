@@ -1,0 +1,155 @@
+package commit
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sandpiper/internal/agent/reply"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation/history"
+	"sandpiper/internal/session/assistant"
+	"sandpiper/internal/testkit/gittest"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/checkpoint"
+	"sandpiper/sandbox/redact"
+)
+
+// world is a conversation in a real repository, with a scripted user.
+type world struct {
+	gittest.Repository
+	t *testing.T
+	a *assistant.Assistant
+	// decide answers cards; it allows them unless set.
+	decide func(events.Offer) events.Decision
+	offers []events.Offer
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// start commits the given files, if any.
+func start(t *testing.T, pairs ...string) *world {
+	r := gittest.New(t)
+	if len(pairs) > 0 {
+		r.Commit(pairs...)
+	}
+	return startIn(t, r)
+}
+
+func startIn(t *testing.T, r gittest.Repository) *world {
+	w := &world{Repository: r, t: t}
+	folder := must(workspace.Open(r.Dir))
+	checkpoints := must(checkpoint.Open(folder, t.TempDir(), checkpoint.StoreOptions{MaxFileBytes: 1 << 16}))
+	w.a = assistant.New(w, assistant.Options{Approve: "all", Tools: &tools.Set{
+		Site: tools.Site{Workspace: folder, Checkpoints: checkpoints}, Redactor: must(redact.New(redact.Secrets, "")),
+	}})
+	w.a.Open(t.Context(), conversation.New(history.Store{Dir: t.TempDir()}, r.Dir))
+	t.Cleanup(func() { w.a.Close(); checkpoints.Close(); folder.Close() })
+	return w
+}
+
+func (w *world) Show(events.Event)                                 {}
+func (w *world) Ask(context.Context, events.Question) (int, error) { return 0, nil }
+
+func (w *world) Approve(_ context.Context, offer events.Offer) (events.Decision, error) {
+	if w.offers = append(w.offers, offer); w.decide != nil {
+		return w.decide(offer), nil
+	}
+	return events.Decision{Verdict: events.Allow}, nil
+}
+
+// user runs a script of the test's own in the workspace.
+func (w *world) user(script string) {
+	w.t.Helper()
+	shell := exec.Command("sh", "-ec", script)
+	shell.Dir = w.Dir
+	if out, err := shell.CombinedOutput(); err != nil {
+		w.t.Fatalf("%s: %v\n%s", script, err, out)
+	}
+}
+
+// call is user between two checkpoints, and on record as a call.
+func (w *world) call(script string) {
+	w.t.Helper()
+	before, id := must(w.a.Tools.Checkpoints.Begin(w.t.Context())), reply.NewCallID()
+	w.user(script)
+	w.a.Recorder.Record(events.CallProposed{Card: tools.Card{ID: id, Tool: "bash"}})
+	w.a.Recorder.Record(events.CallFinished{ID: id, Result: events.Result{
+		Outcome: events.Succeeded, Checkpoint: before.ID(), Changes: must(before.End(w.t.Context())),
+	}})
+}
+
+// commit fails the test unless a commit is made, and the repository is sound.
+func (w *world) commit(request Request) tools.Card {
+	w.t.Helper()
+	if request.Message == "" {
+		request.Message = "Mend it"
+	}
+	made, err := Propose(w.t.Context(), w.a.Calls, request)
+	if err != nil || made.Result.Outcome != events.Succeeded {
+		w.t.Fatalf("no commit: %v %+v", err, made)
+	}
+	return made.Card
+}
+
+// refused expects an error or a failure with these words, and no change to the references or the index.
+func (w *world) refused(request Request, words string) {
+	w.t.Helper()
+	request.Message = "Mend it"
+	made, err := Propose(w.t.Context(), w.a.Calls, request)
+	if err != nil {
+		contains(w.t, err.Error(), words)
+	} else if contains(w.t, made.Result.Output, words); made.Result.Outcome != events.Failed {
+		w.t.Errorf("the commit ended as %s", made.Result.Outcome)
+	}
+	if log := w.Git("log", "--all", "--format=%s"); strings.Contains(log, "Mend it") {
+		w.t.Errorf("a commit was made:\n%s", log)
+	}
+}
+
+func (w *world) shows(want string, args ...string) {
+	w.t.Helper()
+	if got := w.Git(args...); got != want {
+		w.t.Errorf("git %s prints\n%q, want\n%q", strings.Join(args, " "), got, want)
+	}
+}
+
+func (w *world) status(want string) { w.t.Helper(); w.shows(want, "status", "--porcelain") }
+
+func (w *world) committed(want string) {
+	w.t.Helper()
+	w.shows(want, "show", "--format=", "--name-status", "--no-renames")
+}
+
+// trap returns a program outside the workspace, and a function that fails the test if it has run.
+func (w *world) trap() (program string, unsprung func()) {
+	program = filepath.Join(w.t.TempDir(), "trap")
+	if err := os.WriteFile(program, []byte("#!/bin/sh\necho \"$0 $*\" >>"+program+".ran\ncat\n"), 0o755); err != nil {
+		w.t.Fatal(err)
+	}
+	return program, func() {
+		w.t.Helper()
+		if ran, err := os.ReadFile(program + ".ran"); err == nil {
+			w.t.Fatalf("a program ran on the host: %s", ran)
+		}
+	}
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("missing %q in:\n%s", part, text)
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sandpiper/internal/agent/commit"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation/history"
+	"sandpiper/internal/session/assistant"
+	"sandpiper/internal/session/setup"
+	"sandpiper/internal/text/english"
+	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/tools"
+)
+
+func commitCommand(f *flags) *cobra.Command {
+	var user committer
+	var request commit.Request
+	var paragraphs []string
+	command := &cobra.Command{
+		Use:   "commit -m TEXT [FILE…]",
+		Short: "Commit what the latest conversation changed",
+		Long: `Commit what the latest conversation changed, in all files or in those named. The files are listed first.
+Your own edits and what you have staged stay as they are. No hook runs, and the commit is not signed.
+The exit status is 0 only if a commit was made and no file had to be left out of it.`,
+		PreRunE: func(*cobra.Command, []string) error {
+			if request.Message = strings.Join(paragraphs, "\n\n"); strings.TrimSpace(request.Message) == "" {
+				note("sandpiper: give the message with -m TEXT; on the screen, /commit has the model write one")
+				return exitStatus(usageStatus)
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, files []string) error {
+			s, err := f.setup(command)
+			if err != nil {
+				return err
+			}
+			request.Only, request.Reach = files, s.Reach()
+			return withoutModel(command.Context(), s, &user, func(a *assistant.Assistant) error {
+				if err := openChanged(command.Context(), a, s.Workspace.Dir()); err != nil {
+					return err
+				}
+				return commitOpened(command.Context(), a, request)
+			})
+		},
+	}
+	command.Flags().StringArrayVarP(&paragraphs, "message", "m", nil, "the message's `TEXT`; each further one is a paragraph")
+	command.Flags().StringVarP(&request.Branch, "branch", "b", "", "start the branch `NAME`, and commit there")
+	command.Flags().StringArrayVar(&request.Whole, "whole", nil, "commit `FILE` as it is, with your own edits; repeatable")
+	command.Flags().BoolVarP(&user.questions.yes, "yes", "y", false, "do not ask")
+	return command
+}
+
+// openChanged opens the latest conversation that changed a file. One that only asked a question does not hide it.
+func openChanged(ctx context.Context, a *assistant.Assistant, dir string) error {
+	store := setup.History()
+	entries, err := store.List(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		stored, err := store.Read(entry.ID)
+		if err != nil {
+			return err
+		}
+		// Opening it finds the changes of a call that a crash cut short.
+		if !slices.ContainsFunc(conversation.Replay(stored).Calls.All, func(c *conversation.Call) bool { return c.Stands() || c.Running != nil }) {
+			continue
+		}
+		resumed, err := conversation.Resume(store, entry.ID, dir)
+		if errors.Is(err, history.ErrInUse) {
+			return fmt.Errorf("%w; use /commit there, or quit it first", err)
+		} else if err != nil {
+			return err
+		}
+		a.Open(ctx, resumed)
+		note("From the conversation %s: %s", entry.ID, termtext.Line(entry.Title))
+		return nil
+	}
+	return errors.New("there is nothing to commit: no conversation has changed this workspace")
+}
+
+func commitOpened(ctx context.Context, a *assistant.Assistant, request commit.Request) error {
+	made, err := commit.Propose(ctx, a.Calls, request)
+	switch {
+	case err != nil:
+		return err
+	case made.Result.Outcome == events.Denied:
+		return errors.New("nothing was committed; answer y, or give --yes")
+	case made.Result.Outcome != events.Succeeded:
+		return errors.New(strings.Join(append(made.Result.Notes, made.Result.Output), " "))
+	}
+	fmt.Println(termtext.Line(made.Result.Output))
+	if left := len(made.Card.Commit.LeftOut); left > 0 && len(request.Only) == 0 {
+		return fmt.Errorf("the commit lacks %s, as listed above; use --whole FILE, or git", english.Count(left, "file"))
+	}
+	return nil
+}
+
+// committer is a user who reads the card of a commit as a question.
+type committer struct {
+	console
+	questions questioner
+}
+
+func (c *committer) Show(event events.Event) {
+	if _, ok := event.(events.Notice); ok {
+		c.console.Show(event)
+	}
+}
+
+func (c *committer) Approve(ctx context.Context, offer events.Offer) (events.Decision, error) {
+	answer, err := c.questions.ask(ctx, commitQuestion(offer.Card))
+	if answer != 0 {
+		return events.Decision{}, err
+	}
+	return events.Decision{Verdict: events.Allow}, err
+}
+
+func commitQuestion(card tools.Card) events.Question {
+	body := []events.Section{{Text: card.Commit.Message + "\n\n", Changes: card.Commit.Changes}}
+	for _, text := range slices.Concat(card.Commit.LeftOut, card.Notes) {
+		body = append(body, events.Section{Text: "· " + termtext.Line(text)})
+	}
+	return events.Question{Title: "Make this commit?", Body: body, Choices: []events.Choice{{Key: 'y', Label: "commit"}, {Key: 'n', Label: "leave as is"}}}
+}
