@@ -27,7 +27,7 @@ func Diff(old, new string) (hunks string, added, removed int) {
 			}
 		}
 	}
-	for edits := lineEdits(a, b); len(edits) > 0; {
+	for edits := LineEdits(a, b); len(edits) > 0; {
 		n := 1
 		for n < len(edits) && edits[n].Start-edits[n-1].End <= 2*contextLines {
 			n++
@@ -56,9 +56,9 @@ func splitLines(text string) []string {
 	return lines
 }
 
-// lineEdits compares only the lines that both sides have. The library gives up on a minimal answer
-// after some dozens of edits, and lines that are new or gone would use those up.
-func lineEdits(a, b []string) []lcs.Diff {
+// LineEdits returns the runs of lines in which a and b differ. It compares only the lines that both sides have:
+// the library gives up on a minimal answer after some dozens of edits, and lines that are new or gone would use those up.
+func LineEdits(a, b []string) []lcs.Diff {
 	sharedA, atA := shared(a, b)
 	sharedB, atB := shared(b, a)
 	var edits []lcs.Diff

@@ -169,6 +169,9 @@ func (u Undoer) confirmAndApply(ctx context.Context, title, verb string, plan *c
 	} else if len(plan.Changes) == 0 {
 		body = []events.Section{{Text: "The files are already as they would be."}}
 	}
+	if len(plan.Merged) > 0 {
+		body = slices.Insert(body, 0, events.Section{Text: "Changed since, and merged, so that those changes stay: " + strings.Join(plan.Merged, ", ")})
+	}
 	if len(plan.Conflicts) > 0 {
 		body = slices.Insert(body, 0, events.Section{Text: "Changed since, and kept unless you say yes to each: " + strings.Join(plan.Conflicts, ", ")})
 	}

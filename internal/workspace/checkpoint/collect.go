@@ -80,6 +80,9 @@ func (r record) hashes() (hashes []hash) {
 		if hashes = append(hashes, st.From.Hash, st.To.Hash); st.Redo != nil {
 			hashes = append(hashes, st.Redo.Hash)
 		}
+		if st.Left != nil {
+			hashes = append(hashes, st.Left.Hash)
+		}
 	}
 	slices.Sort(hashes)
 	return slices.Compact(hashes)

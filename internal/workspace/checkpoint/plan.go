@@ -22,6 +22,8 @@ type Plan struct {
 	Changes []workspace.Change
 	// Conflicts are the paths among Changes that someone has changed since, or whose content no copy would be kept of.
 	Conflicts []string
+	// Merged are the paths among Changes that someone has changed since, and whose later changes are kept.
+	Merged []string
 	// NotUndoable is what an undo or a redo has to leave as it is. For a mirror's plan it is what
 	// cannot be taken back once applied, and what cannot be applied.
 	NotUndoable []workspace.Change
@@ -35,6 +37,8 @@ type Plan struct {
 	undoes []string
 	// changedBy has those of them that changed each path.
 	changedBy map[raw][]string
+	// merges is nil in a plan that does not merge. For each merged path it has what each of its steps became.
+	merges map[raw][]step
 	// mirror holds the new content, if the store does not.
 	mirror *Mirror
 }
@@ -138,7 +142,7 @@ func (s *Store) PlanRest(ctx context.Context, ids []string, rest map[string][]st
 		}
 	}
 	wanted := func(id string, st step) bool { return len(rest[id]) == 0 || skipped[key(id, string(st.Path))] }
-	p := &Plan{store: s, undoes: ids}
+	p := &Plan{store: s, undoes: ids, merges: map[raw][]step{}}
 	return p, s.explain("plan the undo", s.locked(ctx, func() error { return p.buildUndo(ctx, wanted) }))
 }
 
@@ -180,7 +184,7 @@ func (p *Plan) buildUndo(ctx context.Context, wanted func(id string, st step) bo
 // PlanRedo plans reversing the undo of the given checkpoints, named oldest first.
 // A file of the user's that the undo overwrote comes back too.
 func (s *Store) PlanRedo(ctx context.Context, ids ...string) (*Plan, error) {
-	p := &Plan{store: s}
+	p := &Plan{store: s, merges: map[raw][]step{}}
 	return p, s.explain("plan the redo", s.locked(ctx, func() error {
 		h, err := s.history(ctx, ids)
 		if err != nil {
@@ -194,6 +198,9 @@ func (s *Store) PlanRedo(ctx context.Context, ids ...string) (*Plan, error) {
 				}
 				if st.Late = false; st.Redo != nil {
 					st.To, st.ToTwin = *st.Redo, ""
+				}
+				if st.Left != nil {
+					st.From = *st.Left
 				}
 				if !st.From.same(st.To) {
 					forth = append(forth, st)
@@ -245,6 +252,11 @@ func (p *Plan) build(ctx context.Context, h history) error {
 		if was := h[rel][0].From.Skip; now.exists() && now.Skip == covered && was != unreadable {
 			now.Skip = was
 		}
+		if conflict && p.merge(h[rel], now) {
+			if conflict, st.To = false, p.merges[rel][len(h[rel])-1].To; now.same(st.To) {
+				continue
+			}
+		}
 		conflict = conflict || p.mirror == nil && now.isFile() && now.Skip != covered && irreplaceable
 		if why := p.unavailable(st.To); why != "" {
 			p.leave(st, why)
@@ -265,10 +277,15 @@ func (p *Plan) build(ctx context.Context, h history) error {
 	for _, st := range p.steps {
 		if p.conflicts[st.Path] {
 			p.Conflicts = append(p.Conflicts, string(st.Path))
+		} else if p.merges[st.Path] != nil {
+			p.Merged = append(p.Merged, string(st.Path))
 		}
 	}
 	slices.SortFunc(p.NotUndoable, func(a, b workspace.Change) int { return strings.Compare(a.Path, b.Path) })
 	p.NotUndoable = slices.CompactFunc(p.NotUndoable, func(a, b workspace.Change) bool { return a.Path == b.Path })
+	if len(p.merges) > 0 {
+		return s.objects.flush()
+	}
 	return nil
 }
 
@@ -323,7 +340,7 @@ func (p *Plan) spareFolders() {
 }
 
 // noteUndone stores with the undone checkpoints what a redo needs beyond their own steps:
-// the user's versions that are overwritten, and the paths that are left alone.
+// the user's versions that are overwritten or merged, and the paths that are left alone.
 func (p *Plan) noteUndone(done []step, skipped map[raw]bool) error {
 	s, doing := p.store, map[raw]state{}
 	for _, st := range done {
@@ -338,9 +355,16 @@ func (p *Plan) noteUndone(done []step, skipped map[raw]bool) error {
 		changed := false
 		for i, st := range r.Steps {
 			was, undoing := doing[st.Path]
+			merged, place := p.merges[st.Path], slices.Index(p.changedBy[st.Path], id)
+			if skipped[st.Path] || undoing {
+				r.Steps[i].Left = nil
+			}
 			switch {
 			case skipped[st.Path]:
 				r.Steps[i].Redo = &st.From
+			case merged != nil && place >= 0:
+				became := merged[len(merged)-1-place]
+				r.Steps[i].Redo, r.Steps[i].Left = &became.From, &became.To
 			case undoing && p.conflicts[st.Path] && !noted[st.Path]:
 				r.Steps[i].Redo, noted[st.Path] = &was, true
 			case undoing:

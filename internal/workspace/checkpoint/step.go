@@ -25,6 +25,8 @@ type step struct {
 	Late bool `json:"late,omitempty"`
 	// Redo is what was there when the step was undone, if that was not To.
 	Redo *state `json:"redo,omitempty"`
+	// Left is what that undo left there, if it merged.
+	Left *state `json:"left,omitempty"`
 	// Exact marks a path that differs from another in its list by case alone.
 	Exact bool `json:"exact,omitempty"`
 	// Fresh marks a result that has no copy and needs none to be undone; see markFresh.

@@ -1,0 +1,156 @@
+package merge
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"sandpiper/internal/workspace"
+)
+
+// align returns the edits from old to later, with those of a formatter told from the rest.
+func align(old, later []string) (edits []edit, moved indents) {
+	oldCode, oldAt := codeLines(old)
+	laterCode, laterAt := codeLines(later)
+	var nextOld, nextLater int
+	// pair takes two lines for the same, and so closes the gap since the last such pair.
+	pair := func(x, y int) {
+		was, is := old[nextOld:x], later[nextLater:y]
+		switch {
+		case slices.Equal(was, is):
+		case sameCode(was, is):
+			if i := slices.IndexFunc(was, hasCode); i >= 0 && slices.ContainsFunc(is, hasCode) {
+				moved = append(moved, indent{nextOld + i, indentOf(was[i]), indentOf(is[slices.IndexFunc(is, hasCode)])})
+			}
+			edits = append(edits, edit{nextOld, x, is, true})
+		default:
+			edits = append(edits, edit{nextOld, x, is, false})
+		}
+		if nextOld, nextLater = x+1, y+1; x == len(old) {
+			return
+		}
+		moved = append(moved, indent{x, indentOf(old[x]), indentOf(later[y])})
+		if old[x] != later[y] {
+			edits = append(edits, edit{x, x + 1, later[y : y+1], true})
+		}
+	}
+	var i, j int
+	for _, d := range workspace.LineEdits(oldCode, laterCode) {
+		for ; i < d.Start; i, j = i+1, j+1 {
+			pair(oldAt[i], laterAt[j])
+		}
+		i, j = d.End, d.ReplEnd
+	}
+	for ; i < len(oldAt); i, j = i+1, j+1 {
+		pair(oldAt[i], laterAt[j])
+	}
+	pair(len(old), len(later))
+	return edits, moved
+}
+
+func hasCode(line string) bool { return strings.TrimSpace(line) != "" }
+
+// codeLines returns the code of the lines that have any, and their indexes.
+func codeLines(lines []string) (code []string, at []int) {
+	for i, line := range lines {
+		if hasCode(line) {
+			code, at = append(code, lineCode(line)), append(at, i)
+		}
+	}
+	return code, at
+}
+
+func lineCode(line string) string { return strings.TrimRight(essence(line, ""), ",;") }
+
+// sameCode reports whether two runs of lines differ only in layout. Wrapping a line may bring brackets and commas with it.
+func sameCode(a, b []string) bool {
+	codeA, _ := codeLines(a)
+	codeB, _ := codeLines(b)
+	if len(codeA) == len(codeB) || len(codeA) == 0 || len(codeB) == 0 {
+		return slices.Equal(codeA, codeB)
+	}
+	const ofWrapping = `(),;\`
+	return essence(strings.Join(a, ""), ofWrapping) == essence(strings.Join(b, ""), ofWrapping)
+}
+
+// essence drops what a formatter may change: the kind of quotes, and outside them, the given marks and all space that parts no words.
+func essence(text, marks string) string {
+	var out []byte
+	var quote byte
+	parted := false
+	for _, c := range []byte(text) {
+		switch {
+		case c == '\n' || c == '\r':
+			quote, parted = 0, true
+			continue
+		case c == quote:
+			quote, c = 0, '"'
+		case quote != 0:
+		case c == '"' || c == '\'':
+			quote, c = c, '"'
+		case c == ' ' || c == '\t' || strings.IndexByte(marks, c) >= 0:
+			parted = true
+			continue
+		case parted && len(out) > 0 && inWord(out[len(out)-1]) && inWord(c):
+			out = append(out, ' ')
+		}
+		out, parted = append(out, c), false
+	}
+	return string(out)
+}
+
+func inWord(c byte) bool {
+	return c >= utf8.RuneSelf || c == '_' || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+}
+
+// indent is how a line of the base was indented, and how it is now.
+type indent struct {
+	line    int
+	was, is string
+}
+
+// indents are in the order of their lines.
+type indents []indent
+
+func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
+
+// fit indents lines that are to stand from from up to to, as the lines there and next to them now are.
+// It fails where that is in doubt, since indentation may carry meaning.
+func (all indents) fit(lines []string, from, to int) (fitted []string, ok bool) {
+	byLine := func(in indent, line int) int { return in.line - line }
+	first, _ := slices.BinarySearchFunc(all, from, byLine)
+	last, _ := slices.BinarySearchFunc(all, to, byLine)
+	near := all[max(first-1, 0):min(last+1, len(all))]
+	if !slices.ContainsFunc(near, func(in indent) bool { return in.was != in.is }) {
+		return lines, true
+	}
+	for _, line := range lines {
+		if hasCode(line) {
+			was := indentOf(line)
+			found := all[first:last].became(was)
+			for _, wider := range []indents{near, all} {
+				if len(found) == 0 {
+					found = wider.became(was)
+				}
+			}
+			if len(found) != 1 {
+				return nil, false
+			}
+			line = found[0] + line[len(was):]
+		}
+		fitted = append(fitted, line)
+	}
+	return fitted, true
+}
+
+// became returns what one indentation has turned into: at most two answers, since two already leave it in doubt.
+func (all indents) became(was string) (found []string) {
+	for _, in := range all {
+		if in.was == was && !slices.Contains(found, in.is) {
+			if found = append(found, in.is); len(found) == 2 {
+				break
+			}
+		}
+	}
+	return found
+}
