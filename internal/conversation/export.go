@@ -7,6 +7,7 @@ import (
 
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/conversation/history"
+	"sandpiper/internal/text/markup"
 	"sandpiper/internal/text/prose"
 	"sandpiper/sandbox/redact"
 )
@@ -16,7 +17,7 @@ import (
 func Markdown(stored history.Stored, redactor *redact.Redactor) string {
 	x := exporter{hide: redactor.Text}
 	var out strings.Builder
-	fmt.Fprintf(&out, "# %s\n\nConversation %s in %s\n", x.title(stored), span(stored.ID), span(x.hide(stored.Workspace)))
+	fmt.Fprintf(&out, "# %s\n\nConversation %s in %s\n", x.title(stored), markup.Span(stored.ID), markup.Span(x.hide(stored.Workspace)))
 	paragraph := func(text string) {
 		if text != "" {
 			out.WriteString("\n" + strings.TrimSuffix(text, "\n") + "\n")
@@ -38,12 +39,12 @@ func Markdown(stored history.Stored, redactor *redact.Redactor) string {
 // exporter redacts each text before it is escaped or cut, after which a secret may no longer look like one.
 type exporter struct{ hide func(string) string }
 
-func (x exporter) words(text string) string { return inline(x.hide(text)) }
+func (x exporter) words(text string) string { return markup.Inline(x.hide(text)) }
 
 func (x exporter) quote(text string) string {
 	lines := strings.Split(x.hide(text), "\n")
 	for i, line := range lines {
-		lines[i] = "> " + inline(line)
+		lines[i] = "> " + markup.Inline(line)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -60,7 +61,7 @@ func (x exporter) title(stored history.Stored) string {
 		}
 	}
 	title, _, _ = strings.Cut(strings.TrimSpace(x.hide(title)), "\n")
-	return inline(fmt.Sprintf("%.*s", longest, title))
+	return markup.Inline(fmt.Sprintf("%.*s", longest, title))
 }
 
 // diff redacts the lines also without their marks, as they stand in the file.
@@ -76,7 +77,7 @@ func (x exporter) diff(diff string) string {
 	for i := range lines {
 		lines[i] = marks[i] + lines[i]
 	}
-	return fenced("diff", x.hide(strings.Join(lines, "\n")))
+	return markup.Fenced("diff", x.hide(strings.Join(lines, "\n")))
 }
 
 func (x exporter) retell(event events.Event, at string) string {
@@ -84,19 +85,19 @@ func (x exporter) retell(event events.Event, at string) string {
 	case events.ModelChosen:
 		return x.quote(fmt.Sprintf("Model: %s at %s, with a window of %d tokens.", e.Model, e.Server, e.Window))
 	case events.TurnStarted:
-		return fmt.Sprintf("## You, %s\n\n%s", at, literal(x.hide(e.Text)))
+		return fmt.Sprintf("## You, %s\n\n%s", at, markup.Literal(x.hide(e.Text)))
 	case events.Steered:
-		return fmt.Sprintf("## You, during the turn, %s\n\n%s", at, literal(x.hide(e.Text)))
+		return fmt.Sprintf("## You, during the turn, %s\n\n%s", at, markup.Literal(x.hide(e.Text)))
 	case events.Replied:
 		if e.Text != "" {
-			return "## Assistant\n\n" + contained(x.hide(e.Text))
+			return "## Assistant\n\n" + markup.Contained(x.hide(e.Text))
 		}
 	case events.CallProposed:
-		heading := fmt.Sprintf("### Call %s (%s)\n\n", span(x.hide(e.Tool)), inline(e.ID))
+		heading := fmt.Sprintf("### Call %s (%s)\n\n", markup.Span(x.hide(e.Tool)), markup.Inline(e.ID))
 		if e.Diff != "" {
-			return heading + span(x.hide(e.Summary)) + "\n\n" + x.diff(e.Diff)
+			return heading + markup.Span(x.hide(e.Summary)) + "\n\n" + x.diff(e.Diff)
 		}
-		return heading + fenced(x.hide(e.Language), x.hide(e.Source))
+		return heading + markup.Fenced(x.hide(e.Language), x.hide(e.Source))
 	case events.CallDecided:
 		remark := x.hide(e.Reason)
 		if len(e.Granted) > 0 {
@@ -118,7 +119,7 @@ func (x exporter) retell(event events.Event, at string) string {
 			lines = append(lines, line.Text)
 		}
 		if lines != nil {
-			return "### Receipt\n\n" + fenced("text", x.hide(prose.Lines(lines...)))
+			return "### Receipt\n\n" + markup.Fenced("text", x.hide(prose.Lines(lines...)))
 		}
 	case events.Notice:
 		return x.quote(e.Text)
@@ -131,19 +132,19 @@ func (x exporter) result(r events.Result) string {
 	if r.ExitCode != nil {
 		status += fmt.Sprintf(", exit code %d", *r.ExitCode)
 	}
-	parts := []string{inline(status + ".")}
+	parts := []string{markup.Inline(status + ".")}
 	for _, note := range r.Notes {
-		parts = append(parts, literal(x.hide(note)))
+		parts = append(parts, markup.Literal(x.hide(note)))
 	}
 	if r.Output != "" {
-		parts = append(parts, fenced("text", x.hide(r.Output)))
+		parts = append(parts, markup.Fenced("text", x.hide(r.Output)))
 	}
 	for _, c := range r.Connections {
 		verdict := "refused: " + c.Reason
 		if c.Allowed {
 			verdict = "allowed"
 		}
-		parts = append(parts, fmt.Sprintf("- connection to %s %s", span(x.hide(c.Host)), x.words(verdict)))
+		parts = append(parts, fmt.Sprintf("- connection to %s %s", markup.Span(x.hide(c.Host)), x.words(verdict)))
 	}
 	for _, c := range r.Changes {
 		parts = append(parts, "- "+x.words(c.String()))

@@ -1,4 +1,5 @@
-package conversation
+// Package markup puts untrusted text into Markdown, where it stays text.
+package markup
 
 import (
 	"regexp"
@@ -33,8 +34,8 @@ var (
 	opener = regexp.MustCompile(`^(\d+[.)](?: |$)|[-+=>])`)
 )
 
-// inline escapes text to stay words on one line.
-func inline(text string) string {
+// Inline escapes text to stay words on one line.
+func Inline(text string) string {
 	text = active.ReplaceAllStringFunc(strings.TrimSpace(termtext.Line(text)), escape)
 	return opener.ReplaceAllStringFunc(text, escape)
 }
@@ -50,38 +51,39 @@ func escape(marks string) string {
 	return out.String()
 }
 
-// span is text as code on one line, or as words if it could end that.
-func span(text string) string {
+// Span is text as code on one line, or as words if it could end that.
+func Span(text string) string {
 	if text == "" || strings.Contains(text, "`") {
-		return inline(text)
+		return Inline(text)
 	}
 	return "`" + termtext.Line(text) + "`"
 }
 
-func fenced(language, text string) string {
+// Fenced is text as a block of code.
+func Fenced(language, text string) string {
 	if strings.ContainsAny(language, "` ") || termtext.Line(language) != language {
 		language = "text"
 	}
 	return prose.Fenced(language, clean(text))
 }
 
-// literal leaves plain lines as they are, and fences any other text.
-func literal(text string) string {
+// Literal leaves plain lines as they are, and fences any other text.
+func Literal(text string) string {
 	text = clean(text)
 	for line := range strings.SplitSeq(text, "\n") {
-		if inline(line) != line {
-			return fenced("text", text)
+		if Inline(line) != line {
+			return Fenced("text", text)
 		}
 	}
 	return text
 }
 
-// contained keeps a reply's own Markdown only if it fetches nothing, holds no HTML, cannot pass for the export's
+// Contained keeps a reply's own Markdown only if it fetches nothing, holds no HTML, cannot pass for the export's
 // headings, and leaves what follows it alone.
-func contained(text string) string {
+func Contained(text string) string {
 	text = clean(text)
 	if len(text) > maxParsedBytes {
-		return fenced("markdown", text)
+		return Fenced("markdown", text)
 	}
 	context := parser.NewContext()
 	document := goldmark.DefaultParser().Parse(mdtext.NewReader([]byte(text+"\n\n***\n")), parser.WithContext(context))
@@ -98,7 +100,7 @@ func contained(text string) string {
 		return ast.WalkContinue, nil
 	})
 	if !safe {
-		return fenced("markdown", text)
+		return Fenced("markdown", text)
 	}
 	return text
 }
