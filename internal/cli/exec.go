@@ -15,6 +15,7 @@ import (
 
 	"sandpiper/internal/home/xdg"
 	"sandpiper/internal/session/setup"
+	"sandpiper/internal/session/setup/gitview"
 	"sandpiper/internal/text/termtext"
 	"sandpiper/internal/text/textfile"
 	"sandpiper/internal/tools"
@@ -166,6 +167,11 @@ func openSandbox(ctx context.Context, s setup.Setup) (*sandbox.Sandbox, sandbox.
 	config, err := s.Sandbox(s.Skills())
 	if err != nil {
 		return nil, config, err
+	}
+	if s.Workspace != nil {
+		if text, _ := gitview.Notice(s.Workspace); text != "" {
+			note("%s", text)
+		}
 	}
 	config.Progress = buildProgress
 	box, err := sandbox.Open(ctx, config)

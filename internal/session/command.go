@@ -33,6 +33,7 @@ func (s *Session) builtIn() []command {
 		{Command{"rewind", "", "go back to an earlier turn: files, conversation or both"}, s.withAssistant, s.conversations.rewind},
 		{Command{"diff", "", "show all that calls changed in this conversation"}, s.withAssistant, s.conversations.diff},
 		{Command{"commit", "[MESSAGE]", "commit what this conversation changed, and nothing of your own"}, unlocked, s.project().commit},
+		{Command{"init", "", "draft an AGENTS.md with the project's commands"}, s.withAssistant, s.project().draftRules},
 		{Command{"check", "[COMMAND]", "run the check now, name it, or switch it off or back to auto"}, s.withAssistant, s.check},
 		{Command{"attempts", "N [REQUEST]", "work on a copy, unasked, up to N times, until the check passes"}, unlocked, s.attempts},
 		{Command{"plan", "[REQUEST]", "let only reading tools run, until you accept a plan"}, unlocked, s.plan},

@@ -4,6 +4,9 @@ import (
 	"context"
 
 	"sandpiper/internal/agent/commit"
+	"sandpiper/internal/agent/rulesdraft"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/session/setup/gitview"
 )
 
 // projectCommands carries out the commands that leave something in the project for good.
@@ -27,4 +30,18 @@ func (s projectCommands) commit(ctx context.Context, message string) error {
 		_, err := commit.Propose(ctx, s.assistant.Calls, commit.Request{Message: message, Reach: s.Reach()})
 		return err
 	})
+}
+
+func (s projectCommands) draftRules(ctx context.Context, _ string) error {
+	command, _ := s.assistant.Check.Command(ctx)
+	return rulesdraft.Propose(ctx, s.assistant.Calls, command)
+}
+
+// showRepository says what is mounted from outside the workspace for git's sake.
+func (s projectCommands) showRepository() {
+	if text, isWarning := gitview.Notice(s.Workspace); isWarning {
+		s.tell(events.Warning, "%s", text)
+	} else if text != "" {
+		s.tell(events.Info, "%s", text)
+	}
 }

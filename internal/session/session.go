@@ -108,6 +108,7 @@ func (s *Session) start() error {
 	s.assistant.Open(s.life, s.Conversation)
 	s.showMode()
 	s.showSkipped()
+	s.project().showRepository()
 	if !s.direct {
 		if err := s.models.find(); err != nil {
 			s.close()

@@ -18,7 +18,7 @@ var walls = []struct {
 	advice  string
 }{{
 	code:   lazyPattern(`\bgit\b[^|;&\n]*\b(add|am|apply|branch|checkout|cherry-pick|commit|config|fetch|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch|tag|worktree)\b`),
-	output: lazyPattern(`Read-only file system|could not write index|cannot lock ref|Cannot save the current|identity unknown|\A\s*\z`),
+	output: lazyPattern(`Read-only file system|could not write index|index\.lock|cannot lock ref|Cannot save the current|identity unknown|\A\s*\z`),
 	advice: ".git is read-only on purpose, so do not try again. git status, diff, log and show work; `git show HEAD:FILE` gives a file's committed text. Leave commits to the user.",
 }, {
 	code:    lazyPattern(`\b(pip[\d.]*|npm|pnpm|yarn|bun|apt|apt-get|apk|uv|poetry|conda|cargo|gem|bundle|composer|go)\b[^|;&\n]*\b(install|add|ci|i|get|sync|update)\b`),

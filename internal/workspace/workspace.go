@@ -20,7 +20,7 @@ const mountPoint = "/workspace"
 // maxLinks bounds a chain of symlinks, as the kernel does.
 const maxLinks = 40
 
-// Workspace is the user's folder. No method reaches outside it, but to learn what git ignores.
+// Workspace is the user's folder. No method reaches outside it, but to learn what git ignores, and the rules of its repository.
 // It is safe for concurrent use.
 type Workspace struct {
 	dir  string

@@ -44,7 +44,8 @@ func IsTest(name string) bool { return testPath().MatchString(name) }
 // Find returns the project's check and the file that gave it away, or nothing.
 // A manifest comes before a Makefile, whose recipes tend to need more than the sandbox has.
 func Find(ctx context.Context, set *tools.Set) (command, source string) {
-	var top []string
+	rules := set.Workspace.RulesFile(".")
+	top := []string{rules}                // they count even where git ignores them
 	entries, _ := set.Workspace.List(".") // a folder that cannot be listed has no check
 	for _, entry := range entries {
 		top = append(top, entry.Name)
@@ -53,7 +54,7 @@ func Find(ctx context.Context, set *tools.Set) (command, source string) {
 		file string
 		read func(text string) string
 	}{
-		{"AGENTS.md", fromRules},
+		{rules, fromRules},
 		{"package.json", func(text string) string { return fromPackage(text, top) }},
 		{"go.mod", always("go test ./...")},
 		{"Cargo.toml", always("cargo test")},
@@ -65,7 +66,7 @@ func Find(ctx context.Context, set *tools.Set) (command, source string) {
 		{"tox.ini", holding("[pytest]", pytest)},
 		{"GNUmakefile", fromMakefile}, {"Makefile", fromMakefile}, {"makefile", fromMakefile},
 	} {
-		if !slices.Contains(top, rule.file) {
+		if rule.file == "" || !slices.Contains(top, rule.file) {
 			continue
 		}
 		if text, err := set.Text(rule.file); err == nil {

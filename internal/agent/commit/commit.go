@@ -103,6 +103,9 @@ func newDraft(ctx context.Context, repository *plumbing.Repository, site tools.S
 	if d.staged, d.held, err = repository.Staged(ctx); err != nil {
 		return nil, err
 	}
+	if d.folder != "." {
+		d.notes = append(d.notes, "in the repository at "+repository.Top)
+	}
 	if hooks := repository.Hooks(); len(hooks) > 0 {
 		d.notes = append(d.notes, "hooks are skipped: "+strings.Join(hooks, ", "))
 	}

@@ -2,9 +2,7 @@ package window
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -34,7 +32,6 @@ To calculate or to work with data, write one python block that prints the result
 Blocks are run for you, so never guess their output. When the work is done, answer in one sentence.`
 
 const (
-	agentsFile = "AGENTS.md"
 	// listedBytes bounds the list of files in the first message, which spares a small model its first guess at a path.
 	listedBytes = 400
 )
@@ -58,7 +55,7 @@ type part struct{ name, text string }
 func (p *Prompt) Build() {
 	told := p.notices
 	p.notices = nil
-	p.parts = []part{{"instructions", p.instructions()}, {"skill list", p.skillList()}, {agentsFile, p.projectRules()}}
+	p.parts = []part{{"instructions", p.instructions()}, {"skill list", p.skillList()}, p.projectRules()}
 	var texts []string
 	for _, part := range p.parts {
 		if part.text != "" {
@@ -114,22 +111,6 @@ func (p *Prompt) skillList() string {
 		p.notices = append(p.notices, "The window has no room for the descriptions of these skills: "+names+".")
 	}
 	return list
-}
-
-func (p *Prompt) projectRules() string {
-	if _, _, err := p.Set.Workspace.ReadFile(agentsFile, 1); errors.Is(err, fs.ErrNotExist) {
-		return ""
-	}
-	text, err := p.Set.Text(agentsFile)
-	if err != nil {
-		p.notices = append(p.notices, fmt.Sprintf("%s is left out: %v", agentsFile, err))
-		return ""
-	}
-	shown, left := p.excerpt(agentsFile, text, budget(p.Model, rulesShare))
-	if left != "" {
-		p.notices = append(p.notices, left)
-	}
-	return "The project's rules, from AGENTS.md:\n" + strings.TrimSpace(shown)
 }
 
 // excerpt gives the model as much of a file as fits. Both it and the user are told what is left out.

@@ -1,18 +1,64 @@
 package window
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/prose"
+	"sandpiper/internal/text/textfile"
 	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
 	"sandpiper/llm"
 )
 
-// AddFolderRules gives the model the AGENTS.md nearest to a file that it reads or writes, unless it has that already.
+// projectRules has those of the repository's folders above the workspace, and then its own, which get at least half the room.
+func (p *Prompt) projectRules() part {
+	name, room := p.Set.Workspace.RulesFile("."), budget(p.Model, rulesShare)
+	var own string
+	if name != "" {
+		var err error
+		if own, err = p.Set.Text(name); err != nil {
+			p.notices = append(p.notices, fmt.Sprintf("%s is left out: %v", name, err))
+		}
+	}
+	var texts []string
+	outer := p.Set.Workspace.OuterRules()
+	for i, file := range outer {
+		text := p.outerRules(file, (room-min(len(own), room/2))/(len(outer)-i))
+		if room -= len(text); text != "" {
+			texts = append(texts, fmt.Sprintf("The repository's rules, from %s, a folder above the workspace:\n%s", file.Path, text))
+		}
+	}
+	if own != "" {
+		shown, left := p.excerpt(name, own, room)
+		if left != "" {
+			p.notices = append(p.notices, left)
+		}
+		texts = append(texts, "The project's rules, from "+name+":\n"+strings.TrimSpace(shown))
+	}
+	return part{cmp.Or(name, workspace.AgentsFile), strings.Join(texts, "\n\n")}
+}
+
+func (p *Prompt) outerRules(file workspace.OuterFile, room int) string {
+	text, err := textfile.Decode(file.Data)
+	if err != nil {
+		p.notices = append(p.notices, fmt.Sprintf("%s is left out: %v", file.Path, err))
+		return ""
+	}
+	if text = strings.TrimSpace(p.Set.Redactor.Text(text)); len(text) <= room {
+		return text
+	}
+	text = tools.Head(text, max(room, 0))
+	p.notices = append(p.notices, fmt.Sprintf("The window has no room for %s from its line %d on; a larger --context fits more.", file.Path, strings.Count(text, "\n")+1))
+	return prose.Lines(text, "[the rest is left out]")
+}
+
+// AddFolderRules gives the model the rules nearest to a file that it reads or writes, unless it has that already.
 // These rules go with a result, since the system message must stay as it is.
 func (p *Prompt) AddFolderRules(card tools.Card, finished *events.CallFinished) {
 	var args struct{ Path string }
@@ -32,7 +78,7 @@ func (p *Prompt) AddFolderRules(card tools.Card, finished *events.CallFinished) 
 // nearestRules looks below the workspace's top. It stops at an ignored folder, whose rules would be a dependency's.
 func (p *Prompt) nearestRules(file string) (name, text string) {
 	file, err := p.Set.Workspace.Clean(file)
-	if err != nil || path.Base(file) == agentsFile {
+	if err != nil || slices.Contains(workspace.RulesNames, path.Base(file)) {
 		return "", ""
 	}
 	dir := "."
@@ -40,7 +86,7 @@ func (p *Prompt) nearestRules(file string) (name, text string) {
 		if dir = path.Join(dir, folder); dir == "." || folder == "node_modules" || folder == "site-packages" || p.Set.Workspace.IgnoresFolder(dir) {
 			break
 		}
-		if rules := path.Join(dir, agentsFile); p.exists(rules) {
+		if rules := p.Set.Workspace.RulesFile(dir); rules != "" {
 			if content, err := p.Set.Text(rules); err == nil {
 				name, text = rules, content
 			}

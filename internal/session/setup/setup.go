@@ -12,6 +12,7 @@ import (
 	"sandpiper/internal/conversation/history"
 	"sandpiper/internal/home/frozen"
 	"sandpiper/internal/home/xdg"
+	"sandpiper/internal/session/setup/gitview"
 	"sandpiper/internal/workspace"
 	"sandpiper/internal/workspace/checkpoint"
 	"sandpiper/sandbox"
@@ -90,6 +91,11 @@ func (s Setup) Sandbox(set *skills.Set) (sandbox.Config, error) {
 	if s.Workspace == nil {
 		return box, s.guard(box)
 	}
+	repository, err := gitview.Mounts(s.Workspace, xdg.Cache())
+	if err != nil {
+		return box, err
+	}
+	box.Mounts = append(box.Mounts, repository...)
 	if frozen := s.trusted(sandboxTopic()); frozen != "" {
 		box = s.withProjectFiles(box, frozen)
 	}

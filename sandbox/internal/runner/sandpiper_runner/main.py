@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 # Code of this many bytes cannot nest deeply enough, or take long enough, to harm the process that parses it.
 SHORT_CODE = 2048
 
+# What the host mounts here stands in for the programs of the same names.
+COMMANDS = "/run/sandpiper/commands"
+
 DEFAULTS = {
     "MPLBACKEND": "Agg",
     # Threads count against the limit on processes.
@@ -75,6 +78,8 @@ def main(modules: dict[str, ModuleType], path: list[str], sources: dict[str, str
 
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
+    if os.path.isdir(COMMANDS):
+        os.environ["PATH"] = COMMANDS + ":" + os.environ.get("PATH", os.defpath)
     _share_figures(sources)
     stream = frames.Stream()
     tunnel = Tunnel(stream, settings["proxy"], settings["no_proxy"])

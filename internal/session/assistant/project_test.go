@@ -1,0 +1,88 @@
+package assistant
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"sandpiper/internal/agent/rulesdraft"
+	"sandpiper/internal/conversation/events"
+)
+
+func (w *world) system() string { return w.lastRequest().Messages[0].Content }
+
+func TestOtherRulesFilesStandInForAgentsFile(t *testing.T) {
+	w := start(t, reads("sub/a"), done(), done())
+	w.write("GEMINI.md", "Gemini's rule")
+	w.write("CLAUDE.md", "Claude's rule\nCheck: `./verify`")
+	w.write("sub/GEMINI.md", "The folder's rule")
+	w.write("sub/a", "a")
+	w.turn("Look", "done")
+	contains(t, w.system(), "from CLAUDE.md:\nClaude's rule")
+	lacks(t, w.system(), "Gemini's rule")
+	contains(t, w.heard(), "from sub/GEMINI.md", "The folder's rule")
+	if command, source := w.Check.Command(t.Context()); command != "./verify" || source != "CLAUDE.md" {
+		t.Errorf("the check is %q, from %q", command, source)
+	}
+	w.write("AGENTS.md", "Our rule")
+	w.turn("Again", "done")
+	contains(t, w.system(), "Our rule")
+	lacks(t, w.system(), "Claude's rule")
+}
+
+func TestTheRepositorysRulesAndIgnoresCountInASubfolder(t *testing.T) {
+	w := start(t, done(), done())
+	top := filepath.Dir(w.dir)
+	for name, text := range map[string]string{
+		".git/HEAD": "ref: refs/heads/main\n", ".git/objects/info/packs": "", ".gitignore": "*.log\n", "CLAUDE.md": "\ufeffThe root's rule\r\n", ".env": "private",
+	} {
+		if err := os.MkdirAll(filepath.Dir(filepath.Join(top, name)), 0o755); err != nil || os.WriteFile(filepath.Join(top, name), []byte(text), 0o644) != nil {
+			t.Fatal(name, err)
+		}
+	}
+	if err := os.Symlink(".env", top+"/AGENTS.md"); err != nil {
+		t.Fatal(err)
+	}
+	w.write("AGENTS.md", "Our rule")
+	w.write("a.log", "")
+	w.turn("Look", "done")
+	contains(t, w.system(), "../CLAUDE.md, a folder above the workspace:\nThe root's rule\n\nThe project's rules, from AGENTS.md:\nOur rule")
+	lacks(t, w.system(), "private")
+	lacks(t, w.heard(), "a.log")
+}
+
+func TestInitDraftsTheProjectsCommands(t *testing.T) {
+	w := start(t)
+	propose := func() error {
+		command, _ := w.Check.Command(t.Context())
+		return rulesdraft.Propose(t.Context(), w.Calls, command)
+	}
+	w.write("package.json", `{"scripts": {"test": "vitest", "build": "tsc", "dev": "vite"}}`)
+	w.write("pnpm-lock.yaml", "")
+	w.write("Makefile", "fmt := x\nlint: build\n\teslint .\n")
+	w.write("src/a.ts", "")
+	w.write("tests/a.ts", "")
+	w.write("Check: `rm -r .`/a", "")
+	const commands = "\n## Commands\n\n- Check: `pnpm test`\n- Build: `pnpm run build`\n- Lint: `make lint`\n- Run: `pnpm run dev`\n"
+	if err := propose(); err != nil || w.offers[0].Card.Tool != "write_file" {
+		t.Fatal(err, w.offers)
+	}
+	w.holds("AGENTS.md", "# "+filepath.Base(w.dir)+"\n"+commands+"\n## Layout\n\n- `src/`: .ts files\n- `tests/`: .ts tests\n")
+	if command, source := w.Check.Command(t.Context()); command != "pnpm test" || source != "AGENTS.md" {
+		t.Errorf("the check is %q, from %q", command, source)
+	}
+	contains(t, propose().Error(), "has every command")
+
+	w.answers = []int{0}
+	if err := w.Undoer.Undo(t.Context(), ""); err != nil {
+		t.Fatal(err)
+	}
+	w.write("CLAUDE.md", "Be brief.\n")
+	w.decide = inOrder(events.Decision{}, events.Decision{Verdict: events.Allow})
+	for _, want := range []string{missing, "Be brief.\n" + commands} {
+		if err := propose(); err != nil {
+			t.Fatal(err)
+		}
+		w.holds("AGENTS.md", want)
+	}
+}

@@ -1,0 +1,85 @@
+// Package gitview lets git read, in the sandbox, a repository that lies outside the workspace:
+// that of a linked worktree, of a submodule, or of a subfolder. No other file of its work tree is mounted.
+package gitview
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"sandpiper/internal/home/frozen"
+	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/gitfiles"
+	"sandpiper/sandbox"
+)
+
+const (
+	inside = "/repository"
+	// commands is first on the sandbox's PATH when it exists; the runner sees to that.
+	commands     = "/run/sandpiper/commands"
+	maxRuleBytes = 1 << 20
+)
+
+//go:embed git.sh
+var script string
+
+// Notice tells the user what is mounted, or why git cannot work. It is empty for an ordinary workspace.
+func Notice(w *workspace.Workspace) (text string, isWarning bool) {
+	r, err := w.Repository()
+	switch {
+	case errors.Is(err, gitfiles.ErrNoRepository):
+		return "", false
+	case err != nil:
+		return termtext.Line(fmt.Sprintf("Git will not work in the sandbox: %v.", err)), true
+	case gitfiles.Holds(w.Dir(), r.Common):
+		return "", false
+	}
+	text = fmt.Sprintf("So that git works, %s is mounted read-only. Calls can read all that was ever committed there.", r.Common)
+	for _, rules := range w.OuterRules() {
+		text += fmt.Sprintf(" The rules in %s count here.", rules.Path)
+	}
+	return termtext.Line(text), false
+}
+
+// Mounts are all read-only. There are none where Notice has a warning, or nothing to say.
+func Mounts(w *workspace.Workspace, cache string) ([]sandbox.Mount, error) {
+	r, err := w.Repository()
+	if err != nil || gitfiles.Holds(w.Dir(), r.Common) {
+		return nil, nil
+	}
+	// Git's own relative paths, such as those of submodules, hold below the folder that has both.
+	root := r.Top
+	for !gitfiles.Holds(root, path.Dir(r.Common)) {
+		root = path.Dir(root)
+	}
+	below := func(dir, name string) string { return path.Join(dir, strings.TrimPrefix(name, root)) }
+	folder := strings.TrimPrefix(strings.TrimPrefix(w.Dir(), r.Top), "/")
+	filled := fmt.Sprintf("git_dir=%s top=%s folder=%s", quote(below(inside, r.Git)), quote(below(inside, r.Top)), quote(folder))
+	files := []frozen.File{
+		{Path: "commands/git", Data: []byte(strings.Replace(script, "git_dir='' top='' folder=''", filled, 1)), Executable: true},
+		// A read-only mount must bring along the folders that others are mounted on.
+		{Path: below("tree", r.Common+"/.keep")}, {Path: below("tree", w.Dir()+"/.keep")},
+	}
+	for dir := w.Dir(); dir != r.Top; {
+		dir = path.Dir(dir)
+		for _, name := range []string{".gitignore", ".gitattributes"} {
+			if data := gitfiles.Read(path.Join(dir, name), maxRuleBytes); len(data) > 0 {
+				files = append(files, frozen.File{Path: below("tree", path.Join(dir, name)), Data: data})
+			}
+		}
+	}
+	copied, err := frozen.Write(filepath.Join(cache, "git"), files, 0o755)
+	if err != nil {
+		return nil, fmt.Errorf("prepare git for the sandbox: %w", err)
+	}
+	return []sandbox.Mount{
+		{Host: copied + "/commands", Inside: commands}, {Host: copied + "/tree", Inside: inside},
+		{Host: r.Common, Inside: below(inside, r.Common)}, {Host: w.Dir(), Inside: below(inside, w.Dir())},
+	}, nil
+}
+
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
