@@ -42,10 +42,10 @@ func ownImages(t *testing.T) (engine.Spec, *Engine) {
 
 func TestStockImageIsFoundFromAnyHome(t *testing.T) {
 	first := open(t, et.Spec(t))
-	output, _ := et.Run(t, first, `python3 -c 'import matplotlib, numpy, os, pandas, pytest, requests, sys
+	output, _ := et.Run(t, first, `python3 -c 'import matplotlib, numpy, openpyxl, os, pandas, pytest, requests, sys
 print(sys.version_info >= (3, 11), os.path.exists(pandas.__cached__), os.path.exists(requests.compat.json.__cached__))'
-		rg --version; python3 -m pip; command -v pip pip3 || ls /build-settings /pip`)
-	et.Holds(t, output, "True True True", "ripgrep", "No module named pip", "'/build-settings': No such", "'/pip': No such")
+		rg --version; which curl less make; python3 -m pip; command -v pip pip3 || ls /build-settings /pip`)
+	et.Holds(t, output, "True True True", "ripgrep", "bin/curl", "bin/less", "bin/make", "No module named pip", "'/build-settings': No such", "'/pip': No such")
 
 	t.Setenv("DOCKER_HOST", first.host)
 	t.Setenv("HOME", t.TempDir())
