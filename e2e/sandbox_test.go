@@ -134,7 +134,7 @@ func TestProjectsDependenciesAreOfferedOnce(t *testing.T) {
 	lacks(t, s.Screen(), "dependencies?")
 	s.say("/install")
 	s.answer("y build", "y")
-	s.Shows("now has the project's dependencies")
+	s.Shows("now has the dependencies of requirements.txt")
 	s.say(`!python3 -c "import iniparse; print(6 * 111)"`)
 	s.Shows("666")
 	s.quit(t)

@@ -34,6 +34,8 @@ type Helpers struct {
 	Enough func(text string) bool
 	// Reviewers see each reply that has no call, in this order, until one objects.
 	Reviewers []Reviewer
+	// Supplier, when set, stands around each call in the workspace.
+	Supplier Supplier
 	// Receipt, which is required, says what the turn came to.
 	Receipt func(context.Context, *Turn) events.Receipt
 }
@@ -67,7 +69,7 @@ func (a *Agent) Run(ctx context.Context, request string, helpers Helpers) events
 
 // Work is Run without the turn's end.
 func (a *Agent) Work(ctx context.Context, request string, helpers Helpers) (*Turn, error) {
-	turn := &Turn{Request: request, FirstCall: len(a.Recorder.Calls.All), agent: a}
+	turn := &Turn{Request: request, FirstCall: len(a.Recorder.Calls.All), agent: a, supplier: helpers.Supplier}
 	return turn, a.loop(ctx, turn, helpers)
 }
 

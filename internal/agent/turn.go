@@ -24,7 +24,8 @@ type Turn struct {
 	// FirstCall is how many calls the conversation had before this turn.
 	FirstCall int
 
-	agent *Agent
+	agent    *Agent
+	supplier Supplier
 	// seen counts the calls that came again and ended the same way, with nothing changed in between.
 	seen map[[sha256.Size]byte]int
 }
@@ -32,8 +33,7 @@ type Turn struct {
 // Calls returns the turn's calls so far.
 func (t *Turn) Calls() []*conversation.Call { return t.agent.Recorder.Calls.All[t.FirstCall:] }
 
-// Propose has a call decided, run and recorded.
-func (t *Turn) Propose(ctx context.Context, p call.Proposal) (events.CallFinished, error) {
+func (t *Turn) run(ctx context.Context, p call.Proposal) (events.CallFinished, error) {
 	var stop error // known only once the call has ended, and before its result is recorded
 	if amend := p.Amend; !p.Bounded {
 		p.Amend = func(finished *events.CallFinished) {

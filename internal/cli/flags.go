@@ -116,6 +116,7 @@ func (f *flags) settings(command *cobra.Command) (setup.Setup, error) {
 	given := command.Flags().Changed
 	// These two exclude each other, and a flag beats the file.
 	c.Fresh, c.KeepState = c.Fresh && !given("keep-state"), c.KeepState && !given("fresh")
+	c.TimeoutGiven = c.TimeoutGiven || given("timeout")
 	for name, overlay := range f.overlays {
 		if given(name) {
 			overlay(&c)

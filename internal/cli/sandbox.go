@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -72,11 +73,7 @@ func buildCommand(f *flags) *cobra.Command {
 				s.Review(command.Context(), &console{})
 			}
 			if project {
-				built, err := s.Install(command.Context(), &console{ask: questions.ask}, packages)
-				if err == nil && !built {
-					err = errors.New("nothing was built; answer y, or give --yes")
-				}
-				if err != nil {
+				if err := install(command.Context(), s, &console{ask: questions.ask}, packages); err != nil {
 					return err
 				}
 			}
@@ -95,8 +92,22 @@ func buildCommand(f *flags) *cobra.Command {
 	f.addEngine(command)
 	command.Flags().BoolVar(&force, "force", false, "build again although nothing changed")
 	command.Flags().BoolVar(&project, "project", false, "add the dependencies that the workspace's manifests name")
-	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "print the project's recipe, and build it without asking")
+	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "print the offer, and build it without asking")
 	return command
+}
+
+func install(ctx context.Context, s setup.Setup, user *console, packages []string) error {
+	plan, err := s.Plan(packages)
+	if err != nil {
+		return err
+	}
+	built, err := s.Offer(ctx, user, plan)
+	if built {
+		note("The sandbox now has %s.", plain(plan.Adds()))
+	} else if err == nil {
+		err = errors.New("nothing was built; answer y, or give --yes")
+	}
+	return err
 }
 
 func pruneCommand(f *flags) *cobra.Command {

@@ -18,18 +18,20 @@ const version = 1
 // Config holds every setting. A zero limit means the default of the package that enforces it.
 // A field tagged "-" has several spellings in the file, and is read through [file].
 type Config struct {
-	Server      string        `toml:"server"`
-	Model       string        `toml:"model"`
-	Approve     string        `toml:"approve"`
-	Context     int           `toml:"context"`
-	MaxSteps    int           `toml:"max_steps"`
-	Think       string        `toml:"-"`
-	Timeout     time.Duration `toml:"-"`
-	Sandbox     string        `toml:"sandbox"`
-	ComposeFile string        `toml:"compose_file"`
-	Fresh       bool          `toml:"fresh"`
-	KeepState   bool          `toml:"keep_state"`
-	Mounts      []string      `toml:"mounts"`
+	Server   string        `toml:"server"`
+	Model    string        `toml:"model"`
+	Approve  string        `toml:"approve"`
+	Context  int           `toml:"context"`
+	MaxSteps int           `toml:"max_steps"`
+	Think    string        `toml:"-"`
+	Timeout  time.Duration `toml:"-"`
+	// TimeoutGiven is set when the user chose Timeout, so that it holds in a project too.
+	TimeoutGiven bool     `toml:"-"`
+	Sandbox      string   `toml:"sandbox"`
+	ComposeFile  string   `toml:"compose_file"`
+	Fresh        bool     `toml:"fresh"`
+	KeepState    bool     `toml:"keep_state"`
+	Mounts       []string `toml:"mounts"`
 	// Check is the command that says whether the work is done, or "off". Empty means the one that is detected.
 	Check string `toml:"-"`
 	// Profile names a model profile. Empty means the one that is detected.

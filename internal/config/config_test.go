@@ -37,7 +37,7 @@ func TestFormatOneLoadsHoweverItWasSaved(t *testing.T) {
 	dir := t.TempDir()
 	want := Config{
 		Server: "http://127.0.0.1:9931", Model: "qwen3.5:9b", Approve: "reads", Context: 16384, MaxSteps: 25, Think: "low",
-		Timeout: 2 * time.Minute, Sandbox: "docker", ComposeFile: filepath.Join(dir, "docker-compose.yml"), KeepState: true,
+		Timeout: 2 * time.Minute, TimeoutGiven: true, Sandbox: "docker", ComposeFile: filepath.Join(dir, "docker-compose.yml"), KeepState: true,
 		Mounts: []string{"/home/u/datasets:/data", "/srv/out:/out:rw"}, Screen: "block", Redact: "strict",
 		AllowHosts: []string{"example.com:443"}, AllowImports: []string{"json", "pandas"}, AllowCommands: []string{"ls", "pytest"},
 		Limits:      Limits{CPUSeconds: 20, DiskBytes: 3 << 29, OutputBytes: 256 << 10},

@@ -73,7 +73,7 @@ func (f file) config() (Config, []mistake) {
 	c.Check = check.textOrSwitch("check", f.Check, command)
 	check.that(f.Check != true, "check", command)
 	if f.Timeout != nil {
-		c.Timeout = check.duration("timeout", f.Timeout)
+		c.Timeout, c.TimeoutGiven = check.duration("timeout", f.Timeout), true
 	}
 	c.Limits = Limits{f.Limits.CPUSeconds, check.size("limits.disk", f.Limits.Disk), check.size("limits.output", f.Limits.Output)}
 	c.Checkpoints = Checkpoints{check.size("checkpoints.quota", f.Checkpoints.Quota), check.size("checkpoints.max_file", f.Checkpoints.MaxFile)}

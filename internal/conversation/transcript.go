@@ -35,6 +35,8 @@ type Transcript struct {
 	// Unanswered are the calls of the last reply that have no result yet.
 	Unanswered    []llm.Call
 	Began, InTurn bool
+	// Surroundings is what the model was last told of them.
+	Surroundings string
 }
 
 func (t *Transcript) apply(event events.Event) {
@@ -42,6 +44,7 @@ func (t *Transcript) apply(event events.Event) {
 	case events.Began:
 		t.Began = true
 		t.note(event.Files, event.Plain)
+		t.told(events.Told{Text: event.Surroundings, Plain: event.Plain, Surroundings: true})
 	case events.TurnStarted:
 		t.startTurn(event)
 	case events.Steered:
@@ -53,7 +56,7 @@ func (t *Transcript) apply(event events.Event) {
 	case events.CallFinished:
 		t.answer(event)
 	case events.Told:
-		t.note(event.Text, event.Plain)
+		t.told(event)
 	case events.Restarted:
 		t.Messages, t.notes = slices.Clone(t.Messages[:min(t.TurnStart+1, len(t.Messages))]), slices.Clone(t.steered)
 	case events.Undone:
@@ -61,6 +64,17 @@ func (t *Transcript) apply(event events.Event) {
 	case events.Compacted:
 		t.Compact(event)
 	}
+}
+
+func (t *Transcript) told(told events.Told) {
+	if told.Surroundings {
+		t.Surroundings = told.Text
+	}
+	if told.Now && t.InTurn && t.endsWith(llm.RoleTool) {
+		t.Messages = t.extended("["+told.Text+"]", nil)
+		return
+	}
+	t.note(told.Text, told.Plain)
 }
 
 func (t *Transcript) note(text string, plain bool) {
@@ -188,6 +202,7 @@ func (t *Transcript) Compact(compacted events.Compacted) {
 	if compacted.Summary == "" {
 		return
 	}
+	t.Surroundings = "" // the next turn tells them again
 	first := t.Request
 	first.Content = fmt.Sprintf("[Summary of the conversation so far:\n%s]\n\n%s", compacted.Summary, first.Content)
 	kept := t.Messages[len(t.Messages)-min(max(compacted.Kept, 0), len(t.Messages)):]

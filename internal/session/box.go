@@ -64,7 +64,7 @@ func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
 	var opened *sandbox.Sandbox
 	if err == nil {
 		const job = "Building the sandbox image"
-		config.Progress = func(line string) { s.user.Show(events.Progress{Job: job, Line: line}) }
+		config.Progress = setup.BuildProgress(s.user, job)
 		opened, err = b.cache.Open(ctx, config)
 		s.user.Show(events.Progress{Job: job, Finished: true})
 	}

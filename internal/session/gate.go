@@ -22,12 +22,16 @@ type gatedUser struct {
 }
 
 func (u gatedUser) Ask(ctx context.Context, question events.Question) (int, error) {
-	u.gate.mu.Lock()
-	if u.gate.opened == nil {
-		u.gate.opened = make(chan struct{})
-	}
-	u.gate.mu.Unlock()
+	u.gate.close()
 	return u.User.Ask(ctx, question)
+}
+
+func (g *gate) close() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.opened == nil {
+		g.opened = make(chan struct{})
+	}
 }
 
 func (g *gate) open() {

@@ -2,12 +2,9 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 
 	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/project"
 	"sandpiper/internal/tools"
 )
 
@@ -16,8 +13,9 @@ type sandboxes struct {
 	*core
 	box, copyBox *box
 	outside      *outside
-	// trusting and building are closed by the offers that are made at the start.
-	trusting, building gate
+	image        *image
+	// trusting is closed by the questions about trust at the start.
+	trusting gate
 }
 
 func (s *sandboxes) onCopy(ctx context.Context, dir string) (tools.Sandbox, error) {
@@ -42,13 +40,18 @@ func (s *sandboxes) endCopy() {
 func (s *sandboxes) reopen() {
 	s.skills.Store(s.Skills())
 	s.assistant.Tools.Skills = s.skills.Load()
+	s.restart()
+	s.outside.connect()
+}
+
+// restart is reopen for the sandbox alone, which may come in the middle of a turn.
+func (s *sandboxes) restart() {
 	s.endCopy()
 	s.assistant.Check.Reset()
 	s.box.close()
 	s.box.warm()
-	s.outside.connect()
 	if s.Config.KeepState {
-		s.assistant.Recorder.Note("The sandbox was restarted, so Python variables from earlier calls are gone.")
+		s.image.tellModel("The sandbox was restarted, so Python variables from earlier calls are gone.")
 	}
 }
 
@@ -66,15 +69,7 @@ func (s *sandboxes) makeOffers(ctx context.Context) {
 		s.showSkipped()
 	}
 	s.trusting.open()
-	defer s.building.open()
-	if s.canBuild(ctx) != nil {
-		return
-	}
-	built, err := s.OfferDependencies(ctx, gatedUser{s.user, &s.building})
-	s.report(ctx, err)
-	if built {
-		s.report(ctx, s.withAssistant(ctx, s.useNewImage))
-	}
+	s.image.offerAtStart(ctx)
 }
 
 // awaitTrust comes before all that is submitted, since even the list of commands depends on what is trusted.
@@ -84,33 +79,7 @@ func (s *sandboxes) awaitTrust(ctx context.Context) error {
 
 // awaitImage comes before what makes calls.
 func (s *sandboxes) awaitImage(ctx context.Context) error {
-	return s.building.pass(ctx, s.user, "the project's image")
-}
-
-func (s *sandboxes) canBuild(ctx context.Context) error {
-	opened, err := s.box.get(ctx)
-	if err == nil && opened.Info().Engine == "bubblewrap" {
-		return errors.New("bubblewrap has no image to add to; install the package for the system's Python, or use Docker")
-	}
-	return err
-}
-
-func (s *sandboxes) useNewImage(context.Context) error {
-	s.reopen()
-	s.assistant.Recorder.Note("The user installed the project's dependencies in the sandbox.")
-	s.tell(events.Info, "The sandbox now has the project's dependencies.")
-	return nil
-}
-
-func (s *sandboxes) install(ctx context.Context, names string) error {
-	if err := s.canBuild(ctx); err != nil {
-		return err
-	}
-	built, err := s.Install(ctx, s.user, strings.Fields(names))
-	if !built {
-		return err
-	}
-	return errors.Join(err, s.useNewImage(ctx))
+	return s.image.await(ctx)
 }
 
 func (s *sandboxes) trust(ctx context.Context, _ string) error {
@@ -121,16 +90,4 @@ func (s *sandboxes) trust(ctx context.Context, _ string) error {
 		s.tell(events.Info, "Nothing was newly trusted.")
 	}
 	return nil
-}
-
-// advisingUser follows a call that failed on a missing module with the way to get it.
-type advisingUser struct{ events.User }
-
-func (u advisingUser) Show(event events.Event) {
-	u.User.Show(event)
-	if finished, ok := event.(events.CallFinished); ok && finished.Outcome == events.Failed && finished.ExitCode != nil {
-		if name, ok := project.Missing(finished.Output); ok {
-			u.User.Show(events.Notice{Level: events.Info, Text: fmt.Sprintf("The sandbox lacks a package. If you want it there: /install %s", name)})
-		}
-	}
 }

@@ -45,6 +45,7 @@ type Options struct {
 type Session struct {
 	*core
 	sandboxes     *sandboxes
+	installer     *installer
 	models        *modelChooser
 	prefill       *prefill
 	outside       *outside
@@ -55,13 +56,15 @@ type Session struct {
 
 // New returns a session that starts to work when Run is called.
 func New(options Options, user events.User) *Session {
-	c := &core{Options: options, user: advisingUser{user}, work: make(chan struct{}, 1)}
+	hints := &advisingUser{User: user}
+	c := &core{Options: options, user: hints, work: make(chan struct{}, 1)}
 	c.work <- struct{}{}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	s := &Session{core: c, prefill: &prefill{core: c}, sandboxes: &sandboxes{core: c, box: &box{session: c}}}
 	s.models = &modelChooser{core: c, prefill: s.prefill, tried: make(chan struct{}), think: options.Config.Think, profile: options.Config.Profile}
 	s.outside = &outside{core: c, prefill: s.prefill}
-	s.sandboxes.outside = s.outside
+	s.sandboxes.outside, s.sandboxes.image = s.outside, &image{core: c, sandboxes: s.sandboxes}
+	s.installer = &installer{image: s.sandboxes.image, hints: hints, offered: map[string]bool{}}
 	s.conversations = conversations{c, s.models, s.sandboxes}
 	return s
 }
@@ -102,6 +105,10 @@ func (s *Session) start() error {
 		Approve: s.Config.Approve, Check: s.Config.Check, MaxSteps: s.Config.MaxSteps, CopySandbox: s.sandboxes.onCopy, EndCopySandbox: s.sandboxes.endCopy,
 		Steering: &s.steering, Stopper: &s.stopper,
 	})
+	s.sandboxes.image.equip()
+	if s.Interactive {
+		s.assistant.Supplier, s.assistant.Window.Prompt.Surroundings.Installs = s.installer, true
+	}
 	if s.Conversation == nil {
 		s.Conversation = conversation.New(setup.History(), s.Workspace.Dir())
 	}
@@ -173,6 +180,9 @@ func (s *Session) Prompt(ctx context.Context, text string, attached ...window.At
 func (s *Session) turn(ctx context.Context, text string, attempts func() int, attached ...window.Attachment) error {
 	return s.models.withModel(ctx, func(ctx context.Context) error {
 		s.outside.add(ctx)
+		if err := s.installer.beforeTurn(ctx); err != nil {
+			return err
+		}
 		if err := s.prefill.await(ctx); err != nil {
 			return err
 		}

@@ -35,6 +35,13 @@ func (agreeable) Show(events.Event)                                 {}
 
 // start runs a session until quit, which waits for its end.
 func start(t *testing.T, server, key string) (s *Session, quit func()) {
+	options := newOptions(t, server)
+	options.Key = key
+	return startWith(t, options, agreeable{})
+}
+
+// newOptions has an empty workspace and homes of its own.
+func newOptions(t *testing.T, server string) Options {
 	if home, err := os.UserHomeDir(); err == nil && os.Getenv("DOCKER_CONFIG") == "" {
 		t.Setenv("DOCKER_CONFIG", filepath.Join(home, ".docker")) // the engine may be named by a context
 	}
@@ -46,10 +53,15 @@ func start(t *testing.T, server, key string) (s *Session, quit func()) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s = New(Options{Key: key, Interactive: true, Setup: setup.Setup{
+	t.Cleanup(func() { folder.Close() })
+	return Options{Interactive: true, Setup: setup.Setup{
 		Files: setup.Files{Compose: box.Compose, Dockerfile: box.Dockerfile}, Workspace: folder,
 		Config: config.Config{Server: server, Sandbox: box.Engine, Approve: "ask", MaxSteps: 10},
-	}}, agreeable{})
+	}}
+}
+
+func startWith(t *testing.T, options Options, user events.User) (s *Session, quit func()) {
+	s = New(options, user)
 	life, end := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
 	go func() { ended <- s.Run(life) }()
@@ -57,7 +69,6 @@ func start(t *testing.T, server, key string) (s *Session, quit func()) {
 		if end(); <-ended != nil {
 			t.Error(context.Cause(s.life))
 		}
-		folder.Close()
 	})
 	t.Cleanup(quit)
 	return s, quit

@@ -38,9 +38,10 @@ const (
 
 // Prompt is what every request starts with. It changes only when its sources do, so that the server's cache holds.
 type Prompt struct {
-	Model    *models.Model
-	Set      *tools.Set
-	Recorder *conversation.Recorder
+	Model        *models.Model
+	Set          *tools.Set
+	Recorder     *conversation.Recorder
+	Surroundings Surroundings
 
 	System string
 	Tools  []llm.Tool
@@ -128,7 +129,7 @@ func (p *Prompt) excerpt(name, text string, budget int) (shown, notice string) {
 
 // Begin tells the model what the workspace holds.
 func (p *Prompt) Begin(ctx context.Context) events.Began {
-	return events.Began{Files: p.listFiles(ctx), Plain: p.Model.Profile.Fenced()}
+	return events.Began{Files: p.listFiles(ctx), Surroundings: p.surroundings(ctx), Plain: p.Model.Profile.Fenced()}
 }
 
 // listFiles names the workspace's files when they are few, and otherwise what lies at its top.

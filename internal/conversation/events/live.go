@@ -109,6 +109,10 @@ func (m Mode) String() string {
 type Progress struct {
 	Job  string `json:"job"`
 	Line string `json:"line,omitempty"`
+	// A build is at Step of Steps, and Doing says in words what that is.
+	Step  int    `json:"step,omitempty"`
+	Steps int    `json:"steps,omitempty"`
+	Doing string `json:"doing,omitempty"`
 	// Done and Total are bytes; Total is 0 when unknown.
 	Done     int64 `json:"done,omitempty"`
 	Total    int64 `json:"total,omitempty"`

@@ -20,6 +20,8 @@ type Event interface {
 // message, which then stays in the server's cache from one conversation to the next.
 type Began struct {
 	Files string `json:"files"`
+	// Surroundings names the toolchains, the time limit, the check and the branch.
+	Surroundings string `json:"surroundings,omitempty"`
 	// Plain is as in Told.
 	Plain bool `json:"plain,omitempty"`
 }
@@ -140,6 +142,10 @@ type Told struct {
 	Text string `json:"text"`
 	// Plain text goes to the model as it is; any other is put in brackets, which a small model imitates.
 	Plain bool `json:"plain,omitempty"`
+	// Now has it join a result that the model is about to read, and not wait for a message of the user.
+	Now bool `json:"now,omitempty"`
+	// Surroundings is set when Text takes the place of those in Began.
+	Surroundings bool `json:"surroundings,omitempty"`
 }
 
 // Restarted records that the model's view went back to the request of this turn, for another attempt.

@@ -47,6 +47,8 @@ type Assistant struct {
 	Window window.Window
 	Undoer undo.Undoer
 	Check  check.Check
+	// Supplier, when set, gets the sandbox what a call lacks. Attempts have none.
+	Supplier agent.Supplier
 }
 
 // New returns an assistant with no conversation and no model; Open and Use give it those.
@@ -56,6 +58,7 @@ func New(user events.User, options Options) *Assistant {
 	a := &Assistant{Tools: set, Policy: policy.Policy{Approve: options.Approve}, Undoer: undo.Undoer{Recorder: recorder, Checkpoints: set.Checkpoints}}
 	a.Window = window.Window{Model: &a.Model, Recorder: recorder, Prompt: &window.Prompt{Model: &a.Model, Set: set, Recorder: recorder}}
 	a.Check = check.Check{Setting: options.Check, Tools: set, Undoer: a.Undoer}
+	a.Window.Prompt.Surroundings.Check = a.Check.Command
 	a.Agent = agent.Agent{
 		Recorder: recorder, MaxSteps: options.MaxSteps, Steering: cmp.Or(options.Steering, &agent.Steering{}),
 		Replies: &reply.Requester{Model: &a.Model, Window: &a.Window, Recorder: recorder, Tools: set},
@@ -122,6 +125,7 @@ func (a *Assistant) begin(ctx context.Context, text string, attached []window.At
 	if !recorder.View.Began {
 		recorder.Record(prompt.Begin(ctx))
 	}
+	prompt.Update(ctx)
 	chosen := events.ModelChosen{Server: a.Model.Server.URL, Model: a.Model.Name, Window: a.Model.Window, Profile: a.Model.Profile.Name}
 	if chosen != recorder.Model() {
 		recorder.Record(chosen)
@@ -149,6 +153,9 @@ func (a *Assistant) helpers(review *check.Review, request string) agent.Helpers 
 	nudger := &nudge.Nudger{Recorder: a.Recorder, Plan: plan}
 	briefing := &brief.Brief{Prompt: a.Window.Prompt, Check: review, Files: a.Window.Prompt.Mentions(request)}
 	helpers := agent.Helpers{Reviewers: []agent.Reviewer{nudger, review}, Receipt: review.Receipt, Compose: a.compose}
+	if !plan {
+		helpers.Supplier = a.Supplier
+	}
 	if profile.Brief {
 		helpers.Brief = briefing.Send
 	}

@@ -1,18 +1,25 @@
 package setup
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"sandpiper/internal/config/trust"
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/home/frozen"
 	"sandpiper/internal/home/xdg"
 	"sandpiper/internal/project"
+	"sandpiper/internal/project/need"
 	"sandpiper/internal/workspace"
-	"sandpiper/sandbox"
 )
 
 // What the workspace's memory holds of its image. A call can edit the manifests and a build has
@@ -23,21 +30,20 @@ const (
 	declinedFrom  = "dependencies.declined"
 )
 
-// builtProject is the layer that the user last had built, if any.
-func (s Setup) builtProject() *sandbox.Project {
-	frozen := s.Memory().Get(builtFrom)
-	if frozen == "" || !exists(frozen) {
+// builtRecipe is the one that the user last had built, if any.
+func (s Setup) builtRecipe() *project.Recipe {
+	dir := s.Memory().Get(builtFrom)
+	if dir == "" || !exists(dir) {
 		return nil
 	}
-	recipe, err := recipeOf(frozen, strings.Fields(s.Memory().Get(builtPackages)))
-	if err != nil || recipe == nil {
-		return nil
-	}
-	return recipe.Project()
+	recipe, _ := recipeOf(dir, s.packages()) // the next offer says what is wrong with it
+	return recipe
 }
 
-func recipeOf(frozen string, packages []string) (*project.Recipe, error) {
-	folder, err := workspace.Open(frozen)
+func (s Setup) packages() []string { return strings.Fields(s.Memory().Get(builtPackages)) }
+
+func recipeOf(dir string, packages []string) (*project.Recipe, error) {
+	folder, err := workspace.OpenCopy(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -45,72 +51,158 @@ func recipeOf(frozen string, packages []string) (*project.Recipe, error) {
 	return project.Detect(folder, packages)
 }
 
-// freeze copies the manifests, and returns "" when there is nothing to build.
-func (s Setup) freeze(packages []string) (string, error) {
-	recipe, err := project.Detect(s.Workspace, packages)
+// Equipment names what the workspace's own image adds to the sandbox, and returns the time limit of a call there.
+func (s Setup) Equipment() (toolchains []string, timeout time.Duration) {
+	timeout = s.Config.Timeout
+	recipe := s.builtRecipe()
+	if recipe == nil {
+		return nil, timeout
+	}
+	if !s.Config.TimeoutGiven {
+		timeout = max(timeout, recipe.Timeout)
+	}
+	return slices.Concat(recipe.Toolchains, s.packages()), timeout
+}
+
+// Stale reports, cheaply, whether a manifest of the project's image has changed since it was built.
+func (s Setup) Stale() (stale bool) {
+	dir := s.Memory().Get(builtFrom)
+	if dir == "" {
+		return false
+	}
+	built := os.DirFS(dir)
+	_ = fs.WalkDir(built, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && need.IsManifest(name) {
+			then, _ := fs.ReadFile(built, name)
+			now, _, _ := s.Workspace.ReadFile(name, int64(len(then))+1)
+			stale = stale || !bytes.Equal(then, now)
+		}
+		return nil
+	})
+	return stale
+}
+
+// Plan is a project's image that could be built, from a frozen copy of the manifests.
+type Plan struct {
+	// Added are the named packages that the present image lacks.
+	Added []string
+	// Manifests are those that the present image was not built from.
+	Manifests []string
+	// Changes say how the files that the build sees differ from those of the present image, if there is one.
+	Changes []workspace.Change
+
+	dir, digest string
+	packages    []string
+	recipe      *project.Recipe
+}
+
+// Plan returns the image with the manifests as they are now and these further packages, or nil if it would hold nothing.
+func (s Setup) Plan(names []string) (*Plan, error) {
+	p := &Plan{packages: s.packages()}
+	for _, name := range names {
+		if err := project.ValidName(name); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(p.packages, name) {
+			// Two versions of one package would fail this build and every later one.
+			p.packages = slices.DeleteFunc(p.packages, func(old string) bool { return unversioned(old) == unversioned(name) })
+			p.packages, p.Added = append(p.packages, name), append(p.Added, name)
+		}
+	}
+	recipe, err := project.Detect(s.Workspace, p.packages)
 	if err != nil || recipe == nil {
-		return "", err
+		return nil, err
 	}
 	content, err := trust.Snapshot(s.Workspace.Dir(), recipe.Manifests...)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	return content.Export(xdg.Cache())
+	if p.dir, err = content.Export(xdg.Cache()); err != nil {
+		return nil, err
+	}
+	if p.recipe, err = recipeOf(p.dir, p.packages); err != nil || p.recipe == nil {
+		return nil, err
+	}
+	p.digest = frozen.Digest(slices.DeleteFunc(slices.Clone(content.Files), func(f trust.File) bool { return !need.IsManifest(f.Path) }))
+	p.compare(s.Memory().Get(builtFrom), s.builtRecipe(), content.Files)
+	return p, nil
 }
 
-// OfferDependencies offers an image with the project's dependencies: once, and to one who took it, again when they change.
-func (s Setup) OfferDependencies(ctx context.Context, user events.User) (built bool, err error) {
-	memory := s.Memory()
-	before, declined := memory.Get(builtFrom), memory.Get(declinedFrom)
-	if before == "" && declined != "" {
-		return false, nil
+func unversioned(name string) string {
+	if i := strings.IndexAny(name, "=<>!~["); i > 0 && !strings.Contains(name, ":") {
+		return strings.ToLower(name[:i])
 	}
-	packages := strings.Fields(memory.Get(builtPackages))
-	frozen, err := s.freeze(packages)
-	if err != nil || frozen == "" || frozen == before || frozen == declined {
-		return false, err
+	if i := strings.LastIndexByte(name, '@'); i > 0 && name[i-1] != ':' {
+		return name[:i]
 	}
-	if built, err = s.build(ctx, user, frozen, packages); !built && ctx.Err() == nil {
-		user.Show(events.Notice{Level: events.Info, Text: "/install builds the project's image when you want it."})
-		err = errors.Join(err, memory.Set(declinedFrom, frozen))
-	}
-	return built, err
+	return strings.ToLower(name)
 }
+
+func (p *Plan) compare(builtDir string, built *project.Recipe, files []trust.File) {
+	if built != nil && reflect.DeepEqual(built.Project(), p.recipe.Project()) {
+		return
+	}
+	for _, file := range files {
+		if built != nil {
+			old, err := fs.ReadFile(os.DirFS(builtDir), file.Path)
+			if err == nil && bytes.Equal(old, file.Data) {
+				continue
+			}
+			change := workspace.Change{Path: file.Path, Kind: workspace.Modified}
+			if err != nil {
+				change.Kind = workspace.Added
+			}
+			change.Diff, change.Added, change.Removed = workspace.Diff(string(old), string(file.Data))
+			p.Changes = append(p.Changes, change)
+		}
+		if need.IsManifest(file.Path) {
+			p.Manifests = append(p.Manifests, file.Path)
+		}
+	}
+}
+
+// Adds names what the image would gain.
+func (p *Plan) Adds() string {
+	parts := slices.Clone(p.Added)
+	switch count := len(p.Manifests); {
+	case count > 3:
+		parts = append(parts, fmt.Sprintf("the dependencies of %s and %d more manifests", p.Manifests[0], count-1))
+	case count > 0:
+		parts = append(parts, "the dependencies of "+strings.Join(p.Manifests, ", "))
+	}
+	if last := len(parts) - 1; last > 0 {
+		return strings.Join(parts[:last], ", ") + " and " + parts[last]
+	}
+	return cmp.Or(strings.Join(parts, ""), "the project's dependencies")
+}
+
+// WorthOffering reports whether a plan's manifests are to be offered unasked: once, and to one who took them, again when they change.
+func (s Setup) WorthOffering(p *Plan) bool {
+	if p == nil || len(p.Manifests) == 0 {
+		return false
+	}
+	declined := s.Memory().Get(declinedFrom)
+	return declined == "" || declined != p.digest && s.Memory().Get(builtFrom) != ""
+}
+
+// Decline keeps a plan's manifests from being offered again.
+func (s Setup) Decline(p *Plan) error { return s.Memory().Set(declinedFrom, p.digest) }
 
 // ErrNoDependencies means that there is nothing to put in a project's image.
-var ErrNoDependencies = errors.New("this workspace has no requirements.txt, pyproject.toml, package.json or go.mod; name packages, as in /install rich npm:lodash apt:jq")
+var ErrNoDependencies = errors.New("this workspace has no manifest, such as pyproject.toml, package.json or go.mod; name packages, as in /install rich npm:lodash apt:jq")
 
-// Install builds the project's image with these further packages.
-func (s Setup) Install(ctx context.Context, user events.User, names []string) (built bool, err error) {
-	packages := strings.Fields(s.Memory().Get(builtPackages))
-	for _, name := range names {
-		if err := project.ValidName(name); err != nil {
-			return false, err
-		}
-		if !slices.Contains(packages, name) {
-			packages = append(packages, name)
-		}
-	}
-	frozen, err := s.freeze(packages)
-	if err != nil {
-		return false, err
-	}
-	if frozen == "" {
+// Offer asks whether to build a plan, and builds it. Lead comes first in the question.
+func (s Setup) Offer(ctx context.Context, user events.User, p *Plan, lead ...events.Section) (built bool, err error) {
+	if p == nil {
 		return false, ErrNoDependencies
 	}
-	return s.build(ctx, user, frozen, packages)
-}
-
-func (s Setup) build(ctx context.Context, user events.User, frozen string, packages []string) (bool, error) {
-	recipe, err := recipeOf(frozen, packages)
-	if err != nil || recipe == nil {
-		return false, err
+	title := "Install this project's dependencies?"
+	if len(p.Added) > 0 {
+		title = "Install " + strings.Join(p.Added, ", ") + "?"
 	}
-	answer, err := user.Ask(ctx, events.Question{
-		Title:   "Build a sandbox image with this project's dependencies?",
-		Body:    []events.Section{{Text: recipe.Text, Code: recipe.Project().Dockerfile, Language: "Dockerfile"}},
-		Choices: []events.Choice{{Key: 'y', Label: "build it"}, {Key: 'n', Label: "not now"}},
-	})
+	body := append(slices.Clip(lead), events.Section{Text: strings.TrimSpace(p.recipe.Text), Changes: p.Changes})
+	question := events.Question{Title: title, Body: body, Choices: []events.Choice{{Key: 'y', Label: "build it"}, {Key: 'n', Label: "not now"}}}
+	answer, err := askWithDetails(ctx, user, question, "Dockerfile", events.Section{Code: p.recipe.Project().Dockerfile, Language: "Dockerfile"})
 	if err != nil || answer != 0 {
 		return false, err
 	}
@@ -118,11 +210,21 @@ func (s Setup) build(ctx context.Context, user events.User, frozen string, packa
 	if err != nil {
 		return false, err
 	}
-	const job = "Building the project's image"
-	defer user.Show(events.Progress{Job: job, Finished: true})
-	box.Project, box.Progress = recipe.Project(), func(line string) { user.Show(events.Progress{Job: job, Line: line}) }
-	if err := sandbox.Build(ctx, box, false); err != nil {
-		return false, fmt.Errorf("the sandbox keeps its present image: %w", err)
+	box.Project = p.recipe.Project()
+	if err := build(ctx, user, box); err != nil {
+		return false, err
 	}
-	return true, errors.Join(s.Memory().Set(builtPackages, strings.Join(packages, " ")), s.Memory().Set(builtFrom, frozen))
+	return true, errors.Join(s.Memory().Set(builtPackages, strings.Join(p.packages, " ")), s.Memory().Set(builtFrom, p.dir))
+}
+
+// askWithDetails adds a choice that shows the details in place of the body, and then one that leads back.
+func askWithDetails(ctx context.Context, asker events.Asker, question events.Question, label string, details ...events.Section) (int, error) {
+	other, toggle := question, len(question.Choices)
+	other.Body, other.Choices = details, append(slices.Clip(question.Choices), events.Choice{Key: 'd', Label: "back"})
+	question.Choices = append(slices.Clip(question.Choices), events.Choice{Key: 'd', Label: label})
+	for ; ; question, other = other, question {
+		if answer, err := asker.Ask(ctx, question); err != nil || answer != toggle {
+			return answer, err
+		}
+	}
 }

@@ -99,7 +99,9 @@ func (s Setup) Sandbox(set *skills.Set) (sandbox.Config, error) {
 	if frozen := s.trusted(sandboxTopic()); frozen != "" {
 		box = s.withProjectFiles(box, frozen)
 	}
-	box.Project = s.builtProject()
+	if recipe := s.builtRecipe(); recipe != nil {
+		box.Project = recipe.Project()
+	}
 	return box, s.guard(box)
 }
 

@@ -141,19 +141,29 @@ func (s *Status) Banners(width, height int, queue []pane.Send) (lines []string) 
 
 func (s *Status) progress(job events.Progress, width int) string {
 	p := s.painter
-	left := p.Accent.Render(" ↓ "+termtext.Line(job.Job)) + " " + p.Muted.Render(termtext.Line(strings.TrimSpace(termtext.Collapse(job.Line))))
-	if job.Total <= 0 {
-		if job.Done > 0 {
-			return draw.Spread(left, p.Muted.Render(workspace.Size(job.Done)+" "), width)
+	left := p.Accent.Render(" ↓ "+termtext.Line(job.Job)) + " "
+	line := p.Muted.Render(termtext.Line(strings.TrimSpace(termtext.Collapse(job.Line))))
+	switch {
+	case job.Steps > 0:
+		if left += termtext.Line(job.Doing); width >= 120 {
+			left += "  " + line
 		}
-		return left
+		count := p.Muted.Render(fmt.Sprintf(" step %d of %d ", job.Step, job.Steps))
+		return draw.Spread(left, s.bar(float64(job.Step-1)/float64(job.Steps), min(width/7, 30))+count, width)
+	case job.Total > 0:
+		share := min(max(float64(job.Done)/float64(job.Total), 0), 1)
+		right := s.bar(share, min(width/5, 30)) + fmt.Sprintf(" %3d%% ", int(share*100))
+		if width >= 60 {
+			right += p.Muted.Render("of " + workspace.Size(job.Total) + " ")
+		}
+		return draw.Spread(left+line, right, width)
+	case job.Done > 0:
+		return draw.Spread(left+line, p.Muted.Render(workspace.Size(job.Done)+" "), width)
 	}
-	share := min(max(float64(job.Done)/float64(job.Total), 0), 1)
-	cells := min(width/5, 30)
-	full := int(share * float64(cells))
-	right := p.Accent.Render(strings.Repeat("━", full)) + p.Faint.Render(strings.Repeat("╌", cells-full)) + fmt.Sprintf(" %3d%% ", int(share*100))
-	if width >= 60 {
-		right += p.Muted.Render("of " + workspace.Size(job.Total) + " ")
-	}
-	return draw.Spread(left, right, width)
+	return left + line
+}
+
+func (s *Status) bar(share float64, cells int) string {
+	full := int(min(max(share, 0), 1) * float64(cells))
+	return s.painter.Accent.Render(strings.Repeat("━", full)) + s.painter.Faint.Render(strings.Repeat("╌", cells-full))
 }

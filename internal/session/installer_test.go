@@ -1,0 +1,265 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/session/setup"
+	"sandpiper/internal/testkit/gittest"
+	"sandpiper/internal/testkit/llmtest"
+)
+
+// visit is a session with a scripted model, and a user who answers questions by their keys.
+type visit struct {
+	agreeable
+	*Session
+	t       *testing.T
+	options Options
+	server  *llmtest.Server
+	quit    func()
+	keys    chan rune
+
+	mu            sync.Mutex
+	asked, shown  []string
+	latestOutcome events.Result
+}
+
+func newVisit(t *testing.T, steps ...llmtest.Step) *visit {
+	v := &visit{t: t, server: llmtest.Start(t, llmtest.Ollama, steps...), keys: make(chan rune, 10)}
+	v.options = newOptions(t, v.server.URL)
+	v.options.Config.Approve, v.options.Config.Timeout = "all", 30*time.Second
+	return v
+}
+
+// open starts a run, after ending the one before it. keys answer its first questions.
+func (v *visit) open(keys string) {
+	if v.quit != nil {
+		v.quit()
+	}
+	v.press(keys)
+	v.Session, v.quit = startWith(v.t, v.options, v)
+}
+
+func (v *visit) press(keys string) {
+	for _, key := range keys {
+		v.keys <- key
+	}
+}
+
+func (v *visit) Ask(ctx context.Context, question events.Question) (int, error) {
+	text, _ := json.Marshal(question.Body)
+	v.mu.Lock()
+	v.asked = append(v.asked, question.Title+string(text))
+	v.mu.Unlock()
+	select {
+	case key := <-v.keys:
+		for i, choice := range question.Choices {
+			if choice.Key == key {
+				return i, nil
+			}
+		}
+	case <-ctx.Done():
+	case <-time.After(time.Minute):
+		v.t.Errorf("no answer to %q", question.Title)
+	}
+	return events.Dismissed, ctx.Err()
+}
+
+func (v *visit) Show(event events.Event) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch e := event.(type) {
+	case events.Notice:
+		v.shown = append(v.shown, e.Text)
+	case events.Waiting:
+		v.shown = append(v.shown, "waiting for "+e.For)
+	case events.Progress:
+		v.shown = append(v.shown, e.Doing)
+	case events.CallFinished:
+		v.latestOutcome = e.Result
+	}
+}
+
+func (v *visit) say(text string) {
+	v.t.Helper()
+	if err := v.Submit(v.t.Context(), text); err != nil {
+		v.t.Fatal(text, err)
+	}
+}
+
+func (v *visit) shell(command string) string {
+	v.t.Helper()
+	v.say("!" + command)
+	return v.latestOutcome.Output + strings.Join(v.latestOutcome.Notes, "\n")
+}
+
+func (v *visit) write(name, text string) {
+	name = filepath.Join(v.options.Workspace.Dir(), name)
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		v.t.Fatal(err)
+	}
+	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
+		v.t.Fatal(err)
+	}
+}
+
+func (v *visit) read(list *[]string) string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return strings.Join(*list, "\n")
+}
+
+// await returns once the list holds text.
+func (v *visit) await(list *[]string, text string) {
+	v.t.Helper()
+	for deadline := time.Now().Add(3 * time.Minute); !strings.Contains(v.read(list), text); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			v.t.Fatalf("no %q in:\n%s\n%s", text, v.read(&v.asked), v.read(&v.shown))
+		}
+	}
+}
+
+// heard is all that the latest request held, from its nth message on.
+func (v *visit) heard(n int) (text string) {
+	requests := v.server.Requests()
+	for _, message := range requests[len(requests)-1].Messages[n:] {
+		text += message.Content + "\n"
+	}
+	return text
+}
+
+func (v *visit) has(text string, parts ...string) {
+	v.t.Helper()
+	for _, part := range parts {
+		if absent, negated := strings.CutPrefix(part, "not "); strings.Contains(text, absent) == negated {
+			v.t.Errorf("want %q in:\n%s", part, text)
+		}
+	}
+}
+
+func (v *visit) questions(want int) {
+	v.t.Helper()
+	if len(v.asked) != want {
+		v.t.Fatalf("want %d questions, got:\n%s", want, v.read(&v.asked))
+	}
+}
+
+func runs(command string) llmtest.Step {
+	return llmtest.Calls(llmtest.Call("bash", map[string]any{"command": command}))
+}
+
+// smallManifest is also that of the end-to-end tests, so that one image serves both.
+const (
+	smallManifest = "iniparse==0.5\n"
+	usesIt        = `python3 -c "import iniparse; print(6 * 111)"`
+)
+
+func TestTurnGoesOnInTheImageOfAManifestThatItWrote(t *testing.T) {
+	v := newVisit(t, llmtest.Calls(llmtest.Call("write_file", map[string]any{"path": "requirements.txt", "content": smallManifest})), runs(usesIt), llmtest.Says("Done."))
+	v.open("ddy")
+	v.say("use iniparse")
+	v.questions(3)
+	v.has(v.asked[0], "+iniparse==0.5", "not FROM ")
+	v.has(v.asked[1], "FROM ")
+	v.has(v.server.Requests()[1].Last().Content, "has now installed the dependencies of requirements.txt", "A call may take", "not take 30 s")
+	v.has(v.heard(0), "666")
+
+	v.server.Add(llmtest.Says("Hello."), llmtest.Says("Hello."))
+	v.write("requirements.txt", smallManifest+"six\n")
+	v.press("n")
+	v.say("hello")
+	v.say("hello")
+	v.questions(4)
+	v.has(v.asked[3], "+six")
+}
+
+func TestCallsWaitForTheBuildThatIsOfferedAtTheStart(t *testing.T) {
+	v := newVisit(t, runs(usesIt), llmtest.Says("Done."))
+	v.write("requirements.txt", smallManifest)
+	v.options.Config.TimeoutGiven = true
+	v.open("")
+	done := make(chan error)
+	// Unlike Submit, this starts the turn whether or not the offer came first.
+	go func() { done <- v.Prompt(t.Context(), "go") }()
+	v.await(&v.shown, "waiting for the project's image")
+	v.press("y")
+	if err := <-done; err != nil {
+		t.Fatal(err)
+	}
+	v.questions(1)
+	v.has(v.heard(0), "666", "not ModuleNotFoundError", "A call may take 30 s")
+}
+
+func TestBuildCacheLastsButNotFromACopy(t *testing.T) {
+	v := newVisit(t, runs("ls /cache; echo x > /cache/copied && echo wrote | tee out"), llmtest.Says("Done."))
+	v.write("requirements.txt", smallManifest)
+	v.open("y")
+	v.await(&v.shown, "now has")
+	v.shell("touch /cache/kept")
+	v.say("/attempts 1 look")
+	v.has(v.server.Requests()[1].Last().Content, "wrote", "not kept")
+	if removed, err := setup.PruneCache(); err != nil || strings.Contains(fmt.Sprint(removed), "builds") {
+		t.Error("a cache in use was pruned:", removed, err)
+	}
+
+	v.options.Config.Limits.DiskBytes = 1 << 20
+	v.open("")
+	v.has(v.shell("ls /cache"), "kept", "not copied")
+	v.has(v.shell("for n in $(seq 20); do head -c 900K /dev/urandom > /cache/$n; done"), "8 MB", "was emptied")
+	v.has(v.shell("ls /cache; touch /cache/kept"), "not kept")
+
+	v.options.Config.Fresh = true
+	v.open("")
+	v.has(v.shell("ls /cache; touch /cache/new && echo wrote"), "wrote", "not kept")
+	v.quit()
+	removed, _ := setup.PruneCache()
+	v.has(fmt.Sprint(removed), "builds")
+}
+
+func TestDeclinedPackageIsAskedAboutOnceAndNeverInAnAttempt(t *testing.T) {
+	install := runs("pip install iniparse")
+	v := newVisit(t, install, llmtest.Says("Done."), runs("python3 -c 'import shop'"), runs(usesIt), install, llmtest.Says("Done."))
+	v.write("src/shop.py", "")
+	v.open("n")
+	v.say("/attempts 1 try it")
+	v.questions(0)
+	v.say("try it")
+	v.questions(1)
+	v.has(v.asked[0], "Install iniparse?", "can invent names")
+	v.has(v.heard(0), "chose not to install iniparse")
+	v.has(v.read(&v.shown), "/install iniparse")
+}
+
+func TestModelIsToldWhatItHasAndWhenThatChanges(t *testing.T) {
+	v := newVisit(t, llmtest.Always(llmtest.Says("Hello.")))
+	v.options.Config.Profile, v.options.Config.Check = "small", "off"
+	v.open("")
+	v.say("hi")
+	if got := v.heard(1); got != "The workspace is empty.\n\nhi\n" {
+		t.Errorf("a small model in a plain folder got %q", got)
+	}
+
+	repository := gittest.New(t)
+	repository.Git("init", "-q", "-b", "first", v.options.Workspace.Dir())
+	v.options.Config.Profile, v.options.Config.Check = "full", "true"
+	v.open("")
+	v.say("hi")
+	v.has(v.heard(1), "Python 3", "30 s", "`true`", "`first`")
+	before := v.heard(0)
+	v.say("again")
+	v.has(v.heard(2), "not The sandbox has")
+	repository.Git("-C", v.options.Workspace.Dir(), "checkout", "-q", "-b", "second")
+	v.say("and again")
+	v.has(v.heard(2), "`second`")
+	if !strings.HasPrefix(v.heard(0), before) {
+		t.Error("what the server has cached was changed")
+	}
+}
