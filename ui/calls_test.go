@@ -72,7 +72,7 @@ func TestUndoKeyAndMarks(t *testing.T) {
 	a.Press("down", "u")
 	a.Submitted("/undo 2").end <- nil
 	a.Show(events.Undone{ID: "2", Changes: []workspace.Change{calcChange}})
-	a.Shows("↶ edit_file", "undone")
+	a.Shows("↶ edit ", "undone")
 	a.Until("the mark to go", func() bool { return !marked() })
 	a.Show(events.Undone{ID: "2", Redo: true})
 	a.Lacks("undone")

@@ -23,7 +23,7 @@ func TestCardKeys(t *testing.T) {
 		want events.Decision
 	}{
 		{[]string{"y"}, allow},
-		{[]string{"a"}, events.Decision{Verdict: events.AllowForRun}},
+		{[]string{"a", "A", "y"}, allow},
 		{[]string{"t"}, events.Decision{Verdict: events.Try}},
 		{[]string{"n", "enter"}, events.Decision{}},
 		{[]string{"n", "t", "r", "y", " ", "a", "enter"}, events.Decision{Reason: "try a"}},
@@ -95,9 +95,9 @@ func TestWithdrawnQuestionLeavesTheScreen(t *testing.T) {
 func TestDeletionOnTheLastLineIsFlaggedInView(t *testing.T) {
 	a := start(t, 80, 24)
 	a.Armed(longScript("1"))
-	a.Shows("▲ line 43: deletes a file", "recovered from text", "12 total_12", "↓ 31 more lines")
+	a.Shows("▲ line 43: deletes a file", "recovered from text", "12 total_12", "↓ 30 more lines")
 	a.Press("end")
-	a.Shows("▲ line 43: deletes a file", `▲43 os.remove("sales.csv")`, "↑ 31 more lines")
+	a.Shows("▲ line 43: deletes a file", `▲43 os.remove("sales.csv")`, "↑ 30 more lines")
 }
 
 func TestManyFindingsCannotCrowdOutADeletion(t *testing.T) {
@@ -123,7 +123,7 @@ func TestAllOfATrickyCallCanBeRead(t *testing.T) {
 
 	a = start(t, 80, 24)
 	a.Armed(python("1", "x = 1"+strings.Repeat("\n", 200)+"wipe()"))
-	a.Shows("↓ 185 more lines")
+	a.Shows("↓ 184 more lines")
 	a.Press("end")
 	a.Shows("201 wipe()")
 }

@@ -20,6 +20,9 @@ var topKeys = keys.Table[*model]{
 // screenKeys mean the same in every pane, but yield to a pager, a menu and a field.
 var screenKeys = keys.Table[*panes]{
 	{Keys: "esc", Hint: "stop", When: func(ps *panes) bool { return ps.turn.Busy() }},
+	{Keys: "ctrl+s", Hint: "stop call", When: func(ps *panes) bool { return ps.turn.Running() && !ps.prompts.Pressing() }},
+	{Keys: "ctrl+s", Help: "stop just the running call; the turn goes on", Do: stopCall},
+	{Keys: "f2 alt+r", Help: "switch between asking for every call and allowing reads", Do: switchReads},
 	{Keys: "tab shift+tab", Help: "move the focus", Do: (*panes).cycleFocus},
 	{Keys: "ctrl+r", Help: "search the conversation", Do: func(ps *panes, _ string) tea.Msg {
 		ps.setFocus(inConversation)

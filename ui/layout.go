@@ -107,7 +107,7 @@ func (l *layout) foot() []string {
 	}
 	var banners []string
 	if l.pager == nil {
-		banners = l.status.Banners(l.width, room-len(field), l.turn.Queue)
+		banners = l.status.Banners(l.width, room-len(field), l.turn.Queue, l.turn.Steered)
 	}
 	return append(append(banners, field...), bar...)
 }
@@ -147,7 +147,8 @@ func (l *layout) column(p place, x, width, height int, holdsPrompt bool) []strin
 		if l.focus == p && height >= 16 || l.focus != inPrompt && !l.prompts.Pressing() && height >= 12 {
 			room = height / 2
 		}
-		b := l.prompts.View(width-draw.Chrome, room-2, l.focus == inPrompt)
+		// Columns are drawn from the left, so the conversation has its area by now if it is beside the prompt.
+		b := l.prompts.View(width-draw.Chrome, room-2, l.focus == inPrompt, l.areas[inConversation].Empty())
 		if height-len(b.Lines)-2 < 3 {
 			b.Lines = append(make([]string, height-2-len(b.Lines)), b.Lines...) // no room for a pane above
 		}

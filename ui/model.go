@@ -173,6 +173,8 @@ func (m *model) event(event events.Event) tea.Cmd {
 			m.record(stored)
 		}
 		return m.refreshMarks()
+	case events.TurnStarted:
+		m.steer()
 	case events.Document:
 		m.setPager(pager.New(m.painter, e.Title, changes.Sections(m.painter, e.Body, changes.AllDiffs)))
 	case events.Draft:

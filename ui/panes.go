@@ -47,6 +47,7 @@ type panes struct {
 	prompts      *card.Queue
 	status       *status.Status
 	turn         *turn.Turn
+	controls     controls
 	search       *search.Search
 	pager        *pager.Pager // nil when closed
 	columns      map[place]column
@@ -61,7 +62,7 @@ func newPanes(ctx context.Context, options Options, s surroundings) *panes {
 	painter := draw.New(s.theme)
 	find := search.New(painter)
 	ps := &panes{
-		painter: painter, search: find, shown: inConversation,
+		painter: painter, search: find, shown: inConversation, controls: controlsOf(s.session),
 		conversation: conversation.New(painter, find, filepath.Base(options.Workspace.Dir())),
 		calls:        calls.New(painter, find, s.clock),
 		tree:         tree.NewPane(painter, options.Workspace, s.inbox.Post),

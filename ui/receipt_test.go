@@ -57,8 +57,9 @@ func TestADroppedReplySaysSo(t *testing.T) {
 
 func TestAllowingTheCheckIsNotAllowingTheShell(t *testing.T) {
 	a := start(t, 160, 45)
-	reply := a.Armed(tools.Card{ID: "1", Tool: "check", Place: tools.InSandbox, Source: "pytest -q", Language: "bash"})
-	a.Shows("a allow just this check for this run")
+	reply := a.Offer(events.Offer{Card: tools.Card{ID: "1", Tool: "check", Place: tools.InSandbox, Source: "pytest -q", Language: "bash"}, Rule: "just this check"})
+	a.Wait(time.Second)
+	a.Shows("always allow just this check:", "a this run")
 	a.Press("a")
 	answered(t, reply, events.Decision{Verdict: events.AllowForRun})
 }

@@ -23,8 +23,12 @@ func (m *model) send(s pane.Send) tea.Cmd {
 		m.conversation.List.End()
 		m.calls.List.End()
 	}
+	if m.turn.Busy() && m.controls.RunsAtOnce(name) {
+		return m.turn.Beside(s)
+	}
 	if m.turn.Busy() {
 		m.turn.Queue = append(m.turn.Queue, s)
+		m.steer()
 		return nil
 	}
 	m.prompts.PassBy()

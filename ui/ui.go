@@ -26,7 +26,7 @@ type Session interface {
 	// An error before that closes the screen.
 	Run(ctx context.Context) error
 	// Submit takes a prompt, "/command args" or "!shell", and blocks until it is done or ctx ends.
-	// The screen submits one at a time.
+	// The screen submits one at a time, but for the commands that Sandpiper's own session takes during a turn.
 	Submit(ctx context.Context, text string) error
 	// Commands lists the entries of the / menu. It must be cheap.
 	Commands() []session.Command

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/reply"
@@ -36,6 +37,7 @@ func (t *Turn) Calls() []*conversation.Call { return t.agent.Recorder.Calls.All[
 func (t *Turn) run(ctx context.Context, p call.Proposal) (events.CallFinished, error) {
 	var stop error // known only once the call has ended, and before its result is recorded
 	if amend := p.Amend; !p.Bounded {
+		p.Why, p.Outdated = lastWords(t.Reply.Message.Content), t.agent.Steering.waiting
 		p.Amend = func(finished *events.CallFinished) {
 			if stop = t.countRepeat(p.Call, finished); amend != nil {
 				amend(finished)
@@ -48,17 +50,31 @@ func (t *Turn) run(ctx context.Context, p call.Proposal) (events.CallFinished, e
 
 // runCalls takes the calls of a reply one by one. After a malformed one, the server is asked to constrain the next.
 func (t *Turn) runCalls(ctx context.Context, calls []llm.Call) (next reply.Options, err error) {
+	proposals := make([]call.Proposal, len(calls))
 	for i, c := range calls {
-		if _, err := t.Propose(ctx, call.Proposal{Call: c, Number: i + 1, Of: len(calls)}); err != nil {
+		proposals[i].Call = c
+	}
+	for _, p := range call.NewBatch(proposals) {
+		if _, err := t.Propose(ctx, p); err != nil {
 			return next, err
 		}
-		next.RequireCall = next.RequireCall || c.Malformed != ""
+		next.RequireCall = next.RequireCall || p.Call.Malformed != ""
 	}
 	return next, nil
 }
 
+// lastWords is the paragraph that leads up to a reply's calls, or to its first code block.
+func lastWords(reply string) string {
+	reply, _, _ = strings.Cut(reply, "```")
+	paragraphs := strings.Split(strings.TrimSpace(reply), "\n\n")
+	return paragraphs[len(paragraphs)-1]
+}
+
 // countRepeat warns the model of a call that it keeps making, and at last stops the turn.
 func (t *Turn) countRepeat(c llm.Call, finished *events.CallFinished) error {
+	if finished.Outcome == events.Cancelled && t.agent.Recorder.Calls.ByID(finished.ID).Running == nil {
+		return nil // it went back unrun, and the model may well make it again
+	}
 	failed := finished.Outcome != events.Succeeded
 	if t.seen == nil || len(finished.Changes) > 0 && !failed {
 		t.seen = map[[sha256.Size]byte]int{}

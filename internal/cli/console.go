@@ -32,7 +32,7 @@ func (c *console) Approve(_ context.Context, offer events.Offer) (events.Decisio
 		note("%s", indented(offer.Card.Source))
 		return events.Decision{Unasked: true, Reason: "with nobody to ask, only an attempt that passed is applied, and only under --approve all"}, nil
 	}
-	return events.Decision{Unasked: true, Reason: "nobody is there to approve it (see --approve)"}, nil
+	return events.Decision{Unasked: true, Reason: "nobody is there to approve it (see --approve and --allow)"}, nil
 }
 
 func (c *console) Ask(ctx context.Context, question events.Question) (int, error) {
@@ -59,7 +59,11 @@ func (c *console) Show(event events.Event) {
 	case events.Waiting:
 		c.endStream()
 	case events.CallProposed:
-		note("→ %s %s", termtext.Line(e.Tool), termtext.Line(e.Summary))
+		note("→ %s", termtext.Line(e.Words()))
+	case events.CallDecided:
+		if strings.HasPrefix(e.By, "rule ") {
+			note("  allowed by %s", termtext.Line(e.By))
+		}
 	case events.CallFinished:
 		showResult(e.Result)
 	case events.Undone:

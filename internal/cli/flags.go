@@ -69,6 +69,7 @@ func (f *flags) addAgent(command *cobra.Command) {
 	f.addSandbox(command)
 	set := command.Flags()
 	bind(f, set.StringVar, "approve", func(c *config.Config) *string { return &c.Approve }, "which calls run unasked: `MODE` is ask (none), reads or all")
+	bind(f, set.StringArrayVar, "allow", func(c *config.Config) *[]string { return &c.AllowFlags }, "run unasked what fits `TOOL:PATTERN`, such as 'bash:pytest *' or 'write_file:src/**'; repeatable")
 	bind(f, set.StringVar, "check", func(c *config.Config) *string { return &c.Check }, "the `COMMAND` that says whether the work is done, or off (default: found in the project)")
 	bind(f, set.IntVar, "max-steps", func(c *config.Config) *int { return &c.MaxSteps }, "ask before a turn takes more than `N` steps")
 	bind(f, set.StringVar, "think", func(c *config.Config) *string { return &c.Think }, "thinking `LEVEL`: off, on, low, medium or high (default: the model's own)")

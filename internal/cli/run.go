@@ -22,7 +22,7 @@ func runCommand(f *flags) *cobra.Command {
 		Use:   "run PROMPT",
 		Short: "Run one turn with no screen",
 		Long: `Run one turn with no screen. A PROMPT of - is read from standard input.
-Nobody is there to ask, so calls are denied unless --approve covers them.
+Nobody is there to ask, so calls are denied unless --approve or a rule covers them.
 The status is 0 when the model finished its answer, 130 when interrupted, and 1 otherwise.
 With --check it is 0 only if that command passed on the files as the turn left them.
 With --attempts it is 0 only if one passed and was applied, which takes --approve all.`,

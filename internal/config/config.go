@@ -32,6 +32,9 @@ type Config struct {
 	Fresh        bool     `toml:"fresh"`
 	KeepState    bool     `toml:"keep_state"`
 	Mounts       []string `toml:"mounts"`
+	// Allow holds the file's rules, and AllowFlags those of --allow, which add to them.
+	Allow      []string `toml:"allow"`
+	AllowFlags []string `toml:"-"`
 	// Check is the command that says whether the work is done, or "off". Empty means the one that is detected.
 	Check string `toml:"-"`
 	// Profile names a model profile. Empty means the one that is detected.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"sandpiper/internal/config/rule"
 )
 
 const (
@@ -60,10 +62,23 @@ func (c Config) mistakes() []mistake {
 	check.that(c.Limits.CPUSeconds >= 0, "limits.cpu_seconds", "must not be negative")
 	check.that(c.Timeout > 0 && c.Timeout <= maxTimeout, "timeout", "must be more than 0 and at most 600s")
 	check.that(!c.Fresh || !c.KeepState, "keep_state", "cannot go with fresh, which starts a new container for each call; drop one")
+	for _, text := range slices.Concat(c.Allow, c.AllowFlags) {
+		check.rule(text, c.MCP)
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.MCP)) {
 		check.server(join("mcp", name), c.MCP[name])
 	}
 	return check
+}
+
+func (c *checker) rule(text string, servers map[string]MCPServer) {
+	r, err := rule.Parse(text)
+	// A server's tools are not known before it runs, but each has an underscore after the server's name.
+	known := slices.Contains(rule.Tools(), r.Tool) || len(servers) > 0 && strings.Contains(r.Tool, "_")
+	if !known && r.Tool != "" && r.Pattern != "" {
+		err = fmt.Errorf("no rule can name %q; %s", r.Tool, suggest(r.Tool, rule.Tools()))
+	}
+	c.that(err == nil, "allow", fmt.Sprintf("%q: %v", text, err))
 }
 
 func (c *checker) server(key string, s MCPServer) {

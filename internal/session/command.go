@@ -37,6 +37,7 @@ func (s *Session) builtIn() []command {
 		{Command{"check", "[COMMAND]", "run the check now, name it, or switch it off or back to auto"}, s.sandboxes.image.whenReady, s.check},
 		{Command{"attempts", "N [REQUEST]", "work on a copy, unasked, up to N times, until the check passes"}, unlocked, s.attempts},
 		{Command{"plan", "[REQUEST]", "let only reading tools run, until you accept a plan"}, unlocked, s.plan},
+		{Command{"rules", "[revoke RULE]", "list what runs unasked, and revoke it"}, unlocked, s.approvals.command},
 		{Command{"new", "", "start a new conversation"}, s.withAssistant, s.conversations.newConversation},
 		{Command{"resume", "[ID]", "go on with a stored conversation"}, s.withAssistant, s.conversations.resume},
 		{Command{"model", "[URL] [NAME]", "switch the model or the server"}, s.withAssistant, s.models.switchModel},

@@ -9,3 +9,9 @@ func (s *Session) Steer(text string) bool {
 
 // StopCall stops the running call, and reports whether there was one. The model is told, and the turn goes on.
 func (s *Session) StopCall() bool { return s.stopper.Stop() }
+
+// SwitchReads goes from asking for every call to allowing reads, and from any other mode to asking. It returns the new one.
+func (s *Session) SwitchReads() (approve string) { return s.approvals.switchReads() }
+
+// RunsAtOnce reports whether a command may be submitted while another line is being worked on.
+func (s *Session) RunsAtOnce(name string) bool { return name == "rules" }

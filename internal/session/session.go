@@ -50,6 +50,7 @@ type Session struct {
 	prefill       *prefill
 	outside       *outside
 	conversations conversations
+	approvals     *approvals
 	// direct is set when another agent makes the calls, so that there is no use for a model or its MCP servers.
 	direct bool
 }
@@ -62,6 +63,7 @@ func New(options Options, user events.User) *Session {
 	c.life, c.end = context.WithCancelCause(context.Background())
 	s := &Session{core: c, prefill: &prefill{core: c}, sandboxes: &sandboxes{core: c, box: &box{session: c}}}
 	s.models = &modelChooser{core: c, prefill: s.prefill, tried: make(chan struct{}), think: options.Config.Think, profile: options.Config.Profile}
+	s.approvals = newApprovals(c)
 	s.outside = &outside{core: c, prefill: s.prefill}
 	s.sandboxes.outside, s.sandboxes.image = s.outside, &image{core: c, sandboxes: s.sandboxes}
 	s.installer = &installer{image: s.sandboxes.image, hints: hints, offered: map[string]bool{}}
@@ -91,6 +93,9 @@ func (s *Session) start() error {
 	if err != nil {
 		return err
 	}
+	if err := s.approvals.load(); err != nil {
+		return err
+	}
 	checkpoints, err := s.Checkpoints()
 	if err != nil {
 		return err
@@ -103,7 +108,7 @@ func (s *Session) start() error {
 			Screen: cmp.Or(s.Config.Screen, "advise"), Timeout: s.Config.Timeout, KeepState: s.Config.KeepState, Exact: s.Exact,
 		},
 		Approve: s.Config.Approve, Check: s.Config.Check, MaxSteps: s.Config.MaxSteps, CopySandbox: s.sandboxes.onCopy, EndCopySandbox: s.sandboxes.endCopy,
-		Steering: &s.steering, Stopper: &s.stopper,
+		Rules: s.approvals.rules, Steering: &s.steering, Stopper: &s.stopper,
 	})
 	s.sandboxes.image.equip()
 	if s.Interactive {
@@ -180,6 +185,7 @@ func (s *Session) Prompt(ctx context.Context, text string, attached ...window.At
 func (s *Session) turn(ctx context.Context, text string, attempts func() int, attached ...window.Attachment) error {
 	return s.models.withModel(ctx, func(ctx context.Context) error {
 		s.outside.add(ctx)
+		s.approvals.recount()
 		if err := s.installer.beforeTurn(ctx); err != nil {
 			return err
 		}
@@ -198,7 +204,4 @@ func (s *Session) turn(ctx context.Context, text string, attempts func() int, at
 	})
 }
 
-func (s *Session) showMode() {
-	mode := events.Mode{Plan: s.assistant.Policy.Plan, Approve: s.assistant.Policy.Approve, Attempts: s.Attempts}
-	s.user.Show(events.Status{Part: events.ModePart, Text: mode.String(), Ready: true, Mode: mode})
-}
+func (s *Session) showMode() { s.approvals.show(s.assistant.Policy.Plan, s.Attempts) }

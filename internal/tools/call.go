@@ -12,6 +12,9 @@ type Call struct {
 	Card Card
 	// Writes lists the only paths that the call writes, where that is known.
 	Writes []string
+	// Path is the real place in the workspace of what a file tool works on, by which a rule may judge the call.
+	// It is empty for any other place, and for a write that reaches further than its path shows.
+	Path string
 	// Refusal, when set, says why the call may not be offered.
 	Refusal string
 	tool    Tool

@@ -87,7 +87,7 @@ func (file target) changeTo(s *Set, data []byte) (change, error) {
 
 // call returns the call that makes the change, and then runs written.
 func (c change) call(s *Set, written func()) *Call {
-	call := &Call{Card: Card{Summary: c.name, Language: path.Base(c.name)}, Writes: []string{c.name}, replaces: c.view}
+	call := &Call{Card: Card{Summary: c.name, Language: path.Base(c.name)}, Writes: []string{c.name}, Path: c.name, replaces: c.view}
 	diff, _, _ := workspace.Diff(c.text, c.newText)
 	call.Card.Diff = strings.ToValidUTF8(diff, "\ufffd")
 	if !c.exists {
@@ -95,9 +95,11 @@ func (c change) call(s *Set, written func()) *Call {
 	}
 	if why := cmp.Or(autorun.NewFinder(s.Workspace.Dir()).Why(c.name, false), autorun.NewScripts(c.name, c.data, c.newData)); why != "" {
 		call.Card.Notes = slices.Insert(call.Card.Notes, 0, "warning: "+why)
+		call.Path = ""
 	}
 	if others, kept := s.Workspace.OtherNames(c.name); kept {
 		call.Card.Notes = append(call.Card.Notes, "hard-linked, so it also changes under "+english.Count(others, "other name"))
+		call.Path = ""
 	} else if others > 0 {
 		call.Card.Notes = append(call.Card.Notes, "hard-linked to a file that is protected or outside the workspace; that stays as it is, and this becomes a file of its own")
 	}

@@ -30,7 +30,7 @@ func prepareRead(_ context.Context, s *Set, args arguments) (*Call, error) {
 	read := func(context.Context, Env) (Document, error) { return s.Read(name) }
 	switch rel, err := s.Workspace.Clean(name); {
 	case err == nil:
-		name = rel
+		name, call.Path = rel, s.Workspace.Resolve(rel)
 	case strings.HasPrefix(name, outputPath):
 		read = func(_ context.Context, env Env) (Document, error) { return keptOutput(env.Folder, name) }
 	case strings.HasPrefix(name, skillsPath):

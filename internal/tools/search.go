@@ -49,6 +49,7 @@ func prepareSearch(_ context.Context, s *Set, args arguments) (*Call, error) {
 		query.Pattern = strings.Trim(query.Pattern, "\r\n")
 	}
 	call := &Call{Card: Card{Summary: strings.Join(strings.Fields(query.Pattern+" "+args.text("path")+" "+args.text("glob")), " ")}}
+	call.Path = s.Workspace.Resolve(query.Path)
 	call.run = func(ctx context.Context, env Env) Output {
 		text, err := runSearch(ctx, s, query, min(args.integer("context"), mostContext), env.Budget)
 		if errors.Is(err, fs.ErrNotExist) {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"sandpiper/internal/text/english"
 )
 
 // wordedBytes bounds the arguments that are put into words, which happens for every frame.
@@ -74,6 +76,9 @@ func searchPhrase(args arguments) (verb, object string) {
 		return "find", "files named " + glob + within
 	case glob != "":
 		within += ", in files named " + glob
+	}
+	if around := min(args.integer("context"), mostContext); around > 0 {
+		within += ", with " + english.Count(around, "line") + " around"
 	}
 	return "search", `for "` + pattern + `"` + within
 }

@@ -23,7 +23,7 @@ import (
 // Policy decides the calls that the user need not be asked about.
 type Policy interface {
 	Decide(*tools.Call) (decided events.CallDecided, ok bool)
-	Grant(tools.Card)
+	Offer(*tools.Call) (rule string, grant func(forProject bool) (granted []string, err error))
 	Mode() string
 }
 
@@ -45,8 +45,10 @@ type Proposal struct {
 	Prepare func(ctx context.Context, id string) (*tools.Call, error)
 	// Notes are pinned on the card.
 	Notes []string
-	// Number counts from 1 among the Of calls of one reply.
-	Number, Of int
+	// Why is what the model said before it.
+	Why string
+	// Outdated, when set, reports whether the user has said something that the proposer had not heard.
+	Outdated func() bool
 	// Without, when set, has the call run on a copy of the workspace that lacks these calls' changes.
 	Without []*conversation.Call
 	// Plain gives the model the result without brackets.
@@ -55,12 +57,17 @@ type Proposal struct {
 	Bounded bool
 	// Amend, when set, may change what the model is told before the result is recorded.
 	Amend func(*events.CallFinished)
+
+	// number counts from 1 in the batch.
+	number int
+	batch  *Batch
 }
 
 // pending is a call on its way to a result.
 type pending struct {
 	*tools.Call
 	offer events.Offer
+	batch *Batch
 	// budget is how many bytes of output the model can take.
 	budget  int
 	without []*conversation.Call
@@ -77,8 +84,11 @@ func (r *Runner) Run(ctx context.Context, proposal Proposal) (events.CallFinishe
 	if proposal.Call.ID == "" {
 		proposal.Call.ID = reply.NewCallID()
 	}
-	number, of := max(proposal.Number, 1), max(proposal.Of, 1)
-	p := &pending{offer: events.Offer{Number: number, Of: of}, budget: r.Window.ResultBudget(of), without: proposal.Without}
+	if proposal.batch == nil {
+		proposal = NewBatch([]Proposal{proposal})[0]
+	}
+	of := len(proposal.batch.calls)
+	p := &pending{offer: events.Offer{Number: proposal.number, Of: of, Why: proposal.Why}, batch: proposal.batch, budget: r.Window.ResultBudget(of), without: proposal.Without}
 	finished, err := r.prepareAndDecide(ctx, p, proposal)
 	if err != nil {
 		return finished, err
@@ -105,6 +115,9 @@ func (r *Runner) prepareAndDecide(ctx context.Context, p *pending, proposal Prop
 	}
 	if err != nil {
 		r.Recorder.Record(events.CallProposed{Card: rawCard(proposal.Call)})
+		if p.batch.returned != "" {
+			return p.batch.giveBack(id), nil
+		}
 		if errors.Is(err, tools.ErrUnavailable) {
 			r.Recorder.Record(didNotRun(id, err))
 			return events.CallFinished{}, err
@@ -116,7 +129,15 @@ func (r *Runner) prepareAndDecide(ctx context.Context, p *pending, proposal Prop
 	}
 	p.Card.Notes = append(p.Card.Notes, proposal.Notes...)
 	r.Recorder.Record(events.CallProposed{Card: p.Card})
-	if decided, ok := r.Policy.Decide(p.Call); ok {
+	decided, ok := r.decideUnasked(p)
+	// What the user has just said may be "stop". A call with a card is still theirs to decide, and a read does no harm.
+	if ok && p.batch.returned == "" && p.Card.Place != tools.HostReads && proposal.Outdated != nil && proposal.Outdated() {
+		p.batch.returned = "a message from the user came first"
+	}
+	if p.batch.returned != "" {
+		return p.batch.giveBack(id), nil
+	}
+	if ok {
 		r.Recorder.Record(decided)
 		if decided.Decision == string(events.Allow) {
 			return r.execute(ctx, p), nil
@@ -128,6 +149,18 @@ func (r *Runner) prepareAndDecide(ctx context.Context, p *pending, proposal Prop
 			return finished, err
 		}
 	}
+}
+
+// decideUnasked looks for a decision that stands already: the policy's, or the user's for the batch.
+func (r *Runner) decideUnasked(p *pending) (decided events.CallDecided, ok bool) {
+	if decided, ok = r.Policy.Decide(p.Call); ok {
+		return decided, true
+	}
+	shown, allowed := p.batch.allowed[p.offer.Number]
+	if ok = allowed && asShown(shown, p.Card); allowed && !ok {
+		p.offer.Problem = "This is no longer what you allowed with the batch."
+	}
+	return events.CallDecided{ID: p.Card.ID, Decision: string(events.Allow), By: "user", Batch: true}, ok
 }
 
 func (r *Runner) prepare(ctx context.Context, proposal Proposal) (*tools.Call, error) {
@@ -168,6 +201,12 @@ func (r *Runner) askUser(ctx context.Context, p *pending) (finished events.CallF
 	p.offer.Card = p.Card
 	// A trial would start without the kept variables, and so show something else than the call does.
 	p.offer.CanTry = p.Card.Place == tools.InSandbox && p.tried == nil && p.without == nil && (!r.Tools.KeepState || p.Card.Tool != "python")
+	var grant func(bool) ([]string, error)
+	var later map[int]tools.Card
+	if p.offer.Rule, p.offer.Later = "", nil; p.tried == nil {
+		p.offer.Rule, grant = r.Policy.Offer(p.Call)
+		p.offer.Later, later = r.preview(ctx, p.batch, p.offer.Number)
+	}
 	decision, err := r.Recorder.Approve(ctx, p.offer)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return finished, false, err
@@ -189,11 +228,18 @@ func (r *Runner) askUser(ctx context.Context, p *pending) (finished events.CallF
 		}
 		r.Recorder.Record(decided)
 		return r.applyTrial(ctx, p, transfer), true, nil
-	case verdict == events.Allow, verdict == events.AllowForRun && p.tried == nil:
-		if verdict == events.AllowForRun {
-			r.Policy.Grant(p.Card)
+	case (verdict == events.AllowForRun || verdict == events.AllowForProject) && p.tried == nil:
+		if decided.Granted, err = grant(verdict == events.AllowForProject); err != nil {
+			p.offer.Problem = "The rule could not be stored: " + err.Error()
+			return finished, false, nil
+		}
+		fallthrough
+	case verdict == events.Allow, verdict == events.AllowBatch && p.tried == nil:
+		if decided.Decision, decided.Batch = string(events.Allow), verdict == events.AllowBatch; decided.Batch {
+			p.batch.allowed = later
 		}
 		r.Recorder.Record(decided)
+		r.announce(p.offer.Rule, verdict)
 		return r.execute(ctx, p), true, nil
 	case verdict == events.Edit && p.tried == nil:
 		if err := r.edit(ctx, p, decision.Source); err != nil {
@@ -209,7 +255,19 @@ func (r *Runner) askUser(ctx context.Context, p *pending) (finished events.CallF
 	}
 	decided.Decision, decided.Reason = "deny", decision.Reason
 	r.Recorder.Record(decided)
+	// The later calls were allowed as a whole with this one.
+	if p.batch.allowed = nil; !decision.Unasked && strings.TrimSpace(decision.Reason) != "" {
+		p.batch.returned = "the user denied an earlier call of this reply"
+	}
 	return denied(p, decision.Reason), true, nil
+}
+
+// announce leaves no rule without a sign.
+func (r *Runner) announce(rule string, verdict events.Verdict) {
+	scope := map[events.Verdict]string{events.AllowForRun: "for this run", events.AllowForProject: "in this project"}[verdict]
+	if rule != "" && scope != "" {
+		r.Recorder.Notice(events.Info, "Allowed %s: %s. /rules revokes it.", scope, rule)
+	}
 }
 
 func (r *Runner) edit(ctx context.Context, p *pending, source string) error {

@@ -105,8 +105,13 @@ func (e *Editor) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Obj
 		return &agent.Objection{Tell: reminder}, nil
 	}
 	var goOn *agent.Objection
-	for i, a := range actions {
-		finished, err := e.propose(ctx, turn, a, i+1, len(actions))
+	var proposals []call.Proposal
+	for _, a := range actions {
+		proposals = append(proposals, e.proposal(a))
+	}
+	for i, p := range call.NewBatch(proposals) {
+		a := actions[i]
+		finished, err := e.propose(ctx, turn, a, p, i+1 == len(actions))
 		switch {
 		case err != nil:
 			return nil, err
@@ -117,6 +122,9 @@ func (e *Editor) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Obj
 			}
 			e.declined = true
 			return nil, nil
+		case finished.Outcome == events.Cancelled:
+			e.committed = true
+			return &agent.Objection{}, nil
 		case finished.Outcome != events.Succeeded:
 			e.attempts++
 			return &agent.Objection{Tell: "Write a corrected block.", Next: reply.Options{Variation: e.attempts - 1}}, nil
@@ -167,8 +175,8 @@ func (e *Editor) worthProposing(actions []action) []action {
 	return actions
 }
 
-func (e *Editor) propose(ctx context.Context, turn *agent.Turn, a action, number, of int) (events.CallFinished, error) {
-	p := call.Proposal{Number: number, Of: of, Plain: true, Notes: []string{"from the reply's code block"}}
+func (e *Editor) proposal(a action) call.Proposal {
+	p := call.Proposal{Plain: true, Notes: []string{"from the reply's code block"}}
 	if a.file == "" {
 		p.Call = call.New(a.tool, map[string]any{map[string]string{"bash": "command", "python": "code"}[a.tool]: a.text})
 		p.Amend = func(finished *events.CallFinished) {
@@ -176,7 +184,7 @@ func (e *Editor) propose(ctx context.Context, turn *agent.Turn, a action, number
 				finished.Told = "Result of running it:\n" + prose.Fenced("", finished.Told)
 			}
 		}
-		return turn.Propose(ctx, p)
+		return p
 	}
 	p.Call = call.New(a.tool, map[string]any{"path": a.file, "content": a.text})
 	if a.merged {
@@ -184,12 +192,19 @@ func (e *Editor) propose(ctx context.Context, turn *agent.Turn, a action, number
 			return e.Tools.PrepareRewrite(ctx, id, a.file, a.text)
 		}
 	}
-	before, existed := e.current(a.file)
 	if e.afresh && e.found[a.file] == a.text {
 		p.Notes = []string{"takes back the attempt before"}
 	} else if a.dropped > 0 {
 		p.Notes = append(p.Notes, "without "+english.Count(a.dropped, "statement")+" that had no place")
 	}
+	return p
+}
+
+func (e *Editor) propose(ctx context.Context, turn *agent.Turn, a action, p call.Proposal, last bool) (events.CallFinished, error) {
+	if a.file == "" {
+		return turn.Propose(ctx, p)
+	}
+	before, existed := e.current(a.file)
 	finished, err := turn.Propose(ctx, p)
 	if finished.Outcome == events.Succeeded {
 		if e.found == nil {
@@ -200,7 +215,7 @@ func (e *Editor) propose(ctx context.Context, turn *agent.Turn, a action, number
 		}
 		e.left[a.file], _ = e.current(a.file)
 		e.tried = append(e.tried, a.file+squeeze([]string{a.text}))
-		e.afresh = e.afresh && number < of
+		e.afresh = e.afresh && !last
 		e.committed = e.committed || !existed || e.left[a.file] != a.text
 	}
 	return finished, err

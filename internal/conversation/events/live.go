@@ -88,6 +88,8 @@ type Mode struct {
 	Approve string
 	// Attempts is set while every message is worked on in a copy.
 	Attempts int
+	// Rules counts those in force.
+	Rules int
 }
 
 // String names what differs from asking for every call.
@@ -98,6 +100,9 @@ func (m Mode) String() string {
 	}
 	if m.Approve != "" && m.Approve != "ask" {
 		words = append(words, "approve "+m.Approve)
+	}
+	if m.Rules > 0 {
+		words = append(words, english.Count(m.Rules, "rule"))
 	}
 	if m.Attempts > 0 {
 		words = append(words, english.Count(m.Attempts, "attempt"))

@@ -68,6 +68,10 @@ type Question struct {
 	// Body is shown above the choices, and must be readable in full.
 	Body    []Section
 	Choices []Choice
+	// Verb, when set, says what picking from a list does.
+	Verb string
+	// Urgent puts it ahead of a waiting card: the user has just asked for it.
+	Urgent bool
 }
 
 // Choice is one answer. When every choice has a Key the keys answer; otherwise the choices form a list to pick from.

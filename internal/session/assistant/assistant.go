@@ -33,6 +33,8 @@ type Options struct {
 	CopySandbox func(ctx context.Context, dir string) (tools.Sandbox, error)
 	// EndCopySandbox, when set, makes the next one new.
 	EndCopySandbox func()
+	// Rules, when set, are the user's; without them a card offers none.
+	Rules *policy.Rules
 	// Steering and Stopper, when set, are the user's way into a running turn.
 	Steering *agent.Steering
 	Stopper  *call.Stopper
@@ -55,7 +57,7 @@ type Assistant struct {
 func New(user events.User, options Options) *Assistant {
 	set := options.Tools
 	recorder := &conversation.Recorder{User: user, Redactor: set.Redactor}
-	a := &Assistant{Tools: set, Policy: policy.Policy{Approve: options.Approve}, Undoer: undo.Undoer{Recorder: recorder, Checkpoints: set.Checkpoints}}
+	a := &Assistant{Tools: set, Policy: policy.Policy{Approve: options.Approve, Rules: options.Rules}, Undoer: undo.Undoer{Recorder: recorder, Checkpoints: set.Checkpoints}}
 	a.Window = window.Window{Model: &a.Model, Recorder: recorder, Prompt: &window.Prompt{Model: &a.Model, Set: set, Recorder: recorder}}
 	a.Check = check.Check{Setting: options.Check, Tools: set, Undoer: a.Undoer}
 	a.Window.Prompt.Surroundings.Check = a.Check.Command

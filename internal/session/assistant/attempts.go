@@ -21,7 +21,7 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 	}
 	start := a.Recorder.Fork()
 	series := &attempt.Series{
-		Recorder: a.Recorder, Calls: a.Calls, Request: text, Count: count, Unasked: a.Policy.Approve == "all",
+		Recorder: a.Recorder, Calls: a.Calls, Request: text, Count: count, Unasked: a.Policy.Approves() == "all",
 		Work: func(ctx context.Context, site tools.Site, user events.User, number int) (attempt.Result, error) {
 			return a.on(site, user, start.Fork(), number).attempt(ctx, text)
 		},

@@ -19,24 +19,14 @@ import (
 
 func TestCallsOfOneReplyAreDecidedOneByOne(t *testing.T) {
 	w := start(t, llmtest.Calls(writing("a", "1"), writing("b", "2"), writing("c", "3")), done())
-	w.decide = inOrder(events.Decision{Verdict: events.Allow}, events.Decision{Reason: "not b"}, events.Decision{})
+	w.decide = inOrder(events.Decision{Verdict: events.Allow}, events.Decision{}, events.Decision{Reason: "not c"})
 	w.turn("write", "done")
 	w.outcomes(events.Succeeded, events.Denied, events.Denied)
 	w.holds("a", "1")
 	w.holds("b", missing)
-	contains(t, w.heard(), "denied", "Do not retry", "Reason: not b")
+	contains(t, w.heard(), "denied", "Do not retry", "Reason: not c")
 	if o := w.offers[1]; o.Number != 2 || o.Of != 3 || !strings.Contains(o.Card.Diff, "+2") {
 		t.Errorf("%+v", o)
-	}
-}
-
-func TestAllowingAToolCoversOnlyThatTool(t *testing.T) {
-	w := start(t, writes("a", "1"), writes("b", "2"), reads("a"), done())
-	w.decide = inOrder(events.Decision{Verdict: events.AllowForRun}, events.Decision{})
-	w.turn("write", "done")
-	w.outcomes(events.Succeeded, events.Succeeded, events.Denied)
-	if by := all[events.CallDecided](w)[1].By; by != "allowed for this run" {
-		t.Error(by)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"sandpiper/internal/agent/policy"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/conversation/history"
@@ -63,7 +64,7 @@ func startOn(t *testing.T, protocol llmtest.Protocol, steps ...llmtest.Step) *wo
 			Site:   tools.Site{Workspace: folder, Sandbox: newBox(t, w.dir), Checkpoints: checkpoints},
 			Skills: skills.Load(), Redactor: must(redact.New(redact.Secrets, "")), Screen: "advise",
 		},
-		Approve: "ask", MaxSteps: 100,
+		Approve: "ask", MaxSteps: 100, Rules: policy.NewRules(t.TempDir(), w.dir, func() {}),
 		CopySandbox: func(_ context.Context, dir string) (tools.Sandbox, error) { return newBox(t, dir), nil },
 	})
 	w.Model = models.Model{Model: llm.Model{Name: llmtest.Model, Window: 8192, Tools: true}, Server: server}

@@ -71,7 +71,7 @@ func (c *Entry) Len(width int) int {
 }
 
 func (c *Entry) Source() string {
-	text := c.Card.Tool + " " + c.Card.Summary + "\n" + c.output()
+	text := c.Card.Words() + "\n" + c.output()
 	for _, change := range c.result().Changes[:min(len(c.result().Changes), 1000)] {
 		text += "\n" + change.Path
 	}
@@ -108,8 +108,9 @@ func (c *Entry) state() (style lipgloss.Style, glyph, word string) {
 func (c *Entry) headline(name lipgloss.Style) string {
 	style, glyph, _ := c.state()
 	// A summary is cut to a line anyway, and may be a megabyte of minified code.
-	summary := strings.ToValidUTF8(c.Card.Summary[:min(len(c.Card.Summary), 1000)], "")
-	return style.Render(glyph) + " " + name.Render(termtext.Line(c.Card.Tool)) + " " + c.pane.painter.Muted.Render(termtext.Line(summary))
+	verb, summary := c.Card.Phrase()
+	summary = strings.ToValidUTF8(summary[:min(len(summary), 1000)], "")
+	return style.Render(glyph) + " " + name.Render(termtext.Line(verb)) + " " + c.pane.painter.Muted.Render(termtext.Line(summary))
 }
 
 // TraceLine is the call in one line, for the conversation.

@@ -4,6 +4,7 @@ package card
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
 	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/tools"
 	"sandpiper/ui/internal/calls"
 	"sandpiper/ui/internal/changes"
 	"sandpiper/ui/internal/draw"
@@ -54,7 +56,13 @@ var verdicts = keys.Table[*card]{
 	{Keys: "e", Hint: "edit", Help: "edit it in place; ctrl+s saves", When: (*card).untried, Do: keys.Run((*card).edit)},
 	{Keys: "E", Help: "edit it in $EDITOR", When: (*card).untried, Do: (*card).editOutside},
 	{Keys: "t", Hint: "try", Help: "try it on a throwaway copy", When: func(c *card) bool { return c.untried() && c.CanTry }, Do: decide(events.Try)},
-	{Keys: "a", Hint: "allow TOOL for this run", Help: "run it, and allow this tool, or just this check, for the rest of the run", When: (*card).untried, Do: decide(events.AllowForRun)},
+	{Keys: "Y", Hint: "run all", Help: "run it, and the later calls that its card shows", When: func(c *card) bool { return len(c.Later) > 0 }, Do: decide(events.AllowBatch)},
+}
+
+// ruleVerdicts stand beside the rule that they put in force.
+var ruleVerdicts = keys.Table[*card]{
+	{Keys: "a", Hint: "this run", Help: "run it, and allow what its card names until you quit", When: (*card).hasRule, Do: decide(events.AllowForRun)},
+	{Keys: "A", Hint: "this project", Help: "the same, and remember it for this project", When: (*card).hasRule, Do: decide(events.AllowForProject)},
 }
 
 var cardKeys = keys.Table[*card]{
@@ -63,6 +71,7 @@ var cardKeys = keys.Table[*card]{
 	{Keys: "v", Hint: "full view", Help: "read it on the whole screen", Do: (*card).fullView},
 	{Keys: "tab", Hint: "panes"},
 	{Keys: "E", Hint: "your editor", When: (*card).untried},
+	{Keys: "a A", When: (*card).untried, Sends: pane.Flash("No narrow rule fits this call; y runs it once")},
 }
 
 // These take their place while the card has a text field.
@@ -80,7 +89,7 @@ var (
 )
 
 // Help returns a card's rows of the help page.
-func Help() []keys.Hint { return append(verdicts.Help(), cardKeys.Help()...) }
+func Help() []keys.Hint { return slices.Concat(verdicts.Help(), ruleVerdicts.Help(), cardKeys.Help()) }
 
 func decide(verdict events.Verdict) func(*card, string) tea.Msg {
 	return keys.Run(func(c *card) { c.decide(events.Decision{Verdict: verdict}) })
@@ -93,11 +102,20 @@ func newCard(p *draw.Painter, o inbox.Offered) *card {
 		for _, change := range c.Card.Commit.Changes {
 			c.wanted = max(c.wanted, widestChange(change.Diff))
 		}
+	} else if c.Card.Place == tools.HostReads {
+		c.wanted = min(widest(c.Card.Words()), 52)
 	} else if c.Card.Diff == "" && c.Card.Source != "" {
 		c.wanted = widest(c.Card.Source) + codeGutter
 		c.source = p.CodeBlock(c.Card.Source, c.Card.Language)
 	} else {
 		c.wanted = widestChange(c.Card.Diff)
+	}
+	for _, later := range c.Later {
+		if later.Diff != "" {
+			c.wanted = max(c.wanted, widestChange(later.Diff))
+		} else if later.Place != tools.HostReads {
+			c.wanted = max(c.wanted, widest(later.Source)+codeGutter)
+		}
 	}
 	if c.Trial != nil {
 		c.wanted = max(c.wanted, min(widest(c.Trial.Output), 80))
@@ -117,7 +135,7 @@ func (c *card) body(diffs int, source *draw.Listing) []scroll.Block {
 		call = calls.Body(p, c.Card)
 	}
 	if c.Trial == nil {
-		return call
+		return laterBlocks(p, call, c.Later)
 	}
 	if c.Receipt != nil {
 		return changes.Sections(p, []events.Section{{Changes: c.Trial.Changes}}, diffs)
@@ -141,6 +159,7 @@ func (c *card) body(diffs int, source *draw.Listing) []scroll.Block {
 
 func (c *card) tried() bool   { return c.Trial != nil }
 func (c *card) untried() bool { return c.Trial == nil }
+func (c *card) hasRule() bool { return c.Rule != "" && c.untried() }
 func (c *card) editing() bool { return c.editor != nil }
 func (c *card) typing() bool  { return c.reason != nil || c.editor != nil }
 
@@ -160,13 +179,11 @@ func (c *card) answers() keys.Set {
 	if c.typing() {
 		return fieldVerdicts.For(c)
 	}
-	allowed := termtext.Line(c.Card.Tool)
-	if c.Card.Tool == "check" {
-		allowed = "just this check"
-	}
-	set := verdicts.For(c)
+	set := append(verdicts.For(c), ruleVerdicts.For(c).Quiet()...)
 	for i := range set {
-		set[i].Hint = strings.Replace(set[i].Hint, "TOOL", allowed, 1)
+		if set[i].Names[0] == "Y" {
+			set[i].Hint += fmt.Sprintf(" %d", 1+len(c.Later))
+		}
 	}
 	return set
 }
@@ -187,7 +204,7 @@ func (c *card) write(k tea.KeyMsg) bool {
 
 func (c *card) fullView(string) tea.Msg {
 	p := c.painter
-	pins := p.Block("", pinBoard{p, c.Offer}.all)
+	pins := p.Block("", func(width int) []string { return append(c.why(width, math.MaxInt), pinBoard{p, c.Offer}.all(width)...) })
 	v := pager.New(p, c.Card.Tool, append([]scroll.Block{pins, p.Gap()}, c.body(changes.AllDiffs, nil)...))
 	v.Text = c.Card.Source
 	return v
@@ -245,10 +262,10 @@ func (c *card) escape(focused, _, _ bool) bool {
 	return true
 }
 
-func (c *card) view(width, height int, armed bool) draw.Box {
+func (c *card) view(width, height int, armed, alone bool) draw.Box {
 	p := c.painter
 	b := draw.Box{Title: p.Warning.Bold(true).Render(c.title())}
-	below := c.answerLines(c.answers(), width, armed)
+	below := c.foot(width, armed)
 	if c.editing() {
 		b.Lines = slices.Concat(c.editor.View(width, max(height-len(below)-1, 1), armed), []string{""}, below)
 		b.Lines = b.Lines[:min(len(b.Lines), height)]
@@ -260,7 +277,12 @@ func (c *card) view(width, height int, armed bool) draw.Box {
 	// What is pinned, and one line of the call, come before the keys.
 	below = below[:min(len(below), max(height-2, 1))]
 	room := height - len(below)
-	pins := pinBoard{p, c.Offer}.fit(width, max(room/2, room-c.length(width)-2, 1))
+	var pins []string
+	if alone || c.Number > height/2 { // the lines of many calls push it out of the conversation too
+		pins = c.why(width, min(room/4, 3))
+	}
+	left := room - len(pins)
+	pins = append(pins, pinBoard{p, c.Offer}.fit(width, max(left/2, left-c.length(width)-2, 1))...)
 	if room -= len(pins); room >= 6 || room-c.length(width) >= 2 {
 		below, room = append([]string{""}, below...), room-1
 		if len(pins) > 0 {

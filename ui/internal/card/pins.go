@@ -102,7 +102,7 @@ func (c pinBoard) facts(findings []pin) (pins []pin) {
 		}
 		return pins
 	}
-	pins = append(pins, findings...)
+	pins = slices.Concat(pins, findings, c.laterWarnings())
 	if commit := c.Card.Commit; commit != nil && len(commit.LeftOut) > 0 {
 		pins = append(pins, pin{p.Warning, "▲ ", english.Count(len(commit.LeftOut), "changed file") + " left out; see below"})
 	}

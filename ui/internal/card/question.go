@@ -1,6 +1,7 @@
 package card
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -118,7 +119,9 @@ func (q *question) keys() keys.Set {
 
 func (q *question) answers() (set keys.Set) {
 	if q.filter != nil {
-		return pickerAnswers.For(q)
+		set = pickerAnswers.For(q)
+		set[0].Hint = cmp.Or(termtext.Line(q.Verb), set[0].Hint)
+		return set
 	}
 	for i, c := range q.Choices {
 		answer := func(string) tea.Msg { q.answer(i); return nil }
@@ -169,7 +172,7 @@ func (q *question) escape(focused, armed, busy bool) bool {
 	return true
 }
 
-func (q *question) view(width, height int, armed bool) draw.Box {
+func (q *question) view(width, height int, armed, _ bool) draw.Box {
 	b := draw.Box{Title: q.painter.Warning.Bold(true).Render(termtext.Line(q.Title))}
 	var below []string
 	if q.filter != nil {

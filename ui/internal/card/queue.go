@@ -27,8 +27,8 @@ type prompt interface {
 	id() any
 	// width is what it needs to be read without wrapping.
 	width() int
-	// view returns at most height lines. Armed, they show the keys that answer.
-	view(width, height int, armed bool) draw.Box
+	// view returns at most height lines. Armed, they show the keys that answer. Alone, the conversation is out of view.
+	view(width, height int, armed, alone bool) draw.Box
 	// answers are the keys that count only once it is armed; keys are the others.
 	answers() keys.Set
 	keys() keys.Set
@@ -67,7 +67,14 @@ func NewQueue(p *draw.Painter, clock pane.Clock) *Queue { return &Queue{painter:
 func (qu *Queue) Offer(o inbox.Offered) { qu.add(newCard(qu.painter, o)) }
 
 // Ask queues a question.
-func (qu *Queue) Ask(a inbox.Asked) { qu.add(newQuestion(qu.painter, a)) }
+func (qu *Queue) Ask(a inbox.Asked) {
+	q := newQuestion(qu.painter, a)
+	if a.Urgent {
+		qu.queue = slices.Insert(qu.queue, 0, prompt(q))
+		return
+	}
+	qu.add(q)
+}
 
 // Any reports whether something waits. Width, Keys, Key and View need that.
 func (qu *Queue) Any() bool { return len(qu.queue) > 0 }
@@ -206,8 +213,8 @@ func (qu *Queue) Edited(e Edited) {
 	}
 }
 
-func (qu *Queue) View(width, height int, focused bool) draw.Box {
-	b := qu.front().view(width, height, focused && qu.armed)
+func (qu *Queue) View(width, height int, focused, alone bool) draw.Box {
+	b := qu.front().view(width, height, focused && qu.armed, alone)
 	b.Heavy, b.Focused = true, focused
 	if more := len(qu.queue) - 1; more > 0 {
 		b.Note = fmt.Sprintf("%d more", more)

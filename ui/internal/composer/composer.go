@@ -38,7 +38,7 @@ type (
 // Keys are the composer's, beside those of its editor.
 var Keys = keys.Table[*Composer]{
 	{Keys: "enter", Hint: "queue", When: func(c *Composer) bool { return c.Busy() }, Do: (*Composer).send},
-	{Keys: "enter", Hint: "send", Help: "send, or queue while the model works", When: func(c *Composer) bool { return !c.Busy() }, Do: (*Composer).send},
+	{Keys: "enter", Hint: "send", Help: "send; during a turn, the model gets it at its next step", When: func(c *Composer) bool { return !c.Busy() }, Do: (*Composer).send},
 	{Keys: "tab", Hint: "to the card", When: func(c *Composer) bool { return c.CardWaits() }},
 	{Keys: "ctrl+j alt+enter", Hint: "new line", Help: "new line", When: (*Composer).noCard},
 	{Keys: "tab", Hint: "panes", When: (*Composer).noCard},

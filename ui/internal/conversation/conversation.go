@@ -70,6 +70,8 @@ func (c *Pane) Event(event events.Event, opened *calls.Entry) {
 		if len(e.Images) > 0 {
 			c.add(c.painter.Words(&c.painter.Muted, "  ", "with "+english.Count(len(e.Images), "image")))
 		}
+	case events.Steered:
+		c.Event(events.TurnStarted(e), nil)
 	case events.Waiting:
 		c.discardStream()
 	case events.Streamed:

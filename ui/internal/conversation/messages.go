@@ -161,7 +161,7 @@ type trace struct {
 	above int
 }
 
-func (t *trace) Source() string { return t.call.Card.Tool + " " + t.call.Card.Summary }
+func (t *trace) Source() string { return t.call.Card.Words() }
 func (t *trace) Len(int) int    { return t.above + 1 }
 
 func (t *trace) Lines(width, from, to int) []string {

@@ -111,8 +111,8 @@ func (s *Status) Problems() (problems []string) {
 	return problems
 }
 
-// Banners returns at most height lines.
-func (s *Status) Banners(width, height int, queue []pane.Send) (lines []string) {
+// Banners returns at most height lines. The first of the queue, as many as steered, are for the model's next step.
+func (s *Status) Banners(width, height int, queue []pane.Send, steered int) (lines []string) {
 	p := s.painter
 	var brief []string
 	for _, job := range s.jobs {
@@ -124,7 +124,11 @@ func (s *Status) Banners(width, height int, queue []pane.Send) (lines []string) 
 			break
 		}
 		first, _, _ := strings.Cut(queued.Text, "\n")
-		brief = append(brief, p.Accent.Render(" ↳ queued ")+p.Muted.Render(termtext.Line(first)))
+		when := " ↳ queued "
+		if i < steered {
+			when = " ↳ queued for the next step "
+		}
+		brief = append(brief, p.Accent.Render(when)+p.Muted.Render(termtext.Line(first)))
 	}
 	for _, problem := range s.Problems() {
 		lines = append(lines, p.Wrap(p.Error, " ✗ ", problem, width-1)...)

@@ -32,6 +32,7 @@ type Turn struct {
 	clock  pane.Clock
 
 	Queue    []pane.Send
+	Steered  int                // how many of the first in Queue the running turn is about to take
 	cancel   context.CancelFunc // nil when idle
 	started  bool               // the line became a turn
 	Stopping bool
@@ -58,6 +59,26 @@ func (t *Turn) Begin(s pane.Send) tea.Cmd {
 	}
 }
 
+// Beside submits a command that need not wait for the line in hand.
+func (t *Turn) Beside(s pane.Send) tea.Cmd {
+	return func() tea.Msg {
+		if err := t.submit(t.ctx, s.Text); err != nil && t.ctx.Err() == nil {
+			t.post(pane.Failure{Err: err})
+		}
+		return nil
+	}
+}
+
+// Steer offers the running turn what is queued, in order. Each stays in the queue until the model has it, so none is lost.
+func (t *Turn) Steer(take func(text string) bool) {
+	for !t.Stopping && t.Steered < len(t.Queue) && take(t.Queue[t.Steered].Text) {
+		t.Steered++
+	}
+}
+
+// Running reports whether a call runs.
+func (t *Turn) Running() bool { return t.Busy() && t.doing == "running" }
+
 func (t *Turn) Stop() {
 	if t.Busy() {
 		t.cancel()
@@ -68,7 +89,7 @@ func (t *Turn) Stop() {
 func (t *Turn) End() (stopped, started bool) {
 	t.cancel()
 	stopped, started = t.Stopping, t.started
-	t.cancel, t.Stopping, t.started = nil, false, false
+	t.cancel, t.Stopping, t.started, t.Steered = nil, false, false, 0
 	return stopped, started
 }
 
@@ -88,7 +109,7 @@ func (t *Turn) Unqueue() string {
 			texts = append(texts, s.Text)
 		}
 	}
-	t.Queue = nil
+	t.Queue, t.Steered = nil, 0
 	return strings.Join(texts, "\n")
 }
 
@@ -97,6 +118,12 @@ func (t *Turn) Event(event events.Event) {
 	switch e := event.(type) {
 	case events.TurnStarted:
 		t.started = t.Busy()
+	case events.Steered:
+		if t.Steered > 0 {
+			t.Queue, t.Steered = t.Queue[1:], t.Steered-1
+		}
+	case events.TurnEnded:
+		t.Steered = 0
 	case events.Waiting:
 		if doing, t.read = "waiting for "+e.For, ""; e.Total > 0 {
 			t.read = fmt.Sprintf("%d%% read", 100*min(max(e.Done, 0), e.Total)/e.Total)

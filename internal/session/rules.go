@@ -1,0 +1,160 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"sandpiper/internal/agent/policy"
+	"sandpiper/internal/config/rule"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/home/xdg"
+	"sandpiper/internal/text/english"
+)
+
+// approvals keeps the rules and shows how calls are decided. It never needs the assistant, so it works during a turn.
+type approvals struct {
+	*core
+	rules *policy.Rules
+
+	mu sync.Mutex
+	// mode is what the user was last shown.
+	mode events.Mode
+	// shown is unset until the session has started.
+	shown bool
+}
+
+func newApprovals(c *core) *approvals {
+	a := &approvals{core: c, mode: events.Mode{Approve: c.Config.Approve}}
+	a.rules = policy.NewRules(xdg.State(), c.Workspace.Dir(), a.recount)
+	return a
+}
+
+// load puts the rules of the settings in force.
+func (a *approvals) load() error {
+	configured := a.Config.Allow
+	if len(configured) > 0 && a.ConfigInWorkspace() {
+		a.tell(events.Warning, "allow in config.toml is ignored: that file lies in this workspace, and a workspace cannot add a rule. Use --allow, or a card's keys.")
+		configured = nil
+	}
+	for i, text := range slices.Concat(configured, a.Config.AllowFlags) {
+		s := policy.Standing{Scope: policy.Flag}
+		if i < len(configured) {
+			s.Scope = policy.Config
+		}
+		var err error
+		if s.Rule, err = rule.Parse(text); err == nil {
+			err = a.rules.Add(s)
+		}
+		if err != nil {
+			return fmt.Errorf("the rule %q: %w", text, err)
+		}
+	}
+	a.list()
+	return nil
+}
+
+func (a *approvals) list() []policy.Standing {
+	list, err := a.rules.List()
+	if err != nil {
+		a.tell(events.Warning, "This project's rules are not in force: %v.", err)
+	}
+	return list
+}
+
+// recount also picks up what was changed in another terminal.
+func (a *approvals) recount() {
+	list, _ := a.rules.List() // reported at the start, and by /rules
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.mode.Rules != len(list) {
+		a.mode.Rules = len(list)
+		a.send()
+	}
+}
+
+func (a *approvals) show(plan bool, attempts int) {
+	a.recount()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.mode.Plan, a.mode.Attempts, a.shown = plan, attempts, true
+	a.send()
+}
+
+func (a *approvals) send() {
+	if a.shown {
+		a.user.Show(events.Status{Part: events.ModePart, Text: a.mode.String(), Ready: true, Mode: a.mode})
+	}
+}
+
+// switchReads never leads to "all", which takes a flag or a setting.
+func (a *approvals) switchReads() string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.mode.Approve == "ask" {
+		a.mode.Approve = "reads"
+	} else {
+		a.mode.Approve = "ask"
+	}
+	a.rules.SetApprove(a.mode.Approve)
+	a.send()
+	return a.mode.Approve
+}
+
+// command is /rules.
+func (a *approvals) command(ctx context.Context, args string) error {
+	verb, which, _ := strings.Cut(args, " ")
+	switch which = strings.TrimSpace(which); {
+	case args == "":
+		return a.browse(ctx)
+	case verb != "revoke" || which == "":
+		return fmt.Errorf("/rules does not take %q; use /rules alone, /rules revoke TOOL:PATTERN, or /rules revoke all", args)
+	}
+	named, _ := rule.Parse(which) // one that does not parse is not in force
+	list := slices.DeleteFunc(a.list(), func(s policy.Standing) bool { return which != "all" && s.Rule != named })
+	if len(list) == 0 {
+		return fmt.Errorf("there is nothing to revoke as %q; /rules lists the rules in force", which)
+	}
+	for _, s := range list {
+		if err := a.revoke(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *approvals) browse(ctx context.Context) error {
+	a.recount()
+	list := a.list()
+	if len(list) == 0 {
+		a.tell(events.Info, "No rule is in force. A card offers one with a; --allow and allow in config.toml name them.")
+		return nil
+	}
+	var choices []events.Choice
+	for _, s := range list {
+		choices = append(choices, events.Choice{Label: s.String(), Detail: string(s.Scope)})
+	}
+	title := english.Count(len(list), "rule") + " in force"
+	picked, err := a.user.Ask(ctx, events.Question{Title: title, Choices: choices, Verb: "revoke", Urgent: true})
+	if err != nil || picked == events.Dismissed {
+		return err
+	}
+	if err := a.revoke(list[picked]); err != nil || len(list) == 1 {
+		return err
+	}
+	return a.browse(ctx)
+}
+
+func (a *approvals) revoke(s policy.Standing) error {
+	if err := a.rules.Revoke(s); err != nil {
+		return fmt.Errorf("%s could not be revoked: %w", s, err)
+	}
+	if s.Scope == policy.Config {
+		a.tell(events.Info, "Revoked %s for this run. To be rid of it, take it out of allow in config.toml.", s)
+	} else {
+		a.tell(events.Info, "Revoked %s (%s).", s, s.Scope)
+	}
+	return nil
+}

@@ -1,0 +1,7 @@
+package workspace
+
+// Resolve returns where name leads once its symlinks are followed, or "" if that is outside the workspace.
+func (w *Workspace) Resolve(name string) string {
+	rel, _ := w.locate(name) // whoever opens the file gets the reason
+	return rel
+}

@@ -1,0 +1,100 @@
+package ui
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/tools"
+)
+
+// steerable takes messages once it is open, and counts the other controls.
+type steerable struct {
+	noControls
+	open  bool
+	taken []string
+	stops int
+}
+
+func (s *steerable) Steer(text string) bool {
+	if s.open {
+		s.taken = append(s.taken, text)
+	}
+	return s.open
+}
+
+func (s *steerable) StopCall() bool { s.stops++; return true }
+
+func (a *app) Send(text string) {
+	a.Burst(text)
+	a.Press("enter")
+}
+
+func (a *app) steerable() *steerable {
+	s := &steerable{}
+	a.m.controls = s
+	return s
+}
+
+func TestAMessageIsKeptUntilTheModelHasIt(t *testing.T) {
+	a := start(t, 80, 24)
+	session := a.steerable()
+	a.Send("first")
+	turn := a.Submitted("first")
+	a.Send("early")
+	session.open = true
+	a.Show(events.TurnStarted{Text: "first"})
+	a.Send("late")
+	a.Send("!ls")
+	a.Send("after it")
+	equal(t, "what the turn was given", strings.Join(session.taken, ","), "early,late")
+
+	a.Show(events.Steered{Text: "early"})
+	a.Shows("› early", "queued for the next step late", "queued !ls")
+	session.open = false
+	a.Show(events.TurnEnded{Reason: "error"})
+	turn.end <- nil
+	a.Submitted("late")
+}
+
+func TestStoppingTheTurnGivesBackWhatTheModelHasNotGot(t *testing.T) {
+	a := start(t, 80, 24)
+	session := a.steerable()
+	turn := a.Begin("first")
+	session.open = true
+	a.Show(events.CallProposed{Card: runTests}, events.CallStarted{ID: runTests.ID})
+	a.Send("not the docs")
+	a.Shows("ctrl+s stop call")
+	a.Press("ctrl+s")
+	if session.stops != 1 || turn.ctx.Err() != nil {
+		t.Fatal(session.stops, turn.ctx.Err())
+	}
+	a.Press("esc")
+	a.Shows("› not the docs")
+	a.Lacks("queued")
+}
+
+func TestRuleAndBatchKeys(t *testing.T) {
+	read := tools.Card{ID: "1", Tool: "read_file", Place: tools.HostReads, Arguments: []byte(`{"path":"src/a.py","limit":80}`), Source: `{"path": "src/a.py"}`}
+	for key, verdict := range map[string]events.Verdict{"a": events.AllowForRun, "A": events.AllowForProject, "Y": events.AllowBatch} {
+		a := start(t, 80, 24)
+		reply := a.Offer(events.Offer{Card: read, Number: 1, Of: 3, Rule: "all reading", Later: []tools.Card{read, longScript("3")}})
+		a.Wait(time.Second)
+		a.Shows("┃ read src/a.py, lines 1 to 80", "then read src/a.py", "▲ later: deletes a file", "Y run all 3", "always allow all reading", "A this project")
+		a.Lacks(`"path"`)
+		a.Press(key)
+		answered(t, reply, events.Decision{Verdict: verdict})
+	}
+}
+
+func TestTheModelsReasonStaysInViewBesideAnyCard(t *testing.T) {
+	const why = "Zero is a valid mean."
+	for _, card := range []tools.Card{runTests, longScript("1"), python("1", strings.Repeat("print('"+strings.Repeat("wide ", 15)+"')\n", 40))} {
+		a := start(t, 80, 24)
+		a.Show(events.Replied{Text: strings.Repeat("Words. ", 200) + "\n\n" + why})
+		a.Offer(events.Offer{Card: card, Why: why})
+		a.Wait(time.Second)
+		equal(t, "the reasons in view", strings.Count(a.Screen(), "Zero is a valid"), 1)
+	}
+}

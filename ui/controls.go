@@ -1,0 +1,52 @@
+package ui
+
+import (
+	tea "github.com/charmbracelet/bubbletea"
+
+	"sandpiper/internal/session"
+	"sandpiper/ui/internal/pane"
+)
+
+// controls is what a Session may offer for use while it works. None of it blocks.
+type controls interface {
+	Steer(text string) bool
+	StopCall() bool
+	SwitchReads() (approve string)
+	RunsAtOnce(command string) bool
+}
+
+var _ controls = (*session.Session)(nil)
+
+// noControls stands in for a Session that has none: all that is sent then waits for the turn's end.
+type noControls struct{}
+
+func (noControls) Steer(string) bool      { return false }
+func (noControls) StopCall() bool         { return false }
+func (noControls) SwitchReads() string    { return "" }
+func (noControls) RunsAtOnce(string) bool { return false }
+
+func controlsOf(s Session) controls {
+	if c, ok := s.(controls); ok {
+		return c
+	}
+	return noControls{}
+}
+
+func stopCall(ps *panes, _ string) tea.Msg {
+	if !ps.controls.StopCall() {
+		return pane.Flash("No call is running; esc stops the turn")
+	}
+	return nil
+}
+
+func switchReads(ps *panes, _ string) tea.Msg {
+	return pane.Flash(map[string]string{
+		"reads": "Reads run unasked from the next call on",
+		"ask":   "Asking for every call that no rule covers",
+	}[ps.controls.SwitchReads()])
+}
+
+// steer hands the running turn the messages that wait. One behind a command waits with it, since it may rest on that.
+func (ps *panes) steer() {
+	ps.turn.Steer(func(text string) bool { return isMessage(text) && ps.controls.Steer(text) })
+}
