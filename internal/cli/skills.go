@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -26,16 +27,23 @@ func skillsCommand(f *flags) *cobra.Command {
 func trustCommand(f *flags) *cobra.Command {
 	var questions questioner
 	command := &cobra.Command{
-		Use: "trust", Short: "Review the workspace's own skills and sandbox files, and settings that a call may have changed", Args: cobra.NoArgs,
+		Use: "trust", Short: "Review the workspace's own skills, sandbox files and devcontainer, and settings that a call may have changed", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			s, err := f.setup(command)
 			if err != nil {
 				return err
 			}
-			if !s.Review(command.Context(), &console{ask: questions.ask}) {
+			ctx, user := command.Context(), &console{ask: questions.ask}
+			trusted := s.Review(ctx, user)
+			base, err := s.Base(ctx, false)
+			if err != nil {
+				note("warning: %s", plain(err.Error()))
+			}
+			rebuilt, err := s.OfferBase(ctx, user, base)
+			if !trusted && !rebuilt && err == nil {
 				note("Nothing was newly trusted.")
 			}
-			return command.Context().Err()
+			return cmp.Or(ctx.Err(), err)
 		},
 	}
 	f.addEngine(command)

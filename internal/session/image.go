@@ -16,42 +16,62 @@ type image struct {
 	// asking holds back what the user submits, from the offer at the start until its build ends.
 	// deciding holds back the calls of a turn that was quicker than that offer.
 	asking, deciding gate
-	// built names what that build added, until the sandbox has it.
-	built atomic.Pointer[string]
+	// built is what those builds changed, until the sandbox has it.
+	built atomic.Pointer[rebuild]
 }
+
+// rebuild is a new image. adds names the dependencies that it has gained, and is empty if only its base is new.
+type rebuild struct{ adds string }
 
 // offerAtStart runs beside whatever holds the assistant.
 func (m *image) offerAtStart(ctx context.Context) {
-	if adds := m.buildAtStart(ctx); adds != "" {
-		m.built.Store(&adds)
-	}
+	user := gatedUser{m.user, &m.asking}
+	m.report(ctx, m.offerBase(ctx, user))
+	m.report(ctx, m.offerManifests(ctx, user))
 	m.deciding.open()
 	m.asking.open()
 	m.report(ctx, m.await(ctx))
 }
 
-func (m *image) buildAtStart(ctx context.Context) (adds string) {
-	plan, err := m.Plan(nil)
-	if err == nil && !m.WorthOffering(plan) {
-		return ""
+func (m *image) offerBase(ctx context.Context, user events.User) error {
+	base, err := m.Base(ctx, true)
+	if err != nil {
+		m.tell(events.Warning, "%v", err)
 	}
-	m.deciding.close()
-	if m.canBuild(ctx) != nil {
-		return ""
+	if base == nil || !m.holdCalls(ctx) {
+		return nil
+	}
+	changed, err := m.OfferBase(ctx, user, base)
+	if changed {
+		m.built.Store(&rebuild{})
+	}
+	return err
+}
+
+func (m *image) offerManifests(ctx context.Context, user events.User) error {
+	plan, err := m.Plan(nil)
+	if err == nil && !m.WorthOffering(plan) || !m.holdCalls(ctx) {
+		return nil
 	}
 	if err != nil {
-		m.report(ctx, err)
-		return ""
+		return err
 	}
-	built, err := m.Offer(ctx, gatedUser{m.user, &m.asking}, plan)
-	if m.report(ctx, err); built {
-		return plan.Adds()
+	built, err := m.Offer(ctx, user, plan)
+	if built {
+		m.built.Store(&rebuild{plan.Adds()})
 	}
-	if ctx.Err() == nil {
-		m.tell(events.Info, "/install builds the project's image when you want it.")
-		m.report(ctx, m.Decline(plan))
+	if built || ctx.Err() != nil {
+		return err
 	}
-	return ""
+	m.report(ctx, err)
+	m.tell(events.Info, "/install builds the project's image when you want it.")
+	return m.Decline(plan)
+}
+
+// holdCalls comes before an offer at the start, and reports whether one can be made.
+func (m *image) holdCalls(ctx context.Context) bool {
+	m.deciding.close()
+	return m.canBuild(ctx) == nil
 }
 
 // await comes before what makes calls. The caller does not hold the assistant.
@@ -81,11 +101,11 @@ func (m *image) catchUp(ctx context.Context) (changed bool, err error) {
 	if err := m.deciding.pass(ctx, m.user, "the project's image"); err != nil {
 		return false, err
 	}
-	adds := m.built.Swap(nil)
-	if adds != nil {
-		m.use(ctx, *adds)
+	built := m.built.Swap(nil)
+	if built != nil {
+		m.use(ctx, built.adds)
 	}
-	return adds != nil, nil
+	return built != nil, nil
 }
 
 func (m *image) canBuild(ctx context.Context) error {
@@ -108,8 +128,10 @@ func (m *image) losses() (warnings []events.Section) {
 func (m *image) use(ctx context.Context, adds string) {
 	m.sandboxes.restart()
 	m.equip()
-	m.tell(events.Info, "The sandbox now has %s.", adds)
-	m.tellModel("The user has now installed " + adds + ". The sandbox was restarted, so /tmp is empty. Go on, with no need to install.")
+	if adds != "" {
+		m.tell(events.Info, "The sandbox now has %s.", adds)
+		m.tellModel("The user has now installed " + adds + ". Go on, with no need to install. The sandbox was restarted, so /tmp is empty.")
+	}
 	if m.assistant.Recorder.View.InTurn {
 		m.assistant.Window.Prompt.Update(ctx)
 	}
@@ -142,4 +164,20 @@ func (m *image) install(ctx context.Context, names string) error {
 		m.use(ctx, plan.Adds())
 	}
 	return err
+}
+
+// trustBase is the devcontainer's part of /trust.
+func (m *image) trustBase(ctx context.Context) (offered bool, err error) {
+	if _, err := m.catchUp(ctx); err != nil {
+		return false, err
+	}
+	base, err := m.Base(ctx, false)
+	if base == nil {
+		return false, err
+	}
+	changed, err := m.OfferBase(ctx, m.user, base, m.losses()...)
+	if changed {
+		m.use(ctx, "")
+	}
+	return true, err
 }

@@ -263,3 +263,35 @@ func TestModelIsToldWhatItHasAndWhenThatChanges(t *testing.T) {
 		t.Error("what the server has cached was changed")
 	}
 }
+
+func TestDevcontainerIsTheBaseOnlyAsTrustedAndStaysLockedDown(t *testing.T) {
+	v := newVisit(t)
+	v.write(".devcontainer/devcontainer.json", `{"build": {"dockerfile": "Dockerfile", "args": {"WORD": "a \"b\" $c"}}, // ours
+		"runArgs": ["--privileged"], "postCreateCommand": "touch ran"}`)
+	v.write(".devcontainer/Dockerfile", "FROM sandpiper-sandbox\nARG WORD=none\nENV WORD=$WORD\nCOPY word /\nUSER nobody\n")
+	v.write(".devcontainer/word", "first")
+	const look = `cat /word; echo "[$WORD]"; grep CapEff /proc/self/status; touch /x; ls ran`
+	v.open("y")
+	v.await(&v.asked, "devcontainer?")
+	v.has(v.asked[0], "Not honoured: postCreateCommand, runArgs.", "sees .devcontainer/word")
+	v.has(v.shell(look), `first[a "b" $c]`, "0000000000000000", "Read-only file system", "cannot access 'ran'")
+
+	v.write(".devcontainer/word", "second")
+	v.quit()
+	if _, err := setup.PruneCache(); err != nil {
+		t.Fatal(err)
+	}
+	v.asked = nil
+	v.open("?") // dismissed
+	v.await(&v.asked, "devcontainer?")
+	v.has(v.shell(look), "first")
+
+	v.write(".devcontainer/Dockerfile", "FROM sandpiper-sandbox\nRUN echo broken; false\n")
+	v.press("y")
+	v.has(fmt.Sprint(v.Submit(t.Context(), "/trust")), "keeps its present image", "broken")
+	v.say("/reset")
+	v.has(v.shell(look), "first")
+	v.press("n")
+	v.say("/trust")
+	v.has(v.shell(look), "not first")
+}

@@ -83,11 +83,14 @@ func (s *sandboxes) awaitImage(ctx context.Context) error {
 }
 
 func (s *sandboxes) trust(ctx context.Context, _ string) error {
-	if s.Review(ctx, s.user) {
+	trusted := s.Review(ctx, s.user)
+	if trusted {
 		s.reopen()
 		s.showSkipped()
-	} else {
+	}
+	offered, err := s.image.trustBase(ctx)
+	if !trusted && !offered && err == nil {
 		s.tell(events.Info, "Nothing was newly trusted.")
 	}
-	return nil
+	return err
 }

@@ -53,15 +53,16 @@ func recipeOf(dir string, packages []string) (*project.Recipe, error) {
 
 // Equipment names what the workspace's own image adds to the sandbox, and returns the time limit of a call there.
 func (s Setup) Equipment() (toolchains []string, timeout time.Duration) {
-	timeout = s.Config.Timeout
-	recipe := s.builtRecipe()
-	if recipe == nil {
-		return nil, timeout
+	if s.builtBase() != "" {
+		toolchains, timeout = []string{"the tools of the project's devcontainer"}, 2*time.Minute
 	}
-	if !s.Config.TimeoutGiven {
-		timeout = max(timeout, recipe.Timeout)
+	if recipe := s.builtRecipe(); recipe != nil {
+		toolchains, timeout = slices.Concat(toolchains, recipe.Toolchains, s.packages()), recipe.Timeout
 	}
-	return slices.Concat(recipe.Toolchains, s.packages()), timeout
+	if s.Config.TimeoutGiven {
+		return toolchains, s.Config.Timeout
+	}
+	return toolchains, max(timeout, s.Config.Timeout)
 }
 
 // Stale reports, cheaply, whether a manifest of the project's image has changed since it was built.

@@ -99,6 +99,7 @@ func (s Setup) Sandbox(set *skills.Set) (sandbox.Config, error) {
 	if frozen := s.trusted(sandboxTopic()); frozen != "" {
 		box = s.withProjectFiles(box, frozen)
 	}
+	box.BuildDir = cmp.Or(box.BuildDir, s.builtBase())
 	if recipe := s.builtRecipe(); recipe != nil {
 		box.Project = recipe.Project()
 	}
@@ -145,10 +146,11 @@ func (s Setup) withProjectFiles(box sandbox.Config, frozen string) sandbox.Confi
 
 func pruneCopies() ([]string, error) {
 	keep, err := trust.Values(xdg.State(), builtFrom)
-	if err != nil {
+	bases, baseErr := trust.Values(xdg.State(), baseFrom)
+	if err := cmp.Or(err, baseErr); err != nil {
 		return nil, err
 	}
-	return frozen.Collect(xdg.Cache(), keep)
+	return frozen.Collect(xdg.Cache(), append(keep, bases...))
 }
 
 func exists(path string) bool {
