@@ -15,6 +15,7 @@ import (
 	"sandpiper/ui/internal/pane"
 	"sandpiper/ui/internal/pane/keys"
 	"sandpiper/ui/internal/render"
+	"sandpiper/ui/internal/review"
 	"sandpiper/ui/internal/scroll"
 	"sandpiper/ui/internal/search"
 	"sandpiper/ui/internal/tree"
@@ -34,6 +35,7 @@ func keyGroups() []keyGroup {
 		{"Conversation and calls", slices.Concat(
 			pane.ListKeys.Help(), calls.Keys.Help(), conversation.Keys.Help(), pane.FindKeys.Help(), search.Keys.Help(), columnKeys.Help())},
 		{"Workspace", tree.Help()},
+		{"Review", review.Keys.Help()},
 		{"Pager", slices.Concat(pager.Keys.Help(), search.Keys.Help())},
 	}
 }

@@ -90,7 +90,7 @@ func TestCtrlCClearsThenStopsThenQuits(t *testing.T) {
 func TestCommandMenu(t *testing.T) {
 	a := start(t, 80, 24)
 	a.Type("/")
-	a.Shows("/install NAME…", "Add packages", "/quit")
+	a.Shows("/install NAME…", "Add packages", "/mouse")
 	a.Type("ins")
 	a.Press("enter") // it needs an argument, so it is not sent yet
 	a.Type("numpy")

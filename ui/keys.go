@@ -4,9 +4,9 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"sandpiper/ui/internal/composer"
-	"sandpiper/ui/internal/pager"
 	"sandpiper/ui/internal/pane"
 	"sandpiper/ui/internal/pane/keys"
+	"sandpiper/ui/internal/review"
 )
 
 // topKeys come before whatever has the focus.
@@ -48,7 +48,7 @@ var columnKeys = keys.Table[*panes]{
 func (ps *panes) focusedKeys() keys.Set {
 	switch {
 	case ps.pager != nil:
-		return pager.Keys.For(ps.pager)
+		return ps.pager.Keys()
 	case ps.focus == inPrompt:
 		return ps.prompts.Keys()
 	case ps.focus == inComposer:
@@ -85,6 +85,9 @@ func (m *model) key(k tea.KeyMsg) tea.Cmd {
 
 // dispatch offers a key to each layer of the screen, from the top one down.
 func (m *model) dispatch(k tea.KeyMsg) tea.Msg {
+	if open, ok := m.pager.(*review.Pane); ok && open.Typing() && !m.layout.tooSmall() {
+		return open.Type(k)
+	}
 	if msg, taken := topKeys.For(m).Press(k); taken {
 		return msg
 	}

@@ -9,12 +9,12 @@ import (
 	"sandpiper/internal/workspace"
 	"sandpiper/ui/internal/calls"
 	"sandpiper/ui/internal/card"
-	"sandpiper/ui/internal/changes"
 	"sandpiper/ui/internal/host"
 	"sandpiper/ui/internal/inbox"
 	"sandpiper/ui/internal/pager"
 	"sandpiper/ui/internal/pane"
 	"sandpiper/ui/internal/picture"
+	"sandpiper/ui/internal/review"
 	"sandpiper/ui/internal/search"
 	"sandpiper/ui/internal/theme"
 	"sandpiper/ui/internal/tree"
@@ -148,6 +148,9 @@ func (m *model) request(msg tea.Msg) tea.Cmd {
 			m.conversation.List.Page(int(msg))
 		}
 	case pane.Help:
+		if open, ok := m.pager.(*review.Pane); ok {
+			m.underHelp = open
+		}
 		m.setPager(helpPage(m.painter, m.version, m.status.Problems(), commands{m.session}.list()))
 	case *pager.Pager:
 		m.setPager(msg)
@@ -176,7 +179,7 @@ func (m *model) event(event events.Event) tea.Cmd {
 	case events.TurnStarted:
 		m.steer()
 	case events.Document:
-		m.setPager(pager.New(m.painter, e.Title, changes.Sections(m.painter, e.Body, changes.AllDiffs)))
+		m.showDocument(e)
 	case events.Draft:
 		m.composer.Restore(e.Text)
 	case events.CallFinished:

@@ -49,7 +49,8 @@ type panes struct {
 	turn         *turn.Turn
 	controls     controls
 	search       *search.Search
-	pager        *pager.Pager // nil when closed
+	pager        pager.Page // nil when closed
+	underHelp    pager.Page // a review to go back to
 	columns      map[place]column
 
 	focus              place
@@ -128,8 +129,11 @@ func (ps *panes) toggleTree() {
 }
 
 // setPager opens a pager, or with nil closes it.
-func (ps *panes) setPager(p *pager.Pager) {
+func (ps *panes) setPager(p pager.Page) {
 	ps.search.Close()
+	if p == nil {
+		p, ps.underHelp = ps.underHelp, nil
+	}
 	if ps.pager = p; p != nil {
 		ps.prompts.Disarm()
 	}

@@ -43,6 +43,7 @@ func (s *script) Commands() []session.Command {
 		{Name: "diff", Description: "Show all changes since the conversation began"},
 		{Name: "install", Args: "NAME…", Description: "Add packages to the sandbox"},
 		{Name: "model", Args: "[NAME]", Description: "Switch the model"},
+		{Name: "review", Description: "Go through the change"},
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"strings"
-	"unicode"
 
 	"sandpiper/internal/agent/attempt"
 	"sandpiper/internal/conversation/events"
@@ -13,10 +11,7 @@ import (
 
 // attempts is /attempts. With a request it works on that; without, the number holds for every later message.
 func (s *Session) attempts(ctx context.Context, args string) error {
-	word, request := args, ""
-	if i := strings.IndexFunc(args, unicode.IsSpace); i >= 0 {
-		word, request = args[:i], strings.TrimSpace(args[i:])
-	}
+	word, request := firstWord(args)
 	count, err := strconv.Atoi(word)
 	switch {
 	case args == "off":

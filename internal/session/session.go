@@ -51,6 +51,7 @@ type Session struct {
 	outside       *outside
 	conversations conversations
 	approvals     *approvals
+	reviews       *reviews
 	// direct is set when another agent makes the calls, so that there is no use for a model or its MCP servers.
 	direct bool
 }
@@ -67,6 +68,7 @@ func New(options Options, user events.User) *Session {
 	s.outside = &outside{core: c, prefill: s.prefill}
 	s.sandboxes.outside, s.sandboxes.image = s.outside, &image{core: c, sandboxes: s.sandboxes}
 	s.installer = &installer{image: s.sandboxes.image, hints: hints, offered: map[string]bool{}}
+	s.reviews = &reviews{core: c, prompt: s.Prompt}
 	s.conversations = conversations{c, s.models, s.sandboxes}
 	return s
 }

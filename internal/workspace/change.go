@@ -114,6 +114,17 @@ func (c Change) summary() string {
 	return text
 }
 
+// Cache returns the name of the tool's cache that a path is in, or is; else "". Every test run writes to one.
+func Cache(rel string) string {
+	for name := range strings.SplitSeq(rel, "/") {
+		switch name {
+		case ".pytest_cache", ".mypy_cache", ".ruff_cache", "__pycache__", ".hypothesis", ".coverage", ".eslintcache", ".parcel-cache", ".nyc_output":
+			return name
+		}
+	}
+	return ""
+}
+
 // Size writes a number of bytes for people.
 func Size(n int64) string {
 	return strings.Replace(units.CustomSize("%.1f %s", float64(n), 1024, []string{"B", "KB", "MB", "GB", "TB"}), ".0 ", " ", 1)

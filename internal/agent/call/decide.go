@@ -51,6 +51,8 @@ type Proposal struct {
 	Outdated func() bool
 	// Without, when set, has the call run on a copy of the workspace that lacks these calls' changes.
 	Without []*conversation.Call
+	// OnCopy, when set with Without, runs the allowed card in the copy's sandbox, as often as its notes say.
+	OnCopy func(context.Context, tools.Card, tools.Sandbox) events.CallFinished
 	// Plain gives the model the result without brackets.
 	Plain bool
 	// Bounded is set by a proposer that bounds its own repeats.
@@ -71,6 +73,7 @@ type pending struct {
 	// budget is how many bytes of output the model can take.
 	budget  int
 	without []*conversation.Call
+	onCopy  func(context.Context, tools.Card, tools.Sandbox) events.CallFinished
 	edited  bool
 	// tried is the result of a trial on the copy.
 	tried *events.CallFinished
@@ -88,7 +91,7 @@ func (r *Runner) Run(ctx context.Context, proposal Proposal) (events.CallFinishe
 		proposal = NewBatch([]Proposal{proposal})[0]
 	}
 	of := len(proposal.batch.calls)
-	p := &pending{offer: events.Offer{Number: proposal.number, Of: of, Why: proposal.Why}, batch: proposal.batch, budget: r.Window.ResultBudget(of), without: proposal.Without}
+	p := &pending{offer: events.Offer{Number: proposal.number, Of: of, Why: proposal.Why}, batch: proposal.batch, budget: r.Window.ResultBudget(of), without: proposal.Without, onCopy: proposal.OnCopy}
 	finished, err := r.prepareAndDecide(ctx, p, proposal)
 	if err != nil {
 		return finished, err

@@ -16,6 +16,8 @@ const failureBytes = 1200
 type Failure struct {
 	// Name and File tell the same failure again in another run.
 	Name, File, Text string
+	// Named is set if Name is that of a test.
+	Named bool
 }
 
 var (
@@ -57,7 +59,7 @@ func Failures(output string) (found []Failure) {
 		}
 		name := strings.Join(match[1:], "")
 		text := trim(name, lines[i:end])
-		found = append(found, Failure{Name: name, File: testFile(text), Text: text})
+		found = append(found, Failure{Name: name, File: testFile(text), Text: text, Named: true})
 		i = end - 1
 	}
 	if len(found) > 0 {

@@ -109,6 +109,29 @@ func (u Undoer) undo(ctx context.Context, title string, calls []*conversation.Ca
 	if !done {
 		return nil, err
 	}
+	u.record(calls, applied)
+	return &leftovers{plan.NotUndoable, applied.Skipped}, nil
+}
+
+// Reverse undoes a call at once, for a user who has just asked for exactly that. It refuses where Undo would have a question.
+func (u Undoer) Reverse(ctx context.Context, e *conversation.Call) error {
+	u.Recorder.ClearFault()
+	plan, err := u.Checkpoints.PlanUndo(ctx, e.Result.Checkpoint)
+	if err != nil {
+		return err
+	}
+	if len(plan.Conflicts)+len(plan.NotUndoable) > 0 {
+		return fmt.Errorf("%s cannot simply be undone, since the file has changed again; u on that call shows how", e.Label())
+	}
+	applied, err := plan.Apply(context.WithoutCancel(ctx), nil)
+	if err != nil {
+		return err
+	}
+	u.record([]*conversation.Call{e}, applied)
+	return u.Recorder.Fault()
+}
+
+func (u Undoer) record(calls []*conversation.Call, applied checkpoint.Applied) {
 	for i, e := range slices.Backward(calls) {
 		undone := events.Undone{ID: e.Card.ID, Skipped: applied.SkippedOf[e.Result.Checkpoint]}
 		if i == 0 {
@@ -116,7 +139,6 @@ func (u Undoer) undo(ctx context.Context, title string, calls []*conversation.Ca
 		}
 		u.Recorder.Record(undone)
 	}
-	return &leftovers{plan.NotUndoable, applied.Skipped}, nil
 }
 
 func (u Undoer) tellLeft(verb string, left []workspace.Change) {

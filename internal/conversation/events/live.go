@@ -137,6 +137,8 @@ type Section struct {
 type Document struct {
 	Title string    `json:"title"`
 	Body  []Section `json:"body"`
+	// Review, when set, is the same for a front end that has a view for it.
+	Review *Review `json:"-"`
 }
 
 // Draft puts text into the composer.

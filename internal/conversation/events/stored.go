@@ -187,6 +187,8 @@ const (
 type Notice struct {
 	Level Level  `json:"level"`
 	Text  string `json:"text"`
+	// Proof, when set, has the lines of Text with their bearings.
+	Proof *Proof `json:"proof,omitempty"`
 }
 
 // TurnEnded closes a turn. A Notice before it explains any reason but "done".

@@ -30,6 +30,9 @@ type Mirror struct {
 	synced       bool
 	planned      bool // the last use was Plan, so latest is what the mirror holds
 	unsaved      bool
+	// stamped is the latest time that SyncWith gave a file, and varied the paths that it was given.
+	stamped int64
+	varied  map[raw]bool
 }
 
 // Mirror returns a mirror that no other process is using. It is out of date until Sync.

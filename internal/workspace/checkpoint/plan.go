@@ -102,28 +102,33 @@ func (s *Store) observe(st step) state {
 // If some have expired, it returns the changes of the others together with ErrExpired.
 func (s *Store) Since(ctx context.Context, ids []string) (changes []workspace.Change, err error) {
 	err = s.locked(ctx, func() error {
-		h, expired := s.history(ctx, ids)
-		h.markExact()
-		var steps []step
-		for _, rel := range h.paths() {
-			st, last := h[rel][0], h[rel][len(h[rel])-1]
-			st.To, st.Warning = s.observe(st), ""
-			if st.To.exists() {
-				for _, each := range h[rel] {
-					st.Warning = cmp.Or(each.Warning, st.Warning)
-				}
-				if st.To.Skip == covered && (st.Folded > 0 || st.To.same(last.To)) {
-					st.To.Skip = last.To.Skip
-				}
-			}
-			if !st.From.same(st.To) || st.Folded > 0 && st.To.exists() {
-				steps = append(steps, st)
-			}
-		}
+		steps, err := s.net(ctx, ids)
 		changes = s.describer.describe(steps, s.disk)
-		return expired
+		return err
 	})
 	return changes, s.explain("read the checkpoints", err)
+}
+
+// net is Since in steps.
+func (s *Store) net(ctx context.Context, ids []string) (steps []step, expired error) {
+	h, expired := s.history(ctx, ids)
+	h.markExact()
+	for _, rel := range h.paths() {
+		st, last := h[rel][0], h[rel][len(h[rel])-1]
+		st.To, st.Warning = s.observe(st), ""
+		if st.To.exists() {
+			for _, each := range h[rel] {
+				st.Warning = cmp.Or(each.Warning, st.Warning)
+			}
+			if st.To.Skip == covered && (st.Folded > 0 || st.To.same(last.To)) {
+				st.To.Skip = last.To.Skip
+			}
+		}
+		if !st.From.same(st.To) || st.Folded > 0 && st.To.exists() {
+			steps = append(steps, st)
+		}
+	}
+	return steps, expired
 }
 
 // PlanUndo plans taking back the given checkpoints, named oldest first. Some may be undone already.

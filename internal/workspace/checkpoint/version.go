@@ -10,7 +10,7 @@ import (
 // ErrNoCopy is returned for a version that is neither in the store nor still in the workspace.
 var ErrNoCopy = errors.New("no copy of it is kept")
 
-// Version is a file or a link as it once was. Anything else, such as a folder, counts as nothing.
+// Version is what a path once held, which may be nothing.
 type Version struct {
 	path raw
 	is   state

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/lipgloss"
+
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
 	"sandpiper/internal/text/termtext"
@@ -31,7 +33,7 @@ func Names(p *draw.Painter, changes []workspace.Change) (blocks []scroll.Block) 
 }
 
 func nameBlock(p *draw.Painter, c workspace.Change) scroll.Block {
-	return p.Block(c.Path, func(width int) []string { return describe(p, c, width) })
+	return p.Block(c.Path, func(width int) []string { return Describe(p, c, width) })
 }
 
 // Diffs shows up to limit diffs, each under its file's name, and counts the rest.
@@ -53,21 +55,15 @@ func Diffs(p *draw.Painter, changes []workspace.Change, limit int) (blocks []scr
 	return blocks
 }
 
-// describe is all of a change but its diff. A long path wraps, since its end matters most.
-func describe(p *draw.Painter, c workspace.Change, width int) []string {
-	style, letter := p.Warning, "M "
-	switch c.Kind {
-	case workspace.Added:
-		style, letter = p.Success, "A "
-	case workspace.Deleted:
-		style, letter = p.Error, "D "
-	}
+// Describe is all of a change but its diff. A long path wraps, since its end matters most.
+func Describe(p *draw.Painter, c workspace.Change, width int) []string {
+	style, letter := Letter(p, c.Kind)
 	name := termtext.Line(c.Path)
 	if c.Dir {
 		name += "/"
 	}
 	lines := p.Wrap(style, letter, name, width)
-	if last, stat := len(lines)-1, stat(p, c.Added, c.Removed); stat != "" {
+	if last, stat := len(lines)-1, Stat(p, c.Added, c.Removed); stat != "" {
 		lines = append(lines[:last], draw.Flow([]string{lines[last], stat}, " ", width)...)
 	}
 	if c.Detail != "" {
@@ -82,7 +78,19 @@ func describe(p *draw.Painter, c workspace.Change, width int) []string {
 	return lines
 }
 
-func stat(p *draw.Painter, added, removed int) string {
+// Letter stands before a path, and says what happened to it.
+func Letter(p *draw.Painter, kind workspace.ChangeKind) (style lipgloss.Style, letter string) {
+	switch kind {
+	case workspace.Added:
+		return p.Success, "A "
+	case workspace.Deleted:
+		return p.Error, "D "
+	}
+	return p.Warning, "M "
+}
+
+// Stat counts the lines of a diff.
+func Stat(p *draw.Painter, added, removed int) string {
 	var parts []string
 	if added > 0 {
 		parts = append(parts, p.Success.Render(fmt.Sprintf("+%d", added)))
@@ -116,17 +124,6 @@ func Tally(changes []workspace.Change) (summary string, flagged int) {
 	return strings.Join(parts, ", "), flagged
 }
 
-// Cache returns the tool's cache folder that a path is in, or is; else "". Every test run writes to one.
-func Cache(rel string) string {
-	for name := range strings.SplitSeq(rel, "/") {
-		switch name {
-		case ".pytest_cache", ".mypy_cache", ".ruff_cache", "__pycache__":
-			return name
-		}
-	}
-	return ""
-}
-
 // cached is the concern of a change to a tool's cache, which is the least.
 const cached = 3
 
@@ -137,7 +134,7 @@ func concern(c workspace.Change) int {
 		return -1
 	case isFlagged(c):
 		return 0
-	case Cache(c.Path) != "":
+	case workspace.Cache(c.Path) != "":
 		return cached
 	case c.Kind == workspace.Deleted:
 		return 1
@@ -175,7 +172,7 @@ func Brief(p *draw.Painter, all []workspace.Change, diffs, width int) (lines []s
 			}
 			return append(lines, p.Wrap(p.Muted, "  ⋯ ", rest, width)...)
 		}
-		lines = append(lines, draw.Indent(describe(p, change, max(width-2, 1)))...)
+		lines = append(lines, draw.Indent(Describe(p, change, max(width-2, 1)))...)
 		if change.Diff != "" && diffs > 0 {
 			diffs--
 			lines = append(lines, briefDiff(p, change, width)...)
@@ -187,7 +184,7 @@ func Brief(p *draw.Painter, all []workspace.Change, diffs, width int) (lines []s
 func cacheNames(changes []workspace.Change) string {
 	var names []string
 	for _, c := range changes {
-		if name := Cache(c.Path); !slices.Contains(names, name) {
+		if name := workspace.Cache(c.Path); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -83,11 +83,15 @@ func (c *Pane) Event(event events.Event, opened *calls.Entry) {
 			c.trace(opened)
 		}
 	case events.Notice:
-		c.notice(e.Level, e.Text)
+		if e.Proof != nil {
+			c.add(newProof(c.painter, *e.Proof, c.margin()))
+		} else {
+			c.notice(e.Level, e.Text)
+		}
 	case events.TurnEnded:
 		c.EndTurn()
 		if lines := record.ReceiptLines(e.Receipt); len(lines) > 0 {
-			c.add(newReceipt(c.painter, lines, c.margin()))
+			c.add(newReceipt(c.painter, "Sandpiper's receipt", lines, c.margin()))
 		}
 	}
 }

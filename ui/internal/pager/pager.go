@@ -33,6 +33,13 @@ type Pager struct {
 	generation int
 }
 
+// Page is what takes the whole screen: a Pager, or a view with keys of its own.
+type Page interface {
+	View(width, height int, s *search.Search, graphics picture.Protocol) ([]string, terminal.Image)
+	Keys() keys.Set
+	Scroll(lines int)
+}
+
 // Close is the message that closes the pager.
 type Close struct{}
 
@@ -51,6 +58,9 @@ var Keys = keys.Table[*Pager]{
 
 func (v *Pager) hasText() bool             { return v.image == nil }
 func (v *Pager) scroll(key string) tea.Msg { return pane.Scroll(&v.list, key) }
+
+// Keys are those that apply now.
+func (v *Pager) Keys() keys.Set { return Keys.For(v) }
 
 // Scroll moves the view.
 func (v *Pager) Scroll(lines int) { v.list.Scroll(lines) }

@@ -11,7 +11,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"sandpiper/internal/workspace"
-	"sandpiper/ui/internal/changes"
 	"sandpiper/ui/internal/theme"
 )
 
@@ -111,7 +110,7 @@ func (t *Tree) Mark(changed []workspace.Change) tea.Cmd {
 	}
 	opened, reveal := 0, ""
 	for _, c := range changed[:min(len(changed), 200)] {
-		if changes.Cache(c.Path) != "" {
+		if workspace.Cache(c.Path) != "" {
 			continue
 		}
 		if reveal == "" && !c.Dir {

@@ -1,0 +1,124 @@
+package prove
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"sandpiper/internal/agent/call"
+	"sandpiper/internal/agent/check"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/tools"
+	"sandpiper/sandbox"
+)
+
+// Once the check has passed, a run gets so many times as long, and at least leastLimit: a version may loop for ever.
+const (
+	patience   = 10
+	leastLimit = 30 * time.Second
+)
+
+// flaky is the error for a check that gave two verdicts on the same files.
+type flaky struct{ on string }
+
+func (f flaky) Error() string { return "the check is flaky " + f.on }
+
+// bench runs the check on versions of the files, and keeps the log.
+type bench struct {
+	runner *call.Runner
+	card   tools.Card
+	box    tools.Sandbox
+	limit  time.Duration
+
+	// known has the first outcome for each set of versions.
+	known         map[string]check.Outcome
+	passed, moved bool
+	runs          int
+	took          time.Duration
+	log           strings.Builder
+	failures      []string
+}
+
+// outcome runs the check, unless it has run on these files. on says in words what they are.
+func (b *bench) outcome(ctx context.Context, on string, versions files) (check.Outcome, error) {
+	if o, ok := b.known[versions.key()]; ok {
+		return o, nil
+	}
+	return b.run(ctx, on, versions)
+}
+
+// run runs it in any case, and so finds out a flaky check.
+func (b *bench) run(ctx context.Context, on string, versions files) (check.Outcome, error) {
+	b.runs++
+	b.runner.Recorder.Show(events.Waiting{For: fmt.Sprintf("run %d of the check", b.runs)})
+	b.print(fmt.Sprintf("%d. %s: ", b.runs, termtext.Line(on)))
+	o, err := b.measure(ctx, versions)
+	if err != nil {
+		b.print("not finished\n")
+		return o, err
+	}
+	b.print(verdict(o) + "\n")
+	key := versions.key()
+	first, again := b.known[key]
+	switch {
+	case again && first.Success != o.Success:
+		return o, flaky{on}
+	case again:
+		return o, nil
+	case !o.Success && !o.WasKilled:
+		b.failures = append(b.failures, fmt.Sprintf("Run %d, %s:\n%s\n", b.runs, termtext.Line(on), o.Failures[0].Text))
+	}
+	b.known[key] = o
+	return o, nil
+}
+
+func (b *bench) measure(ctx context.Context, versions files) (o check.Outcome, err error) {
+	began := time.Now()
+	defer func() { b.took += time.Since(began) }()
+	moved, err := b.runner.Copy.Vary(ctx, slices.Collect(maps.Values(versions)))
+	if b.moved = b.moved || moved; err != nil {
+		return o, err
+	}
+	if o, err = check.Repeat(ctx, b.box, b.card, b.limit); ctx.Err() != nil || err != nil {
+		return o, cmp.Or(ctx.Err(), err)
+	}
+	if o.Success && !b.passed {
+		b.passed, b.limit = true, min(cmp.Or(b.limit, sandbox.MaxTimeout), max(patience*time.Since(began), leastLimit))
+	}
+	return o, nil
+}
+
+func (b *bench) print(text string) {
+	b.log.WriteString(text)
+	b.runner.Recorder.Show(events.CallOutput{ID: b.card.ID, Text: text})
+}
+
+// result ends with the log, which is what a call's entry shows of it.
+func (b *bench) result() events.CallFinished {
+	output := strings.Join(append(b.failures, b.log.String()), "\n")
+	return events.CallFinished{ID: b.card.ID, Result: events.Result{Output: output, DurationMS: b.took.Milliseconds()}}
+}
+
+func (f files) key() string {
+	sum := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		fmt.Fprintln(sum, f[name].Identity())
+	}
+	return string(sum.Sum(nil))
+}
+
+func verdict(o check.Outcome) string {
+	switch {
+	case o.WasKilled:
+		return "killed (" + string(o.KillReason) + ")"
+	case o.Success:
+		return "passed"
+	}
+	return "failed"
+}

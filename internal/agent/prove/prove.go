@@ -1,0 +1,102 @@
+// Package prove tells how far a change can be believed, by running the check on versions of it. They are put together
+// from the checkpoints, on the copy of the workspace, and no model takes part.
+package prove
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sandpiper/internal/agent/call"
+	"sandpiper/internal/agent/check"
+	"sandpiper/internal/agent/review"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/tools"
+)
+
+// Run proposes the check once, for all of its runs, and records what they show of the latest turn or, with all, of the conversation.
+func Run(ctx context.Context, runner *call.Runner, c *check.Check, all bool) error {
+	recorder := runner.Recorder
+	// What the check itself writes is no part of the change.
+	calls := slices.DeleteFunc(review.Scope(recorder.Conversation, all), func(c *conversation.Call) bool { return c.Card.Tool == "check" })
+	planned, err := readChange(ctx, runner.Tools, calls, "")
+	if err != nil {
+		return err
+	}
+	if len(planned.deltas) == 0 {
+		recorder.Tell(events.Info, "There is nothing to prove: no file that can be put back has changed.")
+		return nil
+	}
+	proposal, ok := c.Proposal(ctx, fmt.Sprintf("for /prove: about %d runs, all on a copy", 4+min(len(planned.pieces), mostPieces)))
+	if !ok {
+		recorder.Tell(events.Warning, "Nothing can be proved without a check, and there is none or it is off. /check COMMAND names one.")
+		return nil
+	}
+	var findings []events.Finding
+	proposal.Without = []*conversation.Call{}
+	proposal.Amend = func(finished *events.CallFinished) { finished.Told = "" }
+	proposal.OnCopy = func(ctx context.Context, card tools.Card, box tools.Sandbox) events.CallFinished {
+		b := &bench{runner: runner, card: card, box: box, limit: c.Limit(), known: map[string]check.Outcome{}}
+		q := &inquiry{bench: b}
+		// Read again, since files may have changed while the card waited, and the command with them.
+		var err error
+		if q.change, err = readChange(ctx, runner.Tools, calls, card.Source); err == nil {
+			err = q.answer(ctx)
+		}
+		finished := b.result()
+		findings, finished.Outcome = q.conclude(ctx, err)
+		return finished
+	}
+	// Caches outside the workspace must neither come from another use of the copy, nor go on to one.
+	if restart := runner.Copy.Restart; restart != nil {
+		restart()
+		defer restart()
+	}
+	recorder.ClearFault()
+	_, err = runner.Run(ctx, proposal)
+	runner.CloseAll(ctx, events.Cancelled)
+	if len(findings) > 0 {
+		var lines []string
+		for _, finding := range findings {
+			lines = append(lines, finding.Text)
+		}
+		recorder.Record(events.Notice{Level: events.Info, Text: strings.Join(lines, "\n"), Proof: &events.Proof{Findings: findings}})
+	}
+	return errors.Join(err, recorder.Fault())
+}
+
+// conclude returns the findings, with all that limits them, and how the call ended.
+func (q *inquiry) conclude(ctx context.Context, err error) ([]events.Finding, events.Outcome) {
+	outcome := events.Succeeded
+	var unsteady flaky
+	switch {
+	case err == nil:
+	case errors.As(err, &unsteady):
+		q.findings = nil
+		q.say(events.Doubtful, "The check is flaky: it both passed and failed %s, so its runs prove nothing", unsteady.on)
+	case ctx.Err() != nil:
+		outcome = events.Cancelled
+		q.say(events.Doubtful, "Stopped, so the other questions are open")
+	default:
+		outcome = events.Failed
+		q.say(events.Doubtful, "The other questions are open: %v", err)
+	}
+	if len(q.fixed) > 0 {
+		q.say(events.Doubtful, "Left as they are now in every run, since no copy is kept: %s", some(q.fixed))
+	}
+	if q.moved {
+		q.say(events.Doubtful, "The workspace changed meanwhile, so not all runs had the same files")
+	}
+	return q.findings, outcome
+}
+
+func some(names []string) string {
+	const most = 6
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

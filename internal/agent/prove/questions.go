@@ -1,0 +1,326 @@
+package prove
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"sandpiper/internal/agent/check"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/text/english"
+)
+
+const (
+	// mostPieces bounds the hunks that are tried.
+	mostPieces = 24
+	// mostInOrder is how many calls are tried one by one. More are bisected.
+	mostInOrder = 8
+
+	onPresent, onOld = "on the files as they are", "on the files as they were"
+)
+
+// inquiry puts the questions to a change, and gathers the answers.
+type inquiry struct {
+	*bench
+	change
+	// present is the check on the files as they are.
+	present  check.Outcome
+	findings []events.Finding
+}
+
+func (q *inquiry) say(bearing events.Bearing, format string, args ...any) {
+	q.findings = append(q.findings, events.Finding{Bearing: bearing, Text: fmt.Sprintf(format, args...)})
+}
+
+func (q *inquiry) answer(ctx context.Context) (err error) {
+	if q.present, err = q.outcome(ctx, onPresent, q.mix(now, now)); err != nil {
+		return err
+	}
+	questions := []func(context.Context) error{q.steady, q.oldTests, q.newTests}
+	switch {
+	case q.present.Missing:
+		q.say(events.Doubtful, "The check found no test, or the sandbox lacks its command, so it proves nothing: %s", q.card.Summary)
+		return nil
+	case q.present.WasKilled:
+		q.say(events.Against, "The check was %s, so the tests say nothing: %s", verdict(q.present), q.card.Summary)
+		questions = []func(context.Context) error{q.firstBreak}
+	case q.present.Success:
+		q.say(events.For, "The check passes, so no call has left it broken: %s%s", q.card.Summary, tally(q.present))
+		questions = append(questions, q.droppable)
+	default:
+		q.say(events.Against, "The check fails, so no hunk was dropped to try it: %s%s", q.card.Summary, tally(q.present))
+		questions = append(questions, q.firstBreak)
+	}
+	for _, question := range questions {
+		if err := question(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) steady(ctx context.Context) error {
+	_, err := q.run(ctx, onPresent, q.mix(now, now))
+	return err
+}
+
+func (q *inquiry) before(ctx context.Context) (check.Outcome, error) {
+	return q.outcome(ctx, onOld, q.mix(old, old))
+}
+
+// oldTests asks whether the tests as they were pass on the new code.
+func (q *inquiry) oldTests(ctx context.Context) error {
+	if !q.testsChanged {
+		q.say("", "No test changed, so these are the tests as they were")
+		return nil
+	}
+	const on = "with the old tests on the new code"
+	o, err := q.outcome(ctx, on, q.mix(old, now))
+	switch {
+	case err != nil:
+		return err
+	case o.Success:
+		q.say(events.For, "The tests as they were pass on the new code%s", tally(o))
+		return nil
+	case o.WasKilled:
+		q.say(events.Doubtful, "The tests as they were did not finish on the new code: %s", verdict(o))
+		return nil
+	}
+	before, err := q.before(ctx)
+	switch broken := o.Beyond(before); {
+	case err != nil:
+		return err
+	case o.Missing && before.Missing:
+		q.say("", "There were no tests before")
+	case len(broken) == 0 && q.present.Success:
+		q.say(events.Against, "The tests as they were still fail%s; the check passes only with the changes to them", names(o.Failures))
+	case len(broken) == 0:
+		q.say(events.Doubtful, "The tests as they were fail on the new code, as they did on the old%s", names(o.Failures))
+	default:
+		q.say(events.Against, "The tests as they were fail on the new code%s", names(broken))
+		_, err = q.run(ctx, on, q.mix(old, now))
+	}
+	return err
+}
+
+// newTests asks whether the tests as they are fail on the old code, and so tell the two apart.
+func (q *inquiry) newTests(ctx context.Context) error {
+	if !q.codeChanged {
+		q.say(events.Doubtful, "Only tests changed, so there is no old code for them to fail on")
+		return nil
+	}
+	on, tests := "with the new tests on the old code", "The new tests"
+	if !q.testsChanged {
+		on, tests = onOld, "They"
+	}
+	o, err := q.outcome(ctx, on, q.mix(now, old))
+	switch {
+	case err != nil:
+		return err
+	case o.Success && !q.present.Success:
+		q.say(events.Against, "%s pass on the old code", tests)
+		return nil
+	case o.Success:
+		q.say(events.Doubtful, "%s pass on the old code too, so they do not show that the change works", tests)
+		return nil
+	case o.WasKilled:
+		q.say(events.Doubtful, "%s did not finish on the old code: %s", tests, verdict(o))
+		return nil
+	}
+	mended := o.Beyond(q.present)
+	if len(mended) == 0 || !q.present.Success && !named(mended) {
+		q.say(events.Doubtful, "%s fail on the old code, but so they do on the new", tests)
+		return nil
+	}
+	if q.testsChanged && named(mended) {
+		before, err := q.before(ctx)
+		if err != nil {
+			return err
+		}
+		fresh := check.Outcome{Failures: mended}.Beyond(before)
+		if len(fresh) == 0 {
+			q.say(events.Doubtful, "The new tests add no failure on the old code, where these failed already%s", names(mended))
+			return nil
+		}
+		mended = fresh
+	}
+	if _, err := q.run(ctx, on, q.mix(now, old)); err != nil {
+		return err
+	}
+	q.say(events.For, "%s fail on the old code%s", tests, names(mended))
+	return nil
+}
+
+// firstBreak asks which call first made the check fail in a way that it did not before.
+func (q *inquiry) firstBreak(ctx context.Context) error {
+	before, err := q.before(ctx)
+	if err != nil {
+		return err
+	}
+	if len(q.present.Beyond(before)) == 0 {
+		q.say(events.Doubtful, "No call broke it: it %s before too", strings.Replace(verdict(before), "killed", "was killed", 1))
+		return nil
+	}
+	stages, err := q.stages(ctx)
+	if err != nil {
+		return err
+	}
+	breaks, err := q.findBreaks(ctx, stages, before)
+	if err != nil {
+		return err
+	}
+	lead := "First broken by"
+	switch {
+	case len(stages) > mostInOrder:
+		lead = "Broken by"
+	case !before.Success && !before.Missing:
+		lead = "It failed before too, and first in a new way after"
+	}
+	for _, i := range breaks {
+		if i == len(stages) {
+			q.say(events.Against, "%s a change that no call made, such as an edit of yours or an undo", lead)
+		} else {
+			q.say(events.Against, "%s %s (change %d of %d)", lead, stages[i].call.Label(), i+1, len(stages))
+		}
+		lead = "Mended, and broken again by"
+	}
+	return nil
+}
+
+// findBreaks returns the stages that are broken while the one before is not. The present counts as one more, after the last.
+func (q *inquiry) findBreaks(ctx context.Context, stages []stage, before check.Outcome) (breaks []int, _ error) {
+	broken := func(i int, run func(context.Context, string, files) (check.Outcome, error)) (bool, error) {
+		if i == len(stages) {
+			return true, nil
+		}
+		o, err := run(ctx, fmt.Sprintf("after change %d of %d", i+1, len(stages)), stages[i].files)
+		return len(o.Beyond(before)) > 0, err
+	}
+	if len(stages) > mostInOrder {
+		low, high := 0, len(stages)
+		for low < high {
+			middle := (low + high) / 2
+			is, err := broken(middle, q.outcome)
+			if err != nil {
+				return nil, err
+			}
+			if is {
+				high = middle
+			} else {
+				low = middle + 1
+			}
+		}
+		breaks = []int{low}
+	}
+	for i, was := 0, false; i <= len(stages) && len(stages) <= mostInOrder; i++ {
+		is, err := broken(i, q.outcome)
+		if err != nil {
+			return nil, err
+		}
+		if is && !was {
+			breaks = append(breaks, i)
+		}
+		was = is
+	}
+	// A call is blamed only if the check fails there twice. One that was killed would take too long.
+	if q.present.WasKilled {
+		return breaks, nil
+	}
+	_, err := broken(breaks[0], q.run)
+	return breaks, err
+}
+
+// droppable asks which hunks of the code the check passes without.
+func (q *inquiry) droppable(ctx context.Context) error {
+	if len(q.pieces) == 0 {
+		return nil
+	}
+	var spare, killed []piece
+	var err error
+	tried := 0
+	for _, p := range q.pieces[:min(len(q.pieces), mostPieces)] {
+		var o check.Outcome
+		if o, err = q.drop(ctx, q.outcome, fmt.Sprintf("without %s (%d of %d)", p, tried+1, min(len(q.pieces), mostPieces)), p); err != nil {
+			break
+		}
+		if tried++; o.Success {
+			spare = append(spare, p)
+		} else if o.WasKilled {
+			killed = append(killed, p)
+		}
+	}
+	together := ""
+	if len(spare) > 0 && err == nil {
+		var o check.Outcome
+		switch o, err = q.drop(ctx, q.run, "without "+list(spare), spare...); {
+		case err != nil || len(spare) == 1:
+		case o.Success:
+			together = ", even all together"
+		default:
+			together = ", each alone but not all together"
+		}
+	}
+	q.sayDroppable(tried, spare, killed, together)
+	if err != nil {
+		return err
+	}
+	return q.steady(ctx)
+}
+
+func (q *inquiry) drop(ctx context.Context, run func(context.Context, string, files) (check.Outcome, error), on string, pieces ...piece) (check.Outcome, error) {
+	left, err := q.without(ctx, pieces...)
+	if err != nil {
+		return check.Outcome{}, err
+	}
+	return run(ctx, on, left)
+}
+
+func (q *inquiry) sayDroppable(tried int, spare, killed []piece, together string) {
+	switch needed := tried - len(killed); {
+	case len(spare) > 0:
+		q.say(events.Doubtful, "The check still passes without %d of %s%s: %s", len(spare), english.Count(tried, "hunk"), together, list(spare))
+	case needed == 1 && len(q.pieces) == 1:
+		q.say(events.For, "The check needs the one hunk of code")
+	case needed == len(q.pieces):
+		q.say(events.For, "The check needs each of the %d hunks of code", needed)
+	case needed > 0:
+		q.say(events.For, "The check needs %d of the %d hunks of code", needed, len(q.pieces))
+	}
+	if len(killed) > 0 {
+		q.say(events.Doubtful, "It was killed before it finished without: %s", list(killed))
+	}
+	if rest := q.pieces[tried:]; len(rest) > 0 {
+		q.say(events.Doubtful, "Not tried, %d of %s: %s", len(rest), english.Count(len(q.pieces), "hunk"), list(rest))
+	}
+}
+
+func list(pieces []piece) string {
+	var all []string
+	for _, p := range pieces {
+		all = append(all, p.String())
+	}
+	return some(all)
+}
+
+func tally(o check.Outcome) string {
+	if o.Tally == "" {
+		return ""
+	}
+	return " (" + o.Tally + ")"
+}
+
+// named reports whether failures are tests, and not just what the output ended with.
+func named(failures []check.Failure) bool { return names(failures) != "" }
+
+func names(failures []check.Failure) string {
+	var all []string
+	for _, failure := range failures {
+		if failure.Named {
+			all = append(all, failure.Name)
+		}
+	}
+	if len(all) == 0 {
+		return ""
+	}
+	return ": " + some(all)
+}

@@ -1,0 +1,144 @@
+package assistant
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"sandpiper/internal/agent/prove"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/testkit/llmtest"
+	"sandpiper/internal/tools"
+)
+
+// proving is a world whose copy has one sandbox. work plays a turn in it, with no check.
+func proving(t *testing.T, files map[string]string) *world {
+	w := start(t)
+	var copyBox box
+	w.Calls.Copy.Sandbox = func(_ context.Context, dir string) (tools.Sandbox, error) {
+		if copyBox == nil {
+			copyBox = newBox(t, dir)
+		}
+		return copyBox, nil
+	}
+	for name, text := range files {
+		w.write(name, text)
+	}
+	return w
+}
+
+func (w *world) work(steps ...llmtest.Step) {
+	w.t.Helper()
+	w.server.Add(append(steps, done())...)
+	w.Check.Setting = "off"
+	w.turn("work", "done")
+}
+
+func (w *world) stamps() (all string) {
+	_ = filepath.WalkDir(w.dir, func(path string, entry fs.DirEntry, _ error) error {
+		all += fmt.Sprintln(path, must(entry.Info()).ModTime(), must(entry.Info()).Size())
+		return nil
+	})
+	return all
+}
+
+// prove returns the findings, and checks that it asked once, and left the workspace and the model alone.
+func (w *world) prove(ctx context.Context, command string) (findings string) {
+	w.t.Helper()
+	w.Check.Setting, w.offers, w.shown = command, nil, nil
+	stamps, requests, next := w.stamps(), len(w.server.Requests()), fmt.Sprint(w.Recorder.View.Next())
+	if err := prove.Run(ctx, w.Calls, &w.Check, false); err != nil {
+		w.t.Fatal(err)
+	}
+	if len(w.offers) != 1 || w.stamps() != stamps || len(w.server.Requests()) != requests || fmt.Sprint(w.Recorder.View.Next()) != next {
+		w.t.Fatalf("%d cards, or the workspace changed, or the model heard of it; notices: %s", len(w.offers), w.notices())
+	}
+	for _, notice := range all[events.Notice](w) {
+		for _, finding := range notice.Proof.Findings {
+			findings += fmt.Sprintf("%s: %s\n", finding.Bearing, finding.Text)
+		}
+	}
+	return findings
+}
+
+func TestProveFindsAWeakenedTestAndANeedlessHunk(t *testing.T) {
+	gap := strings.Repeat("#\n", 8)
+	w := proving(t, map[string]string{
+		"shop.py":      "A = 1\n" + gap + "B = 1\n" + gap + "C = 1\n",
+		"test_shop.py": "import unittest, shop\nclass T(unittest.TestCase):\n    def test_a(s): assert shop.A == 1\n",
+	})
+	w.work(replacing("shop.py", "A = 1", "A = 2"), replacing("shop.py", "B = 1", "B = 2"), replacing("shop.py", "C = 1", "C = 2"),
+		replacing("test_shop.py", "assert shop.A == 1", "pass\n    def test_b(s): assert shop.B == 2"))
+	// Every version has the same size, and bytecode outlives each run.
+	const command = "PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=/tmp/pyc python -m unittest"
+	equalText(t, w.prove(t.Context(), command), "for: The check passes, so no call has left it broken: "+command+`
+against: The tests as they were fail on the new code: test_a (test_shop.T.test_a)
+for: The new tests fail on the old code: test_b (test_shop.T.test_b)
+doubtful: The check still passes without 2 of 3 hunks, even all together: shop.py:1, shop.py:19
+`)
+	contains(t, w.offers[0].Card.Notes[len(w.offers[0].Card.Notes)-1], "all on a copy")
+}
+
+func TestProveNamesTheCallThatBrokeTheCheck(t *testing.T) {
+	w := proving(t, map[string]string{"a": "good\n"})
+	w.work(writes("b", "1"), replacing("a", "good", "poor"), replacing("a", "poor", "good"), replacing("a", "good", "evil"), writes("c", "1"))
+	equalText(t, w.prove(t.Context(), "grep -q good a"), `against: The check fails, so no hunk was dropped to try it: grep -q good a
+: No test changed, so these are the tests as they were
+against: They pass on the old code
+against: First broken by edit_file a (change 2 of 5)
+against: Mended, and broken again by edit_file a (change 4 of 5)
+`)
+	contains(t, w.prove(t.Context(), "false"), "No call broke it: it failed before too")
+	contains(t, w.prove(t.Context(), "absent-command"), "the sandbox lacks its command")
+	w.write("c", "mine")
+	contains(t, w.prove(t.Context(), "! grep -qs mine c"), "First broken by a change that no call made")
+
+	var steps []llmtest.Step
+	for i := range 26 {
+		steps = append(steps, writes(fmt.Sprintf("f%02d", i+1), "x\n"))
+	}
+	w.work(steps...)
+	contains(t, w.prove(t.Context(), "test ! -e f17"), "Broken by write_file f17 (change 17 of 26)")
+	contains(t, w.prove(t.Context(), "test -e f01 -o -e f02"), "without 24 of 24 hunks, each alone but not all together", "Not tried, 2 of 26 hunks: f25, f26")
+}
+
+func TestProveIsHonestAboutWhatItCannotTell(t *testing.T) {
+	w := proving(t, map[string]string{"a": "old\n", ".gitignore": "out/\n"})
+	run := func() string {
+		w.shown = nil
+		if err := prove.Run(t.Context(), w.Calls, &w.Check, false); err != nil {
+			t.Fatal(err)
+		}
+		return w.notices()
+	}
+	contains(t, run(), "nothing to prove")
+	w.work(replacing("a", "old", "new"), writes("out/deep/built", "x"))
+	contains(t, run(), "without a check")
+
+	w.Check.Setting, w.decide = "true", inOrder(events.Decision{})
+	equalText(t, run(), "")
+	if started := all[events.CallStarted](w); len(started) > 0 {
+		t.Fatal("a denied check ran")
+	}
+	w.decide = nil
+
+	contains(t, w.prove(t.Context(), "true"), "They pass on the old code too", "without 1 of 1 hunk: a:1")
+	contains(t, w.prove(t.Context(), "touch litter; grep -q new a"), "for: They fail on the old code\n", "needs the one hunk")
+	equalText(t, w.prove(t.Context(), "mkdir /tmp/once"), "doubtful: The check is flaky: it both passed and failed on the files as they are, so its runs prove nothing\n")
+
+	third := w.cancelOn(func(e events.Event) bool {
+		out, ok := e.(events.CallOutput)
+		return ok && strings.HasPrefix(out.Text, "3.")
+	})
+	stopped := w.prove(third, "grep -q new a")
+	contains(t, stopped, "The check passes", "Stopped, so the other questions are open")
+	lacks(t, stopped, "old code")
+	w.outcomes(events.Cancelled)
+
+	w.Tools.Timeout = 500 * time.Millisecond
+	contains(t, w.prove(t.Context(), "grep -q old a || sleep 60"), "The check was killed (timeout)", "First broken by edit_file a (change 1 of 2)")
+}
