@@ -28,6 +28,7 @@ var owners = map[string]string{
 	"github.com/ollama/ollama":               "llm/ollama",
 	"github.com/docker/docker":               "sandbox/internal/docker",
 	"github.com/modelcontextprotocol/go-sdk": "internal/tools/mcp internal/cli/mcpserver",
+	"github.com/coder/acp-go-sdk":            "internal/cli/acp",
 	"github.com/spf13/cobra":                 "internal/cli",
 }
 

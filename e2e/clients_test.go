@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"sandpiper/internal/testkit/llmtest"
 )
 
 // client runs a script of testdata, which drives the program through a library that others wrote.
@@ -29,4 +31,12 @@ func TestClientOfMCP(t *testing.T) {
 	u := newUser(t)
 	u.client("mcp_client.py")
 	u.run("history", "show").gives(0, "plt.plot", "Result: cancelled", "was undone")
+}
+
+func TestClientOfACP(t *testing.T) {
+	u := newUser(t, llmtest.Thinks("Let me see.", "Ready."),
+		python("import matplotlib.pyplot as plt\nplt.plot([1, 2])\nplt.show()\nopen('notes.txt', 'a').write('more\\n')"), llmtest.Says("Done."),
+		llmtest.Hangs("Half"), llmtest.Says("Still here."))
+	u.client("acp_client.py")
+	contains(t, u.heard(), "add a line", "and now?")
 }

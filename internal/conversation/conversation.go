@@ -76,6 +76,9 @@ func (c *Conversation) ID() string { return c.log.ID }
 // Model is the model that answered last, if any did.
 func (c *Conversation) Model() events.ModelChosen { return c.model }
 
+// Events returns the stored events that still count, in order.
+func (c *Conversation) Events() []events.Event { return slices.Clone(c.events) }
+
 // Turns returns the turns that still count.
 func (c *Conversation) Turns() []TurnMark { return c.turns }
 

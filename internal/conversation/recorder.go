@@ -2,7 +2,6 @@ package conversation
 
 import (
 	"fmt"
-	"slices"
 
 	"sandpiper/internal/conversation/events"
 	"sandpiper/sandbox/redact"
@@ -35,7 +34,7 @@ func (r *Recorder) Close() {
 }
 
 // ShowAll replaces the conversation on display.
-func (r *Recorder) ShowAll() { r.Show(events.Opened{ID: r.ID(), Events: slices.Clone(r.events)}) }
+func (r *Recorder) ShowAll() { r.Show(events.Opened{ID: r.ID(), Events: r.Events()}) }
 
 // Record stores an event, applies it and shows it.
 func (r *Recorder) Record(event events.Event) {

@@ -43,10 +43,28 @@ func (s *outside) connect() {
 			s.tell(events.Warning, "The MCP server %s was not started: %v", name, err)
 			continue
 		}
-		server := &outsideServer{name: name, done: make(chan struct{})}
-		s.servers, s.deadline = append(s.servers, server), time.Now().Add(outsideGrace)
-		s.spawn(func(ctx context.Context) { s.start(ctx, server, settings) })
+		s.launch(name, settings)
 	}
+}
+
+// admitGuests starts those of the editor's servers that may be used.
+func (s *outside) admitGuests(ctx context.Context) {
+	for _, name := range slices.Sorted(maps.Keys(s.Guests)) {
+		err := s.AdmitGuest(ctx, s.user, name, s.Guests[name])
+		if err == nil {
+			err = s.withAssistant(ctx, func(context.Context) error { s.launch(name, s.Guests[name]); return nil })
+		}
+		if err != nil && ctx.Err() == nil {
+			s.tell(events.Warning, "The editor's MCP server %s is not used: %v.", name, err)
+		}
+	}
+}
+
+// launch starts a server in the background. The caller holds the assistant.
+func (s *outside) launch(name string, settings config.MCPServer) {
+	server := &outsideServer{name: name, done: make(chan struct{})}
+	s.servers, s.deadline = append(s.servers, server), time.Now().Add(outsideGrace)
+	s.spawn(func(ctx context.Context) { s.start(ctx, server, settings) })
 }
 
 func (s *outside) start(ctx context.Context, server *outsideServer, settings config.MCPServer) {
@@ -66,9 +84,11 @@ func (s *outside) start(ctx context.Context, server *outsideServer, settings con
 		close(server.done)
 		return
 	}
-	client.MayRestart = func() error {
-		_, err := s.MCPServer(server.name)
-		return err
+	if _, configured := s.Config.MCP[server.name]; configured { // no call can change a guest's code
+		client.MayRestart = func() error {
+			_, err := s.MCPServer(server.name)
+			return err
+		}
 	}
 	server.client = client
 	close(server.done)

@@ -103,6 +103,14 @@ func (a *approvals) switchReads() string {
 	return a.mode.Approve
 }
 
+func (a *approvals) setApprove(approve string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.mode.Approve = approve
+	a.rules.SetApprove(approve)
+	a.send()
+}
+
 // command is /rules.
 func (a *approvals) command(ctx context.Context, args string) error {
 	verb, which, _ := strings.Cut(args, " ")

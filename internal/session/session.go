@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"sandpiper/internal/agent/window"
+	"sandpiper/internal/config"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/session/assistant"
@@ -29,6 +30,8 @@ type Options struct {
 	setup.Setup
 	// Conversation is the one to go on with, or nil for a new one.
 	Conversation *conversation.Conversation
+	// Guests are the MCP servers that an editor passed. Each starts only if the user agrees.
+	Guests map[string]config.MCPServer
 	// Key goes to the model server that the settings name, and to no other.
 	Key string
 	// Interactive is set when someone is watching: the session then keeps looking for a server, and makes offers.
@@ -52,6 +55,8 @@ type Session struct {
 	conversations conversations
 	approvals     *approvals
 	reviews       *reviews
+	// offered is closed once the offers of an interactive start are over.
+	offered chan struct{}
 	// direct is set when another agent makes the calls, so that there is no use for a model or its MCP servers.
 	direct bool
 }
@@ -62,7 +67,7 @@ func New(options Options, user events.User) *Session {
 	c := &core{Options: options, user: hints, work: make(chan struct{}, 1)}
 	c.work <- struct{}{}
 	c.life, c.end = context.WithCancelCause(context.Background())
-	s := &Session{core: c, prefill: &prefill{core: c}, sandboxes: &sandboxes{core: c, box: &box{session: c}}}
+	s := &Session{core: c, offered: make(chan struct{}), prefill: &prefill{core: c}, sandboxes: &sandboxes{core: c, box: &box{session: c}}}
 	s.models = &modelChooser{core: c, prefill: s.prefill, tried: make(chan struct{}), think: options.Config.Think, profile: options.Config.Profile}
 	s.approvals = newApprovals(c)
 	s.outside = &outside{core: c, prefill: s.prefill}
@@ -133,7 +138,11 @@ func (s *Session) start() error {
 	s.sandboxes.box.warm()
 	s.spawn(s.warmCheckpoints)
 	if s.Interactive {
-		s.spawn(s.sandboxes.makeOffers)
+		s.spawn(func(ctx context.Context) {
+			defer close(s.offered)
+			s.sandboxes.makeOffers(ctx)
+			s.outside.admitGuests(ctx)
+		})
 	} else {
 		s.Review(s.life, s.user)
 	}

@@ -1,0 +1,163 @@
+// Package acp lets an editor run Sandpiper, over the Agent Client Protocol. It never uses the editor's files or
+// terminals, which lie outside the sandbox and the checkpoints.
+package acp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"sandpiper/internal/cli/stdio"
+	"sandpiper/internal/session"
+	"sandpiper/internal/tools"
+)
+
+// Options say how threads start.
+type Options struct {
+	// Open returns the settings of a session in the folder dir, which exists.
+	Open    func(dir string) (session.Options, error)
+	Version string
+}
+
+// agent routes the editor's messages. The library's own router lets a second prompt cancel the first, which loses work.
+type agent struct {
+	threads *threads
+	version string
+	// arriving holds back the next line until a prompt is under way, so that a cancel cannot overtake it.
+	arriving sync.WaitGroup
+}
+
+// Serve answers the editor until in or ctx ends, and then puts every sandbox away.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
+	life, end := context.WithCancel(ctx)
+	defer end()
+	a := &agent{version: options.Version, threads: &threads{life: life, settings: options.Open, byID: map[sdk.SessionId]*thread{}}}
+	stream := stdio.Open(ctx, in, out, a.admit)
+	// The first request may come before NewConnection returns.
+	a.threads.mu.Lock()
+	editor := sdk.NewConnection(a.handle, stream, stream)
+	editor.SetLogger(slog.New(slog.DiscardHandler))
+	a.threads.editor = editor
+	a.threads.mu.Unlock()
+	<-editor.Done()
+	end()
+	a.threads.wait()
+	return ctx.Err()
+}
+
+// admit deals with notifications itself, in the order of the lines.
+func (a *agent) admit(m stdio.Message) bool {
+	a.arriving.Wait()
+	switch {
+	case m.IsRequest():
+		if m.Method == sdk.AgentMethodSessionPrompt {
+			a.arriving.Add(1)
+		}
+		return true
+	case m.Method == sdk.AgentMethodSessionCancel:
+		var cancel sdk.CancelNotification
+		_ = json.Unmarshal(m.Params, &cancel) // a notification can get no error, and a bad one names no thread
+		if t, err := a.threads.find(cancel.SessionId); err == nil {
+			t.prompts.cancel()
+		}
+	}
+	return m.Method == "" || m.Method == "$/cancel_request"
+}
+
+func (a *agent) handle(ctx context.Context, method string, params json.RawMessage) (any, *sdk.RequestError) {
+	result, err := a.route(ctx, method, params)
+	var fault *sdk.RequestError
+	if err != nil && !errors.As(err, &fault) {
+		fault = refusal(internalError, "%v", err)
+	}
+	return result, fault
+}
+
+func (a *agent) route(ctx context.Context, method string, params json.RawMessage) (any, error) {
+	switch method {
+	case sdk.AgentMethodInitialize:
+		return with(ctx, params, a.initialize)
+	case sdk.AgentMethodSessionNew:
+		return with(ctx, params, a.threads.create)
+	case sdk.AgentMethodSessionLoad:
+		return with(ctx, params, a.threads.load)
+	case sdk.AgentMethodSessionResume:
+		return with(ctx, params, a.threads.resume)
+	case sdk.AgentMethodSessionList:
+		return with(ctx, params, list)
+	case sdk.AgentMethodSessionClose:
+		return with(ctx, params, a.threads.close)
+	case sdk.AgentMethodSessionSetMode:
+		return with(ctx, params, func(ctx context.Context, r sdk.SetSessionModeRequest) (any, error) {
+			t, err := a.threads.find(r.SessionId)
+			if err != nil {
+				return nil, err
+			}
+			return sdk.SetSessionModeResponse{}, t.setMode(ctx, r.ModeId)
+		})
+	case sdk.AgentMethodSessionPrompt:
+		arrived := sync.OnceFunc(a.arriving.Done)
+		defer arrived()
+		return with(ctx, params, func(ctx context.Context, r sdk.PromptRequest) (any, error) {
+			t, err := a.threads.find(r.SessionId)
+			if err != nil {
+				return nil, err
+			}
+			return t.prompt(ctx, r.Prompt, arrived)
+		})
+	}
+	return nil, refusal(unknownMethod, "Sandpiper has no method %q", method)
+}
+
+// with decodes and checks the parameters of a method.
+func with[R any, P interface {
+	*R
+	Validate() error
+}](ctx context.Context, params json.RawMessage, method func(context.Context, R) (any, error)) (any, error) {
+	var request R
+	if len(params) > 0 {
+		if err := json.Unmarshal(params, &request); err != nil {
+			return nil, refusal(invalidParams, "the parameters do not fit the method: %v", err)
+		}
+	}
+	if err := P(&request).Validate(); err != nil {
+		return nil, refusal(invalidParams, "%v", err)
+	}
+	return method(ctx, request)
+}
+
+func (a *agent) initialize(context.Context, sdk.InitializeRequest) (any, error) {
+	return sdk.InitializeResponse{
+		ProtocolVersion: sdk.ProtocolVersionNumber,
+		AgentInfo:       &sdk.Implementation{Name: "sandpiper", Title: new("Sandpiper"), Version: a.version},
+		AuthMethods:     []sdk.AuthMethod{},
+		AgentCapabilities: sdk.AgentCapabilities{
+			LoadSession:        true,
+			PromptCapabilities: sdk.PromptCapabilities{EmbeddedContext: true},
+			McpCapabilities:    sdk.McpCapabilities{Http: true},
+			SessionCapabilities: sdk.SessionCapabilities{
+				List: &sdk.SessionListCapabilities{}, Resume: &sdk.SessionResumeCapabilities{}, Close: &sdk.SessionCloseCapabilities{},
+			},
+		},
+	}, nil
+}
+
+// The codes of errors.
+const (
+	notFound       = -32002
+	invalidRequest = -32600
+	unknownMethod  = -32601
+	invalidParams  = -32602
+	internalError  = -32603
+)
+
+// refusal has the cause in its message, which is the part that editors show.
+func refusal(code int, format string, args ...any) *sdk.RequestError {
+	return &sdk.RequestError{Code: code, Message: tools.Clip(fmt.Sprintf(format, args...), 4<<10)}
+}

@@ -1,0 +1,112 @@
+package acp
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/text/textfile"
+	"sandpiper/internal/workspace"
+)
+
+// wholeFileBytes bounds the files that one entry sends whole.
+const wholeFileBytes = 1 << 20
+
+// side is one of the two texts of a diff.
+type side int
+
+const (
+	before side = iota
+	after
+)
+
+// hunk has, for each side, its lines and the index of the first.
+type hunk struct {
+	at    [2]int
+	lines [2][]string
+}
+
+// diff gives the editor what it wants, a file's text before and after, from hunks and the side that the file is on now.
+// If the file is on neither, each hunk is a diff of its own.
+func (c *content) diff(change workspace.Change, now side) (diffs blocks) {
+	add := func(texts [2]string) {
+		diff := sdk.ToolDiffContent(filepath.Join(c.files.Dir(), change.Path), texts[after], texts[before])
+		if change.Kind == workspace.Added {
+			diff.Diff.OldText = nil
+		}
+		diffs = append(diffs, diff)
+	}
+	hunks := parseHunks(change.Diff)
+	if texts, ok := c.whole(change, hunks, now); ok {
+		add(texts)
+	} else {
+		for _, h := range hunks {
+			add([2]string{strings.Join(h.lines[before], ""), strings.Join(h.lines[after], "")})
+		}
+	}
+	hidden := false
+	termtext.Marks(strings.ReplaceAll(change.Diff, "\r\n", "\n"), func(int, int, string) { hidden = true })
+	if hidden {
+		diffs = slices.Concat(diffs, facts("▲ "+change.Path+" has characters that an editor may not show; they are marked here"), code("diff", change.Diff))
+	}
+	return diffs
+}
+
+func (c *content) whole(change workspace.Change, hunks []hunk, now side) (texts [2]string, ok bool) {
+	if c.past || len(hunks) == 0 || change.Kind != workspace.Modified {
+		return texts, false
+	}
+	data, size, err := c.files.ReadFile(change.Path, c.room)
+	present, isText := textfile.Raw(data)
+	if err != nil || size > c.room || !isText {
+		return texts, false
+	}
+	c.room -= size
+	if !strings.Contains(change.Diff, "\r\n") { // hunks leave out line endings that do not change
+		present = strings.ReplaceAll(present, "\r\n", "\n")
+	}
+	lines, other, next := slices.Collect(strings.Lines(present)), []string{}, 0
+	for _, h := range hunks {
+		start, end := h.at[now], h.at[now]+len(h.lines[now])
+		if start < next || end > len(lines) || !slices.Equal(lines[start:end], h.lines[now]) {
+			return texts, false
+		}
+		other, next = append(append(other, lines[next:start]...), h.lines[1-now]...), end
+	}
+	texts[now], texts[1-now] = present, strings.Join(append(other, lines[next:]...), "")
+	return texts, true
+}
+
+// parseHunks reads what workspace.Diff writes.
+func parseHunks(diff string) (hunks []hunk) {
+	lines := slices.Collect(strings.Lines(diff))
+	for i, line := range lines {
+		if header := strings.Fields(line); line[0] == '@' && len(header) == 4 {
+			hunks = append(hunks, hunk{at: [2]int{firstIndex(header[1]), firstIndex(header[2])}})
+		}
+		if i+1 < len(lines) && lines[i+1][0] == '\\' {
+			line = line[:max(len(line)-1, 1)]
+		}
+		for s, marks := range [2]string{before: " -", after: " +"} {
+			if len(hunks) > 0 && strings.Contains(marks, line[:1]) {
+				h := &hunks[len(hunks)-1]
+				h.lines[s] = append(h.lines[s], line[1:])
+			}
+		}
+	}
+	return hunks
+}
+
+// firstIndex reads a span such as "-3,7". An empty one names the line before it.
+func firstIndex(span string) int {
+	start, count, _ := strings.Cut(span[1:], ",")
+	n, _ := strconv.Atoi(start)
+	if count == "0" {
+		return n
+	}
+	return n - 1
+}

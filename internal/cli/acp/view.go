@@ -1,0 +1,336 @@
+package acp
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/session"
+	"sandpiper/internal/text/english"
+	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/workspace"
+)
+
+// view turns events into the editor's updates. What happens between prompts waits for the next.
+type view struct {
+	files *workspace.Workspace
+
+	mu   sync.Mutex
+	out  *transcript
+	live *liveOutput
+	// calls has the state of every call, and listed says which of them the editor has an entry for.
+	calls  conversation.Calls
+	listed map[string]bool
+	jobs   map[string]entry
+
+	// known is set once the editor knows the session.
+	known, inPrompt, replaying bool
+	held                       []events.Event
+	mode                       sdk.SessionModeId
+	commands                   []session.Command
+	// ended and problem are how the latest turn of this prompt ended, and its last error.
+	ended   events.TurnEnded
+	problem string
+}
+
+func newView(files *workspace.Workspace, send func(sdk.SessionUpdate)) *view {
+	v := &view{files: files, out: &transcript{send: send}, listed: map[string]bool{}, jobs: map[string]entry{}}
+	v.live = &liveOutput{lock: &v.mu, send: send, tails: map[sdk.ToolCallId]*tail{}}
+	return v
+}
+
+func (v *view) Show(event events.Event) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if status, ok := event.(events.Status); ok && status.Part == events.ModePart {
+		if was := v.mode; was != modeID(status.Mode) {
+			if v.mode = modeID(status.Mode); v.known {
+				v.out.send(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: v.mode}})
+			}
+		}
+		return
+	}
+	if v.inPrompt {
+		v.show(event)
+	} else {
+		v.hold(event)
+	}
+}
+
+// hold keeps only what is still worth saying at the next prompt.
+func (v *view) hold(event events.Event) {
+	switch e := event.(type) {
+	case events.Opened:
+		for _, stored := range e.Events {
+			v.calls.Apply(stored, time.Time{})
+		}
+	case events.Status:
+		v.held = append(slices.DeleteFunc(v.held, func(earlier events.Event) bool {
+			status, ok := earlier.(events.Status)
+			return ok && status.Part == e.Part
+		}), e)
+	case events.Progress:
+		if e.Finished {
+			v.progress(e)
+		}
+	case events.CallOutput, events.Waiting, events.Measured:
+	default:
+		v.held = append(v.held, event)
+	}
+}
+
+func (v *view) begin() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.known, v.inPrompt = true, true
+	v.out.restart()
+	for _, event := range v.held {
+		v.show(event)
+	}
+	v.held, v.ended, v.problem = nil, events.TurnEnded{}, ""
+}
+
+func (v *view) end() (_ events.TurnEnded, problem string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.inPrompt = false
+	return v.ended, cmp.Or(v.problem, "the turn failed")
+}
+
+// replay tells a conversation from its start.
+func (v *view) replay(stored []events.Event) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.calls, v.listed, v.replaying = conversation.Calls{}, map[string]bool{}, true
+	for _, event := range stored {
+		v.show(event)
+	}
+	v.held = slices.DeleteFunc(v.held, func(held events.Event) bool {
+		notice, isNotice := held.(events.Notice)
+		if isNotice {
+			return slices.ContainsFunc(stored, func(e events.Event) bool { other, _ := e.(events.Notice); return other == notice })
+		}
+		return conversation.IsStored(held)
+	})
+	v.replaying = false
+}
+
+func (v *view) show(event events.Event) {
+	if call := v.calls.Apply(event, time.Time{}); call != nil {
+		v.showCall(call, event)
+	}
+	switch e := event.(type) {
+	case events.TurnStarted:
+		if v.replaying {
+			v.out.user(e.Text)
+		}
+	case events.Steered:
+		v.out.user(e.Text)
+	case events.Streamed:
+		v.out.stream(e.Thinking, e.Text)
+	case events.Waiting:
+		v.out.waiting(e.For)
+	case events.Replied:
+		v.out.replied(e)
+	case events.CallOutput:
+		v.live.add(sdk.ToolCallId(e.ID), e.Text)
+	case events.Undone:
+		v.undone(e)
+	case events.TurnEnded:
+		v.receipt(e)
+	case events.Notice:
+		if v.out.notice(e.Level, e.Text); e.Level == events.Error {
+			v.problem = e.Text
+		}
+	case events.Status:
+		v.status(e)
+	case events.Progress:
+		v.progress(e)
+	case events.Measured:
+		v.out.send(sdk.SessionUpdate{UsageUpdate: &sdk.SessionUsageUpdate{Used: int64(e.Tokens), Size: int64(e.Window)}})
+	case events.Document:
+		v.document(e)
+	case events.Opened:
+		v.out.notice(events.Info, "The conversation went back. The later messages above no longer count.")
+	case events.Draft:
+		v.out.notice(events.Info, "To edit and send again:\n"+e.Text)
+	}
+}
+
+// showCall sends the whole state of a call, so that it does not matter what the editor has seen of it.
+func (v *view) showCall(call *conversation.Call, event events.Event) {
+	e, content := cardEntry(call.Card), v.content()
+	content.past = v.replaying
+	_, isUndo := event.(events.Undone)
+	switch result := call.Result; {
+	case isUndo:
+		e.status, e.title = statusOf(result), e.title+afterTitle(call)
+	case result != nil:
+		v.live.stop(e.id)
+		e.status, e.title, e.content = statusOf(result), e.title+afterTitle(call), content.finished(call)
+		e.locations = content.locations(result.Changes)
+	case v.replaying:
+		return // its result follows
+	case call.Running != nil:
+		e.status, e.title, e.content = sdk.ToolCallStatusInProgress, e.title+afterTitle(call), content.card(call.Card)
+		v.live.start(e.id, e.content)
+	case event.Type() == events.CallDecided{}.Type():
+		return
+	default:
+		e.content = content.card(call.Card)
+	}
+	if v.listed[call.Card.ID] {
+		v.out.send(e.updated())
+	} else if !isUndo {
+		v.listed[call.Card.ID] = true
+		v.out.entry(e)
+	}
+}
+
+func statusOf(result *events.Result) sdk.ToolCallStatus {
+	if result != nil && result.Outcome == events.Succeeded {
+		return sdk.ToolCallStatusCompleted
+	}
+	return sdk.ToolCallStatusFailed
+}
+
+// afterTitle tells apart what the protocol's one word for failure does not.
+func afterTitle(call *conversation.Call) string {
+	var words []string
+	if call.OnCopy {
+		words = append(words, "on a copy")
+	}
+	if call.Result != nil && call.Result.Outcome != events.Succeeded {
+		words = append(words, termtext.Line(string(call.Result.Outcome)))
+	}
+	if call.Undone && call.Stands() {
+		words = append(words, "partly undone")
+	} else if call.Undone {
+		words = append(words, "undone")
+	}
+	if words == nil {
+		return ""
+	}
+	return " (" + strings.Join(words, ", ") + ")"
+}
+
+func (v *view) undone(e events.Undone) {
+	for _, path := range e.Skipped {
+		v.out.notice(events.Warning, "Skipped "+termtext.Line(path)+": it has changed since that call.")
+	}
+	if verb := map[bool]string{false: "Undone", true: "Redone"}[e.Redo]; len(e.Changes) > 0 {
+		v.out.notice(events.Info, verb+": "+english.Count(len(e.Changes), "path")+" restored.")
+	}
+}
+
+// receipt puts the verdict and every caution into the title, since editors fold the rest away.
+func (v *view) receipt(ended events.TurnEnded) {
+	v.ended = ended
+	lines := conversation.ReceiptLines(ended.Receipt)
+	if len(lines) == 0 {
+		return
+	}
+	var marked []string
+	for _, line := range lines {
+		if line.Mark != conversation.Plain {
+			marked = append(marked, line.Text)
+		}
+	}
+	status := sdk.ToolCallStatusCompleted
+	if ended.Check == events.CheckFailed || ended.Contradicted != "" {
+		status = sdk.ToolCallStatusFailed
+	}
+	v.out.entry(newEntry(cmp.Or(strings.Join(marked, " · "), lines[0].Text), status, receipt(ended.Receipt)))
+}
+
+// status leaves out a missing model, for which the prompt fails with the same words.
+func (v *view) status(e events.Status) {
+	switch {
+	case e.Part != events.SandboxPart:
+	case e.Problem != "":
+		v.out.notice(events.Error, e.Problem)
+	case e.Sandbox.Network || e.Sandbox.AllowedHosts > 0:
+		v.out.notice(events.Warning, "The sandbox: "+e.Text+".")
+	}
+}
+
+func (v *view) progress(e events.Progress) {
+	job, listed := v.jobs[e.Job]
+	switch {
+	case e.Finished && listed:
+		delete(v.jobs, e.Job)
+		v.live.stop(job.id)
+		job.status, job.title = sdk.ToolCallStatusCompleted, job.title+" has ended"
+		v.out.send(job.updated())
+	case !e.Finished:
+		if !listed {
+			job = newEntry(e.Job, sdk.ToolCallStatusInProgress, nil)
+			v.jobs[e.Job] = job
+			v.out.entry(job)
+			v.live.start(job.id, nil)
+		}
+		if e.Total > 0 {
+			v.live.add(job.id, "\r"+e.Line+": "+workspace.Size(e.Done)+" of "+workspace.Size(e.Total))
+		} else {
+			v.live.add(job.id, e.Line+"\n")
+		}
+	}
+}
+
+// document needs an entry for its diffs. Without any it is a message, which no editor folds away.
+func (v *view) document(e events.Document) {
+	content := v.content().sections(e.Body, after)
+	if slices.ContainsFunc(content, func(c sdk.ToolCallContent) bool { return c.Diff != nil }) {
+		v.out.entry(newEntry(e.Title, sdk.ToolCallStatusCompleted, content))
+		return
+	}
+	v.out.paragraph("**" + words(e.Title) + "**")
+	for _, c := range content {
+		v.out.paragraph(c.Content.Content.Text.Text)
+	}
+}
+
+func (v *view) content() *content { return &content{files: v.files, room: wholeFileBytes} }
+
+func (v *view) add(e entry) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.out.entry(e)
+}
+
+func (v *view) update(e entry) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.live.stop(e.id)
+	v.out.send(e.updated())
+}
+
+func (v *view) currentMode() sdk.SessionModeId {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.mode
+}
+
+func (v *view) listCommands(commands []session.Command, evenIfSame bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !evenIfSame && slices.Equal(commands, v.commands) {
+		return
+	}
+	v.known, v.commands = true, commands
+	var available []sdk.AvailableCommand
+	for _, c := range commands {
+		command := sdk.AvailableCommand{Name: c.Name, Description: termtext.Line(c.Description)}
+		if c.Args != "" {
+			command.Input = &sdk.AvailableCommandInput{Unstructured: &sdk.UnstructuredCommandInput{Hint: c.Args}}
+		}
+		available = append(available, command)
+	}
+	v.out.send(sdk.SessionUpdate{AvailableCommandsUpdate: &sdk.SessionAvailableCommandsUpdate{AvailableCommands: available}})
+}
