@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
-
 	"sandpiper/internal/agent/commit/plumbing"
 	"sandpiper/internal/workspace"
 )
@@ -129,7 +127,7 @@ func merge(base, ours, theirs string) (merged string, ok bool) {
 	lines := slices.Collect(strings.Lines(base))
 	for _, side := range []string{ours, theirs} {
 		changed := slices.Collect(strings.Lines(side))
-		for _, d := range lcs.DiffLines(lines, changed) {
+		for _, d := range workspace.LineEdits(lines, changed) {
 			hunks = append(hunks, hunk{d.Start, d.End, strings.Join(changed[d.ReplStart:d.ReplEnd], "")})
 		}
 	}
