@@ -17,6 +17,7 @@ import (
 type box struct {
 	session *core
 	// trialDir, when set, is the throwaway copy that stands in for the workspace.
+	// Where it is the workspace itself, that is read-only like every other mount.
 	trialDir string
 	cache    setup.BuildCache
 
@@ -58,6 +59,9 @@ func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
 			return nil, err
 		}
 		config.Trial, config.KeepState = b.trialDir, false
+		if b.trialDir == config.Workspace {
+			config.Protected = append(config.Protected, ".")
+		}
 		return b.cache.Open(ctx, config)
 	}
 	s.user.Show(events.Status{Part: events.SandboxPart, Text: "starting the sandbox"})

@@ -38,7 +38,7 @@ func (s *Session) builtIn() []command {
 		{Command{"review", "[all]", "go through the turn's change: take hunks back, or comment on them"}, unlocked, s.reviews.review},
 		{Command{"prove", "[all]", "find out on copies how far the tests bear the turn's change out"}, s.sandboxes.image.whenReady, s.reviews.prove},
 		{Command{"attempts", "N [REQUEST]", "work on a copy, unasked, up to N times, until the check passes"}, unlocked, s.attempts},
-		{Command{"plan", "[REQUEST]", "let only reading tools run, until you accept a plan"}, unlocked, s.plan},
+		{Command{"plan", "[REQUEST]", "let the model only look, until you accept a plan"}, unlocked, s.plan},
 		{Command{"rules", "[revoke RULE]", "list what runs unasked, and revoke it"}, unlocked, s.approvals.command},
 		{Command{"new", "", "start a new conversation"}, s.withAssistant, s.conversations.newConversation},
 		{Command{"resume", "[ID]", "go on with a stored conversation"}, s.withAssistant, s.conversations.resume},
@@ -168,8 +168,9 @@ func (s *Session) setPlan(on bool) {
 	switch {
 	case on == s.assistant.Policy.Plan:
 	case on:
-		s.tell(events.Info, "Plan mode: only reading tools run until you accept a plan. /plan leaves it.")
+		s.tell(events.Info, "Plan mode: the workspace is read-only until you accept a plan. /plan leaves it.")
 	default:
+		s.sandboxes.planBox.close()
 		s.tell(events.Info, "Plan mode is off.")
 		s.assistant.Recorder.Note("Plan mode is over; every tool may be used again.")
 	}

@@ -12,8 +12,10 @@ import (
 type sandboxes struct {
 	*core
 	box, copyBox *box
-	outside      *outside
-	image        *image
+	// planBox opens on the first shell command of plan mode.
+	planBox *box
+	outside *outside
+	image   *image
 	// trusting is closed by the questions about trust at the start.
 	trusting gate
 }
@@ -47,6 +49,7 @@ func (s *sandboxes) reopen() {
 // restart is reopen for the sandbox alone, which may come in the middle of a turn.
 func (s *sandboxes) restart() {
 	s.endCopy()
+	s.planBox.close()
 	s.assistant.Check.Reset()
 	s.box.close()
 	s.box.warm()

@@ -108,6 +108,7 @@ func (s *Session) start() error {
 		return err
 	}
 	s.skills.Store(s.Skills())
+	s.sandboxes.planBox = &box{session: s.core, trialDir: s.Workspace.Dir()}
 	s.assistant = assistant.New(s.user, assistant.Options{
 		Tools: &tools.Set{
 			Site:   tools.Site{Workspace: s.Workspace, Sandbox: s.sandboxes.box, Checkpoints: checkpoints},
@@ -116,6 +117,7 @@ func (s *Session) start() error {
 		},
 		Approve: s.Config.Approve, Check: s.Config.Check, MaxSteps: s.Config.MaxSteps, CopySandbox: s.sandboxes.onCopy, EndCopySandbox: s.sandboxes.endCopy,
 		Rules: s.approvals.rules, Steering: &s.steering, Stopper: &s.stopper,
+		ReadOnlySandbox: s.sandboxes.planBox,
 	})
 	s.sandboxes.image.equip()
 	if s.Interactive {
@@ -153,6 +155,7 @@ func (s *Session) start() error {
 func (s *Session) close() {
 	var closing sync.WaitGroup
 	closing.Go(s.sandboxes.box.close)
+	closing.Go(s.sandboxes.planBox.close)
 	closing.Go(s.outside.close)
 	s.sandboxes.endCopy()
 	s.assistant.Close()

@@ -27,6 +27,8 @@ type Card struct {
 	Place     Place           `json:"place,omitempty"`
 	// Job marks a command that goes on after its call. What allows an ordinary call does not allow a job.
 	Job bool `json:"job,omitempty"`
+	// ReadOnly marks a command that runs with the workspace mounted read-only.
+	ReadOnly bool `json:"read_only,omitempty"`
 	// Summary is one line for a list of calls: a path, a pattern, the first line of code.
 	Summary string `json:"summary,omitempty"`
 	// Source is the text that the user edits: the code, the file's content, the new text, or the arguments as JSON.

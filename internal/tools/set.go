@@ -20,6 +20,8 @@ type Set struct {
 	Outside  []Tool
 	// Offered names the built-in tools that Specs lists and errors advise; nil means all. The others can still be called.
 	Offered []string
+	// ReadOnly, when it is set and returns one, is the sandbox for shell commands: one that can write nothing of the host.
+	ReadOnly func() Sandbox
 	// Screen is "advise", "block" or "off".
 	Screen string
 	// Timeout is the deadline of a call that asks for none.
@@ -80,7 +82,11 @@ func (s *Set) Prepare(ctx context.Context, id, name string, raw json.RawMessage)
 }
 
 func (s *Set) prepare(ctx context.Context, id string, t Tool, raw json.RawMessage) (*Call, error) {
-	call, err := t.Prepare(ctx, s, raw)
+	prepare := t.Prepare
+	if shell, _ := t.(*builtIn); shell == bash && s.ReadOnly != nil && s.ReadOnly() != nil {
+		prepare = prepareReadOnly
+	}
+	call, err := prepare(ctx, s, raw)
 	if err != nil {
 		return nil, err
 	}

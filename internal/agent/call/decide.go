@@ -203,7 +203,7 @@ func didNotRun(id string, err error) events.CallFinished {
 func (r *Runner) askUser(ctx context.Context, p *pending) (finished events.CallFinished, done bool, err error) {
 	p.offer.Card = p.Card
 	// A trial would start without the kept variables, and so show something else than the call does.
-	p.offer.CanTry = p.Card.Place == tools.InSandbox && p.tried == nil && p.without == nil && (!r.Tools.KeepState || p.Card.Tool != "python")
+	p.offer.CanTry = p.Card.Place == tools.InSandbox && !p.Card.ReadOnly && p.tried == nil && p.without == nil && (!r.Tools.KeepState || p.Card.Tool != "python")
 	var grant func(bool) ([]string, error)
 	var later map[int]tools.Card
 	if p.offer.Rule, p.offer.Later = "", nil; p.tried == nil {

@@ -73,6 +73,8 @@ func Propose(ctx context.Context, runner *call.Runner, request Request) (*conver
 		Amend: func(finished *events.CallFinished) {
 			if finished.Told = ""; finished.Outcome == events.Succeeded {
 				finished.Told = "The user made a git commit. " + finished.Output
+			} else if finished.Outcome == events.Denied && len(finished.Notes) > 0 {
+				finished.Told = "The user did not commit your changes, and says: " + finished.Notes[0]
 			}
 		},
 	})

@@ -14,7 +14,7 @@ import (
 type Policy struct {
 	// Approve is the mode at the start.
 	Approve string
-	// Plan lets only reading tools run.
+	// Plan lets only reading tools run, and commands on a read-only workspace.
 	Plan bool
 	// Rules, when set, are the user's rules, and the mode that they have switched to.
 	Rules *Rules
@@ -25,9 +25,9 @@ func (p *Policy) Decide(call *tools.Call) (decided events.CallDecided, ok bool) 
 	card := call.Card
 	decided = events.CallDecided{ID: card.ID, Decision: string(events.Allow)}
 	switch {
-	case p.Plan && card.Place != tools.HostReads:
+	case p.Plan && card.Place != tools.HostReads && !card.ReadOnly:
 		decided.Decision, decided.By = "deny", "plan mode"
-		decided.Reason = "only read_file, search and skills run until the user accepts your plan; answer with the plan"
+		decided.Reason = "only read_file, search, skills and read-only bash run until the user accepts your plan; answer with the plan"
 	case call.Refusal != "":
 		decided.Decision, decided.By, decided.Reason = "deny", "screening", call.Refusal
 	case p.Approves() == "all", p.Approves() == "reads" && card.Place == tools.HostReads:

@@ -50,7 +50,7 @@ func (p *Prompt) Compose(text string, attached []Attachment, plan bool) (started
 		}
 	}
 	if plan {
-		content += "\n\n[Plan mode: change nothing yet. Look with read_file and search, then answer with a short numbered plan.]"
+		content += "\n\n[Plan mode: change nothing yet. Look with read_file, search and bash (read-only), then answer with a short numbered plan.]"
 	}
 	if content != text {
 		started.Content = content

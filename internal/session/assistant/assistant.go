@@ -35,6 +35,8 @@ type Options struct {
 	EndCopySandbox func()
 	// Rules, when set, are the user's; without them a card offers none.
 	Rules *policy.Rules
+	// ReadOnlySandbox, when set, runs the model's shell commands in plan mode.
+	ReadOnlySandbox tools.Sandbox
 	// Steering and Stopper, when set, are the user's way into a running turn.
 	Steering *agent.Steering
 	Stopper  *call.Stopper
@@ -58,6 +60,13 @@ func New(user events.User, options Options) *Assistant {
 	set := options.Tools
 	recorder := &conversation.Recorder{User: user, Redactor: set.Redactor}
 	a := &Assistant{Tools: set, Policy: policy.Policy{Approve: options.Approve, Rules: options.Rules}, Undoer: undo.Undoer{Recorder: recorder, Checkpoints: set.Checkpoints}}
+	set.ReadOnly = func() tools.Sandbox {
+		// What the user types after a ! is not the model's, and may write.
+		if a.Policy.Plan && recorder.View.InTurn {
+			return options.ReadOnlySandbox
+		}
+		return nil
+	}
 	a.Window = window.Window{Model: &a.Model, Recorder: recorder, Prompt: &window.Prompt{Model: &a.Model, Set: set, Recorder: recorder}}
 	a.Check = check.Check{Setting: options.Check, Tools: set, Undoer: a.Undoer}
 	a.Window.Prompt.Surroundings.Check = a.Check.Command

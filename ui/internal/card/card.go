@@ -51,7 +51,8 @@ type Edited struct {
 var verdicts = keys.Table[*card]{
 	{Keys: "y", Hint: "apply", When: (*card).tried, Do: decide(events.Allow)},
 	{Keys: "n", Hint: "discard", When: (*card).tried, Do: keys.Run((*card).askReason)},
-	{Keys: "y", Hint: "run", Help: "run it; after a try, apply its changes", When: (*card).untried, Do: decide(events.Allow)},
+	{Keys: "y", Hint: "commit", When: (*card).commits, Do: decide(events.Allow)},
+	{Keys: "y", Hint: "run", Help: "run it; after a try, apply its changes", When: func(c *card) bool { return c.untried() && !c.commits() }, Do: decide(events.Allow)},
 	{Keys: "n", Hint: "deny", Help: "deny it, with a reason or just enter; after a try, discard its changes", When: (*card).untried, Do: keys.Run((*card).askReason)},
 	{Keys: "e", Hint: "edit", Help: "edit it in place; ctrl+s saves", When: (*card).untried, Do: keys.Run((*card).edit)},
 	{Keys: "E", Help: "edit it in $EDITOR", When: (*card).untried, Do: (*card).editOutside},
@@ -97,7 +98,7 @@ func decide(verdict events.Verdict) func(*card, string) tea.Msg {
 
 func newCard(p *draw.Painter, o inbox.Offered) *card {
 	c := &card{base: base{painter: p, reply: o.Reply}, Offered: o}
-	if c.Card.Commit != nil {
+	if c.commits() {
 		c.wanted = widest(c.Card.Commit.Message)
 		for _, change := range c.Card.Commit.Changes {
 			c.wanted = max(c.wanted, widestChange(change.Diff))
@@ -160,6 +161,7 @@ func (c *card) body(diffs int, source *draw.Listing) []scroll.Block {
 func (c *card) tried() bool   { return c.Trial != nil }
 func (c *card) untried() bool { return c.Trial == nil }
 func (c *card) hasRule() bool { return c.Rule != "" && c.untried() }
+func (c *card) commits() bool { return c.Card.Commit != nil }
 func (c *card) editing() bool { return c.editor != nil }
 func (c *card) typing() bool  { return c.reason != nil || c.editor != nil }
 

@@ -1,0 +1,30 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+)
+
+var hitReadOnly = lazyPattern(`(?i)read-only file system|EROFS`)
+
+// prepareReadOnly returns a shell call that runs in the read-only sandbox, wherever else it is asked to. A job is not such a call.
+func prepareReadOnly(ctx context.Context, s *Set, raw json.RawMessage) (*Call, error) {
+	confined, box := *s, s.ReadOnly()
+	confined.Sandbox = box
+	call, err := bash.Prepare(ctx, &confined, raw)
+	if err != nil || call.Card.Tool != bash.name || call.Card.Job {
+		return call, err
+	}
+	call.Card.ReadOnly = true
+	call.Card.Notes = append(call.Card.Notes, "plan mode: the workspace is mounted read-only")
+	run := call.run
+	call.run = func(ctx context.Context, env Env) Output {
+		env.Sandbox = box
+		out := run(ctx, env)
+		if out.Failed && hitReadOnly().MatchString(out.Shown) {
+			out.Advice = "The workspace is read-only until the user accepts your plan. Only look, then answer with the plan."
+		}
+		return out
+	}
+	return call, nil
+}
