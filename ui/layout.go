@@ -108,6 +108,7 @@ func (l *layout) foot() []string {
 	var banners []string
 	if l.pager == nil {
 		banners = l.status.Banners(l.width, room-len(field), l.turn.Queue, l.turn.Steered)
+		banners = append(l.calls.Jobs.View(l.width, min(room-len(field)-len(banners), l.height/8)), banners...)
 	}
 	return append(append(banners, field...), bar...)
 }

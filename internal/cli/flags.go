@@ -18,6 +18,7 @@ import (
 	"sandpiper/internal/config/watch"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/session"
+	"sandpiper/internal/session/publish"
 	"sandpiper/internal/session/setup"
 	"sandpiper/internal/workspace"
 )
@@ -36,6 +37,7 @@ type flags struct {
 	overlays map[string]func(*config.Config)
 
 	resume      string
+	publish     []string
 	continues   bool
 	exact       bool
 	temperature float64
@@ -74,6 +76,7 @@ func (f *flags) addAgent(command *cobra.Command) {
 	bind(f, set.IntVar, "max-steps", func(c *config.Config) *int { return &c.MaxSteps }, "ask before a turn takes more than `N` steps")
 	bind(f, set.StringVar, "think", func(c *config.Config) *string { return &c.Think }, "thinking `LEVEL`: off, on, low, medium or high (default: the model's own)")
 	set.IntVar(&f.attempts, "attempts", 0, "work on a copy, unasked, up to `N` times, until the check passes")
+	set.StringSliceVar(&f.publish, "publish", nil, "carry the sandbox's `PORT` to this machine's loopback, or HOST:PORT to another port there; repeatable")
 	set.BoolVar(&f.continues, "continue", false, "go on with this workspace's latest conversation")
 	set.StringVar(&f.resume, "resume", "", "go on with the conversation `ID`")
 	set.Float64Var(&f.temperature, "temperature", 0, "sample at temperature `T` (default: the profile's, else the server's)")
@@ -197,6 +200,13 @@ func (f *flags) sessionOptions(command *cobra.Command) (options session.Options,
 	}
 	if _, err := options.Sandbox(nil); err != nil {
 		return options, err
+	}
+	for _, text := range f.publish {
+		mapping, err := publish.Parse(text)
+		if err != nil {
+			return options, err
+		}
+		options.Publish = append(options.Publish, mapping)
 	}
 	options.Key, options.Exact = os.Getenv(keyVariable), f.exact
 	if options.Attempts = f.attempts; command.Flags().Changed("attempts") {

@@ -62,6 +62,7 @@ func readPrompt(args []string) (string, error) {
 }
 
 func runTurn(ctx context.Context, options session.Options, prompt string, user *runUser) error {
+	options.OneTurn = true
 	s := session.New(options, user)
 	life, end := context.WithCancel(context.Background())
 	ended := make(chan error, 1)

@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -23,6 +24,17 @@ type Call struct {
 	Undone   bool
 	// Skipped are the paths that the latest undo or redo left alone.
 	Skipped []string
+	// Job is set if the call's command went on as one.
+	Job *Job
+}
+
+// Job is the state of a job.
+type Job struct {
+	Number int
+	// Checkpoint is the latest that was taken for it.
+	Checkpoint string
+	// Result is nil until it has ended.
+	Result *events.Result
 }
 
 // Undoable reports whether the call has changes in the workspace that can be taken back.
@@ -50,7 +62,16 @@ func (cs *Calls) Apply(event events.Event, at time.Time) (c *Call) {
 	switch event := event.(type) {
 	case events.CallProposed:
 		c = cs.call(event.ID)
-		c.Card = event.Card
+		if c.Card = event.Card; event.During != "" {
+			cs.placeBeforeOpen()
+		}
+	case events.JobRunning:
+		c = cs.call(event.ID)
+		c.Job = &Job{event.Number, event.Checkpoint, cmp.Or(c.Job, &Job{}).Result}
+	case events.JobEnded:
+		if c = cs.call(event.ID); c.Job != nil {
+			c.Job = &Job{c.Job.Number, c.Job.Checkpoint, &event.Result}
+		}
 	case events.CallDecided:
 		c = cs.call(event.ID)
 		c.Decision, c.Running = event, nil
@@ -69,6 +90,13 @@ func (cs *Calls) Apply(event events.Event, at time.Time) (c *Call) {
 		}
 	}
 	return c
+}
+
+// placeBeforeOpen moves the last call, a job's changes, before the calls that wait to run. Undo goes by this order.
+func (cs *Calls) placeBeforeOpen() {
+	for i := len(cs.All) - 1; i > 0 && cs.All[i-1].Result == nil; i-- {
+		cs.All[i-1], cs.All[i] = cs.All[i], cs.All[i-1]
+	}
 }
 
 func (cs *Calls) call(id string) *Call {

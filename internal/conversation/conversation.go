@@ -152,7 +152,8 @@ var storedTypes = []storedType{
 	stored[events.Began](), stored[events.TurnStarted](), stored[events.Replied](), stored[events.CallProposed](),
 	stored[events.CallDecided](), stored[events.CallStarted](), stored[events.CallFinished](), stored[events.Undone](),
 	stored[events.Told](), stored[events.Restarted](), stored[events.Compacted](), stored[events.Rewound](),
-	stored[events.ModelChosen](), stored[events.Notice](), stored[events.TurnEnded](), stored[events.Steered](),
+	stored[events.ModelChosen](), stored[events.Notice](), stored[events.TurnEnded](),
+	stored[events.JobRunning](), stored[events.JobEnded](), stored[events.Steered](),
 }
 
 func stored[E events.Event]() storedType {

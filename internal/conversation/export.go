@@ -106,6 +106,8 @@ func (x exporter) retell(event events.Event, at string) string {
 		return x.words(fmt.Sprintf("Decision: %s, by %s, %s. %s", e.Decision, e.By, at, remark))
 	case events.CallFinished:
 		return x.result(e.Result)
+	case events.JobEnded:
+		return fmt.Sprintf("### The job of call %s ended, %s\n\n%s", x.words(e.ID), at, x.result(e.Result))
 	case events.Undone:
 		if e.Redo {
 			return x.quote(fmt.Sprintf("Call %s was redone, %s.", e.ID, at))

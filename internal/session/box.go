@@ -2,9 +2,12 @@ package session
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/session/setup"
@@ -20,6 +23,8 @@ type box struct {
 	// Where it is the workspace itself, that is read-only like every other mount.
 	trialDir string
 	cache    setup.BuildCache
+
+	keepState atomic.Bool
 
 	mu      sync.Mutex
 	opening *opening
@@ -54,11 +59,11 @@ func (b *box) warm() *opening {
 func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
 	s := b.session
 	config, err := s.Sandbox(s.skills.Load())
-	if b.trialDir != "" {
+	if config.KeepState = b.keepState.Load(); b.trialDir != "" {
 		if err != nil {
 			return nil, err
 		}
-		config.Trial, config.KeepState = b.trialDir, false
+		config.Trial = b.trialDir
 		if b.trialDir == config.Workspace {
 			config.Protected = append(config.Protected, ".")
 		}
@@ -149,6 +154,37 @@ func (b *box) Run(ctx context.Context, call sandbox.Call) (sandbox.Result, error
 	result, err := opened.Run(ctx, call)
 	result.Notes = append(result.Notes, b.cache.Trim()...)
 	return result, err
+}
+
+func (b *box) RunJob(ctx context.Context, call sandbox.Call, state func(sandbox.JobState)) (sandbox.Result, error) {
+	opened, err := b.get(ctx)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	return opened.RunJob(ctx, call, state)
+}
+
+// Dial opens no sandbox, since nothing would listen in it.
+func (b *box) Dial(ctx context.Context, port int) (io.ReadWriteCloser, error) {
+	opened, err := b.wait(ctx)
+	if err == nil {
+		return opened.Dial(ctx, port)
+	}
+	return nil, fmt.Errorf("port %d of the sandbox, which is not running", port)
+}
+
+func (b *box) setKeepState(ctx context.Context, keep bool) error {
+	opened, err := b.get(ctx)
+	if err == nil {
+		err = opened.SetKeepState(keep)
+	}
+	if err != nil {
+		return err
+	}
+	b.keepState.Store(keep)
+	config := b.session.Config
+	b.session.user.Show(sandboxReady(sandbox.Config{AllowHosts: config.AllowHosts, Fresh: config.Fresh, KeepState: keep}, opened.Info()))
+	return nil
 }
 
 func (b *box) Screen(ctx context.Context, call sandbox.Call) ([]sandbox.Finding, error) {

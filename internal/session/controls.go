@@ -14,4 +14,6 @@ func (s *Session) StopCall() bool { return s.stopper.Stop() }
 func (s *Session) SwitchReads() (approve string) { return s.approvals.switchReads() }
 
 // RunsAtOnce reports whether a command may be submitted while another line is being worked on.
-func (s *Session) RunsAtOnce(name string) bool { return name == "rules" }
+func (s *Session) RunsAtOnce(name string) bool {
+	return name == "rules" || name == "jobs" || name == "publish"
+}

@@ -11,6 +11,7 @@ import (
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/conversation/history"
 	"sandpiper/internal/session/setup"
+	"sandpiper/internal/text/english"
 )
 
 // conversations carries out the commands that go back in a conversation, or to another.
@@ -97,7 +98,12 @@ func (s conversations) resume(ctx context.Context, id string) error {
 }
 
 func (s conversations) open(ctx context.Context, c *conversation.Conversation) error {
-	if s.Config.KeepState {
+	// Assistant.Open would end them too, but say so only in the conversation that is left.
+	running := s.assistant.Jobs.Running()
+	if s.assistant.Jobs.End(ctx, "as its conversation was left"); len(running) > 0 {
+		defer s.tell(events.Info, "Stopped %s of the conversation that you left.", english.Count(len(running), "job"))
+	}
+	if s.assistant.Tools.KeepState {
 		s.sandboxes.box.close()
 		s.sandboxes.box.warm()
 	}

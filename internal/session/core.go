@@ -55,6 +55,7 @@ func (s *core) withAssistant(ctx context.Context, job func(context.Context) erro
 		defer func() { <-s.work }()
 		// A select takes either of two ready cases, and a job that was stopped must not start.
 		if ctx.Err() == nil && s.life.Err() == nil {
+			s.assistant.Jobs.Settle(ctx)
 			return job(ctx)
 		}
 	case <-ctx.Done():

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/text/english"
 )
 
 // image offers the workspace's own image, and brings a new one into use.
@@ -118,8 +119,11 @@ func (m *image) canBuild(ctx context.Context) error {
 
 // losses warns of what a new image would cost.
 func (m *image) losses() (warnings []events.Section) {
-	if m.Config.KeepState {
+	if m.sandboxes.box.keepState.Load() {
 		warnings = append(warnings, events.Section{Text: "The sandbox restarts, so Python variables are lost."})
+	}
+	if running := m.assistant.Jobs.Running(); len(running) > 0 {
+		warnings = append(warnings, events.Section{Text: "The sandbox restarts, which stops " + english.Count(len(running), "job") + "."})
 	}
 	return warnings
 }

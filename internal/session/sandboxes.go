@@ -51,9 +51,10 @@ func (s *sandboxes) restart() {
 	s.endCopy()
 	s.planBox.close()
 	s.assistant.Check.Reset()
+	s.assistant.Jobs.Halt("as the sandbox was restarted")
 	s.box.close()
 	s.box.warm()
-	if s.Config.KeepState {
+	if s.assistant.Tools.KeepState {
 		s.image.tellModel("The sandbox was restarted, so Python variables from earlier calls are gone.")
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/session/assistant"
+	"sandpiper/internal/session/publish"
 	"sandpiper/internal/session/setup"
 	"sandpiper/internal/tools"
 	"sandpiper/sandbox/redact"
@@ -36,6 +37,10 @@ type Options struct {
 	Key string
 	// Interactive is set when someone is watching: the session then keeps looking for a server, and makes offers.
 	Interactive bool
+	// OneTurn is set when the run ends with its first turn.
+	OneTurn bool
+	// Publish lists the ports to publish from the start.
+	Publish []publish.Mapping
 	// Exact serves measurement: see tools.Set.
 	Exact bool
 	// Attempts, when set, has each message worked on in a copy, up to so many times.
@@ -55,6 +60,8 @@ type Session struct {
 	conversations conversations
 	approvals     *approvals
 	reviews       *reviews
+	jobs          *jobs
+	ports         *ports
 	// offered is closed once the offers of an interactive start are over.
 	offered chan struct{}
 	// direct is set when another agent makes the calls, so that there is no use for a model or its MCP servers.
@@ -74,6 +81,9 @@ func New(options Options, user events.User) *Session {
 	s.sandboxes.outside, s.sandboxes.image = s.outside, &image{core: c, sandboxes: s.sandboxes}
 	s.installer = &installer{image: s.sandboxes.image, hints: hints, offered: map[string]bool{}}
 	s.reviews = &reviews{core: c, prompt: s.Prompt}
+	s.sandboxes.box.keepState.Store(options.Config.KeepState)
+	s.ports = newPorts(c, s.sandboxes.box)
+	s.jobs = &jobs{core: c, box: s.sandboxes.box, ports: s.ports, stirred: make(chan struct{}, 1)}
 	s.conversations = conversations{c, s.models, s.sandboxes}
 	return s
 }
@@ -117,8 +127,9 @@ func (s *Session) start() error {
 		},
 		Approve: s.Config.Approve, Check: s.Config.Check, MaxSteps: s.Config.MaxSteps, CopySandbox: s.sandboxes.onCopy, EndCopySandbox: s.sandboxes.endCopy,
 		Rules: s.approvals.rules, Steering: &s.steering, Stopper: &s.stopper,
-		ReadOnlySandbox: s.sandboxes.planBox,
+		ReadOnlySandbox: s.sandboxes.planBox, Jobs: s.jobs.options(s.direct),
 	})
+	s.jobs.list.Store(s.assistant.Jobs)
 	s.sandboxes.image.equip()
 	if s.Interactive {
 		s.assistant.Supplier, s.assistant.Window.Prompt.Surroundings.Installs = s.installer, true
@@ -131,6 +142,12 @@ func (s *Session) start() error {
 	s.showSkipped()
 	s.project().showRepository()
 	if !s.direct {
+		for _, mapping := range s.Publish {
+			if err := s.ports.open(mapping); err != nil {
+				s.close()
+				return err
+			}
+		}
 		if err := s.models.find(); err != nil {
 			s.close()
 			return err
@@ -139,6 +156,7 @@ func (s *Session) start() error {
 	}
 	s.sandboxes.box.warm()
 	s.spawn(s.warmCheckpoints)
+	s.spawn(s.jobs.follow)
 	if s.Interactive {
 		s.spawn(func(ctx context.Context) {
 			defer close(s.offered)
@@ -153,7 +171,9 @@ func (s *Session) start() error {
 }
 
 func (s *Session) close() {
+	s.assistant.EndJobs()
 	var closing sync.WaitGroup
+	closing.Go(s.ports.close)
 	closing.Go(s.sandboxes.box.close)
 	closing.Go(s.sandboxes.planBox.close)
 	closing.Go(s.outside.close)

@@ -9,11 +9,16 @@ import (
 	"sandpiper/sandbox"
 )
 
+var commandParam = param{name: "command", aliases: []string{"cmd", "commands", "script", "code", "input"}}
+
 var bash = &builtIn{
 	name:        "bash",
 	description: "Run a shell command: pytest, git diff, mv, rm.",
 	place:       InSandbox, source: "command", prepare: prepareBash,
-	params:  []param{{name: "command", aliases: []string{"cmd", "commands", "script", "code", "input"}}, timeoutParam},
+	params: []param{commandParam, timeoutParam, {
+		name: "background", description: "only for a server or watcher", boolean: true, optional: true,
+		aliases: []string{"runinbackground", "isbackground", "detach", "detached"},
+	}},
 	aliases: []string{"sh", "shell", "terminal", "runcommand", "runshell", "runbash", "runshellcommand", "executecommand", "executebash"},
 }
 
@@ -23,7 +28,11 @@ func prepareBash(ctx context.Context, s *Set, args arguments) (*Call, error) {
 	if command := args.text("command"); strings.HasPrefix(command, "#") || strings.Contains(command, "<<") {
 		repairs = mendBreaks(s, args, "command", "#")
 	}
-	call, err := prepareModelCode(ctx, s, sandbox.Call{Language: sandbox.Bash, Code: args.text("command"), WatchPipelines: true}, args)
+	prepare := prepareShell
+	if args.flag("background") {
+		prepare = prepareJob
+	}
+	call, err := prepare(ctx, s, args)
 	if err != nil {
 		return nil, err
 	}
@@ -32,6 +41,15 @@ func prepareBash(ctx context.Context, s *Set, args arguments) (*Call, error) {
 		call.note(breaksDoubted)
 	}
 	return call, nil
+}
+
+func prepareShell(ctx context.Context, s *Set, args arguments) (*Call, error) {
+	command := args.text("command")
+	call, err := prepareModelCode(ctx, s, sandbox.Call{Language: sandbox.Bash, Code: command, WatchPipelines: true}, args)
+	if err == nil {
+		call.then(func(_ context.Context, out *Output) { suggestJob(s, command, out) })
+	}
+	return call, err
 }
 
 const exitBrokenPipe = 141

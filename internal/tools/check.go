@@ -11,7 +11,7 @@ import (
 // check runs the project's check. It is not among builtIns, so the model cannot call it.
 var check = &builtIn{
 	name:  "check",
-	place: InSandbox, source: "command", params: bash.params,
+	place: InSandbox, source: "command", params: []param{commandParam, timeoutParam},
 	prepare: func(ctx context.Context, s *Set, args arguments) (*Call, error) {
 		return prepareCode(ctx, s, sandbox.Call{Language: sandbox.Bash, Code: args.text("command"), Pipefail: true}, args)
 	},

@@ -33,6 +33,8 @@ func prepareRead(_ context.Context, s *Set, args arguments) (*Call, error) {
 		name, call.Path = rel, s.Workspace.Resolve(rel)
 	case strings.HasPrefix(name, outputPath):
 		read = func(_ context.Context, env Env) (Document, error) { return keptOutput(env.Folder, name) }
+	case strings.HasPrefix(name, jobsPath):
+		return prepareReadJob(s, name)
 	case strings.HasPrefix(name, skillsPath):
 	case path.IsAbs(name) && !strings.ContainsRune(name, 0):
 		call.Card.Notes = []string{"read in the sandbox, not on your machine"}

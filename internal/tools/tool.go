@@ -30,6 +30,8 @@ type Site struct {
 	Workspace   *workspace.Workspace
 	Sandbox     Sandbox
 	Checkpoints *checkpoint.Store
+	// Jobs is nil where none can run.
+	Jobs Jobs
 }
 
 // Sandbox is where code is screened and run.

@@ -35,6 +35,8 @@ type Runner struct {
 	Window   *window.Window
 	Copy     *undo.Copy
 	Stopper  *Stopper
+	// News, when set, returns what the model has yet to hear of jobs. Within a turn only a result can carry that.
+	News func() string
 }
 
 // Proposal is a call that someone wants to make.
@@ -106,6 +108,9 @@ func (r *Runner) Run(ctx context.Context, proposal Proposal) (events.CallFinishe
 	finished.Plain = proposal.Plain
 	if proposal.Amend != nil {
 		proposal.Amend(&finished)
+	}
+	if r.News != nil {
+		finished.Told = prose.Lines(finished.Told, r.News())
 	}
 	r.Recorder.Record(finished)
 	return finished, nil
@@ -203,7 +208,7 @@ func didNotRun(id string, err error) events.CallFinished {
 func (r *Runner) askUser(ctx context.Context, p *pending) (finished events.CallFinished, done bool, err error) {
 	p.offer.Card = p.Card
 	// A trial would start without the kept variables, and so show something else than the call does.
-	p.offer.CanTry = p.Card.Place == tools.InSandbox && !p.Card.ReadOnly && p.tried == nil && p.without == nil && (!r.Tools.KeepState || p.Card.Tool != "python")
+	p.offer.CanTry = p.Card.Place == tools.InSandbox && !p.Card.ReadOnly && !p.Card.Job && p.tried == nil && p.without == nil && (!r.Tools.KeepState || p.Card.Tool != "python")
 	var grant func(bool) ([]string, error)
 	var later map[int]tools.Card
 	if p.offer.Rule, p.offer.Later = "", nil; p.tried == nil {
@@ -311,6 +316,9 @@ func denied(p *pending, reason string) events.CallFinished {
 func (r *Runner) Shell(ctx context.Context, command string) error {
 	r.Recorder.ClearFault()
 	c := New("bash", map[string]any{"command": command, "timeout": sandbox.MaxTimeout.Seconds()})
+	if job, ok := strings.CutSuffix(command, " &"); ok {
+		c = New("bash", map[string]any{"command": job, "background": true})
+	}
 	c.ID = reply.NewCallID()
 	prepared, err := r.prepare(ctx, Proposal{Call: c})
 	if err != nil {

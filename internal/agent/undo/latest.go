@@ -59,7 +59,7 @@ func (s *search) among(id string, calls []*conversation.Call, updated time.Time)
 	for _, e := range slices.Backward(calls) {
 		at := e.Finished
 		switch {
-		case e.Running != nil && e.Running.Checkpoint != "":
+		case e.Running != nil && e.Running.Checkpoint != "", e.Job != nil && e.Job.Result == nil && id != "":
 			at = updated // a crash cut it short; opening the conversation finds its changes
 		case !e.Stands() && !ranOutside(e):
 			continue

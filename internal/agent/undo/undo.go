@@ -61,6 +61,8 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (Outcome, error) {
 	switch {
 	case e == nil:
 		return Declined, fmt.Errorf("this conversation has no call %q; /undo alone takes back the latest", id)
+	case id != "" && e.Job != nil:
+		return u.undoJob(ctx, e)
 	case e.Undone && !e.Stands():
 		return Declined, errors.New("this call is already undone; /redo brings its changes back")
 	case !e.Stands():

@@ -12,6 +12,7 @@ import (
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/check"
 	"sandpiper/internal/agent/fence"
+	"sandpiper/internal/agent/job"
 	"sandpiper/internal/agent/nudge"
 	"sandpiper/internal/agent/policy"
 	"sandpiper/internal/agent/reply"
@@ -33,6 +34,7 @@ type Options struct {
 	CopySandbox func(ctx context.Context, dir string) (tools.Sandbox, error)
 	// EndCopySandbox, when set, makes the next one new.
 	EndCopySandbox func()
+	Jobs           job.Options
 	// Rules, when set, are the user's; without them a card offers none.
 	Rules *policy.Rules
 	// ReadOnlySandbox, when set, runs the model's shell commands in plan mode.
@@ -51,6 +53,7 @@ type Assistant struct {
 	Window window.Window
 	Undoer undo.Undoer
 	Check  check.Check
+	Jobs   *job.Jobs
 	// Supplier, when set, gets the sandbox what a call lacks. Attempts have none.
 	Supplier agent.Supplier
 }
@@ -70,12 +73,15 @@ func New(user events.User, options Options) *Assistant {
 	a.Window = window.Window{Model: &a.Model, Recorder: recorder, Prompt: &window.Prompt{Model: &a.Model, Set: set, Recorder: recorder}}
 	a.Check = check.Check{Setting: options.Check, Tools: set, Undoer: a.Undoer}
 	a.Window.Prompt.Surroundings.Check = a.Check.Command
+	a.Jobs = job.New(options.Jobs, recorder, set)
+	set.Jobs = a.Jobs
 	a.Agent = agent.Agent{
 		Recorder: recorder, MaxSteps: options.MaxSteps, Steering: cmp.Or(options.Steering, &agent.Steering{}),
 		Replies: &reply.Requester{Model: &a.Model, Window: &a.Window, Recorder: recorder, Tools: set},
 		Calls: &call.Runner{
 			Recorder: recorder, Tools: set, Policy: &a.Policy, Window: &a.Window, Stopper: cmp.Or(options.Stopper, &call.Stopper{}),
 			Copy: &undo.Copy{Checkpoints: set.Checkpoints, Sandbox: options.CopySandbox, Restart: options.EndCopySandbox},
+			News: a.Jobs.News,
 		},
 	}
 	return a
@@ -89,10 +95,12 @@ func (a *Assistant) Use(model models.Model) {
 
 // Open puts the present conversation away and goes on with c. Whatever a crash left open in c is closed, never rerun.
 func (a *Assistant) Open(ctx context.Context, c *conversation.Conversation) {
+	a.Jobs.End(ctx, "as its conversation was left")
 	a.Recorder.Open(c)
 	a.Window.Reset()
 	a.Tools.Forget()
 	a.Calls.CloseAll(ctx, events.Interrupted)
+	a.Jobs.Open(ctx)
 	if c.View.InTurn {
 		a.Recorder.Notice(events.Warning, "Sandpiper ended in the middle of this turn. Nothing was run again.")
 		first := c.Turns()[len(c.Turns())-1].Calls
@@ -107,11 +115,15 @@ func (a *Assistant) Open(ctx context.Context, c *conversation.Conversation) {
 	}
 }
 
-// Close releases the conversation and the copy of the workspace.
+// Close ends the jobs, and releases the conversation and the copy of the workspace.
 func (a *Assistant) Close() {
+	a.EndJobs()
 	a.Recorder.Close()
 	a.Calls.Copy.Close()
 }
+
+// EndJobs is the part of Close that is best done while the sandbox is open.
+func (a *Assistant) EndJobs() { a.Jobs.End(context.Background(), "as Sandpiper ended") }
 
 // Turn works on one message of the user. An error means that the turn never started, and nothing was stored.
 func (a *Assistant) Turn(ctx context.Context, text string, attached ...window.Attachment) (events.TurnEnded, error) {
@@ -163,7 +175,11 @@ func (a *Assistant) helpers(review *check.Review, request string) agent.Helpers 
 	profile, plan := a.Model.Profile, a.Policy.Plan
 	nudger := &nudge.Nudger{Recorder: a.Recorder, Plan: plan}
 	briefing := &brief.Brief{Prompt: a.Window.Prompt, Check: review, Files: a.Window.Prompt.Mentions(request)}
-	helpers := agent.Helpers{Reviewers: []agent.Reviewer{nudger, review}, Receipt: review.Receipt, Compose: a.compose}
+	receipt := func(ctx context.Context, turn *agent.Turn) events.Receipt {
+		a.Jobs.EndTurn(ctx)
+		return review.Receipt(ctx, turn)
+	}
+	helpers := agent.Helpers{Reviewers: []agent.Reviewer{nudger, review}, Receipt: receipt, Compose: a.compose}
 	if !plan {
 		helpers.Supplier = a.Supplier
 	}

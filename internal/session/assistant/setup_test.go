@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"sandpiper/internal/agent/job"
 	"sandpiper/internal/agent/policy"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
@@ -59,9 +60,11 @@ func startOn(t *testing.T, protocol llmtest.Protocol, steps ...llmtest.Step) *wo
 	w.dir = folder.Dir()
 	checkpoints := must(checkpoint.Open(folder, t.TempDir(), checkpoint.StoreOptions{}))
 	server := must(models.Find(t.Context(), w.server.URL, ""))
+	box := newBox(t, w.dir)
 	w.Assistant = New(w, Options{
+		Jobs: job.Options{Run: box.RunJob, Watched: true},
 		Tools: &tools.Set{
-			Site:   tools.Site{Workspace: folder, Sandbox: newBox(t, w.dir), Checkpoints: checkpoints},
+			Site:   tools.Site{Workspace: folder, Sandbox: box, Checkpoints: checkpoints},
 			Skills: skills.Load(), Redactor: must(redact.New(redact.Secrets, "")), Screen: "advise",
 		},
 		Approve: "ask", MaxSteps: 100, Rules: policy.NewRules(t.TempDir(), w.dir, func() {}),
@@ -87,6 +90,10 @@ func newBox(t *testing.T, dir string) box {
 
 func (b box) Run(ctx context.Context, call sandbox.Call) (sandbox.Result, error) {
 	return b().Run(ctx, call)
+}
+
+func (b box) RunJob(ctx context.Context, call sandbox.Call, state func(sandbox.JobState)) (sandbox.Result, error) {
+	return b().RunJob(ctx, call, state)
 }
 
 func (b box) Info() sandbox.Info { return b().Info() }

@@ -31,6 +31,8 @@ type Applied struct {
 // After that only renames, removals and modes are left, and the next user of the store finishes those.
 func (p *Plan) Apply(ctx context.Context, overwrite []string) (applied Applied, err error) {
 	s := p.store
+	s.watch.Load().pause(ctx)
+	defer s.watch.Load().resume(ctx, p.steps)
 	allowed := map[raw]bool{}
 	for _, rel := range overwrite {
 		allowed[raw(rel)] = true

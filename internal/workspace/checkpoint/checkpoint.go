@@ -50,6 +50,10 @@ type Checkpoint struct {
 	before  *node
 	only    []raw
 	release func()
+	// These are for a Watch: the tree and the paths that the call left changed, and the store's count of sweeps then.
+	after   *node
+	changed []raw
+	sweeps  int64
 }
 
 // ID names the checkpoint, also to later runs.
@@ -76,9 +80,10 @@ func (s *Store) Begin(ctx context.Context, only ...string) (*Checkpoint, error) 
 		}
 		c.only = append(c.only, raw(rel))
 	}
+	s.watch.Load().pause(ctx)
 	scan := s.scanner()
 	err := s.locked(ctx, func() (err error) {
-		c.id = fmt.Sprintf("%016x%s", max(time.Now().UnixNano(), s.header.horizon+1), strings.ToLower(rand.Text()[:6]))
+		c.id = s.newID()
 		if err := s.reserve(); err != nil {
 			return err
 		}
@@ -97,6 +102,7 @@ func (s *Store) Begin(ctx context.Context, only ...string) (*Checkpoint, error) 
 		return c.hold()
 	})
 	if err != nil {
+		s.watch.Load().resume(ctx, nil)
 		return nil, s.explain("take a checkpoint", err)
 	}
 	scan.awaitNextTick()
@@ -158,6 +164,7 @@ func (c *Checkpoint) hold() error {
 // End returns what changed since Begin, and keeps it for undo. It runs to its end even if ctx is
 // cancelled, because a cancelled call has changed things too.
 func (c *Checkpoint) End(ctx context.Context) ([]workspace.Change, error) {
+	defer c.store.watch.Load().afterCall(ctx, c)
 	return c.store.Finish(context.WithoutCancel(ctx), c.id)
 }
 
@@ -224,6 +231,7 @@ func (c *Checkpoint) seal(ctx context.Context, late func(step, *node) bool) ([]s
 	if s.objects.used.Load() > s.options.QuotaBytes {
 		_ = s.collect() // the checkpoint is safe, and the next one tries again
 	}
+	c.after, c.changed, c.sweeps = after, pathsOf(steps), s.header.sweeps
 	return steps, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"sandpiper/internal/text/english"
 	"sandpiper/internal/workspace"
@@ -56,6 +57,7 @@ type Store struct {
 	writer    writer
 	widened   *widenLog
 	lockFile  *os.File
+	watch     atomic.Pointer[Watch]
 	// mutex is a channel so that a wait for it can be cancelled.
 	// It is held together with the file lock, and guards the rest.
 	mutex chan struct{}

@@ -2,6 +2,8 @@
 package calls
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -29,6 +31,7 @@ type Pane struct {
 	fold    record.Calls
 	entries map[string]*Entry
 	figures figures
+	Jobs    Jobs
 }
 
 // Keys act on a selected call, here and in the conversation.
@@ -36,6 +39,9 @@ var Keys = keys.Table[*Entry]{
 	{Keys: "enter", Hint: "open", Help: "open the whole call", Do: func(c *Entry, _ string) tea.Msg { return c.Open() }},
 	{Keys: "u", Hint: "undo", Help: "undo the call", When: func(c *Entry) bool { return c.whyNoUndo() == "" }, Do: func(c *Entry, _ string) tea.Msg { return pane.Send{Text: "/undo " + c.Card.ID} }},
 	{Keys: "u", Do: func(c *Entry, _ string) tea.Msg { return pane.Flash(c.whyNoUndo()) }},
+	{Keys: "s", Hint: "stop job", Help: "stop the call's job", When: (*Entry).runsAsJob, Do: func(c *Entry, _ string) tea.Msg {
+		return pane.Send{Text: fmt.Sprint("/jobs stop ", c.Job.Number)}
+	}},
 	{Keys: "c", Hint: "copy output", Help: "copy the call's output", Do: func(c *Entry, _ string) tea.Msg {
 		return pane.Copy{Text: termtext.Collapse(c.output()), What: "the output"}
 	}},
@@ -47,7 +53,7 @@ var Keys = keys.Table[*Entry]{
 
 // New returns a pane with no calls.
 func New(p *draw.Painter, s *search.Search, clock pane.Clock) *Pane {
-	cs := &Pane{painter: p, search: s, clock: clock}
+	cs := &Pane{painter: p, search: s, clock: clock, Jobs: Jobs{painter: p, published: map[int]string{}}}
 	cs.Clear()
 	return cs
 }
@@ -60,8 +66,23 @@ func (cs *Pane) Clear() {
 
 // Event updates the entry that an event concerns, and returns it if it is new.
 func (cs *Pane) Event(event events.Event) (opened *Entry) {
+	switch e := event.(type) {
+	case events.Published:
+		cs.Jobs.publish(e)
+	case events.JobStatus:
+		printed := ""
+		if c := cs.entries[e.ID]; c != nil {
+			printed, c.jobEnded = c.live.String(), e.Ended
+			c.Invalidate()
+		}
+		cs.Jobs.update(e, printed)
+	}
 	call := cs.fold.Apply(event, cs.clock.Now())
 	if call == nil {
+		return nil
+	}
+	if job := cs.entries[cmp.Or(call.Card.During, call.Card.ID)]; job != nil && job.Job != nil {
+		cs.updateJob(job, call)
 		return nil
 	}
 	c := cs.entries[call.Card.ID]
@@ -84,9 +105,28 @@ func (cs *Pane) Event(event events.Event) (opened *Entry) {
 	return nil
 }
 
-// Print adds to a running call's output.
+// updateJob follows an event of a job's own call, or of a stretch that is listed under it.
+func (cs *Pane) updateJob(job *Entry, call *record.Call) {
+	if call != job.Call && !slices.Contains(job.changes.stretches, call) {
+		job.changes.stretches = append(job.changes.stretches, call)
+	}
+	if job.changes.gather(job.Call); job.Job.Result != nil {
+		job.live = inbox.Tail{}
+	}
+	if running := cs.Jobs.find(job.Card.ID); running != nil {
+		if running.changed = len(job.changes.standing); job.changes.undone {
+			running.changed = 0
+		}
+	}
+	job.Invalidate()
+}
+
+// Print adds to the output of a running call or job.
 func (cs *Pane) Print(printed *inbox.Printed) {
-	if c := cs.entries[printed.ID]; c != nil && c.Result == nil {
+	if cs.Jobs.find(printed.ID) != nil {
+		cs.Jobs.print(printed.ID, printed.String())
+	}
+	if c := cs.entries[printed.ID]; c != nil && (c.Result == nil || c.Job != nil && c.Job.Result == nil) {
 		c.live.Join(printed.Tail)
 		c.Invalidate()
 	}

@@ -1,6 +1,7 @@
 package calls
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,11 +39,13 @@ type Entry struct {
 	pane  *Pane
 	first bool
 
-	waiting bool // its card is on the screen
-	started time.Time
-	live    inbox.Tail
-	drawnAt time.Duration // the clock's reading in the cached lines
-	figure  int           // the next to view
+	waiting  bool // its card is on the screen
+	started  time.Time
+	live     inbox.Tail
+	drawnAt  time.Duration // the clock's reading in the cached lines
+	figure   int           // the next to view
+	changes  jobChanges
+	jobEnded bool // which is known before its result is
 }
 
 // Keys are those of a list in which this call is selected.
@@ -50,13 +53,17 @@ func (c *Entry) Keys(list *scroll.List) keys.Set {
 	return slices.Concat(Keys.For(c), pane.ListKeys.For(list), pane.FindKeys.For(list).Quiet())
 }
 
-// result is empty until the call has ended.
+// result is empty until the call has ended. For a job it has the changes so far, and the rest once the job has ended.
 func (c *Entry) result() events.Result {
-	if c.Result == nil {
-		return events.Result{}
+	if c.Job == nil {
+		return *cmp.Or(c.Result, &events.Result{})
 	}
-	return *c.Result
+	result := *cmp.Or(c.Job.Result, &events.Result{})
+	result.Changes, result.Notes = c.changes.standing, slices.Concat(result.Notes, c.changes.notes)
+	return result
 }
+
+func (c *Entry) runsAsJob() bool { return c.Job != nil && c.Job.Result == nil && !c.jobEnded }
 
 func (c *Entry) active() bool { return c.Running != nil && !c.waiting }
 
@@ -79,8 +86,8 @@ func (c *Entry) Source() string {
 }
 
 func (c *Entry) output() string {
-	if c.Result != nil {
-		return c.result().Output
+	if c.Result != nil && (c.Job == nil || c.live.Size() == 0) {
+		return cmp.Or(c.result().Output, c.Result.Output)
 	}
 	return c.live.String()
 }
@@ -97,6 +104,11 @@ func (c *Entry) state() (style lipgloss.Style, glyph, word string) {
 		return p.Accent, draw.Spinner(c.elapsed()), "running"
 	case c.Result == nil:
 		return p.Muted, "○", "pending"
+	case c.runsAsJob():
+		return p.Accent, "●", "running"
+	case c.Job != nil && c.Job.Result == nil:
+		return p.Muted, "○", "ended"
+	case c.Job != nil:
 	case c.Undone && len(c.Skipped) > 0:
 		return p.Warning, "↶", "partly undone"
 	case c.Undone:
@@ -133,6 +145,11 @@ func (c *Entry) head(width int) []string {
 	case c.Result != nil:
 		facts = Measures(c.result())
 	}
+	if c.Job != nil {
+		if facts = slices.Insert(facts, 0, fmt.Sprint("job ", c.Job.Number)); c.changes.undone {
+			facts = append(facts, "changes undone")
+		}
+	}
 	if by := c.Decision.By; by != "" && by != "user" {
 		facts = append(facts, termtext.Line(by))
 	}
@@ -153,7 +170,7 @@ func (c *Entry) lines(width int) []string {
 		lines = append(lines, "")
 	}
 	inner, diffs := max(width-2, 1), entryDiffs
-	if c.Undone {
+	if c.Undone || c.changes.undone {
 		diffs = 0
 	}
 	// The changes come last, where a tall figure cannot push them out of view.
@@ -229,6 +246,9 @@ func (c *Entry) whyNoUndo() string {
 	switch {
 	case c.Result == nil:
 		return "This call has not finished"
+	case c.Job != nil && c.changes.undoable:
+	case c.Job != nil:
+		return "This job has changed nothing that is still to undo"
 	case c.Undone && len(c.Skipped) == 0:
 		return "This call is undone already; /redo reverses an undo"
 	case c.Card.Place == tools.Outside:

@@ -20,6 +20,10 @@ func (c *Entry) Open() tea.Cmd {
 	c = new(*c)
 	output := c.output()
 	c.Call = new(*c.Call)
+	changed := c.result().Changes
+	if c.Job != nil {
+		changed = c.changes.all
+	}
 	return func() tea.Msg {
 		p := c.pane.painter
 		blocks := []scroll.Block{p.Block("", func(width int) []string { return append(c.head(width), c.remarks(width, -1)...) })}
@@ -41,7 +45,7 @@ func (c *Entry) Open() tea.Cmd {
 			}
 		}
 		blocks = p.Section(blocks, "Output", append(printed, p.Output(output)...)...)
-		blocks = p.Section(blocks, "Changes", changes.List(p, changes.ByConcern(c.result().Changes), changes.AllDiffs)...)
+		blocks = p.Section(blocks, "Changes", changes.List(p, changes.ByConcern(changed), changes.AllDiffs)...)
 		for i, path := range c.result().Figures[:min(len(c.result().Figures), pager.MaxFigures)] {
 			img, err := pager.ReadFigure(path)
 			blocks = p.Section(blocks, fmt.Sprintf("Figure %d", i+1), p.Block("", func(width int) []string {

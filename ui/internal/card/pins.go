@@ -84,6 +84,9 @@ func (c pinBoard) facts(findings []pin) (pins []pin) {
 	if c.Card.Place == tools.Outside {
 		pins = append(pins, pin{p.Error, "▲ ", calls.OutsideNote})
 	}
+	if c.Card.Job {
+		pins = append(pins, pin{p.Warning, "● ", "a job: it goes on between calls, until it ends or you stop it"})
+	}
 	if c.Receipt != nil {
 		for _, line := range record.ReceiptLines(*c.Receipt) {
 			style, glyph := calls.Mark(p, line.Mark)

@@ -3,6 +3,7 @@ package inbox
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -53,12 +54,7 @@ func (in *Inbox) merge(msg tea.Msg) bool {
 	}
 	switch event := msg.(type) {
 	case events.CallOutput:
-		run, ok := last.(*Printed)
-		if !ok || run.ID != event.ID {
-			run = &Printed{ID: event.ID}
-			in.queue = append(in.queue, run)
-		}
-		run.add(event.Text)
+		in.runOf(event.ID).add(event.Text)
 		return true
 	case events.Progress:
 		if earlier, ok := last.(events.Progress); ok && earlier.Job == event.Job {
@@ -67,6 +63,22 @@ func (in *Inbox) merge(msg tea.Msg) bool {
 		}
 	}
 	return false
+}
+
+// runOf looks past the output of others, since jobs and a call may print by turns.
+func (in *Inbox) runOf(id string) *Printed {
+	for _, msg := range slices.Backward(in.queue) {
+		run, ok := msg.(*Printed)
+		if !ok {
+			break
+		}
+		if run.ID == id {
+			return run
+		}
+	}
+	run := &Printed{ID: id}
+	in.queue = append(in.queue, run)
+	return run
 }
 
 func (in *Inbox) Take() []tea.Msg {

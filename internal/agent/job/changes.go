@@ -1,0 +1,144 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/checkpoint"
+)
+
+// firstPatience is how soon a change is listed. It doubles with each listing, so that a job that keeps writing
+// fills neither the log nor the store of checkpoints.
+const firstPatience = 2 * time.Second
+
+// changes lists what changes while jobs run and no call does. Nothing tells whose hand it was, so it goes under the newest job.
+type changes struct {
+	recorder *conversation.Recorder
+	site     *tools.Site
+	// shared is set when the user may be editing files too.
+	shared bool
+	tell   func(string)
+
+	watch *checkpoint.Watch
+	// jobs are those that have run in the present stretch.
+	jobs []*job
+	// running are those that will have run in the next.
+	running []*job
+	// added are the paths that appeared while they ran.
+	added map[string]bool
+	// wait is the patience as it has grown, and look how long the last look at the workspace took.
+	wait, look time.Duration
+}
+
+func (c *changes) add(j *job) {
+	c.running, c.wait = append(c.running, j), firstPatience
+	c.jobs = c.running
+	if c.watch == nil {
+		c.watch, c.added = &checkpoint.Watch{Began: c.began, Ended: c.ended, Last: c.last, Doubtful: c.doubtful}, map[string]bool{}
+		c.site.Checkpoints.Watch(c.watch)
+	}
+}
+
+func (c *changes) newest() *job { return c.jobs[len(c.jobs)-1] }
+
+func (c *changes) last() bool {
+	if c.running = slices.DeleteFunc(slices.Clone(c.jobs), (*job).ended); len(c.running) == 0 {
+		c.watch = nil
+	}
+	return c.watch == nil
+}
+
+func (c *changes) began(id string) {
+	c.jobs = c.running
+	c.recorder.Record(events.JobRunning{ID: c.newest().card.ID, Number: c.newest().state().Number, Checkpoint: id})
+}
+
+// doubtful takes an edit for the user's, unless the file is ignored or new. So is a repository, whenever it appears.
+func (c *changes) doubtful(name string, added bool) bool {
+	if slices.Contains(strings.Split(name, "/"), ".git") {
+		return c.shared
+	}
+	if added {
+		c.added[name] = true
+	}
+	return c.shared && !c.added[name] && !c.site.Workspace.IgnoresFolder(path.Dir(name))
+}
+
+func (c *changes) ended(id string, found []workspace.Change, err error) {
+	var notes []string
+	if len(c.jobs) > 1 {
+		notes = append(notes, "other jobs were running too")
+	}
+	if slices.ContainsFunc(found, func(change workspace.Change) bool { return c.doubtful(change.Path, false) }) {
+		notes = append(notes, "this may be your own work, so undo asks about each edit")
+	}
+	c.record(c.recorder.Calls.ByID(c.newest().card.ID), id, found, notes, err)
+}
+
+func stretchID(checkpoint string) string { return "job-" + checkpoint }
+
+// record stores a stretch as a call, which undo, the receipt and the screen then take like any other.
+func (c *changes) record(of *conversation.Call, id string, found []workspace.Change, notes []string, err error) {
+	if err != nil {
+		notes = append(notes, "What changed could not be recorded, and is not undoable: "+err.Error())
+		found = []workspace.Change{{Path: ".", Dir: true, Kind: workspace.Modified, NotUndoable: "what changed could not be recorded"}}
+	}
+	if len(found) == 0 {
+		return
+	}
+	result := events.Result{Outcome: events.Succeeded, Changes: found, Notes: notes}
+	if slices.ContainsFunc(found, func(change workspace.Change) bool { return change.NotUndoable == "" }) {
+		result.Checkpoint = id
+	}
+	c.recorder.Record(events.CallProposed{Card: tools.Card{
+		ID: stretchID(id), Tool: "job", Place: tools.InSandbox, During: of.Card.ID,
+		Summary: fmt.Sprintf("%d: what changed while %s ran", of.Job.Number, of.Card.Summary),
+	}})
+	c.recorder.Record(events.CallFinished{ID: stretchID(id), Result: result})
+	c.tell(fmt.Sprintf("While job %d ran: %s", of.Job.Number, workspace.Summarize(found)))
+}
+
+func (c *changes) settle(ctx context.Context) {
+	if c.watch == nil {
+		return
+	}
+	if !c.anyEnded() {
+		start := time.Now()
+		changed := c.watch.Changed(ctx)
+		if c.look = time.Since(start); !changed {
+			return
+		}
+		c.wait = min(2*c.wait, time.Hour)
+	}
+	c.watch.Cut(ctx)
+}
+
+func (c *changes) anyEnded() bool { return c.watch != nil && slices.ContainsFunc(c.jobs, (*job).ended) }
+
+// patience keeps looking to a fiftieth of the time, however large the workspace.
+func (c *changes) patience() time.Duration {
+	if c.watch == nil {
+		return 0
+	}
+	return max(c.wait, 50*c.look)
+}
+
+// recover lists the stretch that a crash left open for a job.
+func (c *changes) recover(ctx context.Context, of *conversation.Call) {
+	id := of.Job.Checkpoint
+	if id == "" || c.recorder.Calls.ByID(stretchID(id)) != nil {
+		return
+	}
+	if found, err := c.site.Checkpoints.Finish(ctx, id); !errors.Is(err, checkpoint.ErrExpired) && ctx.Err() == nil {
+		c.record(of, id, found, []string{"Sandpiper ended while the job ran. These are all changes since its last checkpoint, by anyone."}, err)
+	}
+}

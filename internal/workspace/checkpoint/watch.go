@@ -1,0 +1,166 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+
+	"sandpiper/internal/workspace"
+)
+
+// Watch records what changes between calls and undos, as a job needs. Each stretch between two of them is a checkpoint
+// of its own, so all stand in one order. A stretch starts from where the last one ended, so nothing falls between.
+//
+// While a store is watched, its Begin, End and Apply and these methods must not be used at once. They call the functions.
+type Watch struct {
+	// Began is told of each stretch, for Finish after a crash. Ended gets what changed in it, which may be nothing.
+	Began func(id string)
+	Ended func(id string, changes []workspace.Change, err error)
+	// Last is asked before a stretch ends, whether the watch is over with it.
+	Last func() bool
+	// Doubtful says that a change may be the user's, so that an undo has to ask.
+	Doubtful func(path string, added bool) bool
+
+	store   *Store
+	stretch *Checkpoint
+	// writers counts the calls and undos under way.
+	writers int
+	// tree is where the next stretch starts. Its copies are gone if the store has swept since.
+	tree   *node
+	sweeps int64
+}
+
+// Watch starts w once the present call has ended.
+func (s *Store) Watch(w *Watch) {
+	w.store, w.writers = s, 1
+	s.watch.Store(w)
+}
+
+// Changed reports whether the present stretch has anything in it, or could not begin.
+func (w *Watch) Changed(ctx context.Context) (changed bool) {
+	if w.stretch == nil {
+		return w.writers == 0
+	}
+	_ = w.store.locked(ctx, func() error { // the end of the stretch meets the error again
+		now, err := w.store.refresh(ctx, w.store.scanner())
+		changed = err == nil && len(compare(w.stretch.before, now)) > 0
+		return err
+	})
+	return changed
+}
+
+// Cut ends the present stretch, and unless that was the last, begins another.
+func (w *Watch) Cut(ctx context.Context) {
+	w.pause(ctx)
+	w.store.watch.Load().resume(ctx, nil)
+}
+
+// pause comes before a call or an undo. There may be no Watch.
+func (w *Watch) pause(ctx context.Context) {
+	if w == nil {
+		return
+	}
+	w.writers++
+	s, c := w.store, w.stretch
+	if w.writers == 1 && w.Last() {
+		s.watch.Store(nil)
+	}
+	if c == nil {
+		return
+	}
+	ctx = context.WithoutCancel(ctx)
+	var changes []workspace.Change
+	err := s.locked(ctx, func() error {
+		defer c.release()
+		steps, err := c.seal(ctx, func(st step, _ *node) bool { return w.Doubtful(string(st.Path), !st.From.exists()) })
+		changes = s.describer.describe(steps, s.disk)
+		return err
+	})
+	w.stretch, w.tree, w.sweeps = nil, c.after, c.sweeps
+	w.Ended(c.id, changes, s.explain("record what changed", err))
+}
+
+// afterCall leaves what a call changed out of the next stretch.
+func (w *Watch) afterCall(ctx context.Context, c *Checkpoint) {
+	switch {
+	case w == nil:
+		return
+	case c.after == nil, w.tree == nil && c.only != nil:
+		w.tree = nil
+	case w.tree == nil:
+		w.tree, w.sweeps = c.after, c.sweeps
+	case c.only != nil:
+		w.tree = graft(w.tree, c.after, selectPaths(c.only))
+	case len(c.changed) > 0:
+		w.tree = graft(w.tree, c.after, selectPaths(c.changed))
+	}
+	w.resume(ctx, nil)
+}
+
+// resume leaves the paths of these steps, as they are now, out of the next stretch.
+func (w *Watch) resume(ctx context.Context, written []step) {
+	if w == nil {
+		return
+	}
+	ctx = context.WithoutCancel(ctx)
+	s, scan := w.store, w.store.scanner()
+	c := &Checkpoint{store: s}
+	w.writers--
+	err := s.locked(ctx, func() (err error) {
+		c.id = s.newID()
+		if w.tree == nil || w.sweeps != s.header.sweeps {
+			w.tree, err = s.refresh(ctx, scan)
+			w.sweeps = s.header.sweeps
+		} else if only := selectPaths(pathsOf(written)); len(written) > 0 {
+			var now *node
+			now, err = scan.scan(ctx, w.tree, only)
+			w.tree = graft(w.tree, now, only)
+		}
+		if err != nil || w.writers > 0 {
+			return err
+		}
+		c.before = w.tree
+		return c.hold()
+	})
+	switch {
+	case err != nil:
+		w.tree = nil
+		w.Ended(cmp.Or(c.id, rand.Text()), nil, s.explain("take a checkpoint", err))
+	case w.writers == 0:
+		w.stretch = c
+		w.Began(c.id)
+	}
+}
+
+// newID needs the lock.
+func (s *Store) newID() string {
+	return fmt.Sprintf("%016x%s", max(time.Now().UnixNano(), s.header.horizon+1), strings.ToLower(rand.Text()[:6]))
+}
+
+func pathsOf(steps []step) (paths []raw) {
+	for _, st := range steps {
+		paths = append(paths, st.Path)
+	}
+	return paths
+}
+
+// graft returns base with the selected paths as they are in from.
+func graft(base, from *node, only selection) *node {
+	if only == nil || !base.stateOrNone().isDir() || !from.stateOrNone().isDir() {
+		return from
+	}
+	// Racy, since its stamp no longer speaks for its list of names.
+	n := &node{name: base.name, state: base.state, racy: true}
+	pairs(base, from, func(name string, kid, other *node) {
+		if below, selected := only[name]; selected {
+			kid = graft(kid, other, below)
+		}
+		if kid != nil {
+			n.kids = append(n.kids, kid)
+		}
+	})
+	return n.total()
+}
