@@ -21,15 +21,17 @@ func (s *Steering) Send(text string) bool {
 }
 
 // Open starts to take messages. It comes before TurnStarted, on which a sender may act.
-func (s *Steering) Open() { s.reset(true) }
-
-// Close takes no more, and drops those that wait.
-func (s *Steering) Close() { s.reset(false) }
-
-func (s *Steering) reset(open bool) {
+func (s *Steering) Open() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.open, s.messages = open, nil
+	s.open = true
+}
+
+// Close takes no more, and drops those that wait.
+func (s *Steering) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open, s.messages = false, nil
 }
 
 func (s *Steering) waiting() bool {

@@ -48,7 +48,7 @@ type Series struct {
 	Count int
 	// Unasked applies an attempt that passed without a card.
 	Unasked bool
-	// Work runs the loop once, from the request on. The first attempt has the number 1.
+	// Work runs the loop once, on a fork of the conversation. The first attempt has the number 1.
 	Work func(ctx context.Context, site tools.Site, user events.User, number int) (Result, error)
 
 	// latest is the attempt whose files the copy holds, and whose messages the model's view has.

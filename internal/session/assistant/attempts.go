@@ -6,7 +6,6 @@ import (
 
 	"sandpiper/internal/agent/attempt"
 	"sandpiper/internal/agent/window"
-	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
 )
@@ -16,14 +15,16 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 	if a.Policy.Plan {
 		return events.TurnEnded{}, errors.New("attempts change files, which plan mode does not allow; /plan leaves it")
 	}
+	a.Steering.Open()
+	defer a.Steering.Close()
 	if err := a.begin(ctx, text, attached); err != nil {
 		return events.TurnEnded{}, err
 	}
-	start := a.Recorder.Fork()
 	series := &attempt.Series{
 		Recorder: a.Recorder, Calls: a.Calls, Request: text, Count: count, Unasked: a.Policy.Approves() == "all",
 		Work: func(ctx context.Context, site tools.Site, user events.User, number int) (attempt.Result, error) {
-			return a.on(site, user, start.Fork(), number).attempt(ctx, text)
+			a.Steering.Open() // the end of an attempt closes it
+			return a.on(site, user, number).attempt(ctx, text)
 		},
 	}
 	series.Check, _ = a.Check.Command(ctx)
@@ -32,9 +33,11 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 }
 
 // on returns an assistant like a that works at another site, unasked.
-func (a *Assistant) on(site tools.Site, user events.User, c *conversation.Conversation, number int) *Assistant {
-	other := New(user, Options{Tools: a.Tools.At(site), Approve: "all", Check: a.Check.Setting, MaxSteps: a.MaxSteps, Stopper: a.Calls.Stopper})
-	other.Recorder.Conversation = c
+func (a *Assistant) on(site tools.Site, user events.User, number int) *Assistant {
+	other := New(user, Options{
+		Tools: a.Tools.At(site), Approve: "all", Check: a.Check.Setting, MaxSteps: a.MaxSteps, Steering: a.Steering, Stopper: a.Calls.Stopper,
+	})
+	other.Recorder.Conversation = a.Recorder.Fork()
 	other.Use(a.Model)
 	other.Check.Required, other.Replies.Attempt = true, number
 	other.Window.Prompt.Build()

@@ -118,6 +118,22 @@ func TestVerdictOfTheCopyDoesNotHoldOnceTheUserHasEditedAFile(t *testing.T) {
 	w.receipt("not_run", "Changed 1 file", "it passed on the copy")
 }
 
+func TestMessageSentDuringAnAttemptReachesTheNextOneToo(t *testing.T) {
+	w := start(t, writes("a.txt", "a\n"), done(), done())
+	w.Check.Setting = "false"
+	w.onEvent = func(event events.Event) {
+		if proposed, ok := event.(events.CallProposed); ok && proposed.Tool == "write_file" && !w.Steering.Send("not the docs") {
+			t.Error("the attempt took no message")
+		}
+	}
+	w.attempts(t.Context(), 2, "write a.txt", "done")
+	contains(t, w.server.Requests()[1].Last().Content, "not the docs")
+	if messages := w.lastRequest().Messages; len(messages) != 2 {
+		t.Errorf("the second attempt did not start from the request: %v", messages)
+	}
+	contains(t, w.heard(), "write a.txt", "not the docs")
+}
+
 func TestStoppedAttemptChangesNothingAndResumesWhole(t *testing.T) {
 	w := start(t, mends(), done())
 	w.project(wrongMean)
