@@ -34,7 +34,7 @@ func (c Card) Phrase() (verb, object string) {
 	case c.Tool == loadSkill.name:
 		return "load", "the skill " + c.Summary
 	case c.Place != HostReads:
-		return c.Tool, c.Summary
+		return strings.ReplaceAll(c.Tool, "_", " "), c.Summary
 	}
 	args, err := decodeArguments(c.Arguments)
 	switch {

@@ -31,10 +31,11 @@ func (f flaky) Error() string { return "the check is flaky " + f.on }
 
 // bench runs the check on versions of the files, and keeps the log.
 type bench struct {
-	runner *call.Runner
-	card   tools.Card
-	box    tools.Sandbox
-	limit  time.Duration
+	runner   *call.Runner
+	card     tools.Card
+	box      tools.Sandbox
+	limit    time.Duration
+	expected int // runs
 
 	// known has the first outcome for each set of versions.
 	known         map[string]check.Outcome
@@ -56,7 +57,7 @@ func (b *bench) outcome(ctx context.Context, on string, versions files) (check.O
 // run runs it in any case, and so finds out a flaky check.
 func (b *bench) run(ctx context.Context, on string, versions files) (check.Outcome, error) {
 	b.runs++
-	b.runner.Recorder.Show(events.Waiting{For: fmt.Sprintf("run %d of the check", b.runs)})
+	b.runner.Recorder.Show(events.Waiting{For: fmt.Sprintf("run %d of about %d", b.runs, max(b.runs, b.expected))})
 	b.print(fmt.Sprintf("%d. %s: ", b.runs, termtext.Line(on)))
 	o, err := b.measure(ctx, versions)
 	if err != nil {

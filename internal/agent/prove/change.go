@@ -76,6 +76,15 @@ func readChange(ctx context.Context, set *tools.Set, calls []*conversation.Call,
 	return c, err
 }
 
+// runs is about how many the questions take, if the check passes.
+func (c change) runs() int {
+	runs := 5 + min(len(c.pieces), mostPieces)
+	if c.testsChanged {
+		runs += 2
+	}
+	return runs
+}
+
 func ignored(w *workspace.Workspace, name string) bool {
 	return name != "." && (w.IgnoresFolder(name) || ignored(w, path.Dir(name)))
 }

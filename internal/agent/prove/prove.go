@@ -30,7 +30,7 @@ func Run(ctx context.Context, runner *call.Runner, c *check.Check, all bool) err
 		recorder.Tell(events.Info, "There is nothing to prove: no file that can be put back has changed.")
 		return nil
 	}
-	proposal, ok := c.Proposal(ctx, fmt.Sprintf("for /prove: about %d runs, all on a copy", 4+min(len(planned.pieces), mostPieces)))
+	proposal, ok := c.Proposal(ctx, fmt.Sprintf("for /prove: about %d runs, all on a copy", planned.runs()))
 	if !ok {
 		recorder.Tell(events.Warning, "Nothing can be proved without a check, and there is none or it is off. /check COMMAND names one.")
 		return nil
@@ -39,7 +39,7 @@ func Run(ctx context.Context, runner *call.Runner, c *check.Check, all bool) err
 	proposal.Without = []*conversation.Call{}
 	proposal.Amend = func(finished *events.CallFinished) { finished.Told = "" }
 	proposal.OnCopy = func(ctx context.Context, card tools.Card, box tools.Sandbox) events.CallFinished {
-		b := &bench{runner: runner, card: card, box: box, limit: c.Limit(), known: map[string]check.Outcome{}}
+		b := &bench{runner: runner, card: card, box: box, limit: c.Limit(), expected: planned.runs(), known: map[string]check.Outcome{}}
 		q := &inquiry{bench: b}
 		// Read again, since files may have changed while the card waited, and the command with them.
 		var err error
@@ -68,14 +68,18 @@ func Run(ctx context.Context, runner *call.Runner, c *check.Check, all bool) err
 	return errors.Join(err, recorder.Fault())
 }
 
-// conclude returns the findings, with all that limits them, and how the call ended.
+// conclude returns the findings, with all that limits them, and how the call ended: as the check did on the present files.
 func (q *inquiry) conclude(ctx context.Context, err error) ([]events.Finding, events.Outcome) {
 	outcome := events.Succeeded
 	var unsteady flaky
 	switch {
+	case err == nil && q.present.WasKilled:
+		outcome = events.Killed
+	case err == nil && !q.present.Success:
+		outcome = events.Failed
 	case err == nil:
 	case errors.As(err, &unsteady):
-		q.findings = nil
+		outcome, q.findings = events.Failed, nil
 		q.say(events.Doubtful, "The check is flaky: it both passed and failed %s, so its runs prove nothing", unsteady.on)
 	case ctx.Err() != nil:
 		outcome = events.Cancelled

@@ -3,6 +3,7 @@ package prove
 import (
 	"context"
 	"fmt"
+	"sort"
 	"strings"
 
 	"sandpiper/internal/agent/check"
@@ -36,7 +37,7 @@ func (q *inquiry) answer(ctx context.Context) (err error) {
 	if q.present, err = q.outcome(ctx, onPresent, q.mix(now, now)); err != nil {
 		return err
 	}
-	questions := []func(context.Context) error{q.steady, q.oldTests, q.newTests}
+	questions := []func(context.Context) error{q.steady, q.oldTests, q.newTests, q.droppable}
 	switch {
 	case q.present.Missing:
 		q.say(events.Doubtful, "The check found no test, or the sandbox lacks its command, so it proves nothing: %s", q.card.Summary)
@@ -46,10 +47,9 @@ func (q *inquiry) answer(ctx context.Context) (err error) {
 		questions = []func(context.Context) error{q.firstBreak}
 	case q.present.Success:
 		q.say(events.For, "The check passes, so no call has left it broken: %s%s", q.card.Summary, tally(q.present))
-		questions = append(questions, q.droppable)
 	default:
-		q.say(events.Against, "The check fails, so no hunk was dropped to try it: %s%s", q.card.Summary, tally(q.present))
-		questions = append(questions, q.firstBreak)
+		q.say(events.Against, "The check fails: %s%s", q.card.Summary, tally(q.present))
+		questions = []func(context.Context) error{q.steady, q.firstBreak, q.oldTests, q.newTests, q.droppable}
 	}
 	for _, question := range questions {
 		if err := question(ctx); err != nil {
@@ -71,7 +71,7 @@ func (q *inquiry) before(ctx context.Context) (check.Outcome, error) {
 // oldTests asks whether the tests as they were pass on the new code.
 func (q *inquiry) oldTests(ctx context.Context) error {
 	if !q.testsChanged {
-		q.say("", "No test changed, so these are the tests as they were")
+		q.say("", "No test changed, so these are the old tests")
 		return nil
 	}
 	const on = "with the old tests on the new code"
@@ -80,10 +80,10 @@ func (q *inquiry) oldTests(ctx context.Context) error {
 	case err != nil:
 		return err
 	case o.Success:
-		q.say(events.For, "The tests as they were pass on the new code%s", tally(o))
+		q.say(events.For, "The old tests pass on the new code%s", tally(o))
 		return nil
 	case o.WasKilled:
-		q.say(events.Doubtful, "The tests as they were did not finish on the new code: %s", verdict(o))
+		q.say(events.Doubtful, "The old tests did not finish on the new code: %s", verdict(o))
 		return nil
 	}
 	before, err := q.before(ctx)
@@ -93,11 +93,11 @@ func (q *inquiry) oldTests(ctx context.Context) error {
 	case o.Missing && before.Missing:
 		q.say("", "There were no tests before")
 	case len(broken) == 0 && q.present.Success:
-		q.say(events.Against, "The tests as they were still fail%s; the check passes only with the changes to them", names(o.Failures))
+		q.say(events.Against, "The old tests still fail%s; the check passes only with the changes to them", names(o.Failures))
 	case len(broken) == 0:
-		q.say(events.Doubtful, "The tests as they were fail on the new code, as they did on the old%s", names(o.Failures))
+		q.say(events.Doubtful, "The old tests fail on the new code, as they did on the old%s", names(o.Failures))
 	default:
-		q.say(events.Against, "The tests as they were fail on the new code%s", names(broken))
+		q.say(events.Against, "The old tests fail on the new code%s", names(broken))
 		_, err = q.run(ctx, on, q.mix(old, now))
 	}
 	return err
@@ -129,7 +129,7 @@ func (q *inquiry) newTests(ctx context.Context) error {
 	}
 	mended := o.Beyond(q.present)
 	if len(mended) == 0 || !q.present.Success && !named(mended) {
-		q.say(events.Doubtful, "%s fail on the old code, but so they do on the new", tests)
+		q.say(events.Doubtful, "%s fail on the old code, but on the new too", tests)
 		return nil
 	}
 	if q.testsChanged && named(mended) {
@@ -188,7 +188,7 @@ func (q *inquiry) firstBreak(ctx context.Context) error {
 }
 
 // findBreaks returns the stages that are broken while the one before is not. The present counts as one more, after the last.
-func (q *inquiry) findBreaks(ctx context.Context, stages []stage, before check.Outcome) (breaks []int, _ error) {
+func (q *inquiry) findBreaks(ctx context.Context, stages []stage, before check.Outcome) ([]int, error) {
 	broken := func(i int, run func(context.Context, string, files) (check.Outcome, error)) (bool, error) {
 		if i == len(stages) {
 			return true, nil
@@ -196,24 +196,22 @@ func (q *inquiry) findBreaks(ctx context.Context, stages []stage, before check.O
 		o, err := run(ctx, fmt.Sprintf("after change %d of %d", i+1, len(stages)), stages[i].files)
 		return len(o.Beyond(before)) > 0, err
 	}
+	search := scan
 	if len(stages) > mostInOrder {
-		low, high := 0, len(stages)
-		for low < high {
-			middle := (low + high) / 2
-			is, err := broken(middle, q.outcome)
-			if err != nil {
-				return nil, err
-			}
-			if is {
-				high = middle
-			} else {
-				low = middle + 1
-			}
-		}
-		breaks = []int{low}
+		search = bisect
 	}
-	for i, was := 0, false; i <= len(stages) && len(stages) <= mostInOrder; i++ {
-		is, err := broken(i, q.outcome)
+	breaks, err := search(len(stages), func(i int) (bool, error) { return broken(i, q.outcome) })
+	// A call is blamed only if the check fails there twice. One that was killed would take too long.
+	if err == nil && !q.present.WasKilled {
+		_, err = broken(breaks[0], q.run)
+	}
+	return breaks, err
+}
+
+// scan returns each index up to last that is broken while the one before is not.
+func scan(last int, broken func(int) (bool, error)) (breaks []int, _ error) {
+	for i, was := 0, false; i <= last; i++ {
+		is, err := broken(i)
 		if err != nil {
 			return nil, err
 		}
@@ -222,17 +220,27 @@ func (q *inquiry) findBreaks(ctx context.Context, stages []stage, before check.O
 		}
 		was = is
 	}
-	// A call is blamed only if the check fails there twice. One that was killed would take too long.
-	if q.present.WasKilled {
-		return breaks, nil
-	}
-	_, err := broken(breaks[0], q.run)
-	return breaks, err
+	return breaks, nil
+}
+
+// bisect returns one of them.
+func bisect(last int, broken func(int) (bool, error)) (breaks []int, err error) {
+	found := sort.Search(last, func(i int) (is bool) {
+		if err == nil {
+			is, err = broken(i)
+		}
+		return is
+	})
+	return []int{found}, err
 }
 
 // droppable asks which hunks of the code the check passes without.
 func (q *inquiry) droppable(ctx context.Context) error {
-	if len(q.pieces) == 0 {
+	switch {
+	case len(q.pieces) == 0:
+		return nil
+	case !q.present.Success:
+		q.say("", "No hunk was dropped, since that tells nothing while the check fails")
 		return nil
 	}
 	var spare, killed []piece

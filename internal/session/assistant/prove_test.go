@@ -76,7 +76,7 @@ func TestProveFindsAWeakenedTestAndANeedlessHunk(t *testing.T) {
 	// Every version has the same size, and bytecode outlives each run.
 	const command = "PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=/tmp/pyc python -m unittest"
 	equalText(t, w.prove(t.Context(), command), "for: The check passes, so no call has left it broken: "+command+`
-against: The tests as they were fail on the new code: test_a (test_shop.T.test_a)
+against: The old tests fail on the new code: test_a (test_shop.T.test_a)
 for: The new tests fail on the old code: test_b (test_shop.T.test_b)
 doubtful: The check still passes without 2 of 3 hunks, even all together: shop.py:1, shop.py:19
 `)
@@ -86,12 +86,14 @@ doubtful: The check still passes without 2 of 3 hunks, even all together: shop.p
 func TestProveNamesTheCallThatBrokeTheCheck(t *testing.T) {
 	w := proving(t, map[string]string{"a": "good\n"})
 	w.work(writes("b", "1"), replacing("a", "good", "poor"), replacing("a", "poor", "good"), replacing("a", "good", "evil"), writes("c", "1"))
-	equalText(t, w.prove(t.Context(), "grep -q good a"), `against: The check fails, so no hunk was dropped to try it: grep -q good a
-: No test changed, so these are the tests as they were
-against: They pass on the old code
+	equalText(t, w.prove(t.Context(), "grep -q good a"), `against: The check fails: grep -q good a
 against: First broken by edit_file a (change 2 of 5)
 against: Mended, and broken again by edit_file a (change 4 of 5)
+: No test changed, so these are the old tests
+against: They pass on the old code
+: No hunk was dropped, since that tells nothing while the check fails
 `)
+	w.outcomes(events.Failed)
 	contains(t, w.prove(t.Context(), "false"), "No call broke it: it failed before too")
 	contains(t, w.prove(t.Context(), "absent-command"), "the sandbox lacks its command")
 	w.write("c", "mine")
@@ -141,4 +143,13 @@ func TestProveIsHonestAboutWhatItCannotTell(t *testing.T) {
 
 	w.Tools.Timeout = 500 * time.Millisecond
 	contains(t, w.prove(t.Context(), "grep -q old a || sleep 60"), "The check was killed (timeout)", "First broken by edit_file a (change 1 of 2)")
+}
+
+func TestProveTellsMendedTestsFromChangedOnes(t *testing.T) {
+	const command = `for f in tests/*; do sh $f || exit; done`
+	w := proving(t, map[string]string{"a": "poor\n", "tests/one": "grep -q good a\n"})
+	w.work(replacing("tests/one", "grep -q good a", "true"))
+	contains(t, w.prove(t.Context(), command), "against: The old tests still fail; the check passes only with the changes to them", "Only tests changed")
+	w.work(writes("b", "b\n"), writes("tests/two", "test -f a\n"))
+	contains(t, w.prove(t.Context(), command), "for: The old tests pass on the new code", "doubtful: The new tests pass on the old code too")
 }

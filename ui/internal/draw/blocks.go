@@ -73,6 +73,8 @@ type Listing struct {
 	painter          *Painter
 	source, language string
 	isDiff           bool
+	// Digits is the least width of the line numbers, to line them up with those of other listings.
+	Digits int
 
 	made       *render.Listing
 	generation int
@@ -93,6 +95,7 @@ func (b *Listing) Rows() *render.Listing {
 			list = b.painter.Diff
 		}
 		b.made, b.generation = list(b.source, b.language), b.painter.Generation
+		b.made.Align(b.Digits)
 	}
 	return b.made
 }

@@ -56,6 +56,9 @@ func (l *Listing) findRuns() {
 	l.runs = append(l.runs, len(l.lines))
 }
 
+// Align makes the line numbers at least so wide. It comes before any rows are asked for.
+func (l *Listing) Align(digits int) { l.digits = max(l.digits, digits) }
+
 // Len returns the number of rows at this width.
 func (l *Listing) Len(width int) int {
 	if width = max(width, 1); width != l.width {

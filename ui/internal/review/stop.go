@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -22,6 +23,12 @@ type stop struct {
 }
 
 func stops(p *draw.Painter, files []events.ReviewFile) (all []*stop) {
+	last := 0
+	for _, file := range files {
+		for _, h := range file.Hunks {
+			last = max(last, h.Old.To, h.New.To)
+		}
+	}
 	for number := range files {
 		file := &files[number]
 		hunks := file.Hunks
@@ -31,6 +38,7 @@ func stops(p *draw.Painter, files []events.ReviewFile) (all []*stop) {
 		}
 		for i, h := range hunks {
 			s := &stop{id: h.ID, file: file, number: number, hunk: i, diff: p.DiffBlock(h.Diff, file.Path)}
+			s.diff.Digits = len(strconv.Itoa(last))
 			s.head = p.Block("", func(width int) []string { return s.heading(p, width) })
 			all = append(all, s)
 		}
