@@ -49,7 +49,7 @@ func TestFromPlanToCommit(t *testing.T) {
 	s.answer("y run", "y")
 	s.Shows("Carried out.")
 	s.say("/commit")
-	s.Shows("Add the letter c", "on main, as Ada")
+	s.Shows("Add the letter c", "on the branch main, as Ada")
 	s.answer("y commit", "y")
 	s.Shows("Committed 1 file")
 	contains(t, r.Git("show", "--format=%s", "--name-status"), "Add the letter c", "A\tapp/c")

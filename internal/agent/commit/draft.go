@@ -63,7 +63,7 @@ func (d *draft) prepare(ctx context.Context, source string) (tools.Card, func(co
 		return tools.Card{}, nil, err
 	}
 	commit := plumbing.Commit{Message: f.message, Author: d.author, Committer: d.committer, Onto: d.head}
-	where := "on " + d.head.Branch
+	where := "on the branch " + d.head.Branch
 	switch {
 	case f.branch != "" && f.branch != d.head.Branch:
 		commit.NewBranch, where = f.branch, "on the new branch "+f.branch
@@ -123,6 +123,7 @@ func (d *draft) choose(ctx context.Context, lines []line, commit *plumbing.Commi
 	for _, rel := range paths {
 		f := d.files[rel]
 		taken, restaged := f.taken, f.restaged
+		_, isChanged := slices.BinarySearch(d.paths, rel)
 		switch {
 		case verbs[rel] == skip:
 			continue
@@ -132,7 +133,7 @@ func (d *draft) choose(ctx context.Context, lines []line, commit *plumbing.Commi
 			return nil, fmt.Errorf("there is no file %s; name a file by its path in the workspace", spell(rel))
 		case verbs[rel] == whole:
 			taken, restaged = f.now, f.now
-		case !slices.Contains(d.paths, rel):
+		case !isChanged:
 			return nil, fmt.Errorf("the conversation did not change %s; it can go in whole", spell(rel))
 		case f.tangled != "":
 			return nil, fmt.Errorf("%s can only go in whole: %s", spell(rel), f.tangled)

@@ -42,7 +42,7 @@ func (f form) String() string {
 	for _, l := range f.lines {
 		fmt.Fprintf(&text, "%s %s\n", l.verb, spell(l.path))
 	}
-	return text.String() + legend + "\n"
+	return text.String() + "\n" + legend + "\n"
 }
 
 // spell quotes a name that would not come back from an editor as it is.

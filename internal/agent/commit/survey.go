@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/agent/commit/plumbing"
+	"sandpiper/internal/workspace"
 	"sandpiper/internal/workspace/checkpoint"
 )
 
@@ -62,7 +63,7 @@ func (s *survey) look(ctx context.Context, paths []string) error {
 	in := intake{survey: s, links: map[*plumbing.Entry]string{}}
 	var histories []*versions
 	for i, f := range files {
-		f.ignored = (ignored[f.name] || strings.Contains("/"+f.path, "/__pycache__/")) && !s.committed[f.name].Exists() && !s.staged[f.name].Exists()
+		f.ignored = (ignored[f.name] || workspace.Cache(f.path) != "") && !s.committed[f.name].Exists() && !s.staged[f.name].Exists()
 		switch filter := filters[f.name]; {
 		case s.inOtherRepository(f.name):
 			f.barred = "it is in another repository"
@@ -71,7 +72,7 @@ func (s *survey) look(ctx context.Context, paths []string) error {
 		case filter != "" && present[i].Link() == "":
 			f.barred = "git would pass it through the program of the filter " + filter
 		case f.ignored:
-			f.barred = "git ignores it"
+			f.barred = "it is ignored, or a tool's cache"
 		default:
 			histories = append(histories, in.history(f, present[i], s.moved[f.path]))
 		}

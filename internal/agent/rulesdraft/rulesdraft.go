@@ -46,6 +46,9 @@ func Propose(ctx context.Context, runner *call.Runner, checkCommand string) erro
 
 func draft(ctx context.Context, set *tools.Set, checkCommand string) (text string, notes []string, err error) {
 	notes = []string{"drafted from the project's files; no command was run"}
+	if checkCommand == "" {
+		checkCommand, _ = check.Find(ctx, set) // also where the check is switched off
+	}
 	existing := set.Workspace.RulesFile(".")
 	if existing != "" {
 		if text, err = set.Text(existing); err != nil {

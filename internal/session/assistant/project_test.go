@@ -7,6 +7,10 @@ import (
 
 	"sandpiper/internal/agent/rulesdraft"
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/testkit/llmtest"
+	"sandpiper/internal/testkit/sandboxtest"
+	"sandpiper/internal/tools"
+	"sandpiper/sandbox"
 )
 
 func (w *world) system() string { return w.lastRequest().Messages[0].Content }
@@ -57,6 +61,7 @@ func TestInitDraftsTheProjectsCommands(t *testing.T) {
 		command, _ := w.Check.Command(t.Context())
 		return rulesdraft.Propose(t.Context(), w.Calls, command)
 	}
+	w.Check.Setting = "off"
 	w.write("package.json", `{"scripts": {"test": "vitest", "build": "tsc", "dev": "vite"}}`)
 	w.write("pnpm-lock.yaml", "")
 	w.write("Makefile", "fmt := x\nlint: build\n\teslint .\n")
@@ -68,6 +73,7 @@ func TestInitDraftsTheProjectsCommands(t *testing.T) {
 		t.Fatal(err, w.offers)
 	}
 	w.holds("AGENTS.md", "# "+filepath.Base(w.dir)+"\n"+commands+"\n## Layout\n\n- `src/`: .ts files\n- `tests/`: .ts tests\n")
+	w.Check.Setting = ""
 	if command, source := w.Check.Command(t.Context()); command != "pnpm test" || source != "AGENTS.md" {
 		t.Errorf("the check is %q, from %q", command, source)
 	}
@@ -84,5 +90,23 @@ func TestInitDraftsTheProjectsCommands(t *testing.T) {
 			t.Fatal(err)
 		}
 		w.holds("AGENTS.md", want)
+	}
+}
+
+func TestInPlanModeOnlyAPlainCommandRunsAndItCannotWrite(t *testing.T) {
+	w := start(t, llmtest.Calls(calling("bash", "command", "ls")), python("open('a', 'w')"),
+		llmtest.Calls(calling("bash", "command", "touch a", "background", true)), done())
+	config := sandboxtest.Config(t)
+	config.Workspace, config.Trial, config.Protected = w.dir, w.dir, []string{"."}
+	config.Mounts = []sandbox.Mount{{Host: t.TempDir(), Inside: "/data", Writable: true}}
+	readOnly := sandboxtest.Open(t, config)
+	w.Policy.Plan, w.Tools.ReadOnly = true, func() tools.Sandbox { return readOnly }
+	w.decide = inOrder(events.Decision{Verdict: events.Edit, Source: "touch a /data/b"}, events.Decision{Verdict: events.Allow})
+	w.turn("plan it", "done")
+	w.outcomes(events.Failed, events.Blocked, events.Blocked)
+	w.holds("a", missing)
+	contains(t, w.heard(), "'a': Read-only file system", "'/data/b': Read-only file system", "until the user accepts your plan")
+	if offer := w.offers[1]; offer.CanTry || !offer.Card.ReadOnly {
+		t.Errorf("the edited card is %+v", offer)
 	}
 }
