@@ -89,7 +89,7 @@ func (alwaysAsk) Decide(*tools.Call) (events.CallDecided, bool) { return events.
 
 func newDraft(ctx context.Context, repository *plumbing.Repository, site tools.Site, calls []*conversation.Call) (_ *draft, err error) {
 	d := &draft{workspace: site.Workspace}
-	d.survey = survey{blobs: blobs{repository, map[string]string{}}, checkpoints: site.Checkpoints, files: map[string]*file{}}
+	d.survey = survey{blobs: blobs{repository, map[string]string{}}, checkpoints: site.Checkpoints, files: map[string]*file{}, duringJob: map[string]bool{}}
 	if d.folder, err = filepath.Rel(repository.Top, site.Workspace.Dir()); err != nil {
 		return nil, err
 	}
@@ -135,14 +135,19 @@ func (d *draft) gather(ctx context.Context, calls []*conversation.Call) (err err
 		if !c.Stands() {
 			continue
 		}
-		if id := c.Result.Checkpoint; id != "" {
+		// What changed while a job ran may as well be the work of the user's editor.
+		byJob := c.Card.During != ""
+		if id := c.Result.Checkpoint; id != "" && !byJob {
 			if ids = append(ids, id); c.Undone {
 				partlyUndone[id] = c.Skipped
 			}
 		}
 		for _, change := range c.Result.Changes {
 			switch {
-			case change.NotUndoable == "", slices.Contains(strings.Split(workspace.FoldName(change.Path), "/"), ".git"):
+			case slices.Contains(strings.Split(workspace.FoldName(change.Path), "/"), ".git"):
+			case byJob && !change.Dir:
+				d.paths, d.duringJob[change.Path] = append(d.paths, change.Path), true
+			case change.NotUndoable == "":
 			case !change.Dir:
 				d.paths = append(d.paths, change.Path)
 			case d.tracksBelow(change.Path):

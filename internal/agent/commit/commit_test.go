@@ -266,6 +266,15 @@ func TestFilesOfANestedRepositoryAreLeftOut(t *testing.T) {
 	w.committed("M\tf")
 }
 
+func TestWhatChangedWhileAJobRanMayBeTheUsers(t *testing.T) {
+	w := start(t, "f", digits)
+	w.call("echo mine >notes;" + swap("6", "mine"))
+	w.a.Recorder.Calls.All[0].Card.During = "a job"
+	w.call(swap("1", "one"))
+	contains(t, w.commit(Request{}).Commit.LeftOut[0], "notes is left out", "while a job ran")
+	w.status(" M f\n?? notes")
+}
+
 func TestTheModelWritesTheMessage(t *testing.T) {
 	w := start(t, "f", digits)
 	w.call(swap("1", "one"))

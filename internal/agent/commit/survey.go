@@ -34,6 +34,7 @@ type survey struct {
 	committed, staged plumbing.Files
 	held              map[string]bool
 	edits             map[string][]checkpoint.Edit
+	duringJob         map[string]bool
 	moved             map[string]origin
 	files             map[string]*file
 }
@@ -118,6 +119,8 @@ func (s *survey) separate(ctx context.Context, h *versions) (err error) {
 	switch h.restaged = h.taken; {
 	case h.now == s.committed[h.name]:
 		h.taken = h.now
+	case len(h.edits) == 0 && s.duringJob[h.path]:
+		h.tangled = "it changed while a job ran, so it may be your own work"
 	case slices.ContainsFunc(h.edits, func(e edit) bool { return e.before.Exists() && e.before.ID == "" }) && !ok, len(h.edits) == 0:
 		h.tangled = "no copy shows what it held before"
 	case !committed.Exists() && h.now.Exists() && (!ok || !h.taken.Exists()):
