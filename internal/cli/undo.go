@@ -98,7 +98,7 @@ func openLatest(ctx context.Context, a *assistant.Assistant, dir string, skip bo
 		}
 		stored, err := conversation.Resume(setup.History(), id, dir)
 		if errors.Is(err, history.ErrInUse) {
-			return latest, fmt.Errorf("%w; use /undo there, or quit it first", err)
+			return latest, fmt.Errorf("%w; use /undo there, or quit it first; `sandpiper mcp` has it open only until its call ends", err)
 		} else if err != nil {
 			return latest, err
 		}

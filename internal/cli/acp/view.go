@@ -145,7 +145,7 @@ func (v *view) show(event events.Event) {
 	case events.TurnEnded:
 		v.receipt(e)
 	case events.Notice:
-		if v.out.notice(e.Level, e.Text); e.Level == events.Error {
+		if v.out.notice(e.Level, marked(e)); e.Level == events.Error {
 			v.problem = e.Text
 		}
 	case events.Status:
@@ -220,6 +220,18 @@ func afterTitle(call *conversation.Call) string {
 	return " (" + strings.Join(words, ", ") + ")"
 }
 
+// marked is a notice's text, with the bearing of each line of a proof.
+func marked(notice events.Notice) (text string) {
+	if notice.Proof == nil {
+		return notice.Text
+	}
+	marks := map[events.Bearing]string{events.For: "✓ ", events.Against: "✗ ", events.Doubtful: "▲ "}
+	for _, finding := range notice.Proof.Findings {
+		text += marks[finding.Bearing] + termtext.Line(finding.Text) + "\n"
+	}
+	return text
+}
+
 func (v *view) undone(e events.Undone) {
 	for _, path := range e.Skipped {
 		v.out.notice(events.Warning, "Skipped "+termtext.Line(path)+": it has changed since that call.")
@@ -236,17 +248,17 @@ func (v *view) receipt(ended events.TurnEnded) {
 	if len(lines) == 0 {
 		return
 	}
-	var marked []string
+	var grave []string
 	for _, line := range lines {
 		if line.Mark != conversation.Plain {
-			marked = append(marked, line.Text)
+			grave = append(grave, line.Text)
 		}
 	}
 	status := sdk.ToolCallStatusCompleted
 	if ended.Check == events.CheckFailed || ended.Contradicted != "" {
 		status = sdk.ToolCallStatusFailed
 	}
-	v.out.entry(newEntry(cmp.Or(strings.Join(marked, " · "), lines[0].Text), status, receipt(ended.Receipt)))
+	v.out.entry(newEntry(cmp.Or(strings.Join(grave, " · "), lines[0].Text), status, receipt(ended.Receipt)))
 }
 
 // status leaves out a missing model, for which the prompt fails with the same words.
