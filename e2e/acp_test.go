@@ -282,3 +282,17 @@ func TestEditorHasTheCommands(t *testing.T) {
 	contains(t, e.say("!echo typed"), `text\ntyped\n`)
 	e.leaves(u)
 }
+
+func TestEditorKeepsAJobInView(t *testing.T) {
+	const command = "echo up; until [ -e go ]; do sleep 0.05; done; echo later; sleep 600"
+	u := newUser(t, llmtest.Calls(llmtest.Call("bash", object{"command": command, "background": true})), llmtest.Says("It runs."))
+	e := u.editor(nil)
+	contains(t, e.say("start it", "Allow"), "a job: it goes on", `"status":"in_progress","title":"start job `+command+` (job 1)"`)
+	u.write("go", "")
+	e.until(func(m message) bool { return strings.Contains(m.line, `later\n`+"```") })
+	e.say("/jobs", "job 1")
+	if ended := "(job 1, cancelled)"; !strings.Contains(e.since(0), ended) {
+		e.until(func(m message) bool { return strings.Contains(m.line, ended) })
+	}
+	e.leaves(u)
+}

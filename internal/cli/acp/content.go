@@ -121,7 +121,12 @@ func (c *content) finished(call *conversation.Call) blocks {
 	if card.Place == tools.HostReads || card.Place == tools.HostWrites && len(call.Result.Changes) > 0 {
 		card.Source, card.Diff = "", ""
 	}
-	all := slices.Concat(c.card(card), c.result(*call.Result, after))
+	result := *call.Result
+	if call.Job != nil && call.Job.Result != nil {
+		result = *call.Job.Result
+		result.Changes = call.Result.Changes
+	}
+	all := slices.Concat(c.card(card), c.result(result, after))
 	if by := call.Decision.By; by != "" && by != "user" {
 		all = append(all, facts("decided by "+by)...)
 	}

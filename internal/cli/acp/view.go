@@ -21,13 +21,12 @@ import (
 type view struct {
 	files *workspace.Workspace
 
-	mu   sync.Mutex
-	out  *transcript
-	live *liveOutput
-	// calls has the state of every call, and listed says which of them the editor has an entry for.
-	calls  conversation.Calls
-	listed map[string]bool
-	jobs   map[string]entry
+	mu    sync.Mutex
+	out   *transcript
+	live  *liveOutput
+	calls *calls
+	// builds are the entries of long work that reports its progress.
+	builds map[string]entry
 
 	// known is set once the editor knows the session.
 	known, inPrompt, replaying bool
@@ -40,8 +39,9 @@ type view struct {
 }
 
 func newView(files *workspace.Workspace, send func(sdk.SessionUpdate)) *view {
-	v := &view{files: files, out: &transcript{send: send}, listed: map[string]bool{}, jobs: map[string]entry{}}
+	v := &view{files: files, out: &transcript{send: send}, builds: map[string]entry{}}
 	v.live = &liveOutput{lock: &v.mu, send: send, tails: map[sdk.ToolCallId]*tail{}}
+	v.calls = &calls{out: v.out, live: v.live, listed: map[string]bool{}}
 	return v
 }
 
@@ -68,7 +68,7 @@ func (v *view) hold(event events.Event) {
 	switch e := event.(type) {
 	case events.Opened:
 		for _, stored := range e.Events {
-			v.calls.Apply(stored, time.Time{})
+			v.calls.state.Apply(stored, time.Time{})
 		}
 	case events.Status:
 		v.held = append(slices.DeleteFunc(v.held, func(earlier events.Event) bool {
@@ -79,7 +79,9 @@ func (v *view) hold(event events.Event) {
 		if e.Finished {
 			v.progress(e)
 		}
-	case events.CallOutput, events.Waiting, events.Measured:
+	case events.CallOutput, events.JobRunning, events.JobEnded:
+		v.show(event) // these only keep the entry of a job current
+	case events.Waiting, events.Measured, events.JobStatus:
 	default:
 		v.held = append(v.held, event)
 	}
@@ -107,7 +109,7 @@ func (v *view) end() (_ events.TurnEnded, problem string) {
 func (v *view) replay(stored []events.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.calls, v.listed, v.replaying = conversation.Calls{}, map[string]bool{}, true
+	v.calls, v.replaying = &calls{out: v.out, live: v.live, listed: map[string]bool{}}, true
 	for _, event := range stored {
 		v.show(event)
 	}
@@ -122,9 +124,9 @@ func (v *view) replay(stored []events.Event) {
 }
 
 func (v *view) show(event events.Event) {
-	if call := v.calls.Apply(event, time.Time{}); call != nil {
-		v.showCall(call, event)
-	}
+	content := v.content()
+	content.past = v.replaying
+	v.calls.show(event, content)
 	switch e := event.(type) {
 	case events.TurnStarted:
 		if v.replaying {
@@ -161,63 +163,6 @@ func (v *view) show(event events.Event) {
 	case events.Draft:
 		v.out.notice(events.Info, "To edit and send again:\n"+e.Text)
 	}
-}
-
-// showCall sends the whole state of a call, so that it does not matter what the editor has seen of it.
-func (v *view) showCall(call *conversation.Call, event events.Event) {
-	e, content := cardEntry(call.Card), v.content()
-	content.past = v.replaying
-	_, isUndo := event.(events.Undone)
-	switch result := call.Result; {
-	case isUndo:
-		e.status, e.title = statusOf(result), e.title+afterTitle(call)
-	case result != nil:
-		v.live.stop(e.id)
-		e.status, e.title, e.content = statusOf(result), e.title+afterTitle(call), content.finished(call)
-		e.locations = content.locations(result.Changes)
-	case v.replaying:
-		return // its result follows
-	case call.Running != nil:
-		e.status, e.title, e.content = sdk.ToolCallStatusInProgress, e.title+afterTitle(call), content.card(call.Card)
-		v.live.start(e.id, e.content)
-	case event.Type() == events.CallDecided{}.Type():
-		return
-	default:
-		e.content = content.card(call.Card)
-	}
-	if v.listed[call.Card.ID] {
-		v.out.send(e.updated())
-	} else if !isUndo {
-		v.listed[call.Card.ID] = true
-		v.out.entry(e)
-	}
-}
-
-func statusOf(result *events.Result) sdk.ToolCallStatus {
-	if result != nil && result.Outcome == events.Succeeded {
-		return sdk.ToolCallStatusCompleted
-	}
-	return sdk.ToolCallStatusFailed
-}
-
-// afterTitle tells apart what the protocol's one word for failure does not.
-func afterTitle(call *conversation.Call) string {
-	var words []string
-	if call.OnCopy {
-		words = append(words, "on a copy")
-	}
-	if call.Result != nil && call.Result.Outcome != events.Succeeded {
-		words = append(words, termtext.Line(string(call.Result.Outcome)))
-	}
-	if call.Undone && call.Stands() {
-		words = append(words, "partly undone")
-	} else if call.Undone {
-		words = append(words, "undone")
-	}
-	if words == nil {
-		return ""
-	}
-	return " (" + strings.Join(words, ", ") + ")"
 }
 
 // marked is a notice's text, with the bearing of each line of a proof.
@@ -273,17 +218,17 @@ func (v *view) status(e events.Status) {
 }
 
 func (v *view) progress(e events.Progress) {
-	job, listed := v.jobs[e.Job]
+	job, listed := v.builds[e.Job]
 	switch {
 	case e.Finished && listed:
-		delete(v.jobs, e.Job)
+		delete(v.builds, e.Job)
 		v.live.stop(job.id)
 		job.status, job.title = sdk.ToolCallStatusCompleted, job.title+" has ended"
 		v.out.send(job.updated())
 	case !e.Finished:
 		if !listed {
 			job = newEntry(e.Job, sdk.ToolCallStatusInProgress, nil)
-			v.jobs[e.Job] = job
+			v.builds[e.Job] = job
 			v.out.entry(job)
 			v.live.start(job.id, nil)
 		}
