@@ -264,7 +264,7 @@ func TestEditorHasTheCommands(t *testing.T) {
 	contains(t, e.say("/attempts 1 write a", "Apply"), `"newText":"right\n"`, `"check":"passed"`)
 	u.holds("a", "right\n")
 	contains(t, e.say("/prove", "Allow"), "all on a copy", "✓ The check passes")
-	contains(t, e.say("/commit Add a", "Allow"), "Add a")
+	contains(t, e.say("/commit Add a", "Allow"), "Add a", "added a", `"newText":"right\n"`)
 	if out, _ := exec.Command("git", "-C", u.dir, "show", "--stat").Output(); !strings.Contains(string(out), "Add a") {
 		t.Fatalf("%s", out)
 	}

@@ -26,7 +26,7 @@ type content struct {
 	files *workspace.Workspace
 	// room is how many more bytes of whole files its diffs may hold.
 	room int64
-	// past is set when the files may since have changed in any way.
+	// past is set when the files as they are now say nothing of a diff.
 	past bool
 }
 
@@ -88,8 +88,15 @@ func (c *content) card(card tools.Card) blocks {
 		pins = append(pins, fmt.Sprintf("▲ line %d: %s", finding.Line, finding.Text))
 	}
 	pinned := facts(append(pins, card.Notes...)...)
-	if card.Diff == "" {
+	switch {
+	case card.Commit != nil:
+		// The files may also hold edits of the user, which are no part of the commit.
+		inGit := &content{files: c.files, past: true}
+		return slices.Concat(pinned, code("text", card.Commit.Message), inGit.changes(card.Commit.Changes, after), facts(card.Commit.LeftOut...))
+	case card.Diff == "":
 		return append(pinned, code(card.Language, card.Source)...)
+	case card.Arguments == nil: // only a file tool's summary is its path
+		return append(pinned, code("diff", card.Diff)...)
 	}
 	change := workspace.Change{Path: card.Summary, Kind: workspace.Modified, Diff: card.Diff}
 	if strings.HasPrefix(card.Diff, "@@ -0,0 ") {
