@@ -8,44 +8,56 @@ import (
 	"sandpiper/internal/workspace"
 )
 
+// rejoined is how many pairs of like lines a formatted run may hold by chance, such as the brackets that close wrapped lines.
+const rejoined = 6
+
+// pair is a line of old and its like in later.
+type pair struct{ old, later int }
+
 // align returns the edits from old to later, with those of a formatter told from the rest.
 func align(old, later []string) (edits []edit, moved indents) {
+	pairs := likeLines(old, later)
+	var from pair
+	for i := 0; i < len(pairs); i++ {
+		gap := func(to pair) (was, is []string) { return old[from.old:to.old], later[from.later:to.later] }
+		if was, is := gap(pairs[i]); !slices.Equal(was, is) {
+			end := slices.IndexFunc(pairs[i:min(i+rejoined+1, len(pairs))], func(to pair) bool { return sameCode(gap(to)) })
+			i += max(end, 0)
+			was, is = gap(pairs[i])
+			edits = append(edits, edit{from.old, pairs[i].old, is, end >= 0})
+			if first := slices.IndexFunc(was, hasCode); end >= 0 && first >= 0 {
+				moved = append(moved, indent{from.old + first, indentOf(was[first]), indentOf(is[slices.IndexFunc(is, hasCode)])})
+			}
+		}
+		at := pairs[i]
+		if at.old == len(old) {
+			break
+		}
+		moved = append(moved, indent{at.old, indentOf(old[at.old]), indentOf(later[at.later])})
+		if old[at.old] != later[at.later] {
+			edits = append(edits, edit{at.old, at.old + 1, later[at.later : at.later+1], true})
+		}
+		from = pair{at.old + 1, at.later + 1}
+	}
+	return edits, moved
+}
+
+// likeLines pairs the lines that have the same code, and last the two ends.
+func likeLines(old, later []string) (pairs []pair) {
 	oldCode, oldAt := codeLines(old)
 	laterCode, laterAt := codeLines(later)
-	var nextOld, nextLater int
-	// pair takes two lines for the same, and so closes the gap since the last such pair.
-	pair := func(x, y int) {
-		was, is := old[nextOld:x], later[nextLater:y]
-		switch {
-		case slices.Equal(was, is):
-		case sameCode(was, is):
-			if i := slices.IndexFunc(was, hasCode); i >= 0 && slices.ContainsFunc(is, hasCode) {
-				moved = append(moved, indent{nextOld + i, indentOf(was[i]), indentOf(is[slices.IndexFunc(is, hasCode)])})
-			}
-			edits = append(edits, edit{nextOld, x, is, true})
-		default:
-			edits = append(edits, edit{nextOld, x, is, false})
-		}
-		if nextOld, nextLater = x+1, y+1; x == len(old) {
-			return
-		}
-		moved = append(moved, indent{x, indentOf(old[x]), indentOf(later[y])})
-		if old[x] != later[y] {
-			edits = append(edits, edit{x, x + 1, later[y : y+1], true})
+	var i, j int
+	pairUpTo := func(end int) {
+		for ; i < end; i, j = i+1, j+1 {
+			pairs = append(pairs, pair{oldAt[i], laterAt[j]})
 		}
 	}
-	var i, j int
 	for _, d := range workspace.LineEdits(oldCode, laterCode) {
-		for ; i < d.Start; i, j = i+1, j+1 {
-			pair(oldAt[i], laterAt[j])
-		}
+		pairUpTo(d.Start)
 		i, j = d.End, d.ReplEnd
 	}
-	for ; i < len(oldAt); i, j = i+1, j+1 {
-		pair(oldAt[i], laterAt[j])
-	}
-	pair(len(old), len(later))
-	return edits, moved
+	pairUpTo(len(oldAt))
+	return append(pairs, pair{len(old), len(later)})
 }
 
 func hasCode(line string) bool { return strings.TrimSpace(line) != "" }

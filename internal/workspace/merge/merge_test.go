@@ -21,6 +21,8 @@ func TestLines(t *testing.T) {
 		{"space between words is none", "x|", "not able|", "notable|", conflict},
 		{"brackets alone are none", "x=0|", "x=a+b*c|", "x=(a+b)*c|", conflict},
 		{"a wrapped line", "x = f(a)|y=1|", "x = f(a, b)|y=1|", "x = f(|    a,|    b,|)|y = 1|", "x = f(a)|y = 1|"},
+		{"a wrapped line after another", "f(|  a|)|z|", "f(|  a|)|g(b, c)|z|", "f(|  a|)|g(|  b,|  c,|)|z|", "f(|  a|)|z|"},
+		{"a wrapped line before another", "z|f(|  a|)|", "z|f(a)|f(|  a|)|", "z|f(|  a|)|f(|  a|)|", "z|f(|  a|)|"},
 		{"a wrapped and changed line", "x = f(a)|", "x = f(a, b)|", "x = f(|    a,|    c,|)|", conflict},
 		{"semicolons", "a()|b()|", "c()|b()|", "c();|b();|", "a()|b();|"},
 		{"an added function", "def f():|  pass|", "def f():|  pass|def g( ):|  return 1|", "def f():|    pass|||def g():|    return 1|", "def f():|    pass|"},
