@@ -98,3 +98,15 @@ func TestTheModelsReasonStaysInViewBesideAnyCard(t *testing.T) {
 		equal(t, "the reasons in view", strings.Count(a.Screen(), "Zero is a valid"), 1)
 	}
 }
+
+func TestAListThatWasAskedForComesBeforeACardAndClosesWithoutStoppingTheTurn(t *testing.T) {
+	a := start(t, 80, 24)
+	turn := a.Begin("go")
+	card := a.Armed(runTests)
+	list := a.Ask(events.Question{Title: "1 rule in force", Choices: []events.Choice{{Label: "reads:*"}}, Urgent: true})
+	a.Shows("reads:*")
+	a.Press("esc")
+	answered(t, list, events.Dismissed)
+	unanswered(t, card)
+	equal(t, "the turn's fault", turn.ctx.Err(), nil)
+}

@@ -28,7 +28,7 @@ func (r *Runner) OfferCopy(ctx context.Context, o CopyOffer) (finished events.Ca
 	offer := events.Offer{Card: o.Card, Number: 1, Of: 1, Trial: trial, Receipt: &o.Receipt}
 	for {
 		decided := events.CallDecided{ID: o.Card.ID, Decision: string(events.Allow), By: r.Policy.Mode()}
-		if !o.Unasked {
+		if !o.Unasked || r.Policy.Approves() != "all" { // the user may have gone back to asking meanwhile
 			decision, err := r.Recorder.Approve(ctx, offer)
 			if err = errors.Join(err, ctx.Err()); err != nil {
 				return finished, false, err

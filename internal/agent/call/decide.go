@@ -24,6 +24,7 @@ import (
 type Policy interface {
 	Decide(*tools.Call) (decided events.CallDecided, ok bool)
 	Offer(*tools.Call) (rule string, grant func(forProject bool) (granted []string, err error))
+	Approves() string
 	Mode() string
 }
 
@@ -165,6 +166,7 @@ func (r *Runner) decideUnasked(p *pending) (decided events.CallDecided, ok bool)
 		return decided, true
 	}
 	shown, allowed := p.batch.allowed[p.offer.Number]
+	delete(p.batch.allowed, p.offer.Number) // it was allowed once
 	if ok = allowed && asShown(shown, p.Card); allowed && !ok {
 		p.offer.Problem = "This is no longer what you allowed with the batch."
 	}

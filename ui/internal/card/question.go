@@ -163,9 +163,9 @@ func (q *question) scroll(lines int) {
 	q.base.scroll(lines)
 }
 
-// escape closes the question, unless the user is elsewhere and means to stop the turn.
+// escape closes the question, unless the user is elsewhere and means to stop the turn. One that they asked for always closes.
 func (q *question) escape(focused, armed, busy bool) bool {
-	if !armed || (!focused && busy) {
+	if !q.Urgent && (!armed || !focused && busy) {
 		return false
 	}
 	q.answer(events.Dismissed)
