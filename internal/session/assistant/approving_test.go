@@ -18,7 +18,7 @@ import (
 	"sandpiper/llm"
 )
 
-func shell(command string) llm.Call { return calling("bash", "command", command) }
+func shellCall(command string) llm.Call { return calling("bash", "command", command) }
 
 func editing(path, old, new string) llm.Call {
 	return calling("edit_file", "path", path, "old", old, "new", new)
@@ -59,7 +59,7 @@ func (w *world) steerOn(matches func(events.Event) bool, text string) {
 }
 
 func TestAlwaysGrantsOneCommandAndNotTheShell(t *testing.T) {
-	w := start(t, llmtest.Calls(shell("ls")), llmtest.Calls(shell("ls -l 2>&1"), shell("rm -rf a"), shell("ls; rm a"), shell("ls $(rm a)"), shell("ls > a")), done())
+	w := start(t, llmtest.Calls(shellCall("ls")), llmtest.Calls(shellCall("ls -l 2>&1"), shellCall("rm -rf a"), shellCall("ls; rm a"), shellCall("ls $(rm a)"), shellCall("ls > a")), done())
 	w.write("a", "kept")
 	w.answerFirst(events.AllowForRun)
 	w.turn("look", "done")
@@ -216,7 +216,7 @@ func TestMessageTooLongForTheTurnStaysWithItsSender(t *testing.T) {
 }
 
 func TestStoppingACallLetsTheTurnGoOn(t *testing.T) {
-	w := start(t, llmtest.Calls(shell("touch a; echo began; sleep 600"), shell("echo next")), done())
+	w := start(t, llmtest.Calls(shellCall("touch a; echo began; sleep 600"), shellCall("echo next")), done())
 	w.once(is[events.CallOutput], func() { w.Calls.Stopper.Stop() })
 	w.turn("go", "done")
 	w.outcomes(events.Cancelled, events.Succeeded)
