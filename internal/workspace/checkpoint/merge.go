@@ -34,11 +34,9 @@ func (s *Store) mergeStep(st step, now state) (to state, ok bool) {
 	if !haveFrom || !haveLater {
 		return to, false
 	}
-	if _, err := s.objects.put(file); err != nil {
-		return to, false
-	}
+	keep := func() bool { _, err := s.objects.put(file); return err == nil }
 	if !st.To.exists() {
-		return to, now.sameAttributes(st.From) && merge.OnlyFormatted(from, later)
+		return to, now.sameAttributes(st.From) && merge.OnlyFormatted(from, later) && keep()
 	}
 	targetFile, target, haveTarget := s.text(st.Path, st.To)
 	switch {
@@ -52,7 +50,7 @@ func (s *Store) mergeStep(st step, now state) (to state, ok bool) {
 		return to, false
 	}
 	merged, ok := merge.Lines(from, later, target)
-	if !ok {
+	if !ok || !keep() {
 		return to, false
 	}
 	to, err := s.withContent(to, textfile.Encode(file, merged))
