@@ -1,25 +1,22 @@
-// Package project turns a workspace's manifests into the recipe of an image that holds its dependencies.
+// Package project turns a workspace's manifests into the recipe of an image that holds its toolchains and dependencies.
+// It reads only what chooses a tool or a version. The package managers read the rest, in the build.
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
-	"sandpiper/internal/text/textfile"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
 
-const (
-	mib              = 1 << 20
-	maxManifestBytes = 32 * mib
-	maxManifests     = 500
-)
+const mib = 1 << 20
 
 // Recipe is a project's image, not yet built. It holds its own copy of what it read, so what is built is what was shown.
 type Recipe struct {
@@ -27,6 +24,10 @@ type Recipe struct {
 	Text string
 	// Manifests lists every file of the workspace that the build sees. A copy of just these gives the same recipe.
 	Manifests []string
+	// Sources are those of the Manifests that only describe the project, such as its README.
+	Sources []string
+	// Digest changes when the dependencies may have. An edit to one of the Sources, or to a script in package.json, leaves it alone.
+	Digest string
 	// Toolchains names what the image adds, such as "Node.js 22", for the model.
 	Toolchains []string
 	// Timeout is a limit for calls that suits the project's tests.
@@ -42,113 +43,99 @@ func (r *Recipe) Project() *sandbox.Project {
 	return &project
 }
 
-// draft is a recipe that each language adds to.
+// draft is a recipe that each ecosystem adds to.
 type draft struct {
-	workspace *workspace.Workspace
-	manifests []string
-	// project collects the build's files and the limits.
-	project sandbox.Project
-	// debian lists system packages. stages are thrown away, and final is the lines of the stage that is kept.
-	debian, stages, final []string
-	// installs says in words what is installed, and notes what is not.
-	installs, notes []string
-	toolchains      []string
+	*tree
+	image
+	toolchains []string
+	// origins are the manifests whose dependencies are installed.
+	origins []string
+	// heavy is set for tools that compile, or start a process for each test.
+	heavy bool
 }
 
-// Detect reads the manifests at the workspace's root. Packages are further names that ValidName accepts.
+// Detect finds the projects in the workspace and its subfolders. Packages are further names that ValidName accepts.
 // It returns nil when there is nothing to build.
 func Detect(w *workspace.Workspace, packages []string) (*Recipe, error) {
-	extra := map[string][]string{}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(packages))) {
+	packages = slices.Compact(slices.Sorted(slices.Values(packages)))
+	named := map[string][]string{}
+	for _, name := range packages {
 		if err := ValidName(name); err != nil {
 			return nil, err
 		}
 		source, bare := splitName(name)
-		extra[source] = append(extra[source], bare)
+		named[source] = append(named[source], bare)
 	}
-	d := &draft{workspace: w, project: sandbox.Project{Files: map[string][]byte{}}, debian: extra["apt"]}
-	if err := errors.Join(d.addPython(extra[""]), d.addNode(extra["npm"]), d.addGo()); err != nil {
+	d := &draft{tree: listTree(w), image: image{debian: named["apt"], files: map[string][]byte{}}}
+	// Ecosystems that need the compiler come first, so that they share its layer.
+	for _, add := range []func(){d.addNative, d.addRust, d.addGo, d.addJava, func() { d.addNode(named["npm"]) }, func() { d.addPython(named[""]) }} {
+		add()
+	}
+	if err := errors.Join(d.problems...); err != nil {
 		return nil, err
 	}
-	if len(d.debian)+len(d.stages) == 0 {
+	if len(d.toolchains)+len(packages) == 0 {
 		return nil, nil
 	}
-	d.needs(1024*mib, 256*mib, 128, 1)
-	d.debian = slices.Compact(slices.Sorted(slices.Values(d.debian)))
-	d.project.Dockerfile = d.dockerfile()
-	return &Recipe{Text: d.text(), Manifests: d.manifests, Toolchains: d.toolchains, Timeout: 2 * time.Minute, project: d.project}, nil
+	recipe := &Recipe{
+		Manifests: slices.Sorted(maps.Keys(d.texts)), Sources: slices.Sorted(slices.Values(d.sources)),
+		Toolchains: d.toolchains, Timeout: 2 * time.Minute,
+		project: sandbox.Project{MemoryBytes: 2048 * mib, TmpBytes: 512 * mib, Pids: 256, CPUs: 2},
+	}
+	if d.heavy {
+		recipe.Timeout = 5 * time.Minute
+		recipe.project = sandbox.Project{MemoryBytes: 4096 * mib, TmpBytes: 1024 * mib, Pids: 1024, CPUs: 4}
+	}
+	recipe.project.Dockerfile, recipe.project.Files = d.render()
+	recipe.Digest = digest(recipe.project.Dockerfile, d.steps, d.debian)
+	recipe.Text = d.offer(recipe, packages)
+	return recipe, nil
 }
 
-// read returns a manifest as UTF-8 with \n line ends, and whether it exists.
-func (d *draft) read(name string) (string, bool, error) {
-	data, size, err := d.workspace.ReadFile(name, maxManifestBytes)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", false, nil
-	}
-	if err != nil {
-		return "", false, err
-	}
-	if size > maxManifestBytes {
-		return "", false, fmt.Errorf("%s is larger than %d MiB", name, maxManifestBytes/mib)
-	}
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return "", false, fmt.Errorf("%s: %w", name, err)
-	}
-	if !slices.Contains(d.manifests, name) {
-		d.manifests = append(d.manifests, name)
-	}
-	if len(d.manifests) > maxManifests {
-		return "", false, fmt.Errorf("the project has more than %d manifests; open one of its parts as the workspace", maxManifests)
-	}
-	return text, true, nil
-}
-
-func (d *draft) needs(memoryBytes, tmpBytes, pids int64, cpus float64) {
-	p := &d.project
-	p.MemoryBytes, p.TmpBytes, p.Pids, p.CPUs = max(p.MemoryBytes, memoryBytes), max(p.TmpBytes, tmpBytes), max(p.Pids, pids), max(p.CPUs, cpus)
-}
-
-func (d *draft) note(format string, args ...any) {
-	d.notes = append(d.notes, fmt.Sprintf(format, args...))
-}
-
-// dockerfile holds no text from a manifest or a package's name: those travel in files, where no shell reads them.
-func (d *draft) dockerfile() string {
-	system := "ARG SANDBOX\nFROM ${SANDBOX} AS system\nUSER root"
-	if len(d.debian) > 0 {
-		d.project.Files["debian.txt"] = lines(d.debian)
-		system += `
-COPY debian.txt /opt/
-RUN apt-get update \
- && DEBIAN_FRONTEND=noninteractive xargs -a /opt/debian.txt apt-get install -y --no-install-recommends \
- && rm -rf /var/lib/apt/lists/* /var/cache/apt/*`
-	}
-	final := strings.Join(slices.Concat([]string{"FROM system"}, d.final, []string{"USER 1000:1000\n"}), "\n")
-	return strings.Join(slices.Concat([]string{system}, d.stages, []string{final}), "\n\n")
-}
-
-func (d *draft) text() string {
+func (d *draft) offer(r *Recipe, packages []string) string {
 	var text strings.Builder
-	if len(d.manifests) > 0 {
-		fmt.Fprintf(&text, "Manifests: %s\n", strings.Join(d.manifests, ", "))
+	line := func(label string, list []string) {
+		if len(list) > 0 {
+			fmt.Fprintf(&text, "%s: %s\n", label, strings.Join(list, ", "))
+		}
 	}
-	if len(d.debian) > 0 {
-		fmt.Fprintf(&text, "Debian: %s\n", strings.Join(d.debian, ", "))
+	line("Tools", d.toolchains)
+	line("Dependencies of", abridge(d.origins))
+	line("Packages", packages)
+	size := "Only the packages take space."
+	if megabytes := d.megabytes(); megabytes > 0 {
+		size = fmt.Sprintf("About %d MB, plus the packages.", megabytes)
 	}
-	text.Write(lines(d.installs))
-	p := d.project
-	fmt.Fprintf(&text, "Limits rise to at least: memory %d MB, /tmp %d MB, %d processes, %g CPU\n", p.MemoryBytes/mib, p.TmpBytes/mib, p.Pids, p.CPUs)
-	text.WriteString("The build has network access and runs the packages' install scripts. It sees no file of the project but the manifests.\n")
+	fmt.Fprintf(&text, "%s Calls get up to %d GB and %g CPUs.\n", size, r.project.MemoryBytes>>30, r.project.CPUs)
+	text.WriteString("The build uses the network and runs the packages' install scripts.\n")
+	if len(r.Sources) == 0 {
+		text.WriteString("It sees no file of the project but the manifests.\n")
+	}
+	line("To install the project itself, it sees more than the manifests", abridge(r.Sources))
 	for _, note := range d.notes {
 		fmt.Fprintf(&text, "Note: %s\n", note)
 	}
 	return text.String()
 }
 
-func lines(list []string) []byte {
-	if len(list) == 0 {
-		return nil
+// abridge keeps the first few of a long list of paths, the shallowest first.
+func abridge(paths []string) []string {
+	const most = 6
+	paths = slices.SortedStableFunc(slices.Values(paths), func(a, b string) int { return cmp.Compare(strings.Count(a, "/"), strings.Count(b, "/")) })
+	if len(paths) <= most {
+		return paths
 	}
-	return []byte(strings.Join(list, "\n") + "\n")
+	return append(paths[:most-1], fmt.Sprintf("and %d more", len(paths)-most+1))
+}
+
+// use adds a toolchain whose work needs the higher limits.
+func (d *draft) use(t toolchain) {
+	d.addToolchain(t)
+	d.toolchains, d.heavy = append(d.toolchains, t.title), true
+}
+
+// install has a command install the dependencies of a manifest, in its folder.
+func (d *draft) install(with *installer, manifest string, command ...string) {
+	d.origins = append(d.origins, manifest)
+	with.run(manifest, path.Dir(manifest), command...)
 }

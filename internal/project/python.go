@@ -1,137 +1,238 @@
 package project
 
 import (
-	"fmt"
+	"cmp"
 	"path"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"sandpiper/sandbox/redact"
 )
 
-// pythonStage makes an environment that also sees the sandbox's own packages. Its pytest must start that environment's Python.
-const pythonStage = `FROM system AS python
-RUN apt-get update && cd /tmp && apt-get download python3-pip-whl && dpkg -x python3-pip-whl_*.deb /pip \
- && python3 -m venv --without-pip --system-site-packages /opt/python \
- && printf '#!/bin/sh\nexec /opt/python/bin/python3 -m pytest "$@"\n' > /opt/python/bin/pytest && chmod +x /opt/python/bin/pytest
-COPY build-settings /build-settings/
-COPY python /manifests/
-RUN . /build-settings/env && cd /manifests && for list in install-*.txt; do \
-      /opt/python/bin/python3 "$(echo /pip/usr/share/python-wheels/pip-*.whl)/pip" install --no-cache-dir --progress-bar off -r "$list" || exit; \
-    done`
+const (
+	// stockPython is Debian's, which comes with the sandbox's own packages.
+	stockPython = "3.11.2"
 
-// ownCode stands in for an editable install. Python imports the two empty modules by itself as it starts,
-// and must not find them in the workspace, whose code may run only in a call.
-const ownCode = ` \
- && cd /opt/python/lib/python3*/site-packages && printf '/workspace/src\n/workspace\n' > workspace.pth \
- && touch usercustomize.py apport_python_hook.py`
+	pythonPackaging    = "pyproject.toml setup.py setup.cfg"
+	pythonRequirements = `requirements.txt requirements-dev.txt requirements-test.txt requirements-tests.txt requirements_dev.txt requirements_test.txt
+		dev-requirements.txt test-requirements.txt requirements/base.txt requirements/dev.txt requirements/test.txt requirements/tests.txt tests/requirements.txt`
+)
 
-func (d *draft) addPython(packages []string) error {
-	var listed []string
-	for _, name := range []string{"requirements.txt", "requirements-dev.txt", "requirements-test.txt", "requirements_dev.txt", "dev-requirements.txt", "test-requirements.txt"} {
-		found, err := d.readRequirements(name, 0)
-		if err != nil {
-			return err
+// pyproject is what chooses the Python, the tool, and the extras and groups.
+type pyproject struct {
+	Project struct {
+		Name           string
+		RequiresPython string         `toml:"requires-python"`
+		Extras         map[string]any `toml:"optional-dependencies"`
+	}
+	BuildSystem any            `toml:"build-system"`
+	Groups      map[string]any `toml:"dependency-groups"`
+	Tool        struct {
+		UV     *struct{ Workspace any }
+		Poetry *struct{ Dependencies map[string]any }
+	}
+}
+
+func (d *draft) readPyproject(dir string) (p pyproject) {
+	d.decode(path.Join(dir, "pyproject.toml"), &p)
+	return p
+}
+
+func (d *draft) addPython(packages []string) {
+	dirs := d.projects("pyproject.toml setup.py "+pythonRequirements, func(dir string) bool {
+		uv := d.readPyproject(dir).Tool.UV
+		return uv != nil && uv.Workspace != nil
+	})
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return d.pythonCommand(dir) == nil && d.requirements(dir) == nil })
+	if len(dirs)+len(packages) == 0 {
+		return
+	}
+	python := installer{image: &d.image, root: "/workspace"}
+	wanted := d.pythonVersion(dirs)
+	title := "Python " + wanted.first(2).String()
+	d.toolchains = append(d.toolchains, title)
+	if wanted.String() == stockPython {
+		d.add(uvLayer())
+		python.run(title, ".", "python_environment", wanted.first(2).String())
+	} else {
+		d.addToolchain(toolchain{title: title, folder: "python", specs: []string{wanted.spec("python", 2)}, megabytes: 200})
+		d.note("%s has only the project's packages and pytest, not the sandbox's pandas and matplotlib", title)
+		python.run(title, ".", "python_environment")
+	}
+	// Any project may name another as a dependency, so the files of all come first.
+	for _, dir := range dirs {
+		d.givePythonFiles(&python, dir)
+	}
+	for _, dir := range dirs {
+		if command := d.pythonCommand(dir); command != nil {
+			d.install(&python, d.in(dir, pythonPackaging)[0], append([]string{"python_project"}, command...)...)
 		}
-		listed = append(listed, found...)
+		// One at a time, since their pins need not agree.
+		for _, name := range d.requirements(dir) {
+			d.origins = append(d.origins, name)
+			python.run(name, dir, "python_project", "uv", "pip", "install", "-r", path.Join(python.root, name))
+		}
 	}
-	declared, isPackage, err := d.readPyproject()
-	if err != nil {
-		return err
+	python.run("pytest", ".", "uv", "pip", "install", "--quiet", "--no-config", "pytest")
+	if len(packages) > 0 {
+		python.run("packages from PyPI", ".", append([]string{"uv", "pip", "install", "--no-config"}, packages...)...)
 	}
-	// A list for each source, because hashes on one requirement make pip ask for them on all of its list.
-	var names []string
-	for n, list := range [][]string{declared, listed, packages} {
-		before := len(names)
-		for _, requirement := range list {
-			if !strings.HasPrefix(requirement, "-") || strings.HasPrefix(requirement, "-e") {
-				shown, _, _ := strings.Cut(requirement, " --hash")
-				names = append(names, strings.TrimSpace(shown))
+}
+
+func (d *draft) pythonVersion(dirs []string) version {
+	wishes := []wish{{"the sandbox", ">=3.9"}}
+	for _, pin := range d.pins(dirs, ".python-version") {
+		// A name with no version at its start is an environment of pyenv's.
+		if named := find(`^(?:c?python[@-]?)?(\d\.[\d.]+)`, pin.allowed); named != nil {
+			wishes = append(wishes, wish{pin.file, named[0]})
+		}
+	}
+	for _, dir := range dirs {
+		p := d.readPyproject(dir)
+		if p.Tool.Poetry != nil {
+			allowed, _ := p.Tool.Poetry.Dependencies["python"].(string)
+			p.Project.RequiresPython = cmp.Or(p.Project.RequiresPython, allowed)
+		}
+		wishes = append(wishes, wish{path.Join(dir, "pyproject.toml"), p.Project.RequiresPython})
+		for _, name := range d.in(dir, "setup.py setup.cfg") {
+			for _, allowed := range find(`python_requires\s*=\s*["']?([~<>=!][~<>=!\d.*, ]+)`, d.text(name)) {
+				wishes = append(wishes, wish{name, allowed})
 			}
 		}
-		if len(names) > before {
-			d.project.Files[fmt.Sprintf("python/install-%d.txt", n)] = lines(list)
+	}
+	return d.choose("Python", wishes, stockPython+" 3.11 3.12 3.13 3.14 3.10 3.9 3.15")
+}
+
+// requirements lists the requirements files of a folder that ask for something.
+func (d *draft) requirements(dir string) []string {
+	return slices.DeleteFunc(d.in(dir, pythonRequirements), func(name string) bool {
+		return find(`(?m)^\s*([\w.]|-[er]|--editable|--requirement)`, d.text(name)) == nil
+	})
+}
+
+// pythonCommand installs a project, with the extras and groups that its tests are likely to need. It is nil if the folder has none.
+func (d *draft) pythonCommand(dir string) []string {
+	p := d.readPyproject(dir)
+	setup := d.text(path.Join(dir, "setup.cfg"))
+	if script := path.Join(dir, "setup.py"); d.listed[script] {
+		// A module may have this name by chance.
+		if text, _ := d.read(script); strings.Contains(text, "setuptools") || strings.Contains(text, "distutils") {
+			setup += d.text(script)
 		}
 	}
-	if len(names) == 0 {
-		return nil
+	var extras, groups, names []string
+	for _, name := range []string{"dev", "test", "testing", "tests"} {
+		if p.Project.Extras[name] != nil || find(`(?m)(^`+name+` *=|["']`+name+`["'] *:)`, setup) != nil {
+			extras, names = append(extras, "--extra", name), append(names, name)
+		}
+		if p.Groups[name] != nil {
+			groups = append(groups, "--group", name)
+		}
 	}
-	stage := pythonStage
-	if isPackage {
-		stage += ownCode
+	has := func(name string) bool { return d.in(dir, name) != nil && d.in(dir, "pyproject.toml") != nil }
+	switch {
+	case p.Project.Name != "" && has("uv.lock") || p.Tool.UV != nil && (p.Project.Name != "" || p.Tool.UV.Workspace != nil):
+		return slices.Concat([]string{"uv", "sync", "--inexact", "--all-packages"}, extras, groups)
+	case p.Tool.Poetry != nil:
+		return []string{"python_poetry", "--extras=" + strings.Join(names, " ")}[:1+min(1, len(names))]
+	case has("pdm.lock"):
+		return []string{"python_pdm"}
+	case p.Project.Name != "" || strings.Contains(setup, "setup(") || p.BuildSystem != nil && strings.Contains(setup, "[metadata]"):
+		return slices.Concat([]string{"uv", "pip", "install", "--editable", ".[" + strings.Join(names, ",") + "]"}, groups)
+	case groups != nil:
+		return append([]string{"uv", "pip", "install"}, groups...)
 	}
-	d.installs = append(d.installs, "Python: "+strings.Join(names, ", "))
-	d.toolchains = append(d.toolchains, "Python 3.11")
-	d.stages = append(d.stages, stage)
-	d.final = append(d.final, "COPY --from=python /opt/python /opt/python", "ENV PATH=/opt/python/bin:$PATH")
 	return nil
 }
 
-var requirementPatterns = sync.OnceValue(func() (p struct{ comment, include, local *regexp.Regexp }) {
-	p.comment = regexp.MustCompile(`(^|\s)#.*`)
-	p.include = regexp.MustCompile(`^(-r|--requirement|-c|--constraint)[\s=]*(\S.*)$`)
-	p.local = regexp.MustCompile(`^(-e|--editable|-f|--find-links)?[\s=]*([./~]|[\w-]+/)|\bfile:`)
-	return p
-})
-
-// readRequirements returns a file's requirements and options, with the files that it includes spliced in.
-func (d *draft) readRequirements(name string, depth int) (list []string, err error) {
-	if slices.Contains(d.manifests, name) {
-		return nil, nil
+func (d *draft) givePythonFiles(python *installer, dir string) {
+	packaging := d.in(dir, pythonPackaging)
+	if uv := d.readPyproject(dir).Tool.UV; uv != nil {
+		packaging = append(packaging, d.below(dir, "pyproject.toml")...)
 	}
-	text, found, err := d.read(name)
-	if err == nil && !found && depth > 0 {
-		err = fmt.Errorf("%s does not exist", name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	patterns := requirementPatterns()
-	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", " ")) {
-		line = strings.Join(strings.Fields(patterns.comment.ReplaceAllString(line, "")), " ")
-		include := patterns.include.FindStringSubmatch(line)
-		if include == nil {
-			list = append(list, d.remoteOnly(name, line)...)
+	packaging = slices.DeleteFunc(packaging, func(name string) bool { _, read := d.texts[name]; return !read && path.Base(name) == "setup.py" })
+	files := slices.Concat(packaging, d.in(dir, "uv.lock uv.toml poetry.lock pdm.lock"), d.requirements(dir))
+	for n := 0; n < len(files); n++ {
+		name := files[n]
+		python.give(name, d.text(name))
+		if strings.HasSuffix(name, ".lock") && !strings.Contains(name, "requirements") {
 			continue
 		}
-		target := path.Join(path.Dir(name), strings.Trim(include[2], `"'`))
-		// Any other file would reach a build that has network access.
-		if !slices.Contains([]string{".txt", ".in", ".pip", ".lock"}, path.Ext(target)) || !filepath.IsLocal(target) || path.IsAbs(include[2]) || strings.Contains(target, ":") {
-			return nil, fmt.Errorf("%s: cannot follow %q; only a .txt, .in, .pip or .lock file in the workspace can be included", name, line)
+		for _, other := range d.mentioned(name) {
+			included := matches(path.Base(other), "*.txt *.in *.pip *.lock") && (!slices.Contains(packaging, name) || strings.Contains(other, "requirements"))
+			if included && !slices.Contains(files, other) {
+				files = append(files, other)
+			}
 		}
-		included, err := d.readRequirements(target, depth+1)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %s: %w", name, line, err)
-		}
-		if include[1] == "-c" || include[1] == "--constraint" {
-			included = d.constrain(included)
-		}
-		list = append(list, included...)
 	}
-	return list, nil
+	if d.pythonCommand(dir) == nil {
+		return
+	}
+	for _, manifest := range packaging {
+		d.showPythonSources(python, manifest)
+		if plain := plainPyproject(d.text(manifest)); plain != "" && path.Base(manifest) == "pyproject.toml" {
+			python.show(path.Join(path.Dir(manifest), "pyproject.plain"), plain)
+		}
+	}
 }
 
-// remoteOnly drops a requirement on a local path, which the build cannot see, and points out an option such as another index.
-func (d *draft) remoteOnly(manifest, line string) []string {
-	switch {
-	case line == "":
-		return nil
-	case requirementPatterns().local.MatchString(line):
-		d.note("%s: %q is a local path, and is not installed", manifest, line)
-		return nil
-	case strings.HasPrefix(line, "-"):
-		d.note("%s sets %s", manifest, line)
+// showPythonSources gives a build backend the little that it reads of a project: its description, its version and where its packages are.
+func (d *draft) showPythonSources(python *installer, manifest string) {
+	dir, words := path.Dir(manifest), strings.ToLower(strings.ReplaceAll(d.text(manifest), "-", "_"))
+	names := slices.DeleteFunc(d.mentioned(manifest), func(name string) bool {
+		return !matches(path.Base(name), "*.md *.rst *.txt *_build.py build.py *version*.py __about__.py") || aside(strings.TrimPrefix(name, dir+"/"))
+	})
+	for _, name := range d.below(dir, "*.py README* LICEN[CS]E* COPYING* VERSION") {
+		inner := strings.TrimPrefix(strings.TrimPrefix(name, dir+"/"), "src/")
+		module, isCode := strings.CutSuffix(path.Base(name), ".py")
+		depth := strings.Count(inner, "/")
+		switch {
+		case aside(strings.TrimPrefix(inner, "_")):
+		case !isCode && depth == 0,
+			depth == 0 && (strings.Contains(words, `"`+module+`"`) || strings.Contains(words, "'"+module+"'") || strings.Contains(words, "= "+module+"\n")),
+			depth == 1 && matches(module, "__init__ __about__ *version* VERSION"),
+			module == "__init__" && depth <= 2 && strings.Contains(words, strings.ReplaceAll(path.Dir(inner), "/", ".")):
+			names = append(names, name)
+		}
 	}
-	return []string{line}
+	redactor, _ := redact.New(redact.Secrets, "") // the level is valid
+	for _, name := range names {
+		if _, known := d.texts[name]; known {
+			continue
+		}
+		// One that cannot be read is left to the backend to miss.
+		if text, err := d.read(name); err == nil && len(text) < mib {
+			d.texts[name], d.sources = text, append(d.sources, name)
+			python.show(name, redactor.Text(text))
+		}
+	}
 }
 
-// constrain stores a list of constraints, and returns the option that applies it.
-func (d *draft) constrain(constraints []string) []string {
-	if len(constraints) == 0 {
-		return nil
+// plainPyproject has the same name, dependencies and entry points, and a backend that reads no other file.
+// It is "" if only the project's own backend knows the dependencies.
+func plainPyproject(text string) string {
+	var file map[string]any
+	_ = toml.Unmarshal([]byte(text), &file) // a broken one has no project
+	project, _ := file["project"].(map[string]any)
+	if dynamic, _ := project["dynamic"].([]any); project == nil || slices.Contains(dynamic, "dependencies") {
+		return ""
 	}
-	name := fmt.Sprintf("constraints-%d.txt", len(d.project.Files))
-	d.project.Files["python/"+name] = lines(constraints)
-	return []string{"-c " + name}
+	for _, key := range []string{"dynamic", "readme", "license", "license-files", "classifiers"} {
+		delete(project, key)
+	}
+	project["version"] = cmp.Or[any](project["version"], "999")
+	file["build-system"] = map[string]any{"requires": []string{"hatchling"}, "build-backend": "hatchling.build"}
+	tool, _ := file["tool"].(map[string]any)
+	if tool == nil {
+		tool = map[string]any{}
+	}
+	tool["hatch"] = map[string]any{
+		"build":    map[string]any{"dev-mode-dirs": []string{"src", "."}, "bypass-selection": true, "only-include": []string{"pyproject.toml"}},
+		"metadata": map[string]any{"allow-direct-references": true},
+	}
+	file["tool"] = tool
+	encoded, _ := toml.Marshal(file)
+	return string(encoded)
 }

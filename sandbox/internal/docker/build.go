@@ -40,7 +40,15 @@ func (e *Engine) build(ctx context.Context, r recipe, force bool) error {
 	if err != nil {
 		return err
 	}
-	e.progress("Building " + r.tag)
+	report := e.progress
+	if r.title != "" {
+		report = func(line string) {
+			if !isRemark(line) {
+				e.progress(r.title + ": " + strings.TrimSpace(line))
+			}
+		}
+	}
+	report("Building " + r.tag)
 	var log stepLog
 	var steps layers
 	response, err := e.api.ImageBuild(ctx, archive, build.ImageBuildOptions{
@@ -51,7 +59,7 @@ func (e *Engine) build(ctx context.Context, r recipe, force bool) error {
 		err = follow(response.Body, func(line string) {
 			steps.see(line)
 			log.add(line)
-			e.progress(line)
+			report(line)
 		})
 		response.Body.Close()
 	}
@@ -83,12 +91,16 @@ type stepLog []string
 func (l *stepLog) add(line string) {
 	const lines = 20
 	switch {
-	case strings.HasPrefix(line, " --->") || strings.HasPrefix(line, "Removing intermediate container"):
+	case isRemark(line):
 	case strings.HasPrefix(line, "Step ") || strings.HasPrefix(line, "STEP "):
 		*l = stepLog{shorten(line, 110)}
 	default:
 		*l = append((*l)[max(0, len(*l)-lines+1):], shorten(line, 400))
 	}
+}
+
+func isRemark(line string) bool {
+	return strings.HasPrefix(line, " --->") || strings.HasPrefix(line, "Removing intermediate container")
 }
 
 func shorten(text string, limit int) string {

@@ -62,11 +62,7 @@ func (e *Engine) ensureImage(ctx context.Context, force bool) (string, error) {
 	if e.spec.Project == nil {
 		return name, nil
 	}
-	project := projectRecipe(*e.spec.Project, name, base)
-	if e.service.Config.Build != nil {
-		project.network = e.service.Config.Build.Network
-	}
-	return project.tag, e.ensureBuilt(ctx, project, force)
+	return e.ensureProject(ctx, projectRecipes(*e.spec.Project, name, base), force)
 }
 
 // alias gives an image the compose file's own name, so that a plain `docker compose up` need not build.
@@ -173,7 +169,10 @@ func Prune(ctx context.Context, spec engine.Spec) ([]string, error) {
 	stock := repository(current.tag) + ":" + recipe{files: map[string]file{dockerfileName: {Data: spec.Dockerfile}}, args: map[string]*string{}}.hash()
 	keep := []string{current.tag, stock}
 	if spec.Project != nil {
-		keep = append(keep, projectRecipe(*spec.Project, current.tag, current.tag).tag)
+		for _, r := range projectRecipes(*spec.Project, current.tag, current.tag) {
+			update, seed := e.ownTags(r)
+			keep = append(keep, r.tag, update, seed)
+		}
 	}
 	images, err := e.api.ImageList(ctx, image.ListOptions{})
 	if err != nil {

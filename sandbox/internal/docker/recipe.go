@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"sandpiper/sandbox/internal/compose"
-	"sandpiper/sandbox/internal/engine"
 )
 
 const (
@@ -39,6 +38,9 @@ type recipe struct {
 	target, network string
 	// stock is set when the Dockerfile is the Spec's own.
 	stock bool
+	// A layer of a project's image has a title, and may be one that is updated.
+	title   string
+	updated bool
 }
 
 func (r recipe) hash() string {
@@ -84,17 +86,6 @@ func readDockerfile(service *compose.Service, stock []byte) ([]byte, error) {
 		return nil, errors.New("the compose file has a build section, and there is no Dockerfile; `sandpiper sandbox init` writes one")
 	}
 	return stock, nil
-}
-
-// projectRecipe builds on the image from, and is tagged below base.
-func projectRecipe(project engine.Project, from, base string) recipe {
-	r := recipe{files: map[string]file{}, args: map[string]*string{"SANDBOX": &from}}
-	for name, data := range project.Files {
-		r.files[name] = file{Data: data}
-	}
-	r.files[dockerfileName] = file{Data: []byte(project.Dockerfile)}
-	r.tag = base + "-" + r.hash()
-	return r
 }
 
 // addCopied takes from the context only what the Dockerfile copies: the folder is often the user's config folder,

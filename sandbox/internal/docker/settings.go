@@ -38,9 +38,14 @@ func indexSettings() map[string]string {
 	}
 	readSettings(home+"/.npmrc", settings, map[string]string{"registry": "NPM_CONFIG_REGISTRY"})
 	readSettings(native+"/go/env", settings, map[string]string{"GOPROXY": "GOPROXY", "GOSUMDB": "GOSUMDB", "GONOSUMDB": "GONOSUMDB"})
-	for _, name := range strings.Fields("PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST PIP_DEFAULT_TIMEOUT NPM_CONFIG_REGISTRY GOPROXY GOSUMDB GONOSUMDB") {
+	for _, name := range strings.Fields("PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST PIP_DEFAULT_TIMEOUT NPM_CONFIG_REGISTRY GOPROXY GOSUMDB GONOSUMDB UV_DEFAULT_INDEX UV_INDEX CONDA_CHANNEL_ALIAS") {
 		if value := either(name); value != "" {
 			settings[name] = value
+		}
+	}
+	for uv, pip := range map[string]string{"UV_DEFAULT_INDEX": "PIP_INDEX_URL", "UV_INDEX": "PIP_EXTRA_INDEX_URL", "UV_INSECURE_HOST": "PIP_TRUSTED_HOST"} {
+		if value := cmp.Or(settings[uv], settings[pip]); value != "" {
+			settings[uv] = value
 		}
 	}
 	return settings
@@ -71,7 +76,7 @@ func hostSettings() map[string]file {
 	settings := indexSettings()
 	var certificates []byte
 	sources := []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"}
-	for _, name := range []string{"SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"} {
+	for _, name := range []string{"SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO", "GIT_SSL_CAINFO"} {
 		sources = append(sources, os.Getenv(name))
 		settings[name] = "/build-settings/ca.pem"
 	}
