@@ -1,4 +1,4 @@
-"""Installs packages of conda-forge into a folder: conda.py FOLDER SPEC..., where a SPEC may be "FIRST or SECOND"."""
+"""conda.py FOLDER SPEC... installs packages of conda-forge. A SPEC may be "FIRST or SECOND", to fall back."""
 
 import asyncio
 import itertools
@@ -8,7 +8,15 @@ import sys
 import rattler  # type: ignore[import-not-found]
 
 # Rust asks for conda's C compiler, which cannot see the libraries of the system. It gets the system's.
-UNWANTED = ("gcc_impl_", "binutils_impl_", "sysroot_", "kernel-headers_", "libsanitizer", "libgcc-devel_", "libstdcxx-devel_")
+UNWANTED = (
+    "gcc_impl_",
+    "binutils_impl_",
+    "sysroot_",
+    "kernel-headers_",
+    "libsanitizer",
+    "libgcc-devel_",
+    "libstdcxx-devel_",
+)
 
 
 async def install(folder: str, specs: list[str]) -> None:
@@ -21,7 +29,7 @@ async def install(folder: str, specs: list[str]) -> None:
         except rattler.exceptions.SolverError as error:
             print(error, flush=True)
     else:
-        sys.exit(f"conda-forge has no {' with '.join(specs)} for this machine; have the project ask for another version")
+        sys.exit(f"conda-forge has no {' with '.join(specs)} for this machine; ask for another version")
     records = [record for record in records if not record.name.normalized.startswith(UNWANTED)]
     size = sum(record.size for record in records) >> 20
     print(f"Downloading {records[0].name.normalized} {records[0].version} ({size} MB)", flush=True)

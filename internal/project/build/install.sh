@@ -1,4 +1,5 @@
 #!/bin/bash
+# shellcheck source=common.sh
 # Has each package manager read its own files. /build/steps.sh says which, and where.
 . /build/common.sh
 mkdir -p /opt/project/bin /opt/project/done

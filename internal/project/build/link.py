@@ -44,12 +44,17 @@ def link_own_programs(name: Path, folder: Path) -> None:
 def main() -> None:
     shutil.rmtree(TOP, ignore_errors=True)
     (TOP / ".bin").mkdir(parents=True)
-    own = sorted((INSTALLED / found.parent.relative_to(MANIFESTS) for found in MANIFESTS.rglob("package.json")), key=lambda p: (len(p.parts), p))
+    own = sorted(
+        (INSTALLED / found.parent.relative_to(MANIFESTS) for found in MANIFESTS.rglob("package.json")),
+        key=lambda p: (len(p.parts), p),
+    )
     for folder in [NAMED, *own]:
         for package in packages(folder):
             name, real = TOP / package.relative_to(folder / "node_modules"), target(package)
             if not link(name, real) and name.readlink() != real:
-                print(f"{name.relative_to(TOP)} is installed more than once; the whole workspace gets {name.readlink()}")
+                print(
+                    f"{name.relative_to(TOP)} is installed more than once; the whole workspace gets {name.readlink()}"
+                )
             if real.is_relative_to(WORKSPACE):
                 link_own_programs(name, real)
         for program in (folder / "node_modules" / ".bin").glob("*"):

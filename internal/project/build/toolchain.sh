@@ -1,4 +1,5 @@
 #!/bin/bash
+# shellcheck source=common.sh
 # toolchain.sh NAME PROGRAMS SPEC... leaves in /out a toolchain from conda-forge, with only these programs on the path.
 . /build/common.sh
 name=$1 programs=$2 root=/opt/sandpiper/$1 bin=/out/opt/sandpiper/bin

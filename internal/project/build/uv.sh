@@ -1,4 +1,5 @@
 #!/bin/bash
+# shellcheck source=common.sh
 # Leaves uv in /out. The sandbox has no pip to fetch it with, so one is borrowed from Debian.
 . /build/common.sh
 cd /scratch
