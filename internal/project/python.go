@@ -30,7 +30,7 @@ type pyproject struct {
 	BuildSystem any            `toml:"build-system"`
 	Groups      map[string]any `toml:"dependency-groups"`
 	Tool        struct {
-		UV     *struct{ Workspace any }
+		UV     *struct{ Workspace, Sources any }
 		Poetry *struct{ Dependencies map[string]any }
 	}
 }
@@ -136,7 +136,7 @@ func (d *draft) pythonCommand(dir string) []string {
 	case p.Project.Name != "" && has("uv.lock") || p.Tool.UV != nil && (p.Project.Name != "" || p.Tool.UV.Workspace != nil):
 		return slices.Concat([]string{"uv", "sync", "--inexact", "--all-packages"}, extras, groups)
 	case p.Tool.Poetry != nil:
-		return []string{"python_poetry", "--extras=" + strings.Join(names, " ")}[:1+min(1, len(names))]
+		return []string{"python_poetry"}
 	case has("pdm.lock"):
 		return []string{"python_pdm"}
 	case p.Project.Name != "" || strings.Contains(setup, "setup(") || p.BuildSystem != nil && strings.Contains(setup, "[metadata]"):
@@ -149,7 +149,7 @@ func (d *draft) pythonCommand(dir string) []string {
 
 func (d *draft) givePythonFiles(python *installer, dir string) {
 	packaging := d.in(dir, pythonPackaging)
-	if uv := d.readPyproject(dir).Tool.UV; uv != nil {
+	if uv := d.readPyproject(dir).Tool.UV; uv != nil && (uv.Workspace != nil || uv.Sources != nil) {
 		packaging = append(packaging, d.below(dir, "pyproject.toml")...)
 	}
 	packaging = slices.DeleteFunc(packaging, func(name string) bool { _, read := d.texts[name]; return !read && path.Base(name) == "setup.py" })

@@ -1,8 +1,10 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -36,27 +38,60 @@ var (
 	testPath    = lazy(`(?:^|/)(?:tests?|__tests__|spec|testdata)/|(?:^|/)(?:tests?\.py|test_[^/]*|conftest\.py|pytest\.ini)$|` +
 		`(?:_test|_spec|\.test|\.spec)\.\w+$|Tests?\.(?:java|kt|cs|swift)$`)
 	pythonTest = lazy(`^(?:test_.*|.*_test)\.py$`)
+	cmakeTests = lazy(`(?im)^[^#\n]*(?:enable_testing *\(|include *\( *CTest|add_subdirectory *\( *tests?\b)`)
+	// plainName needs no quotes in a shell, and asideName holds no part of the project proper.
+	plainName = lazy(`^[A-Za-z0-9][\w.-]*$`)
+	asideName = lazy(`(?i)^(?:bench\w*|demos?|deps|docs?|examples?|extern\w*|fuzz\w*|samples?|templates?|testdata|third.?party|vendor\w*)$`)
 )
 
 // IsTest reports whether a path is a test, or settles how tests run.
 func IsTest(name string) bool { return testPath().MatchString(name) }
 
 // Find returns the project's check and the file that gave it away, or nothing.
-// A manifest comes before a Makefile, whose recipes tend to need more than the sandbox has.
+// Where the top folder names none, it is the checks of the projects one folder down, and of any loose tests.
 func Find(ctx context.Context, set *tools.Set) (command, source string) {
-	rules := set.Workspace.RulesFile(".")
-	top := []string{rules}                // they count even where git ignores them
+	if rules := set.Workspace.RulesFile("."); rules != "" {
+		if text, err := set.Text(rules); err == nil && fromRules(text) != "" {
+			return fromRules(text), rules
+		}
+	}
+	if command, source = fromManifests(set, "."); command != "" {
+		return command, source
+	}
+	var commands []string
+	files, _ := set.Workspace.Files(ctx, mostListed)
 	entries, _ := set.Workspace.List(".") // a folder that cannot be listed has no check
 	for _, entry := range entries {
-		top = append(top, entry.Name)
+		if !entry.Dir || !plainName().MatchString(entry.Name) || asideName().MatchString(entry.Name) {
+			continue
+		}
+		if command, file := fromManifests(set, entry.Name); command != "" {
+			commands, source = append(commands, "(cd "+entry.Name+" && "+command+")"), cmp.Or(source, file)
+			files = slices.DeleteFunc(files, func(file string) bool { return strings.HasPrefix(file, entry.Name+"/") })
+		}
 	}
+	if command, file := fromTests(files); command != "" {
+		commands, source = append(commands, command), cmp.Or(source, file)
+	}
+	return strings.Join(commands, " && "), source
+}
+
+// fromManifests takes a manifest before a Makefile, whose recipes tend to need more than the sandbox has.
+func fromManifests(set *tools.Set, dir string) (command, source string) {
+	var names []string
+	entries, _ := set.Workspace.List(dir) // a folder that cannot be listed has no check
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	// Outside the workspace, so that what is compiled is not listed among the changes.
+	build := path.Join("/cache/build", dir)
 	for _, rule := range []struct {
 		file string
 		read func(text string) string
 	}{
-		{rules, fromRules},
-		{"package.json", func(text string) string { return fromPackage(text, top) }},
+		{"package.json", func(text string) string { return fromPackage(text, names) }},
 		{"go.mod", always("go test ./...")},
+		{"Cargo.toml", holding("[workspace]", "cargo test --workspace")},
 		{"Cargo.toml", always("cargo test")},
 		{"pom.xml", always("mvn -q test")},
 		{"gradlew", always("./gradlew test")},
@@ -64,18 +99,24 @@ func Find(ctx context.Context, set *tools.Set) (command, source string) {
 		{"pyproject.toml", holding("[tool.pytest", pytest)},
 		{"setup.cfg", holding("[tool:pytest]", pytest)},
 		{"tox.ini", holding("[pytest]", pytest)},
+		{"CMakeLists.txt", func(text string) string { return fromCMake(text, build) }},
+		{"meson.build", always(fmt.Sprintf("meson setup %[1]s && meson test -C %[1]s --print-errorlogs", build))},
 		{"GNUmakefile", fromMakefile}, {"Makefile", fromMakefile}, {"makefile", fromMakefile},
 	} {
-		if rule.file == "" || !slices.Contains(top, rule.file) {
+		if !slices.Contains(names, rule.file) {
 			continue
 		}
-		if text, err := set.Text(rule.file); err == nil {
+		file := path.Join(dir, rule.file)
+		if text, err := set.Text(file); err == nil {
 			if command := rule.read(text); command != "" {
-				return command, rule.file
+				return command, file
 			}
 		}
 	}
-	files, _ := set.Workspace.Files(ctx, mostListed)
+	return "", ""
+}
+
+func fromTests(files []string) (command, source string) {
 	for _, file := range files {
 		switch name := path.Base(file); {
 		case pythonTest().MatchString(name):
@@ -85,6 +126,13 @@ func Find(ctx context.Context, set *tools.Set) (command, source string) {
 		}
 	}
 	return "", ""
+}
+
+func fromCMake(text, build string) string {
+	if !cmakeTests().MatchString(text) {
+		return ""
+	}
+	return fmt.Sprintf("cmake -B %[1]s --log-level=WARNING && cmake --build %[1]s -j 4 && ctest --test-dir %[1]s --output-on-failure --no-tests=error", build)
 }
 
 // pytest is run as a module, so that tests in a folder of their own can import what lies at the top.
@@ -131,15 +179,20 @@ func fromRules(text string) (first string) {
 	return first
 }
 
-func fromPackage(text string, top []string) string {
-	var manifest struct{ Scripts struct{ Test string } }
-	if json.Unmarshal([]byte(text), &manifest) != nil || manifest.Scripts.Test == "" || strings.Contains(manifest.Scripts.Test, "no test specified") {
+func fromPackage(text string, beside []string) string {
+	var manifest struct {
+		PackageManager string
+		Scripts        struct{ Test string }
+	}
+	if json.Unmarshal([]byte(text), &manifest) != nil {
 		return ""
 	}
-	switch {
-	case slices.Contains(top, "pnpm-lock.yaml"):
+	switch manager, _, _ := strings.Cut(manifest.PackageManager, "@"); {
+	case manifest.Scripts.Test == "" || strings.Contains(manifest.Scripts.Test, "no test specified"):
+		return ""
+	case manager == "pnpm" || slices.Contains(beside, "pnpm-lock.yaml") || slices.Contains(beside, "pnpm-workspace.yaml"):
 		return "pnpm test"
-	case slices.Contains(top, "yarn.lock"):
+	case manager == "yarn" || slices.Contains(beside, "yarn.lock"):
 		return "yarn test"
 	}
 	return "npm test"

@@ -3,6 +3,8 @@
 # Has each package manager read its own files. /build/steps.sh says which, and where.
 . /build/common.sh
 mkdir -p /opt/project/bin /opt/project/done
+# Files arrive dated 1970, which a wheel cannot hold.
+find /workspace -exec touch {} +
 
 # step NAME KEY TITLE FOLDER COMMAND... runs the command, unless the image that is being updated did so with the same inputs.
 step() {
@@ -53,10 +55,10 @@ python_project() {
 
 python_poetry() {
 	uv tool run --quiet poetry check --lock >/dev/null 2>&1 || uv tool run poetry lock || return
-	uv tool run poetry install --no-interaction --compile "$@"
+	uv tool run poetry install --no-interaction --compile
 }
 
-python_pdm() { PDM_CHECK_UPDATE=false uv tool run pdm install "$@"; }
+python_pdm() { PDM_CHECK_UPDATE=false uv tool run pdm install; }
 
 # node_manager COMMAND PACKAGE puts a package manager on the path.
 node_manager() {

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+type tally struct{ passed, failed int }
+
+func (t tally) String() string { return fmt.Sprintf("%d passed, %d failed", t.passed, t.failed) }
+
+// summaries match what test runners print. Each group adds its number, or 1 if it has none, to the tally that it is named for.
+var summaries = []string{
+	// pytest, cargo, then Vitest and Jest
+	`^[= ]*(?:(?P<failed>\d+) failed, )?(?P<passed>\d+) passed.*?(?:(?P<failed>\d+) errors?)? in [\d.]+s`,
+	`^test result: \w+\. (?P<passed>\d+) passed; (?P<failed>\d+) failed`,
+	`\bTests:? +(?:(?P<failed>\d+) failed[ ,|]+)?(?:\d+ (?:skipped|todo), )*(?P<passed>\d+) passed`,
+	// AVA and Mocha, Node, Go, Meson
+	`^ *(?:(?P<passed>\d+) (?:tests? passed|passing\b.*)|(?P<failed>\d+) (?:tests? failed|failing))$`,
+	`^[#ℹ] (?:pass (?P<passed>\d+)|fail (?P<failed>\d+))$`,
+	`^ *--- (?:(?P<passed>PASS)|(?P<failed>FAIL)): `,
+	`^(?:Ok: +(?P<passed>\d+)|(?:Fail|Timeout): +(?P<failed>\d+)) *$`,
+	// Surefire and CTest
+	`Tests run: (?P<total>\d+), Failures: (?P<failed>\d+), Errors: (?P<failed>\d+), Skipped: (?P<skipped>\d+)$`,
+	`^\d+% tests passed, (?P<failed>\d+) tests failed out of (?P<total>\d+)`,
+}
+
+func count(log string) (sum tally) {
+	log = ansi.Strip(log)
+	for _, summary := range summaries {
+		pattern := regexp.MustCompile("(?m)" + summary)
+		for _, match := range pattern.FindAllStringSubmatch(log, -1) {
+			found := map[string]int{}
+			for n, name := range pattern.SubexpNames() {
+				if number, err := strconv.Atoi(match[n]); err == nil {
+					found[name] += number
+				} else if match[n] != "" {
+					found[name]++
+				}
+			}
+			if found["total"] > 0 {
+				found["passed"] = found["total"] - found["failed"] - found["skipped"]
+			}
+			sum.passed, sum.failed = sum.passed+found["passed"], sum.failed+found["failed"]
+		}
+	}
+	return sum
+}
