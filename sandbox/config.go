@@ -53,6 +53,8 @@ type Config struct {
 // Project is a layer on top of the sandbox image, with the limits that its tools need.
 type Project struct {
 	// Dockerfile builds the layer. Its build argument SANDBOX names the sandbox image.
+	// A line "# layer: TITLE" starts another Dockerfile, built on the one before and kept by itself, so that projects share it.
+	// With "# updated layer: TITLE", the last one may be built on the workspace's previous image instead.
 	Dockerfile string
 	// Files are all that the build sees, by their slash-separated paths.
 	Files map[string][]byte

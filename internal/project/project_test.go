@@ -1,7 +1,9 @@
 package project_test
 
 import (
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -38,19 +40,23 @@ func detect(t *testing.T, w *workspace.Workspace, packages ...string) *project.R
 	return recipe
 }
 
-// seen is all that a build sees but its Dockerfile.
+// seen is the name and text of every file that a build gets from the workspace, and the steps that it takes.
 func seen(recipe *project.Recipe) (all string) {
-	for _, data := range recipe.Project().Files {
-		all += string(data)
+	for name, data := range recipe.Project().Files {
+		if path.Base(path.Dir(name)) != "build" && strings.HasPrefix(name, "dependencies/") || slices.Contains([]string{"steps.sh", "debian.txt"}, path.Base(name)) {
+			all += name + "\n" + string(data) + "\n"
+		}
 	}
 	return all
 }
 
 func TestNothingToBuild(t *testing.T) {
 	for _, content := range []files{
-		{"main.py": "import flask"},
+		{"main.py": "import flask", "setup.py": "def prepare(): pass"},
 		{"requirements.txt": "# none yet\n--prefer-binary\n"},
 		{"pyproject.toml": "[tool.ruff]\nline-length = 100\n"},
+		{"Makefile": "test:\n\tCGO_CFLAGS=-g pytest\n"},
+		{"examples/a/go.mod": "", "docs/requirements.txt": "sphinx", "node_modules/a/package.json": "{}", ".gitignore": "out", "out/pom.xml": ""},
 	} {
 		if recipe, err := project.Detect(open(t, content), nil); recipe != nil || err != nil {
 			t.Errorf("%v: Detect = %v, %v", content, recipe, err)
@@ -58,72 +64,119 @@ func TestNothingToBuild(t *testing.T) {
 	}
 }
 
-func TestManifestsAreRead(t *testing.T) {
+func TestToolchainsAreThoseThatTheProjectAsksFor(t *testing.T) {
+	python := func(allowed string) files {
+		return files{"pyproject.toml": "[project]\nname = 'a'\nrequires-python = '" + allowed + "'"}
+	}
+	node := func(allowed string) files { return files{"package.json": `{"engines": {"node": "` + allowed + `"}}`} }
+	for _, c := range []struct {
+		files
+		want, shown string
+	}{
+		{python(">=3.8"), "Python 3.11", "python_environment' '3.11'"},
+		{python(">=3.11.4"), "Python 3.11", "'python 3.11.*'"},
+		{python(">= 3.12, != 3.12.*"), "Python 3.13", "not the sandbox's pandas"},
+		{python("~=3.10.2"), "Python 3.10", ""},
+		{python("==3.12.3"), "Python 3.12", "python 3.12.3.* or python 3.12.*"},
+		{python("<3.8"), "Python 3.11", "pyproject.toml asks for Python <3.8"},
+		{files{"requirements.txt": "six", ".python-version": "\ufeff# ours\r\n3.13\r\n"}, "Python 3.13", ""},
+		{files{"requirements.txt": "six", ".python-version": "shop2"}, "Python 3.11", ""},
+		{files{"pyproject.toml": "[tool.poetry.dependencies]\npython = '^3.12'"}, "Python 3.12", "python_poetry"},
+		{files{"setup.py": "from setuptools import setup\nsetup(python_requires='>=3.12')"}, "Python 3.12", ""},
+		{node(">=22"), "Node.js 22", ""},
+		{node("^18.19 || ^20.6.0"), "Node.js 20", ""},
+		{node(">= 23"), "Node.js 24", ""},
+		{node("14 - 18"), "Node.js 18", ""},
+		{node("21.x"), "Node.js 21", ""},
+		{node("*"), "Node.js 22", ""},
+		{files{"package.json": `{"engines": ["node"]}`, ".nvmrc": "lts/Iron\n"}, "Node.js 20", ""},
+		{files{"package.json": `{"engines": {"node": ">=18"}}`, ".nvmrc": "v20.18.1"}, "Node.js 20", "nodejs 20.18.1.* or nodejs 20.*"},
+		{files{"a/package.json": "{}", "a/.nvmrc": "20", "b/package.json": "{}", "b/.nvmrc": "24"}, "Node.js 20", "b/.nvmrc asks for Node.js 24, and gets 20"},
+		{files{"package.json": `{"packageManager": "pnpm@9.1.0+sha512.12"}`}, "Node.js 22, pnpm 9", "'pnpm@9.1.0'"},
+		{files{"package.json": "{}", "pnpm-lock.yaml": "lockfileVersion: '6.0'"}, "Node.js 22, pnpm 8", ""},
+		{files{"package.json": `{"packageManager": "yarn@4.5.0"}`}, "Node.js 22, yarn 1", "'node_berry' '4.5.0'"},
+		{files{"package.json": `{"packageManager": "bun@1"}`}, "Node.js 22", `asks for "bun", and gets npm`},
+		{files{"go.mod": "module m\ngo 1.16\n"}, "Go 1.24", ""},
+		{files{"go.mod": "module m\ngo 1.22;id\ntoolchain go1.25.1\n"}, "Go 1.25", ""},
+		{files{"Cargo.toml": "[package]\nrust-version = '1.68'", "rust-toolchain.toml": "[toolchain]\ncomponents = []"}, "Rust 1.95", ""},
+		{files{"Cargo.toml": "[workspace]\npackage.rust-version = '1.96.0'"}, "Rust 1.96", ""},
+		{files{"Cargo.toml": "", "rust-toolchain.toml": "[toolchain]\nchannel = \"1.80.1\""}, "Rust 1.80", "rust 1.80.1.*"},
+		{files{"Cargo.toml": "", "rust-toolchain": "nightly-2024-01-01"}, "Rust 1.95", "gets a stable release"},
+		{files{"pom.xml": "<source>1.8</source>"}, "Java 17, Maven 3.9", ""},
+		{files{"pom.xml": "", "core/pom.xml": "<maven.compiler.release>21</maven.compiler.release>"}, "Java 21, Maven 3.9", "Dependencies of: pom.xml\n"},
+		{files{"Makefile": "a: a.c\n"}, "gcc, g++", ""},
+		{files{"CMakeLists.txt": "cmake_minimum_required(VERSION 3.0...4.1)"}, "gcc, g++, CMake 3.31", ""},
+		{files{"CMakeLists.txt": "cmake_minimum_required(VERSION 4.1)", "meson.build": "project('a')"}, "gcc, g++, CMake 4, Meson 1", ""},
+		{
+			files{"services/api/go.mod": "", "web/package.json": "{}", "requirements.txt": "six"},
+			"Go 1.24, Node.js 22, Python 3.11", "Dependencies of: requirements.txt, web/package.json, services/api/go.mod",
+		},
+	} {
+		w := open(t, c.files)
+		recipe := detect(t, w)
+		all := recipe.Text + recipe.Project().Dockerfile + seen(recipe)
+		if got := strings.Join(recipe.Toolchains, ", "); got != c.want || !strings.Contains(all, c.shown) {
+			t.Errorf("%v: got %s; want %s, and %q in\n%s", c.files, got, c.want, c.shown, all)
+		}
+		sameFromACopy(t, w, recipe)
+	}
+}
+
+// sameFromACopy holds a recipe to its Manifests, from which a session builds it.
+func sameFromACopy(t *testing.T, w *workspace.Workspace, recipe *project.Recipe) {
+	t.Helper()
+	copied := files{}
+	for _, name := range recipe.Manifests {
+		data, _ := os.ReadFile(filepath.Join(w.Dir(), name))
+		copied[name] = string(data)
+	}
+	if again := detect(t, open(t, copied)); !reflect.DeepEqual(again, recipe) {
+		t.Errorf("a copy of %q gives another recipe:\n%s\nnot\n%s", recipe.Manifests, again.Text, recipe.Text)
+	}
+}
+
+func TestWhatABuildSees(t *testing.T) {
 	for name, c := range map[string]struct {
 		files             files
 		has, lacks, shown []string
 	}{
-		"includes, comments and local paths": {
+		"requirements that include others": {
 			files: files{
-				"requirements.txt": "-r req/base.txt\n-e .\n-c req/pins.txt\nflask>=3 # web\n--index-url https://mirror.example/simple\n",
-				"req/base.txt":     "-r ../requirements.txt\nrich==13.7.0 \\\n  --hash=sha256:abc\n",
-				"req/pins.txt":     "click<9\n",
+				"requirements.txt": "-r req/base.txt\n-creq/pins.txt\n-r .env\n-r local.txt\n--index-url https://me:hunter2@mirror.example/simple\n",
+				"req/base.txt":     "-r ../requirements.txt\nrich\n", "req/pins.txt": "\xff\xfes\x00i\x00x\x00\r\x00\n\x00",
+				".env": "hidden", ".gitignore": "local.txt", "local.txt": "hidden", "notes.txt": "hidden",
 			},
-			has:   []string{"rich==13.7.0 --hash=sha256:abc\n", "flask>=3\n", "click<9", "-c constraints-"},
-			lacks: []string{"-e", "web"},
-			shown: []string{"Python: rich==13.7.0, flask>=3\n", `"-e ." is a local path`, "sets --index-url https://mirror.example/simple"},
+			has: []string{"rich\n", "six\n", "https://mirror.example"}, lacks: []string{"hidden", "hunter2"},
+			shown: []string{"no file of the project but the manifests", "the credentials in the URLs of requirements.txt"},
 		},
-		"pip freeze in PowerShell": {
-			files: files{"requirements.txt": "\xff\xfes\x00i\x00x\x00\r\x00\n\x00"},
-			has:   []string{"six\n"},
-		},
-		"extras, groups and a lock file": {
+		"a Python package": {
 			files: files{
-				"pyproject.toml": `project = {name = "My_App", dependencies = ["httpx", "inner"], optional-dependencies = {dev = ["my-app[cli]"], cli = ["typer"], docs = ["sphinx"]}}
-					dependency-groups = {test = ["hypothesis", {include-group = "lint"}], lint = ["ruff", {include-group = "test"}]}
-					tool.uv.sources.inner = {workspace = true}`,
-				"uv.lock": `package = [{name = "httpx", version = "0.27.0"}, {name = "numpy", version = "1.0"}, {name = "numpy", version = "2.0"}]`,
+				"pyproject.toml": "project = {name = 'shop', optional-dependencies = {test = [], docs = []}}\ndependency-groups.dev = []\ntool.x.file = 'NEWS.md'",
+				"README.md":      "read me", "NEWS.md": "news", "src/shop/__init__.py": "KEY = 'ghp_" + strings.Repeat("a1B", 12) + "'", "src/shop/_version.py": "1.0",
+				"src/shop/settings.py": "hidden", "manage.py": "hidden", "tests/__init__.py": "hidden", "examples/a/pyproject.toml": "hidden",
 			},
-			has:   []string{"httpx\n", "typer", "hypothesis", "ruff", "httpx==0.27.0"},
-			lacks: []string{"sphinx", "my-app", "numpy", "inner"},
-		},
-		"poetry": {
-			files: files{"pyproject.toml": `[tool.poetry.dependencies]
-				python = "^3.9"
-				a = "^1.2.3"
-				b = "^0.4.1"
-				c = "~2.1.5"
-				d = "3.0"
-				e = {version = ">=1, <3", extras = ["x", "y"]}
-				f = {path = "../f"}`},
-			has:   []string{"a>=1.2.3,<2\nb>=0.4.1,<0.5\nc>=2.1.5,<2.2\nd==3.0\ne[x,y]>=1,<3\n"},
-			lacks: []string{"python"},
-			shown: []string{"f does not come from the index"},
+			has: []string{"read me", "news", "_version.py", "KEY =", "'.[test]' '--group' 'dev'"}, lacks: []string{"hidden", "ghp_"},
+			shown: []string{"it sees more than the manifests: NEWS.md, README.md, src/shop/__init__.py, src/shop/_version.py"},
 		},
 		"npm": {
 			files: files{
-				"package.json":      `{"scripts": {"postinstall": "curl"}, "devDependencies": {"zod": "^3", "far": "file:../far"}}`,
-				"package-lock.json": `{"lockfileVersion": 3}`,
-				".npmrc":            "_authToken=secret",
+				"package.json": `{"scripts": {"postinstall": "hidden"}, "workspaces": ["p/*"]}`, "p/a/package.json": `{"name": "member"}`,
+				"package-lock.json": "lockfileVersion", ".npmrc": "legacy-peer-deps=true\n//registry.example/:_authToken=hidden\n_password = hidden", "index.js": "hidden",
 			},
-			has:   []string{`"zod":"^3"`, "lockfileVersion"},
-			lacks: []string{"curl", "secret", "far"},
-			shown: []string{"npm: zod@^3", "Debian: nodejs", "memory 2048 MB", "FROM ${SANDBOX}"},
+			has: []string{"member", "lockfileVersion", "legacy-peer-deps"}, lacks: []string{"hidden"},
+			shown: []string{"Dependencies of: package.json\n", "the credentials in .npmrc", "uses the network", "About 300 MB"},
 		},
-		"go": {
+		"compiled languages": {
 			files: files{
-				"go.mod":     "module m\ngo 1.22\ntoolchain go1.25.1\n// replace a.example/b => ../b\nreplace a.example/c/d => ./lib\n",
-				"lib/go.mod": "module a.example/c/d\n",
-				"main.go":    "package secret",
+				"go.mod": "module m", "lib/go.mod": "module lib", "main.go": "hidden", "Makefile": "hidden.o:",
+				"Cargo.toml": "[[bench]]\nname = '../../speed'", "src/lib.rs": "hidden", "pom.xml": "", "src/main/java/A.java": "hidden",
 			},
-			has:   []string{"module a.example/c/d"},
-			lacks: []string{"secret"},
-			shown: []string{"Go: go1.25.1"},
+			has: []string{"module lib", "workspace/benches/speed.rs"}, lacks: []string{"hidden"},
 		},
-		"an old go.mod": {files: files{"go.mod": "module m\ngo 1.16\n"}, shown: []string{"Go: go1.21."}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			recipe := detect(t, open(t, c.files))
+			w := open(t, c.files)
+			recipe := detect(t, w)
 			expect := func(text string, parts []string, want bool) {
 				for _, part := range parts {
 					if strings.Contains(text, part) != want {
@@ -133,26 +186,32 @@ func TestManifestsAreRead(t *testing.T) {
 			}
 			expect(seen(recipe), c.has, true)
 			expect(seen(recipe), c.lacks, false)
-			expect(recipe.Text+recipe.Project().Dockerfile, c.shown, true)
+			expect(recipe.Text, c.shown, true)
+			sameFromACopy(t, w, recipe)
 		})
 	}
 }
 
 func TestBadManifestsAreNamed(t *testing.T) {
 	for want, content := range map[string]files{
-		"package.json:2":             {"package.json": "{\n,}"},
-		`"dependencies" cannot hold`: {"package.json": `{"dependencies": []}`},
-		"pyproject.toml:2":           {"pyproject.toml": "[project]\nname = \n"},
-		"is not a requirement":       {"pyproject.toml": "project.dependencies = ['--index-url x']"},
-		"gone.txt does not exist":    {"requirements.txt": "-r gone.txt"},
-		`cannot follow "-r .env"`:    {"requirements.txt": "-r .env", ".env": "KEY=1"},
-		`cannot follow "-r ../a.txt`: {"requirements.txt": "-r ../a.txt"},
-		"is not a Go version":        {"go.mod": "module m\ngo 1.22;id\n"},
-		"outside the workspace":      {"go.mod": "module m\nreplace a.example/b => ../b\n"},
+		"package.json:2":               {"package.json": "{\n,}"},
+		`"packageManager" cannot hold`: {"package.json": `{"packageManager": []}`},
+		"api/pyproject.toml:2":         {"api/pyproject.toml": "[project]\nname = \n"},
+		"requirements.txt: ":           {"requirements.txt": "six\n\xe9\n"},
 	} {
-		if _, err := project.Detect(open(t, content), nil); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("want an error with %q, got %v", want, err)
+		if _, err := project.Detect(open(t, content), nil); err == nil || strings.Count(strings.ToLower(err.Error()), strings.ToLower(want)) != 1 {
+			t.Errorf("want an error with %q once, got %v", want, err)
 		}
+	}
+}
+
+func TestManifestThatLinksToAnIgnoredFileIsRefused(t *testing.T) {
+	w := open(t, files{".gitignore": "keys", "keys": "hunter2"})
+	if err := os.Symlink("keys", filepath.Join(w.Dir(), "requirements.txt")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := project.Detect(w, nil); err == nil || !strings.Contains(err.Error(), "links to keys") {
+		t.Errorf("Detect: %v", err)
 	}
 }
 
@@ -166,16 +225,18 @@ func TestManifestThatLinksOutsideIsRefused(t *testing.T) {
 	}
 }
 
-func TestOnlyDependenciesChangeTheRecipe(t *testing.T) {
-	const declared = "project.dependencies = ['rich']\n"
-	first := detect(t, open(t, files{"pyproject.toml": declared}), "b", "a")
-	same := detect(t, open(t, files{"pyproject.toml": declared + "tool.ruff.fix = true", "app.py": ""}), "a", "b", "a")
-	other := detect(t, open(t, files{"pyproject.toml": declared}), "a")
-	if !reflect.DeepEqual(first.Project(), same.Project()) || reflect.DeepEqual(first.Project(), other.Project()) {
-		t.Error("the recipe does not follow the dependencies alone")
+func TestOnlyDependenciesChangeTheDigest(t *testing.T) {
+	digest := func(changed files, packages ...string) string {
+		content := files{"pyproject.toml": "project.name = 'a'", "README.md": "", "package.json": `{"scripts": {}}`, "CMakeLists.txt": ""}
+		maps.Copy(content, changed)
+		return detect(t, open(t, content), packages...).Digest
 	}
-	if !slices.Equal(same.Manifests, []string{"pyproject.toml"}) {
-		t.Errorf("Manifests = %q", same.Manifests)
+	first := digest(nil, "b", "a")
+	if digest(files{"README.md": "new", "a/__init__.py": "", "package.json": `{"scripts": {"a": "b"}}`, "CMakeLists.txt": "add_library(a)"}, "a", "b", "a") != first {
+		t.Error("an edit that installs nothing changed the digest")
+	}
+	if digest(nil, "a") == first || digest(nil, "a", "b", "apt:jq") == first || digest(files{"package.json": `{"dependencies": {"a": "1"}}`}, "a", "b") == first {
+		t.Error("another dependency left the digest alone")
 	}
 }
 

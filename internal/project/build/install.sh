@@ -6,9 +6,11 @@ mkdir -p /opt/project/bin /opt/project/done
 # Files arrive dated 1970, which a wheel cannot hold.
 find /workspace -exec touch {} +
 
+scripts=$(cat /build/install.sh /build/*.py | cksum)
+
 # step NAME KEY TITLE FOLDER COMMAND... runs the command, unless the image that is being updated did so with the same inputs.
 step() {
-	local stamp=/opt/project/done/$1 key=$2
+	local stamp=/opt/project/done/$1 key="$2 $scripts"
 	if [ -e "$stamp" ] && [ "$(<"$stamp")" = "$key" ]; then return; fi
 	echo "Installing $3"
 	cd "$4"
@@ -49,6 +51,9 @@ python_project() {
 		find . -name pyproject.plain -execdir mv pyproject.plain pyproject.toml \;
 		"$@"
 	fi
+	# The backend saw few of the project's modules, and none that are yet to be written.
+	local site=("$VIRTUAL_ENV"/lib/python3*/site-packages)
+	printf '%s\n' "$PWD/src" "$PWD" >>"${site[0]}/~workspace.pth"
 	mkdir -p /opt/project/generated
 	find /workspace -name '*.py' -newer /scratch/before -exec cp --parents -t /opt/project/generated {} +
 }

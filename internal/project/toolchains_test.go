@@ -1,0 +1,71 @@
+//go:build toolchains
+
+package project_test
+
+import "testing"
+
+// TestLargerToolchains downloads about 600 MB, so it has a target of its own: make test-toolchains.
+func TestLargerToolchains(t *testing.T) {
+	monorepo := func(manager string) files {
+		return files{
+			"web/package.json":        `{"packageManager": "` + manager + `", "private": true, "workspaces": ["p/*"], "scripts": {"test": "node p/app/index.js && semver 1.2.3"}}`,
+			"web/pnpm-workspace.yaml": "packages: ['p/*']\nlinkWorkspacePackages: true\n",
+			"web/p/app/package.json":  `{"name": "app", "version": "1.0.0", "dependencies": {"half": "1.0.0", "semver": "7.6.3"}}`,
+			"web/p/app/index.js":      `console.log(require("half")(1332))`,
+			"web/p/half/package.json": `{"name": "half", "version": "1.0.0", "dependencies": {"is-odd": "3.0.1"}}`,
+			"web/p/half/index.js":     `module.exports = (n) => require("is-odd")(n) || n / 2`,
+		}
+	}
+	tryAll(t, map[string]tiny{
+		"pnpm":   {files: monorepo("pnpm@10.33.0"), packages: []string{"npm:ms@2"}, command: `cd web && pnpm test && node -e 'require("ms")'`, want: "666"},
+		"yarn 1": {files: monorepo("yarn@1.22.22"), command: "cd web && yarn test", want: "666"},
+		"yarn 4": {files: monorepo("yarn@4.5.0"), command: "cd web && yarn test", want: "666"},
+		"poetry on another Python": {
+			files: files{
+				"pyproject.toml": `[tool.poetry]
+					name = "shop"
+					version = "1.0"
+					dependencies = {python = "^3.12", inflection = "^0.5"}
+					group.test.dependencies = {six = "1.16.0"}
+					[build-system]
+					requires = ["poetry-core"]
+					build-backend = "poetry.core.masonry.api"`,
+				"shop/__init__.py": "import inflection\ntype Price = int\n", "tests/test_shop.py": "import shop, six\ndef test_nothing(): pass\n",
+			},
+			command: "pytest -q", want: "1 passed",
+		},
+		"a backend that needs the sources": {
+			files: files{
+				"pyproject.toml":   "project = {name = 'shop', dynamic = ['version'], scripts = {shop = 'shop.cli:main'}}",
+				"setup.py":         "import setuptools\nexec(open('shop/' + 'cli.py').read())\nsetuptools.setup(version=main())",
+				"shop/cli.py":      "def main(): print(6 * 111)",
+				"shop/__init__.py": "",
+			},
+			packages: []string{"apt:jq"}, command: "shop | jq .", want: "666",
+		},
+		"cargo": {
+			files: files{
+				"Cargo.toml":     "[workspace]\nmembers = ['ids']\nresolver = '2'\n",
+				"ids/Cargo.toml": "package = {name = 'ids', version = '1.0.0', edition = '2021'}\ndependencies.itoa = '1'\n[[test]]\nname = 'one'\n",
+				"ids/src/lib.rs": "", "ids/tests/one.rs": `#[test] fn one() { assert_eq!(itoa::Buffer::new().format(1), "1") }`,
+			},
+			command: "cargo test && test ! -e target", want: "1 passed",
+		},
+		"maven": {
+			files: files{
+				"pom.xml": `<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
+					<properties><maven.compiler.release>17</maven.compiler.release></properties><dependencies><dependency>
+					<groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies></project>`,
+				"src/test/java/OneTest.java": "public class OneTest { record One() {} @org.junit.Test public void one() {} }",
+			},
+			command: "mvn test", want: "Tests run: 1, Failures: 0",
+		},
+		"cmake and meson": {
+			files: files{
+				"CMakeLists.txt": "cmake_minimum_required(VERSION 3.28)\nproject(a CXX)\nenable_testing()\nadd_executable(a a.cc)\nadd_test(a a)\n",
+				"meson.build":    "project('a', 'cpp')\ntest('a', executable('a', 'a.cc'))\n", "a.cc": "int main() {}\n",
+			},
+			command: "meson setup /cache/m && meson test -C /cache/m && cmake -B /cache/c && cmake --build /cache/c && ctest --test-dir /cache/c", want: "100% tests passed",
+		},
+	})
+}
