@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [clients, real, bench, release]
+  build-tags: [clients, real, bench, release, toolchains]
 linters:
   default: standard
   enable: [bodyclose, errorlint, misspell, nolintlint, unconvert, unparam, wastedassign]

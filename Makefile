@@ -5,7 +5,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sandpiper/tools
 export PATH := $(PATH):$(TOOLS)/bin
 export CGO_ENABLED := 0
 
-.PHONY: help run test setup build lint test-user test-race test-real test-clients test-release test-projects bench eval release clean
+.PHONY: help run test setup build lint test-user test-race test-real test-clients test-release test-toolchains test-projects bench eval release clean
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-13s %s\n", $$1, $$2}'
@@ -42,6 +42,9 @@ test-clients: setup ## drive acp and mcp with the official clients of those prot
 test-release: setup ## release for this platform, or PLATFORMS=all, and run the main job from the archive and a git install
 	@scripts/release.sh --tools
 	go test -tags release -count=1 -timeout 14m -run '^TestRelease' ./e2e
+
+test-toolchains: setup ## run a tiny project on each toolchain and package manager that is too large for make test
+	go test -tags toolchains -count=1 -timeout 40m -run '^TestLargerToolchains' ./internal/project
 
 test-projects: setup ## run the tests of each checkout in DIR=, or ONLY= some, in the sandbox and outside it, and compare
 	go run ./scripts/projects bin/sandpiper "$(DIR)" $(ONLY)

@@ -45,7 +45,7 @@ func (d *draft) addPython(packages []string) {
 		uv := d.readPyproject(dir).Tool.UV
 		return uv != nil && uv.Workspace != nil
 	})
-	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return d.pythonCommand(dir) == nil && d.requirements(dir) == nil })
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return d.pythonCommand(dir) == nil && len(d.requirements(dir)) == 0 })
 	if len(dirs)+len(packages) == 0 {
 		return
 	}

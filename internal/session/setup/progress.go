@@ -23,13 +23,18 @@ func build(ctx context.Context, user events.User, box sandbox.Config) error {
 
 // BuildProgress returns a sandbox.Config.Progress that shows each line of a build with its step.
 func BuildProgress(user events.User, job string) func(line string) {
-	var step *regexp.Regexp
+	var step, layer *regexp.Regexp
 	progress := events.Progress{Job: job}
 	return func(line string) {
 		if step == nil {
 			step = regexp.MustCompile(`(?i)^(?:\[\d+/\d+\] )?step (\d+)/(\d+) ?: (\w+)(.*)`)
+			layer = regexp.MustCompile(`^(\d+)/(\d+) ([^:]+): (.*)`)
 		}
-		if match := step.FindStringSubmatch(line); match != nil {
+		if match := layer.FindStringSubmatch(line); match != nil {
+			progress.Step, _ = strconv.Atoi(match[1])
+			progress.Steps, _ = strconv.Atoi(match[2])
+			progress.Doing, line = "installing "+match[3], match[4]
+		} else if match := step.FindStringSubmatch(line); match != nil {
 			progress.Step, _ = strconv.Atoi(match[1])
 			progress.Steps, _ = strconv.Atoi(match[2])
 			progress.Doing = doing(strings.ToUpper(match[3]), match[4])
@@ -41,7 +46,6 @@ func BuildProgress(user events.User, job string) func(line string) {
 
 // commands are known by a pattern in their step. The first that matches counts.
 var commands = [][2]string{
-	{`golang\.org/toolchain`, "fetching Go"},
 	{`\bgo mod\b`, "fetching Go modules"},
 	{`\bcargo\b`, "fetching Rust crates"},
 	{`\bmvn\b`, "fetching Maven packages"},
