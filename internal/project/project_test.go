@@ -98,6 +98,8 @@ func TestToolchainsAreThoseThatTheProjectAsksFor(t *testing.T) {
 		{files{"package.json": `{"packageManager": "bun@1"}`}, "Node.js 22", `asks for "bun", and gets npm`},
 		{files{"go.mod": "module m\ngo 1.16\n"}, "Go 1.24", ""},
 		{files{"go.mod": "module m\ngo 1.22;id\ntoolchain go1.25.1\n"}, "Go 1.25", ""},
+		{files{"go.mod": "module m\ngo 1.25.3\n"}, "Go 1.25", "go-nocgo 1.25.*,>=1.25.3"},
+		{files{"requirements/base.txt": "six"}, "Python 3.11", "of: requirements/base.txt"},
 		{files{"Cargo.toml": "[package]\nrust-version = '1.68'", "rust-toolchain.toml": "[toolchain]\ncomponents = []"}, "Rust 1.95", ""},
 		{files{"Cargo.toml": "[workspace]\npackage.rust-version = '1.96.0'"}, "Rust 1.96", ""},
 		{files{"Cargo.toml": "", "rust-toolchain.toml": "[toolchain]\nchannel = \"1.80.1\""}, "Rust 1.80", "rust 1.80.1.*"},

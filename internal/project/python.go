@@ -45,6 +45,8 @@ func (d *draft) addPython(packages []string) {
 		uv := d.readPyproject(dir).Tool.UV
 		return uv != nil && uv.Workspace != nil
 	})
+	// The top may have only a folder of requirements.
+	dirs = slices.Compact(append([]string{"."}, dirs...))
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return d.pythonCommand(dir) == nil && len(d.requirements(dir)) == 0 })
 	if len(dirs)+len(packages) == 0 {
 		return
