@@ -4,6 +4,15 @@ package project_test
 
 import "testing"
 
+// TestLargerToolchainsOfAnEarlierRelease builds from what those kept of a project: its manifests, and no file that they name.
+func TestLargerToolchainsOfAnEarlierRelease(t *testing.T) {
+	stored := files{"pyproject.toml": `project = {name = "shop", version = "1", readme = "README.md", dependencies = ["iniparse==0.5"]}
+		build-system = {requires = ["flit_core"], build-backend = "flit_core.buildapi"}`}
+	config := configFor(t, open(t, files{"pyproject.toml": stored["pyproject.toml"], "README.md": "", "src/shop/__init__.py": "import iniparse, idna"}))
+	config.Project = detect(t, open(t, stored), "idna==3.7").Project()
+	runs(t, config, "cd /tmp && python3 -c 'import shop; print(shop.idna.__version__)'", "3.7")
+}
+
 // TestLargerToolchains downloads about 600 MB, so it has a target of its own: make test-toolchains.
 func TestLargerToolchains(t *testing.T) {
 	monorepo := func(manager string) files {

@@ -156,7 +156,7 @@ func (p *Plan) compare(builtDir string, built *project.Recipe, files []trust.Fil
 			change.Diff, change.Added, change.Removed = workspace.Diff(string(old), string(file.Data))
 			p.Changes = append(p.Changes, change)
 		}
-		if need.IsManifest(file.Path) {
+		if (built == nil || built.Digest != p.recipe.Digest) && !slices.Contains(p.recipe.Sources, file.Path) {
 			p.Manifests = append(p.Manifests, file.Path)
 		}
 	}

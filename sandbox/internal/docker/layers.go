@@ -65,7 +65,7 @@ func (e *Engine) ownTags(r recipe) (update, seed string) {
 func (e *Engine) ensureProject(ctx context.Context, recipes []recipe, force bool) (name string, err error) {
 	// Prune may have taken the name of a layer that lives on beneath a later one.
 	for n, r := range slices.Backward(recipes) {
-		if update, _ := e.ownTags(r); !force && (e.has(ctx, r.tag) || r.updated && e.has(ctx, update)) {
+		if update, _ := e.ownTags(r); !force && (e.hasImage(ctx, r.tag) || r.updated && e.hasImage(ctx, update)) {
 			recipes = recipes[n:]
 			break
 		}
@@ -90,7 +90,7 @@ func (e *Engine) ensureProject(ctx context.Context, recipes []recipe, force bool
 // ensureUpdated builds on the workspace's previous image if there is one, so that one more package costs only itself.
 func (e *Engine) ensureUpdated(ctx context.Context, r recipe, force bool) (string, error) {
 	update, seed := e.ownTags(r)
-	updated, clean := e.has(ctx, update), e.has(ctx, r.tag)
+	updated, clean := e.hasImage(ctx, update), e.hasImage(ctx, r.tag)
 	earlier, err := e.api.ImageInspect(ctx, seed)
 	if !force && (updated || !clean && err == nil && len(earlier.RootFS.Layers) < deepestSeed) {
 		r.tag, r.args = update, map[string]*string{"SANDBOX": &seed}
@@ -108,8 +108,8 @@ func (e *Engine) ensureUpdated(ctx context.Context, r recipe, force bool) (strin
 	return r.tag, nil
 }
 
-// has leaves an error for the build that follows to report.
-func (d *daemon) has(ctx context.Context, name string) bool {
+// hasImage leaves an error for the build that follows to report.
+func (d *daemon) hasImage(ctx context.Context, name string) bool {
 	found, _ := d.exists(ctx, name)
 	return found
 }
