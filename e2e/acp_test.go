@@ -233,9 +233,10 @@ func TestEditorsServersStartOnlyOnceShown(t *testing.T) {
 	servers := []object{server("calc", everything), server("local", "sh", filepath.Join(u.dir, "server.sh")), server("other", "touch", filepath.Join(u.home, "ran"))}
 	e := u.editor(servers)
 	contains(t, e.say("/skills", "use it", "go without"), "Use the editor's MCP server calc?", everything, "local is not used", "which a call could change")
-	for !strings.Contains(e.since(0), "calc is ready") {
+	eventually(t, "the server is ready", func() bool {
 		e.say("/context")
-	}
+		return strings.Contains(e.since(0), "calc is ready")
+	})
 	contains(t, e.say("add", "Allow"), "runs outside the sandbox", "is 5")
 	e.leaves(u)
 
@@ -294,5 +295,21 @@ func TestEditorKeepsAJobInView(t *testing.T) {
 	if ended := "(job 1, cancelled)"; !strings.Contains(e.since(0), ended) {
 		e.until(func(m message) bool { return strings.Contains(m.line, ended) })
 	}
+	e.leaves(u)
+}
+
+func TestEditorWithNoModelPullsOneAndServesTwoFolders(t *testing.T) {
+	u := newUser(t, llmtest.Says("Freshly pulled."))
+	u.server.Configure(func(o *llmtest.Options) { o.Models = nil })
+	e := u.editor(nil, "--model", "wanted:1b")
+	contains(t, e.say("hello", "download"), "Download it?", `"title":"Downloading wanted:1b"`, "Downloading wanted:1b has ended", "Freshly pulled.")
+
+	var opened struct{ SessionID string }
+	other := t.TempDir()
+	_ = json.Unmarshal([]byte(e.call("session/new", object{"cwd": other, "mcpServers": []object{}})), &opened)
+	editor{e.peer, opened.SessionID}.say("!echo there >a")
+	e.say("!echo here >a")
+	u.holds("a", "here\n")
+	contains(t, read(filepath.Join(other, "a")), "there")
 	e.leaves(u)
 }

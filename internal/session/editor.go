@@ -15,12 +15,14 @@ func (s *Session) AwaitStart(ctx context.Context) error {
 
 // AwaitOffers returns once the questions of an interactive start are answered, and the answers have taken effect.
 func (s *Session) AwaitOffers(ctx context.Context) error {
-	select {
-	case <-s.offered:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+	for _, over := range []chan struct{}{s.offered, s.models.settled} {
+		select {
+		case <-over:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
+	return nil
 }
 
 // Events returns the stored events of the conversation that still count.

@@ -30,6 +30,8 @@ type modelChooser struct {
 	// tried is closed once the search has a first answer, good or bad.
 	tried      chan struct{}
 	stopSearch context.CancelFunc
+	// settled is closed once the search has ended or first pauses, which is after any download that it offered.
+	settled chan struct{}
 	// think and profile are the user's settings, which outlast a model. They are for whoever holds the assistant.
 	think, profile string
 
@@ -121,6 +123,8 @@ func (s *modelChooser) find() error {
 	}
 	s.user.Show(events.Status{Part: events.ModelPart, Text: "looking for a model"})
 	s.spawn(func(context.Context) {
+		settle := sync.OnceFunc(func() { close(s.settled) })
+		defer settle()
 		start, offered := time.Now(), !s.Interactive
 		for {
 			server, err := models.Find(ctx, s.Config.Server, s.Key)
@@ -149,6 +153,7 @@ func (s *modelChooser) find() error {
 				s.report(ctx, err)
 				continue
 			}
+			settle()
 			select {
 			case <-time.After(searchPause):
 			case <-ctx.Done():

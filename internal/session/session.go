@@ -75,7 +75,7 @@ func New(options Options, user events.User) *Session {
 	c.work <- struct{}{}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	s := &Session{core: c, offered: make(chan struct{}), prefill: &prefill{core: c}, sandboxes: &sandboxes{core: c, box: &box{session: c}}}
-	s.models = &modelChooser{core: c, prefill: s.prefill, tried: make(chan struct{}), think: options.Config.Think, profile: options.Config.Profile}
+	s.models = &modelChooser{core: c, prefill: s.prefill, tried: make(chan struct{}), settled: make(chan struct{}), think: options.Config.Think, profile: options.Config.Profile}
 	s.approvals = newApprovals(c)
 	s.outside = &outside{core: c, prefill: s.prefill}
 	s.sandboxes.outside, s.sandboxes.image = s.outside, &image{core: c, sandboxes: s.sandboxes}
