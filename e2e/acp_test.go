@@ -198,6 +198,7 @@ func TestEditorsBadInputIsNamed(t *testing.T) {
 		{"session/load", object{"sessionId": e.session, "cwd": t.TempDir(), "mcpServers": none}, -32602, "belongs to"},
 		{"session/prompt", object{"sessionId": "nobody", "prompt": none}, -32002, "nobody"},
 		{"session/prompt", object{"sessionId": e.session, "prompt": "words"}, -32602, "prompt"},
+		{"session/prompt", e.params("see", object{"type": "text", "text": 5}), -32602, "params.prompt"},
 		{"session/prompt", e.params(" "), -32602, "empty"},
 		{"session/prompt", e.params("see", object{"type": "audio", "data": "", "mimeType": "audio/wav"}), -32602, "takes text"},
 		{"session/prompt", e.params("/udno"), -32603, "did you mean /undo"},

@@ -123,13 +123,25 @@ func with[R any, P interface {
 	var request R
 	if len(params) > 0 {
 		if err := json.Unmarshal(params, &request); err != nil {
-			return nil, refusal(invalidParams, "the parameters do not fit the method: %v", err)
+			return nil, refusal(invalidParams, "%s does not have the form that the protocol gives it: %v", faultyPart[R](params), err)
 		}
 	}
 	if err := P(&request).Validate(); err != nil {
 		return nil, refusal(invalidParams, "%v", err)
 	}
 	return method(ctx, request)
+}
+
+// faultyPart names the parameter that cannot be decoded, which the library's error does not always do.
+func faultyPart[R any](params json.RawMessage) string {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(params, &fields) // what is no object has no parts
+	for name, value := range fields {
+		if alone, _ := json.Marshal(map[string]json.RawMessage{name: value}); json.Unmarshal(alone, new(R)) != nil {
+			return "params." + name
+		}
+	}
+	return "params"
 }
 
 func (a *agent) initialize(context.Context, sdk.InitializeRequest) (any, error) {
