@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -24,10 +25,12 @@ type patience struct {
 // container is an instance with a runner that has answered.
 type container struct {
 	*stream
+	input     io.Writer
 	info      engine.Info
 	patience  patience
 	protected []os.FileInfo
 	calls     uint32
+	scrubbed  bool
 	// kill may be called from any goroutine; it fails every read and write.
 	kill func()
 	// stderr is the end of what the runner itself complained of.
@@ -42,17 +45,13 @@ func startContainer(ctx context.Context, isolation engine.Engine, settings runne
 		return nil, err
 	}
 	c := &container{
+		input:    instance,
 		info:     instance.Info(),
 		patience: patience{start: time.Minute, ping: 10 * time.Second, overrun: 10 * time.Second, cancel: 3 * time.Second},
 		kill:     sync.OnceFunc(func() { instance.Close() }), stderr: instance.Stderr,
 	}
 	c.stream = readStream(instance, c.kill)
-	settings.MemoryBytes, settings.Pids = c.info.MemoryBytes, c.info.Pids
-	err = c.await(ctx, c.patience.start, func() error {
-		_, err := instance.Write(runner.Program(settings))
-		return err
-	})
-	if err == nil {
+	if err = c.load(ctx, settings); err == nil {
 		return c, nil
 	}
 	c.kill()
@@ -64,6 +63,15 @@ func startContainer(ctx context.Context, isolation engine.Engine, settings runne
 		return nil, fmt.Errorf("the runner did not start: %s", said)
 	}
 	return nil, fmt.Errorf("the runner did not start (%w); it needs python3, version 3.9 or later, and about 32 MB of memory", err)
+}
+
+// load gives the runner to a Python that waits for it.
+func (c *container) load(ctx context.Context, settings runner.Settings) error {
+	settings.MemoryBytes, settings.Pids = c.info.MemoryBytes, c.info.Pids
+	return c.await(ctx, c.patience.start, func() error {
+		_, err := c.input.Write(runner.Program(settings))
+		return err
+	})
 }
 
 func (c *container) ping(ctx context.Context) error {

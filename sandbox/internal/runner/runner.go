@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sandpiper/sandbox/internal/screen"
+	"sandpiper/sandbox/internal/wire"
 )
 
 //go:embed sandpiper_runner/*.py
@@ -59,3 +60,12 @@ func source(name string) string {
 //
 //go:embed probe.py
 var Probe string
+
+//go:embed scrub.py
+var scrub string
+
+// Scrub is the payload of a Last frame on this channel. Once a Pong has answered it, a new Python waits for a Program.
+func Scrub(channel uint32) []byte {
+	command, _ := json.Marshal(Command()) // a list of strings, which Python reads alike
+	return fmt.Appendf(nil, "%s\nscrub(*STREAM, (%d, %d), %s)", scrub, wire.Pong, channel, command)
+}

@@ -24,6 +24,8 @@ const (
 	Run    Kind = 'r'
 	Cancel Kind = 'c'
 	Ping   Kind = 'g'
+	// Last holds Python for the runner itself, which takes over its process and its stream.
+	Last Kind = 'l'
 )
 
 // Frames from the runner. The channel is the call's number, but for Figure it is the figure's.

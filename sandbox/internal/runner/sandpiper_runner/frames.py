@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import struct
 
-PART, RUN, CANCEL, PING = b"prcg"
+PART, RUN, CANCEL, PING, LAST = b"prcgl"
 STDOUT, STDERR, DATA, FIGURE, STATE, DONE, PONG = b"OEDFSZG"
 OPEN, BYTES, ACK, SHUT, CLOSE = b"(=+.)"
 

@@ -76,6 +76,8 @@ class Loop:
     def _handle(self, kind: int, channel: int, payload: bytes) -> None:
         if kind == frames.PING:
             self.stream.send(frames.PONG, channel)
+        elif kind == frames.LAST:
+            exec(payload, {"STREAM": (self.stream.reader, self.stream.writer)})
         elif kind == frames.PART:
             self.parts.append(payload)
         elif kind == frames.RUN:

@@ -1,0 +1,55 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"sandpiper/sandbox/internal/runner"
+	"sandpiper/sandbox/internal/wire"
+)
+
+// Scrub makes the container as good as new, in a fraction of the time that a new one takes. It ends every process,
+// empties every folder that calls can write, and replaces the runner, whose memory held their code and output.
+// Only the kernel's counters carry over, such as the CPU time used. It needs a private workspace and a read-only root.
+//
+// A first Scrub must come before the container's first call, to note what new looks like.
+// If calls have changed anything else since then, or after any other error, the container is gone.
+func (s *Sandbox) Scrub(ctx context.Context) error {
+	ctx, release, err := s.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	switch c := s.container; {
+	case c == nil:
+		err = errors.New("it has ended")
+	case s.config.Workspace != "":
+		err = errors.New("its workspace is the host's")
+	case c.calls > 0 && !c.scrubbed:
+		err = errors.New("calls ran before its first scrub")
+	default:
+		err = c.scrub(ctx, s.runnerSettings())
+	}
+	s.state = keptState{}
+	if err != nil {
+		s.discard()
+		return fmt.Errorf("the container cannot be reused: %w", err)
+	}
+	return nil
+}
+
+func (c *container) scrub(ctx context.Context, settings runner.Settings) error {
+	err := c.await(ctx, c.patience.ping, func() error {
+		return c.out.Send(wire.Frame{Kind: wire.Last, Channel: c.calls, Payload: runner.Scrub(c.calls)})
+	})
+	if err == nil {
+		c.calls, c.scrubbed = 0, true
+		err = c.load(ctx, settings)
+	}
+	if said := c.stderr(); err != nil && said != "" {
+		return errors.New(brief(said[strings.LastIndex(said, "\n")+1:]))
+	}
+	return err
+}
