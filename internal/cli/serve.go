@@ -22,8 +22,8 @@ func serveCommand(f *flags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Offer the sandbox over HTTP",
-		Long: `Offer the sandbox over HTTP: POST /execute and GET /healthz. Each request gets a container and an empty
-workspace of its own. The bearer token is $SANDPIPER_TOKEN, else generated and printed.
+		Long: `Offer the sandbox over HTTP: POST /execute, and GET /healthz, /metrics and /openapi.json. Each request gets a container
+and an empty workspace of its own. The bearer token is $SANDPIPER_TOKEN, else generated and printed.
 The defaults here are --screen block --redact strict. Executions are logged on standard output.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -33,6 +33,9 @@ The defaults here are --screen block --redact strict. Executions are logged on s
 			}
 			if command.Flags().Changed("keep-state") && s.Config.KeepState {
 				return errors.New("--keep-state cannot go with serve, where no request may see another's state")
+			}
+			if config.Reuse && command.Flags().Changed("fresh") && s.Config.Fresh {
+				return errors.New("--fresh and --reuse exclude each other; without either, each request gets a new container")
 			}
 			s.Config.KeepState = false
 			if config.Sandbox, err = s.Sandbox(nil); err != nil {
@@ -55,6 +58,7 @@ The defaults here are --screen block --redact strict. Executions are logged on s
 				note("warning: other machines can reach this address, and the token travels unencrypted")
 			}
 			config.Ready = func() { note("listening on http://%s", listener.Addr()) }
+			config.Warn = func(warning string) { note("warning: %s", warning) }
 			return service.Serve(command.Context(), listener, config)
 		},
 	}
@@ -62,5 +66,6 @@ The defaults here are --screen block --redact strict. Executions are logged on s
 	command.Flags().StringVar(&address, "addr", "127.0.0.1:8640", "listen on `HOST:PORT`")
 	command.Flags().IntVar(&config.Workers, "workers", service.DefaultWorkers, "run `N` requests at once")
 	command.Flags().IntVar(&config.Queue, "queue", service.DefaultQueue, "let `N` more wait; the rest get 429")
+	command.Flags().BoolVar(&config.Reuse, "reuse", false, "scrub a container between requests, in place of starting a new one")
 	return command
 }

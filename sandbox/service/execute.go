@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"unicode/utf8"
 
 	"sandpiper/sandbox"
 )
@@ -15,72 +17,104 @@ type response struct {
 	// Blocked is set when screening refused the call.
 	Blocked  bool              `json:"blocked,omitempty"`
 	Findings []sandbox.Finding `json:"findings,omitempty"`
+	// Files is nil unless the request asked for them.
+	Files []file `json:"files,omitzero"`
 }
 
-func (h *handler) execute(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		refuse(w, http.StatusRequestEntityTooLarge, "the body passes 1 MiB; send less, or give the service the data with --mount")
-		return
-	}
-	var call sandbox.Call
-	if err == nil {
-		call, err = parseCall(body)
-	}
-	if err != nil {
-		refuse(w, http.StatusBadRequest, err.Error())
-		return
-	}
+func (h *handler) execute(w http.ResponseWriter, r *http.Request) reply {
+	// The slot comes first, as it also bounds how many bodies are in memory.
 	select {
 	case h.admitted <- struct{}{}:
+		defer func() { <-h.admitted }()
 	default:
+		// A client that is still sending would see a broken connection, and not the answer.
+		_, _ = io.CopyN(io.Discard, r.Body, maxBodyBytes)
 		w.Header().Set("Retry-After", "1")
-		refuse(w, http.StatusTooManyRequests, fmt.Sprintf("%d requests are running or waiting; try again soon", cap(h.admitted)))
-		return
+		return refusal(http.StatusTooManyRequests, fmt.Sprintf("%d requests are running or waiting; try again soon", cap(h.admitted)))
 	}
-	entry := newEntry(r.RemoteAddr, call)
-	resp, err := h.run(r.Context(), call, entry)
-	<-h.admitted
+	o, err := readOrder(w, r)
+	if _, over := errors.AsType[tooLarge](err); over {
+		return refusal(http.StatusRequestEntityTooLarge, err.Error())
+	} else if err != nil {
+		return refusal(http.StatusBadRequest, err.Error())
+	}
+	entry := newEntry(r.RemoteAddr, o.call)
+	resp, err := h.run(r.Context(), o, entry)
 	if err != nil && r.Context().Err() != nil {
 		resp, err = response{Result: sandbox.Result{WasKilled: true, KillReason: sandbox.KilledCancelled, ExitCode: -1}}, nil
 	}
-	h.log.write(entry, resp, err)
+	entry.ended(resp, err)
+	h.metrics.execution(entry)
+	h.log.write(entry)
 	w.Header().Set("X-Request-Id", entry.ID)
 	if err != nil {
-		refuse(w, http.StatusServiceUnavailable, h.redactor.Text("the call did not run: "+err.Error()))
-		return
+		return refusal(http.StatusServiceUnavailable, h.redactor.Text("the call did not run: "+err.Error()))
 	}
-	answer(w, http.StatusOK, h.redacted(resp))
+	return reply{http.StatusOK, jsonType, h.redacted(resp)}
 }
 
 // run screens the call and runs it, unless ctx ends first.
-func (h *handler) run(ctx context.Context, call sandbox.Call, entry *entry) (response, error) {
+func (h *handler) run(ctx context.Context, o order, entry *entry) (response, error) {
 	box, release, err := h.pool.take(ctx)
 	entry.dequeued()
 	if err != nil {
 		return response{}, err
 	}
 	defer release()
+	h.metrics.add(running, 1)
+	defer h.metrics.add(running, -1)
 	var resp response
 	if h.screen != "off" {
-		if resp.Findings, err = box.Screen(ctx, call); err != nil {
+		if resp.Findings, err = box.Screen(ctx, o.call); err != nil {
 			return resp, fmt.Errorf("screening failed: %w", err)
 		}
 	}
-	if reason := h.refusal(resp.Findings); reason != "" {
+	if reason := h.whyBlocked(resp.Findings, o); reason != "" {
 		resp.Blocked, resp.Result = true, sandbox.Result{Error: reason, ExitCode: 1}
 		return resp, nil
 	}
-	resp.Result, err = box.Run(ctx, call)
-	return resp, err
+	if err := putFiles(ctx, box, o.files); err != nil {
+		return resp, err
+	}
+	filled := box.Info().ContainerID
+	if resp.Result, err = box.Run(ctx, o.call); err != nil {
+		return resp, err
+	}
+	if len(o.files) > 0 && box.Info().ContainerID != filled {
+		resp.Notes = append(resp.Notes, "The sandbox was replaced before the call, which ran without the files that were sent.")
+	}
+	if o.returnFiles {
+		resp.addFiles(ctx, box, o.files)
+	}
+	return resp, nil
 }
 
-// refusal says why a call may not run, or returns "". A syntax error is left for the interpreter to report.
-func (h *handler) refusal(findings []sandbox.Finding) string {
-	if reason := sandbox.Refusal(findings, h.screen == "block"); reason != "" {
-		return "blocked by screening; nothing ran: " + reason
+// addFiles does not fail, since a call that ran is owed its answer.
+func (r *response) addFiles(ctx context.Context, box *sandbox.Sandbox, sent []file) {
+	files, note, err := collectFiles(ctx, box, sent)
+	if err != nil {
+		note = fmt.Sprintf("No files could be returned: %v.", err)
 	}
-	return ""
+	if note != "" {
+		r.Notes = append(r.Notes, note)
+	}
+	r.Files = append([]file{}, files...)
+}
+
+// whyBlocked says why a call may not run, or returns "". A syntax error is left for the interpreter to report.
+func (h *handler) whyBlocked(findings []sandbox.Finding, o order) string {
+	writes := func(f sandbox.Finding) bool { return f.Kind == "write" }
+	if o.returnFiles {
+		findings = slices.DeleteFunc(slices.Clone(findings), writes)
+	}
+	reason := sandbox.Refusal(findings, h.screen == "block")
+	if reason == "" {
+		return ""
+	}
+	if h.screen == "block" && slices.ContainsFunc(findings, writes) {
+		reason += `; to write files, set "return_files"`
+	}
+	return "blocked by screening; nothing ran: " + reason
 }
 
 func (h *handler) redacted(resp response) response {
@@ -94,6 +128,14 @@ func (h *handler) redacted(resp response) response {
 	}
 	for i, f := range resp.Findings {
 		resp.Findings[i].Text = text(f.Text)
+	}
+	for i, f := range resp.Files {
+		if !utf8.Valid(f.Content) {
+			continue
+		}
+		if hidden := text(string(f.Content)); hidden != string(f.Content) {
+			resp.Files[i].Content, resp.Files[i].Redacted = []byte(hidden), true
+		}
 	}
 	return resp
 }

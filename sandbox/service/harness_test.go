@@ -37,12 +37,20 @@ type reply struct {
 	sandbox.Result
 	Blocked  bool
 	Findings []sandbox.Finding
+	Files    []returned
 	Requests int
 	status   int
 	header   http.Header
+	raw      []byte
 }
 
-func listen(t *testing.T) net.Listener {
+type returned struct {
+	Path     string
+	Base64   []byte
+	Redacted bool
+}
+
+func listen(t testing.TB) net.Listener {
 	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -96,7 +104,7 @@ func (s *running) logged() (lines []map[string]any) {
 	return lines
 }
 
-// send gives status 0 when no answer came. Headers are pairs of name and value.
+// send holds every exchange to the OpenAPI document, and gives status 0 when no answer came. Headers are pairs of name and value.
 func (s *running) send(ctx context.Context, method, path, body string, headers ...string) reply {
 	req, _ := http.NewRequestWithContext(ctx, method, s.url+path, strings.NewReader(body))
 	req.Header.Set("Authorization", "Bearer "+token)
@@ -109,8 +117,14 @@ func (s *running) send(ctx context.Context, method, path, body string, headers .
 	}
 	defer resp.Body.Close()
 	r := reply{status: resp.StatusCode, header: resp.Header}
-	if err := json.NewDecoder(resp.Body).Decode(&r); err != nil {
-		s.t.Errorf("%s %s: the answer is not JSON: %v", method, path, err)
+	if r.raw, err = io.ReadAll(resp.Body); err == nil && resp.Header.Get("Content-Type") == "application/json" {
+		err = json.Unmarshal(r.raw, &r)
+	}
+	if err == nil {
+		err = service.CheckAgainstOpenAPI(method, path, body, resp, r.raw)
+	}
+	if err != nil {
+		s.t.Errorf("%s %s: %v", method, path, err)
 	}
 	return r
 }

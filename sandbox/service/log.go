@@ -43,19 +43,36 @@ func newEntry(client string, call sandbox.Call) *entry {
 
 func (e *entry) dequeued() { e.QueuedMS = time.Since(e.Time).Milliseconds() }
 
+func (e *entry) ended(resp response, failure error) {
+	e.Success, e.Blocked, e.ExitCode, e.KillReason = resp.Success, resp.Blocked, resp.ExitCode, resp.KillReason
+	e.ExecutionTimeMS, e.ResourceUsage, e.Connections = resp.ExecutionTimeMS, resp.ResourceUsage, resp.Connections
+	if failure != nil {
+		e.ExitCode, e.Failure = -1, failure.Error()
+	}
+}
+
+func (e *entry) outcome() string {
+	switch {
+	case e.Failure != "":
+		return "unavailable"
+	case e.Blocked:
+		return "blocked"
+	case e.KillReason != "":
+		return string(e.KillReason)
+	case e.Success:
+		return "succeeded"
+	}
+	return "failed"
+}
+
 type executionLog struct {
 	mu sync.Mutex
 	to io.Writer
 }
 
-func (l *executionLog) write(e *entry, resp response, failure error) {
+func (l *executionLog) write(e *entry) {
 	if l.to == nil {
 		return
-	}
-	e.Success, e.Blocked, e.ExitCode, e.KillReason = resp.Success, resp.Blocked, resp.ExitCode, resp.KillReason
-	e.ExecutionTimeMS, e.ResourceUsage, e.Connections = resp.ExecutionTimeMS, resp.ResourceUsage, resp.Connections
-	if failure != nil {
-		e.ExitCode, e.Failure = -1, failure.Error()
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

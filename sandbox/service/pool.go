@@ -10,13 +10,19 @@ import (
 	"sandpiper/sandbox"
 )
 
-// retryDelay is how long a worker that could not start a container waits before it tries again.
-const retryDelay = time.Second
+const (
+	// retryDelay is how long a worker that could not start a container waits before it tries again.
+	retryDelay = time.Second
+	// maxAge retires a container well before a Pod's deadline could cut a call short.
+	maxAge = 30 * time.Minute
+)
 
-// pool keeps containers warm. Each serves one request and is then destroyed.
+// pool keeps containers warm. Each serves one request and is then destroyed, or with reuse, scrubbed.
 type pool struct {
-	config sandbox.Config
-	offers chan lease
+	config  sandbox.Config
+	reuse   bool
+	metrics *metrics
+	offers  chan lease
 	// failing is set while the latest attempt to start a container has failed.
 	failing atomic.Bool
 	stop    context.CancelFunc
@@ -31,47 +37,60 @@ type lease struct {
 }
 
 // openPool starts the first container itself, so that an image is built once and a broken set-up fails at once.
-func openPool(ctx context.Context, config sandbox.Config, size int) (*pool, error) {
-	first, err := openPrivate(ctx, config)
+func openPool(ctx context.Context, c Config, m *metrics) (*pool, error) {
+	p := &pool{config: c.Sandbox, reuse: c.Reuse, metrics: m, offers: make(chan lease)}
+	first, err := p.open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	config.Progress = nil
+	for _, warning := range first.Info().Warnings {
+		c.Warn(warning)
+	}
+	p.config.Progress = nil
 	// The pool outlives ctx, to serve the requests that still wait when the drain begins.
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	p := &pool{config: config, offers: make(chan lease), stop: stop}
+	p.stop = stop
 	p.workers.Go(func() {
-		p.offer(life, first)
+		p.serve(life, first)
 		p.work(life)
 	})
-	for range size - 1 {
+	for range c.Workers - 1 {
 		p.workers.Go(func() { p.work(life) })
 	}
 	return p, nil
 }
 
-// openPrivate opens a sandbox that can write to nothing that another can read.
+// open opens a sandbox that can write to nothing that another can read.
 // It checks every time, because the compose file is read every time.
-func openPrivate(ctx context.Context, config sandbox.Config) (*sandbox.Sandbox, error) {
-	box, err := sandbox.Open(ctx, config)
+func (p *pool) open(ctx context.Context) (*sandbox.Sandbox, error) {
+	box, err := sandbox.Open(ctx, p.config)
 	if err != nil {
 		return nil, err
 	}
 	if writable := box.Info().Writable; len(writable) > 0 {
-		box.Close()
-		return nil, fmt.Errorf("requests could see each other's files in the writable mount %s; make it read-only", writable[0])
+		err = fmt.Errorf("requests could see each other's files in the writable mount %s; make it read-only", writable[0])
+	} else if p.reuse {
+		if err = box.Scrub(ctx); err != nil {
+			err = fmt.Errorf("%w; mend that, or go without --reuse", err)
+		}
 	}
+	if err != nil {
+		box.Close()
+		return nil, err
+	}
+	p.metrics.add(sandboxes, 1, "event", "started")
 	return box, nil
 }
 
 func (p *pool) work(ctx context.Context) {
 	for ctx.Err() == nil {
-		box, err := openPrivate(ctx, p.config)
+		box, err := p.open(ctx)
 		p.failing.Store(err != nil)
 		if err == nil {
-			p.offer(ctx, box)
+			p.serve(ctx, box)
 			continue
 		}
+		p.metrics.add(sandboxes, 1, "event", "failed")
 		// Requests hear of the failure instead of waiting for an engine that may not come back.
 		retry := time.After(retryDelay)
 		for waiting := true; waiting; {
@@ -86,19 +105,35 @@ func (p *pool) work(ctx context.Context) {
 	}
 }
 
-// offer hands box to one request, and destroys it afterwards.
-func (p *pool) offer(ctx context.Context, box *sandbox.Sandbox) {
-	defer box.Close()
+// serve hands box to requests for as long as it is as good as new, and then destroys it while the next one starts.
+func (p *pool) serve(ctx context.Context, box *sandbox.Sandbox) {
+	defer p.workers.Go(func() { box.Close() })
+	young, cancel := context.WithTimeout(ctx, maxAge)
+	defer cancel()
+	for p.offer(young, box) && p.reuse && box.Scrub(young) == nil {
+		p.metrics.add(sandboxes, 1, "event", "reused")
+	}
+}
+
+// offer reports whether a request took box, and returns when that is done with it.
+func (p *pool) offer(ctx context.Context, box *sandbox.Sandbox) bool {
 	released := make(chan struct{})
+	p.metrics.add(ready, 1)
 	select {
 	case p.offers <- lease{box: box, release: func() { close(released) }}:
+		p.metrics.add(ready, -1)
 		<-released
+		return true
 	case <-ctx.Done():
+		p.metrics.add(ready, -1)
+		return false
 	}
 }
 
 // take waits for a container, first come first served.
 func (p *pool) take(ctx context.Context) (box *sandbox.Sandbox, release func(), err error) {
+	p.metrics.add(waiting, 1)
+	defer p.metrics.add(waiting, -1)
 	select {
 	case l := <-p.offers:
 		return l.box, l.release, l.err

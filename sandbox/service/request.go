@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -14,27 +15,58 @@ import (
 	"sandpiper/sandbox"
 )
 
-const maxBodyBytes = 1 << 20
+const (
+	// maxCodeBytes bounds the code and the input together.
+	maxCodeBytes = 1 << 20
+	// maxBodyBytes has room for that and for the files as base64.
+	maxBodyBytes = 13 << 20
+)
 
 type request struct {
-	Tool    sandbox.Language `json:"tool_name"`
-	Code    *string          `json:"code"`
-	Input   json.RawMessage  `json:"input"`
-	Timeout *float64         `json:"timeout"`
+	Tool        sandbox.Language `json:"tool_name"`
+	Code        *string          `json:"code"`
+	Input       json.RawMessage  `json:"input"`
+	Timeout     *float64         `json:"timeout"`
+	Files       []sentFile       `json:"files"`
+	ReturnFiles bool             `json:"return_files"`
 }
 
-// parseCall reads the body of POST /execute.
-func parseCall(body []byte) (sandbox.Call, error) {
+// order is a request that has been checked.
+type order struct {
+	call        sandbox.Call
+	files       []file
+	returnFiles bool
+}
+
+// readOrder reads the body of POST /execute.
+func readOrder(w http.ResponseWriter, r *http.Request) (o order, err error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return o, tooLarge("the body passes 13 MiB; send less, or give the service the data with --mount")
+	} else if err != nil {
+		return o, err
+	}
 	req, err := decode(bytes.TrimPrefix(body, []byte("\ufeff")))
 	if err != nil {
-		return sandbox.Call{}, err
+		return o, err
 	}
+	if o.call, err = req.call(); err != nil {
+		return o, err
+	}
+	o.returnFiles = req.ReturnFiles
+	o.files, err = parseFiles(req.Files)
+	return o, err
+}
+
+func (req request) call() (sandbox.Call, error) {
 	call := sandbox.Call{Language: cmp.Or(req.Tool, sandbox.Python), Input: req.Input}
 	switch longest := sandbox.MaxTimeout.Seconds(); {
 	case call.Language != sandbox.Python && call.Language != sandbox.Bash:
 		return call, fmt.Errorf("unknown tool_name %.40q; use python or bash", req.Tool)
 	case req.Code == nil:
 		return call, errors.New(`"code" is missing; send the program or the command line as a string`)
+	case len(*req.Code)+len(req.Input) > maxCodeBytes:
+		return call, tooLarge(`the code and its input pass 1 MiB; send large data under "files"`)
 	case call.Language == sandbox.Bash && req.Input != nil && string(req.Input) != "null":
 		return call, errors.New(`"input" is for python only; leave it out with bash`)
 	case req.Timeout != nil && (*req.Timeout < 0.001 || *req.Timeout > longest):
@@ -57,8 +89,7 @@ func decode(body []byte) (request, error) {
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&req)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return req, fmt.Errorf(`%q cannot be a JSON %s; "tool_name" and "code" are strings and "timeout" is a number`,
-			wrong.Field, wrong.Value)
+		return req, fmt.Errorf("%q cannot be a JSON %s; it is %s", wrong.Field, wrong.Value, expected(wrong.Field))
 	} else if ok {
 		err = errors.New("not an object")
 	}
@@ -68,8 +99,20 @@ func decode(body []byte) (request, error) {
 		}
 	}
 	if err != nil {
-		return req, fmt.Errorf(`bad JSON: %.200s; send one object with "tool_name", "code" and, if needed, "input" and "timeout"`,
+		return req, fmt.Errorf(`bad JSON: %.200s; send one object with "tool_name", "code" and, if needed, "input", "timeout", "files" and "return_files"`,
 			strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return req, nil
+}
+
+func expected(field string) string {
+	switch field {
+	case "timeout":
+		return "a number"
+	case "return_files":
+		return "true or false"
+	case "files":
+		return `a list such as [{"path": "in.csv", "text": "a,b"}]`
+	}
+	return "a string"
 }

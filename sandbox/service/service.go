@@ -1,4 +1,4 @@
-// Package service offers the sandbox over HTTP. Each request gets a container that no other has used.
+// Package service offers the sandbox over HTTP. By default, each request gets a container that no other has used.
 package service
 
 import (
@@ -6,8 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/subtle"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -42,10 +40,14 @@ type Config struct {
 	Redactor *redact.Redactor
 	// Workers is the number of containers, and Queue the number of requests that may wait for one.
 	Workers, Queue int
+	// Reuse lets a container serve one request after another, with [sandbox.Sandbox.Scrub] between them.
+	Reuse bool
 	// Log, when set, gets one JSON line for each execution.
 	Log io.Writer
 	// Ready, when set, is called once the first container has started.
 	Ready func()
+	// Warn, when set, is told of each limit that the engine does not enforce.
+	Warn func(string)
 }
 
 // Serve answers requests on l until ctx ends, then finishes those that it has accepted and removes its containers.
@@ -56,7 +58,8 @@ func Serve(ctx context.Context, l net.Listener, c Config) error {
 	if err != nil {
 		return err
 	}
-	containers, err := openPool(ctx, c.Sandbox, c.Workers)
+	counts := newMetrics()
+	containers, err := openPool(ctx, c, counts)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil
@@ -67,7 +70,7 @@ func Serve(ctx context.Context, l net.Listener, c Config) error {
 	server := &http.Server{
 		Handler: &handler{
 			token: sha256.Sum256([]byte(c.Token)), screen: c.Screen, redactor: c.Redactor,
-			pool: containers, admitted: make(chan struct{}, c.Workers+c.Queue), log: &executionLog{to: c.Log},
+			pool: containers, admitted: make(chan struct{}, c.Workers+c.Queue), log: &executionLog{to: c.Log}, metrics: counts,
 		},
 		ReadTimeout:    transferTimeout,
 		IdleTimeout:    2 * time.Minute,
@@ -98,7 +101,10 @@ func (c Config) complete() (Config, error) {
 		return c, errors.New("the number of workers and the queue's length cannot be negative")
 	}
 	c.Workers, c.Queue = cmp.Or(c.Workers, DefaultWorkers), cmp.Or(c.Queue, DefaultQueue)
-	c.Sandbox.Workspace, c.Sandbox.Fresh, c.Sandbox.KeepState = "", false, false
+	c.Sandbox.Workspace, c.Sandbox.Cache, c.Sandbox.Fresh, c.Sandbox.KeepState = "", "", false, false
+	if c.Warn == nil {
+		c.Warn = func(string) {}
+	}
 	if c.Redactor == nil {
 		var err error
 		if c.Redactor, err = redact.New(redact.Strict, ""); err != nil {
@@ -108,65 +114,4 @@ func (c Config) complete() (Config, error) {
 	// A key of this run's own keeps clients from working out what a placeholder stands for.
 	c.Redactor = c.Redactor.WithKey([]byte(rand.Text()))
 	return c, nil
-}
-
-type handler struct {
-	// token is hashed so that comparing it reveals not even its length.
-	token    [sha256.Size]byte
-	screen   string
-	redactor *redact.Redactor
-	pool     *pool
-	// admitted holds a slot for each request that runs or waits.
-	admitted chan struct{}
-	log      *executionLog
-}
-
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	_, browser := r.Header["Origin"]
-	switch path := r.URL.Path; {
-	case browser:
-		refuse(w, http.StatusForbidden, "requests from browsers are refused; call the service from a program")
-	case path == "/healthz" && (r.Method == http.MethodGet || r.Method == http.MethodHead):
-		h.health(w)
-	case !h.authorized(r):
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		refuse(w, http.StatusUnauthorized, "missing or wrong token; send the header Authorization: Bearer TOKEN")
-	case path == "/execute" && r.Method == http.MethodPost:
-		h.execute(w, r)
-	case path == "/execute" || path == "/healthz":
-		w.Header().Set("Allow", map[string]string{"/execute": "POST", "/healthz": "GET, HEAD"}[path])
-		refuse(w, http.StatusMethodNotAllowed, "wrong method; use POST /execute or GET /healthz")
-	default:
-		refuse(w, http.StatusNotFound, "no such path; use POST /execute or GET /healthz")
-	}
-}
-
-func (h *handler) authorized(r *http.Request) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	sum := sha256.Sum256([]byte(strings.TrimSpace(token)))
-	return subtle.ConstantTimeCompare(sum[:], h.token[:]) == 1 && strings.EqualFold(scheme, "Bearer")
-}
-
-func (h *handler) health(w http.ResponseWriter) {
-	status, word := http.StatusOK, "ok"
-	if h.pool.failing.Load() {
-		status, word = http.StatusServiceUnavailable, "unavailable"
-	}
-	answer(w, status, map[string]any{"status": word, "requests": len(h.admitted)})
-}
-
-func refuse(w http.ResponseWriter, status int, reason string) {
-	answer(w, status, map[string]any{"success": false, "error": reason})
-}
-
-// answer ignores errors: they mean that the client has left, and there is nobody to tell.
-func answer(w http.ResponseWriter, status int, body any) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-store")
-	w.WriteHeader(status)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(body)
 }

@@ -76,7 +76,24 @@ func TestBadRequestsRunNothing(t *testing.T) {
 		{200, "", "GET /healthz", "", "Authorization", ""},
 		{status: 404, says: "/execute", route: "GET /"},
 		{status: 405, says: "POST", route: "GET /execute"},
-		{status: 413, says: "1 MiB", body: body("python", strings.Repeat("#", 1<<20))},
+		{status: 413, says: "1 MiB", body: body("python", strings.Repeat("#", 1<<20+1))},
+		{status: 413, says: "13 MiB", body: good + strings.Repeat(" ", 13<<20)},
+		{status: 413, says: "8 MiB", body: withFiles("1", sent{"a": make([]byte, 8<<20), "b": {0}})},
+		{status: 413, says: "256", body: `{"code": "1", "files": [` + strings.Repeat(`{},`, 256) + `{}]}`},
+		{status: 400, says: "inside the workspace", body: withFiles("1", sent{"../a": nil})},
+		{status: 400, says: "inside the workspace", body: withFiles("1", sent{"/tmp/a": nil})},
+		{status: 400, says: "inside the workspace", body: withFiles("1", sent{`data\a`: nil})},
+		{status: 400, says: "inside the workspace", body: withFiles("1", sent{"": nil})},
+		{status: 400, says: "255 a name", body: withFiles("1", sent{strings.Repeat("é", 128): nil})},
+		{status: 400, says: "cannot both exist", body: withFiles("1", sent{"a": nil, "a/b": nil})},
+		{status: 400, says: "cannot both exist", body: withFiles("1", sent{"a": nil, "./a": nil})},
+		{status: 400, says: `either "text" or`, body: `{"code": "1", "files": [{"path": "a"}]}`},
+		{status: 400, says: "illegal base64", body: `{"code": "1", "files": [{"path": "a", "base64": "a,b"}]}`},
+		{status: 400, says: "a list such as", body: `{"code": "1", "files": {"a": "b"}}`},
+		{status: 400, says: "true or false", body: `{"code": "1", "return_files": ["a"]}`},
+		{status: 405, says: "GET /metrics", route: "POST /metrics"},
+		{200, "", "GET /metrics", "", "Authorization", ""},
+		{200, "", "GET /openapi.json", "", "Authorization", ""},
 		{status: 400, says: "bad JSON", body: `{"code": `},
 		{status: 400, says: "bad JSON"},
 		{status: 400, says: "not an object", body: `[]`},
@@ -109,9 +126,13 @@ func TestNoRequestSeesAnothersFilesOrState(t *testing.T) {
 	var workspace string
 	s := start(t, func(c *service.Config) {
 		c.Workers, c.Screen, c.Sandbox.KeepState, workspace = 1, "advise", true, c.Sandbox.Workspace
+		c.Sandbox.Cache = t.TempDir()
+		if err := os.Chmod(c.Sandbox.Cache, 0o777); err != nil {
+			t.Fatal(err)
+		}
 	})
 	const code = `import os
-places = ["/workspace/mark", "/tmp/mark", "/dev/shm/mark"]
+places = ["/workspace/mark", "/tmp/mark", "/dev/shm/mark", "/cache/mark"]
 print([p for p in places if os.path.exists(p)], "seen" in dir())
 seen = [open(p, "w").close() for p in places if os.access(os.path.dirname(p), os.W_OK)]
 assert len(seen) >= 2`
@@ -196,7 +217,10 @@ func TestTheServiceRecoversWhenContainersStartAgain(t *testing.T) {
 
 func TestUnsafeSettingsAreRefused(t *testing.T) {
 	for says, adjust := range map[string]func(*service.Config){
-		"token":        func(c *service.Config) { c.Token = "" },
+		"token": func(c *service.Config) { c.Token = "" },
+		"not read-only; mend that, or go without --reuse": func(c *service.Config) {
+			c.Reuse, c.Sandbox.Compose = true, sandboxtest.Replace(t, c.Sandbox.Compose, "read_only: true", "")
+		},
 		"block or off": func(c *service.Config) { c.Screen = "yes" },
 		"writable mount /a": func(c *service.Config) {
 			c.Sandbox.Mounts = []sandbox.Mount{{Host: t.TempDir(), Inside: "/a", Writable: true}}

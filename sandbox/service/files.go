@@ -1,0 +1,159 @@
+package service
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"sandpiper/sandbox"
+)
+
+// Limits on the files of a request, and likewise of an answer. As base64 they fit a call's input and its data.
+const (
+	maxFiles     = 256
+	maxFileBytes = 8 << 20
+	maxPathBytes = 1024
+	maxNameBytes = 255
+)
+
+//go:embed files.py
+var filesProgram string
+
+// file is a file in the workspace.
+type file struct {
+	Path    string `json:"path"`
+	Content []byte `json:"base64"`
+	// Redacted is set when Content is not what the code wrote.
+	Redacted bool `json:"redacted,omitempty"`
+}
+
+// sentFile is a file as a request gives it.
+type sentFile struct {
+	Path   string  `json:"path"`
+	Text   *string `json:"text"`
+	Base64 *string `json:"base64"`
+}
+
+// tooLarge is an error that is answered with 413.
+type tooLarge string
+
+func (e tooLarge) Error() string { return string(e) }
+
+func parseFiles(sent []sentFile) ([]file, error) {
+	if len(sent) > maxFiles {
+		return nil, tooLarge(fmt.Sprintf("%d files were sent, and the limit is %d; send an archive", len(sent), maxFiles))
+	}
+	var files []file
+	total := 0
+	for _, s := range sent {
+		f, err := s.parse()
+		if err != nil {
+			return nil, fmt.Errorf("the file %.100q %w", s.Path, err)
+		}
+		for _, other := range files {
+			if strings.HasPrefix(f.Path+"/", other.Path+"/") || strings.HasPrefix(other.Path, f.Path+"/") {
+				return nil, fmt.Errorf("the files %.100q and %.100q cannot both exist; rename one", other.Path, f.Path)
+			}
+		}
+		if total += len(f.Content); total > maxFileBytes {
+			return nil, tooLarge("the files pass 8 MiB together; send less, or give the service the data with --mount")
+		}
+		files = append(files, f)
+	}
+	return files, nil
+}
+
+func (s sentFile) parse() (f file, err error) {
+	f.Path = strings.TrimPrefix(s.Path, "./")
+	switch {
+	case !plainPath(f.Path):
+		return f, fmt.Errorf("needs a path inside the workspace, such as data/in.csv: at most %d bytes and %d a name, "+
+			"with no .., backslash or control character", maxPathBytes, maxNameBytes)
+	case (s.Text == nil) == (s.Base64 == nil):
+		return f, errors.New(`needs either "text" or "base64"`)
+	case s.Text != nil:
+		f.Content = append([]byte{}, *s.Text...)
+	default:
+		if f.Content, err = base64.StdEncoding.DecodeString(*s.Base64); err != nil {
+			return f, fmt.Errorf("has %w; use the standard alphabet, with padding", err)
+		}
+	}
+	return f, nil
+}
+
+// plainPath reports whether a client could join name to a folder of its own, and stay inside it.
+func plainPath(name string) bool {
+	return fs.ValidPath(name) && name != "." && len(name) <= maxPathBytes &&
+		!strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.IsControl(r) }) &&
+		!slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > maxNameBytes })
+}
+
+// moveFiles runs files.py. The files go through the runner's stream, so the engine need not share a disk with the service.
+func moveFiles(ctx context.Context, box *sandbox.Sandbox, order map[string]any) (json.RawMessage, error) {
+	input, err := json.Marshal(order)
+	if err != nil {
+		return nil, err
+	}
+	result, err := box.Run(ctx, sandbox.Call{Code: filesProgram, Input: input, Isolated: true, WantData: true, Timeout: time.Minute})
+	if err == nil && !result.Success {
+		said := strings.TrimSpace(result.Error)
+		err = errors.New(said[strings.LastIndex(said, "\n")+1:])
+	}
+	return result.Data, err
+}
+
+func putFiles(ctx context.Context, box *sandbox.Sandbox, files []file) error {
+	if len(files) == 0 {
+		return nil
+	}
+	if _, err := moveFiles(ctx, box, map[string]any{"put": files}); err != nil {
+		return fmt.Errorf("the files could not be written: %w", err)
+	}
+	return nil
+}
+
+// collectFiles returns the files that are new or differ from those sent, and a note on any that it left out.
+func collectFiles(ctx context.Context, box *sandbox.Sandbox, sent []file) (files []file, note string, err error) {
+	digests := map[string]string{}
+	for _, f := range sent {
+		digests[f.Path] = fmt.Sprintf("%x", sha256.Sum256(f.Content))
+	}
+	container := box.Info().ContainerID
+	data, err := moveFiles(ctx, box, map[string]any{"sent": digests, "max_files": maxFiles, "max_bytes": maxFileBytes})
+	if err != nil {
+		return nil, "", err
+	}
+	if box.Info().ContainerID != container {
+		return nil, "", errors.New("they were lost with the sandbox")
+	}
+	var found struct {
+		Files   []file
+		Named   []string
+		LeftOut int `json:"left_out"`
+	}
+	if err := json.Unmarshal(data, &found); err != nil {
+		return nil, "", err
+	}
+	for _, f := range found.Files {
+		if plainPath(f.Path) {
+			files = append(files, file{Path: f.Path, Content: f.Content})
+		} else {
+			found.LeftOut++
+			found.Named = append(found.Named, fmt.Sprintf("%.200q (its path is not plain)", f.Path))
+		}
+	}
+	if found.LeftOut > 0 {
+		note = fmt.Sprintf("Files left out: %d, such as %s. An answer holds %d regular files, of 8 MiB together.",
+			found.LeftOut, strings.Join(found.Named, ", "), maxFiles)
+	}
+	return files, note, nil
+}
