@@ -28,7 +28,27 @@ func open(t *testing.T, change func(*sandbox.Config)) box {
 	if change != nil {
 		change(&config)
 	}
+	if config.Engine == "kubernetes" {
+		return openPod(t, config)
+	}
 	return box{sandboxtest.Open(t, config), t, config.Workspace}
+}
+
+// openPod copies the files at the top of the workspace into a Pod's own.
+func openPod(t *testing.T, config sandbox.Config) box {
+	t.Helper()
+	dir := config.Workspace
+	config.Workspace = ""
+	b := box{sandboxtest.Open(t, config), t, ""}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		content, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		b.write(entry.Name(), string(content))
+	}
+	return b
 }
 
 func (b box) runWith(ctx context.Context, call sandbox.Call) sandbox.Result {
@@ -85,10 +105,17 @@ func (b box) cancelOnOutput(code string) sandbox.Result {
 
 func (b box) write(name, content string) {
 	b.t.Helper()
+	if b.dir == "" {
+		b.succeeds(sandbox.Call{Code: "import sys; open(sys.argv[1], 'w').write(sys.argv[2])", Args: []string{name, content}, Isolated: true})
+		return
+	}
 	write(b.t, filepath.Join(b.dir, name), content)
 }
 
 func (b box) has(name string) bool {
+	if b.dir == "" {
+		return b.succeeds(sandbox.Call{Code: "import os, sys; print(os.path.lexists(sys.argv[1]))", Args: []string{name}, Isolated: true}).Output == "True\n"
+	}
 	_, err := os.Lstat(filepath.Join(b.dir, name))
 	return err == nil
 }

@@ -33,7 +33,7 @@ type Config struct {
 	// Cache, when set, is the host folder at /cache, where compilers keep their work. Calls can write it in a trial too,
 	// so give a trial one of its own. Without it, a Project gets a /cache in memory.
 	Cache string
-	// Engine is "auto" (the default), "docker" or "bubblewrap".
+	// Engine is "auto" (the default), "docker", "bubblewrap", or "kubernetes", which takes no Workspace and no Mounts.
 	Engine string
 	Mounts []Mount
 	// Protected lists paths in the workspace that calls may not write.
@@ -85,7 +85,7 @@ func (l Limits) CacheBytes() int64 { return 8 * cmp.Or(l.DiskBytes, defaultDiskB
 
 // Info describes a running sandbox.
 type Info struct {
-	// Engine is "docker", "podman" or "bubblewrap".
+	// Engine is "docker", "podman", "bubblewrap" or "kubernetes".
 	Engine      string
 	ContainerID string
 	MemoryBytes int64

@@ -23,8 +23,8 @@ func (c Config) resolved() (Config, error) {
 	limits := &c.Limits
 	c.Engine = cmp.Or(c.Engine, "auto")
 	switch {
-	case c.Engine != "auto" && c.Engine != "docker" && c.Engine != "bubblewrap":
-		return c, fmt.Errorf("unknown sandbox engine %q; use auto, docker or bubblewrap", c.Engine)
+	case c.Engine != "auto" && c.Engine != "docker" && c.Engine != "bubblewrap" && c.Engine != "kubernetes":
+		return c, fmt.Errorf("unknown sandbox engine %q; use auto, docker or bubblewrap, or kubernetes with no workspace", c.Engine)
 	case c.Fresh && c.KeepState:
 		return c, errFreshState
 	case c.Trial != "" && c.Workspace == "":

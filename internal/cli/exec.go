@@ -48,11 +48,16 @@ or 124 after a timeout. Output is redacted only when --redact is given.`,
 			if err != nil {
 				return err
 			}
-			s, err := f.setup(command)
+			s, err := f.settings(command)
 			if err != nil {
 				return err
 			}
-			call.Filename = nameInside(s.Workspace.Dir(), call.Filename)
+			if s.Config.Sandbox != "kubernetes" {
+				if s, err = f.setup(command); err != nil {
+					return err
+				}
+				call.Filename = nameInside(s.Workspace.Dir(), call.Filename)
+			}
 			e.advise = command.Flags().Changed("screen") && s.Config.Screen == "advise"
 			if command.Flags().Changed("redact") && s.Config.Redact != string(redact.Off) {
 				if e.redactor, err = s.Redactor(redact.Off); err != nil {
@@ -133,8 +138,7 @@ func readAtMost(r io.Reader, limit int, tooLarge error) ([]byte, error) {
 }
 
 func (e *execution) run(ctx context.Context, s setup.Setup, call sandbox.Call) error {
-	s.Review(ctx, &console{})
-	box, _, err := openSandbox(ctx, s)
+	box, err := openForExec(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -161,6 +165,20 @@ func (e *execution) run(ctx context.Context, s setup.Setup, call sandbox.Call) e
 		return exitStatus(interruptedStatus)
 	}
 	return exitStatus(cmp.Or(result.ExitCode&0xff, 1))
+}
+
+func openForExec(ctx context.Context, s setup.Setup) (*sandbox.Sandbox, error) {
+	if s.Workspace != nil {
+		s.Review(ctx, &console{})
+		box, _, err := openSandbox(ctx, s)
+		return box, err
+	}
+	config, err := s.Sandbox(nil)
+	if err != nil {
+		return nil, err
+	}
+	note("note: the Pod has an empty workspace of its own, which ends with it")
+	return sandbox.Open(ctx, config)
 }
 
 func openSandbox(ctx context.Context, s setup.Setup) (*sandbox.Sandbox, sandbox.Config, error) {

@@ -88,8 +88,8 @@ func (f *flags) addAgent(command *cobra.Command) {
 func (f *flags) addEngine(command *cobra.Command) {
 	set := command.Flags()
 	bind(f, set.StringVar, "compose-file", func(c *config.Config) *string { return &c.ComposeFile }, "the compose `FILE` that defines the sandbox")
-	bind(f, set.StringVar, "sandbox", func(c *config.Config) *string { return &c.Sandbox }, "the `ENGINE`: auto, docker or bubblewrap")
-	choices(command, "sandbox", "auto", "docker", "bubblewrap")
+	bind(f, set.StringVar, "sandbox", func(c *config.Config) *string { return &c.Sandbox }, "the `ENGINE`: auto, docker or bubblewrap; for serve and exec also kubernetes")
+	choices(command, "sandbox", "auto", "docker", "bubblewrap", "kubernetes")
 }
 
 func (f *flags) addSandbox(command *cobra.Command) {
@@ -124,6 +124,11 @@ func (f *flags) settings(command *cobra.Command) (setup.Setup, error) {
 	for name, overlay := range f.overlays {
 		if given(name) {
 			overlay(&c)
+		}
+	}
+	if c.Sandbox == "kubernetes" {
+		if err := f.allowPods(command); err != nil {
+			return setup.Setup{}, err
 		}
 	}
 	if c.ComposeFile != "" {

@@ -50,7 +50,7 @@ func (c Config) mistakes() []mistake {
 	var check checker
 	check.oneOf("approve", c.Approve, "ask", "reads", "all")
 	check.oneOf("think", c.Think, "", "on", "off", "low", "medium", "high")
-	check.oneOf("sandbox", c.Sandbox, "auto", "docker", "bubblewrap")
+	check.oneOf("sandbox", c.Sandbox, "auto", "docker", "bubblewrap", "kubernetes")
 	check.oneOf("screen", c.Screen, "", "advise", "block", "off")
 	check.oneOf("redact", c.Redact, "", "secrets", "strict", "off")
 	check.oneOf("ui.theme", c.UI.Theme, "auto", "dark", "light")

@@ -19,9 +19,14 @@ import (
 	"sandpiper/sandbox/internal/docker"
 	"sandpiper/sandbox/internal/engine"
 	et "sandpiper/sandbox/internal/enginetest"
+	"sandpiper/sandbox/internal/kubernetes"
 )
 
 func engines() map[string]et.Opener {
+	// scripts/cluster.sh picks the tests that need no folder of the host.
+	if os.Getenv("SANDPIPER_TEST_ENGINE") == "kubernetes" {
+		return map[string]et.Opener{"kubernetes": kubernetes.Open}
+	}
 	all := map[string]et.Opener{"docker": docker.Open}
 	if runtime.GOOS == "linux" {
 		all["bubblewrap"] = bubblewrap.Open
@@ -43,7 +48,9 @@ func TestMain(m *testing.M) {
 
 func TestStreamsAreSeparateAndWhole(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, open et.Opener) {
-		instance, err := et.Open(t, open, et.Spec(t)).Start(t.Context(), []string{"sh", "-c", "echo pid $$ >&2; head -c 1000000"})
+		spec := et.Spec(t)
+		spec.Workspace = ""
+		instance, err := et.Open(t, open, spec).Start(t.Context(), []string{"sh", "-c", "echo pid $$ >&2; head -c 1000000"})
 		et.Must(t, err)
 		sent := make([]byte, 1000000)
 		rand.Read(sent)

@@ -4,6 +4,7 @@ package engine
 import (
 	"context"
 	"io"
+	"time"
 )
 
 // Spec is everything that an engine needs to start instances.
@@ -22,6 +23,8 @@ type Spec struct {
 	ComposeTested                  bool
 	// CopyOf, when set, is the folder that Workspace stands in for. Mounts from outside it are then read-only.
 	CopyOf string
+	// LongestCall is for an engine that gives instances a deadline.
+	LongestCall time.Duration
 	// Progress, when set, gets each line of an image build.
 	Progress func(line string)
 }
