@@ -12,6 +12,7 @@ import (
 	"path"
 	"strings"
 
+	"sandpiper/internal/text/dockerfile"
 	"sandpiper/sandbox/internal/compose"
 )
 
@@ -90,7 +91,7 @@ func readDockerfile(service *compose.Service, stock []byte) ([]byte, error) {
 
 // addCopied takes from the context only what the Dockerfile copies: the folder is often the user's config folder,
 // whose other files must neither reach the engine nor cause a build.
-func (r recipe) addCopied(dir, dockerfile string) error {
+func (r recipe) addCopied(dir, text string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -112,7 +113,7 @@ func (r recipe) addCopied(dir, dockerfile string) error {
 		r.files[name] = file{data, info.Mode()&0o100 != 0}
 		return err
 	}
-	for _, source := range copiedSources(dockerfile) {
+	for _, source := range dockerfile.Copied(text) {
 		// A pattern that matches nothing is for the engine to report.
 		matches, _ := fs.Glob(root.FS(), path.Join(".", source))
 		for _, match := range matches {
@@ -132,34 +133,14 @@ func Copied(service *compose.Service, stock []byte) (patterns []string) {
 	if service.BuildDir == "" || service.Config.Build == nil {
 		return nil
 	}
-	dockerfile, _ := readDockerfile(service, stock) // one that cannot be read builds nothing
+	text, _ := readDockerfile(service, stock) // one that cannot be read builds nothing
 	context := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(service.Config.Build.Context)
-	for _, source := range copiedSources(string(dockerfile)) {
+	for _, source := range dockerfile.Copied(string(text)) {
 		if source != dockerfileName {
 			patterns = append(patterns, path.Join(context, source))
 		}
 	}
 	return patterns
-}
-
-// copiedSources lists what the COPY and ADD instructions take from the context.
-func copiedSources(dockerfile string) (sources []string) {
-	for line := range strings.Lines(strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(dockerfile)) {
-		words := strings.Fields(line)
-		if len(words) < 3 || !strings.EqualFold(words[0], "COPY") && !strings.EqualFold(words[0], "ADD") || strings.Contains(line, "--from=") {
-			continue
-		}
-		words = words[1:]
-		for len(words) > 1 && strings.HasPrefix(words[0], "--") {
-			words = words[1:]
-		}
-		var quoted []string
-		if json.Unmarshal([]byte(strings.Join(words, " ")), &quoted) == nil && len(quoted) > 0 {
-			words = quoted
-		}
-		sources = append(sources, words[:len(words)-1]...)
-	}
-	return sources
 }
 
 // repository is an image's name without its tag.
