@@ -43,30 +43,23 @@ func (s *running) printOne() {
 	}
 }
 
-// rate keeps as many clients busy as the service has workers. It counts only after their first answers,
-// which a warm pool gives for nothing.
+// rate keeps as many clients busy as the service has workers. It times the answers between the first ones,
+// which a warm pool gives for nothing, and the last ones, when the load has fallen.
 func rate(request func()) float64 {
-	const period = 4 * time.Second
+	const clients, timed = service.DefaultWorkers, 24
 	var answers atomic.Int64
-	var warm, all sync.WaitGroup
-	var stop atomic.Bool
-	warm.Add(service.DefaultWorkers)
-	for range service.DefaultWorkers {
+	var at [2*clients + timed + clients]time.Time
+	var all sync.WaitGroup
+	for range clients {
 		all.Go(func() {
-			request()
-			request()
-			for warm.Done(); !stop.Load(); answers.Add(1) {
+			for n := int64(0); n < 2*clients+timed; at[n-1] = time.Now() {
 				request()
+				n = answers.Add(1)
 			}
 		})
 	}
-	warm.Wait()
-	before := answers.Load()
-	time.Sleep(period)
-	counted := answers.Load() - before
-	stop.Store(true)
 	all.Wait()
-	return float64(counted) / period.Seconds()
+	return timed / at[2*clients+timed-1].Sub(at[2*clients-1]).Seconds()
 }
 
 func TestBenchServeAgainstDockerRun(t *testing.T) {
