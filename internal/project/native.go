@@ -33,7 +33,7 @@ func (d *draft) addNative() {
 	d.add(compilerLayer())
 	d.toolchains, d.heavy = append(d.toolchains, "gcc", "g++"), true
 	if cmake != nil {
-		d.use(toolchain{title: "CMake " + cmake.String(), folder: "cmake", specs: []string{cmake.spec("cmake", 2), "ninja"}, programs: "cmake cpack ctest ninja", megabytes: 150})
+		d.use(toolchain{title: "CMake " + cmake.String(), folder: "cmake", specs: []string{cmake.spec("cmake", 2), "ninja"}, programs: "cmake cpack ctest ninja", megabytes: 200})
 	}
 	if meson {
 		d.use(toolchain{title: "Meson 1", folder: "meson", specs: []string{"meson 1.*", "python 3.13.*"}, programs: "meson ninja", megabytes: 200})

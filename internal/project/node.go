@@ -49,7 +49,7 @@ func (d *draft) addNode(packages []string) {
 	}
 	wanted := d.choose("Node.js", wishes, "22 24 20 26 18 16 14")
 	d.use(toolchain{
-		title: "Node.js " + wanted.first(1).String(), folder: "node", specs: []string{wanted.spec("nodejs", 1)}, programs: "node npm npx", megabytes: 250,
+		title: "Node.js " + wanted.first(1).String(), folder: "node", specs: []string{wanted.spec("nodejs", 1)}, programs: "node npm npx", megabytes: 200,
 		env: "NPM_CONFIG_OFFLINE=true NPM_CONFIG_UPDATE_NOTIFIER=false",
 	})
 	modules := installer{image: &d.image, root: "/build/node"}

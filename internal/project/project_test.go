@@ -166,7 +166,7 @@ func TestWhatABuildSees(t *testing.T) {
 				"package-lock.json": "lockfileVersion", ".npmrc": "legacy-peer-deps=true\n//registry.example/:_authToken=hidden\n_password = hidden", "index.js": "hidden",
 			},
 			has: []string{"member", "lockfileVersion", "legacy-peer-deps"}, lacks: []string{"hidden"},
-			shown: []string{"Dependencies of: package.json\n", "the credentials in .npmrc", "uses the network", "About 300 MB"},
+			shown: []string{"Dependencies of: package.json\n", "the credentials in .npmrc", "uses the network", "About 250 MB"},
 		},
 		"compiled languages": {
 			files: files{

@@ -32,7 +32,7 @@ func (d *draft) addRust() {
 	d.add(uvLayer())
 	d.add(compilerLayer())
 	d.use(toolchain{
-		title: "Rust " + wanted.first(2).String(), folder: "rust", specs: []string{wanted.spec("rust", 2)}, megabytes: 600,
+		title: "Rust " + wanted.first(2).String(), folder: "rust", specs: []string{wanted.spec("rust", 2)}, megabytes: 900,
 		programs: "cargo cargo-clippy cargo-fmt clippy-driver rustc rustdoc rustfmt",
 		env:      "CARGO_HOME=/opt/project/cargo CARGO_TARGET_DIR=/cache/cargo CARGO_NET_OFFLINE=true",
 	})
