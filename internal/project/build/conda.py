@@ -6,6 +6,7 @@ import os
 import sys
 
 import rattler  # type: ignore[import-not-found]
+from rattler.exceptions import SolverError  # type: ignore[import-not-found]
 
 # Rust asks for conda's C compiler, which cannot see the libraries of the system. It gets the system's.
 UNWANTED = (
@@ -26,7 +27,7 @@ async def install(folder: str, specs: list[str]) -> None:
         try:
             records = await rattler.solve([channel], choice, virtual_packages=rattler.VirtualPackage.detect())
             break
-        except rattler.exceptions.SolverError as error:
+        except SolverError as error:
             print(error, flush=True)
     else:
         sys.exit(f"conda-forge has no {' with '.join(specs)} for this machine; ask for another version")
