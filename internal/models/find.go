@@ -182,6 +182,10 @@ func parse(address string) (*url.URL, error) {
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("%q is not a server address; write it like http://localhost:%s", address, ollamaPort)
 	}
+	// As an unset variable leaves it. It would mean port 80, and so some other server.
+	if strings.HasSuffix(u.Host, ":") {
+		return nil, fmt.Errorf("%q has no port after its colon; write it like http://localhost:%s", u.Redacted(), ollamaPort)
+	}
 	u.Path = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions"), "/v1")
 	// An address to listen on. Left alone, it would be sent to the user's HTTP proxy.
 	if ip := net.ParseIP(u.Hostname()); ip.IsUnspecified() {

@@ -117,6 +117,14 @@ func TestAddressesReadAsOllamaReadsThem(t *testing.T) {
 	}
 }
 
+func TestEmptyPortIsRefused(t *testing.T) {
+	for _, address := range []string{"http://127.0.0.1:", "https://box:/v1", "box:", "[::1]:", "0.0.0.0:", ":"} {
+		if u, err := parse(address); err == nil || !strings.Contains(err.Error(), "no port after its colon") {
+			t.Errorf("%q gave %v, %v", address, u, err)
+		}
+	}
+}
+
 func TestSuggestionsFollowMemory(t *testing.T) {
 	for memory, want := range map[int64]int{0: 1, 4 << 30: 0, 7700 << 20: 1, 15 << 30: 2, 24 << 30: 4, 64 << 30: 6} {
 		for i, s := range suggest(memory) {
