@@ -71,7 +71,9 @@ func openChanged(ctx context.Context, a *assistant.Assistant, dir string) error 
 			return err
 		}
 		// Opening it finds the changes of a call that a crash cut short.
-		if !slices.ContainsFunc(conversation.Replay(stored).Calls.All, func(c *conversation.Call) bool { return c.Stands() || c.Running != nil }) {
+		if !slices.ContainsFunc(conversation.Replay(stored).Calls.All, func(c *conversation.Call) bool {
+			return c.Stands() || c.Running != nil && c.Running.Checkpoint != ""
+		}) {
 			continue
 		}
 		resumed, err := conversation.Resume(store, entry.ID, dir)

@@ -8,5 +8,14 @@ func OpenCopy(dir string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Workspace{dir: dir, root: root}, nil
+	return &Workspace{dir: dir, place: dir, root: root}, nil
+}
+
+// OpenStandIn opens a copy of w that has w's place in its repository.
+func (w *Workspace) OpenStandIn(dir string) (*Workspace, error) {
+	standIn, err := OpenCopy(dir)
+	if err == nil {
+		standIn.place = w.place
+	}
+	return standIn, err
 }

@@ -67,7 +67,7 @@ func (w *Workspace) visible(dir string, inherited ignore.Rules) ([]fs.DirEntry, 
 	if err != nil {
 		return nil, inherited, err
 	}
-	dir = path.Join(w.dir, dir)
+	dir = path.Join(w.place, dir)
 	inForce := inherited.In(dir, func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	})
@@ -81,13 +81,13 @@ func alwaysHidden(name string) bool {
 }
 
 func (w *Workspace) rulesAbove(dir string) ignore.Rules {
-	inherited, _ := ignore.Above(w.dir, path.Join(w.dir, dir))
+	inherited, _ := ignore.Above(w.place, path.Join(w.place, dir))
 	return inherited
 }
 
 // IgnoresFolder reports whether dir, a clean path, is left out of its parent's listing.
 func (w *Workspace) IgnoresFolder(dir string) bool {
-	_, hidden := ignore.Above(w.dir, path.Join(w.dir, dir))
+	_, hidden := ignore.Above(w.place, path.Join(w.place, dir))
 	return hidden || alwaysHidden(path.Base(dir))
 }
 

@@ -33,16 +33,16 @@ func (w *Workspace) RulesFile(dir string) string {
 // Repository returns the repository that the workspace is, or is a part of. It is no part
 // of one that ignores it, nor of one that keeps the whole home folder.
 func (w *Workspace) Repository() (gitfiles.Repository, error) {
-	top := gitfiles.Top(w.dir)
+	top := gitfiles.Top(w.place)
 	if home, err := os.UserHomeDir(); top == "" || err == nil && holds(top, canonical(home)) {
 		return gitfiles.Repository{}, gitfiles.ErrNoRepository
 	}
-	for dir := w.dir; dir != top; dir = path.Dir(dir) {
+	for dir := w.place; dir != top; dir = path.Dir(dir) {
 		if _, hidden := ignore.Above(top, dir); hidden {
 			return gitfiles.Repository{}, gitfiles.ErrNoRepository
 		}
 	}
-	return gitfiles.Open(w.dir)
+	return gitfiles.Open(w.place)
 }
 
 // OuterFile is a file of the repository that lies above the workspace.
@@ -56,7 +56,7 @@ type OuterFile struct {
 // It follows a link only to a file of the same folder, or any file of the host could be sent to the model.
 func (w *Workspace) OuterRules() (files []OuterFile) {
 	repository, err := w.Repository()
-	for dir, up := w.dir, ""; err == nil && dir != repository.Top; {
+	for dir, up := w.place, ""; err == nil && dir != repository.Top; {
 		dir, up = path.Dir(dir), up+"../"
 		for _, name := range RulesNames {
 			target, _ := filepath.EvalSymlinks(path.Join(dir, name))

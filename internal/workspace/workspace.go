@@ -23,8 +23,10 @@ const maxLinks = 40
 // Workspace is the user's folder. No method reaches outside it, but to learn what git ignores, and the rules of its repository.
 // It is safe for concurrent use.
 type Workspace struct {
-	dir  string
-	root *os.Root
+	dir string
+	// place is dir, or for a stand-in that of its original. Host paths, the repository and what is ignored go by it.
+	place string
+	root  *os.Root
 }
 
 // Open opens dir, creating it if it is missing. It refuses a folder that would hand the model
@@ -41,7 +43,7 @@ func Open(dir string) (*Workspace, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the workspace %s: %w; name another folder with --workdir", dir, cause(err))
 	}
-	return &Workspace{dir: dir, root: root}, nil
+	return &Workspace{dir: dir, place: dir, root: root}, nil
 }
 
 func checkFolder(dir string) error {
@@ -102,7 +104,7 @@ func (w *Workspace) Clean(name string) (string, error) {
 		return "", errors.New("the path holds a NUL character; give a plain path such as src/main.py")
 	}
 	rel := path.Clean(name)
-	for _, top := range []string{w.dir, mountPoint} {
+	for _, top := range []string{w.place, mountPoint} {
 		if rel == top {
 			return ".", nil
 		}

@@ -33,6 +33,8 @@ func Validate(n int) error {
 type Result struct {
 	events.Receipt
 	Score check.Score
+	// Worked is set if the model changed a file. Changes may be no more than what the check wrote.
+	Worked bool
 	// Checkpoints are those of its calls, in the copy's own store.
 	Checkpoints []string
 	number      int
@@ -53,6 +55,7 @@ type Series struct {
 
 	// latest is the attempt whose files the copy holds, and whose messages the model's view has.
 	latest int
+	made   int
 }
 
 // Run makes the attempts and offers the best. The receipt is of the real workspace.
@@ -87,12 +90,11 @@ func (s *Series) search(ctx context.Context) (best *Result, err error) {
 		if best == nil || nearer(result, *best) {
 			best = &result
 		}
-		changed := len(result.Changes) > 0
-		if changed && result.Check == events.CheckPassed || !changed && intent.IsQuestion(s.Request) {
+		if result.Worked && result.Check == events.CheckPassed || !result.Worked && intent.IsQuestion(s.Request) {
 			break
 		}
-		if result.Check == events.CheckNotRun {
-			break // a check that cannot run judges no later attempt either
+		if s.Check == "" || result.Check == events.CheckNotRun && len(result.TestsChanged) == 0 && !result.ChangedAfterCheck {
+			break // a check that cannot run, through no fault of this attempt, judges no later one either
 		}
 		s.Recorder.Notice(events.Info, "Attempt %d %s.", number, shortfall(result))
 	}
@@ -120,7 +122,7 @@ func (s *Series) attempt(ctx context.Context, number int) (Result, error) {
 		err = nil
 	}
 	if err = cmp.Or(s.Recorder.Fault(), err); err == nil {
-		s.latest = number
+		s.latest, s.made = number, number
 	}
 	result.number = number
 	return result, err
@@ -138,19 +140,18 @@ func nearer(a, b Result) bool {
 		for _, change := range r.Changes {
 			lines += change.Added + change.Removed
 		}
-		passed := 0
-		if r.Check == events.CheckPassed {
-			passed = 1
-		}
-		return []int{min(len(r.Changes), 1), passed, -min(len(r.TestsChanged), 1), r.Score.Passed, -r.Score.Failed, -lines}
+		one := map[bool]int{true: 1}
+		return []int{one[r.Worked], one[r.Check == events.CheckPassed], one[len(r.TestsChanged) == 0], r.Score.Passed, -r.Score.Failed, -lines}
 	}
 	return slices.Compare(rank(a), rank(b)) >= 0
 }
 
 func shortfall(r Result) string {
 	switch {
-	case len(r.Changes) == 0:
+	case !r.Worked:
 		return "changed no file"
+	case r.Check == events.CheckNotRun:
+		return "could not be checked (" + r.CheckDetail + ")"
 	case r.CheckDetail != "":
 		return "failed the check (" + r.CheckDetail + ")"
 	}
@@ -163,5 +164,8 @@ func Forget(recorder *conversation.Recorder) {
 	recorder.Note("You worked on that request in a throwaway copy, and nothing of it was kept. No file has changed.")
 }
 
-// Made reports whether a call was part of an attempt.
-func Made(c *conversation.Call) bool { return c.Decision.By == decider }
+// Unapplied reports whether the calls of a turn are those of attempts, of which none reached the workspace.
+func Unapplied(calls []*conversation.Call) bool {
+	return slices.ContainsFunc(calls, func(c *conversation.Call) bool { return c.Decision.By == decider }) &&
+		!slices.ContainsFunc(calls, func(c *conversation.Call) bool { return c.Card.Tool == applyTool && c.Stands() })
+}

@@ -15,6 +15,8 @@ import (
 	"sandpiper/internal/workspace"
 )
 
+const applyTool = "apply"
+
 // offer puts an attempt on one card, and applies it if that is the decision.
 func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error) {
 	unapplied := events.Receipt{Check: events.CheckNotRun, CheckDetail: "no attempt was applied"}
@@ -27,17 +29,18 @@ func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error)
 	shown.Changes = changes
 	shown = s.receipt(ctx, shown)
 	summary := fmt.Sprintf("attempt %d of %d", best.number, s.Count)
-	if best.Check == events.CheckFailed && s.Count > 1 {
+	if best.Check != events.CheckPassed && s.made > 1 {
 		summary += ", the nearest: none passed"
 		s.Recorder.Notice(events.Warning, "No attempt passed the check. The nearest is attempt %d.", best.number)
 	}
-	card := tools.Card{ID: reply.NewCallID(), Tool: "apply", Place: tools.HostWrites, Summary: summary, Source: patch(changes), Language: "diff"}
+	card := tools.Card{ID: reply.NewCallID(), Tool: applyTool, Place: tools.HostWrites, Summary: summary, Source: patch(changes), Language: "diff"}
 	for _, line := range conversation.ReceiptLines(shown) {
 		card.Notes = append(card.Notes, line.Text)
 	}
 	final := shown
 	finished, whole, err := s.Calls.OfferCopy(ctx, call.CopyOffer{
-		Card: card, Receipt: shown, Unasked: s.Unasked && shown.Check == events.CheckPassed,
+		// A check that only the attempt brought is the model's own word.
+		Card: card, Receipt: shown, Unasked: s.Unasked && s.Check != "" && shown.Check == events.CheckPassed,
 		// The user may edit files while the card waits.
 		BeforeApply: func() { final = s.receipt(ctx, shown) },
 	})

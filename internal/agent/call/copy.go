@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/prose"
 	"sandpiper/internal/tools"
 )
 
@@ -56,14 +55,7 @@ func (r *Runner) OfferCopy(ctx context.Context, o CopyOffer) (finished events.Ca
 		}
 		r.Recorder.Record(decided)
 		o.BeforeApply()
-		finished = r.checkpointed(ctx, o.Card.ID, transfer.Paths(), func() events.CallFinished {
-			applied := events.CallFinished{ID: o.Card.ID, Result: events.Result{Outcome: events.Succeeded}, Told: "Your work was applied to the workspace."}
-			if err := transfer.Apply(ctx); err != nil {
-				note := "Not all was applied: " + err.Error()
-				applied.Notes, applied.Told = []string{note}, prose.Lines(applied.Told, note)
-			}
-			return applied
-		})
+		finished = r.transfer(ctx, transfer, events.CallFinished{ID: o.Card.ID, Result: events.Result{Outcome: events.Succeeded}, Told: "Your work was applied to the workspace."})
 		return finished, len(finished.Notes) == 0, nil
 	}
 }

@@ -44,8 +44,13 @@ func (r *Runner) try(ctx context.Context, p *pending) error {
 func (r *Runner) applyTrial(ctx context.Context, p *pending, transfer *undo.Transfer) events.CallFinished {
 	finished := *p.tried
 	finished.Notes = append(finished.Notes, "Tried on a copy, then applied.")
+	return r.transfer(ctx, transfer, finished)
+}
+
+// transfer makes the copy's changes as the call that finished so. It adds a note if some are not made.
+func (r *Runner) transfer(ctx context.Context, transfer *undo.Transfer, finished events.CallFinished) events.CallFinished {
 	// Only these paths: the user's own edits in the meantime are not the call's.
-	return r.checkpointed(ctx, p.Card.ID, transfer.Paths(), func() events.CallFinished {
+	return r.checkpointed(ctx, finished.ID, transfer.Paths(), func() events.CallFinished {
 		if err := transfer.Apply(ctx); err != nil {
 			note := "Not all of this call's changes were applied: " + err.Error()
 			finished.Notes, finished.Told = append(finished.Notes, note), prose.Lines(finished.Told, note)

@@ -20,7 +20,6 @@ import (
 	"sandpiper/internal/text/prose"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
-	"sandpiper/sandbox"
 )
 
 const (
@@ -62,7 +61,7 @@ func (c *Check) proposal(command, source, why string) call.Proposal {
 	p := call.Proposal{
 		Call: call.New("check", map[string]any{"command": command}),
 		Prepare: func(ctx context.Context, id string) (*tools.Call, error) {
-			return c.Tools.PrepareCheck(ctx, id, command, min(timeouts*c.Tools.Timeout, sandbox.MaxTimeout))
+			return c.Tools.PrepareCheck(ctx, id, command, c.Limit())
 		},
 	}
 	if source != "" {

@@ -2,12 +2,16 @@ package check
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"sandpiper/internal/agent"
 	"sandpiper/internal/agent/call"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
 	"sandpiper/sandbox"
 )
@@ -20,6 +24,28 @@ func (c *Check) Proposal(ctx context.Context, why string) (_ call.Proposal, ok b
 
 // Limit is the time that a run of the check may take, or 0 for the sandbox's own limit.
 func (c *Check) Limit() time.Duration { return min(timeouts*c.Tools.Timeout, sandbox.MaxTimeout) }
+
+// Confirm runs a check that passed once more in a new sandbox, if the turn's code has run before it:
+// what that left in /tmp, the home folder or a cache is no part of the files.
+func (r *Review) Confirm(ctx context.Context, turn *agent.Turn, renew func(context.Context) (tools.Sandbox, error)) error {
+	if r.last == nil || r.last.verdict != events.CheckPassed {
+		return nil
+	}
+	earlier := turn.Calls()[:r.last.calls-1]
+	if r.before != nil {
+		earlier = earlier[min(r.before.calls, len(earlier)):]
+	}
+	if !slices.ContainsFunc(earlier, func(c *conversation.Call) bool { return c.Card.Place == tools.InSandbox }) {
+		return nil
+	}
+	box, err := renew(ctx)
+	if err != nil {
+		return err
+	}
+	r.Tools.Sandbox = box
+	r.last, err = r.run(ctx, turn, "once more, in a new container, which has only the files", nil)
+	return err
+}
 
 // Defines reports whether a file is part of what a check is: a test, the script that is run, or the manifest that has the command.
 func Defines(command, file string) bool {

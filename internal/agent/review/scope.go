@@ -15,7 +15,7 @@ const takeBack = "take_back"
 func Scope(c *conversation.Conversation, all bool) []*conversation.Call {
 	calls, last := c.Calls.All, -1
 	for i, call := range calls {
-		if !all && isWork(call) {
+		if !all && IsWork(call) {
 			last = i
 		}
 	}
@@ -28,7 +28,8 @@ func Scope(c *conversation.Conversation, all bool) []*conversation.Call {
 	return slices.DeleteFunc(slices.Clone(calls), func(call *conversation.Call) bool { return call.Result == nil || len(call.Result.Changes) == 0 })
 }
 
-func isWork(call *conversation.Call) bool {
+// IsWork reports whether a call's changes stand and were meant, unlike what a check or a tool's cache leaves.
+func IsWork(call *conversation.Call) bool {
 	return call.Stands() && call.Card.Tool != takeBack && call.Card.Tool != "check" &&
 		slices.ContainsFunc(call.Result.Changes, func(c workspace.Change) bool { return workspace.Cache(c.Path) == "" })
 }

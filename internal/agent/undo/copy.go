@@ -85,6 +85,9 @@ func (t *Transfer) Apply(ctx context.Context) error {
 	if len(applied.Skipped) > 0 {
 		err = errors.Join(err, fmt.Errorf("the user changed these since, and they were left alone: %s", strings.Join(applied.Skipped, ", ")))
 	}
+	if left := withOthers(slices.Clip(t.plan.Changes), t.plan.NotUndoable)[len(t.plan.Changes):]; len(left) > 0 {
+		err = errors.Join(err, errors.New(reasons(left)))
+	}
 	return err
 }
 

@@ -19,6 +19,14 @@ func (c *Copy) Site(ctx context.Context) (_ tools.Site, err error) {
 	return c.site, err
 }
 
+// Renew returns a new sandbox on the copy, whose files stay as they are.
+func (c *Copy) Renew(ctx context.Context) (tools.Sandbox, error) {
+	if c.Restart != nil {
+		c.Restart()
+	}
+	return c.Sandbox(ctx, c.mirror.Dir())
+}
+
 // Replay makes the copy what the workspace would be with some calls that once ran on Site, named by their checkpoints.
 func (c *Copy) Replay(ctx context.Context, checkpoints []string) error {
 	if err := c.mirror.Sync(ctx); err != nil {

@@ -4,7 +4,6 @@ package assistant
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/agent/attempt"
@@ -105,7 +104,7 @@ func (a *Assistant) Open(ctx context.Context, c *conversation.Conversation) {
 		a.Recorder.Notice(events.Warning, "Sandpiper ended in the middle of this turn. Nothing was run again.")
 		first := c.Turns()[len(c.Turns())-1].Calls
 		changes, _ := a.Undoer.Changes(ctx, first) // each call has its own on record
-		if len(changes) == 0 && slices.ContainsFunc(c.Calls.All[first:], attempt.Made) {
+		if attempt.Unapplied(c.Calls.All[first:]) {
 			attempt.Forget(a.Recorder)
 		}
 		a.Recorder.Record(events.TurnEnded{Reason: "interrupted", Receipt: events.Receipt{Check: events.CheckNotRun, Changes: changes, CheckDetail: "interrupted"}})

@@ -3,8 +3,10 @@ package assistant
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"sandpiper/internal/agent/attempt"
+	"sandpiper/internal/agent/review"
 	"sandpiper/internal/agent/window"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
@@ -24,12 +26,15 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 		Recorder: a.Recorder, Calls: a.Calls, Request: text, Count: count, Unasked: a.Policy.Approves() == "all",
 		Work: func(ctx context.Context, site tools.Site, user events.User, number int) (attempt.Result, error) {
 			a.Steering.Open() // the end of an attempt closes it
-			return a.on(site, user, number).attempt(ctx, text)
+			return a.on(site, user, number).attempt(ctx, text, a.Calls.Copy.Renew)
 		},
 	}
 	series.Check, _ = a.Check.Command(ctx)
 	receipt, err := series.Run(ctx)
-	return a.End(ctx, err, func(context.Context) events.Receipt { return receipt }), nil
+	return a.End(ctx, err, func(ctx context.Context) events.Receipt {
+		a.Jobs.EndTurn(ctx)
+		return receipt
+	}), nil
 }
 
 // on returns an assistant like a that works at another site, unasked.
@@ -44,15 +49,20 @@ func (a *Assistant) on(site tools.Site, user events.User, number int) *Assistant
 	return other
 }
 
-func (a *Assistant) attempt(ctx context.Context, request string) (result attempt.Result, err error) {
-	review := a.Check.Review(ctx, a.Model.Profile.Rounds)
-	turn, err := a.Work(ctx, request, a.helpers(review, request))
+func (a *Assistant) attempt(ctx context.Context, request string, renew func(context.Context) (tools.Sandbox, error)) (result attempt.Result, err error) {
+	checking := a.Check.Review(ctx, a.Model.Profile.Rounds)
+	turn, err := a.Work(ctx, request, a.helpers(checking, request))
 	a.Calls.CloseAll(ctx, events.Cancelled)
 	if attempt.Spent(err) {
 		// It was stopped before it could say so, but it may have got there.
-		_, err = review.BeforeFinish(ctx, turn)
+		_, err = checking.BeforeFinish(ctx, turn)
 	}
-	result.Receipt, result.Score = review.Receipt(ctx, turn), review.Score()
+	if err == nil {
+		err = checking.Confirm(ctx, turn, renew)
+	}
+	a.Calls.CloseAll(ctx, events.Cancelled)
+	result.Receipt, result.Score = checking.Receipt(ctx, turn), checking.Score()
+	result.Worked = len(result.Changes) > 0 && slices.ContainsFunc(turn.Calls(), review.IsWork)
 	for _, c := range turn.Calls() {
 		if c.Undoable() {
 			result.Checkpoints = append(result.Checkpoints, c.Result.Checkpoint)

@@ -3,6 +3,8 @@ package assistant
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"sandpiper/internal/conversation"
@@ -147,4 +149,63 @@ func TestStoppedAttemptChangesNothingAndResumesWhole(t *testing.T) {
 		t.Fatalf("resumed as\n%s\nwas\n%s", resumed, live)
 	}
 	w.turn("thanks", "done")
+}
+
+func TestPassThatRestsOnWhatIsNotAppliedIsNoPass(t *testing.T) {
+	w := start(t, python("open('/tmp/ready', 'w'); open('a.txt', 'w')"), done(), python("open('ready', 'w')"), done())
+	w.Check.Setting, w.Policy.Approve = "test -e /tmp/ready -o -e ready", "all"
+	w.attempts(t.Context(), 2, "get it ready", "done")
+	contains(t, w.notices(), "Attempt 1 failed the check")
+	w.holds("a.txt", missing)
+	w.receipt("passed", "ready (added)")
+}
+
+func TestVerdictDoesNotHoldIfAChangeCannotBeApplied(t *testing.T) {
+	w := start(t, python("import os, stat; os.mknod('s', stat.S_IFSOCK | 0o600); open('a.txt', 'w')"), done())
+	w.Check.Setting = "test -S s"
+	w.attempts(t.Context(), 1, "get it ready", "done")
+	w.receipt("not_run", "a.txt", "it passed on the copy")
+}
+
+func TestNeitherTheChecksOwnFilesNorLostTestsEndTheAttempts(t *testing.T) {
+	t.Run("idle", func(t *testing.T) {
+		w := start(t, done(), writes("a.txt", "a\n"), done())
+		w.Check.Setting = "date > report"
+		w.attempts(t.Context(), 2, "carry on", "done")
+		w.holds("a.txt", "a\n")
+	})
+	t.Run("no test left", func(t *testing.T) {
+		w := start(t, python("open('test_stats.py', 'w')"), done(), mends(), done())
+		w.project(wrongMean)
+		w.attempts(t.Context(), 2, "fix the mean", "done")
+		contains(t, w.notices(), "Attempt 1 could not be checked (it found no test)")
+		w.receipt("passed", "No test changed")
+	})
+}
+
+func TestAttemptThatBringsItsOwnCheckIsStillForReview(t *testing.T) {
+	w := start(t, writes("test_a.py", "def test_a(): pass\n"), done())
+	w.Policy.Approve = "all"
+	w.attempts(t.Context(), 3, "write a test", "done")
+	if len(w.offers) != 1 {
+		t.Fatalf("%d cards, want one", len(w.offers))
+	}
+}
+
+func TestAttemptInASubfolderHasTheRepositorysRulesAndIgnoresAndTheHostsPaths(t *testing.T) {
+	t.Parallel()
+	top := must(filepath.EvalSymlinks(t.TempDir()))
+	for name, text := range map[string]string{
+		".git/HEAD": "ref: refs/heads/main\n", ".git/objects/.keep": "", ".git/refs/.keep": "", ".gitignore": "*.gen\n", "AGENTS.md": "Always use tabs.\n",
+		"sub/a.txt": "needle one\n", "sub/b.gen": "needle built\n", "sub/c.txt": "by its full path\n",
+	} {
+		if name = filepath.Join(top, name); os.MkdirAll(filepath.Dir(name), 0o755) != nil || os.WriteFile(name, []byte(text), 0o644) != nil {
+			t.Fatal("cannot write", name)
+		}
+	}
+	w := startIn(t, top+"/sub", llmtest.Ollama, llmtest.Calls(calling("search", "pattern", "needle")), reads(top+"/sub/c.txt"), done())
+	w.attempts(t.Context(), 1, "where is it?", "done")
+	contains(t, w.lastRequest().Messages[0].Content, "Always use tabs.")
+	contains(t, w.heard(), "needle one", "by its full path")
+	lacks(t, w.heard(), "needle built")
 }

@@ -55,8 +55,12 @@ func start(t *testing.T, steps ...llmtest.Step) *world { return startOn(t, llmte
 
 func startOn(t *testing.T, protocol llmtest.Protocol, steps ...llmtest.Step) *world {
 	t.Parallel()
+	return startIn(t, t.TempDir(), protocol, steps...)
+}
+
+func startIn(t *testing.T, dir string, protocol llmtest.Protocol, steps ...llmtest.Step) *world {
 	w := &world{t: t, server: llmtest.Start(t, protocol, steps...), store: history.Store{Dir: t.TempDir()}}
-	folder := must(workspace.Open(t.TempDir()))
+	folder := must(workspace.Open(dir))
 	w.dir = folder.Dir()
 	checkpoints := must(checkpoint.Open(folder, t.TempDir(), checkpoint.StoreOptions{}))
 	server := must(models.Find(t.Context(), w.server.URL, ""))

@@ -10,7 +10,7 @@ import (
 
 // Open makes the mirror a workspace with checkpoints of its own, which go when the mirror does. The caller closes both.
 func (m *Mirror) Open() (*workspace.Workspace, *Store, error) {
-	folder, err := workspace.OpenCopy(m.Dir())
+	folder, err := m.store.workspace.OpenStandIn(m.Dir())
 	if err != nil {
 		return nil, nil, err
 	}
