@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [clients, real, bench, release, toolchains, cluster]
+  build-tags: [browser, clients, real, bench, release, toolchains, cluster]
 linters:
   default: standard
   enable: [bodyclose, errorlint, misspell, nolintlint, unconvert, unparam, wastedassign]

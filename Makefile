@@ -5,7 +5,7 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sandpiper/tools
 export PATH := $(PATH):$(TOOLS)/bin
 export CGO_ENABLED := 0
 
-.PHONY: help run test setup build lint test-user test-race test-real test-cluster test-clients test-release test-toolchains test-projects bench eval release clean
+.PHONY: help run test setup build lint test-user test-race test-real test-cluster test-clients test-browser test-release test-toolchains test-projects bench eval release clean
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-13s %s\n", $$1, $$2}'
@@ -41,6 +41,9 @@ test-clients: setup ## drive acp and mcp with the official clients of those prot
 
 test-cluster: setup ## as root, test the Kubernetes engine on a private cluster of one node
 	@scripts/cluster.sh
+
+test-browser: setup ## open a Vite page from the sandbox in headless Chromium, and see it reload
+	@scripts/browser.sh
 
 test-release: setup ## release for this platform, or PLATFORMS=all, and run the main job from the archive and a git install
 	@scripts/release.sh --tools

@@ -1,0 +1,66 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync/atomic"
+	"testing"
+)
+
+func TestParse(t *testing.T) {
+	for text, want := range map[string]Mapping{
+		"5173": {Port: 5173}, "8080:80": {8080, 80}, "": {}, "0": {}, "65536": {}, "-1": {}, "http": {}, "1:2:3": {}, ":80": {}, "0.0.0.0:80": {},
+	} {
+		if got, err := Parse(text); got != want || (err == nil) != (want != Mapping{}) {
+			t.Errorf("%q gives %v, %v", text, got, err)
+		}
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestATakenPortMovesAndCarriesBothDirections(t *testing.T) {
+	// It answers only once the client has said all.
+	server := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer server.Close()
+	go func() {
+		for conn, err := server.Accept(); err == nil; conn, err = server.Accept() {
+			said, _ := io.ReadAll(conn)
+			fmt.Fprintf(conn, "you said %s", said)
+			conn.Close()
+		}
+	}()
+	var down atomic.Bool
+	var warnings atomic.Int32
+	port := must(Open(Mapping{Port: server.Addr().(*net.TCPAddr).Port}, func(context.Context) (io.ReadWriteCloser, error) {
+		if down.Load() {
+			return nil, errors.New("down")
+		}
+		return net.Dial("tcp", server.Addr().String())
+	}, func(error) { warnings.Add(1) }))
+	connect := func() *net.TCPConn { return must(net.Dial("tcp", fmt.Sprint("127.0.0.1:", port.Host))).(*net.TCPConn) }
+	client := connect()
+	fmt.Fprint(client, "hello")
+	_ = client.CloseWrite()
+	if got := string(must(io.ReadAll(client))); got != "you said hello" || port.Moved == nil {
+		t.Errorf("got %q, and moved for %v", got, port.Moved)
+	}
+	down.Store(true)
+	for range 3 {
+		must(io.ReadAll(connect()))
+	}
+	down.Store(false)
+	idle := connect()
+	port.Close()
+	if _, err := idle.Read(make([]byte, 1)); err == nil || warnings.Load() != 1 {
+		t.Errorf("%d warnings, and an open connection gives %v", warnings.Load(), err)
+	}
+}
