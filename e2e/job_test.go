@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -43,7 +44,11 @@ func fetch(url string) string {
 func TestAJobIsApprovedPublishedUndoneAndStopped(t *testing.T) {
 	port := freePort(t)
 	server := fmt.Sprint("python3 -m http.server ", port)
-	u := newUser(t, job("echo tide >page; "+server), python("print(6 * 7)"), llmtest.Says("All done."))
+	// The next card must not overtake the offer.
+	published, goOn := context.WithCancel(t.Context())
+	defer goOn()
+	next := llmtest.Func(func(llmtest.Request) llmtest.Step { <-published.Done(); return python("print(6 * 7)") })
+	u := newUser(t, job("echo tide >page; "+server), next, llmtest.Says("All done."))
 	s := u.open("--allow", "bash:*")
 	s.say("serve it")
 	s.Shows("a job: it goes on between calls")
@@ -51,6 +56,7 @@ func TestAJobIsApprovedPublishedUndoneAndStopped(t *testing.T) {
 	s.answer("p publish", "p")
 	url := fmt.Sprint("http://localhost:", port)
 	s.Shows("● job 1", "is at "+url)
+	goOn()
 	contains(t, fetch(url+"/page"), "tide")
 	s.Shows(`"GET /page`, "y run")
 
@@ -60,7 +66,7 @@ func TestAJobIsApprovedPublishedUndoneAndStopped(t *testing.T) {
 	s.Shows("is published")
 	s.Press("tab")
 	s.answer("y run", "y")
-	s.Shows("All done.", "was stopped by the user")
+	s.Shows("All done.", "Stopped by the user.")
 	contains(t, u.heard(), "was stopped by the user")
 	fetch(url)
 	s.Shows("nothing listens there")
@@ -72,7 +78,7 @@ func TestAJobIsApprovedPublishedUndoneAndStopped(t *testing.T) {
 	s.Shows("keeps state")
 	eventually(t, "the page is served again", func() bool { return fetch(url+"/page") == "tide\n" })
 	s.say("/reset")
-	s.Shows("as the sandbox was restarted")
+	s.Shows("Stopped as the sandbox was restarted.")
 	s.Hides("● job 2")
 	s.say("/undo")
 	s.answer("y undo", "y")

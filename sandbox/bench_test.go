@@ -129,3 +129,16 @@ func TestBenchMemoryOverCalls(t *testing.T) {
 	bench.AtMost(t, "container memory: after 5,000 calls over before", memoryAfter/memory, 1.2, detail(memoryAfter, memory))
 	bench.AtMost(t, "container pids: after 5,000 calls over before", pidsAfter/pids, 1, fmt.Sprintf("%g against %g", pidsAfter, pids))
 }
+
+func TestBenchCallBesideJobs(t *testing.T) {
+	alone, beside := open(t, nil), open(t, nil)
+	beside.echoServer("127.0.0.1", 8000)
+	beside.job("yes")
+	var without, with []time.Duration
+	for range 200 {
+		without = append(without, bench.Median(1, func() { alone.python("print(1)") }))
+		with = append(with, bench.Median(1, func() { beside.python("print(1)") }))
+	}
+	a, b := bench.Middle(without), bench.Middle(with)
+	bench.AtMost(t, "a call beside a server and `yes`, over one alone", ratio(b, a), 1.5, fmt.Sprintf("%v against %v", b, a))
+}

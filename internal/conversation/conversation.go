@@ -132,8 +132,16 @@ func (c *Conversation) rewind(turn int) {
 	mark := c.turns[turn-1]
 	kept := slices.Clone(c.events[:mark.event])
 	for _, event := range c.events[mark.event:] {
-		if undone, ok := event.(events.Undone); ok && slices.Index(c.Calls.All, c.Calls.ByID(undone.ID)) < mark.Calls {
-			kept = append(kept, undone)
+		// What became of an earlier call stays true.
+		var id string
+		switch event := event.(type) {
+		case events.Undone:
+			id = event.ID
+		case events.JobEnded:
+			id = event.ID
+		}
+		if id != "" && slices.Index(c.Calls.All, c.Calls.ByID(id)) < mark.Calls {
+			kept = append(kept, event)
 		}
 	}
 	c.events, c.turns, c.View = kept, c.turns[:turn-1], Transcript{}

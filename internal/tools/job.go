@@ -37,7 +37,7 @@ func (j Job) State() string {
 		places = append(places, fmt.Sprintf("localhost:%d", port))
 	}
 	if places == nil {
-		return fmt.Sprintf("Job %d is running.", j.Number)
+		return fmt.Sprintf("Job %d is running, and listens on no port so far.", j.Number)
 	}
 	return fmt.Sprintf("Job %d is running, and listens on %s.", j.Number, strings.Join(places, ", "))
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -125,7 +126,7 @@ func TestWhatAJobChangesIsListedInOrderAndUndone(t *testing.T) {
 }
 
 func TestUndoOfAJobAsksAboutWhatMayBeTheUsersEdit(t *testing.T) {
-	w := start(t, startsJob(), done())
+	w := start(t, startsJob(), done(), done())
 	w.write("mine", "one\n")
 	w.turn("go", "done")
 	w.write("mine", "two\n")
@@ -140,6 +141,16 @@ func TestUndoOfAJobAsksAboutWhatMayBeTheUsersEdit(t *testing.T) {
 	contains(t, w.questions[1].Title, "mine")
 	w.holds("mine", "two\n")
 	w.holds("log", missing)
+
+	// A job that ended in a turn that is then forgotten has still ended.
+	w.turn("again", "done")
+	w.Jobs.End(t.Context(), "as the test says")
+	if err := w.Undoer.Rewind(t.Context(), 2, false, true); err != nil {
+		t.Fatal(err)
+	}
+	if opened := all[events.Opened](w); !slices.ContainsFunc(opened[len(opened)-1].Events, is[events.JobEnded]) {
+		t.Error("the screen would show it as running")
+	}
 }
 
 func TestAJobThatACrashEndedIsClosedOnResume(t *testing.T) {
