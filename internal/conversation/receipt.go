@@ -2,7 +2,6 @@ package conversation
 
 import (
 	"fmt"
-	"strings"
 
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
@@ -93,9 +92,4 @@ func ReceiptLines(r events.Receipt) (lines []ReceiptLine) {
 	return lines
 }
 
-func some(names []string) string {
-	if len(names) > mostNamed {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed], ", "), len(names)-mostNamed)
-	}
-	return strings.Join(names, ", ")
-}
+func some(names []string) string { return english.Some(names, mostNamed) }

@@ -10,6 +10,7 @@ import (
 	"sandpiper/internal/agent/reply"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/text/english"
 	"sandpiper/internal/text/prose"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
@@ -28,6 +29,10 @@ func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error)
 	shown := best.Receipt
 	shown.Changes = changes
 	shown = s.receipt(ctx, shown)
+	if lost := lostPaths(best.Changes, changes); len(lost) > 0 && best.number != s.latest {
+		shown = outdated(shown)
+		s.Recorder.Notice(events.Warning, "Attempt %d comes back without its changes to %s, of which no copy was kept.", best.number, english.Some(lost, 6))
+	}
 	summary := fmt.Sprintf("attempt %d of %d", best.number, s.Count)
 	if best.Check != events.CheckPassed && s.made > 1 {
 		summary += ", the nearest: none passed"
@@ -68,6 +73,15 @@ func (s *Series) bringBack(ctx context.Context, attempt Result) ([]workspace.Cha
 		}
 	}
 	return s.Calls.Copy.Changes(ctx)
+}
+
+func lostPaths(made, back []workspace.Change) (lost []string) {
+	for _, change := range made {
+		if !slices.ContainsFunc(back, func(c workspace.Change) bool { return c.Path == change.Path }) {
+			lost = append(lost, change.Path)
+		}
+	}
+	return lost
 }
 
 // receipt withdraws the verdict if the workspace is no longer what the copy started from.

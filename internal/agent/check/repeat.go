@@ -44,6 +44,9 @@ func (r *Review) Confirm(ctx context.Context, turn *agent.Turn, renew func(conte
 	}
 	r.Tools.Sandbox = box
 	r.last, err = r.run(ctx, turn, "once more, in a new container, which has only the files", nil)
+	if err == nil && r.last.verdict == events.CheckFailed {
+		r.Undoer.Recorder.Notice(events.Warning, "The check passed, but not again in a new container. It is flaky, or it needs something outside the workspace, such as in /tmp.")
+	}
 	return err
 }
 

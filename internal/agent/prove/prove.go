@@ -14,6 +14,7 @@ import (
 	"sandpiper/internal/agent/review"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/text/english"
 	"sandpiper/internal/tools"
 )
 
@@ -97,10 +98,4 @@ func (q *inquiry) conclude(ctx context.Context, err error) ([]events.Finding, ev
 	return q.findings, outcome
 }
 
-func some(names []string) string {
-	const most = 6
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func some(names []string) string { return english.Some(names, 6) }

@@ -10,6 +10,8 @@ import (
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/testkit/llmtest"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
 )
 
 func (w *world) attempts(ctx context.Context, count int, text, reason string) {
@@ -155,7 +157,7 @@ func TestPassThatRestsOnWhatIsNotAppliedIsNoPass(t *testing.T) {
 	w := start(t, python("open('/tmp/ready', 'w'); open('a.txt', 'w')"), done(), python("open('ready', 'w')"), done())
 	w.Check.Setting, w.Policy.Approve = "test -e /tmp/ready -o -e ready", "all"
 	w.attempts(t.Context(), 2, "get it ready", "done")
-	contains(t, w.notices(), "Attempt 1 failed the check")
+	contains(t, w.notices(), "not again in a new container", "Attempt 1 failed the check")
 	w.holds("a.txt", missing)
 	w.receipt("passed", "ready (added)")
 }
@@ -208,4 +210,28 @@ func TestAttemptInASubfolderHasTheRepositorysRulesAndIgnoresAndTheHostsPaths(t *
 	contains(t, w.lastRequest().Messages[0].Content, "Always use tabs.")
 	contains(t, w.heard(), "needle one", "by its full path")
 	lacks(t, w.heard(), "needle built")
+}
+
+func TestEarlierAttemptThatComesBackInPartSaysSo(t *testing.T) {
+	w := start(t, writes("node_modules/x.js", "x"), writes("a.txt", "a\n"), done(), done())
+	w.Check.Setting = "false"
+	w.attempts(t.Context(), 2, "carry on", "done")
+	contains(t, w.notices(), "Attempt 1 comes back without its changes to node_modules")
+	w.receipt("not_run", "a.txt", "it failed on the copy")
+}
+
+func TestCrashInAnAttemptIsForgottenAlsoIfAJobChangedFiles(t *testing.T) {
+	w := start(t, writes("a.txt", "a\n"), done())
+	w.Check.Setting = "off"
+	var crashed *conversation.Conversation
+	w.decide = func(events.Offer) events.Decision {
+		crashed = w.Recorder.Fork()
+		return events.Decision{}
+	}
+	w.attempts(t.Context(), 1, "write a.txt", "done")
+	w.Recorder.Conversation = crashed
+	w.Recorder.Record(events.CallProposed{Card: tools.Card{ID: "job-1", Tool: "job", During: "1"}})
+	w.Recorder.Record(events.CallFinished{ID: "job-1", Result: events.Result{Changes: []workspace.Change{{Path: "log", NotUndoable: "too large"}}}})
+	w.Open(t.Context(), crashed)
+	contains(t, fmt.Sprint(w.Recorder.View.Opening(events.Began{})), "nothing of it was kept")
 }

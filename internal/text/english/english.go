@@ -1,7 +1,10 @@
 // Package english words what programs count.
 package english
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // Count gives "1 file" or "3 files". The noun's plural must end in a plain s.
 func Count(n int, noun string) string {
@@ -9,4 +12,12 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
+}
+
+// Some lists at most so many names, and counts the rest.
+func Some(names []string, most int) string {
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + " and " + strconv.Itoa(len(names)-most) + " more"
+	}
+	return strings.Join(names, ", ")
 }
