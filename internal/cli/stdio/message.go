@@ -5,10 +5,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"unicode/utf8"
 )
 
-// maxDepth is below the nesting at which the MCP library hangs up.
-const maxDepth = 500
+const (
+	// maxDepth is below the nesting at which the MCP library hangs up.
+	maxDepth = 500
+	// maxText bounds a method and an error's message, which can grow past a library's limit when they are written anew.
+	maxText = 64 << 10
+)
 
 // The codes of JSON-RPC's errors.
 const (
@@ -68,7 +73,7 @@ func parse(line []byte) (m Message, _ *Fault) {
 	tooDeep := depth(line) > maxDepth
 	// A response is never answered, or two peers could go on for ever. A bad one fails the request that awaits it.
 	if fields["method"] == nil && (fields["result"] != nil || fields["error"] != nil) {
-		if fields["error"] != nil && json.Unmarshal(fields["error"], &m.Error) != nil || tooDeep {
+		if fields["error"] != nil && json.Unmarshal(fields["error"], &m.Error) != nil || tooDeep || m.Error != nil && len(m.Error.Message) > maxText {
 			m.Error = &Fault{invalidRequest, "the response is malformed"}
 		}
 		if m.Error == nil {
@@ -82,8 +87,10 @@ func parse(line []byte) (m Message, _ *Fault) {
 		problem = `"jsonrpc" must be "2.0"`
 	case fields["id"] != nil && m.ID == nil:
 		problem = `"id" must be a string or a whole number`
-	case json.Unmarshal(fields["method"], &m.Method) != nil || m.Method == "":
+	case json.Unmarshal(fields["method"], &m.Method) != nil || m.Method == "" || len(m.Method) > maxText:
 		problem = `"method" must be a string that names a method`
+	case !utf8.Valid(line): // a decoder would replace such bytes, and other code would run than was sent
+		problem = "the message is not UTF-8; send JSON in UTF-8"
 	case tooDeep:
 		problem = fmt.Sprintf("the message is nested more than %d deep", maxDepth)
 	default:
