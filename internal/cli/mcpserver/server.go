@@ -39,6 +39,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 	if err != nil {
 		return err
 	}
+	_, box.Limits.Timeout = options.Equipment() // a project's image gives calls more time
 	redactor, err := options.Redactor(redact.Secrets)
 	if err != nil {
 		return err
