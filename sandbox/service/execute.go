@@ -65,9 +65,14 @@ func (h *handler) run(ctx context.Context, o order, entry *entry) (response, err
 	defer h.metrics.add(running, -1)
 	var resp response
 	if h.screen != "off" {
-		if resp.Findings, err = box.Screen(ctx, o.call); err != nil {
+		var inFiles []sandbox.Finding
+		if resp.Findings, err = box.Screen(ctx, o.call); err == nil {
+			inFiles, err = screenFiles(ctx, box, o.files)
+		}
+		if err != nil {
 			return resp, fmt.Errorf("screening failed: %w", err)
 		}
+		resp.Findings = append(resp.Findings, inFiles...)
 	}
 	if reason := h.whyBlocked(resp.Findings, o); reason != "" {
 		resp.Blocked, resp.Result = true, sandbox.Result{Error: reason, ExitCode: 1}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	_ "embed"
@@ -9,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -48,10 +50,21 @@ type tooLarge string
 
 func (e tooLarge) Error() string { return string(e) }
 
-func parseFiles(sent []sentFile) ([]file, error) {
-	if len(sent) > maxFiles {
-		return nil, tooLarge(fmt.Sprintf("%d files were sent, and the limit is %d; send an archive", len(sent), maxFiles))
+type sentFiles []sentFile
+
+// UnmarshalJSON counts first, since a body full of empty entries would take fifty times its size.
+func (s *sentFiles) UnmarshalJSON(data []byte) error {
+	var entries []struct{}
+	_ = json.Unmarshal(data, &entries) // the decoder below names any fault
+	if len(entries) > maxFiles {
+		return tooLarge(fmt.Sprintf("%d files were sent, and the limit is %d; send an archive", len(entries), maxFiles))
 	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode((*[]sentFile)(s))
+}
+
+func parseFiles(sent []sentFile) ([]file, error) {
 	var files []file
 	total := 0
 	for _, s := range sent {
@@ -77,7 +90,7 @@ func (s sentFile) parse() (f file, err error) {
 	switch {
 	case !plainPath(f.Path):
 		return f, fmt.Errorf("needs a path inside the workspace, such as data/in.csv: at most %d bytes and %d a name, "+
-			"with no .., backslash or control character", maxPathBytes, maxNameBytes)
+			"with no .., drive letter, backslash or control character", maxPathBytes, maxNameBytes)
 	case (s.Text == nil) == (s.Base64 == nil):
 		return f, errors.New(`needs either "text" or "base64"`)
 	case s.Text != nil:
@@ -92,9 +105,28 @@ func (s sentFile) parse() (f file, err error) {
 
 // plainPath reports whether a client could join name to a folder of its own, and stay inside it.
 func plainPath(name string) bool {
-	return fs.ValidPath(name) && name != "." && len(name) <= maxPathBytes &&
+	return fs.ValidPath(name) && name != "." && len(name) <= maxPathBytes && strings.IndexByte(name, ':') != 1 &&
 		!strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.IsControl(r) }) &&
 		!slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > maxNameBytes })
+}
+
+// screenFiles screens the programs among the files, which would otherwise carry any code past the screen.
+func screenFiles(ctx context.Context, box *sandbox.Sandbox, files []file) (all []sandbox.Finding, _ error) {
+	for _, f := range files {
+		language := map[string]sandbox.Language{".py": sandbox.Python, ".sh": sandbox.Bash}[path.Ext(f.Path)]
+		if language == "" {
+			continue
+		}
+		findings, err := box.Screen(ctx, sandbox.Call{Language: language, Code: string(f.Content)})
+		if err != nil {
+			return nil, err
+		}
+		for _, finding := range findings {
+			finding.Text += ", in " + f.Path
+			all = append(all, finding)
+		}
+	}
+	return all, nil
 }
 
 // moveFiles runs files.py. The files go through the runner's stream, so the engine need not share a disk with the service.

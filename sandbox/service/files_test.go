@@ -51,6 +51,11 @@ Path("secret.txt").write_text("pg://u:hunter2@h")`,
 	if r = s.post(withFiles("import os\nos.system('id')", nil)); !r.Blocked {
 		t.Errorf("return_files lifted more than the block on writes: %s", r.raw)
 	}
+	for name, program := range map[string]string{"helper.py": "import os\nos.system('id')", "tools/run.sh": "rm -r ."} {
+		if r = s.post(withFiles("import helper", sent{name: []byte(program)})); !r.Blocked || !strings.Contains(r.Error, "in "+name) {
+			t.Errorf("%s passed the screen: %s", name, r.raw)
+		}
+	}
 	if r = s.post(withFiles("1", nil)); r.Files == nil || len(r.Files) > 0 {
 		t.Errorf("no file was made: %s", r.raw)
 	}

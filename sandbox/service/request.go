@@ -27,7 +27,7 @@ type request struct {
 	Code        *string          `json:"code"`
 	Input       json.RawMessage  `json:"input"`
 	Timeout     *float64         `json:"timeout"`
-	Files       []sentFile       `json:"files"`
+	Files       sentFiles        `json:"files"`
 	ReturnFiles bool             `json:"return_files"`
 }
 
@@ -88,6 +88,9 @@ func decode(body []byte) (request, error) {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&req)
+	if _, over := errors.AsType[tooLarge](err); over {
+		return req, err
+	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		return req, fmt.Errorf("%q cannot be a JSON %s; it is %s", wrong.Field, wrong.Value, expected(wrong.Field))
 	} else if ok {
