@@ -12,7 +12,7 @@ import (
 
 // Scrub makes the container as good as new, in a fraction of the time that a new one takes. It ends every process,
 // empties every folder that calls can write, and replaces the runner, whose memory held their code and output.
-// Only the kernel's counters carry over, such as the CPU time used. It needs a private workspace and a read-only root.
+// Only the kernel's counters carry over, such as the CPU time used. It needs a private workspace, a read-only root and no job.
 //
 // A first Scrub must come before the container's first call, to note what new looks like.
 // If calls have changed anything else since then, or after any other error, the container is gone.
@@ -27,6 +27,8 @@ func (s *Sandbox) Scrub(ctx context.Context) error {
 		err = errors.New("it has ended")
 	case s.config.Workspace != "":
 		err = errors.New("its workspace is the host's")
+	case s.jobs.Load() > 0:
+		err = errors.New("a job runs in it")
 	case c.calls > 0 && !c.scrubbed:
 		err = errors.New("calls ran before its first scrub")
 	default:

@@ -80,6 +80,17 @@ func TestScrub(t *testing.T) {
 	}
 }
 
+func TestScrubDoesNotLoseTrackOfAJob(t *testing.T) {
+	t.Parallel()
+	b := open(t, func(c *sandbox.Config) { private(t, c) })
+	b.scrub()
+	j := b.job("echo started; sleep 600")
+	if err := b.Scrub(t.Context()); err == nil {
+		t.Fatal("scrubbed under a job, which would get a later call's output")
+	}
+	equal(t, j.result().KillReason, sandbox.KilledLost)
+}
+
 func TestScrubSparesTheHostsFiles(t *testing.T) {
 	t.Parallel()
 	b := open(t, nil)
