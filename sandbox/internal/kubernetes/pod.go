@@ -47,6 +47,7 @@ func startPod(ctx context.Context, k kubectl, t template, command []string) (*po
 	p := &pod{kubectl: k, name: "sandpiper-" + strings.ToLower(rand.Text()[:12]), drained: make(chan struct{})}
 	// A cancelled request could still make the Pod, after we had tried to delete it.
 	if err := k.create(context.WithoutCancel(ctx), t.pod(p.name, command)); err != nil {
+		p.remove() // only the answer may have been lost
 		return nil, fmt.Errorf("create the Pod: %w", err)
 	}
 	err := p.awaitRunning(ctx)
