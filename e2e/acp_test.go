@@ -260,7 +260,7 @@ func TestEditorHasTheCommands(t *testing.T) {
 		}
 	}
 	e := u.editor(nil)
-	contains(t, e.say("/check grep -q right a", "not now"), "six", "The check is grep")
+	contains(t, e.say("/check grep -q right a", "not now"), "requirements.txt", "The check is grep")
 	contains(t, e.say("/attempts 1 write a", "Discard"), "write a (on a copy)", "Check passed", "Apply these changes")
 	u.holds("a", missing)
 	contains(t, e.say("/attempts 1 write a", "Apply"), `"newText":"right\n"`, `"check":"passed"`)
