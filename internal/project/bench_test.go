@@ -25,12 +25,11 @@ func TestBenchOneMorePackage(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := open(t, files{c.manifest: c.before})
-			// A comment makes the first layer one that the engine has never built, and so all above it.
+			// A label makes the first layer one that the engine has never built, and so all above it.
 			fresh := rand.Text()
 			config := func(w *workspace.Workspace, packages ...string) sandbox.Config {
 				config := configFor(t, w, packages...)
-				config.Project.Dockerfile = strings.Replace(config.Project.Dockerfile, "\n", "\n# "+fresh+"\n", 1)
-				config.Project.Files["uv/fresh"] = []byte(fresh)
+				config.Project.Dockerfile = strings.Replace(config.Project.Dockerfile, "\nENV ", "\nLABEL fresh="+fresh+"\nENV ", 1)
 				config.Progress = func(line string) {
 					if _, tag, ok := strings.Cut(line, ": Building sandpiper-sandbox:"); ok {
 						t.Cleanup(func() { removeImage(t, "sandpiper-sandbox:"+tag) })

@@ -23,6 +23,8 @@ var summaries = []string{
 	`^[#ℹ] (?:pass (?P<passed>\d+)|fail (?P<failed>\d+))$`,
 	`^ *--- (?:(?P<passed>PASS)|(?P<failed>FAIL)): `,
 	`^(?:Ok: +(?P<passed>\d+)|(?:Fail|Timeout): +(?P<failed>\d+)) *$`,
+	// uvu
+	`^ *Total: +(?P<total>\d+)\n *Passed: +(?P<passed>\d+)$`,
 	// Surefire and CTest
 	`Tests run: (?P<total>\d+), Failures: (?P<failed>\d+), Errors: (?P<failed>\d+), Skipped: (?P<skipped>\d+)$`,
 	`^\d+% tests passed, (?P<failed>\d+) tests failed out of (?P<total>\d+)`,
@@ -41,7 +43,7 @@ func count(log string) (sum tally) {
 					found[name]++
 				}
 			}
-			if found["total"] > 0 {
+			if found["total"] > 0 && found["passed"] == 0 {
 				found["passed"] = found["total"] - found["failed"] - found["skipped"]
 			}
 			sum.passed, sum.failed = sum.passed+found["passed"], sum.failed+found["failed"]

@@ -13,6 +13,7 @@ func TestCount(t *testing.T) {
 		"Tests run: 2, Failures: 0, Errors: 0, Skipped: 0, Time: 1\nTests run: 9, Failures: 1, Errors: 1, Skipped: 2\n": {5, 2},
 		"90% tests passed, 1 tests failed out of 10\n":                                                                  {9, 1},
 		"Ok:                 15  \nExpected Fail:      2   \nFail:               0   \n":                                {15, 0},
+		"  Total:     32\n  Passed:    32\n  Skipped:   0\n":                                                            {32, 0},
 		"no tests ran in 0.01s\n": {},
 	} {
 		if got := count(log); got != want {
