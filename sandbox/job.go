@@ -62,9 +62,17 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 	}
 	defer s.jobs.Add(-1)
 	var guard sync.WaitGroup
-	guard.Go(func() { s.guardProtected(running, c, stop) })
+	// The guard outlasts a stop, since the job runs on through its grace.
+	guarding, over := context.WithCancel(context.WithoutCancel(ctx))
+	guard.Go(func() {
+		if cause := s.guardProtected(guarding, c); cause != nil {
+			stop(cause)
+			_ = c.out.Send(wire.Frame{Kind: wire.Cancel, Channel: x.id, Payload: []byte("now")}) // a dead stream ends the wait too
+		}
+	})
 	x.wait(running, c.container)
 	stop(nil)
+	over()
 	guard.Wait()
 
 	switch cause := context.Cause(running); {
@@ -108,18 +116,17 @@ func (s *Sandbox) startJob(ctx context.Context, call Call, x *exchange) (_ jobCo
 	return jobContainer{s.container, slices.Clone(s.container.protected)}, "", nil
 }
 
-// guardProtected stops a job when a path appears that it must not write, since only a new container can protect that.
-func (s *Sandbox) guardProtected(ctx context.Context, c jobContainer, stop context.CancelCauseFunc) {
+// guardProtected returns an error when a path appears that the job must not write, since only a new container can protect that.
+func (s *Sandbox) guardProtected(ctx context.Context, c jobContainer) error {
 	for tick := time.Tick(protectedEvery); ; {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-tick:
 		}
 		if names := s.protected.changedSince(c.protected); len(names) > 0 {
-			stop(fmt.Errorf("Stopped, as %s was created or replaced and must be read-only. Check what it holds; the job can be started again.", //nolint:staticcheck // it is a Result's Cause
-				strings.Join(names, ", ")))
-			return
+			return fmt.Errorf("Stopped, as %s was created or replaced and must be read-only. Check what it holds; the job can be started again.", //nolint:staticcheck // it is a Result's Cause
+				strings.Join(names, ", "))
 		}
 	}
 }

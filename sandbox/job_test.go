@@ -197,11 +197,14 @@ while True: hoard.append(b'x' * (50 << 20))"`)
 		equal(t, fetched.Output, "b'hi'\n")
 		equal(t, len(fetched.Connections), 1)
 
-		j := b.job("echo started; sleep 901")
+		j := b.job("trap 'sleep 1; touch .git/late' TERM; echo started; sleep 901 & wait")
 		if err := os.Mkdir(filepath.Join(b.dir, ".git"), 0o755); err != nil {
 			t.Fatal(err)
 		}
 		killed(t, j.result(), sandbox.KilledLost, ".git was created")
+		if _, err := os.Stat(filepath.Join(b.dir, ".git/late")); err == nil {
+			t.Error("the job had time to write in the new .git")
+		}
 	}},
 	{name: "kept state is switched beside a job", check: func(t *testing.T, b box) {
 		b.echoServer("127.0.0.1", 8003)

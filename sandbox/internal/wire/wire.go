@@ -21,7 +21,8 @@ const (
 	// Part is a piece of the next task's code, followed by its input.
 	Part Kind = 'p'
 	// Run holds a Task and starts it.
-	Run    Kind = 'r'
+	Run Kind = 'r'
+	// Cancel gives a job time to end by itself, unless it has a payload.
 	Cancel Kind = 'c'
 	Ping   Kind = 'g'
 	// Last holds Python for the runner itself, which takes over its process and its stream.

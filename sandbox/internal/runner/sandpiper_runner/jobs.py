@@ -100,9 +100,9 @@ class Job:
         return bool(data)
 
     def stop(self, reason: str, grace: float = GRACE) -> None:
-        if self.reason or self.end:
+        if self.end or (self.reason and grace):
             return
-        self.reason, self.kill_at = reason, time.monotonic() + grace
+        self.reason, self.kill_at = self.reason or reason, time.monotonic() + grace
         for pid in procs.descendants(procs.stats(), self.keeper.pid):
             procs.send_signal(pid, signal.SIGTERM if grace else signal.SIGKILL)
 

@@ -10,7 +10,7 @@ import select
 import signal
 
 from . import frames
-from .jobs import Jobs
+from .jobs import GRACE, Jobs
 from .pool import Pool
 from .tunnel import Tunnel
 
@@ -89,7 +89,7 @@ class Loop:
             else:
                 self.tasks.append(task)
         elif kind == frames.CANCEL and channel in self.jobs.running:
-            self.jobs.running[channel].stop("cancelled")
+            self.jobs.running[channel].stop("cancelled", grace=0 if payload else GRACE)
         elif kind == frames.CANCEL:
             # One for a job that has just ended must not displace that of the present call, whose number is higher.
             self.cancelled = max(self.cancelled, channel)
