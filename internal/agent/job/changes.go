@@ -33,8 +33,8 @@ type changes struct {
 	jobs []*job
 	// running are those that will have run in the next.
 	running []*job
-	// added are the paths that appeared while they ran.
-	added map[string]bool
+	// own are the paths that the calls which started them added.
+	own map[string]bool
 	// wait is the patience as it has grown, and look how long the last look at the workspace took.
 	wait, look time.Duration
 }
@@ -43,7 +43,7 @@ func (c *changes) add(j *job) {
 	c.running, c.wait = append(c.running, j), firstPatience
 	c.jobs = c.running
 	if c.watch == nil {
-		c.watch, c.added = &checkpoint.Watch{Began: c.began, Ended: c.ended, Last: c.last, Doubtful: c.doubtful}, map[string]bool{}
+		c.watch, c.own = &checkpoint.Watch{Began: c.began, Ended: c.ended, Last: c.last, Doubtful: c.doubtful}, map[string]bool{}
 		c.site.Checkpoints.Watch(c.watch)
 	}
 }
@@ -51,6 +51,13 @@ func (c *changes) add(j *job) {
 func (c *changes) newest() *job { return c.jobs[len(c.jobs)-1] }
 
 func (c *changes) last() bool {
+	for _, j := range c.jobs {
+		if call := c.recorder.Calls.ByID(j.card.ID); call != nil && call.Result != nil {
+			for _, change := range call.Result.Changes {
+				c.own[change.Path] = c.own[change.Path] || change.Kind == workspace.Added
+			}
+		}
+	}
 	if c.running = slices.DeleteFunc(slices.Clone(c.jobs), (*job).ended); len(c.running) == 0 {
 		c.watch = nil
 	}
@@ -62,15 +69,13 @@ func (c *changes) began(id string) {
 	c.recorder.Record(events.JobRunning{ID: c.newest().card.ID, Number: c.newest().state().Number, Checkpoint: id})
 }
 
-// doubtful takes an edit for the user's, unless the file is ignored or new. So is a repository, whenever it appears.
-func (c *changes) doubtful(name string, added bool) bool {
+// doubtful takes a change for the user's, unless it is in an ignored folder, or to a file that a job's call made.
+// A new folder holds no work but its files. A repository is the user's, whenever it appears.
+func (c *changes) doubtful(name string, newFolder bool) bool {
 	if slices.Contains(strings.Split(name, "/"), ".git") {
 		return c.shared
 	}
-	if added {
-		c.added[name] = true
-	}
-	return c.shared && !c.added[name] && !c.site.Workspace.IgnoresFolder(path.Dir(name))
+	return c.shared && !newFolder && !c.own[name] && !c.site.Workspace.IgnoresFolder(path.Dir(name))
 }
 
 func (c *changes) ended(id string, found []workspace.Change, err error) {
@@ -78,8 +83,10 @@ func (c *changes) ended(id string, found []workspace.Change, err error) {
 	if len(c.jobs) > 1 {
 		notes = append(notes, "other jobs were running too")
 	}
-	if slices.ContainsFunc(found, func(change workspace.Change) bool { return c.doubtful(change.Path, false) }) {
-		notes = append(notes, "this may be your own work, so undo asks about each edit")
+	if slices.ContainsFunc(found, func(change workspace.Change) bool {
+		return c.doubtful(change.Path, change.Dir && change.Kind == workspace.Added)
+	}) {
+		notes = append(notes, "this may be your own work, so undo asks about each file")
 	}
 	c.record(c.recorder.Calls.ByID(c.newest().card.ID), id, found, notes, err)
 }

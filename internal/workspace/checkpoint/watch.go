@@ -22,7 +22,7 @@ type Watch struct {
 	// Last is asked before a stretch ends, whether the watch is over with it.
 	Last func() bool
 	// Doubtful says that a change may be the user's, so that an undo has to ask.
-	Doubtful func(path string, added bool) bool
+	Doubtful func(path string, newFolder bool) bool
 
 	store   *Store
 	stretch *Checkpoint
@@ -75,7 +75,7 @@ func (w *Watch) pause(ctx context.Context) {
 	var changes []workspace.Change
 	err := s.locked(ctx, func() error {
 		defer c.release()
-		steps, err := c.seal(ctx, func(st step, _ *node) bool { return w.Doubtful(string(st.Path), !st.From.exists()) })
+		steps, err := c.seal(ctx, func(st step, _ *node) bool { return w.Doubtful(string(st.Path), !st.From.exists() && st.To.isDir()) })
 		changes = s.describer.describe(steps, s.disk)
 		return err
 	})
