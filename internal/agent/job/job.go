@@ -12,6 +12,7 @@ import (
 	"sandpiper/internal/text/termtext"
 	"sandpiper/internal/tools"
 	"sandpiper/sandbox"
+	"sandpiper/sandbox/redact"
 )
 
 const (
@@ -19,13 +20,16 @@ const (
 	quiet, quietListening, longestStart = 3 * time.Second, 300 * time.Millisecond, 10 * time.Second
 	// unreadBytes bounds the output that waits for the model.
 	unreadBytes = 256 << 10
+	// earlierBytes is how much is kept of the output before that, which is enough for a private key.
+	earlierBytes = 16 << 10
 )
 
 // job is one command in the sandbox. All its methods are safe for concurrent use.
 type job struct {
-	card  tools.Card
-	began time.Time
-	stop  context.CancelCauseFunc
+	card     tools.Card
+	redactor *redact.Redactor
+	began    time.Time
+	stop     context.CancelCauseFunc
 	// stirred has a value after output or a change of state.
 	stirred chan struct{}
 	// done is closed once result, err and stoppedBy are set.
@@ -40,6 +44,8 @@ type job struct {
 	// unread starts at the offset from of all output; read is how far the model has got.
 	unread     []byte
 	from, read int64
+	// earlier is what came just before unread.
+	earlier []byte
 }
 
 // stopped is the cause of a stop, in words that follow "was stopped".
@@ -57,15 +63,22 @@ func (j *job) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (j *job) discard(n int) { j.unread, j.from = bytes.Clone(j.unread[n:]), j.from+int64(n) }
+func (j *job) discard(n int) {
+	j.earlier = bytes.Clone(lastLines(append(j.earlier, j.unread[:n]...), earlierBytes))
+	j.unread, j.from = bytes.Clone(j.unread[n:]), j.from+int64(n)
+}
 
-// lastLines returns at most n bytes, from the start of a line if there is one, since half a secret is not redacted.
+// lastLines returns at most n bytes, from the start of a line, or else of a word, since half a secret is not redacted.
 func lastLines(text []byte, n int) []byte {
 	if len(text) <= n {
 		return text
 	}
 	end := text[len(text)-n:]
-	return end[bytes.IndexByte(end[:n-1], '\n')+1:]
+	cut := bytes.IndexByte(end[:n-1], '\n')
+	if cut < 0 {
+		cut = bytes.IndexAny(end[:n-1], " \t\r,")
+	}
+	return end[cut+1:]
 }
 
 func (j *job) stir() {
@@ -129,12 +142,19 @@ func (j *job) output(most int) (text string, given func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	whole := j.unread
-	// A line that is still being written waits, unless it is all there is.
-	if end := bytes.LastIndexByte(whole, '\n'); end >= 0 && !j.ended() {
-		whole = whole[:end+1]
+	// A line that is still being written waits, since it may end in half a secret.
+	if !j.ended() {
+		whole = whole[:bytes.LastIndexAny(whole, "\r\n")+1]
 	}
 	shown, upTo := lastLines(whole, most), j.from+int64(len(whole))
 	text = termtext.Collapse(strings.ToValidUTF8(string(shown), "\uFFFD"))
+	// Some secrets, such as the lines of a key, are known only by what came before them.
+	if hidden := j.redactor.Piece(text, string(j.earlier)+string(j.unread)); hidden != j.redactor.Text(text) {
+		text = hidden
+	}
+	if len(whole) == 0 && len(j.unread) > 0 {
+		text = fmt.Sprintf("[%d bytes wait for the end of their line]\n", len(j.unread))
+	}
 	if missed := upTo - int64(len(shown)) - j.read; missed > 0 {
 		text = fmt.Sprintf("[%d earlier bytes are left out]\n%s", missed, text)
 	}

@@ -102,7 +102,7 @@ func (js *Jobs) Start(ctx context.Context, card tools.Card, code sandbox.Call) (
 // launch starts the one goroutine of a job, which Halt awaits.
 func (js *Jobs) launch(ctx context.Context, card tools.Card, code sandbox.Call) *job {
 	ctx, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	j := &job{card: card, began: time.Now(), stop: stop, stirred: make(chan struct{}, 1), done: make(chan struct{})}
+	j := &job{card: card, redactor: js.tools.Redactor, began: time.Now(), stop: stop, stirred: make(chan struct{}, 1), done: make(chan struct{})}
 	writer := func() io.Writer {
 		live := &tools.TextWriter{Show: func(text string) { js.recorder.Show(events.CallOutput{ID: card.ID, Text: text}) }}
 		if !js.options.Watched {
