@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -73,6 +74,10 @@ func Open(m Mapping, dial func(context.Context) (io.ReadWriteCloser, error), unr
 
 // listen takes the port on both addresses of "localhost", or a browser might reach another program under that name.
 func listen(port int) ([]net.Listener, error) {
+	// Linux refuses by itself. macOS would let the narrower address take that server's local clients.
+	if runtime.GOOS != "linux" && port != 0 && takenOnAllAddresses(port) {
+		return nil, fmt.Errorf("port %d is taken on this machine", port)
+	}
 	first, err := net.Listen("tcp4", fmt.Sprintf("127.0.0.1:%d", port))
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
@@ -92,6 +97,22 @@ func listen(port int) ([]net.Listener, error) {
 		return []net.Listener{first}, nil // the host has no IPv6
 	}
 	return []net.Listener{first, second}, nil
+}
+
+// takenOnAllAddresses finds a server on 0.0.0.0 or ::. It binds but never listens, so nothing can connect meanwhile.
+func takenOnAllAddresses(port int) bool {
+	syscall.ForkLock.RLock() // no child may inherit the socket
+	defer syscall.ForkLock.RUnlock()
+	taken := func(family int, address syscall.Sockaddr) bool {
+		socket, err := syscall.Socket(family, syscall.SOCK_STREAM, 0)
+		if err != nil {
+			return false
+		}
+		defer syscall.Close(socket)
+		_ = syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) // or connections that have just closed count
+		return errors.Is(syscall.Bind(socket, address), syscall.EADDRINUSE)
+	}
+	return taken(syscall.AF_INET, &syscall.SockaddrInet4{Port: port}) || taken(syscall.AF_INET6, &syscall.SockaddrInet6{Port: port})
 }
 
 // URL is what to open in a browser.

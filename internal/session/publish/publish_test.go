@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"sync/atomic"
+	"syscall"
 	"testing"
 )
 
@@ -62,5 +63,18 @@ func TestATakenPortMovesAndCarriesBothDirections(t *testing.T) {
 	port.Close()
 	if _, err := idle.Read(make([]byte, 1)); err == nil || warnings.Load() != 1 {
 		t.Errorf("%d warnings, and an open connection gives %v", warnings.Load(), err)
+	}
+}
+
+func TestAServerOnAllAddressesKeepsItsPort(t *testing.T) {
+	// It is only bound, so that nothing can connect to it.
+	socket := must(syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0))
+	defer syscall.Close(socket)
+	if err := syscall.Bind(socket, &syscall.SockaddrInet4{}); err != nil {
+		t.Fatal(err)
+	}
+	port := must(syscall.Getsockname(socket)).(*syscall.SockaddrInet4).Port
+	if _, err := Open(Mapping{port, 80}, nil, nil); err == nil || !takenOnAllAddresses(port) || takenOnAllAddresses(0) {
+		t.Errorf("publishing gives %v, and the port counts as taken: %v", err, takenOnAllAddresses(port))
 	}
 }
