@@ -25,6 +25,8 @@ type box struct {
 	cache    setup.BuildCache
 
 	keepState atomic.Bool
+	// jobs counts those that run, and so may be using the cache.
+	jobs atomic.Int32
 
 	mu      sync.Mutex
 	opening *opening
@@ -152,7 +154,9 @@ func (b *box) Run(ctx context.Context, call sandbox.Call) (sandbox.Result, error
 		return sandbox.Result{}, err
 	}
 	result, err := opened.Run(ctx, call)
-	result.Notes = append(result.Notes, b.cache.Trim()...)
+	if b.jobs.Load() == 0 {
+		result.Notes = append(result.Notes, b.cache.Trim()...)
+	}
 	return result, err
 }
 
@@ -161,6 +165,8 @@ func (b *box) RunJob(ctx context.Context, call sandbox.Call, state func(sandbox.
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	b.jobs.Add(1)
+	defer b.jobs.Add(-1)
 	return opened.RunJob(ctx, call, state)
 }
 
