@@ -23,3 +23,19 @@ func TestCheckRunsAgainWithItsPackageAndAFailedBuildChangesNothing(t *testing.T)
 	v.has(v.server.Requests()[2].Last().Content, "Installing iniparse==99 failed", "keeps its present image")
 	v.has(v.server.Requests()[3].Last().Content, "666")
 }
+
+func TestFailedBuildIsOfferedAgainInTheNextRunAndWhenMended(t *testing.T) {
+	v := newVisit(t, llmtest.Always(llmtest.Says("Hello.")))
+	v.write("requirements.txt", "iniparse==99\n")
+	for range 2 {
+		v.open("y")
+		v.await(&v.shown, "/install builds")
+		v.say("hello")
+		v.shown = nil
+	}
+	v.questions(2)
+	v.write("requirements.txt", smallManifest)
+	v.press("y")
+	v.say("hello")
+	v.has(v.read(&v.shown), "now has")
+}

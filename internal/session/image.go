@@ -7,7 +7,9 @@ import (
 	"sync/atomic"
 
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/session/setup"
 	"sandpiper/internal/text/english"
+	"sandpiper/internal/workspace"
 )
 
 // image offers the workspace's own image, and brings a new one into use.
@@ -19,6 +21,10 @@ type image struct {
 	asking, deciding gate
 	// built is what those builds changed, until the sandbox has it.
 	built atomic.Pointer[rebuild]
+	// stamp is that of the manifests when they were last considered.
+	stamp atomic.Pointer[string]
+	// unbuildable has manifests whose build failed. They are offered again once they change, or in the next run.
+	unbuildable atomic.Pointer[setup.Plan]
 }
 
 // rebuild is a new image. adds names the dependencies that it has gained, and is empty if only its base is new.
@@ -50,14 +56,17 @@ func (m *image) offerBase(ctx context.Context, user events.User) error {
 }
 
 func (m *image) offerManifests(ctx context.Context, user events.User) error {
+	stamp := m.ManifestStamp(ctx)
+	// Not before the offer holds the calls, or a turn might make the same one.
+	defer m.stamp.Store(&stamp)
 	plan, err := m.Plan(nil)
-	if err == nil && !m.WorthOffering(plan) || !m.holdCalls(ctx) {
+	if err == nil && !m.WorthOffering(plan, false) || !m.holdCalls(ctx) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	built, err := m.Offer(ctx, user, plan)
+	built, err := m.propose(ctx, user, plan)
 	if built {
 		m.built.Store(&rebuild{plan.Adds()})
 	}
@@ -66,7 +75,29 @@ func (m *image) offerManifests(ctx context.Context, user events.User) error {
 	}
 	m.report(ctx, err)
 	m.tell(events.Info, "/install builds the project's image when you want it.")
+	if err != nil {
+		return nil
+	}
 	return m.Decline(plan)
+}
+
+// propose is Offer, but remembers manifests that do not build.
+func (m *image) propose(ctx context.Context, user events.User, plan *setup.Plan, lead ...events.Section) (built bool, err error) {
+	built, err = m.Offer(ctx, user, plan, lead...)
+	if !built && err != nil && ctx.Err() == nil && plan != nil && len(plan.Added) == 0 {
+		m.unbuildable.Store(plan)
+	}
+	return built, err
+}
+
+// edits are all that the conversation's calls have changed. The caller holds the assistant.
+func (m *image) edits() (changes []workspace.Change) {
+	for _, c := range m.assistant.Recorder.Calls.All {
+		if c.Stands() {
+			changes = append(changes, c.Result.Changes...)
+		}
+	}
+	return changes
 }
 
 // holdCalls comes before an offer at the start, and reports whether one can be made.
@@ -163,7 +194,8 @@ func (m *image) install(ctx context.Context, names string) error {
 	if err != nil {
 		return err
 	}
-	built, err := m.Offer(ctx, m.user, plan, m.losses()...)
+	plan.ShowEdits(m.edits())
+	built, err := m.propose(ctx, m.user, plan, m.losses()...)
 	if built {
 		m.use(ctx, plan.Adds())
 	}

@@ -28,15 +28,23 @@ type installer struct {
 	quiet bool
 }
 
-// beforeTurn offers the manifests that have changed since the last turn: by the user's hand, an undo or an attempt.
+// beforeTurn offers the manifests that have appeared or changed since the last turn: by the user's hand, an undo or an attempt.
 func (i *installer) beforeTurn(ctx context.Context) error {
 	i.quiet = false
-	if !i.Interactive || i.assistant.Policy.Plan || !i.Stale() {
+	if !i.Interactive || i.assistant.Policy.Plan {
+		return nil
+	}
+	// Without a stamp, the offer at the start is still to be decided.
+	then, now := i.stamp.Load(), i.ManifestStamp(ctx)
+	if then == nil || *then == now {
 		return nil
 	}
 	_, err := i.catchUp(ctx)
 	if err == nil {
-		_, err = i.manifests(ctx, nil)
+		_, err = i.manifests(ctx, false)
+	}
+	if err == nil {
+		i.stamp.Store(&now)
 	}
 	return err
 }
@@ -52,6 +60,9 @@ func (i *installer) BeforeCall(ctx context.Context, c llm.Call) (err error) {
 
 // AfterCall implements agent.Supplier.
 func (i *installer) AfterCall(ctx context.Context, c *conversation.Call) (again bool, err error) {
+	if i.assistant.Policy.Plan {
+		return false, nil
+	}
 	var names []string
 	var tried, missing bool
 	if c.Result.ExitCode != nil && (c.Result.Outcome == events.Failed || c.Result.Outcome == events.Killed) {
@@ -60,8 +71,8 @@ func (i *installer) AfterCall(ctx context.Context, c *conversation.Call) (again 
 			names[0], missing = need.Missing(c.Result.Output, func() []string { files, _ := i.Workspace.Files(ctx, 20_000); return files })
 		}
 	}
-	edits := slices.DeleteFunc(slices.Clone(c.Result.Changes), func(c workspace.Change) bool { return !need.IsManifest(c.Path) })
-	if !tried && !missing && len(edits) == 0 {
+	edited := slices.ContainsFunc(c.Result.Changes, func(c workspace.Change) bool { return need.IsManifest(c.Path) })
+	if !tried && !missing && !edited {
 		return false, nil
 	}
 	if changed, err := i.catchUp(ctx); err != nil || changed && missing {
@@ -72,7 +83,7 @@ func (i *installer) AfterCall(ctx context.Context, c *conversation.Call) (again 
 		return false, err
 	}
 	// The manifests may well name what is missing, and that is better than a guess.
-	result, err := i.manifests(ctx, edits)
+	result, err := i.manifests(ctx, edited)
 	if missing && result == notOffered && !i.quiet && err == nil {
 		result, err = i.packages(ctx, names, "The call failed for lack of this, to guess by its error.")
 	}
@@ -89,17 +100,14 @@ const (
 	failed
 )
 
-func (i *installer) manifests(ctx context.Context, edits []workspace.Change) (outcome, error) {
+func (i *installer) manifests(ctx context.Context, edited bool) (outcome, error) {
 	plan, _ := i.Plan(nil) // one that is half written is offered once it is whole
-	if i.quiet || !i.WorthOffering(plan) || i.canBuild(ctx) != nil {
+	if i.quiet || !i.WorthOffering(plan, edited) || plan.SameManifests(i.unbuildable.Load()) || i.canBuild(ctx) != nil {
 		return notOffered, ctx.Err()
 	}
-	if plan.Changes == nil {
-		plan.Changes = edits
-	}
 	result, err := i.offer(ctx, plan, "The sandbox lacks "+plan.Adds()+".")
-	if result == declined || result == failed {
-		i.quiet, err = result == declined, i.Decline(plan)
+	if result == declined {
+		i.quiet, err = true, i.Decline(plan)
 	}
 	return result, err
 }
@@ -126,7 +134,8 @@ func (i *installer) packages(ctx context.Context, names []string, why string) (o
 // offer tells the model what came of it. Its error ends the turn.
 func (i *installer) offer(ctx context.Context, plan *setup.Plan, why string) (outcome, error) {
 	i.user.Show(events.Waiting{For: "the project's image"})
-	built, err := i.Offer(ctx, i.user, plan, append([]events.Section{{Text: why}}, i.losses()...)...)
+	plan.ShowEdits(i.edits())
+	built, err := i.propose(ctx, i.user, plan, append([]events.Section{{Text: why}}, i.losses()...)...)
 	switch {
 	case built:
 		i.use(ctx, plan.Adds())

@@ -216,6 +216,13 @@ func TestBuildCacheLastsButNotFromACopy(t *testing.T) {
 	v.has(v.shell("for n in $(seq 20); do head -c 900K /dev/urandom > /cache/$n; done"), "8 MB", "was emptied")
 	v.has(v.shell("ls /cache; touch /cache/kept"), "not kept")
 
+	// The runner would end a real job at this limit, and when is a matter of timing.
+	v.installer.sandboxes.box.jobs.Add(1)
+	v.has(v.shell("for n in $(seq 20); do head -c 900K /dev/urandom > /cache/$n; done"), "not was emptied")
+	v.installer.sandboxes.box.jobs.Add(-1)
+	v.has(v.shell("ls /cache"), "kept", "was emptied")
+	v.shell("touch /cache/kept")
+
 	v.options.Config.Fresh = true
 	v.open("")
 	v.has(v.shell("ls /cache; touch /cache/new && echo wrote"), "wrote", "not kept")
@@ -294,4 +301,51 @@ func TestDevcontainerIsTheBaseOnlyAsTrustedAndStaysLockedDown(t *testing.T) {
 	v.press("n")
 	v.say("/trust")
 	v.has(v.shell(look), "not first")
+}
+
+func TestDeclinedProjectIsOfferedAgainOnlyForTheModelsEdit(t *testing.T) {
+	edit := llmtest.Calls(llmtest.Call("edit_file", map[string]any{"path": "requirements.txt", "old": "six", "new": "invented"}))
+	v := newVisit(t, llmtest.Says("Hello."), edit, runs("pip install other"), llmtest.Says("Done."))
+	v.write("requirements.txt", smallManifest)
+	v.open("n")
+	v.await(&v.shown, "/install builds")
+	v.write("requirements.txt", smallManifest+"six\n")
+	v.say("hello")
+	v.questions(1)
+	v.press("nn")
+	v.say("edit it")
+	v.questions(3)
+	v.has(v.asked[1], "+invented")
+	v.has(v.asked[2], "Install other?", "+invented")
+}
+
+func TestNewManifestIsOfferedAtTheNextTurnAndNothingInPlanMode(t *testing.T) {
+	v := newVisit(t, runs("python3 -c 'import iniparse'"), llmtest.Always(llmtest.Says("Done.")))
+	v.open("")
+	for v.installer.stamp.Load() == nil {
+		time.Sleep(time.Millisecond)
+	}
+	v.write("requirements.txt", smallManifest)
+	v.assistant.Policy.Plan = true
+	v.press("n")
+	v.say("plan it")
+	v.has(v.heard(0), "ModuleNotFoundError")
+	v.has(v.read(&v.asked), "not Install")
+	v.assistant.Policy.Plan, v.asked, v.keys = false, nil, make(chan rune, 1)
+	v.press("n")
+	v.say("hello")
+	v.say("hello")
+	v.questions(1)
+	v.has(v.asked[0], "lacks the dependencies of requirements.txt")
+}
+
+func TestFailedBuildOfADevcontainerIsNoRefusal(t *testing.T) {
+	v := newVisit(t)
+	v.write(".devcontainer/devcontainer.json", `{"build": {"dockerfile": "Dockerfile"}}`)
+	v.write(".devcontainer/Dockerfile", "FROM sandpiper-sandbox\nRUN false\n")
+	v.open("y")
+	v.await(&v.shown, "keeps its present image")
+	if base, err := v.installer.Base(t.Context(), true); base == nil {
+		t.Error("the next start would not offer it:", err)
+	}
 }

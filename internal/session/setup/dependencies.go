@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -65,22 +66,19 @@ func (s Setup) Equipment() (toolchains []string, timeout time.Duration) {
 	return toolchains, max(timeout, s.Config.Timeout)
 }
 
-// Stale reports, cheaply, whether a manifest of the project's image has changed since it was built.
-func (s Setup) Stale() (stale bool) {
-	dir := s.Memory().Get(builtFrom)
-	if dir == "" {
-		return false
-	}
-	built := os.DirFS(dir)
-	_ = fs.WalkDir(built, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && need.IsManifest(name) {
-			then, _ := fs.ReadFile(built, name)
-			now, _, _ := s.Workspace.ReadFile(name, int64(len(then))+1)
-			stale = stale || !bytes.Equal(then, now)
+// ManifestStamp is cheap, and changes when a manifest appears, changes or goes.
+func (s Setup) ManifestStamp(ctx context.Context) string {
+	var stamp strings.Builder
+	names, _ := s.Workspace.Files(ctx, 20_000)
+	for _, name := range names {
+		if !need.IsManifest(name) {
+			continue
 		}
-		return nil
-	})
-	return stale
+		if info, err := os.Lstat(filepath.Join(s.Workspace.Dir(), name)); err == nil {
+			fmt.Fprintln(&stamp, name, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return stamp.String()
 }
 
 // Plan is a project's image that could be built, from a frozen copy of the manifests.
@@ -95,6 +93,8 @@ type Plan struct {
 	dir, digest string
 	packages    []string
 	recipe      *project.Recipe
+	// first is set if there is no present image.
+	first bool
 }
 
 // Plan returns the image with the manifests as they are now and these further packages, or nil if it would hold nothing.
@@ -140,6 +140,7 @@ func unversioned(name string) string {
 }
 
 func (p *Plan) compare(builtDir string, built *project.Recipe, files []trust.File) {
+	p.first = built == nil
 	if built != nil && reflect.DeepEqual(built.Project(), p.recipe.Project()) {
 		return
 	}
@@ -162,6 +163,16 @@ func (p *Plan) compare(builtDir string, built *project.Recipe, files []trust.Fil
 	}
 }
 
+// ShowEdits has the offer of a first image, which has none to be compared with, show what calls did to the files that its build sees.
+func (p *Plan) ShowEdits(edits []workspace.Change) {
+	if p != nil && p.first {
+		p.Changes = slices.DeleteFunc(edits, func(c workspace.Change) bool { return !slices.Contains(p.recipe.Manifests, c.Path) })
+	}
+}
+
+// SameManifests reports whether other, which may be nil, was made from the same manifests.
+func (p *Plan) SameManifests(other *Plan) bool { return other != nil && p.digest == other.digest }
+
 // Adds names what the image would gain.
 func (p *Plan) Adds() string {
 	parts := slices.Clone(p.Added)
@@ -177,13 +188,14 @@ func (p *Plan) Adds() string {
 	return cmp.Or(strings.Join(parts, ""), "the project's dependencies")
 }
 
-// WorthOffering reports whether a plan's manifests are to be offered unasked: once, and to one who took them, again when they change.
-func (s Setup) WorthOffering(p *Plan) bool {
+// WorthOffering reports whether a plan's manifests are to be offered unasked: once, and again when they change,
+// if the user took them or a call has just edited them.
+func (s Setup) WorthOffering(p *Plan, edited bool) bool {
 	if p == nil || len(p.Manifests) == 0 {
 		return false
 	}
 	declined := s.Memory().Get(declinedFrom)
-	return declined == "" || declined != p.digest && s.Memory().Get(builtFrom) != ""
+	return declined == "" || declined != p.digest && (edited || s.Memory().Get(builtFrom) != "")
 }
 
 // Decline keeps a plan's manifests from being offered again.
@@ -207,8 +219,9 @@ func (s Setup) Offer(ctx context.Context, user events.User, p *Plan, lead ...eve
 	if err != nil || answer != 0 {
 		return false, err
 	}
+	// An earlier refusal is over, also if the build fails.
 	box, err := s.Sandbox(nil)
-	if err != nil {
+	if err = errors.Join(err, s.Memory().Set(declinedFrom, "")); err != nil {
 		return false, err
 	}
 	box.Project = p.recipe.Project()

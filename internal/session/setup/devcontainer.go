@@ -131,10 +131,13 @@ func (s Setup) OfferBase(ctx context.Context, user events.User, b *Base, lead ..
 	if err != nil {
 		return false, err
 	}
+	offered := b.digest
 	switch answer {
 	case trusted:
 		err = s.buildBase(ctx, user, b)
-		changed = err == nil
+		if changed = err == nil; !changed {
+			offered = "" // a failed build is no refusal
+		}
 	case without:
 		changed, err = inUse, s.Memory().Set(baseFrom, "")
 	}
@@ -144,7 +147,7 @@ func (s Setup) OfferBase(ctx context.Context, user events.User, b *Base, lead ..
 	if s.builtBase() == "" {
 		user.Show(events.Notice{Level: events.Info, Text: "The devcontainer is not used. /trust offers it again."})
 	}
-	return changed, errors.Join(err, s.Memory().Set(baseOffered, b.digest))
+	return changed, errors.Join(err, s.Memory().Set(baseOffered, offered))
 }
 
 func (s Setup) buildBase(ctx context.Context, user events.User, b *Base) error {
