@@ -96,8 +96,8 @@ func (o options) solveWithAider(ctx context.Context, a attempt, server string) (
 	if err != nil {
 		return w, fmt.Errorf("%s: %w\n%s", o.aider, err, out)
 	}
-	// Aider exits with 0 either way. It claims success unless it says that it gave up.
-	w = work{ending: "done", claimed: true}
+	// Aider exits with 0 either way. It claims success unless it says that it gave up, or answers a failure with no edit.
+	w = work{ending: "done", claimed: bytes.LastIndex(out, []byte("Applied edit to")) > bytes.LastIndex(out, []byte("of output to the chat"))}
 	if bytes.Contains(out, []byte("reflections allowed, stopping")) || bytes.Contains(out, []byte("has hit a token limit")) {
 		w = work{ending: "gave_up"}
 	}
