@@ -110,16 +110,21 @@ func TestRunEndsItsJobsBeforeItsReceipt(t *testing.T) {
 }
 
 func TestAJobDiesWithAKilledSandpiperAndCanBeUndone(t *testing.T) {
-	u := newUser(t, job("python3 -m http.server 8000 & until [ -e go ]; do sleep .05; done; rm go; echo x >late; wait"), llmtest.Says("Serving."), llmtest.Says("Yes."))
+	u := newUser(t, job("python3 -m http.server 8000 & until [ -e go ]; do sleep .05; done; rm go; echo x >built/late; wait"), llmtest.Says("Serving."), llmtest.Says("Yes."))
+	u.write(".gitignore", "built/\n")
+	u.write("built/old", "")
 	s := u.open("--approve", "all")
 	s.say("serve")
 	s.Shows("Serving.", "● job 1")
+	u.write("mine", "work\n")
 	u.write("go", "")
-	eventually(t, "the job writes", func() bool { return u.read("late") == "x\n" })
+	eventually(t, "the job writes", func() bool { return u.read("built/late") == "x\n" })
 	s.Signal(syscall.SIGKILL)
 	eventually(t, "the container is gone", func() bool { return u.containers() == "" })
-	u.run("undo", "--yes").gives(0)
-	u.holds("late", missing)
+	// What is outside ignored folders may be the user's, also after a crash.
+	contains(t, fmt.Sprint(u.run("undo", "--yes")), "mine")
+	u.holds("built/late", missing)
+	u.holds("mine", "work\n")
 	u.run("run", "--continue", "well?").gives(0)
 	contains(t, u.heard(), "ended with Sandpiper")
 }

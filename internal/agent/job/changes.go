@@ -43,7 +43,7 @@ func (c *changes) add(j *job) {
 	c.running, c.wait = append(c.running, j), firstPatience
 	c.jobs = c.running
 	if c.watch == nil {
-		c.watch, c.own = &checkpoint.Watch{Began: c.began, Ended: c.ended, Last: c.last, Doubtful: c.doubtful}, map[string]bool{}
+		c.watch, c.own = &checkpoint.Watch{Began: c.began, Ended: c.ended, Last: c.last, Doubtful: c.doubtful, Shared: c.shared}, map[string]bool{}
 		c.site.Checkpoints.Watch(c.watch)
 	}
 }

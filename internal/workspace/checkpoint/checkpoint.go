@@ -36,6 +36,8 @@ var ErrExpired = errors.New("the checkpoint is no longer kept; raise quota under
 type pending struct {
 	Tree []byte `json:"tree"`
 	Only []raw  `json:"only,omitempty"`
+	// Shared is as in Watch.
+	Shared bool `json:"shared,omitempty"`
 }
 
 // record is the file of a checkpoint that changed something.
@@ -49,6 +51,7 @@ type Checkpoint struct {
 	id      string
 	before  *node
 	only    []raw
+	shared  bool
 	release func()
 	// These are for a Watch: the tree and the paths that the call left changed, and the store's count of sweeps then.
 	after   *node
@@ -130,7 +133,7 @@ func (c *Checkpoint) hold() error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(s.objects.intercept(), flock(file, unix.LOCK_EX), json.NewEncoder(file).Encode(pending{top, c.only}))
+	err = errors.Join(s.objects.intercept(), flock(file, unix.LOCK_EX), json.NewEncoder(file).Encode(pending{top, c.only, c.shared}))
 	if err == nil {
 		err = s.objects.flush(name, s.path("pending"))
 	}
@@ -277,7 +280,9 @@ func (s *Store) finishOrphan(ctx context.Context, id string, replayed map[raw]bo
 		for after.find(string(rel)) == nil {
 			rel = parent(rel)
 		}
-		return !replayed[st.Path] && after.find(string(rel)).Ctime > died
+		repo, _ := splitRepository(string(st.Path))
+		doubtful := p.Shared && (repo != "" || !st.addsFolder() && !s.workspace.IgnoresFolder(string(parent(st.Path))))
+		return !replayed[st.Path] && (doubtful || after.find(string(rel)).Ctime > died)
 	})
 	if len(steps) > 0 {
 		s.notices = append(s.notices, fmt.Sprintf("A call was interrupted; its changes to %s are recorded.", english.Count(len(steps), "path")))

@@ -23,6 +23,8 @@ type Watch struct {
 	Last func() bool
 	// Doubtful says that a change may be the user's, so that an undo has to ask.
 	Doubtful func(path string, newFolder bool) bool
+	// Shared stands in for Doubtful after a crash: any file outside ignored folders may be the user's.
+	Shared bool
 
 	store   *Store
 	stretch *Checkpoint
@@ -75,7 +77,7 @@ func (w *Watch) pause(ctx context.Context) {
 	var changes []workspace.Change
 	err := s.locked(ctx, func() error {
 		defer c.release()
-		steps, err := c.seal(ctx, func(st step, _ *node) bool { return w.Doubtful(string(st.Path), !st.From.exists() && st.To.isDir()) })
+		steps, err := c.seal(ctx, func(st step, _ *node) bool { return w.Doubtful(string(st.Path), st.addsFolder()) })
 		changes = s.describer.describe(steps, s.disk)
 		return err
 	})
@@ -107,7 +109,7 @@ func (w *Watch) resume(ctx context.Context, written []step) {
 	}
 	ctx = context.WithoutCancel(ctx)
 	s, scan := w.store, w.store.scanner()
-	c := &Checkpoint{store: s}
+	c := &Checkpoint{store: s, shared: w.Shared}
 	w.writers--
 	err := s.locked(ctx, func() (err error) {
 		c.id = s.newID()
@@ -139,6 +141,8 @@ func (w *Watch) resume(ctx context.Context, written []step) {
 func (s *Store) newID() string {
 	return fmt.Sprintf("%016x%s", max(time.Now().UnixNano(), s.header.horizon+1), strings.ToLower(rand.Text()[:6]))
 }
+
+func (st step) addsFolder() bool { return !st.From.exists() && st.To.isDir() }
 
 func pathsOf(steps []step) (paths []raw) {
 	for _, st := range steps {
