@@ -19,6 +19,13 @@ func (d *draft) addJava() {
 		if !aside(name) {
 			release = max(release, javaRelease(pom))
 		}
+		// A profile can be switched on by a file's being there. Parent POMs, which are not at hand, name such files profile.*.
+		markers := d.in(path.Dir(name), strings.Join(find(`<exists>(?:\$\{[\w.]*basedir\}/)?([^<$\s]+)<`, pom), " "))
+		for _, marker := range append(markers, d.below(path.Join(path.Dir(name), "src/site"), "profile.*")...) {
+			if d.text(marker); path.Base(marker) != "pom.xml" {
+				artifacts.give(marker, "")
+			}
+		}
 		// Without a test to run, Maven does not fetch what runs tests.
 		for _, folder := range append(find(`<testSourceDirectory>(?:\$\{[\w.]*basedir\}/)?([^<$]+)<`, pom), "src/test/java") {
 			if filepath.IsLocal(folder) {

@@ -171,9 +171,10 @@ func TestWhatABuildSees(t *testing.T) {
 		"compiled languages": {
 			files: files{
 				"go.mod": "module m", "lib/go.mod": "module lib", "main.go": "hidden", "Makefile": "hidden.o:",
-				"Cargo.toml": "[[bench]]\nname = '../../speed'", "src/lib.rs": "hidden", "pom.xml": "", "src/main/java/A.java": "hidden",
+				"Cargo.toml": "[[bench]]\nname = '../../speed'", "src/lib.rs": "hidden", "src/main/java/A.java": "hidden",
+				"pom.xml": "<exists>${basedir}/slow.on</exists>", "slow.on": "hidden", "src/site/resources/profile.jacoco": "hidden",
 			},
-			has: []string{"module lib", "workspace/benches/speed.rs"}, lacks: []string{"hidden"},
+			has: []string{"module lib", "workspace/benches/speed.rs", "workspace/slow.on", "resources/profile.jacoco"}, lacks: []string{"hidden"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -114,7 +114,7 @@ func (c change) isTest(d checkpoint.Delta) bool {
 	return check.Defines(c.command, d.Path)
 }
 
-// The sides of a change.
+// The sides of a change: whether it has been made.
 const (
 	old = false
 	now = true
@@ -128,7 +128,7 @@ func (c change) mix(tests, code bool) files {
 		if c.isTest(d) {
 			side = tests
 		}
-		if mixed[d.Path] = d.Before; side == now {
+		if mixed[d.Path] = d.Before; side {
 			mixed[d.Path] = d.After
 		}
 	}
