@@ -39,7 +39,7 @@ func runs(t *testing.T, config sandbox.Config, command, want string) {
 	command += " && test ! -e /build-settings && test ! -e /build"
 	result, err := box.Run(t.Context(), sandbox.Call{Language: sandbox.Bash, Code: command, Timeout: sandbox.MaxTimeout})
 	if err != nil || !result.Success || !strings.Contains(result.Output, want) || len(result.Notes) > 0 {
-		t.Errorf("%s: %v\n%s\n%s", command, err, result.Transcript, result.Notes)
+		t.Errorf("%s: %v\n%+v", command, err, result)
 	}
 }
 
@@ -98,6 +98,10 @@ func TestProjectsRunTheirTestsOffline(t *testing.T) {
 					func TestNew(t *testing.T) { for range 2 { if mousetrap.StartedByExplorer() { t.Fail() } } }`,
 			},
 			command: "cd ids && go test ./...", want: "ok  \texample.com/ids",
+		},
+		"another Python": {
+			files:   files{".python-version": "3.12\n", "requirements.txt": "six==1.16.0\n", "test_a.py": "import six\ntype Price = int\ndef test_six(): assert six.PY3\n"},
+			command: "pytest -q", want: "1 passed",
 		},
 		"make": {
 			files:   files{"Makefile": "test: sum\n\t./sum\nsum: sum.c\n", "sum.c": "#include <stdio.h>\nint main(void) { printf(\"%d\\n\", 6 * 111); }\n"},

@@ -24,6 +24,7 @@ MAX_DESCRIPTORS = 1024
 
 _libc = ctypes.CDLL(None)
 _prctl, _fflush, _c_exit = _libc.prctl, _libc.fflush, _libc.exit
+_memfd_create = _libc.memfd_create
 _py_exit = ctypes.pythonapi.Py_Exit
 
 _startup_modules: set[str] = set()
@@ -127,3 +128,12 @@ def _finalize() -> bool:
         return not any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects())))
     except BaseException:
         return False
+
+
+def memory_file(inherited: bool = False) -> int:
+    """Is os.memfd_create, which a Python built for old systems lacks, as conda-forge's does."""
+    close_on_exec = 1
+    file: int = _memfd_create(b"sandpiper", 0 if inherited else close_on_exec)
+    if file < 0:
+        raise OSError("cannot make a file in memory")
+    return file

@@ -51,7 +51,7 @@ class Worker:
 
     def give(self, task: dict[str, Any]) -> int:
         """Starts the task, and returns the memory file that takes its answer."""
-        file = os.memfd_create("task")
+        file = fresh.memory_file()
         ends = []
         try:
             os.pwrite(file, marshal.dumps(task), 0)

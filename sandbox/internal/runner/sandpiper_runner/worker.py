@@ -133,7 +133,7 @@ def _exec_bash(code: bytes, args: list[str], pipefail: bool) -> NoReturn:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         if len(code) > MAX_ARGUMENT:
-            script = os.memfd_create("command", 0)
+            script = fresh.memory_file(inherited=True)
             os.pwrite(script, code, 0)
             code = b". /dev/fd/%d" % script
         options = [b"-o", b"pipefail"] if pipefail else []
