@@ -40,8 +40,16 @@ var scrubbing = []promise{
 			b.python("import os; os.kill(os.getppid(), 9)")
 			return b.python(searchMemory)
 		}
-		b.python("print('earlier-' + 'secret')\n" + "print(('earlier-' + 'secret') * 2000)")
-		equal(t, remembers(), "True")
+		// Whether freed memory still holds the text is up to the allocator, so it is given several sizes and tries.
+		for try := 1; ; try++ {
+			b.python(strings.Repeat("# earlier-secret\n", 40*try*try) + "print(('earlier-' + 'secret') * 2000)")
+			if remembers() == "True" {
+				break
+			}
+			if try == 20 {
+				t.Fatal("the search never finds the text, so it could not find it after a scrub either")
+			}
+		}
 		b.scrub()
 		equal(t, b.bash(look), fresh)
 		equal(t, remembers(), "False")

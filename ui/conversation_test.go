@@ -51,6 +51,14 @@ func TestThinkingIsFolded(t *testing.T) {
 	a.Shows("first idea", "second idea")
 }
 
+func TestAnErrorFromBeforeTheSessionHadStartedStaysInView(t *testing.T) {
+	a := start(t, 80, 24)
+	a.Show(events.Notice{Level: events.Error, Text: "no such command"}, events.Opened{})
+	a.Shows("no such command")
+	a.Show(events.Opened{})
+	a.Lacks("no such command")
+}
+
 func TestScrollingUpStaysPutWhileAReplyStreams(t *testing.T) {
 	a := start(t, 80, 24)
 	a.Show(events.Opened{Events: talk(20)})

@@ -41,6 +41,7 @@ type model struct {
 	version string
 	mouseOn bool
 	away    bool // the terminal is not focused
+	opened  bool // the session has shown a conversation
 }
 
 func newModel(ctx context.Context, options Options, s surroundings) *model {
@@ -170,8 +171,12 @@ func (m *model) event(event events.Event) tea.Cmd {
 	m.record(event)
 	switch e := event.(type) {
 	case events.Opened:
-		m.calls.Clear()
-		m.conversation.Clear()
+		// Before the first, there is only what the user was told of their own early lines.
+		if m.opened {
+			m.calls.Clear()
+			m.conversation.Clear()
+		}
+		m.opened = true
 		for _, stored := range e.Events {
 			m.record(stored)
 		}
