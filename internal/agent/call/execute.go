@@ -76,15 +76,10 @@ func (r *Runner) checkpointed(ctx context.Context, id string, writes []string, w
 func addChanges(finished *events.CallFinished, checkpoint string, changes []workspace.Change, err error) {
 	if err != nil {
 		finished.Notes = append(finished.Notes, "What this call changed could not be recorded, and is not undoable: "+err.Error())
-		// Listed as a change, so that undo does not pass over the call.
-		changes = []workspace.Change{{Path: ".", Dir: true, Kind: workspace.Modified, NotUndoable: "what changed could not be recorded"}}
 	}
-	if finished.Changes = changes; len(changes) == 0 {
-		return
-	}
-	finished.Told = prose.Lines(finished.Told, workspace.Summarize(changes))
-	if slices.ContainsFunc(changes, func(c workspace.Change) bool { return c.NotUndoable == "" }) {
-		finished.Checkpoint = checkpoint
+	finished.SetChanges(checkpoint, changes, err != nil)
+	if len(finished.Changes) > 0 {
+		finished.Told = prose.Lines(finished.Told, workspace.Summarize(finished.Changes))
 	}
 }
 

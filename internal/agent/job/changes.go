@@ -97,21 +97,18 @@ func stretchID(checkpoint string) string { return "job-" + checkpoint }
 func (c *changes) record(of *conversation.Call, id string, found []workspace.Change, notes []string, err error) {
 	if err != nil {
 		notes = append(notes, "What changed could not be recorded, and is not undoable: "+err.Error())
-		found = []workspace.Change{{Path: ".", Dir: true, Kind: workspace.Modified, NotUndoable: "what changed could not be recorded"}}
 	}
-	if len(found) == 0 {
+	result := events.Result{Outcome: events.Succeeded, Notes: notes}
+	result.SetChanges(id, found, err != nil)
+	if len(result.Changes) == 0 {
 		return
-	}
-	result := events.Result{Outcome: events.Succeeded, Changes: found, Notes: notes}
-	if slices.ContainsFunc(found, func(change workspace.Change) bool { return change.NotUndoable == "" }) {
-		result.Checkpoint = id
 	}
 	c.recorder.Record(events.CallProposed{Card: tools.Card{
 		ID: stretchID(id), Tool: "job", Place: tools.InSandbox, During: of.Card.ID,
 		Summary: fmt.Sprintf("%d: what changed while %s ran", of.Job.Number, of.Card.Summary),
 	}})
 	c.recorder.Record(events.CallFinished{ID: stretchID(id), Result: result})
-	c.tell(fmt.Sprintf("While job %d ran: %s", of.Job.Number, workspace.Summarize(found)))
+	c.tell(fmt.Sprintf("While job %d ran: %s", of.Job.Number, workspace.Summarize(result.Changes)))
 }
 
 func (c *changes) settle(ctx context.Context) {

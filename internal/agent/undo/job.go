@@ -28,13 +28,5 @@ func (u Undoer) undoJob(ctx context.Context, job *conversation.Call) (Outcome, e
 	case len(calls) == 0:
 		return Declined, errors.New("this job has changed nothing that is still to undo")
 	}
-	result, err := u.undo(ctx, fmt.Sprintf("Undo what changed while job %d ran?", job.Job.Number), calls, lost)
-	switch {
-	case result == nil:
-		return Declined, err
-	case len(result.lost)+len(result.skipped) > 0:
-		u.tellLeft("undone", result.lost)
-		return Partly, u.Recorder.Fault()
-	}
-	return Wholly, u.Recorder.Fault()
+	return u.undoAndTell(ctx, fmt.Sprintf("Undo what changed while job %d ran?", job.Job.Number), calls, lost)
 }

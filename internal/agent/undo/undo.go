@@ -76,7 +76,12 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (Outcome, error) {
 	if e.Undone {
 		title = "Undo the rest of " + e.Label() + "?"
 	}
-	result, err := u.undo(ctx, title, []*conversation.Call{e}, nil)
+	return u.undoAndTell(ctx, title, []*conversation.Call{e}, nil)
+}
+
+// undoAndTell is undo that also names what stays, and says how far it went.
+func (u Undoer) undoAndTell(ctx context.Context, title string, calls []*conversation.Call, lost []workspace.Change) (Outcome, error) {
+	result, err := u.undo(ctx, title, calls, lost)
 	switch {
 	case result == nil:
 		return Declined, err

@@ -2,6 +2,8 @@
 package events
 
 import (
+	"slices"
+
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/llm"
@@ -115,6 +117,18 @@ type Result struct {
 	Changes []workspace.Change `json:"changes,omitempty"`
 	// Checkpoint is set when the changes can be undone.
 	Checkpoint string `json:"checkpoint,omitempty"`
+}
+
+// SetChanges takes what a checkpoint found, and keeps its name if any of that can be undone. If it could not
+// be read, the whole workspace is listed as changed, so that undo does not pass over the call.
+func (r *Result) SetChanges(checkpoint string, changes []workspace.Change, unread bool) {
+	if unread {
+		changes = []workspace.Change{{Path: ".", Dir: true, Kind: workspace.Modified, NotUndoable: "what changed could not be recorded"}}
+	}
+	r.Changes = changes
+	if slices.ContainsFunc(changes, func(c workspace.Change) bool { return c.NotUndoable == "" }) {
+		r.Checkpoint = checkpoint
+	}
 }
 
 // CallFinished is the one result that every proposed call gets.
