@@ -10,11 +10,12 @@ import (
 // layers go from the top down. A package may import its own folder and any layer below, but nothing beside or above it.
 var layers = [][]string{
 	{"internal/cli"},
+	{"internal/audition"},
 	{"ui"},
 	{"internal/session"},
 	{"internal/agent", "internal/project"},
 	{"internal/conversation", "internal/models"},
-	{"internal/tools", "llm"},
+	{"internal/tools", "llm", "internal/ecosystem"},
 	{"sandbox", "skills", "internal/workspace", "internal/config"},
 	{"internal/home", "internal/text"},
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/tools/outline"
+	"sandpiper/internal/text/outline"
 )
 
 var readFile = &builtIn{

@@ -15,8 +15,8 @@ import (
 	"sandpiper/internal/agent/intent"
 	"sandpiper/internal/agent/window"
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/text/outline"
 	"sandpiper/internal/text/prose"
-	"sandpiper/internal/tools/outline"
 	"sandpiper/internal/workspace"
 	"sandpiper/llm"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/agent/intent"
-	"sandpiper/internal/tools/outline"
+	"sandpiper/internal/text/outline"
 )
 
 // focusBytes is where an excerpt stops taking in what its definitions use.

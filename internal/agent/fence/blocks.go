@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/agent/intent"
-	"sandpiper/internal/tools/outline"
+	"sandpiper/internal/text/outline"
 )
 
 // block is a closed code block of a reply.

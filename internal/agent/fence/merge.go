@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/agent/intent"
-	"sandpiper/internal/tools/outline"
+	"sandpiper/internal/text/outline"
 )
 
 // merger puts the definitions, imports and settings of a block in place of a file's own. What the block leaves out

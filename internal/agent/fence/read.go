@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/agent/intent"
-	"sandpiper/internal/tools/outline"
+	"sandpiper/internal/text/outline"
 )
 
 // action is what a block stands for: code to run with a tool, or new text for a file.
