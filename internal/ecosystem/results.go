@@ -1,0 +1,45 @@
+package ecosystem
+
+// Outcome says how a test ended.
+type Outcome string
+
+// The outcomes of a test. One that could not be loaded or compiled has Failed.
+const (
+	Passed  Outcome = "passed"
+	Failed  Outcome = "failed"
+	Skipped Outcome = "skipped"
+)
+
+// TestResult is what a test runner reported of one test. All of its text is untrusted, and not yet redacted.
+// Paths are relative to the workspace, and lines count from 1.
+type TestResult struct {
+	// Name tells the test from all others of a run, as its runner writes it.
+	Name string `json:"name"`
+	// Path and Line say where the test is defined, if the runner knows.
+	Path    string  `json:"path,omitempty"`
+	Line    int     `json:"line,omitempty"`
+	Outcome Outcome `json:"outcome"`
+	// Message is the assertion or error of a failed test, with what was expected and what came, and without a stack.
+	Message string `json:"message,omitempty"`
+	// Stack has the frames of a failure that lie in the workspace, the innermost last.
+	Stack []Frame `json:"stack,omitempty"`
+	// Covered has the lines that the test ran, ascending, by file. It is nil if they were not recorded.
+	Covered map[string][]int `json:"covered,omitempty"`
+	// Steps are the lines that a failed test ran, each once, in the order of their last runs, with the values that they saw then.
+	// They are nil where the language cannot tell.
+	Steps []Frame `json:"steps,omitempty"`
+}
+
+// Frame is a place in the code, with the values that the line used there.
+type Frame struct {
+	Path     string  `json:"path"`
+	Line     int     `json:"line"`
+	Function string  `json:"function,omitempty"`
+	Values   []Value `json:"values,omitempty"`
+}
+
+// Value is a variable, or with the name "return" a function's result, in a short form.
+type Value struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
