@@ -1,2 +1,160 @@
 // Package ecosystem knows each language's test runners: how to run them, and how to read each test's own result.
+//
+// A project's check runs as it is, with hooks in its environment that make any known runner write a report.
+// Trace then runs the check again, and the hooks record the lines of a few chosen tests. Results come from
+// the first run, so recording cannot change them.
 package ecosystem
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"sandpiper/internal/text/english"
+	"sandpiper/sandbox"
+)
+
+// An Ecosystem is what Sandpiper knows about one language's test runners.
+type Ecosystem interface {
+	// Hooks says how to make the runners write a report.
+	Hooks() Hooks
+	// Results reads that report, which is untrusted and may be cut short.
+	Results(report []byte, files fs.FS) []TestResult
+}
+
+var ecosystems = []Ecosystem{python{}}
+
+// Hooks reach a test runner through the environment, so they also work behind make or npm.
+type Hooks struct {
+	// Folder is the embedded folder of scripts, which the sandbox gets under $SANDPIPER_TESTS.
+	// They append their report to the file "report" in it.
+	Folder string `json:"folder"`
+	// Setup is shell code that runs before the check.
+	Setup string `json:"setup"`
+	// Programs get a wrapper on the PATH, which runs the shell code Wrapper and then the program, $real.
+	Programs []string `json:"programs"`
+	Wrapper  string   `json:"wrapper"`
+}
+
+// Sandbox is where the check runs.
+type Sandbox interface {
+	Run(context.Context, sandbox.Call) (sandbox.Result, error)
+	Screen(context.Context, sandbox.Call) ([]sandbox.Finding, error)
+}
+
+// Report is what a run of the check showed. All of its text is untrusted, and not yet redacted.
+type Report struct {
+	Tests []TestResult
+	// Notes say what is missing from Tests, and why.
+	Notes []string
+	// Output is both streams of the check, and ExitCode its status.
+	Output   string
+	ExitCode int
+	// TimedOut is set if the check was stopped at its time limit. Tests has the results until then.
+	TimedOut bool
+}
+
+// Run runs a check once and returns each test's result. files is the sandbox's workspace, as the host sees it.
+// A timeout of 0 is sandbox.DefaultTimeout.
+func Run(ctx context.Context, box Sandbox, files fs.FS, command string, timeout time.Duration) (Report, error) {
+	// The launcher stands apart from the sandbox's allow-list, so the command is held to it here.
+	findings, err := box.Screen(ctx, sandbox.Call{Language: sandbox.Bash, Code: command})
+	if err != nil {
+		return Report{}, err
+	}
+	refusal := sandbox.Refusal(findings, false)
+	if refusal != "" {
+		return Report{}, errors.New(refusal)
+	}
+	report, err := launch(ctx, box, files, command, timeout, nil)
+	if err != nil {
+		return Report{}, err
+	}
+	report.Tests = withOutcome(report.Tests)
+	report.explain()
+	return report, nil
+}
+
+// Trace is Run, and also records the lines of up to 10 failed tests and 40 passing neighbours.
+// If a test failed, the check runs twice, each time within the timeout. So give it a throwaway copy.
+func Trace(ctx context.Context, box Sandbox, files fs.FS, command string, timeout time.Duration) (Report, error) {
+	report, err := Run(ctx, box, files, command, timeout)
+	if err != nil {
+		return Report{}, err
+	}
+	chosen := choose(report.Tests)
+	if len(chosen) == 0 {
+		return report, nil
+	}
+	traced, err := launch(ctx, box, files, command, timeout, chosen)
+	if err != nil {
+		return Report{}, err
+	}
+	report.addTraces(chosen, traced)
+	return report, nil
+}
+
+// explain says why there are no tests, or why the check failed although none of them did.
+func (r *Report) explain() {
+	failed := false
+	for _, test := range r.Tests {
+		failed = failed || test.Outcome == Failed
+	}
+	switch {
+	case r.TimedOut:
+	case len(r.Tests) == 0 && r.ExitCode == exitNotFound:
+		r.note("No test ran, because a program that the check needs is not in the sandbox.")
+	case len(r.Tests) == 0:
+		r.note("The check ended with status %d and reported no test. It found none, stopped before them, or uses a "+
+			"runner other than pytest, unittest, go test, node:test, tape, Mocha, Jest and Vitest.", r.ExitCode)
+	case !failed && r.ExitCode != 0:
+		r.note("No test failed, but the check ended with status %d. See its output.", r.ExitCode)
+	}
+}
+
+// addTraces copies what the second run recorded. The lines of a test that ended otherwise would mislead.
+func (r *Report) addTraces(chosen []TestResult, traced Report) {
+	again, wanted := byName(traced.Tests), byName(chosen)
+	changed, missing := 0, 0
+	for i := range r.Tests {
+		test := &r.Tests[i]
+		second := again[test.Name]
+		switch {
+		case wanted[test.Name] == nil:
+		case second == nil || second.Covered == nil:
+			if test.Outcome == Failed {
+				missing++
+			}
+		case second.Outcome != test.Outcome:
+			changed++
+		default:
+			test.Covered, test.Steps = second.Covered, second.Steps
+			if len(second.Stack) >= len(test.Stack) {
+				test.Stack = second.Stack
+			}
+		}
+	}
+	if changed > 0 {
+		r.note("No lines are given for %s that ended differently in a second run.", english.Count(changed, "test"))
+	}
+	if missing > 0 {
+		r.note("The lines of %s could not be recorded.", english.Count(missing, "failed test"))
+	}
+	for _, note := range traced.Notes {
+		r.note("While recording lines: %s", note)
+	}
+}
+
+func (r *Report) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+func byName(tests []TestResult) map[string]*TestResult {
+	named := make(map[string]*TestResult, len(tests))
+	for i := range tests {
+		named[tests[i].Name] = &tests[i]
+	}
+	return named
+}

@@ -19,15 +19,23 @@ type TestResult struct {
 	Path    string  `json:"path,omitempty"`
 	Line    int     `json:"line,omitempty"`
 	Outcome Outcome `json:"outcome"`
+	// LoadError is set if this is no test, but a file or package that could not be imported or compiled.
+	LoadError bool `json:"load_error,omitempty"`
 	// Message is the assertion or error of a failed test, with what was expected and what came, and without a stack.
 	Message string `json:"message,omitempty"`
 	// Stack has the frames of a failure that lie in the workspace, the innermost last.
 	Stack []Frame `json:"stack,omitempty"`
 	// Covered has the lines that the test ran, ascending, by file. It is nil if they were not recorded.
 	Covered map[string][]int `json:"covered,omitempty"`
-	// Steps are the lines that a failed test ran, each once, in the order of their last runs, with the values that they saw then.
-	// They are nil where the language cannot tell.
+	// Steps are the lines that a failed test ran, each once, in the order of their last runs, with the values that
+	// they saw then. They are nil where the language cannot tell.
 	Steps []Frame `json:"steps,omitempty"`
+
+	// process tells the hooks, in a second run, which of the check's processes ran the test.
+	process string
+	seconds float64
+	// unfinished is set if the check ended in the middle of the test.
+	unfinished bool
 }
 
 // Frame is a place in the code, with the values that the line used there.
@@ -38,7 +46,9 @@ type Frame struct {
 	Values   []Value `json:"values,omitempty"`
 }
 
-// Value is a variable, or with the name "return" a function's result, in a short form.
+// Value is a variable or a chain of attributes, such as "self.size", in a short form. It is what the line read, or
+// else what it assigned; a line that does both to x has "x" and "new x". The names "return", "yield" and "raise"
+// stand for what left the line in that way.
 type Value struct {
 	Name string `json:"name"`
 	Text string `json:"text"`

@@ -1,0 +1,128 @@
+package ecosystem
+
+import (
+	"bytes"
+	"cmp"
+	"compress/zlib"
+	"context"
+	"embed"
+	"encoding/json"
+	"io"
+	"io/fs"
+	"time"
+
+	"sandpiper/sandbox"
+)
+
+const (
+	// maxReportBytes bounds the report of one ecosystem. It has room for some 100,000 tests.
+	maxReportBytes = 32 << 20
+	// launchGrace is the launcher's time to stop a check that ran out of time, and to hand back its reports.
+	launchGrace  = 15 * time.Second
+	exitNotFound = 127
+)
+
+//go:embed launch.py
+var launcher string
+
+//go:embed python/*.py
+var scripts embed.FS
+
+// launchInput and launchOutput are what launch.py reads and returns.
+type launchInput struct {
+	Command  string            `json:"command"`
+	Seconds  float64           `json:"seconds"`
+	Hooks    []Hooks           `json:"hooks"`
+	Files    map[string]string `json:"files"`
+	MaxBytes int               `json:"max_bytes"`
+}
+
+type launchOutput struct {
+	ExitCode int  `json:"exit_code"`
+	TimedOut bool `json:"timed_out"`
+	// Reports are compressed, and listed by the folder of their hooks.
+	Reports map[string][]byte `json:"reports"`
+}
+
+// launch runs the check with every ecosystem's hooks, which record the lines of the chosen tests, if there are any.
+// It is a single call, since a sandbox need not keep /tmp from one call to the next.
+func launch(
+	ctx context.Context, box Sandbox, files fs.FS, command string, timeout time.Duration, chosen []TestResult,
+) (Report, error) {
+	timeout = cmp.Or(timeout, sandbox.DefaultTimeout)
+	input := launchInput{Command: command, Seconds: timeout.Seconds(), Files: hookFiles(chosen), MaxBytes: maxReportBytes}
+	for _, ecosystem := range ecosystems {
+		input.Hooks = append(input.Hooks, ecosystem.Hooks())
+	}
+	encoded, err := json.Marshal(input)
+	if err != nil {
+		return Report{}, err
+	}
+	result, err := box.Run(ctx, sandbox.Call{
+		Code: launcher, Input: encoded, Isolated: true, WantData: true, Timeout: timeout + launchGrace,
+	})
+	err = cmp.Or(ctx.Err(), err)
+	if err != nil {
+		return Report{}, err
+	}
+
+	var output launchOutput
+	if !result.Success || json.Unmarshal(result.Data, &output) != nil {
+		report := Report{Output: result.Transcript, ExitCode: cmp.Or(result.ExitCode, 1)}
+		report.TimedOut = result.KillReason == sandbox.KilledTimeout
+		report.note("The tests' results were lost. %s", cmp.Or(result.Cause, "See the output of the check."))
+		return report, nil
+	}
+	report := Report{Output: result.Transcript, ExitCode: output.ExitCode, TimedOut: output.TimedOut}
+	if output.TimedOut {
+		report.note("The check was stopped after %v, so later tests did not run.", timeout)
+	}
+	places := newPlaces(files)
+	for _, ecosystem := range ecosystems {
+		text, whole := decompress(output.Reports[ecosystem.Hooks().Folder])
+		if !whole {
+			report.note("The tests' report was cut at %d MB, so later tests are missing.", maxReportBytes>>20)
+		}
+		for _, test := range ecosystem.Results(text, files) {
+			report.Tests = append(report.Tests, places.confine(test))
+		}
+	}
+	return report, nil
+}
+
+// hookFiles returns the scripts by their paths, and for a second run the list of tests to record.
+func hookFiles(chosen []TestResult) map[string]string {
+	files := map[string]string{}
+	names, _ := fs.Glob(scripts, "*/*") // the pattern is valid
+	for _, name := range names {
+		text, _ := scripts.ReadFile(name) // embedded
+		files[name] = string(text)
+	}
+	if len(chosen) == 0 {
+		return files
+	}
+	type choice struct {
+		Path    string `json:"path"`
+		Process string `json:"process"`
+		Failed  bool   `json:"failed"`
+	}
+	choices := map[string]choice{}
+	for _, test := range chosen {
+		choices[test.Name] = choice{test.Path, test.process, test.Outcome == Failed}
+	}
+	encoded, _ := json.Marshal(choices) // only strings and booleans
+	files["chosen.json"] = string(encoded)
+	return files
+}
+
+func decompress(packed []byte) (text []byte, whole bool) {
+	if len(packed) == 0 {
+		return nil, true
+	}
+	reader, err := zlib.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, false
+	}
+	text, err = io.ReadAll(io.LimitReader(reader, maxReportBytes))
+	return text, err == nil && len(text) < maxReportBytes
+}

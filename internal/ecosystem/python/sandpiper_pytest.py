@@ -1,0 +1,154 @@
+"""The plugin for pytest. With xdist it runs in each worker, where the tests do. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sandpiper_report import CHOSEN, Running, failure, record, stack_of
+from sandpiper_source import workspace_path
+from sandpiper_values import describe
+
+Hook = TypeVar("Hook", bound="Callable[..., Any]")
+if TYPE_CHECKING:
+    Around = Generator[None, Any, None]
+MAX_OPERAND = 600
+EXIT_NO_TESTS = 5
+
+
+def around(hook: Hook) -> Hook:
+    """Marks a hook as a wrapper, in the style that every version of pytest has."""
+    import pluggy  # type: ignore[import-not-found,unused-ignore]
+
+    pluggy.HookimplMarker("pytest")(hookwrapper=True)(hook)
+    return hook
+
+
+def path_of(node: Any) -> str:
+    return workspace_path(str(getattr(node, "path", None) or node.fspath))
+
+
+def name_of(node: Any) -> str:
+    """Returns the node's id with its path from the workspace's top, which no other project there shares."""
+    file, colons, rest = node.nodeid.partition("::")
+    return f"{path_of(node) or file or '.'}{colons}{rest}"
+
+
+def record_load_error(name: str, error: BaseException) -> None:
+    # pytest wraps the error in one of its own, which has the traceback as text.
+    while type(error).__name__ in ("CollectError", "ConftestImportFailure") and (error.__cause__ or error.__context__):
+        error = error.__cause__ or error.__context__ or error
+    record(name, path=name.partition("::")[0], load_error=True, **failure(error))
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self.test: Running | None = None
+        self.result: dict[str, Any] = {}
+        self.operands = ""
+
+    @around
+    def pytest_load_initial_conftests(self) -> Around:
+        outcome = yield
+        if outcome.excinfo and type(outcome.excinfo[1]).__name__ == "ConftestImportFailure":
+            record_load_error(workspace_path(str(outcome.excinfo[1].path)), outcome.excinfo[1])
+
+    def pytest_exception_interact(self, node: Any, call: Any) -> None:
+        if call.when == "collect" and not CHOSEN:
+            record_load_error(name_of(node), call.excinfo.value)
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.skipped:
+            record(report.nodeid, outcome="skipped")
+
+    @around
+    def pytest_runtest_protocol(self, item: Any) -> Around:
+        line = item.location[1]
+        self.test = Running(name_of(item), path_of(item), 0 if line is None else line + 1)
+        self.result = {}
+        outcome = yield
+        if outcome.excinfo:
+            self.result = {"stopped": True, "stack": stack_of(outcome.excinfo[1])}
+        self.test.finish(**self.result)
+
+    def traced(self) -> Around:
+        self.operands = ""
+        if self.test:
+            self.test.resume_tracing()
+        yield
+        if self.test:
+            self.test.pause_tracing()
+
+    @around
+    def pytest_runtest_setup(self) -> Around:
+        # A plugin that runs a failed test again starts here, and its last word counts.
+        self.result = {}
+        yield from self.traced()
+
+    @around
+    def pytest_runtest_call(self) -> Around:
+        yield from self.traced()
+
+    @around
+    def pytest_assertrepr_compare(self, left: object, right: object) -> Around:
+        self.operands = f"\nleft:  {describe(left, MAX_OPERAND)}\nright: {describe(right, MAX_OPERAND)}"
+        # The reprs that pytest takes for its message are no part of the test.
+        if self.test:
+            self.test.pause_tracing()
+        yield
+        if self.test:
+            self.test.resume_tracing()
+
+    @around
+    def pytest_runtest_makereport(self, call: Any) -> Around:
+        report = (yield).get_result()
+        if self.result.get("outcome") == "failed":
+            return
+        if report.failed and call.excinfo:
+            error = call.excinfo.value
+            # pytest shortens both sides of a comparison, often to less than their difference.
+            shortened = isinstance(error, AssertionError) and "..." in str(error).partition("\n")[0]
+            self.result = failure(error, self.operands if shortened else "")
+        elif report.failed:
+            self.result = {"outcome": "failed", "message": str(report.longrepr)}
+        elif report.skipped or report.when == "call":
+            self.result = {"outcome": report.outcome}
+
+
+class Selector:
+    """Runs only the chosen tests. Failed ones go first, so that no cache hides their lines."""
+
+    def __init__(self) -> None:
+        self.files = {name.partition("::")[0] for name in CHOSEN}
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        session.config.option.maxfail = 0
+        session.config.option.continue_on_collection_errors = True
+        session.config.option.tbstyle = "no"
+
+    @around
+    def pytest_collect_file(self, parent: Any) -> Around:
+        outcome = yield
+        named = [os.path.basename(str(arg).partition("::")[0]) for arg in parent.config.args]
+        # pytest gives up if a file that the command names is not collected.
+        needed = {"__init__.py", *named, *map(os.path.basename, self.files)}
+        outcome.force_result([node for node in outcome.get_result() if os.path.basename(path_of(node)) in needed])
+
+    @around
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Around:
+        yield
+        chosen = [item for item in items if name_of(item) in CHOSEN]
+        items[:] = sorted(chosen, key=lambda item: not CHOSEN[name_of(item)]["failed"])
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        # The chosen tests may belong to a later command of the check.
+        if session.exitstatus == EXIT_NO_TESTS:
+            session.exitstatus = 0
+
+
+def pytest_addoption(pluginmanager: Any) -> None:
+    if Running.current is None:
+        pluginmanager.register(Reporter())
+        if CHOSEN:
+            pluginmanager.register(Selector())

@@ -1,0 +1,69 @@
+"""Python imports this at its start. It adds our hooks to pytest and unittest, if and when they are imported."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+# Most Python processes of a check run no tests, so nothing slow is imported here.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+HERE = os.path.dirname(__file__)
+
+
+def hook_pytest(config: Any) -> None:
+    # Unlike PYTEST_PLUGINS, this is not handed down to a process that could not import the plugin.
+    config.default_plugins = (*config.default_plugins, "sandpiper_pytest")
+
+
+def hook_unittest(_: ModuleType) -> None:
+    import sandpiper_unittest
+
+    sandpiper_unittest.install()
+
+
+class AfterImport:
+    """An import finder that leaves the finding to the others, and calls a hook once the module has run."""
+
+    def __init__(self) -> None:
+        self.hooks = {"_pytest.config": hook_pytest, "unittest": hook_unittest}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in self.hooks:
+            return None
+        from importlib.machinery import PathFinder
+
+        spec = PathFinder.find_spec(name, path)
+        if spec is None or spec.loader is None:
+            return None
+        loader: Any = spec.loader
+        execute = loader.exec_module
+
+        def execute_and_hook(module: ModuleType) -> None:
+            execute(module)
+            if HERE not in sys.path:
+                sys.path.append(HERE)
+            self.hooks[name](module)
+
+        loader.exec_module = execute_and_hook
+        return spec
+
+
+def run_hidden_sitecustomize() -> None:
+    from importlib.machinery import PathFinder
+
+    spec = PathFinder.find_spec("sitecustomize", [folder for folder in sys.path if folder != HERE])
+    if spec and spec.loader:
+        module = type(sys)("sitecustomize")
+        module.__file__ = spec.origin
+        spec.loader.exec_module(module)
+
+
+# A runner that a test starts is part of that test.
+if "SANDPIPER_WORKSPACE" in os.environ and "SANDPIPER_IN_TEST" not in os.environ and sys.version_info >= (3, 8):  # noqa: UP036
+    sys.meta_path.insert(0, AfterImport())
+run_hidden_sitecustomize()
