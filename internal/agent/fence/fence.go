@@ -43,6 +43,7 @@ type Editor struct {
 	tried    []string
 	attempts int
 	reminded bool
+	advised  bool
 	// declined is set when the user has said no and not why, which ends the turn.
 	declined bool
 }
@@ -55,7 +56,7 @@ func (e *Editor) actions(text string) []action {
 			files = append(files, file)
 		}
 	}
-	actions := reader{request: e.Request, files: files, text: e.known}.actions(blocks)
+	actions := reader{request: e.Request, files: files, text: e.known, mayCompute: !e.Brief.Mending}.actions(blocks)
 	// An answer may quote the code that led to it.
 	return slices.DeleteFunc(actions, func(a action) bool { return a.file == "" && slices.Contains(e.ran, squeeze([]string{a.text})) })
 }
@@ -97,7 +98,11 @@ func (e *Editor) Enough(text string) bool {
 func (e *Editor) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
 	actions := e.actions(turn.Reply.Message.Content)
 	turn.Handled = len(actions) > 0 || e.Brief.Mending && turn.Reply.Message.Content != ""
-	if actions = e.worthProposing(actions); len(actions) == 0 && turn.Handled && !e.Brief.Mending {
+	advice := e.adviceFor(turn, actions)
+	if actions = e.worthProposing(actions); len(actions) == 0 && advice.tell != "" {
+		return e.advise(advice), nil
+	}
+	if len(actions) == 0 && turn.Handled && !e.Brief.Mending {
 		e.Recorder.Notice(events.Info, "The reply's code is what the files already hold, so there is nothing to save.")
 	}
 	if reminder := e.reminder(turn); reminder != "" && !e.reminded {
@@ -134,6 +139,9 @@ func (e *Editor) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Obj
 		case len(finished.Notes) > 0 && !e.Brief.Mending:
 			goOn = &agent.Objection{Tell: "Write a corrected block."} // a syntax error
 		}
+	}
+	if goOn == nil && advice.tell != "" {
+		goOn = e.advise(advice)
 	}
 	if untouched := slices.DeleteFunc(slices.Clone(e.Brief.Files), func(file string) bool { return e.left[file] != "" || !hasDefinitions(e.current(file)) }); goOn == nil &&
 		len(actions) > 0 && len(untouched) > 0 && !e.Brief.Mending && !e.committed {

@@ -8,23 +8,30 @@ import (
 	"sandpiper/internal/text/outline"
 )
 
-// merger puts the definitions, imports and settings of a block in place of a file's own. What the block leaves out
-// stays, unless the request names it for removal.
+// merger puts the definitions, imports and settings of a block in place of a file's own. What the block leaves out stays.
 type merger struct {
 	file, given source
-	// named are the words of the request, and of the prose above the block.
-	named   []string
-	removes bool
+	// named are the words of the request, and of the prose above the block. They choose among definitions of one name.
+	named []string
+	// originals are the definitions that the block repeats under new names, and renames those that it thereby replaces.
+	originals, renames []string
 	// placed is set once something has found its place; dropped counts what has not.
 	placed  bool
 	dropped int
 }
 
 func (m *merger) merge() {
-	given := m.given
+	before, given := m.file, m.given
+	for _, p := range given.definitions() {
+		if old, ok := m.original(p); ok {
+			m.originals = append(m.originals, old.Name)
+		}
+	}
 	// A script that is given whole may change its statements too. Any others only try the code out.
 	script := resembles(squeeze(given.statements()), squeeze(m.file.statements())) &&
-		!slices.ContainsFunc(m.file.definitions(), func(p outline.Piece) bool { return !given.defines(p.Name) })
+		!slices.ContainsFunc(m.file.definitions(), func(p outline.Piece) bool {
+			return !given.defines(p.Name) && !slices.Contains(m.originals, p.Name)
+		})
 	var settings, imports []outline.Piece
 	for _, p := range given.pieces() {
 		switch name := given.setting(p); {
@@ -44,16 +51,8 @@ func (m *merger) merge() {
 	for _, p := range slices.Backward(settings) {
 		m.set(p, 0, len(m.file))
 	}
-	for _, p := range slices.Backward(m.file.definitions()) {
-		if m.removes && m.placed && slices.Contains(m.named, p.Name) && !slices.Contains(intent.Words(given.String()), p.Name) && !m.file.isContainer(p) {
-			for p.Start > 0 && strings.TrimSpace(m.file[p.Start-1]) == "" {
-				p.Start--
-			}
-			m.splice(p.Start, min(p.End, len(m.file)), nil)
-		}
-	}
 	for _, p := range imports {
-		m.include(p)
+		m.include(p, before)
 	}
 	m.placed = m.placed || len(imports) > 0 && m.dropped == 0
 }
@@ -75,7 +74,8 @@ func (m *merger) define(p outline.Piece, from, to int) {
 		return
 	}
 	old := namesakes[0]
-	if m.placed = true; file.isContainer(old) && given.isContainer(p) {
+	m.placed = true
+	if file.isContainer(old) && given.isContainer(p) {
 		m.splice(old.Head, old.Body, m.fitted(p, old)[:p.Body-p.Head])
 		old.Body, old.End = old.Head+p.Body-p.Head, old.End+len(m.file)-len(file)
 		for _, member := range outline.Split(given, p.Body, p.End) {
@@ -94,7 +94,7 @@ func (m *merger) define(p outline.Piece, from, to int) {
 		lines = slices.Insert(lines, p.Body-p.Head, file.docstring(old)...)
 	}
 	lead := reindent(given[p.Start:p.Head], outline.Indent(given[p.Head]), outline.Indent(file[old.Head]), "", "")
-	m.splice(old.Start, old.End, m.mergeLeads(file[old.Start:old.Head], lead), lines)
+	m.splice(old.Start, old.End, mergeLeads(file[old.Start:old.Head], lead), lines)
 }
 
 // fitted returns a definition's lines with the indentation, and the visibility, of the one that it replaces.
@@ -102,7 +102,7 @@ func (m *merger) fitted(p, old outline.Piece) []string {
 	margin := outline.Indent(m.file[old.Head])
 	lines := reindent(m.given[p.Head:p.End], outline.Indent(m.given[p.Head]), margin, m.given.step(p), m.file.step(old))
 	for _, visibility := range []string{"export default ", "export ", "pub(crate) ", "pub "} {
-		if m.file.startsWith(old, visibility) && !m.given.startsWith(p, "export ", "pub") && !m.removes {
+		if m.file.startsWith(old, visibility) && !m.given.startsWith(p, "export ", "pub") {
 			lines[0] = margin + visibility + strings.TrimSpace(lines[0])
 			break
 		}
@@ -111,9 +111,10 @@ func (m *merger) fitted(p, old outline.Piece) []string {
 }
 
 // mergeLeads keeps the comments above a definition unless it has new ones, and each decorator unless that is given anew.
-func (m *merger) mergeLeads(old, given []string) []string {
+func mergeLeads(old, given []string) []string {
 	decorator := func(line string) string {
-		if line = strings.TrimSpace(line); !strings.HasPrefix(line, "@") && !strings.HasPrefix(line, "#[") {
+		line = strings.TrimSpace(line)
+		if !strings.HasPrefix(line, "@") && !strings.HasPrefix(line, "#[") {
 			return ""
 		}
 		name, _, _ := strings.Cut(line, "(")
@@ -127,7 +128,7 @@ func (m *merger) mergeLeads(old, given []string) []string {
 		switch {
 		case i >= 0 && !isComment(line):
 			merged, given = append(merged, given[i]), slices.Delete(given, i, i+1)
-		case i < 0 && (!m.removes || !slices.Contains(m.named, strings.TrimPrefix(decorator(line), "@"))):
+		case i < 0:
 			merged = append(merged, line)
 		}
 	}
@@ -138,11 +139,14 @@ func (m *merger) mergeLeads(old, given []string) []string {
 func (m *merger) namesakes(p outline.Piece, from, to int) (best []outline.Piece) {
 	file, given := m.file, m.given
 	body := squeeze(given[p.Body+len(given.docstring(p)) : p.End])
+	name := p.Name
+	if old, ok := m.original(p); ok && slices.Contains(m.renames, old.Name) {
+		name = old.Name
+	}
 	all, most := outline.Definitions(file, from, to), 0
 	for _, old := range all {
-		renamed := slices.Contains(m.named, old.Name) && intent.Renames(strings.Join(m.named, " ")) && !given.defines(old.Name) && !file.defines(p.Name) &&
-			resembles(body, squeeze(file[old.Body+len(file.docstring(old)):old.End]))
-		if old.Name != p.Name && !renamed || file.owner(old) != given.owner(p) || file.isContainer(old) != given.isContainer(p) && p.Body < p.End && old.Body < old.End {
+		otherKind := file.isContainer(old) != given.isContainer(p) && p.Body < p.End && old.Body < old.End
+		if old.Name != name || file.owner(old) != given.owner(p) || otherKind {
 			continue
 		}
 		score := 1
@@ -183,11 +187,13 @@ func (m *merger) add(p outline.Piece, from, to int) {
 		return
 	}
 	at, margin, step := to, outline.Indent(given[p.Head]), ""
-	if i := slices.IndexFunc(neighbours, file.acts); i >= 0 && from == 0 {
-		at = neighbours[i].Start
+	statement := slices.IndexFunc(neighbours, file.acts)
+	if statement >= 0 && from == 0 {
+		at = neighbours[statement].Start
 	}
 	for _, neighbour := range neighbours {
-		if margin = outline.Indent(file[neighbour.Head]); neighbour.Name != "" || from > 0 {
+		margin = outline.Indent(file[neighbour.Head])
+		if neighbour.Name != "" || from > 0 {
 			at, step = neighbour.End, file.step(neighbour)
 		}
 	}
@@ -195,7 +201,8 @@ func (m *merger) add(p outline.Piece, from, to int) {
 	if margin == "" && strings.HasSuffix(given[p.Body-1], ":") {
 		gap = []string{"", ""} // as Python is written
 	}
-	if m.placed = true; at == 0 || strings.TrimSpace(file[at-1]) == "" {
+	m.placed = true
+	if at == 0 || strings.TrimSpace(file[at-1]) == "" {
 		m.splice(at, at, lines, gap)
 	} else {
 		m.splice(at, at, gap, lines)
@@ -220,7 +227,8 @@ func (m *merger) set(p outline.Piece, from, to int) {
 	}
 	old := neighbours[at]
 	lines := reindent(m.given[p.Head:p.End], outline.Indent(m.given[p.Head]), outline.Indent(file[old.Head]), "", "")
-	switch m.placed = true; {
+	m.placed = true
+	switch {
 	case !replaces:
 		m.splice(old.Start, old.Start, lines, []string{""})
 	case file.startsWith(old, "const (", "var ("):
@@ -234,59 +242,20 @@ func (m *merger) set(p outline.Piece, from, to int) {
 	}
 }
 
-// include adds an import. It replaces one from the same place, unless that brings in a name which is still used.
-func (m *merger) include(p outline.Piece) {
-	file, given := m.file, m.given
-	lines, at := given[p.Head:p.End], 0
-	if given.startsWith(p, "import (", `import "`) && slices.ContainsFunc(file.pieces(), func(old outline.Piece) bool { return file.startsWith(old, "package ") }) {
-		m.includeInGo(lines)
+// replaceStatements merges the block's statements with the file's, and puts them where the last of the file's were.
+func (m *merger) replaceStatements() {
+	file := m.file
+	statements := lineMerger{file: file.statements(), given: m.given.statements()}
+	lines, ok := statements.given, true
+	if len(filled(statements.given)) < len(filled(statements.file)) {
+		lines, ok = statements.merge()
+	}
+	if !ok {
+		m.dropped += len(statements.given.pieces())
 		return
 	}
-	origin := func(head string) string { before, _, _ := strings.Cut(head, " import "); return before }
-	for i, old := range file.pieces() {
-		switch {
-		case squeeze(file[old.Head:old.End]) == squeeze(lines), given.startsWith(p, "package "):
-			return
-		case file.isImport(old) && origin(file.head(old)) == origin(given.head(p)):
-			rest, kept := intent.Words(squeeze(slices.Concat(file[:old.Head], file[old.End:]))), intent.Words(squeeze(lines))
-			if !slices.ContainsFunc(intent.Words(squeeze(file[old.Head:old.End])), func(word string) bool { return slices.Contains(rest, word) && !slices.Contains(kept, word) }) {
-				m.splice(old.Head, old.End, lines)
-				return
-			}
-			at = old.End
-		case file.isImport(old), i == 0 && file.isString(old):
-			at = old.End
-		}
-	}
-	if at == 0 && strings.HasPrefix(file[0], "#!") {
-		at = 1
-	}
-	if at < len(file) && strings.TrimSpace(file[at]) != "" {
-		lines = append(slices.Clip(lines), "")
-	}
-	m.splice(at, at, lines)
-}
-
-// includeInGo adds the packages that the file lacks, since Go refuses one that is imported twice.
-func (m *merger) includeInGo(lines []string) {
-	for _, line := range slices.Backward(lines) {
-		spec := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line), "import"))
-		imports := slices.DeleteFunc(m.file.pieces(), func(p outline.Piece) bool { return !m.file.isImport(p) })
-		last := imports[len(imports)-1]
-		switch {
-		case !strings.HasSuffix(spec, `"`) || strings.Contains(squeeze(m.file[:last.End]), spec[strings.IndexByte(spec, '"'):]):
-		case m.file.head(last) == "import (":
-			m.splice(last.Head+1, last.Head+1, []string{"\t" + spec})
-		default:
-			m.splice(last.End, last.End, []string{"", "import " + spec})
-		}
-	}
-}
-
-// replaceStatements puts the block's statements where the last of the file's were.
-func (m *merger) replaceStatements() {
-	lines, file := m.given.statements(), m.file
-	if m.placed = true; squeeze(lines) == squeeze(file.statements()) {
+	m.placed = true
+	if squeeze(lines) == squeeze(statements.file) {
 		return
 	}
 	for _, p := range slices.Backward(file.pieces()) {
@@ -295,27 +264,4 @@ func (m *merger) replaceStatements() {
 			lines = nil
 		}
 	}
-}
-
-// setKeys takes a block for some lines of a file of settings, if each is a line of the file or has the key of just one.
-func setKeys(file, given source) (_ source, ok bool) {
-	key := func(line string) string {
-		if i := strings.IndexAny(line, ":="); i > 0 {
-			return strings.TrimSpace(line[:i])
-		}
-		return strings.TrimSpace(line)
-	}
-	file = slices.Clone(file)
-	for _, line := range given {
-		same := func(old string) bool { return key(old) == key(line) }
-		switch i := slices.IndexFunc(file, same); {
-		case key(line) == "" || slices.ContainsFunc(file, func(old string) bool { return strings.TrimSpace(old) == strings.TrimSpace(line) }):
-		case i < 0 || slices.ContainsFunc(file[i+1:], same):
-			return nil, false
-		default:
-			comma := file[i][len(strings.TrimSuffix(file[i], ",")):]
-			file[i] = outline.Indent(file[i]) + strings.TrimSuffix(strings.TrimSpace(line), ",") + comma
-		}
-	}
-	return file, true
 }

@@ -17,7 +17,7 @@ const (
 
 func read(request, reply string) string {
 	files := map[string]string{"src/shop.py": shop, "bill.py": bill, "sum.go": sum, "limits.py": "A = 1\nB = 2\n", "app.json": "{\n  \"a\": 1\n}\n"}
-	r := reader{request: request, files: slices.Sorted(maps.Keys(files)), text: func(file string) (string, bool) { text, ok := files[file]; return text, ok }}
+	r := reader{request: request, mayCompute: true, files: slices.Sorted(maps.Keys(files)), text: func(file string) (string, bool) { text, ok := files[file]; return text, ok }}
 	blocks, _, _ := blocksOf(strings.ReplaceAll(reply, "~~~", "```"))
 	var got []string
 	for _, a := range r.actions(blocks) {
@@ -38,8 +38,6 @@ func TestWhatABlockStandsFor(t *testing.T) {
 		{"a new import", "fix", "~~~python\nimport math\n\ndef cost(n):\n    return math.pi\n~~~", inShop("csv\n", "csv\nimport math\n", "return n", "return math.pi")},
 		{"a new function", "add", "**shop.py**\n~~~python\ndef tax():\n    return 1\n~~~", inShop("return 0\n", "return 0\n\n\ndef tax():\n    return 1\n")},
 		{"a constant", "set", "~~~python\n# shop.py\nRATE = 3\n~~~", inShop("RATE = 2", "RATE = 3")},
-		{"a rename in two files", "rename cost", "src/shop.py\n~~~python\ndef price(n):\n    return n\n~~~\nbill.py:\n~~~python\nfrom shop import price\n\ndef bill():\n    return price(3)\n~~~",
-			inShop("def cost", "def price") + "write_file bill.py\n" + strings.ReplaceAll(bill, "cost", "price")},
 		{"braces", "fix", "~~~go\nfunc Sum(a, b int) int {\n\treturn a + b\n}\n~~~", "write_file sum.go\n" + strings.Replace(sum, "a - b", "a + b", 1)},
 		{"one setting of several", "in limits.py set B", "~~~python\nB = 5\n~~~", "write_file limits.py\nA = 1\nB = 5\n"},
 		{"data is replaced whole", "change app.json", "~~~json\n{\"a\": 2}\n~~~", "write_file app.json\n{\"a\": 2}\n"},
@@ -50,7 +48,10 @@ func TestWhatABlockStandsFor(t *testing.T) {
 		{"nothing after a run", "tidy", "~~~console\n$ ls\na\n~~~\n~~~bash\nrm a\n~~~", "bash \nls"},
 		{"commands that print nothing", "tidy", "~~~sh\nmkdir a\n~~~\n~~~sh\nmv b a\n~~~", "bash \nmkdir abash \nmv b a"},
 		{"loose lines", "fix", "shop.py\n~~~python\n    return n + 1\n~~~", ""},
-		{"a question", "What would cost look like?", "~~~python\ndef cost(n):\n    return 5\n~~~", ""},
+		{"a calculation with a file's code", "", "~~~python\ndef bill():\n    return cost(3)\nprint(bill())\n~~~", "python \ndef bill():\n    return cost(3)\nprint(bill())\n"},
+		{"a diff that names its file", "", "~~~diff\n--- a/limits.py\n+++ b/limits.py\n@@ -9 +9 @@\n A = 1\n-B = 2\n+B = 3\n~~~", "write_file limits.py\nA = 1\nB = 3\n"},
+		{"a diff that fits one file", "", "~~~diff\n-A = 1\n~~~", "write_file limits.py\nB = 2\n"},
+		{"a file that holds a diff", "", "a.patch\n~~~diff\n-A = 1\n~~~", "write_file a.patch\n-A = 1\n"},
 		{"a block that never closes", "fix", "~~~python\ndef cost(n):\n    return", ""},
 	} {
 		if got := read(c.request, c.reply); got != c.want {
@@ -65,7 +66,7 @@ func TestWhatABlockLeavesOutStays(t *testing.T) {
 		{"n.txt", "count the lines in n.txt", "one\ntwo\n", "~~~\n2\n~~~", ""},
 		{"d.sh", "look at d.sh", "set -e\ndeploy now\n", "~~~bash\nls -l\n~~~", ""},
 		{"c.yaml", "set the port in c.yaml", "host: a\nport: 80\n", "~~~yaml\nport: 81\n~~~\nYou see:\n~~~\nListening on 81\n~~~", "host: a\nport: 81\n"},
-		{"c.yaml", "remove the host from c.yaml", "host: a\nport: 80\n", "~~~yaml\nport: 80\n~~~", "port: 80\n"},
+		{"c.yaml", "remove the host from c.yaml", "host: a\nport: 80\n", "~~~yaml\nport: 80\n~~~", "host: a\nport: 80\n"},
 		{"p.json", "bump p.json", "{\n  \"v\": 1,\n  \"n\": 0\n}", "~~~json\n\"v\": 2\n~~~", "{\n  \"v\": 2,\n  \"n\": 0\n}"},
 		{"a.js", "fix", "export function f() {\n  return 1\n}\napp.listen(80)\n", "~~~js\nfunction f() {\n  return 2\n}\nconsole.log(f())\n~~~", "export function f() {\n  return 2\n}\napp.listen(80)\n"},
 		{"a.js", "fix size of B", "class A {\n  size() { return 1 }\n}\nclass B {\n  size() { return 2 }\n}\n", "~~~js\nsize() { return 3 }\n~~~", "class A {\n  size() { return 1 }\n}\nclass B {\n  size() { return 3 }\n}\n"},
@@ -79,7 +80,7 @@ func TestWhatABlockLeavesOutStays(t *testing.T) {
 		{"a.py", "add close", "def opened():\n    pass\n", "~~~python\ndef close():\n    pass\n~~~", "def opened():\n    pass\n\n\ndef close():\n    pass\n"},
 		{"a.py", "add load", "class S:\n    def load(self): pass\n", "~~~python\ndef load(path): pass\n~~~", "class S:\n    def load(self): pass\n\ndef load(path): pass\n"},
 		{"a.py", "fix", "@route('/')\n@login\ndef f(): pass\nitems = load()\n", "~~~python\n@route('/a')\ndef f(): return 1\nitems = [1]\n~~~", "@route('/a')\n@login\ndef f(): return 1\nitems = load()\n"},
-		{"a.py", "remove g", "def f(): pass\n\ndef g(): pass\n", "~~~python\ndef f(): pass\n~~~", "def f(): pass\n"},
+		{"a.py", "remove g", "def f(): pass\n\ndef g(): pass\n", "~~~python\ndef f(): pass\n~~~", "def f(): pass\n\ndef g(): pass\n"},
 	} {
 		r := reader{request: c.request, files: []string{c.name}, text: func(file string) (string, bool) { return c.old, file == c.name }}
 		blocks, _, _ := blocksOf(strings.ReplaceAll(c.reply, "~~~", "```"))

@@ -59,7 +59,8 @@ func (s source) setting(p outline.Piece) string {
 		head = strings.TrimSpace(s[p.Head+1])
 	}
 	name, value, assigns := strings.Cut(head, "=")
-	if name, _, _ = strings.Cut(name, ":"); !assigns || p.Name != "" || strings.HasPrefix(value, "=") || strings.ContainsAny(name, "([<>!+-") {
+	name, _, _ = strings.Cut(name, ":")
+	if !assigns || p.Name != "" || strings.HasPrefix(value, "=") || strings.ContainsAny(name, "([<>!+-") {
 		return ""
 	}
 	return strings.TrimSpace(name)
@@ -81,16 +82,47 @@ func (s source) statements() (lines []string) {
 }
 
 func (s source) docstring(p outline.Piece) []string {
-	if inner := outline.Split(s, p.Body, p.End); len(inner) > 0 && s.isString(inner[0]) {
+	inner := outline.Split(s, p.Body, p.End)
+	if len(inner) > 0 && s.isString(inner[0]) {
 		return s[p.Body:inner[0].End]
 	}
 	return nil
 }
 
+// nameless is the code of a definition without its name, its docstring and its layout.
+func (s source) nameless(p outline.Piece) string {
+	code := slices.Concat(s[p.Head:p.Body], s[p.Body+len(s.docstring(p)):p.End])
+	return strings.ReplaceAll(strings.Replace(squeeze(code), " "+p.Name, " ", 1), p.Name+"(", "(")
+}
+
+// mentions counts how often the code has a word.
+func (s source) mentions(word string) int {
+	return len(indexes(intent.Words(s.String()), func(other string) bool { return other == word }))
+}
+
+// names lists the definitions, decorators and keys.
+func (s source) names() (names []string) {
+	definitions := s.definitions()
+	for _, p := range definitions {
+		names = append(names, p.Name)
+	}
+	for _, line := range s {
+		decorator, _, _ := strings.Cut(strings.TrimSpace(line), "(")
+		switch key := keyOf(line); {
+		case strings.HasPrefix(decorator, "@"):
+			names = append(names, decorator[1:])
+		case key != "" && (len(definitions) == 0 || outline.Indent(line) == ""):
+			names = append(names, key)
+		}
+	}
+	return names
+}
+
 // step is the indentation of one level within a definition, if it has a body.
 func (s source) step(p outline.Piece) string {
 	for _, line := range s[p.Body:p.End] {
-		if step := strings.TrimPrefix(outline.Indent(line), outline.Indent(s[p.Head])); step != "" && strings.TrimSpace(line) != "" {
+		step := strings.TrimPrefix(outline.Indent(line), outline.Indent(s[p.Head]))
+		if step != "" && strings.TrimSpace(line) != "" {
 			return step
 		}
 	}
@@ -101,21 +133,6 @@ func squeeze(lines []string) string {
 	return strings.Join(strings.Fields(strings.Join(lines, " ")), " ")
 }
 
-// resembles reports whether text has at least half of the words of old, as a new version of it would.
-func resembles(text, old string) bool {
-	has, kept := map[string]bool{}, 0
-	for _, word := range intent.Words(text) {
-		has[word] = true
-	}
-	words := intent.Words(old)
-	for _, word := range words {
-		if has[word] {
-			kept++
-		}
-	}
-	return kept > 0 && 2*kept >= len(words)
-}
-
 // reindent moves lines from one margin to another, and from one step a level to another where both are known.
 func reindent(lines []string, margin, newMargin, step, newStep string) []string {
 	lines = slices.Clone(lines)
@@ -124,7 +141,8 @@ func reindent(lines []string, margin, newMargin, step, newStep string) []string 
 		if !ok || strings.TrimSpace(line) == "" {
 			continue
 		}
-		if indent := outline.Indent(rest); step != "" && newStep != "" {
+		if step != "" && newStep != "" {
+			indent := outline.Indent(rest)
 			rest = strings.ReplaceAll(indent, step, newStep) + rest[len(indent):]
 		}
 		lines[i] = newMargin + rest

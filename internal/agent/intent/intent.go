@@ -1,5 +1,6 @@
 // Package intent reads a few things off the words of a request or an answer. Its cues are English;
 // in another language a request is taken for a plain change, and an answer for one that claims nothing.
+// A cue is a guess, so it may only add help: it must never drop an edit or delete content.
 package intent
 
 import (
@@ -22,9 +23,8 @@ var (
 	// AboutTests reports whether a request speaks of failing tests.
 	AboutTests = pattern(`\b(fail\w*|broken|red|fix)\b[^.]{0,24}\b(tests?|pytest|specs?|suite|checks?|CI|build)\b` +
 		`|\b(tests?|pytest|specs?|suite|checks?|CI|build)\b[^.]{0,32}\b(fail\w*|pass\w*|broken?|red|green|fix)\b|\bwhat fails\b`)
-	// Removes and Renames report whether a request asks for that.
+	// Removes reports whether a request speaks of deleting something, if only to forbid it.
 	Removes = pattern(`\b(remove|delete|drop|get rid)\b`)
-	Renames = pattern(`\b(renam\w+|called|named?)\b`)
 	// AnyFault reports whether a request asks for a fix and does not say of what.
 	AnyFault = pattern(`^\W*(please |can you )?(find and )?fix( (the|this|a|all|any|my))*( (it|bugs?|errors?|crash|code))?( here| please)?\W*$`)
 	// AboutFault reports whether a request speaks of something that does not work.

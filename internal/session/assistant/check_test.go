@@ -98,7 +98,7 @@ func TestClaimAfterTheModelsOwnFailedRunIsContradicted(t *testing.T) {
 func TestQuestionRunsNoCheck(t *testing.T) {
 	for _, profile := range []string{"full", "small"} {
 		t.Run(profile, func(t *testing.T) {
-			w := start(t, llmtest.Says("It should be:\n```python\n"+rightMean+"```"))
+			w := start(t, llmtest.Says("It divides by too little:\n```python\n"+wrongMean+"```"))
 			w.profile(profile)
 			w.project(wrongMean)
 			w.turn("Why does the test of mean() fail?", "done")
