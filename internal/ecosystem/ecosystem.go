@@ -24,7 +24,7 @@ type Ecosystem interface {
 	Results(report []byte, files fs.FS) []TestResult
 }
 
-var ecosystems = []Ecosystem{python{}}
+var ecosystems = []Ecosystem{python{}, golang{}}
 
 // Hooks reach a test runner through the environment, so they also work behind make or npm.
 type Hooks struct {

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"sandpiper/internal/ecosystem"
+	"sandpiper/internal/project"
 	"sandpiper/internal/testkit/sandboxtest"
+	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
 
@@ -24,6 +26,20 @@ type site struct {
 
 func openSite(t *testing.T) site {
 	config := sandboxtest.Config(t)
+	return site{sandboxtest.Open(t, config), config.Workspace}
+}
+
+// openProject has the image that Sandpiper builds for these manifests, and a build cache.
+func openProject(t *testing.T, manifests files) site {
+	config := sandboxtest.Config(t)
+	site{dir: config.Workspace}.fill(t, manifests)
+	w, err := workspace.Open(config.Workspace)
+	must(t, err)
+	defer w.Close()
+	recipe, err := project.Detect(w, nil)
+	must(t, err)
+	config.Engine, config.Project, config.Cache = "docker", recipe.Project(), t.TempDir()
+	must(t, os.Chmod(config.Cache, 0o777))
 	return site{sandboxtest.Open(t, config), config.Workspace}
 }
 

@@ -13,8 +13,15 @@ const unfinishedMessage = "The test did not finish: it hung, crashed or ended it
 // ends, and perhaps one with its lines.
 type record struct {
 	TestResult
-	Started bool    `json:"started"`
-	Stopped bool    `json:"stopped"`
+	Started bool `json:"started"`
+	// Stopped comes with the stack of a test that was interrupted.
+	Stopped bool `json:"stopped"`
+	// Retried takes back the outcome so far.
+	Retried bool `json:"retried"`
+	// OnlySubtestsFailed leaves a test out, since those subtests say it all.
+	OnlySubtestsFailed bool `json:"only_subtests_failed"`
+	// Thrown has the values on lines from which an error was thrown.
+	Thrown  []Frame `json:"thrown"`
 	Process string  `json:"process"`
 	Seconds float64 `json:"seconds"`
 }
@@ -37,6 +44,7 @@ func readRecords(report []byte) []TestResult {
 		tests[i].add(r)
 	}
 	for i := range tests {
+		tests[i].addThrownValues()
 		if tests[i].unfinished {
 			tests[i].Outcome = Failed
 			tests[i].Message = cmp.Or(tests[i].Message, unfinishedMessage)
@@ -50,11 +58,13 @@ func (t *TestResult) add(r record) {
 	t.Path, t.Line, t.process = cmp.Or(t.Path, r.Path), cmp.Or(t.Line, r.Line), cmp.Or(t.process, r.Process)
 	t.seconds = max(t.seconds, r.Seconds)
 	if t.Covered == nil {
-		t.Covered, t.Steps = r.Covered, r.Steps
+		t.Covered, t.Steps, t.thrown = r.Covered, r.Steps, r.Thrown
 	}
 	switch {
 	case r.Started:
 		t.unfinished = true
+	case r.Retried, r.OnlySubtestsFailed:
+		t.Outcome, t.unfinished = "", r.Retried
 	case r.Stopped:
 		t.Stack = r.Stack
 	case slices.Contains([]Outcome{Passed, Failed, Skipped}, r.Outcome):
@@ -63,6 +73,23 @@ func (t *TestResult) add(r record) {
 			t.Outcome, t.Message, t.Stack, t.LoadError = r.Outcome, r.Message, r.Stack, r.LoadError
 		}
 	}
+}
+
+func (t *TestResult) addThrownValues() {
+	type place struct {
+		path string
+		line int
+	}
+	values := map[place][]Value{}
+	for _, frame := range t.thrown {
+		values[place{frame.Path, frame.Line}] = frame.Values
+	}
+	for i, frame := range t.Stack {
+		if frame.Values == nil {
+			t.Stack[i].Values = values[place{frame.Path, frame.Line}]
+		}
+	}
+	t.thrown = nil
 }
 
 func withOutcome(tests []TestResult) []TestResult {

@@ -34,6 +34,7 @@ type TestResult struct {
 	// process tells the hooks, in a second run, which of the check's processes ran the test.
 	process string
 	seconds float64
+	thrown  []Frame
 	// unfinished is set if the check ended in the middle of the test.
 	unfinished bool
 }
