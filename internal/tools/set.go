@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"sandpiper/internal/workspace/index"
 	"sandpiper/sandbox/redact"
 	"sandpiper/skills"
 )
@@ -30,12 +31,23 @@ type Set struct {
 	// Exact switches off the repair of names and types, so that its worth can be measured.
 	Exact bool
 
-	seen seenFiles
+	seen        seenFiles
+	definitions *index.Index
+}
+
+// Definitions returns the index of the workspace's source. It reads nothing before it is first used.
+// Unlike the set, the index is safe for concurrent use.
+func (s *Set) Definitions() *index.Index {
+	if s.definitions == nil {
+		s.definitions = index.New(s.Workspace)
+	}
+	return s.definitions
 }
 
 // At returns the built-in tools as they work at another site, where nothing is kept from call to call.
 func (s *Set) At(site Site) *Set {
 	other := *s
+	other.definitions = s.Definitions().At(site.Workspace)
 	other.Site, other.Outside, other.KeepState, other.seen = site, nil, false, seenFiles{}
 	return &other
 }

@@ -91,36 +91,54 @@ func (w *Workspace) IgnoresFolder(dir string) bool {
 	return hidden || alwaysHidden(path.Base(dir))
 }
 
-// walk visits what is not ignored below dir, but for folders, until visit returns false.
+// walker is what a walk calls. Only visit has to be set.
+type walker struct {
+	// visit gets all but folders, and ends the walk by returning false.
+	visit func(rel string, entry fs.DirEntry) bool
+	// enter passes over a folder by returning false.
+	enter      func(dir string) bool
+	unreadable func(dir string)
+}
+
+// walk visits what is not ignored below dir.
 // It goes level by level, so that a limit cuts off the deepest files. It follows no symlink.
-func (w *Workspace) walk(ctx context.Context, dir string, visit func(rel string, kind fs.FileMode) bool, unreadable func(dir string)) {
+func (w *Workspace) walk(ctx context.Context, dir string, to walker) {
 	type folder struct {
 		rel       string
 		inherited ignore.Rules
 	}
 	for queue := []folder{{dir, w.rulesAbove(dir)}}; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
 		entries, inForce, err := w.visible(queue[0].rel, queue[0].inherited)
-		if err != nil {
-			unreadable(queue[0].rel)
+		if err != nil && to.unreadable != nil {
+			to.unreadable(queue[0].rel)
 		}
 		for _, entry := range entries {
-			rel := path.Join(queue[0].rel, entry.Name())
-			if entry.IsDir() {
+			switch rel := path.Join(queue[0].rel, entry.Name()); {
+			case !entry.IsDir():
+				if !to.visit(rel, entry) {
+					return
+				}
+			case to.enter == nil || to.enter(rel):
 				queue = append(queue, folder{rel, inForce})
-			} else if !visit(rel, entry.Type()) {
-				return
 			}
 		}
 	}
 }
 
+// Walk visits the files that are not ignored, shallowest first, until visit returns false.
+// It looks only into the folders that enter takes.
+func (w *Workspace) Walk(ctx context.Context, enter func(string) bool, visit func(string, fs.DirEntry) bool) {
+	w.walk(ctx, ".", walker{enter: enter, visit: visit})
+}
+
 // Files returns the files that are not ignored, shallowest first. With a limit above zero it stops there.
 func (w *Workspace) Files(ctx context.Context, limit int) (paths []string, more bool) {
-	w.walk(ctx, ".", func(rel string, _ fs.FileMode) bool {
-		if more = limit > 0 && len(paths) == limit; !more {
+	w.Walk(ctx, nil, func(rel string, _ fs.DirEntry) bool {
+		more = limit > 0 && len(paths) == limit
+		if !more {
 			paths = append(paths, rel)
 		}
 		return !more
-	}, func(string) {})
+	})
 	return paths, more || ctx.Err() != nil
 }

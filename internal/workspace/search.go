@@ -87,12 +87,15 @@ func (w *Workspace) Search(ctx context.Context, q Query) (Found, error) {
 	case !info.IsDir():
 		return Found{}, notRegular(q.Path, info.Mode())
 	default:
-		w.walk(ctx, start, func(rel string, kind fs.FileMode) bool {
-			if kind.IsRegular() && picks.pick(start, rel) {
-				s.add(ctx, rel)
-			}
-			return !s.found.More && ctx.Err() == nil
-		}, func(dir string) { s.found.Skipped = append(s.found.Skipped, dir+" (unreadable)") })
+		w.walk(ctx, start, walker{
+			visit: func(rel string, entry fs.DirEntry) bool {
+				if entry.Type().IsRegular() && picks.pick(start, rel) {
+					s.add(ctx, rel)
+				}
+				return !s.found.More && ctx.Err() == nil
+			},
+			unreadable: func(dir string) { s.found.Skipped = append(s.found.Skipped, dir+" (unreadable)") },
+		})
 	}
 	s.flush(ctx)
 	return s.found, ctx.Err()

@@ -22,17 +22,13 @@ func Entries(file, text string) (entries []Entry) {
 	case ".txt", ".rst", ".log", ".csv": // prose can start a line with "type" or "class"
 		return nil
 	}
-	var ends []int // of the enclosing definitions
-	for _, piece := range Definitions(lines, 0, len(lines)) {
-		for len(ends) > 0 && ends[len(ends)-1] <= piece.Head {
-			ends = ends[:len(ends)-1]
+	for _, d := range Parse(file, text).Definitions {
+		title := strings.TrimSpace(lines[d.Head-1])
+		name := d.Name[strings.LastIndexByte(d.Name, '.')+1:]
+		if at := strings.Index(title, name+"("); at >= 0 {
+			title = title[:at+len(name)]
 		}
-		title := strings.TrimSpace(lines[piece.Head])
-		if at := strings.Index(title, piece.Name+"("); at >= 0 {
-			title = title[:at+len(piece.Name)]
-		}
-		entries = append(entries, Entry{Line: piece.Head + 1, Depth: len(ends), Title: strings.TrimRight(title, " {:")})
-		ends = append(ends, piece.End)
+		entries = append(entries, Entry{Line: d.Head, Depth: d.Depth, Title: strings.TrimRight(title, " {:")})
 	}
 	return entries
 }
