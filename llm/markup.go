@@ -19,7 +19,8 @@ var (
 	gluedChannel = regexp.MustCompile(`(commentary|analysis)(json)?$`)
 	// A call's end or the next argument's start, as each reads inside a value whose own closer was dropped.
 	callEnd      = regexp.MustCompile(`</function>\s*(</tool_call>|<function=)`)
-	nextArgument = regexp.MustCompile(`(<parameter(?:=| name=")|<arg_key>)([\w-]+)`)
+	nextArgument = regexp.MustCompile(`(<(?:｜DSML｜)?parameter(?:=| name=")|<arg_key>)([\w-]+)("?(?: string="\w+")?>|</arg_key>)?`)
+	argumentEnd  = regexp.MustCompile(`</(?:｜DSML｜)?parameter>|</arg_value>`)
 	quotes       = []string{`<|"|>`, "<escape>"}
 	closers      = map[string]string{
 		"</parameter>": "<parameter", "</function>": "<function", "</tool_call>": "<tool_call>", "</arg_value>": "<arg_value>",
@@ -91,15 +92,20 @@ func (m markupCleaner) leaks(text, tool string, arguments loose.Value) bool {
 			return true
 		}
 	}
-	if at := callEnd.FindStringIndex(text); at != nil && !strings.Contains(text[:at[0]], "<function") && !m.shown("</function>") {
+	end := callEnd.FindStringIndex(text)
+	if end != nil && !strings.Contains(text[:end[0]], "<function") && !m.shown("</function>") {
 		return true
 	}
 	// A text that shows a whole call has that call's start before its first argument.
 	own, _, _ := strings.Cut(text, "<function")
 	own, _, _ = strings.Cut(own, "<tool_call>")
-	for _, next := range nextArgument.FindAllStringSubmatch(own, -1) {
-		swallowed := m.schemas[tool].Get("properties").Get(next[2]).Kind != loose.Missing && arguments.Get(next[2]).Kind == loose.Missing
-		if swallowed && !m.shown(next[1]) {
+	for _, at := range nextArgument.FindAllStringSubmatchIndex(own, -1) {
+		opener, key, wholeTag := own[at[2]:at[3]], own[at[4]:at[5]], at[6] >= 0
+		missing := m.schemas[tool].Get("properties").Get(key).Kind != loose.Missing && arguments.Get(key).Kind == loose.Missing
+		// Whatever its name, an argument that was swallowed has lost its closer to the value around it.
+		quoted := at[0] > 0 && strings.IndexByte("\"'`", own[at[0]-1]) >= 0
+		unclosed := wholeTag && !quoted && !argumentEnd.MatchString(text[at[1]:])
+		if (missing || unclosed) && !m.shown(opener) {
 			return true
 		}
 	}

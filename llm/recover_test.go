@@ -110,6 +110,18 @@ var replies = map[string]outcome{
 	"<tool_call>" + catJSON:             {calls: catCall},
 	`[cat("a.go", 3), python(code='')]`: {calls: `cat{"path":"a.go","limit":3} python{"code":""}`},
 
+	catCall:                           {calls: catCall},
+	catCall + "\n" + catCall:          {calls: catCall + " " + catCall},
+	"```\n" + catCall + "\n```":       {calls: catCall},
+	"cat:\n{\"path\": \"a.go\"}\nSo.": {text: "So.", calls: catCall},
+	`call:cat{path:<|"|>a.go<|"|>}`:   {calls: catCall},
+	`functions.cat({"path":"a.go"})`:  {calls: catCall},
+	`cat(path="a.go")`:                {calls: catCall},
+
+	"<function=cat><parameter=path>\na\n<parameter=mode>\nw\n</parameter></function>":                        {calls: "cat!"},
+	"<function=cat><parameter=limit>1</parameter><parameter=path>a<parameter=limit>2</parameter></function>": {calls: "cat!"},
+	"<tool_call>cat<arg_key>path</arg_key><arg_value>a<arg_key>mode</arg_key><arg_value>w</arg_value>":       {calls: "cat!"},
+
 	"```xml\n<tool_call>" + catJSON + "</tool_call>\n```":    {calls: catCall},
 	`{"name":"cat","parameters":{"path":"a.go"}}`:            {calls: catCall},
 	`{"name":"read","arguments":{"file":"a"}}`:               {calls: `read{"file":"a"}`},
@@ -148,6 +160,7 @@ var plainTexts = []string{
 	"  Vec<String>, a[i] < b and {x}.\n\n", "ends in <", "[a link](https://example.com)", "[1, 2]", "[]", "{}", "to be or not",
 	`{"name":"my-package","version":"1.0.0"}`, `{"name":"cat"}`, `{"name":"Ada","parameters":{"age":3}}`,
 	`{"name":"cat","description":"a schema","parameters":{}}`, "```python\ncat(path=\"a.go\")\n```",
+	"cat", "catalog{a:1}", "cat(path) reads a file.", `cat(path="a") reads a file.`, "python {is} a language", "python: 3.12",
 	"The <tool_call> tag and <think> tag mark things.",
 	"Qwen writes `<tool_call>" + catJSON + "</tool_call>`",
 	"Qwen writes <tool_call>" + catJSON + "</tool_call> to read a file.",
@@ -368,6 +381,7 @@ func TestMarkupInsideNativeCalls(t *testing.T) {
 	}
 	for _, value := range []string{
 		`<|"|>a.go`, `a.go<|"|>`, "a.go\n</parameter>", "a.go\n<parameter=limit>\n7", "a.go\n</function>\n</tool_call>\n", "a.go<|call|>",
+		"a.go\n<parameter=mode>\nw", "a.go\n<parameter name=\"mode\">w",
 	} {
 		sentBack := chat("cat", "path", value)
 		if sentBack.Malformed == "" || string(sentBack.Arguments) != "{}" {
@@ -382,6 +396,7 @@ func TestMarkupInsideNativeCalls(t *testing.T) {
 	}
 	for _, value := range []string{
 		`QUOTE = '<|"|>'`, `<|"|>a<|"|>, <|"|>b<|"|>`, `<parameter name="x">1</parameter>`, "End it with </parameter>\n",
+		`<parameter name="x"/>`, `TAG = "<parameter=x>"`,
 		"<function=cat>\n<parameter=limit>\n7\n</parameter>\n</function>\n</tool_call>\n", markedForms["qwen3-coder"], markedForms["glm"],
 	} {
 		if c := chat("cat", "path", value); !kept(c, value) {
@@ -429,6 +444,8 @@ func TestUnknownMarkupAroundAToolIsGarbled(t *testing.T) {
 		"<|action_start|><|plugin|>" + catJSON, `<|tool_call_start|>[cat(path="a")]<|tool_call_end|>`,
 		"<seed:tool_call>cat</seed:tool_call>", "<use_tool>\n<name>cat</name>\n</use_tool>", `<<step>>cat{"path":"a"}`,
 		"[TOOL_REQUEST]\n" + catJSON + "\n[END_TOOL_REQUEST]", `[tool: cat(path="a")]`, "<tool_call>cat path=a</tool_call>",
+		`cat{"path": "a`, "cat path=a", "cat\npath: a", "Action: cat\nAction Input: {\"path\": \"a\"}", "`" + catCall + "`",
+		"Ich lese sie.\n" + catCall, `**cat** {"path": "a"}`, `@cat(path="a")`, `Calling tool cat with path="a"`, `{"tool":"cat","path":"a"}`,
 	} {
 		if !garbled(text) {
 			t.Errorf("%q passed as an answer", text)
@@ -439,7 +456,8 @@ func TestUnknownMarkupAroundAToolIsGarbled(t *testing.T) {
 		"<ul>\n<li>cat</li>\n</ul>", `<input name="search" pattern="x">`, "<search>\n<form></form>\n</search>",
 		"<project>\n<python>3.12</python>\n</project>", "<language>python</language>", `<Tooltip title="search">`,
 		"[cat](https://example.com)", "[call cat](x)", "[python]\nversion = 3", "```xml\n<invoke name=\"cat\">\n```\nSo.",
-		"For example:\n<invoke name=\"cat\">", `<invoke name="dog">`, markedForms["hermes"],
+		"For example:\n<invoke name=\"cat\">", `<invoke name="dog">`, "- cat(path=…)\n- python(code=…)", "I ran cat with path=a",
+		"cat.py\n```\npath = 1\n```", markedForms["hermes"],
 	}, plainTexts...) {
 		if garbled(text) {
 			t.Errorf("%q was taken for a call", text)

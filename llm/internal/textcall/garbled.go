@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"sandpiper/llm/internal/loose"
 )
@@ -15,7 +16,10 @@ var (
 	// framed captures a word that has punctuation on both sides, as a name has in markup and not in a sentence.
 	framed   = regexp.MustCompile(`^[<>\[\]"'=:|｜.]\s*([\w-]+)(?:[ \t]*(?:[<>(\[\]{"'|｜,/\r\n]|$)|\s+\w+=)`)
 	callWord = regexp.MustCompile(`(?i)^[|｜]|(?:^|[^a-z])(?:(?:tool|function)?calls?|tools?|functions?|invoke|action|execute)(?:[^a-z]|$)`)
-	htmlTags = strings.Fields(`a article aside b blockquote body button code dd details div dl dt em form h1 h2 h3 h4 h5 h6 head
+	word     = regexp.MustCompile(`[\pL\d_]+(?:-[\pL\d_]+)*`)
+	// notCallLine matches the start of a list's item, a quotation, a tag, a table's row or a code block.
+	notCallLine = regexp.MustCompile("^\\s*(?:[-*+] |\\d+[.)] |[<>|]|```|~~~)")
+	htmlTags    = strings.Fields(`a article aside b blockquote body button code dd details div dl dt em form h1 h2 h3 h4 h5 h6 head
 		header html i img input kbd label li link main meta nav ol option p pre samp script section select span strong summary
 		table td textarea th title tr tt ul`)
 )
@@ -23,9 +27,16 @@ var (
 // Garbled reports whether text, in which a Parser found no call, holds one in markup that it does not know.
 func Garbled(text string, tools map[string]loose.Value) bool {
 	var p prose
+	text = strings.TrimSpace(text)
+	// An answer that talks about a call ends as a sentence does.
+	last, _ := utf8.DecodeLastRuneInString(text)
+	endsInSentence := strings.ContainsRune(".!?。！？", last)
 	for i := range len(text) {
-		if (text[i] == '<' || text[i] == '[') && !p.quoting() && p.atBreak() && !p.announcesExample() &&
-			looksLikeCall(text[i:min(i+300, len(text))], tools) {
+		head := text[i:min(i+300, len(text))]
+		tagged := (text[i] == '<' || text[i] == '[') && p.atBreak()
+		untagged := !endsInSentence && (i == 0 || text[i-1] == '\n' && text[i] != '{')
+		if (tagged || untagged) && !p.quoting() && !p.announcesExample() &&
+			(tagged && looksLikeCall(head, tools) || untagged && looksLikeUntaggedCall(head, tools)) {
 			return true
 		}
 		p.add(text[i : i+1])
@@ -49,17 +60,44 @@ func looksLikeCall(head string, tools map[string]loose.Value) bool {
 	}
 	tag := found[1] + found[2]
 	for i := range len(head) {
-		word := framed.FindStringSubmatch(head[i:])
-		if word == nil {
+		name := framed.FindStringSubmatch(head[i:])
+		if name == nil {
 			continue
 		}
-		schema, known := tools[word[1]]
+		schema, known := tools[name[1]]
 		switch {
 		case !known:
-		case callWord.MatchString(tag), found[1] == word[1] && tag != "search": // that one is HTML too
+		case callWord.MatchString(tag), found[1] == name[1] && tag != "search": // that one is HTML too
 			return true
-		case found[1] != "" && namesArgument(head[i+len(word[0])-1:], schema):
+		case found[1] != "" && namesArgument(head[i+len(name[0])-1:], schema):
 			return true
+		}
+	}
+	return false
+}
+
+// looksLikeUntaggedCall reports whether a line starts with a tool's name, or with a label such as "Action:" and then
+// the name, and whether one of that tool's arguments is given within the next few words.
+func looksLikeUntaggedCall(head string, tools map[string]loose.Value) bool {
+	const mostWordsBefore, mostWordsBetween = 2, 2
+	if notCallLine.MatchString(head) {
+		return false
+	}
+	words := word.FindAllStringIndex(head, mostWordsBefore+mostWordsBetween+2)
+	for i, name := range words[:min(len(words), mostWordsBefore+1)] {
+		schema, known := tools[head[name[0]:name[1]]]
+		label := strings.TrimRight(head[:name[0]], " *`")
+		inSentence := i > 0 && words[i-1][1] == len(label) && !callWord.MatchString(label)
+		isFile := strings.HasPrefix(head[name[1]:], ".")
+		if !known || inSentence || isFile || strings.Contains(label, "\n") {
+			continue
+		}
+		for _, key := range words[i+1 : min(len(words), i+mostWordsBetween+2)] {
+			after := strings.TrimLeft(head[key[1]:], `"' `)
+			given := after != "" && strings.IndexByte(":=>", after[0]) >= 0
+			if given && schema.Get("properties").Get(head[key[0]:key[1]]).Kind != loose.Missing {
+				return true
+			}
 		}
 	}
 	return false

@@ -1,6 +1,7 @@
 package textcall
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,7 +30,8 @@ type match struct {
 const unnamed = "unknown"
 
 func (p *Parser) match(s *loose.Scanner) match {
-	for _, try := range []func(*loose.Scanner) match{p.thinkingMarker, p.harmony, p.leftover, p.marked, p.unmarked} {
+	tries := []func(*loose.Scanner) match{p.thinkingMarker, p.harmony, p.leftover, p.marked, p.unmarked, p.opening}
+	for _, try := range tries {
 		s.Pos = 0
 		if m := try(s); m.kind != none {
 			return m
@@ -129,6 +131,51 @@ func (p *Parser) unmarked(s *loose.Scanner) match {
 	}
 }
 
+// opening matches a call that starts a reply with its tool's name, as one does whose server has stripped the markers.
+func (p *Parser) opening(s *loose.Scanner) match {
+	if p.prose.begun {
+		return match{}
+	}
+	return p.named(s)
+}
+
+// named matches a known tool's name and then its arguments, in braces or parentheses, with no more on their line.
+func (p *Parser) named(s *loose.Scanner) match {
+	s.Take("call:", "functions.")
+	start := s.Pos
+	// Sees waits only while the text could still become a name, so other words are not held back.
+	if !s.Sees(slices.Sorted(maps.Keys(p.tools))...) {
+		return match{}
+	}
+	name := s.Word()
+	if !p.known(name) {
+		return match{}
+	}
+	var calls []Call
+	var ok bool
+	switch {
+	case s.Take("({"):
+		s.Pos--
+		calls, ok = withArguments(s, name)
+		ok = ok && s.Next(")")
+	case s.Sees("("):
+		s.Pos = start
+		calls = make([]Call, 1)
+		calls[0], ok = p.pythonCall(s)
+	default:
+		s.Take(":")
+		s.Space()
+		if s.Sees("{") {
+			calls, ok = withArguments(s, name)
+		}
+	}
+	s.While(func(c byte) bool { return c == ' ' || c == '\t' || c == ';' })
+	if !ok || !s.End() && !s.Sees("\n", "\r", "<") {
+		return match{}
+	}
+	return match{kind: markup, calls: calls}
+}
+
 func (p *Parser) bare(s *loose.Scanner, fenced bool) match {
 	s.Space()
 	start := s.Pos
@@ -144,7 +191,7 @@ func (p *Parser) bare(s *loose.Scanner, fenced bool) match {
 		s.Pos = start
 	}
 	if !s.Sees("{", "[") {
-		return match{}
+		return p.named(s)
 	}
 	// A look at the start lets other JSON stream without waiting for its end.
 	const glance = 160

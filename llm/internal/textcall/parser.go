@@ -110,7 +110,7 @@ func (p *Parser) step(rest string) int {
 		}
 		p.thinking.add(rest[:1])
 		return 1
-	case strings.IndexByte("<[{`t", rest[0]) < 0 || p.prose.quoting():
+	case p.prose.begun && strings.IndexByte("<[{`t", rest[0]) < 0, loose.IsSpace(rest[0]), p.prose.quoting():
 		p.say(rest[:1])
 		return 1
 	}
