@@ -35,17 +35,20 @@ const mostCounted = 1000
 
 // find returns the places that old stands for, by the strictest reading that finds any. Without all, there must be one.
 func find(text, old, new string, all bool) (places, error) {
+	new = tabbed(text, old, new)
 	found := exact(text, old, new)
 	starts := startsOf(found)
 	// An exact match that starts inside a line's indentation is a quote with too little of it,
 	// and further lines of new need the rest too.
-	if (len(starts) == 1 || all) && strings.Contains(strings.TrimSuffix(new, "\n"), "\n") && old != strings.TrimLeft(old, blanks) &&
+	addsLines := strings.Contains(strings.TrimSuffix(new, "\n"), "\n")
+	if (len(starts) == 1 || all) && addsLines && indent(old) != "" &&
 		slices.ContainsFunc(starts, func(at int) bool { return insideIndent(text, at) }) {
-		if whole := byLines(text, old, new, shifted); len(startsOf(whole)) == len(starts) {
+		whole := byLines(text, old, new, shifted)
+		if len(startsOf(whole)) == len(starts) {
 			found = whole
 		}
 	}
-	for _, fit := range []fitter{sameIndent, shifted, retabbed} {
+	for _, fit := range []fitter{sameIndent, shifted, retabbed(text, old, new)} {
 		if len(starts) == 0 {
 			found = byLines(text, old, new, fit)
 			starts = startsOf(found)
@@ -73,7 +76,8 @@ func find(text, old, new string, all bool) (places, error) {
 
 func startsOf(found places) (starts []int) {
 	for s := range found {
-		if starts = append(starts, s.from); len(starts) > mostCounted {
+		starts = append(starts, s.from)
+		if len(starts) > mostCounted {
 			break
 		}
 	}
@@ -90,54 +94,13 @@ func exact(text, old, new string) places {
 	return func(yield func(splice) bool) {
 		for from := 0; from <= len(text); from++ {
 			i := strings.Index(text[from:], old)
-			if from += i; i < 0 || !yield(splice{from, from + len(old), new}) {
+			from += i
+			if i < 0 || !yield(splice{from, from + len(old), new}) {
 				return
 			}
 		}
 	}
 }
-
-// A fitter gets the first line of old and the line of the file that it may stand for, and returns
-// how a line of the model's becomes a line of the file's. That must then hold for every line of old.
-type fitter func(quoted, actual string) func(line string) string
-
-func sameIndent(_, _ string) func(string) string {
-	return func(line string) string { return line }
-}
-
-func shifted(quoted, actual string) func(string) string {
-	from, to := indent(quoted), indent(actual)
-	for from != "" && to != "" && from[len(from)-1] == to[len(to)-1] {
-		from, to = from[:len(from)-1], to[:len(to)-1]
-	}
-	return func(line string) string {
-		if rest, ok := strings.CutPrefix(line, from); ok {
-			return to + rest
-		}
-		return strings.TrimLeft(line, blanks)
-	}
-}
-
-// retabbed reads spaces as tabs, or the reverse, at the width that the first line implies, else four.
-func retabbed(quoted, actual string) func(string) string {
-	from, to := indent(quoted), indent(actual)
-	if strings.Contains(from, "\t") {
-		return retab("\t", strings.Repeat(" ", max(1, len(to)/len(from))))
-	}
-	if to != "" {
-		return retab(strings.Repeat(" ", max(1, len(from)/len(to))), "\t")
-	}
-	return retab("    ", "\t")
-}
-
-func retab(from, to string) func(string) string {
-	return func(line string) string {
-		lead := indent(line)
-		return strings.ReplaceAll(lead, from, to) + line[len(lead):]
-	}
-}
-
-func indent(line string) string { return line[:len(line)-len(strings.TrimLeft(line, blanks))] }
 
 func blank(line string) bool { return strings.Trim(line, blanks) == "" }
 
@@ -145,12 +108,14 @@ func blank(line string) bool { return strings.Trim(line, blanks) == "" }
 func byLines(text, old, new string, fit fitter) places {
 	quoted, with := strings.Split(old, "\n"), strings.Split(new, "\n")
 	for len(quoted) > 0 && blank(quoted[0]) {
-		if quoted = quoted[1:]; len(with) > 0 && blank(with[0]) {
+		quoted = quoted[1:]
+		if len(with) > 0 && blank(with[0]) {
 			with = with[1:]
 		}
 	}
 	for len(quoted) > 0 && blank(quoted[len(quoted)-1]) {
-		if quoted = quoted[:len(quoted)-1]; len(with) > 0 && blank(with[len(with)-1]) {
+		quoted = quoted[:len(quoted)-1]
+		if len(with) > 0 && blank(with[len(with)-1]) {
 			with = with[:len(with)-1]
 		}
 	}
@@ -161,15 +126,20 @@ func byLines(text, old, new string, fit fitter) places {
 		next := 0
 		for line := range strings.SplitSeq(text, "\n") {
 			from := next
-			if next += len(line) + 1; strings.Trim(line, blanks) != strings.Trim(quoted[0], blanks) {
+			next += len(line) + 1
+			if strings.Trim(line, blanks) != strings.Trim(quoted[0], blanks) {
 				continue
 			}
 			convert := fit(quoted[0], line)
+			if convert == nil {
+				continue
+			}
 			actual := matchingLines(text[from:], quoted, convert)
 			if actual == nil {
 				continue
 			}
-			s := splice{from, from + len(strings.Join(actual, "\n")), strings.Join(refit(with, quoted, actual, convert), "\n")}
+			fitted := refit(with, quoted, actual, convert)
+			s := splice{from, from + len(strings.Join(actual, "\n")), strings.Join(fitted, "\n")}
 			if len(with) == 0 { // whole lines go, with their newline
 				s.to = min(s.to+1, len(text))
 			}
@@ -186,7 +156,8 @@ func matchingLines(text string, quoted []string, convert func(string) string) (a
 		if strings.TrimRight(convert(quoted[len(actual)]), blanks) != strings.TrimRight(line, blanks) {
 			break
 		}
-		if actual = append(actual, line); len(actual) == len(quoted) {
+		actual = append(actual, line)
+		if len(actual) == len(quoted) {
 			return actual
 		}
 	}
