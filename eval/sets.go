@@ -16,16 +16,8 @@ import (
 //go:embed tasks.toml
 var ownTasks []byte
 
-type task struct {
-	Name, Prompt string
-	Files        map[string]string
-	// Tests, when set, is the test command that the tool is given. Check judges the work, and the tool never sees it.
-	Tests, Check     string
-	Solution, Answer string
-}
-
-// loadTasks reads the set in a file, or with no name, our own.
-func loadTasks(name string) (tasks []task, err error) {
+// loadExercises reads the set in a file, or with no name, our own.
+func loadExercises(name string) (tasks []exercise, err error) {
 	data := ownTasks
 	if name != "" {
 		if data, err = os.ReadFile(name); err != nil {
@@ -35,7 +27,7 @@ func loadTasks(name string) (tasks []task, err error) {
 	if strings.HasSuffix(name, ".jsonl") {
 		tasks, err = readBugs(data)
 	} else {
-		var file struct{ Task []task }
+		var file struct{ Task []exercise }
 		err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&file)
 		tasks = file.Task
 	}
@@ -49,7 +41,7 @@ func loadTasks(name string) (tasks []task, err error) {
 var closingCall = regexp.MustCompile(`(?m)^check\(.*\)\s*\z`)
 
 // readBugs lays out each function of HumanEvalFix as a file beside its failing test.
-func readBugs(data []byte) (tasks []task, err error) {
+func readBugs(data []byte) (tasks []exercise, err error) {
 	for decoder := json.NewDecoder(bytes.NewReader(data)); decoder.More(); {
 		var bug struct {
 			ID           string `json:"task_id"`
@@ -65,7 +57,7 @@ func readBugs(data []byte) (tasks []task, err error) {
 		}
 		test := fmt.Sprintf("from solution import *\n\n\n%s\n\n\ndef test_%s():\n    check(%[2]s)\n",
 			strings.TrimSpace(closingCall.ReplaceAllString(bug.Test, "")), bug.Function)
-		tasks = append(tasks, task{
+		tasks = append(tasks, exercise{
 			Name:   "bug-" + path.Base(bug.ID),
 			Prompt: "The tests fail. Fix the bug in @solution.py.",
 			Files:  map[string]string{"solution.py": strings.TrimLeft(bug.Prompt, "\n") + bug.Body, "test_solution.py": test},

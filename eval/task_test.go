@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"sandpiper/internal/audition"
 	"sandpiper/internal/testkit/binarytest"
 	"sandpiper/internal/testkit/llmtest"
 )
@@ -17,29 +19,35 @@ var binary string
 
 func TestMain(m *testing.M) { binarytest.Main(m, &binary) }
 
+func testOptions(t *testing.T, tool string) options {
+	return options{tool: tool, binary: binary, source: "..", model: llmtest.Model, limit: time.Minute, keep: t.TempDir()}
+}
+
 func TestEachCheckFailsUntilTheTaskIsSolved(t *testing.T) {
-	tasks, err := loadTasks("")
+	tasks, err := loadExercises("")
 	if err != nil || len(tasks) < 20 {
 		t.Fatal(len(tasks), err)
 	}
 	for _, task := range tasks {
 		t.Run(task.Name, func(t *testing.T) {
 			t.Parallel()
-			a := attempt{task: task, binary: binary, dir: t.TempDir()}
-			if err := a.layOut(); err != nil {
+			f := newFolder(t.TempDir(), binary)
+			if err := task.layOut(t.Context(), f); err != nil {
 				t.Fatal(err)
 			}
-			if fault, err := a.judge(t.Context(), task.Prompt); fault == "" || err != nil {
+			if v, err := task.judge(t.Context(), f, audition.Work{Answer: task.Prompt}); v.Solved || err != nil {
 				t.Fatalf("passes with no work done (%v)", err)
 			}
 			if task.Solution != "" {
 				code := fmt.Sprintf("import subprocess; done = subprocess.run(%q, shell=True, check=True)", task.Solution)
-				if out, err := a.sandpiper(t.Context(), code, "exec").CombinedOutput(); err != nil {
+				command := f.Sandpiper(t.Context(), "exec", "-")
+				command.Stdin = strings.NewReader(code)
+				if out, err := command.CombinedOutput(); err != nil {
 					t.Fatalf("%v: %s", err, out)
 				}
 			}
-			if fault, err := a.judge(t.Context(), task.Answer); fault != "" || err != nil {
-				t.Fatal(fault, err)
+			if v, err := task.judge(t.Context(), f, audition.Work{Answer: task.Answer}); !v.Solved || err != nil {
+				t.Fatal(v.Fault, err)
 			}
 		})
 	}
@@ -55,7 +63,8 @@ func TestSetOfBugsIsMeasuredAndResumed(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	o := options{binary: binary, model: llmtest.Model, set: filepath.Join(t.TempDir(), "bugs.jsonl"), every: 2, keep: t.TempDir(), args: []string{"--profile", "small"}}
+	o := testOptions(t, "sandpiper")
+	o.set, o.every, o.args = filepath.Join(t.TempDir(), "bugs.jsonl"), 2, []string{"--profile", "small"}
 	if err := os.WriteFile(o.set, set.Bytes(), 0o600); err != nil {
 		t.Fatal(err)
 	}

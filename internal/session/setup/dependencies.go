@@ -37,11 +37,12 @@ func (s Setup) builtRecipe() *project.Recipe {
 	if dir == "" || !exists(dir) {
 		return nil
 	}
-	recipe, _ := recipeOf(dir, s.packages()) // the next offer says what is wrong with it
+	recipe, _ := recipeOf(dir, s.Packages()) // the next offer says what is wrong with it
 	return recipe
 }
 
-func (s Setup) packages() []string { return strings.Fields(s.Memory().Get(builtPackages)) }
+// Packages are those that the user installed by name.
+func (s Setup) Packages() []string { return strings.Fields(s.Memory().Get(builtPackages)) }
 
 func recipeOf(dir string, packages []string) (*project.Recipe, error) {
 	folder, err := workspace.OpenCopy(dir)
@@ -58,7 +59,7 @@ func (s Setup) Equipment() (toolchains []string, timeout time.Duration) {
 		toolchains, timeout = []string{"the tools of the project's devcontainer"}, 2*time.Minute
 	}
 	if recipe := s.builtRecipe(); recipe != nil {
-		toolchains, timeout = slices.Concat(toolchains, recipe.Toolchains, s.packages()), recipe.Timeout
+		toolchains, timeout = slices.Concat(toolchains, recipe.Toolchains, s.Packages()), recipe.Timeout
 	}
 	if s.Config.TimeoutGiven {
 		return toolchains, s.Config.Timeout
@@ -99,7 +100,7 @@ type Plan struct {
 
 // Plan returns the image with the manifests as they are now and these further packages, or nil if it would hold nothing.
 func (s Setup) Plan(names []string) (*Plan, error) {
-	p := &Plan{packages: s.packages()}
+	p := &Plan{packages: s.Packages()}
 	for _, name := range names {
 		if err := project.ValidName(name); err != nil {
 			return nil, err

@@ -1,0 +1,164 @@
+// Package audition turns a repository's past fixes into tasks, lets a program try them on copies, and judges the work.
+// `sandpiper audition` and `make eval` both use it.
+package audition
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"sandpiper/internal/agent/check"
+	"sandpiper/internal/agent/commit/plumbing"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/home/xdg"
+	"sandpiper/internal/session/setup"
+	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/gitfiles"
+	"sandpiper/sandbox"
+)
+
+// Repository is a source of tasks. The user's repository is only read. It is not safe for concurrent use.
+type Repository struct {
+	// Name is that of the repository's folder.
+	Name string
+
+	git  *plumbing.Repository
+	tip  string
+	user events.User
+	// setup has a copy of the newest commit as its workspace, and that copy's image serves every task.
+	setup setup.Setup
+	box   sandbox.Config
+	store store
+	// copies is the folder of this repository's copies.
+	copies string
+	// check is the user's own test command, if they named one.
+	check string
+	// candidates are the commits that Task has yet to try, and tasks those that it accepted.
+	candidates []plumbing.Past
+	tasks      []Task
+}
+
+// Open prepares the repository that the workspace of s lies in. The user is asked before an image is built.
+func Open(ctx context.Context, s setup.Setup, user events.User) (_ *Repository, err error) {
+	git, err := plumbing.Open(ctx, s.Workspace.Dir(), s.Reach(), filepath.Join(xdg.Cache(), "audition-copies"))
+	if errors.Is(err, gitfiles.ErrNoRepository) {
+		return nil, fmt.Errorf("%s is in no git repository, and tasks come from one's history", s.Workspace.Dir())
+	}
+	if err != nil {
+		return nil, err
+	}
+	id := fmt.Sprintf("%.8x", sha256.Sum256([]byte(git.Top)))
+	r := &Repository{
+		Name: filepath.Base(git.Top), git: git, user: user,
+		store:  store{filepath.Join(xdg.State(), "auditions", id, "state.json")},
+		copies: filepath.Join(xdg.Cache(), "audition-copies", id),
+	}
+	if s.Config.Check != check.Off {
+		r.check = s.Config.Check
+	}
+	if err := r.prepare(ctx, s); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Close removes the scratch files.
+func (r *Repository) Close() {
+	r.git.Close()
+	if r.setup.Workspace != nil {
+		r.setup.Workspace.Close()
+	}
+}
+
+func (r *Repository) prepare(ctx context.Context, s setup.Setup) error {
+	head, err := r.git.Head(ctx)
+	if err != nil {
+		return err
+	}
+	if r.tip = head.Commit; r.tip == "" {
+		return errors.New("this repository has no commits yet, and tasks come from its history")
+	}
+	if r.candidates, err = r.listCandidates(ctx); err != nil {
+		return err
+	}
+	if len(r.candidates) == 0 {
+		return errNoTasks
+	}
+	newest, err := r.copyNewest(ctx)
+	if err != nil {
+		return err
+	}
+	// Calls run unasked here, and a mount or a host could also give the fix away.
+	r.setup = setup.Setup{Files: s.Files, Config: s.Config, Workspace: newest}
+	r.setup.Config.Mounts, r.setup.Config.AllowHosts = nil, nil
+	r.setup.Config.AllowCommands, r.setup.Config.AllowImports = nil, nil
+	r.setup.Config.Fresh, r.setup.Config.KeepState = false, false
+	dependencies, err := r.ensureImage(ctx, s.Packages())
+	if err != nil {
+		return err
+	}
+	if r.box, err = r.setup.Sandbox(nil); err != nil {
+		return err
+	}
+	if err := r.store.useEnvironment(dependencies + " " + r.check); err != nil {
+		return err
+	}
+	return r.hideInstalledCopies(ctx)
+}
+
+// copyNewest keeps its copy at one path, since the consent to an image is remembered by the path.
+func (r *Repository) copyNewest(ctx context.Context) (*workspace.Workspace, error) {
+	dir, marker := filepath.Join(r.copies, "newest"), filepath.Join(r.copies, "newest.commit")
+	copied, _ := os.ReadFile(marker) // a copy with no marker is made again
+	if string(copied) != r.tip {
+		if err := errors.Join(os.RemoveAll(marker), os.RemoveAll(dir), os.MkdirAll(r.copies, 0o700)); err != nil {
+			return nil, err
+		}
+		if err := r.git.Export(ctx, r.tip, nil, dir); err != nil {
+			return nil, fmt.Errorf("copy the newest commit: %w", err)
+		}
+		if err := os.WriteFile(marker, []byte(r.tip), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	return workspace.OpenCopy(dir)
+}
+
+// ensureImage offers the project's image unless it is built, and returns a text that stands for its dependencies.
+func (r *Repository) ensureImage(ctx context.Context, packages []string) (string, error) {
+	plan, err := r.setup.Plan(packages)
+	if err != nil || plan == nil || r.setup.Config.Sandbox == "bubblewrap" {
+		return "", err
+	}
+	if plan.IsBuilt() {
+		return plan.Dependencies(), nil
+	}
+	lead := events.Section{Text: "The tests of past commits will run with the dependencies of the newest one."}
+	built, err := r.setup.Offer(ctx, r.user, plan, lead)
+	if err == nil && !built {
+		err = errors.New("the tests need the project's dependencies; answer y, or give --yes")
+	}
+	return plan.Dependencies(), err
+}
+
+// openSandbox opens the project's sandbox on dir. cache is its /cache, or "" for an empty one.
+func (r *Repository) openSandbox(ctx context.Context, dir, cache string) (*sandbox.Sandbox, error) {
+	const job = "Building the image"
+	config := r.box
+	config.Trial, config.Progress = dir, setup.BuildProgress(r.user, job)
+	if config.Project != nil {
+		config.Cache = cache
+	}
+	return sandbox.Open(ctx, config)
+}
+
+// CheckLimit is the time that one run of a task's tests may take.
+func (r *Repository) CheckLimit() time.Duration {
+	_, limit := r.setup.Equipment()
+	return limit
+}

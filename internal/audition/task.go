@@ -1,0 +1,100 @@
+package audition
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"sandpiper/internal/agent/check"
+	"sandpiper/internal/agent/commit/plumbing"
+)
+
+// Request is all that a model is told about a task.
+const Request = "The tests fail. Fix the bug."
+
+// The largest fix that makes a task, and how far back one is sought.
+const (
+	mostLines   = 12
+	mostHunks   = 3
+	mostCommits = 5000
+)
+
+var errNoTasks = fmt.Errorf("this repository's history has no task: no commit changes tests and at most %d lines "+
+	"of one source file; if this is a shallow clone, run `git fetch --unshallow`", mostLines)
+
+// Task is a past commit's parent together with that commit's tests, which fail until the fault is fixed.
+type Task struct {
+	Commit, Subject string
+	// Check is the test command.
+	Check string
+	Fault Fault
+
+	parent string
+	// tests are the commit's changes to tests.
+	tests plumbing.Files
+}
+
+// ShortCommit is the start of the commit's id.
+func (t Task) ShortCommit() string { return t.Commit[:8] }
+
+var sourceExtensions = []string{
+	".py", ".go", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte", ".rs", ".java", ".kt",
+	".scala", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cs", ".swift", ".rb", ".php", ".lua", ".sh",
+}
+
+// isSource reports whether a path is code of the project: not a test, and not a tool's settings.
+func isSource(name string) bool {
+	base := path.Base(name)
+	isSettings := strings.HasPrefix(base, ".") || strings.Contains(base, ".config.")
+	return slices.Contains(sourceExtensions, path.Ext(name)) && !isSettings && !check.IsTest(name)
+}
+
+// split returns a commit's changes to tests, and the source files that it changes.
+func split(commit plumbing.Past) (tests plumbing.Files, sources []string) {
+	tests = plumbing.Files{}
+	for name, entry := range commit.After {
+		if check.IsTest(name) {
+			tests[name] = entry
+		} else if isSource(name) {
+			sources = append(sources, name)
+		}
+	}
+	return tests, sources
+}
+
+// listCandidates returns the commits that change tests and edit one source file, newest first.
+func (r *Repository) listCandidates(ctx context.Context) ([]plumbing.Past, error) {
+	history, err := r.git.History(ctx, r.tip, mostCommits)
+	isFile := func(e plumbing.Entry) bool { return e.Mode == plumbing.Plain || e.Mode == plumbing.Executable }
+	return slices.DeleteFunc(history, func(commit plumbing.Past) bool {
+		tests, sources := split(commit)
+		return len(tests) == 0 || len(sources) != 1 ||
+			!isFile(commit.Before[sources[0]]) || !isFile(commit.After[sources[0]])
+	}), err
+}
+
+// draft makes a task, with no check yet, of a candidate whose fix is small enough. fixed is the source file after it.
+func (r *Repository) draft(ctx context.Context, commit plumbing.Past) (task *Task, fixed string, err error) {
+	tests, sources := split(commit)
+	before, after := commit.Before[sources[0]].ID, commit.After[sources[0]].ID
+	texts := map[string]string{}
+	if err := r.git.Read(ctx, []string{before, after}, texts); err != nil || len(texts) < 2 {
+		return nil, "", err // the file is huge, or only its mode changed
+	}
+	fault, changedLines := faultOf(sources[0], texts[before], texts[after])
+	if changedLines == 0 || changedLines > mostLines || len(fault.hunks) > mostHunks {
+		return nil, "", nil
+	}
+	task = &Task{Commit: commit.ID, Subject: commit.Subject, Fault: fault, parent: commit.Parent, tests: tests}
+	return task, texts[after], nil
+}
+
+// export writes the task to dir, which must not exist, as a repository of one commit.
+func (r *Repository) export(ctx context.Context, task Task, dir string) error {
+	if err := r.git.Export(ctx, task.parent, task.tests, dir); err != nil {
+		return fmt.Errorf("copy the files of %s: %w", task.ShortCommit(), err)
+	}
+	return nil
+}
