@@ -19,10 +19,11 @@ var (
 	gluedChannel = regexp.MustCompile(`(commentary|analysis)(json)?$`)
 	// A call's end or the next argument's start, as each reads inside a value whose own closer was dropped.
 	callEnd      = regexp.MustCompile(`</function>\s*(</tool_call>|<function=)`)
-	nextArgument = regexp.MustCompile(`(<(?:｜DSML｜)?parameter(?:=| name=")|<arg_key>)([\w-]+)("?(?: string="\w+")?>|</arg_key>)?`)
-	argumentEnd  = regexp.MustCompile(`</(?:｜DSML｜)?parameter>|</arg_value>`)
-	quotes       = []string{`<|"|>`, "<escape>"}
-	closers      = map[string]string{
+	nextArgument = regexp.MustCompile(`(<(?:｜DSML｜)?parameter(?:=| name=")|<arg_key>)([\w-]+)` +
+		`("?(?: string="\w+")?>|</arg_key>)?`)
+	argumentEnd = regexp.MustCompile(`</(?:｜DSML｜)?parameter>|</arg_value>`)
+	quotes      = []string{`<|"|>`, "<escape>"}
+	closers     = map[string]string{
 		"</parameter>": "<parameter", "</function>": "<function", "</tool_call>": "<tool_call>", "</arg_value>": "<arg_value>",
 		"<tool_call|>": "<|tool_call>", "<|call|>": "<|message|>",
 	}
@@ -101,7 +102,8 @@ func (m markupCleaner) leaks(text, tool string, arguments loose.Value) bool {
 	own, _, _ = strings.Cut(own, "<tool_call>")
 	for _, at := range nextArgument.FindAllStringSubmatchIndex(own, -1) {
 		opener, key, wholeTag := own[at[2]:at[3]], own[at[4]:at[5]], at[6] >= 0
-		missing := m.schemas[tool].Get("properties").Get(key).Kind != loose.Missing && arguments.Get(key).Kind == loose.Missing
+		declared := m.schemas[tool].Get("properties").Get(key).Kind != loose.Missing
+		missing := declared && arguments.Get(key).Kind == loose.Missing
 		// Whatever its name, an argument that was swallowed has lost its closer to the value around it.
 		quoted := at[0] > 0 && strings.IndexByte("\"'`", own[at[0]-1]) >= 0
 		unclosed := wholeTag && !quoted && !argumentEnd.MatchString(text[at[1]:])

@@ -35,7 +35,7 @@ func (m *merger) include(p outline.Piece, before source) {
 				m.splice(old.Head, old.End, lines)
 				return
 			}
-			if hasAll(oldNames, names) {
+			if hasAll(oldNames, names) && !slices.Contains(oldNames, "as") {
 				return
 			}
 			at = old.End

@@ -25,11 +25,8 @@ type lineMerger struct {
 
 // isWhole reports whether the block is a new version of all of the text.
 func (m lineMerger) isWhole() bool {
-	old, given := filled(m.file), filled(m.given)
 	switch {
-	case hasAll(given, old):
-		return true
-	case len(given) < len(old):
+	case len(filled(m.given)) < len(filled(m.file)):
 		return false
 	case m.keyed && isSettings(m.file):
 		return hasEveryKey(m.given, m.file)
@@ -46,11 +43,17 @@ func (m lineMerger) merge() (merged source, ok bool) {
 		return nil, false
 	}
 	margin, newMargin := outline.Indent(m.given[anchors[first].given]), outline.Indent(m.file[anchors[first].file])
-	m.given = reindent(m.given, margin, newMargin, "", "")
+	if margin == outline.Indent(m.given[0]) {
+		m.given = reindent(m.given, margin, newMargin, "", "")
+	}
+	isConfig := m.keyed && isSettings(m.file)
 	previous := anchor{given: -1, file: -1}
 	for _, a := range anchors {
 		gap, placed := m.mergeGap(previous, a)
-		line, replaced := m.replacement(m.file[a.file], m.given[a.given])
+		line, replaced := m.given[a.given], true
+		if isConfig && keyOf(line) != "" {
+			line, replaced = replaceSetting(m.file[a.file], line)
+		}
 		if !placed || !replaced {
 			return nil, false
 		}
@@ -58,24 +61,6 @@ func (m lineMerger) merge() (merged source, ok bool) {
 	}
 	gap, ok := m.mergeGap(previous, anchor{given: len(m.given), file: len(m.file)})
 	return append(merged, gap...), ok
-}
-
-// replacement keeps the comma after a setting and the comment on it, unless the new line has its own.
-// ok is false if the rest of the old value would be left over in the lines below.
-func (m lineMerger) replacement(old, line string) (_ string, ok bool) {
-	if !m.keyed || keyOf(old) == "" {
-		return line, true
-	}
-	ok = opensValue(line) || !opensValue(old)
-	line = outline.Indent(old) + strings.TrimSpace(line)
-	if strings.HasSuffix(old, ",") && !strings.HasSuffix(line, ",") {
-		line += ","
-	}
-	comment := strings.Index(old, " # ")
-	if comment >= 0 && !strings.Contains(line, "#") && !strings.ContainsAny(old[comment:], `"'`) {
-		line += old[len(strings.TrimRight(old[:comment], " ")):]
-	}
-	return line, ok
 }
 
 // anchors pairs each line of the block with the line of the file that it stands for, if there is just one.

@@ -8,7 +8,8 @@ import (
 	"sandpiper/internal/text/outline"
 )
 
-// merger puts the definitions, imports and settings of a block in place of a file's own. What the block leaves out stays.
+// merger puts the definitions, imports and settings of a block in place of a file's own.
+// What the block leaves out stays.
 type merger struct {
 	file, given source
 	// named are the words of the request, and of the prose above the block. They choose among definitions of one name.

@@ -65,6 +65,8 @@ func TestABlockUnderAFilesNameInAnyWording(t *testing.T) {
 		{"n.md", "Use it so:\n\n    def f(): pass\n", "Use it so:\n\n    def f(): pass\n\nDone.", "Use it so:\n\n    def f(): pass\n\nDone.\n"},
 		{"n.txt", "buy sand\nbuy rope\n", "buy milk\nbuy tar\nbuy nails", sentBack},
 		{"n.txt", "src/module_a\ndocs\n", "src/module_b", sentBack},
+		{"n.md", guide, guide[9:] + "\n## Thanks\n\nAll.", guide + "\n## Thanks\n\nAll.\n"},
+		{"s.py", "x = load()\nprint(x)\nprint(1)\n", "try:\n    x = load()\n    print(x)\n    print(2)\nexcept E:\n    pass", "try:\n    x = load()\n    print(x)\n    print(2)\nexcept E:\n    pass\n"},
 		{"n.txt", "1.0\n", "2.0", "2.0\n"},
 		{"a.py", code, "def f():\n    return 5", with(code, "1", "5")},
 		{"a.py", code, "def h():\n    return 2", code + "\n\ndef h():\n    return 2\n"},

@@ -104,7 +104,8 @@ func (r reader) action(b block, earlier []action) (_ action, ok bool) {
 
 // computes reports whether a block has the form in which the model is told to work out an answer.
 func (r reader) computes(b block) bool {
-	return r.mayCompute && b.label == "" && b.isPython() && strings.Contains(squeeze(sourceOf(b.code).statements()), "print(")
+	prints := strings.Contains(squeeze(sourceOf(b.code).statements()), "print(")
+	return r.mayCompute && b.label == "" && b.isPython() && prints
 }
 
 // edit works out what a block does to a file. It is no edit if it has no place there and may be an example.
@@ -151,10 +152,13 @@ func mergeText(b block, file, old string) (text string, whole, ok bool) {
 	m := lineMerger{file: sourceOf(old), given: sourceOf(b.code), keyed: !isMarkdownFile(file)}
 	// A line for a file of one line is its new content, unless each has a key of its own.
 	oneLine := b.label != "" && len(filled(m.file)) == 1 && len(filled(m.given)) == 1 && !isSettings(m.file)
-	if oneLine || m.isWhole() {
+	if oneLine || hasAll(filled(m.given), filled(m.file)) {
 		return b.code, true, true
 	}
 	merged, ok := m.merge()
+	if !ok && m.isWhole() {
+		return b.code, true, true
+	}
 	if !ok && (b.label != "" || b.language != "") {
 		merged, ok = m.appendSettings()
 	}

@@ -80,6 +80,21 @@ func keyPaths(text source) []string {
 
 func hasEveryKey(text, old source) bool { return hasAll(filled(keyPaths(text)), filled(keyPaths(old))) }
 
+// replaceSetting keeps a setting's indentation, and its comma and comment unless the new line has its own.
+// ok is false if the rest of the old value would be left over in the lines below.
+func replaceSetting(old, line string) (_ string, ok bool) {
+	ok = opensValue(line) || !opensValue(old)
+	line = outline.Indent(old) + strings.TrimSpace(line)
+	if strings.HasSuffix(old, ",") && !strings.HasSuffix(line, ",") {
+		line += ","
+	}
+	comment := strings.Index(old, " # ")
+	if comment >= 0 && !strings.Contains(line, "#") && !strings.ContainsAny(old[comment:], `"'`) {
+		line += old[len(strings.TrimRight(old[:comment], " ")):]
+	}
+	return line, ok
+}
+
 // placeForSettings picks the first of the places in file at which new settings keep their paths in the block,
 // and leave those of the file's as they are. It returns -1 if there is none.
 func placeForSettings(file source, places []int, lines, paths []string) int {
@@ -103,7 +118,8 @@ func mergeJSON(old, code string) (text string, whole, ok bool) {
 	}
 	file := sourceOf(old)
 	var spread bytes.Buffer
-	if len(file) > 1 && len(sourceOf(code)) == 1 && json.Indent(&spread, []byte(code), "", outline.Indent(file[1])) == nil {
+	isCompact := len(file) > 1 && len(sourceOf(code)) == 1
+	if isCompact && json.Indent(&spread, []byte(code), "", outline.Indent(file[1])) == nil {
 		code = spread.String()
 	}
 	merged, ok := lineMerger{file: file, given: sourceOf(code), keyed: true}.merge()

@@ -19,9 +19,9 @@ var (
 	word     = regexp.MustCompile(`[\pL\d_]+(?:-[\pL\d_]+)*`)
 	// notCallLine matches the start of a list's item, a quotation, a tag, a table's row or a code block.
 	notCallLine = regexp.MustCompile("^\\s*(?:[-*+] |\\d+[.)] |[<>|]|```|~~~)")
-	htmlTags    = strings.Fields(`a article aside b blockquote body button code dd details div dl dt em form h1 h2 h3 h4 h5 h6 head
-		header html i img input kbd label li link main meta nav ol option p pre samp script section select span strong summary
-		table td textarea th title tr tt ul`)
+	htmlTags    = strings.Fields(`a article aside b blockquote body button code dd details div dl dt em
+		form h1 h2 h3 h4 h5 h6 head header html i img input kbd label li link main meta nav ol option p pre samp
+		script section select span strong summary table td textarea th title tr tt ul`)
 )
 
 // Garbled reports whether text, in which a Parser found no call, holds one in markup that it does not know.
