@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"sandpiper/internal/audition"
 	"sandpiper/internal/testkit/binarytest"
+	"sandpiper/internal/testkit/gittest"
 	"sandpiper/internal/testkit/llmtest"
 )
 
@@ -83,5 +85,34 @@ func TestMeterCountsAStreamThatWasStopped(t *testing.T) {
 	const stopped = `{"message":{"content":"a"}}` + "\n" + `{"message":{"content":"\"eval_count\": 9"}}` + "\n"
 	if got, whole := count([]byte(stopped)), count([]byte(stopped+`{"message":{"content":""},"prompt_eval_count":30,"eval_count":3}`)); got != (usage{1, 0, 2}) || whole != (usage{1, 30, 3}) {
 		t.Error(got, whole)
+	}
+}
+
+func TestTasksComeFromEachRepositoryInTurn(t *testing.T) {
+	for _, variable := range []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"} {
+		t.Setenv(variable, t.TempDir())
+	}
+	long, short := gittest.New(t), gittest.New(t)
+	for repository, commits := range map[gittest.Repository]int{long: 3, short: 2} {
+		for i := range commits {
+			repository.Commit("answer.py", fmt.Sprintf("def answer():\n    return %d\n", i),
+				"test_answer.py", fmt.Sprintf("from answer import *\ndef test(): assert answer() == %d\n", i))
+		}
+	}
+	newest := []string{long.Git("rev-parse", "HEAD"), short.Git("rev-parse", "HEAD"), long.Git("rev-parse", "HEAD^")}
+	o := testOptions(t, "files")
+	o.repos = long.Dir + " " + short.Dir
+	var out strings.Builder
+	err := evaluate(t.Context(), o, &out)
+	order := fmt.Sprintf(`(?s)%.8s.*%.8s.*%.8s.*3 tasks`, newest[0], newest[1], newest[2])
+	if err != nil || !regexp.MustCompile(order).MatchString(out.String()) {
+		t.Fatal(err, out.String())
+	}
+
+	o.tool, o.count = "sandpiper", 1
+	fix := llmtest.Call("bash", map[string]any{"command": "sed -i s/1/2/ answer.py"})
+	o.server, o.args = llmtest.Start(t, llmtest.OpenAI, llmtest.Calls(fix), llmtest.Says("Done.")).URL, []string{"--profile", "full"}
+	if err := evaluate(t.Context(), o, &out); err != nil || !strings.Contains(out.String(), "1 of 1 faults found; 1 of 1 solved") {
+		t.Fatal(err, out.String())
 	}
 }

@@ -14,7 +14,8 @@ import (
 
 // Entrant is a model, with all else that decides how well it does.
 type Entrant struct {
-	Model string
+	// Profile is the text of the model's profile.
+	Model, Profile string
 	// Binary is the sandpiper program, of this Version. Flags go to its `run`.
 	Binary, Version string
 	Flags           []string
@@ -24,7 +25,8 @@ type Entrant struct {
 
 // key is what an entrant's results are kept under.
 func (e Entrant) key() string {
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", e.Model, e.Version, e.Flags, e.Limit)))
+	settings := fmt.Appendf(nil, "%q %q %q %q %d", e.Model, e.Profile, e.Version, e.Flags, e.Limit)
+	return fmt.Sprintf("%.8x", sha256.Sum256(settings))
 }
 
 // Result is how a model did on a task.
@@ -37,6 +39,8 @@ type Result struct {
 	ReplyTokens  int     `json:"reply_tokens"`
 	// Ending is as in Work.
 	Ending string `json:"ending"`
+	// Check is the test command by which it was judged.
+	Check string `json:"check"`
 	// Transcript is a file with the turn's events.
 	Transcript string `json:"transcript"`
 }
@@ -55,11 +59,11 @@ func (r *Repository) Try(ctx context.Context, e Entrant, task Task) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	if result, ok := known.Results[e.key()][task.Commit]; ok {
+	result, isKnown := known.Results[e.key()][task.Commit]
+	if isKnown && result.Check == task.Check {
 		return result, nil
 	}
-	result, err := r.tryAnew(ctx, e, task)
-	if err != nil {
+	if result, err = r.tryAnew(ctx, e, task); err != nil {
 		return result, err
 	}
 	return result, r.store.update(func(s *state) {
@@ -94,7 +98,7 @@ func (r *Repository) tryAnew(ctx context.Context, e Entrant, task Task) (result 
 		return result, err
 	}
 	result = Result{
-		Seconds: work.Took.Round(time.Millisecond).Seconds(), Ending: work.Ending,
+		Seconds: work.Took.Round(time.Millisecond).Seconds(), Ending: work.Ending, Check: task.Check,
 		PromptTokens: work.PromptTokens, ReplyTokens: work.ReplyTokens,
 		Transcript: filepath.Join(r.Transcripts(), task.ShortCommit()+"-"+e.key()+".jsonl"),
 	}

@@ -95,30 +95,37 @@ func (f Fault) FoundBy(change workspace.Change) bool {
 	for _, edit := range f.edits {
 		places = append(places, f.function(edit))
 	}
-	line := 0
-	for text := range strings.Lines(change.Diff) {
+	return slices.ContainsFunc(editsOf(change.Diff), func(edit span) bool {
+		return slices.ContainsFunc(places, edit.touches)
+	})
+}
+
+// editsOf returns the runs of old lines that unified hunks change.
+func editsOf(diff string) (edits []span) {
+	line, inEdit := 0, false
+	for text := range strings.Lines(diff) {
 		switch text[0] {
 		case '@':
+			inEdit = false
 			if match := hunkHeader.FindStringSubmatch(text); match != nil {
 				line, _ = strconv.Atoi(match[1]) // the pattern took only digits
 				if match[2] == "" {
-					line-- // a hunk with no old lines names the line before it
+					line-- // only a hunk with no old lines names the line before it
 				}
 			}
 		case ' ':
-			line++
-		case '-':
-			if slices.ContainsFunc(places, span{line, line + 1}.touches) {
-				return true
+			line, inEdit = line+1, false
+		case '-', '+':
+			if !inEdit {
+				edits, inEdit = append(edits, span{line, line}), true
 			}
-			line++
-		case '+':
-			if slices.ContainsFunc(places, span{line, line}.touches) {
-				return true
+			if text[0] == '-' {
+				line++
+				edits[len(edits)-1].end = line
 			}
 		}
 	}
-	return false
+	return edits
 }
 
 // ShownIn reports whether text has the first changed lines of some hunk, as they were, with a neighbour on each side.

@@ -43,28 +43,26 @@ def path_endings() -> list[str]:
     return endings
 
 
+def module_files(folder: str, files: list[str], modules: set[str]) -> list[str]:
+    """Returns those of a folder's files that are one of the modules, as source or compiled."""
+    if os.path.basename(folder.removesuffix("/__pycache__")) not in PYTHON_FOLDERS:
+        return []
+    return [name for name in files if name.endswith((".py", ".pyc")) and name.partition(".")[0] in modules]
+
+
 def find() -> list[dict[str, object]]:
     modules = python_names()
-    ending = re.compile("(" + "|".join(path_endings() or ["(?!)"]) + ")$")
-
-    def is_copy(folder: str, name: str) -> bool:
-        above, last = os.path.split(folder)
-        if last == "__pycache__":
-            last, name = os.path.basename(above), name.partition(".")[0]
-        if last in PYTHON_FOLDERS and name.removesuffix(".py") in modules:
-            return True
-        return ending.search(f"{folder}/{name}") is not None
-
+    endings = path_endings() + [f"/({'|'.join(PYTHON_FOLDERS)})/{re.escape(name)}" for name in modules]
+    ending = re.compile("(" + "|".join(endings or ["(?!)"]) + ")$")
     copies: list[dict[str, object]] = []
     for root in ROOTS:
+        # It follows no link: that leads to the workspace, or to a copy that is found by itself.
         for folder, folders, files in os.walk(root):
-            for name in folders + files:
-                path = f"{folder}/{name}"
-                # A link leads to the workspace, or to a copy that is found by itself.
-                if is_copy(folder, name) and not os.path.islink(path):
-                    copies.append({"path": path, "dir": name in folders})
-                    if name in folders:
-                        folders.remove(name)
+            if ending.search(folder):
+                copies.append({"path": folder, "dir": True})
+                folders.clear()
+            else:
+                copies += [{"path": f"{folder}/{name}", "dir": False} for name in module_files(folder, files, modules)]
     return copies
 
 

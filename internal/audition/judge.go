@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"sandpiper/internal/workspace"
@@ -14,6 +15,9 @@ import (
 
 // mostSourceBytes bounds a file that is taken from a model's workspace.
 const mostSourceBytes = 8 << 20
+
+// hidesRunner matches a new module that Python would import in place of pytest.
+var hidesRunner = regexp.MustCompile(`^(_?pytest|pluggy|unittest)(\.py$|/)`)
 
 // Judge says whether the work in a folder found the task's fault, and whether it fixed it. Only its changes to source
 // files count: they are made on a new copy of the task, with the task's own tests and settings, and tested there.
@@ -55,7 +59,7 @@ func carrySources(from, to string) (changes []workspace.Change, err error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		old, existed := before[name]
-		if existed && bytes.Equal(old, after[name]) {
+		if existed && bytes.Equal(old, after[name]) || !existed && hidesRunner.MatchString(name) {
 			continue
 		}
 		// This fails where the model put a folder in place of a file or a link. The tests then run without that file.

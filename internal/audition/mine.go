@@ -14,23 +14,19 @@ import (
 	"sandpiper/sandbox"
 )
 
+// SearchJob is the job of the progress that Tasks shows.
+const SearchJob = "Finding tasks"
+
 // mostRejectedInARow ends the search: commits that far back do not run with today's dependencies.
 const mostRejectedInARow = 25
 
-// Tasks returns the newest count tasks, or as many as the history has. Each commit's tests are run only once, ever.
+// Tasks returns the newest count tasks, or as many as the history has. What a commit's tests showed is remembered.
 func (r *Repository) Tasks(ctx context.Context, count int) ([]Task, error) {
-	const job = "Finding tasks"
-	defer r.user.Show(events.Progress{Job: job, Finished: true})
+	defer r.user.Show(events.Progress{Job: SearchJob, Finished: true})
 	known, err := r.store.read()
 	if err != nil {
 		return nil, err
 	}
-	// This cache comes to hold the fixes, so it serves only the search.
-	cache, err := buildcache.OpenThrowaway(filepath.Join(r.copies, "builds"))
-	if err != nil {
-		return nil, err
-	}
-	defer cache.Close()
 	var rejected []verdict
 	for len(r.tasks) < count && len(r.candidates) > 0 {
 		task, fixed, err := r.draft(ctx, r.candidates[0])
@@ -44,9 +40,9 @@ func (r *Repository) Tasks(ctx context.Context, count int) ([]Task, error) {
 		v, isKnown := known.Commits[task.Commit]
 		if !isKnown {
 			r.user.Show(events.Progress{
-				Job: job, Step: len(r.tasks), Steps: count, Doing: "testing " + task.ShortCommit() + " " + task.Subject,
+				Job: SearchJob, Step: len(r.tasks), Steps: count, Doing: "testing " + task.ShortCommit() + " " + task.Subject,
 			})
-			if v, err = r.verify(ctx, *task, fixed, cache.Dir); err != nil {
+			if v, err = r.verify(ctx, *task, fixed); err != nil {
 				return nil, err
 			}
 			if err := r.store.update(func(s *state) { s.Commits[task.Commit] = v }); err != nil {
@@ -77,7 +73,7 @@ func whyNoTasks(rejected []verdict) error {
 }
 
 // verify runs the task's tests without the real fix, and then with it.
-func (r *Repository) verify(ctx context.Context, task Task, fixed, cache string) (v verdict, err error) {
+func (r *Repository) verify(ctx context.Context, task Task, fixed string) (v verdict, err error) {
 	dir, remove, err := r.scratchCopy(ctx, task)
 	if err != nil {
 		return v, err
@@ -91,7 +87,7 @@ func (r *Repository) verify(ctx context.Context, task Task, fixed, cache string)
 	if v.Check == "" {
 		return verdict{Rejected: "no test command was found"}, nil
 	}
-	before, err := r.runCheck(ctx, v.Check, dir, cache)
+	before, err := r.runCheck(ctx, v.Check, dir, r.searchCache.Dir)
 	switch {
 	case err != nil:
 		return v, err
@@ -109,7 +105,7 @@ func (r *Repository) verify(ctx context.Context, task Task, fixed, cache string)
 	if err := writeIn(fixedDir, task.Fault.Path, []byte(fixed)); err != nil {
 		return v, err
 	}
-	after, err := r.runCheck(ctx, v.Check, fixedDir, cache)
+	after, err := r.runCheck(ctx, v.Check, fixedDir, r.searchCache.Dir)
 	if err == nil && !after.Success {
 		return v.reject("the tests fail with the fix too", after), nil
 	}
@@ -124,10 +120,14 @@ func (v verdict) reject(why string, result sandbox.Result) verdict {
 	return v
 }
 
+// scratchFolder is removed by its Close, whatever modes a call gave it, or after a crash by the next run.
+func (r *Repository) scratchFolder() (*buildcache.Cache, error) {
+	return buildcache.OpenThrowaway(filepath.Join(r.copies, "scratch"))
+}
+
 // scratchCopy exports the task to a new folder.
 func (r *Repository) scratchCopy(ctx context.Context, task Task) (dir string, remove func(), err error) {
-	// A throwaway cache is removed whatever its modes are, and also after a crash.
-	parent, err := buildcache.OpenThrowaway(filepath.Join(r.copies, "builds"))
+	parent, err := r.scratchFolder()
 	if err != nil {
 		return "", nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"sandpiper/internal/agent/check"
 	"sandpiper/internal/agent/commit/plumbing"
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/home/buildcache"
 	"sandpiper/internal/home/xdg"
 	"sandpiper/internal/session/setup"
 	"sandpiper/internal/workspace"
@@ -35,6 +36,8 @@ type Repository struct {
 	store store
 	// copies is the folder of this repository's copies.
 	copies string
+	// searchCache is the /cache of the search for tasks. It comes to hold the fixes, so no model gets it.
+	searchCache *buildcache.Cache
 	// check is the user's own test command, if they named one.
 	check string
 	// candidates are the commits that Task has yet to try, and tasks those that it accepted.
@@ -70,6 +73,9 @@ func Open(ctx context.Context, s setup.Setup, user events.User) (_ *Repository, 
 // Close removes the scratch files.
 func (r *Repository) Close() {
 	r.git.Close()
+	if r.searchCache != nil {
+		r.searchCache.Close()
+	}
 	if r.setup.Workspace != nil {
 		r.setup.Workspace.Close()
 	}
@@ -106,6 +112,9 @@ func (r *Repository) prepare(ctx context.Context, s setup.Setup) error {
 		return err
 	}
 	if err := r.store.useEnvironment(dependencies + " " + r.check); err != nil {
+		return err
+	}
+	if r.searchCache, err = r.scratchFolder(); err != nil {
 		return err
 	}
 	return r.hideInstalledCopies(ctx)
@@ -149,6 +158,7 @@ func (r *Repository) ensureImage(ctx context.Context, packages []string) (string
 // openSandbox opens the project's sandbox on dir. cache is its /cache, or "" for an empty one.
 func (r *Repository) openSandbox(ctx context.Context, dir, cache string) (*sandbox.Sandbox, error) {
 	const job = "Building the image"
+	defer r.user.Show(events.Progress{Job: job, Finished: true})
 	config := r.box
 	config.Trial, config.Progress = dir, setup.BuildProgress(r.user, job)
 	if config.Project != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -121,34 +122,37 @@ func indented(text string) string {
 // questioner prints questions and reads the answers from standard input.
 type questioner struct {
 	input *bufio.Reader
+	// output, if set, gets the questions in place of standard output.
+	output *os.File
 	// yes takes every question's first choice, which for a file that the user changed is to keep it.
 	yes bool
 }
 
 func (q *questioner) ask(ctx context.Context, question events.Question) (int, error) {
-	fmt.Println(termtext.Line(question.Title))
+	out := cmp.Or(q.output, os.Stdout)
+	fmt.Fprintln(out, termtext.Line(question.Title))
 	for _, section := range question.Body {
 		for _, text := range []string{section.Text, section.Code} {
 			if text != "" {
-				fmt.Println(indented(termtext.Reveal(text)))
+				fmt.Fprintln(out, indented(termtext.Reveal(text)))
 			}
 		}
 		for _, change := range workspace.FlaggedLast(section.Changes) {
-			fmt.Println("  " + termtext.Line(change.String()))
+			fmt.Fprintln(out, "  "+termtext.Line(change.String()))
 		}
 	}
 	if q.yes {
-		fmt.Println("--yes:", question.Choices[0].Label)
+		fmt.Fprintln(out, "--yes:", question.Choices[0].Label)
 		return 0, nil
 	}
 	var hints []string
 	for _, choice := range question.Choices {
 		hints = append(hints, fmt.Sprintf("%c: %s", choice.Key, choice.Label))
 	}
-	fmt.Printf("[%s] ", strings.Join(hints, ", "))
+	fmt.Fprintf(out, "[%s] ", strings.Join(hints, ", "))
 	answer, err := q.readLine(ctx)
 	if !isTerminal(os.Stdin) {
-		fmt.Println()
+		fmt.Fprintln(out)
 	}
 	return slices.IndexFunc(question.Choices, func(c events.Choice) bool {
 		return answer == string(c.Key) || c.Key == 'y' && answer == "yes"

@@ -59,9 +59,14 @@ func choices(command *cobra.Command, flag string, values ...string) {
 }
 
 func (f *flags) addModel(command *cobra.Command) {
+	f.addServer(command)
+	set := command.Flags()
+	bind(f, set.StringVar, "model", func(c *config.Config) *string { return &c.Model }, "the model's `NAME` (default: the last one used here, else the first with tools)")
+}
+
+func (f *flags) addServer(command *cobra.Command) {
 	set := command.Flags()
 	bind(f, set.StringVar, "server", func(c *config.Config) *string { return &c.Server }, "the model server's `URL` (default: $OLLAMA_HOST, else the usual local ports)")
-	bind(f, set.StringVar, "model", func(c *config.Config) *string { return &c.Model }, "the model's `NAME` (default: the last one used here, else the first with tools)")
 	bind(f, set.IntVar, "context", func(c *config.Config) *int { return &c.Context }, "a context window of `N` tokens (default: from the server or the profile)")
 	bind(f, set.StringVar, "profile", func(c *config.Config) *string { return &c.Profile }, "fit the harness to the model as profile `NAME` says, such as small or full (default: detected)")
 }

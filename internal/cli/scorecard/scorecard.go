@@ -1,0 +1,178 @@
+// Package scorecard prints the results of an audition as they come.
+package scorecard
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+	"github.com/charmbracelet/x/term"
+
+	"sandpiper/internal/audition"
+	"sandpiper/internal/text/english"
+	"sandpiper/internal/text/termtext"
+)
+
+// Card has the tasks and each model's results. Its exported fields are the output of --json.
+type Card struct {
+	Repository string  `json:"repository"`
+	Tasks      []Task  `json:"tasks"`
+	Models     []Model `json:"models"`
+
+	out io.Writer
+	// titleWidth is that of the first column.
+	titleWidth           int
+	bold, dim, good, bad lipgloss.Style
+}
+
+// Task is a past fix. Path and Line say where it began.
+type Task struct {
+	Commit  string `json:"commit"`
+	Subject string `json:"subject"`
+	Path    string `json:"path"`
+	Line    int    `json:"line"`
+	Check   string `json:"check"`
+
+	title string
+}
+
+// Model has a result for each task, in the same order, and their sums.
+type Model struct {
+	Name         string            `json:"model"`
+	Found        int               `json:"found"`
+	Fixed        int               `json:"fixed"`
+	Seconds      float64           `json:"seconds"`
+	PromptTokens int               `json:"prompt_tokens"`
+	ReplyTokens  int               `json:"reply_tokens"`
+	Results      []audition.Result `json:"results"`
+}
+
+// figuresWidth is that of the columns after the first, with room for a remark.
+const figuresWidth = 48
+
+// New returns a card that prints nothing.
+func New(repository string, tasks []audition.Task) *Card {
+	c := &Card{Repository: repository, out: io.Discard}
+	for _, task := range tasks {
+		title := task.ShortCommit() + "  " + termtext.Line(task.Subject)
+		c.Tasks = append(c.Tasks, Task{task.Commit, task.Subject, task.Fault.Path, task.Fault.Line(), task.Check, title})
+		c.titleWidth = max(c.titleWidth, lipgloss.Width(title))
+	}
+	return c
+}
+
+// PrintTo prints the heading, and from then on each result.
+func (c *Card) PrintTo(out io.Writer) {
+	renderer := lipgloss.NewRenderer(out)
+	style := renderer.NewStyle()
+	c.out, c.bold, c.dim = out, style.Bold(true), style.Faint(true)
+	c.good, c.bad = style.Foreground(lipgloss.Color("2")), style.Foreground(lipgloss.Color("1"))
+	c.titleWidth = max(min(c.titleWidth, widthOf(out)-figuresWidth, 60), 24)
+	fmt.Fprintf(out, "%s from the history of %s\n",
+		english.Count(len(c.Tasks), "task"), c.bold.Render(termtext.Line(c.Repository)))
+}
+
+func widthOf(out io.Writer) int {
+	if file, ok := out.(*os.File); ok {
+		if width, _, err := term.GetSize(file.Fd()); err == nil && width > 0 {
+			return width
+		}
+	}
+	return 100
+}
+
+// Begin starts the table of a model.
+func (c *Card) Begin(model string) {
+	c.Models = append(c.Models, Model{Name: model})
+	c.heading(termtext.Line(model))
+}
+
+// Add takes the latest model's result for its next task. The last one also prints the total.
+func (c *Card) Add(r audition.Result) {
+	m := &c.Models[len(c.Models)-1]
+	title := c.Tasks[len(m.Results)].title
+	m.Results, m.Seconds = append(m.Results, r), m.Seconds+r.Seconds
+	m.PromptTokens, m.ReplyTokens = m.PromptTokens+r.PromptTokens, m.ReplyTokens+r.ReplyTokens
+	if r.Found {
+		m.Found++
+	}
+	if r.Fixed {
+		m.Fixed++
+	}
+	line := c.row(c.fit(title), c.mark(r.Found), c.mark(r.Fixed), minutes(r.Seconds), thousands(r.PromptTokens+r.ReplyTokens))
+	if remark := remarks[r.Ending]; remark != "" {
+		line += "  " + c.dim.Render(remark)
+	}
+	fmt.Fprintln(c.out, line)
+	if len(m.Results) == len(c.Tasks) {
+		c.rule()
+		fmt.Fprintln(c.out, c.bold.Render(c.total("total", *m)))
+	}
+}
+
+// remarks word the endings other than a finished answer.
+var remarks = map[string]string{
+	audition.TimeLimit: "time was up", "step_limit": "step limit", "repeating": "in a loop", "error": "error",
+}
+
+// Finish ranks the models, if there are several, and says where to read what they did.
+func (c *Card) Finish(transcripts string) {
+	if len(c.Models) > 1 {
+		c.heading("Best first")
+		for _, m := range slices.SortedStableFunc(slices.Values(c.Models), better) {
+			fmt.Fprintln(c.out, c.total(termtext.Line(m.Name), m))
+		}
+	}
+	fmt.Fprintln(c.out)
+	fmt.Fprintln(c.out, c.dim.Render("found: it edited the function that the real fix did. fixed: the commit's tests pass."))
+	fmt.Fprintln(c.out, c.dim.Render("Transcripts are in "+termtext.Line(transcripts)))
+}
+
+func better(a, b Model) int {
+	return cmp.Or(cmp.Compare(b.Fixed, a.Fixed), cmp.Compare(b.Found, a.Found), cmp.Compare(a.Seconds, b.Seconds))
+}
+
+func (c *Card) heading(title string) {
+	fmt.Fprintf(c.out, "\n%s%s\n", c.bold.Render(c.fit(title)), c.dim.Render(c.row("", "found", "fixed", "minutes", "tokens")))
+	c.rule()
+}
+
+func (c *Card) rule() {
+	fmt.Fprintln(c.out, c.dim.Render(strings.Repeat("─", len(c.row(c.fit(""), "", "", "", "")))))
+}
+
+func (c *Card) total(title string, m Model) string {
+	share := func(count int) string { return fmt.Sprintf("%d/%d", count, len(c.Tasks)) }
+	return c.row(c.fit(title), share(m.Found), share(m.Fixed), minutes(m.Seconds), thousands(m.PromptTokens+m.ReplyTokens))
+}
+
+func (c *Card) row(title, found, fixed, minutes, tokens string) string {
+	right := func(width int, text string) string { return lipgloss.PlaceHorizontal(width, lipgloss.Right, text) }
+	return title + right(8, found) + right(7, fixed) + right(9, minutes) + right(11, tokens)
+}
+
+// fit cuts or pads a title to its column.
+func (c *Card) fit(title string) string {
+	return lipgloss.PlaceHorizontal(c.titleWidth, lipgloss.Left, termtext.Cut(title, c.titleWidth, "…"))
+}
+
+func (c *Card) mark(yes bool) string {
+	if yes {
+		return c.good.Render("✓")
+	}
+	return c.bad.Render("✗")
+}
+
+func minutes(seconds float64) string { return fmt.Sprintf("%.1f", seconds/60) }
+
+func thousands(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+}
