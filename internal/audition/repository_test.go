@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"sandpiper/internal/agent/commit/plumbing"
 	"sandpiper/internal/config"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/session/setup"
@@ -159,6 +160,27 @@ func TestSandboxThatCanWriteElsewhereIsRefused(t *testing.T) {
 	}
 	if _, err := Open(t.Context(), s, &watcher{}); err == nil || !strings.Contains(err.Error(), "lets calls write in") {
 		t.Error(err)
+	}
+}
+
+func TestGoTaskGetsTheNewestVersionsOfItsOwnModule(t *testing.T) {
+	git := newRepository(t)
+	const renamed, newest = "module a\n", "module a/v2\nrequire b v2.0.0\n"
+	git.Commit("a.go", "")
+	for _, text := range []string{renamed, "module a/v2\nrequire b v1.0.0\n", newest} {
+		git.Commit("go.mod", text)
+	}
+	source, err := plumbing.Open(t.Context(), git.Dir, nil, t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &Repository{git: source, tip: git.Git("rev-parse", "HEAD")}
+	for parent, want := range map[string]string{"HEAD~3": newest, "HEAD~2": renamed, "HEAD~1": newest} {
+		dir := filepath.Join(t.TempDir(), "copy")
+		err := r.export(t.Context(), Task{Commit: r.tip, parent: git.Git("rev-parse", parent)}, dir)
+		if got, _ := os.ReadFile(filepath.Join(dir, "go.mod")); string(got) != want || err != nil {
+			t.Errorf("%s has %q (%v)", parent, got, err)
+		}
 	}
 }
 

@@ -3,7 +3,9 @@ package audition
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -93,8 +95,37 @@ func (r *Repository) draft(ctx context.Context, commit plumbing.Past) (task *Tas
 
 // export writes the task to dir, which must not exist, as a repository of one commit.
 func (r *Repository) export(ctx context.Context, task Task, dir string) error {
-	if err := r.git.Export(ctx, task.parent, task.tests, dir); err != nil {
+	changes, err := r.newestGoModule(ctx, task.parent)
+	if err == nil {
+		maps.Copy(changes, task.tests)
+		err = r.git.Export(ctx, task.parent, changes, dir)
+	}
+	if err != nil {
 		return fmt.Errorf("copy the files of %s: %w", task.ShortCommit(), err)
 	}
 	return nil
+}
+
+var goModuleLine = regexp.MustCompile(`(?m)^module .*`)
+
+// newestGoModule returns the newest commit's go.mod and go.sum, unless commit is of another module.
+// Go takes only the exact versions that they name, and the image has no older ones.
+func (r *Repository) newestGoModule(ctx context.Context, commit string) (plumbing.Files, error) {
+	newest, err := r.git.Committed(ctx, r.tip)
+	if err != nil || !newest["go.mod"].Exists() {
+		return plumbing.Files{}, err
+	}
+	old, err := r.git.Committed(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	texts := map[string]string{}
+	if err := r.git.Read(ctx, []string{old["go.mod"].ID, newest["go.mod"].ID}, texts); err != nil {
+		return nil, err
+	}
+	module := goModuleLine.FindString(texts[old["go.mod"].ID])
+	if module != "" && module != goModuleLine.FindString(texts[newest["go.mod"].ID]) {
+		return plumbing.Files{}, nil
+	}
+	return plumbing.Files{"go.mod": newest["go.mod"], "go.sum": newest["go.sum"]}, nil
 }
