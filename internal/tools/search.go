@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 
 	"sandpiper/internal/workspace"
@@ -16,6 +17,7 @@ const (
 	mostMatches = 200
 	mostContext = 50
 	matchBytes  = 240
+	countsBytes = 600
 )
 
 var search = &builtIn{
@@ -36,7 +38,10 @@ func prepareSearch(_ context.Context, s *Set, args arguments) (*Call, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w, or run rg with bash", err)
 	}
-	query := workspace.Query{Pattern: args.text("pattern"), Path: within, Glob: args.text("glob"), Limit: mostMatches, View: searched}
+	query := workspace.Query{
+		Pattern: args.text("pattern"), Path: within, Glob: args.text("glob"),
+		Limit: mostMatches, View: searched, Rank: rankMatches,
+	}
 	if strings.Contains(within, "*") && query.Glob == "" {
 		query.Path, query.Glob = ".", within
 	}
@@ -97,7 +102,7 @@ func runSearch(ctx context.Context, s *Set, query workspace.Query, around, budge
 			found = again
 		}
 	}
-	more := listMatches(&out, s, found.Matches, around, budget) || found.More
+	out.WriteString(listFound(s, found, around, budget-out.Len()))
 	_, invalid := regexp.Compile(query.Pattern)
 	switch {
 	case len(found.Matches) > 0 && found.Literal:
@@ -109,9 +114,6 @@ func runSearch(ctx context.Context, s *Set, query workspace.Query, around, budge
 		out.WriteString("A pattern matches within one line, and none does; search for one of its lines, and set context.\n")
 	default:
 		out.WriteString("No line matches.\n")
-	}
-	if more {
-		out.WriteString("[more matches are left out; narrow the pattern, path or glob]\n")
 	}
 	if len(found.Skipped) > 0 {
 		fmt.Fprintf(&out, "[not searched: %s]\n", head(strings.Join(found.Skipped, ", "), matchBytes))
@@ -149,20 +151,44 @@ func listNames(names []string, budget int) string {
 	return all
 }
 
-// listMatches writes matches as grep does, and says whether any did not fit.
-func listMatches(out *strings.Builder, s *Set, matches []workspace.Match, around, budget int) (more bool) {
+// listFound lists the matches that fit, and counts the others.
+func listFound(s *Set, found workspace.Found, around, budget int) string {
+	if len(found.Counts) == 1 && !found.More {
+		// All of one file's matches read best from top to bottom.
+		byLine := slices.SortedFunc(slices.Values(found.Matches), func(a, b workspace.Match) int { return a.Line - b.Line })
+		if text, shown := listMatches(s, byLine, around, budget); shown == len(byLine) {
+			return text
+		}
+	}
+	text, shown := listMatches(s, found.Matches, around, budget)
+	if shown == len(found.Matches) && !found.More {
+		return text
+	}
+	room := min(budget/3, countsBytes)
+	if len(text) > budget-room {
+		text, shown = listMatches(s, found.Matches, around, budget-room)
+	}
+	return text + countRest(found.Counts, found.Matches[:shown], room)
+}
+
+// listMatches writes matches as grep does, and says how many of them fit.
+func listMatches(s *Set, matches []workspace.Match, around, budget int) (text string, shown int) {
+	var out strings.Builder
+	follows := func(i int) bool {
+		return i > 0 && i < len(matches) && matches[i].Path == matches[i-1].Path && matches[i].Line > matches[i-1].Line
+	}
 	var plain, redacted []string
 	written := 0 // the last line of this file that is in out
 	for i, match := range matches {
 		// A line from the middle of a private key is known for one only within its file, and half a secret not at all.
-		if i == 0 || match.Path != matches[i-1].Path {
+		if !follows(i) {
 			doc, _ := s.Read("./" + match.Path)
 			text := strings.TrimSuffix(doc.Text, "\n")
 			plain, redacted, written = strings.Split(text, "\n"), strings.Split(s.Redactor.Text(text), "\n"), 0
 		}
 		var block strings.Builder
 		first, last := max(match.Line-around, written+1), max(match.Line, min(match.Line+around, len(redacted)))
-		if i+1 < len(matches) && matches[i+1].Path == match.Path {
+		if follows(i + 1) {
 			last = min(last, matches[i+1].Line-1)
 		}
 		if around > 0 && i > 0 && (written == 0 || first > written+1) {
@@ -181,14 +207,14 @@ func listMatches(out *strings.Builder, s *Set, matches []workspace.Match, around
 		}
 		if out.Len()+block.Len() > budget {
 			if i == 0 && around > 0 {
-				return listMatches(out, s, matches, around/2, budget)
+				return listMatches(s, matches, around/2, budget)
 			}
-			return true
+			return out.String(), i
 		}
 		out.WriteString(block.String())
 		written = last
 	}
-	return false
+	return out.String(), len(matches)
 }
 
 func clipLine(line string) string {

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"path"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -36,6 +38,9 @@ type Query struct {
 	Limit int
 	// View, when set, gives the text to search in place of a file's own.
 	View func(name, text string) string
+	// Rank, when set, is called for each file that has a match, and what it returns for each matching line.
+	// All files are searched then, and the matches of the lowest ranks are returned.
+	Rank func(name, text string) func(line int, matched string) int
 }
 
 // Match is one matching line, cut to the part around the match if it is long.
@@ -45,10 +50,12 @@ type Match struct {
 	Text string
 }
 
-// Found is the result of a search, the same on every run: shallowest files first, then by name.
+// Found is the result of a search, the same on every run: by rank, then shallowest files first, then by name.
 type Found struct {
 	Matches []Match
 	More    bool
+	// Counts has the number of matching lines in each file that has any, if the query has a Rank.
+	Counts map[string]int
 	// Names lists the files whose path fits the pattern, up to one more than the limit.
 	Names []string
 	// NoFiles tells that there was no file to search.
@@ -65,7 +72,10 @@ func (w *Workspace) Search(ctx context.Context, q Query) (Found, error) {
 	if err != nil {
 		return Found{}, err
 	}
-	s := search{w: w, text: q.Pattern, view: q.View, limit: q.Limit, found: Found{NoFiles: true}}
+	s := search{w: w, text: q.Pattern, view: q.View, rank: q.Rank, limit: q.Limit, found: Found{NoFiles: true}}
+	if q.Rank != nil {
+		s.found.Counts = map[string]int{}
+	}
 	if s.limit <= 0 {
 		s.limit = defaultMatches
 	}
@@ -92,12 +102,15 @@ func (w *Workspace) Search(ctx context.Context, q Query) (Found, error) {
 				if entry.Type().IsRegular() && picks.pick(start, rel) {
 					s.add(ctx, rel)
 				}
-				return !s.found.More && ctx.Err() == nil
+				return !s.done() && ctx.Err() == nil
 			},
 			unreadable: func(dir string) { s.found.Skipped = append(s.found.Skipped, dir+" (unreadable)") },
 		})
 	}
 	s.flush(ctx)
+	for _, match := range s.matches {
+		s.found.Matches = append(s.found.Matches, match.Match)
+	}
 	return s.found, ctx.Err()
 }
 
@@ -106,9 +119,31 @@ type search struct {
 	text    string
 	pattern *regexp.Regexp
 	view    func(name, text string) string
+	rank    func(name, text string) func(line int, matched string) int
 	limit   int
 	batch   []string
+	matches []rankedMatch
 	found   Found
+}
+
+type rankedMatch struct {
+	Match
+	rank int
+}
+
+// fileResult is what one file gave: its best matches and the count of all, or why it was skipped.
+type fileResult struct {
+	matches []rankedMatch
+	count   int
+	skipped string
+}
+
+func (s *search) done() bool { return s.found.More && (s.rank == nil || s.text == "") }
+
+// best returns the matches of the lowest ranks, in their order, up to the limit.
+func (s *search) best(matches []rankedMatch) []rankedMatch {
+	slices.SortStableFunc(matches, func(a, b rankedMatch) int { return cmp.Compare(a.rank, b.rank) })
+	return matches[:min(len(matches), s.limit)]
 }
 
 func (s *search) add(ctx context.Context, rel string) {
@@ -130,7 +165,7 @@ func (s *search) fitsName(rel string) bool {
 
 // flush searches the batch in parallel and adds the results in the batch's order.
 func (s *search) flush(ctx context.Context) {
-	results := make([]Found, len(s.batch))
+	results := make([]fileResult, len(s.batch))
 	var next atomic.Int64
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), 8, len(s.batch)) {
@@ -142,63 +177,85 @@ func (s *search) flush(ctx context.Context) {
 		})
 	}
 	workers.Wait()
-	s.batch = s.batch[:0]
-	for _, result := range results {
-		s.found.Skipped = append(s.found.Skipped, result.Skipped...)
-		if s.found.Matches = append(s.found.Matches, result.Matches...); len(s.found.Matches) > s.limit {
-			s.found.Matches, s.found.More = s.found.Matches[:s.limit], true
-			return
+	for i, result := range results {
+		if s.done() {
+			break
 		}
+		if result.skipped != "" {
+			s.found.Skipped = append(s.found.Skipped, s.batch[i]+" ("+result.skipped+")")
+		}
+		if result.count > 0 && s.rank != nil {
+			s.found.Counts[s.batch[i]] = result.count
+		}
+		s.found.More = s.found.More || len(s.matches)+result.count > s.limit
+		s.matches = append(s.matches, result.matches...)
 	}
+	s.batch, s.matches = s.batch[:0], s.best(s.matches)
 }
 
-func (s *search) file(rel string, buffer *bytes.Buffer) (found Found) {
-	skipped := func(why string) Found { return Found{Skipped: []string{rel + " (" + why + ")"}} }
+func (s *search) file(rel string, buffer *bytes.Buffer) fileResult {
 	file, info, err := s.w.openRegular(rel)
 	if err != nil {
-		return skipped("unreadable")
+		return fileResult{skipped: "unreadable"}
 	}
 	defer file.Close()
 	buffer.Reset()
 	_, err = buffer.ReadFrom(io.LimitReader(file, textfile.SniffBytes))
 	text, isText := textfile.Raw(buffer.Bytes())
 	if err == nil && !isText {
-		return found
+		return fileResult{}
 	}
 	if info.Size() > maxSearchBytes {
-		return skipped("over " + Size(maxSearchBytes))
+		return fileResult{skipped: "over " + Size(maxSearchBytes)}
 	}
 	if err == nil && buffer.Len() == textfile.SniffBytes {
 		_, err = buffer.ReadFrom(io.LimitReader(file, maxSearchBytes))
 		text, _ = textfile.Raw(buffer.Bytes())
 	}
 	if err != nil {
-		return skipped("unreadable")
+		return fileResult{skipped: "unreadable"}
 	}
 	if s.view != nil {
 		text = s.view(rel, text)
 	}
+	return s.lines(rel, text)
+}
+
+func (s *search) lines(rel, text string) (result fileResult) {
 	plain := strings.Contains(text, s.text)
 	if prefix, _ := s.pattern.LiteralPrefix(); !plain && !strings.Contains(text, prefix) {
-		return found
+		return result
 	}
+	var rank func(line int, matched string) int
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
 		line = strings.TrimRight(line, "\r\n")
-		at := -1
-		if place := s.pattern.FindStringIndex(line); place != nil {
-			at = place[0]
-		} else if plain {
-			at = strings.Index(line, s.text)
+		place := s.pattern.FindStringIndex(line)
+		if place == nil && plain && strings.Contains(line, s.text) {
+			at := strings.Index(line, s.text)
+			place = []int{at, at + len(s.text)}
 		}
-		if at >= 0 {
-			if found.Matches = append(found.Matches, Match{rel, number, excerpt(line, at)}); len(found.Matches) > s.limit {
-				break
+		if place == nil {
+			continue
+		}
+		match := rankedMatch{Match: Match{rel, number, excerpt(line, place[0])}}
+		if s.rank != nil {
+			if rank == nil {
+				rank = s.rank(rel, text)
 			}
+			match.rank = rank(number, line[place[0]:place[1]])
+		}
+		result.matches = append(result.matches, match)
+		result.count++
+		if s.rank == nil && result.count > s.limit {
+			break
+		}
+		if len(result.matches) > 2*s.limit {
+			result.matches = s.best(result.matches)
 		}
 	}
-	return found
+	return result
 }
 
 // excerpt returns a copy of the part of line around the offset at.

@@ -25,7 +25,7 @@ func lazy(pattern string) func() *regexp.Regexp {
 var (
 	goFunction = lazy(`^func\s*(?:\(\s*(?:` + word + `\s+)?\*?\s*(` + word + `)[^)]*\)\s*)?(` + word + `)\s*[(\[]`)
 	goLiteral  = lazy(`^(?:var\s+)?(` + word + `)(?:\s+[\w.]+)?\s*:?=\s*func\(`)
-	goType     = lazy(`^type\s+(` + word + `)|^(` + word + `)(?:\[.*\])?\s+(?:struct|interface)\s*\{\s*$`)
+	goType     = lazy(`^type\s+(` + word + `)`)
 	rustImpl   = lazy(`^(?:unsafe\s+)?impl\b` + generics + `\s*(?:.*\sfor\s+)?(?:&|dyn\s+|mut\s+|\w+::)*(` + word + `)`)
 	// keywordName is what follows a keyword: a name, perhaps after its owner, or one of Ruby's operators.
 	keywordName = lazy(`^\s*\*?\s*` + generics + `\s*(` + word + `(?:(?:\.|::?)` + word + `)*[?!]?|\[\]=?|<=>|==|<<)`)
@@ -74,7 +74,7 @@ func defineGo(line, _ string) (string, bool) {
 		return strings.Join(match(goFunction(), line), "."), false
 	case strings.Contains(line, "= func("):
 		return strings.Join(match(goLiteral(), line), ""), false
-	case strings.HasPrefix(line, "type "), strings.Contains(line, " struct {"), strings.Contains(line, " interface {"):
+	case strings.HasPrefix(line, "type "):
 		return strings.Join(match(goType(), line), ""), true
 	}
 	return "", false

@@ -24,7 +24,7 @@ func Entries(file, text string) (entries []Entry) {
 	}
 	for _, d := range Parse(file, text).Definitions {
 		title := strings.TrimSpace(lines[d.Head-1])
-		name := d.Name[strings.LastIndexByte(d.Name, '.')+1:]
+		name := d.OwnName()
 		if at := strings.Index(title, name+"("); at >= 0 {
 			title = title[:at+len(name)]
 		}

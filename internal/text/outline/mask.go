@@ -19,7 +19,7 @@ func (l *language) mask(text string) string {
 		}
 	}
 	for i := 0; i < len(text); i++ {
-		if !strings.ContainsRune("#/-\"'`", rune(text[i])) {
+		if c := text[i]; c != '#' && c != '/' && c != '-' && c != '"' && c != '\'' && c != '`' {
 			continue
 		}
 		if n := l.commentLength(text, i); n > 0 {

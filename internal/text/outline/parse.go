@@ -24,6 +24,9 @@ type Definition struct {
 	First, Head, HeadEnd, Last int
 }
 
+// OwnName is the last piece of Name.
+func (d Definition) OwnName() string { return d.Name[strings.LastIndexByte(d.Name, '.')+1:] }
+
 // File is the outline of a whole file.
 type File struct {
 	// Lines are the file's, and Code the same without comments and the content of strings.
@@ -74,6 +77,8 @@ type parser struct {
 	open     []openDefinition
 	// lead is the first of the comments and decorators just above, or 0. leadBrackets were open there.
 	lead, leadBrackets int
+	// typeGroup is how many brackets are open within Go's "type ( … )", and 0 outside it.
+	typeGroup int
 }
 
 func brackets(code string) (open int) {
@@ -105,7 +110,7 @@ func (p *parser) read(number int, line, rest string) {
 	}
 	name, isType := "", false
 	if len(text) < longestLine && len(p.open) < deepest && !inDecorator {
-		name, isType = p.define(text, rest[strings.Index(line, text):])
+		name, isType = p.name(text, rest[strings.Index(line, text):])
 	}
 	switch {
 	case name != "":
@@ -119,6 +124,18 @@ func (p *parser) read(number int, line, rest string) {
 	}
 	p.brackets += brackets(text)
 	p.extend(number, text)
+}
+
+func (p *parser) name(text, code string) (name string, isType bool) {
+	switch {
+	case p.language == golang && text == "type (":
+		p.typeGroup = p.brackets + 1
+	case p.brackets < p.typeGroup:
+		p.typeGroup = 0
+	case p.brackets == p.typeGroup && p.typeGroup > 0:
+		text = "type " + text
+	}
+	return p.define(text, code)
 }
 
 func (p *parser) decorates(text string) bool {

@@ -56,6 +56,7 @@ type (
 	A struct {
 		n int
 	}
+	B = int
 )
 
 func G[T any](
@@ -64,7 +65,7 @@ func G[T any](
 }
 type N int
 func (N) String() string { return "" }
-`, "T.F 3-12, T.F.each 9-10, A 15-17, G 20-23, N 24-24, N.String 25-25"},
+`, "T.F 3-12, T.F.each 9-10, A 15-17, B 18-18, G 21-24, N 25-25, N.String 26-26"},
 	{"a.js", `var merge = function merge(a, b) {
     var quote = /['{]/g, text = ´${a ? ´}´ : '´'}´;
     if (a) {

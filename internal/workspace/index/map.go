@@ -91,7 +91,7 @@ func landmarks(files []*file) (marks []landmark) {
 			if !d.IsType && len(d.nameTerms) < 2 {
 				score /= 4 // a name of one word is often the language's own, or a library's
 			}
-			if f.isExample || strings.HasPrefix(lastName(d.Name), "_") {
+			if f.isExample || strings.HasPrefix(d.OwnName(), "_") {
 				score /= 10
 			}
 			marks = append(marks, landmark{f, d.Name, score})

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -52,7 +51,7 @@ type posting struct {
 	inCode, inProse uint8
 }
 
-func lastName(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
+func lastName(name string) string { return outline.Definition{Name: name}.OwnName() }
 
 func parse(path, text string) *parsed {
 	if isGenerated(text) {
@@ -79,7 +78,7 @@ func parse(path, text string) *parsed {
 
 func (p *parsed) define(found outline.Definition) {
 	found.Name = strings.Clone(found.Name) // or it would keep the whole text alive
-	name := lastName(found.Name)
+	name := found.OwnName()
 	d := definition{Definition: found, name: exact(name)}
 	if owner, nested := strings.CutSuffix(found.Name, "."+name); nested {
 		d.owner = exact(lastName(owner))
@@ -179,6 +178,10 @@ func (p *parsed) count(source outline.File) {
 	for i := range p.parts {
 		part := &p.parts[i]
 		d := &p.definitions[part.definition]
+		if d.Depth > 0 && d.words == 0 { // a method is about its class too, which its lines need not name
+			owner := strings.TrimSuffix(d.Name, d.OwnName())
+			eachWordTerm(owner, func(t term, _ bool) { found = append(found, uint64(t)<<32|uint64(i)<<1) })
+		}
 		for line := int(part.first); line <= int(part.last); line++ {
 			place := uint64(i) << 1
 			if source.IsProse(line) {
@@ -223,16 +226,6 @@ func (d *definition) addUses(code string) {
 			d.uses = append(d.uses, name)
 		}
 	}
-}
-
-// find returns the postings of a term.
-func (p *parsed) find(t term) []posting {
-	from, _ := slices.BinarySearchFunc(p.postings, t, func(p posting, t term) int { return cmp.Compare(p.term, t) })
-	to := from
-	for to < len(p.postings) && p.postings[to].term == t {
-		to++
-	}
-	return p.postings[from:to]
 }
 
 // Enclosing returns the innermost definition around a line of a file's text. Outside any, it is a stretch of the
