@@ -24,11 +24,15 @@ func (s *sandboxes) onCopy(ctx context.Context, dir string) (tools.Sandbox, erro
 	if s.copyBox == nil {
 		s.copyBox = &box{session: s.core, trialDir: dir}
 	}
-	// The copy's files go back in time, which make and cargo would take for no change; and no run may sway the next.
-	if err := s.copyBox.cache.Empty(); err != nil {
-		return nil, fmt.Errorf("empty the copy's build cache: %w", err)
+	opened, err := s.copyBox.get(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return s.copyBox.get(ctx)
+	// No run on the copy may sway the next.
+	if err := s.copyBox.cache.Reset(ctx, opened); err != nil {
+		return nil, fmt.Errorf("reset the copy's build cache: %w", err)
+	}
+	return opened, nil
 }
 
 func (s *sandboxes) endCopy() {

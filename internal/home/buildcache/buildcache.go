@@ -5,6 +5,7 @@ package buildcache
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,15 @@ import (
 )
 
 const throwawayPrefix = "copy-"
+
+// SeedSource is where a copy's sandbox has the workspace's cache, read-only.
+const SeedSource = "/workspace-cache"
+
+// SeedProgram is Python that fills a copy's empty cache from SeedSource. It takes only Go's part, which is keyed by
+// content: make and Cargo go by times, and would take a file that went back in time for unchanged.
+//
+//go:embed seed.py
+var SeedProgram string
 
 // Cache is a folder that Prune leaves alone until Close.
 type Cache struct {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
+	"time"
 
 	"sandpiper/internal/home/buildcache"
 	"sandpiper/internal/home/xdg"
@@ -19,32 +21,40 @@ func cachesFolder() string { return filepath.Join(xdg.Cache(), "builds") }
 type BuildCache struct {
 	mu     sync.Mutex
 	folder *buildcache.Cache
+	// source is the workspace's cache, if folder is a copy's.
+	source *buildcache.Cache
 	limit  int64
 }
 
 // Open opens a sandbox, and gives one with a project's image a cache on disk. That of a copy is its own, and ends with Close.
-func (c *BuildCache) Open(ctx context.Context, config sandbox.Config) (_ *sandbox.Sandbox, err error) {
+func (c *BuildCache) Open(ctx context.Context, config sandbox.Config) (*sandbox.Sandbox, error) {
 	c.Close()
 	if config.Project == nil || config.Fresh {
 		return sandbox.Open(ctx, config)
 	}
-	var folder *buildcache.Cache
-	if config.Trial != "" {
-		folder, err = buildcache.OpenThrowaway(cachesFolder())
-	} else {
-		folder, err = buildcache.Open(cachesFolder(), config.Workspace)
-	}
-	if err == nil {
-		c.mu.Lock()
-		c.folder, c.limit = folder, config.Limits.CacheBytes()
-		_, err = folder.Trim(c.limit)
-		c.mu.Unlock()
-	}
-	if err != nil {
+	if err := c.openFolders(&config); err != nil {
 		return nil, fmt.Errorf("open the build cache: %w; `sandpiper sandbox prune` removes it", err)
 	}
-	config.Cache = folder.Dir
 	return sandbox.Open(ctx, config)
+}
+
+// openFolders adds them to config.
+func (c *BuildCache) openFolders(config *sandbox.Config) (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.folder, err = buildcache.Open(cachesFolder(), config.Workspace)
+	if err == nil && config.Trial != "" {
+		c.source = c.folder
+		// All of it is mounted, since a call could have made its folder for Go a link to anywhere on the host.
+		config.Mounts = append(slices.Clip(config.Mounts), sandbox.Mount{Host: c.source.Dir, Inside: buildcache.SeedSource})
+		c.folder, err = buildcache.OpenThrowaway(cachesFolder())
+	}
+	if err != nil {
+		return err
+	}
+	config.Cache, c.limit = c.folder.Dir, config.Limits.CacheBytes()
+	_, err = c.folder.Trim(c.limit)
+	return err
 }
 
 // Trim comes after each call. It returns a note if it emptied the cache.
@@ -63,24 +73,31 @@ func (c *BuildCache) Trim() (notes []string) {
 	return nil
 }
 
-// Empty makes the next build start over.
-func (c *BuildCache) Empty() error {
+// Reset drops all that a copy's sandbox has put in its cache, which then starts from the workspace's again.
+func (c *BuildCache) Reset(ctx context.Context, box *sandbox.Sandbox) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.folder == nil {
+	if c.folder == nil || c.source == nil {
 		return nil
 	}
-	return c.folder.Empty()
+	if err := c.folder.Empty(); err != nil {
+		return err
+	}
+	// A cache that is only partly filled is still right, so only a call that cannot start is an error.
+	_, err := box.Run(ctx, sandbox.Call{Code: buildcache.SeedProgram, Isolated: true, Timeout: time.Minute})
+	return err
 }
 
 // Close comes after that of the sandbox.
 func (c *BuildCache) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.folder != nil {
-		c.folder.Close()
-		c.folder = nil
+	for _, folder := range []*buildcache.Cache{c.folder, c.source} {
+		if folder != nil {
+			folder.Close()
+		}
 	}
+	c.folder, c.source = nil, nil
 }
 
 // PruneCache removes the build caches and frozen copies that no running Sandpiper uses and no project's image rests on, and names them.
