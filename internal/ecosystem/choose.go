@@ -18,7 +18,8 @@ const (
 // choose picks the tests whose lines are recorded: some that failed, and then the passing ones nearest to those.
 func choose(tests []TestResult) []TestResult {
 	var failed, passed []TestResult
-	for _, test := range tests {
+	for i, test := range tests {
+		test.position = i
 		switch {
 		case test.LoadError || test.unfinished:
 		case test.Outcome == Failed:
@@ -56,7 +57,7 @@ func neighbours(failed, passed []TestResult) []TestResult {
 	return chosen
 }
 
-// nearest orders the tests of the same file by their distance, and then those of the same folder.
+// nearest orders the tests of the same file by their distance in the run, and then those of the same folder.
 // Other folders count only if this one has no tests, since each may cost a build.
 func nearest(to TestResult, tests []TestResult) []TestResult {
 	var sameFile, sameFolder []TestResult
@@ -71,7 +72,7 @@ func nearest(to TestResult, tests []TestResult) []TestResult {
 	if len(sameFile)+len(sameFolder) == 0 {
 		return spread(tests, casesFirst)
 	}
-	distance := func(test TestResult) int { return max(test.Line-to.Line, to.Line-test.Line) }
+	distance := func(test TestResult) int { return max(test.position-to.position, to.position-test.position) }
 	slices.SortStableFunc(sameFile, func(a, b TestResult) int { return cmp.Compare(distance(a), distance(b)) })
 	return spread(append(sameFile, sameFolder...), casesFirst)
 }

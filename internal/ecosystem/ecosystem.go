@@ -24,7 +24,7 @@ type Ecosystem interface {
 	Results(report []byte, files fs.FS) []TestResult
 }
 
-var ecosystems = []Ecosystem{python{}, golang{}}
+var ecosystems = []Ecosystem{python{}, golang{}, node{}}
 
 // Hooks reach a test runner through the environment, so they also work behind make or npm.
 type Hooks struct {
@@ -131,6 +131,7 @@ func (r *Report) addTraces(chosen []TestResult, traced Report) {
 			changed++
 		default:
 			test.Covered, test.Steps = second.Covered, second.Steps
+			// It may have values, or lines that a coverage tool hid from the first run.
 			if len(second.Stack) >= len(test.Stack) {
 				test.Stack = second.Stack
 			}

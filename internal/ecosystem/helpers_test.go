@@ -31,9 +31,15 @@ func openSite(t *testing.T) site {
 
 // openProject has the image that Sandpiper builds for these manifests, and a build cache.
 func openProject(t *testing.T, manifests files) site {
+	dir := t.TempDir()
+	site{dir: dir}.fill(t, manifests)
+	return openImageOf(t, dir)
+}
+
+// openImageOf has the image of the project in dir, and an empty workspace.
+func openImageOf(t *testing.T, dir string) site {
 	config := sandboxtest.Config(t)
-	site{dir: config.Workspace}.fill(t, manifests)
-	w, err := workspace.Open(config.Workspace)
+	w, err := workspace.Open(dir)
 	must(t, err)
 	defer w.Close()
 	recipe, err := project.Detect(w, nil)

@@ -25,7 +25,7 @@ const (
 //go:embed launch.py
 var launcher string
 
-//go:embed python/*.py golang/*.py
+//go:embed python/*.py golang/*.py node/*js
 var scripts embed.FS
 
 // launchInput and launchOutput are what launch.py reads and returns.

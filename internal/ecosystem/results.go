@@ -33,8 +33,10 @@ type TestResult struct {
 
 	// process tells the hooks, in a second run, which of the check's processes ran the test.
 	process string
-	seconds float64
-	thrown  []Frame
+	// position counts the tests before this one in the run.
+	position int
+	seconds  float64
+	thrown   []Frame
 	// unfinished is set if the check ended in the middle of the test.
 	unfinished bool
 }

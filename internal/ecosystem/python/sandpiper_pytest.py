@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     Around = Generator[None, Any, None]
 MAX_OPERAND = 600
 EXIT_NO_TESTS = 5
+# Empty lines, and what pytest says to a person at a terminal.
+ADVICE = re.compile(r"(?m)\n *(Use -v to get more diff|\.\.\.Full output truncated.*)?$")
 
 
 def around(hook: Hook) -> Hook:
@@ -42,11 +45,20 @@ def record_load_error(name: str, error: BaseException) -> None:
     record(name, path=name.partition("::")[0], load_error=True, **failure(error))
 
 
+def with_operands(message: str, left: str, right: str) -> str:
+    """pytest shortens both sides of a comparison, often to less than their difference."""
+    message = ADVICE.sub("", message)
+    compared = message.partition("assert ")[2].partition("\n")[0]
+    if "..." not in compared or left in compared and right in compared:
+        return message
+    return f"{message}\nleft:  {left}\nright: {right}"
+
+
 class Reporter:
     def __init__(self) -> None:
         self.test: Running | None = None
         self.result: dict[str, Any] = {}
-        self.operands = ""
+        self.operands = ("", "")
 
     @around
     def pytest_load_initial_conftests(self) -> Around:
@@ -73,7 +85,7 @@ class Reporter:
         self.test.finish(**self.result)
 
     def traced(self) -> Around:
-        self.operands = ""
+        self.operands = ("", "")
         if self.test:
             self.test.resume_tracing()
         yield
@@ -92,7 +104,7 @@ class Reporter:
 
     @around
     def pytest_assertrepr_compare(self, left: object, right: object) -> Around:
-        self.operands = f"\nleft:  {describe(left, MAX_OPERAND)}\nright: {describe(right, MAX_OPERAND)}"
+        self.operands = (describe(left, MAX_OPERAND), describe(right, MAX_OPERAND))
         # The reprs that pytest takes for its message are no part of the test.
         if self.test:
             self.test.pause_tracing()
@@ -106,10 +118,8 @@ class Reporter:
         if self.result.get("outcome") == "failed":
             return
         if report.failed and call.excinfo:
-            error = call.excinfo.value
-            # pytest shortens both sides of a comparison, often to less than their difference.
-            shortened = isinstance(error, AssertionError) and "..." in str(error).partition("\n")[0]
-            self.result = failure(error, self.operands if shortened else "")
+            self.result = failure(call.excinfo.value)
+            self.result["message"] = with_operands(self.result["message"], *self.operands)
         elif report.failed:
             self.result = {"outcome": "failed", "message": str(report.longrepr)}
         elif report.skipped or report.when == "call":

@@ -47,6 +47,11 @@ class LineFinder(ast.NodeVisitor):
     def visit_Attribute(self, node: ast.Attribute) -> None:
         self.visit_Name(node)
 
+    def visit_Assign(self, node: ast.Assign) -> None:
+        # What a line such as `self.size = size` assigns is plain from what it reads.
+        plain = isinstance(node.value, (ast.Name, ast.Constant)) and all(map(dotted, node.targets))
+        self.generic_visit(ast.Expr(node.value) if plain else node)
+
     def visit_AugAssign(self, node: ast.AugAssign) -> None:
         if dotted(node.target):
             self.lines[node.lineno].reads.append(dotted(node.target))

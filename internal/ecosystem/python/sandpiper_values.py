@@ -12,7 +12,9 @@ from itertools import islice
 from typing import Any
 
 MAX_TEXT = 100
+MAX_OBJECT_TEXT = 70
 MAX_ITEMS = 6
+MAX_INNER_ITEMS = 3
 MAX_FIELDS = 4
 MAX_VALUES = 8
 MISSING = object()
@@ -69,7 +71,7 @@ def render(value: Any, depth: int) -> str:
     if kind in (range, slice, bytearray) or kind.__module__.partition(".")[0] in PLAIN_MODULES:
         return ADDRESS.sub("", " ".join(repr(value).split("\n")))
     if issubclass(kind, CODE):
-        return f"<{getattr(value, '__name__', name)}>"
+        return f"<{getattr(value, '__name__', name).strip('<>')}>"
     if issubclass(kind, (dict, *BRACKETS)):
         return render_collection(value, depth)
     if issubclass(kind, BaseException):
@@ -78,13 +80,15 @@ def render(value: Any, depth: int) -> str:
     if not fields:
         return f"<{name}>"
     shown = [f"{key}={render(field, 0)}" for key, field in islice(fields.items(), MAX_FIELDS)]
-    return f"{name}({', '.join(shown)}{', ...' if len(fields) > MAX_FIELDS else ''})"
+    while len(shown) > 1 and len(name + ", ".join(shown)) > MAX_OBJECT_TEXT:
+        shown.pop()
+    return f"{name}({', '.join(shown)}{', ...' if len(fields) > len(shown) else ''})"
 
 
 def render_collection(value: Any, depth: int) -> str:
     kind = type(value)
     base: Any = next(base for base in (dict, *BRACKETS) if issubclass(kind, base))
-    count, room = base.__len__(value), MAX_ITEMS if depth > 0 else 2 if depth == 0 else 0
+    count, room = base.__len__(value), MAX_ITEMS if depth > 0 else MAX_INNER_ITEMS if depth == 0 else 0
     if base is dict:
         pairs = islice(dict.items(value), room)
         text = "{" + joined((f"{render(k, depth - 1)}: {render(v, depth - 1)}" for k, v in pairs), count) + "}"

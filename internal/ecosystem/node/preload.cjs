@@ -1,0 +1,59 @@
+// Every Node process of the check loads this first. It adds our hooks to the test runner, if the process has one.
+'use strict';
+
+const Module = require('module');
+const { realpathSync } = require('fs');
+const { join } = require('path');
+
+// Each of these is loaded once its runner is, since most processes of a check run no tests.
+const runners = [
+  [/\/node_modules\/tape\/lib\/test\.js$/, './tape.cjs'],
+  [/\/node_modules\/mocha\/lib\/mocha\.c?js$/, './mocha.cjs'],
+  [/\/node_modules\/jest-circus\/(build\/)?runner\.js$/, './jest.cjs'],
+];
+
+function hookRunners() {
+  const load = Module.prototype.load;
+  Module.prototype.load = function (filename) {
+    const loaded = load.apply(this, arguments);
+    for (const [pattern, hook] of runners) {
+      if (pattern.test(filename)) require(hook)(this);
+    }
+    return loaded;
+  };
+}
+
+function mainScript() {
+  try {
+    return realpathSync(process.argv[1]);
+  } catch {
+    return '';
+  }
+}
+
+function addVitestReporter() {
+  const args = process.argv;
+  const added = [`--reporter=${join(__dirname, 'vitest_reporter.mjs')}`];
+  if (!args.some((arg) => arg.startsWith('--reporter'))) added.push('--reporter=default');
+  args.splice(args.includes('--') ? args.indexOf('--') : args.length, 0, ...added);
+}
+
+function main() {
+  const script = mainScript();
+  const { chosen, processName } = require('./report.cjs');
+  const secondRun = Object.keys(chosen).length > 0;
+  hookRunners();
+  if (/\/node_modules\/vitest\/vitest\.mjs$/.test(script) && process.argv[2] !== 'list') {
+    addVitestReporter();
+  } else if (/\/node_modules\/nyc\/bin\/nyc\.js$/.test(script) && secondRun) {
+    // nyc rewrites the code with no source map, so that no line is where it was.
+    process.argv.splice(2, 0, '--instrument=false', '--cache=false');
+  } else if (script && !script.includes('/node_modules/')) {
+    require('./node_test.cjs')();
+  }
+  // V8 counts the blocks only of code that it compiles after this.
+  if (Object.values(chosen).some((test) => test.process === processName)) require('./inspector.cjs').start();
+}
+
+// A runner that a test starts is part of that test.
+if (process.env.SANDPIPER_WORKSPACE && !process.env.SANDPIPER_IN_TEST) main();

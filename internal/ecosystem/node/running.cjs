@@ -1,0 +1,65 @@
+// Keeps the tests that are running in this process, and gives each the lines that ran while it was the innermost.
+'use strict';
+
+const { chosen, processName, record, recordLoadError, failure, nameOf, lineOfTitle } = require('./report.cjs');
+
+const now = process.hrtime.bigint;
+const secondRun = Object.keys(chosen).length > 0;
+const inspector = secondRun ? require('./inspector.cjs') : null;
+const seen = new Map();
+const running = [];
+
+// switchTo changes the list of running tests, and first hands out what ran until now.
+function switchTo(tests) {
+  const before = running[running.length - 1];
+  const after = tests[tests.length - 1];
+  if (before?.trace || after?.trace) inspector.handOver(before?.trace, after?.trace);
+  running.splice(0, running.length, ...tests);
+}
+
+// follow begins to record a test's lines, if it is chosen, and returns the function that ends it.
+function follow(name) {
+  const test = { name, trace: chosen[name] && inspector.newTrace(chosen[name].failed) };
+  switchTo([...running, test]);
+  test.stop = () => {
+    switchTo(running.filter((other) => other !== test));
+    if (test.trace) record(name, inspector.fieldsOf(test.trace));
+  };
+  return test;
+}
+
+// begin reports that a test has started. Its end takes the fields of its result, and may come again with a late failure.
+function begin(path, line, titles) {
+  const name = nameOf(seen, path, titles);
+  record(name, { path, line: line || lineOfTitle(path, titles[titles.length - 1]), process: processName, started: true });
+  process.env.SANDPIPER_IN_TEST = '1';
+  const test = follow(name);
+  const start = now();
+  test.end = (fields) => {
+    if (!running.includes(test)) return record(name, fields);
+    const seconds = Number(now() - start) / 1e9;
+    test.stop();
+    if (running.length === 0) delete process.env.SANDPIPER_IN_TEST;
+    record(name, { seconds, ...fields });
+  };
+  return test;
+}
+
+let watching = false;
+
+// reportCrashes blames an error that ends the process on the innermost test, or else on the loading of a file.
+function reportCrashes() {
+  if (watching) return;
+  watching = true;
+  process.on('uncaughtExceptionMonitor', (error) => {
+    if (process.listenerCount('uncaughtException') > 0) return;
+    const [innermost, ...outer] = [...running].reverse();
+    if (!innermost) return recordLoadError('', error);
+    innermost.end(failure(error));
+    for (const test of outer) test.end({ only_subtests_failed: true });
+  });
+}
+
+inspector?.start();
+
+module.exports = { begin, follow, reportCrashes };
