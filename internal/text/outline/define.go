@@ -72,10 +72,10 @@ func defineGo(line, _ string) (string, bool) {
 	switch {
 	case strings.HasPrefix(line, "func ") && strings.Contains(line, "("):
 		return strings.Join(match(goFunction(), line), "."), false
-	case strings.Contains(line, "= func("):
-		return strings.Join(match(goLiteral(), line), ""), false
 	case strings.HasPrefix(line, "type "):
 		return strings.Join(match(goType(), line), ""), true
+	case strings.Contains(line, "= func("):
+		return strings.Join(match(goLiteral(), line), ""), false
 	}
 	return "", false
 }
@@ -173,10 +173,17 @@ func defineScript(line, code string) (string, bool) {
 	if name, isType := assignedFunction(bare, code); name != "" {
 		return name, isType
 	}
-	if isObject := strings.HasSuffix(bare, "= {"); isObject && bare != line {
-		return first, true
-	}
 	return keywordless(bare, code), false
+}
+
+// declaredObject finds "const name = {", whose functions are then its methods.
+func declaredObject(line string) string {
+	bare := dropModifiers(line)
+	if bare == line || strings.HasPrefix(bare, "type ") || !strings.HasSuffix(line, "= {") {
+		return ""
+	}
+	name, _ := firstWord(bare)
+	return name
 }
 
 // assignedFunction finds "name = function", "name: (x) =>" and their like.
@@ -210,16 +217,16 @@ func assignedFunction(line, code string) (name string, isClass bool) {
 func keywordless(line, code string) string {
 	bare := dropModifiers(line)
 	open := strings.IndexByte(bare, '(')
-	if open <= 0 || strings.HasSuffix(bare, ";") && !strings.Contains(bare, "{") {
+	if open <= 0 || bare[0] == '?' || bare[0] == ':' || strings.HasSuffix(bare, ";") && !strings.Contains(bare, "{") {
 		return ""
 	}
 	switch first, _ := firstWord(bare); first {
-	case "if", "else", "elseif", "for", "foreach", "while", "do", "switch", "try", "catch", "with", "using", "lock",
+	case "if", "else", "elseif", "for", "foreach", "while", "switch", "try", "catch", "with", "using", "lock",
 		"return", "throw", "new", "await", "yield", "class", "record", "}":
 		return ""
 	}
 	rest := afterParameters(code[len(line)-len(bare)+open:])
-	if !strings.Contains(rest, "{") || !opensBody().MatchString(rest) {
+	if !strings.Contains(rest, "{") || strings.HasPrefix(rest, ",") || !opensBody().MatchString(rest) {
 		return ""
 	}
 	name := strings.Join(match(beforeParameters(), bare[:open]), "")

@@ -134,6 +134,11 @@ func (p *parser) name(text, code string) (name string, isType bool) {
 		p.typeGroup = 0
 	case p.brackets == p.typeGroup && p.typeGroup > 0:
 		text = "type " + text
+	case p.language != script:
+	case len(p.open) > 0 && !p.open[len(p.open)-1].headed:
+		return "", false // a parameter whose type is a function
+	case len(p.open) == 0 && declaredObject(text) != "":
+		return declaredObject(text), true
 	}
 	return p.define(text, code)
 }
@@ -163,7 +168,8 @@ func (p *parser) extend(number int, text string) {
 		d.Last = number
 		if !open.headed {
 			d.HeadEnd = number
-			open.headed = closed || last == '{' && p.brackets == open.brackets+1 || number-d.Head >= longestHeading
+			opensBody := last == '{' && !strings.HasSuffix(text, "({") || number == d.Head && strings.Contains(text, "=>")
+			open.headed = closed && last != '<' && last != ',' || opensBody || number-d.Head >= longestHeading
 		}
 		if p.braces && p.balanced && closed && (last == '}' || last == ';') {
 			open.ended = true
@@ -177,15 +183,15 @@ func (p *parser) continues(d *openDefinition, text string, at position) bool {
 	switch {
 	case text[0] == inString:
 		return true
-	case d.ended:
-		return false
+	case d.ended: // unless a type or a chain of calls goes on
+		return at.indent > d.indent && strings.Contains("?:|&.", text[:1])
 	case p.balanced && at.brackets != d.brackets:
 		return at.brackets > d.brackets
 	case closes && p.balanced:
 		return false
 	case at.indent != d.indent:
 		return at.indent > d.indent
-	case closes, text[0] == '{' && p.language != python:
+	case closes, text[0] == '>', text[0] == '{' && p.language != python:
 		return true
 	}
 	switch first, _ := firstWord(text); first {

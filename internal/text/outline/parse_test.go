@@ -123,8 +123,19 @@ const total = (
   1 + 2
 )
 const Row = React.memo((p) => {
+  const style = {
+  }
+  const click = () => open(
+    url(p), {
+  })
 })
-`, "K 4-17, K.handle 9-10, K.size 11-11, K.walk 12-16, View 18-20, Kind 21-23, Shape 24-26, Row 30-31"},
+function pick<
+  T,
+>(
+  by: (x: T) => string,
+) {}
+`, "K 4-17, K.handle 9-10, K.size 11-11, K.walk 12-16, View 18-20, Kind 21-23, Shape 24-26, " +
+		"Row 30-36, Row.click 33-35, pick 37-41"},
 	{"a.rs", `mod other;
 #[derive(Debug)]
 pub struct S<'a>(&'a str);

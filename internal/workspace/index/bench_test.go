@@ -95,7 +95,7 @@ type costs struct {
 func costsOf(t *testing.T, w *workspace.Workspace, report string) (c costs) {
 	time.Sleep(clockStep) // or every query would read the new files again
 	var x *Index
-	c.build = measure(t, 3, func() error {
+	c.build = measure(t, 5, func() error {
 		x = nil
 		runtime.GC()
 		x = New(w)

@@ -1,9 +1,6 @@
 package index
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // inProseWeight is what a word in a comment or docstring counts, against one in code.
 const inProseWeight = 0.3
@@ -36,9 +33,12 @@ func rarity(with, all int) float64 {
 // fileMatch is how like the request a file is, and each of its definitions and parts.
 type fileMatch struct {
 	*file
-	whole                 likeness
-	ofDefinition, ofParts []likeness
-	hits                  []hit
+	whole                likeness
+	ofDefinition, ofPart []likeness
+	hits                 []hit
+	// ofName is for the name of each definition. It and places are filled in by gather.
+	ofName []float64
+	places []place
 }
 
 // hit is the postings of one of the request's terms.
@@ -47,56 +47,66 @@ type hit struct{ wanted, from, to int32 }
 // matches is the result of BM25 at three sizes of text.
 type matches struct {
 	files []fileMatch
+	parts int
 	// The best of each size, by which the scores are divided.
 	bestFile, bestDefinition, bestPart likeness
 	// worth is the weight of each of the request's terms, times its rarity.
 	worth map[term]float64
 }
 
+// corpus is what BM25 needs to know of all files together.
+type corpus struct {
+	// amongFiles and amongParts have the rarity of each of the request's terms.
+	amongFiles, amongParts []float64
+	// These are average lengths, in words.
+	file, definition, part float64
+}
+
 func match(files []*file, terms []wanted) matches {
 	m := matches{files: make([]fileMatch, len(files)), worth: make(map[term]float64, len(terms))}
+	inParallel(len(files), func(i int) { m.files[i] = fileMatch{file: files[i], hits: files[i].find(terms)} })
 	inFiles, inParts := make([]int, len(terms)), make([]int, len(terms))
-	definitions, parts, words := 0, 0, 0
-	var hits []hit
-	for i, f := range files {
-		definitions, parts, words = definitions+len(f.definitions), parts+len(f.parts), words+f.words
-		hits = f.appendHits(hits[:0], terms)
-		for _, h := range hits {
+	definitions, words := 0, 0
+	for _, f := range m.files {
+		definitions, m.parts, words = definitions+len(f.definitions), m.parts+len(f.parts), words+f.words
+		for _, h := range f.hits {
 			inFiles[h.wanted]++
 			inParts[h.wanted] += int(h.to - h.from)
 		}
-		m.files[i] = fileMatch{file: f, hits: slices.Clone(hits)}
 	}
-	amongFiles, amongParts := make([]float64, len(terms)), make([]float64, len(terms))
+	average := func(texts int) float64 { return float64(max(words, 1)) / float64(max(texts, 1)) }
+	all := corpus{file: average(len(files)), definition: average(definitions), part: average(m.parts)}
 	for i, w := range terms {
-		amongFiles[i], amongParts[i] = rarity(inFiles[i], len(files)), rarity(inParts[i], parts)
-		m.worth[w.term] = w.weight * amongParts[i]
+		all.amongFiles = append(all.amongFiles, rarity(inFiles[i], len(files)))
+		all.amongParts = append(all.amongParts, rarity(inParts[i], m.parts))
+		m.worth[w.term] = w.weight * all.amongParts[i]
 	}
-	perWord := func(texts int) float64 { return float64(texts) / float64(max(words, 1)) }
-	perFile, perDefinition, perPart := perWord(len(files)), perWord(definitions), perWord(parts)
+	inParallel(len(files), func(i int) { m.files[i].score(terms, all) })
 	for i := range m.files {
-		f := &m.files[i]
-		f.ofDefinition, f.ofParts = make([]likeness, len(f.definitions)), make([]likeness, len(f.parts))
-		counts := make([]float64, len(f.definitions))
-		for _, h := range f.hits {
-			w, rare, inFile := terms[h.wanted], amongParts[h.wanted], 0.0
-			for _, p := range f.postings[h.from:h.to] {
-				part, count := &f.parts[p.part], float64(p.inCode)+inProseWeight*float64(p.inProse)
-				f.ofParts[p.part].add(w, rare, count, float64(part.words)*perPart)
-				counts[part.definition] += count
-				inFile += count
-			}
-			for _, p := range f.postings[h.from:h.to] {
-				if d := f.parts[p.part].definition; counts[d] > 0 {
-					f.ofDefinition[d].add(w, rare, counts[d], float64(f.definitions[d].words)*perDefinition)
-					counts[d] = 0
-				}
-			}
-			f.whole.add(w, amongFiles[h.wanted], inFile, float64(f.words)*perFile)
-		}
-		m.noteBest(f)
+		m.noteBest(&m.files[i])
 	}
 	return m
+}
+
+func (f *fileMatch) score(terms []wanted, all corpus) {
+	f.ofDefinition, f.ofPart = make([]likeness, len(f.definitions)), make([]likeness, len(f.parts))
+	counts := make([]float64, len(f.definitions))
+	for _, h := range f.hits {
+		w, rarity, inFile := terms[h.wanted], all.amongParts[h.wanted], 0.0
+		for _, p := range f.postings[h.from:h.to] {
+			part, count := &f.parts[p.part], float64(p.inCode)+inProseWeight*float64(p.inProse)
+			f.ofPart[p.part].add(w, rarity, count, float64(part.words)/all.part)
+			counts[part.definition] += count
+			inFile += count
+		}
+		for _, p := range f.postings[h.from:h.to] {
+			if d := f.parts[p.part].definition; counts[d] > 0 {
+				f.ofDefinition[d].add(w, rarity, counts[d], float64(f.definitions[d].words)/all.definition)
+				counts[d] = 0
+			}
+		}
+		f.whole.add(w, all.amongFiles[h.wanted], inFile, float64(f.words)/all.file)
+	}
 }
 
 func (m *matches) noteBest(f *fileMatch) {
@@ -104,15 +114,15 @@ func (m *matches) noteBest(f *fileMatch) {
 	for _, l := range f.ofDefinition {
 		m.bestDefinition.raiseTo(l)
 	}
-	for _, l := range f.ofParts {
+	for _, l := range f.ofPart {
 		m.bestPart.raiseTo(l)
 	}
 }
 
-// appendHits reads the two sorted lists side by side, which suits the memory cache better than a search for each term.
-func (p *parsed) appendHits(hits []hit, terms []wanted) []hit {
-	const stride = 16
-	at := 0
+// find reads the two sorted lists side by side, which suits the memory cache better than a search for each term.
+func (p *parsed) find(terms []wanted) []hit {
+	const stride = 8
+	hits, at := make([]hit, 0, min(len(terms), len(p.postings))/2), 0
 	for i := range terms {
 		t := terms[i].term
 		for at+stride < len(p.postings) && p.postings[at+stride].term < t {

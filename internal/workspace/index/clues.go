@@ -25,8 +25,6 @@ const (
 	ownerIsNamed
 	bothAreNamed
 	isFrame
-	isCallee
-	isCaller
 	isType
 	definitionLength
 	partWords
@@ -57,8 +55,6 @@ var weights = clues{
 	ownerIsNamed:     0.7,
 	bothAreNamed:     0.7,
 	isFrame:          3,
-	isCallee:         0.8,
-	isCaller:         0.6,
 	isType:           -1.3,
 	definitionLength: -0.6,
 
@@ -82,27 +78,28 @@ type evidence struct {
 	matches
 	// namesakes counts the definitions of each name. A common name says little about any one of them.
 	namesakes map[term]int
-	located   map[*file][]place
 	// pathWorth is like worth, by the rarity of a term among paths.
 	pathWorth          map[term]float64
 	bestPath, bestName float64
-	// callees has the names that the best definitions use, and callers their own names.
-	callees, callers map[term]float64
 }
 
 func gather(files []*file, r request) *evidence {
 	e := &evidence{
-		request: r, matches: match(files, r.terms), located: locate(files, r.places),
+		request: r, matches: match(files, r.terms),
 		namesakes: map[term]int{}, pathWorth: map[term]float64{},
 	}
-	inPaths := map[term]int{}
-	for _, f := range files {
+	inPaths, located := map[term]int{}, locate(files, r.places)
+	for i := range e.files {
+		f := &e.files[i]
+		f.ofName, f.places = make([]float64, len(f.definitions)), located[f.file]
 		for _, t := range f.pathTerms {
 			inPaths[t]++
 		}
 		for i := range f.definitions {
-			e.namesakes[f.definitions[i].name]++
-			e.bestName = max(e.bestName, e.nameLikeness(&f.definitions[i]))
+			d := &f.definitions[i]
+			e.namesakes[d.name]++
+			f.ofName[i] = e.nameLikeness(d)
+			e.bestName = max(e.bestName, f.ofName[i])
 		}
 	}
 	for _, w := range r.terms {
@@ -163,7 +160,7 @@ func (e *evidence) noteFile(c *clues, f *fileMatch) {
 	}
 	c[fileDefinesNames] = math.Log1p(mentions)
 	c[fileIsNamed] = 0
-	for _, p := range e.located[f.file] {
+	for _, p := range f.places {
 		c[fileIsNamed] = max(c[fileIsNamed], p.weight)
 	}
 	c[fileIsExample] = oneIf(f.isExample)
@@ -175,31 +172,25 @@ func (e *evidence) noteDefinition(c *clues, f *fileMatch, index int32) {
 	c[definitionWords] = share(l.words, e.bestDefinition.words)
 	c[definitionPairs] = share(l.pairs, e.bestDefinition.pairs)
 	c[definitionTitle] = share(l.title, e.bestDefinition.title)
-	c[nameWords] = share(e.nameLikeness(d), e.bestName)
+	c[nameWords] = share(f.ofName[index], e.bestName)
 	c[isNamed], c[ownerIsNamed] = math.Sqrt(e.mention(d.name)), math.Sqrt(e.mention(d.owner))
 	c[bothAreNamed] = oneIf(e.members[pair(d.owner, d.name)])
 	c[isFrame] = 0
-	for _, p := range e.located[f.file] {
+	for _, p := range f.places {
 		if p.isIn(d) {
 			c[isFrame] = max(c[isFrame], p.weight)
 		}
 	}
-	c[isCallee], c[isCaller] = min(e.callees[d.name], 1), 0
-	for name, weight := range e.callers {
-		if _, uses := slices.BinarySearch(d.uses, name); uses {
-			c[isCaller] = max(c[isCaller], weight)
-		}
-	}
 	c[isType] = oneIf(d.IsType)
-	c[definitionLength] = math.Log1p(float64(d.words))
+	c[definitionLength] = math.Log(float64(1 + d.words))
 }
 
 func (e *evidence) notePart(c *clues, f *fileMatch, index int) {
-	part, l := &f.parts[index], f.ofParts[index]
+	part, l := &f.parts[index], f.ofPart[index]
 	c[partWords] = share(l.words, e.bestPart.words)
 	c[partPairs] = share(l.pairs, e.bestPart.pairs)
 	c[hasFrameLine] = 0
-	for _, p := range e.located[f.file] {
+	for _, p := range f.places {
 		if int(part.first) <= p.line && p.line <= int(part.last) {
 			c[hasFrameLine] = max(c[hasFrameLine], p.weight)
 		}
@@ -210,6 +201,5 @@ func (e *evidence) notePart(c *clues, f *fileMatch, index int) {
 
 // pointHere tells a part that something in the request leads to, from one that is only of a likely kind.
 func (c *clues) pointHere() bool {
-	return c[definitionWords]+c[definitionPairs]+c[pathWords]+c[fileIsNamed]+c[isNamed]+c[ownerIsNamed]+
-		c[isCallee]+c[isCaller] > 0
+	return c[definitionWords]+c[definitionPairs]+c[pathWords]+c[fileIsNamed]+c[isNamed]+c[ownerIsNamed] > 0
 }

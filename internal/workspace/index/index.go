@@ -83,22 +83,31 @@ func (x *Index) current(ctx context.Context) ([]*file, error) {
 		return nil, ctx.Err()
 	}
 	files, changed := x.list(ctx)
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), 4, len(changed)) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(changed) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				x.read(changed[i])
-			}
-		})
-	}
-	workers.Wait()
+	inParallel(len(changed), func(i int) {
+		if ctx.Err() == nil {
+			x.read(changed[i])
+		}
+	})
 	// What a cancelled update has read is kept for the next, unless that would lose more than it gains.
 	files = slices.DeleteFunc(files, func(f *file) bool { return f.parsed == nil })
 	if ctx.Err() == nil || len(files) > len(x.files) {
 		x.files = files
 	}
 	return files, ctx.Err()
+}
+
+// inParallel calls work for each number below n, and waits for all. It leaves most of a big machine to the model.
+func inParallel(n int, work func(i int)) {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), 4, n) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				work(i)
+			}
+		})
+	}
+	workers.Wait()
 }
 
 // list returns the files to index, and those among them that have to be read.

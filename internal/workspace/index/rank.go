@@ -10,14 +10,18 @@ import (
 const (
 	mostParts = 200
 	// followed is how many of the best definitions lend weight to their callers and callees.
-	followed = 10
+	followed     = 10
+	calleeWeight = 0.8
+	callerWeight = 0.6
 )
 
 // candidate is a part with its score.
 type candidate struct {
 	file  *fileMatch
-	part  int
 	score float64
+	part  int32
+	// isRelated tells that something in the request leads to it.
+	isRelated bool
 }
 
 func (c candidate) definition() *definition {
@@ -32,10 +36,11 @@ func (x *Index) Search(ctx context.Context, text string) ([]Span, error) {
 		return nil, err
 	}
 	e := gather(files, readRequest(text))
-	e.follow(e.best(mostParts))
+	all := e.candidates()
+	e.followCalls(all)
 	var spans []Span
 	seen := map[*definition]bool{}
-	for _, c := range e.best(mostParts) {
+	for _, c := range best(all) {
 		d, part := c.definition(), c.file.parts[c.part]
 		spans = append(spans, Span{c.file.path, d.Name, int(part.first), int(part.last)})
 		if d.Name != "" && !seen[d] && int(part.first) > d.HeadEnd {
@@ -46,15 +51,9 @@ func (x *Index) Search(ctx context.Context, text string) ([]Span, error) {
 	return spans, nil
 }
 
-// best returns the n parts with the highest scores. Equal ones keep the order of the files.
-func (e *evidence) best(n int) (found []candidate) {
-	least := math.Inf(-1)
-	keepBest := func() {
-		slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
-		if len(found) >= n {
-			found, least = found[:n], found[n-1].score
-		}
-	}
+// candidates scores every part.
+func (e *evidence) candidates() []candidate {
+	all := make([]candidate, 0, e.parts)
 	var c clues
 	for i := range e.files {
 		f := &e.files[i]
@@ -64,32 +63,63 @@ func (e *evidence) best(n int) (found []candidate) {
 				e.noteDefinition(&c, f, part.definition)
 			}
 			e.notePart(&c, f, j)
-			if score := c.score(); score > least && c.pointHere() {
-				found = append(found, candidate{f, j, score})
-			}
-			if len(found) == 2*n {
-				keepBest()
-			}
+			all = append(all, candidate{f, c.score(), int32(j), c.pointHere()})
+		}
+	}
+	return all
+}
+
+// best returns the related candidates with the highest scores. Equal ones keep their order.
+func best(all []candidate) (found []candidate) {
+	least := math.Inf(-1)
+	keepBest := func() {
+		slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+		if len(found) >= mostParts {
+			found, least = found[:mostParts], found[mostParts-1].score
+		}
+	}
+	for _, c := range all {
+		if c.isRelated && c.score > least {
+			found = append(found, c)
+		}
+		if len(found) == 2*mostParts {
+			keepBest()
 		}
 	}
 	keepBest()
 	return found
 }
 
-// follow notes the calls into and out of the best definitions: a report often names the function next to the fault.
-func (e *evidence) follow(best []candidate) {
-	e.callees, e.callers = map[term]float64{}, map[term]float64{}
+// followCalls raises the callees and callers of the best definitions: a report often names the function next to
+// the fault. A call is known by its name alone, so the definitions of a name share what it gives.
+func (e *evidence) followCalls(all []candidate) {
+	top := best(all)
+	callees := map[term]float64{}
 	var taken []*definition
-	for _, c := range best {
+	var shares []float64
+	for _, c := range top {
 		d := c.definition()
 		if d.Name == "" || slices.Contains(taken, d) || len(taken) == followed {
 			continue
 		}
-		taken = append(taken, d)
-		weight := 1 / math.Sqrt(float64(len(taken)))
+		weight := 1 / math.Sqrt(float64(len(taken)+1))
+		taken, shares = append(taken, d), append(shares, weight/float64(e.namesakes[d.name]))
 		for _, name := range d.uses {
-			e.callees[name] += weight / float64(max(e.namesakes[name], 1))
+			callees[name] += weight / float64(max(e.namesakes[name], 1))
 		}
-		e.callers[d.name] += weight / float64(e.namesakes[d.name])
+	}
+	for i := range all {
+		c := &all[i]
+		if len(top) == mostParts && c.score+calleeWeight+callerWeight < top[mostParts-1].score {
+			continue // it cannot get among the best
+		}
+		d, calls := c.definition(), 0.0
+		for j, called := range taken {
+			if _, uses := slices.BinarySearch(d.uses, called.name); uses {
+				calls = max(calls, shares[j])
+			}
+		}
+		bonus := calleeWeight*min(callees[d.name], 1) + callerWeight*calls
+		c.score, c.isRelated = c.score+bonus, c.isRelated || bonus > 0
 	}
 }
