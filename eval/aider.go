@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -74,10 +75,14 @@ func (o options) aiderSolver(d description, server string) audition.Solver {
 	}
 }
 
+// aiderGaveUp matches what Aider says when it has no tries left, or its request is too long for the server.
+var aiderGaveUp = regexp.MustCompile(`reflections\s+allowed,\s+stopping|has\s+hit\s+a\s+token\s+limit|` +
+	`exceeds\s+the\s+available\s+context`)
+
 // readAider goes by Aider's words, since it exits with 0 either way.
 // It claims success unless it says that it gave up, or answers a failure with no edit.
 func readAider(out []byte) audition.Work {
-	if bytes.Contains(out, []byte("reflections allowed, stopping")) || bytes.Contains(out, []byte("has hit a token limit")) {
+	if aiderGaveUp.Match(out) {
 		return audition.Work{Ending: "gave_up"}
 	}
 	edit, failure := bytes.LastIndex(out, []byte("Applied edit to")), bytes.LastIndex(out, []byte("of output to the chat"))

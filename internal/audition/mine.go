@@ -107,7 +107,11 @@ func (r *Repository) verify(ctx context.Context, task Task, fixed string) (v ver
 	}
 	after, err := r.runCheck(ctx, v.Check, fixedDir, r.searchCache.Dir)
 	if err == nil && !after.Success {
-		return v.reject("the tests fail with the fix too", after), nil
+		installed, err := r.offerDropped(ctx, task, droppedPackage(ctx, after.Transcript, fixedDir))
+		if installed && err == nil {
+			return r.verify(ctx, task, fixed)
+		}
+		return v.reject("the tests fail with the fix too", after), err
 	}
 	return v, err
 }

@@ -38,6 +38,8 @@ type Repository struct {
 	copies string
 	// searchCache is the /cache of the search for tasks. It comes to hold the fixes, so no model gets it.
 	searchCache *buildcache.Cache
+	// offered are the packages that the user was asked about in this run.
+	offered []string
 	// check is the user's own test command, if they named one.
 	check string
 	// candidates are the commits that Task has yet to try, and tasks those that it accepted.
@@ -108,16 +110,13 @@ func (r *Repository) prepare(ctx context.Context, s setup.Setup) error {
 	if err != nil {
 		return err
 	}
-	if r.box, err = r.setup.Sandbox(nil); err != nil {
-		return err
-	}
 	if err := r.store.useEnvironment(dependencies + " " + r.check); err != nil {
 		return err
 	}
 	if r.searchCache, err = r.scratchFolder(); err != nil {
 		return err
 	}
-	return r.hideInstalledCopies(ctx)
+	return r.useImage(ctx)
 }
 
 // copyNewest keeps its copy at one path, since the consent to an image is remembered by the path.
@@ -136,23 +135,6 @@ func (r *Repository) copyNewest(ctx context.Context) (*workspace.Workspace, erro
 		}
 	}
 	return workspace.OpenCopy(dir)
-}
-
-// ensureImage offers the project's image unless it is built, and returns a text that stands for its dependencies.
-func (r *Repository) ensureImage(ctx context.Context, packages []string) (string, error) {
-	plan, err := r.setup.Plan(packages)
-	if err != nil || plan == nil || r.setup.Config.Sandbox == "bubblewrap" {
-		return "", err
-	}
-	if plan.IsBuilt() {
-		return plan.Dependencies(), nil
-	}
-	lead := events.Section{Text: "The tests of past commits will run with the dependencies of the newest one."}
-	built, err := r.setup.Offer(ctx, r.user, plan, lead)
-	if err == nil && !built {
-		err = errors.New("the tests need the project's dependencies; answer y, or give --yes")
-	}
-	return plan.Dependencies(), err
 }
 
 // openSandbox opens the project's sandbox on dir. cache is its /cache, or "" for an empty one.

@@ -184,6 +184,19 @@ func TestGoTaskGetsTheNewestVersionsOfItsOwnModule(t *testing.T) {
 	}
 }
 
+func TestOnlyAPackageThatTheCommitNamesIsOffered(t *testing.T) {
+	dir := t.TempDir()
+	if err := writeIn(dir, "setup.py", []byte(`setup(tests_require=["pytz>=1", "rich-text"])`)); err != nil {
+		t.Fatal(err)
+	}
+	for module, want := range map[string]string{"pytz": "pytz", "rich": "", "stranger": ""} {
+		output := "E   ModuleNotFoundError: No module named '" + module + "'\n"
+		if got := droppedPackage(t.Context(), output, dir); got != want {
+			t.Errorf("%s: offered %q", module, got)
+		}
+	}
+}
+
 func TestInterruptedWorkIsNoResult(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	solver := Solver(func(context.Context, *Folder) (Work, error) {

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"errors"
-	"strings"
 
 	"sandpiper/internal/config/trust"
 )
@@ -19,7 +18,5 @@ func (s Setup) LendImage(stateDir, dir string) error {
 // IsBuilt reports whether the workspace's image already has all that the plan names.
 func (p *Plan) IsBuilt() bool { return len(p.Added)+len(p.Manifests) == 0 }
 
-// Dependencies is a text that changes when the plan's manifests or packages do.
-func (p *Plan) Dependencies() string {
-	return strings.Join(append([]string{p.digest}, p.packages...), " ")
-}
+// Digest changes when the plan's manifests do.
+func (p *Plan) Digest() string { return p.digest }
