@@ -10,12 +10,13 @@ MOST_BYTES = 6000
 # Sandpiper's own runs keep what Go has compiled, so these do too.
 if "GOCACHE" in os.environ:
     os.environ["GOCACHE"] = "/builds/go"
-done = subprocess.run(
-    ["bash", "-c", sys.argv[1]], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False
-)
+command = ["bash", "-c", sys.argv[1]]
+done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+output = re.sub(r"\x1b\[[\d;]*m", "", done.stdout.decode(errors="replace"))
 # TAP has a line for each assertion that passes, under the name of its test.
-output = re.sub(r"(?m)^ok \d+ .*\n", "", done.stdout)
-output = re.sub(r"(?m)^# .*\n(?=# )", "", output) if output != done.stdout else output
+output, passes = re.subn(r"(?m)^ok \d+ .*\n", "", output)
+if passes:
+    output = re.sub(r"(?m)^# .*\n(?=# )", "", output)
 if len(output) > MOST_BYTES:
     output = output[: MOST_BYTES * 2 // 3] + "\n[...]\n" + output[-MOST_BYTES // 3 :]
 print(output, end="")

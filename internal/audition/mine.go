@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/home/buildcache"
 	"sandpiper/internal/text/english"
@@ -107,7 +109,7 @@ func (r *Repository) verify(ctx context.Context, task Task, fixed string) (v ver
 	}
 	after, err := r.runCheck(ctx, v.Check, fixedDir, r.searchCache.Dir)
 	if err == nil && !after.Success {
-		installed, err := r.offerDropped(ctx, task, droppedPackage(ctx, after.Transcript, fixedDir))
+		installed, err := r.offerDropped(ctx, task, droppedPackage(ctx, ansi.Strip(after.Transcript), fixedDir))
 		if installed && err == nil {
 			return r.verify(ctx, task, fixed)
 		}
@@ -119,7 +121,7 @@ func (r *Repository) verify(ctx context.Context, task Task, fixed string) (v ver
 // reject keeps the end of the output, where runners sum up.
 func (v verdict) reject(why string, result sandbox.Result) verdict {
 	const keptBytes = 600
-	output := strings.TrimSpace(result.Transcript + result.Cause)
+	output := strings.TrimSpace(ansi.Strip(result.Transcript + result.Cause))
 	v.Rejected, v.Output = why, strings.ToValidUTF8(output[max(len(output)-keptBytes, 0):], "")
 	return v
 }
