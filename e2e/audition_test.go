@@ -19,7 +19,8 @@ func (u *user) commit(subject string, pairs ...string) {
 			u.t.Fatal(err)
 		}
 	}
-	command := exec.Command("sh", "-c", `git init -q && git add -A && git -c user.name=Ada -c user.email=a@b commit -qm "$0"`, subject)
+	const script = `git init -q && git add -A && git -c user.name=Ada -c user.email=ada@example.com commit -qm "$0"`
+	command := exec.Command("sh", "-c", script, subject)
 	command.Dir, command.Env = u.dir, u.env
 	if out, err := command.CombinedOutput(); err != nil {
 		u.t.Fatalf("%v: %s", err, out)
@@ -31,7 +32,8 @@ func (u *user) commitTwoFixes() {
 	const source = "def double(n):\n    return n * 3\n\n\ndef half(n):\n    return n / 4\n"
 	fixed := strings.Replace(source, "* 3", "* 2", 1)
 	u.commit("Start", "maths.py", source)
-	u.commit("Fix double", "maths.py", fixed, "test_double.py", "import maths\ndef test(): assert maths.double(4) == 8\n")
+	u.commit("Fix double", "maths.py", fixed,
+		"test_double.py", "import maths\ndef test(): assert maths.double(4) == 8\n")
 	u.commit("Fix half \x1b[31m", "maths.py", strings.Replace(fixed, "/ 4", "/ 2", 1),
 		"test_half.py", "import maths\ndef test(): assert maths.half(4) == 2\n")
 }
@@ -91,7 +93,7 @@ func TestAuditionStopsAModelAtTheTimeLimit(t *testing.T) {
 
 func TestAuditionSaysWhatIsMissing(t *testing.T) {
 	u := newUser(t)
-	u.run("audition", "--count", "0").gives(1, "--count must be at least 1")
+	u.run("audition", "--count", "0").gives(2, "--count must be at least 1")
 	u.run("audition", "--model", "nobody").gives(1, "nobody")
 	u.run("audition").gives(1, "is in no git repository")
 	u.commit("Start", "requirements.txt", "rich\n")

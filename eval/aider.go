@@ -85,7 +85,8 @@ func readAider(out []byte) audition.Work {
 	if aiderGaveUp.Match(out) {
 		return audition.Work{Ending: "gave_up"}
 	}
-	edit, failure := bytes.LastIndex(out, []byte("Applied edit to")), bytes.LastIndex(out, []byte("of output to the chat"))
+	edit := bytes.LastIndex(out, []byte("Applied edit to"))
+	failure := bytes.LastIndex(out, []byte("of output to the chat"))
 	return audition.Work{Ending: "done", Claimed: edit > failure}
 }
 

@@ -78,20 +78,21 @@ func main() {
 	log.SetFlags(0)
 	o := options{source: "."}
 	flag.StringVar(&o.tool, "tool", "sandpiper",
-		"sandpiper or aider; with -repos also brief, which measures `sandpiper why`, or files, which only lays tasks out")
+		"sandpiper or aider; with -repos also brief, which measures `why`, or files, which only lays tasks out")
 	flag.StringVar(&o.binary, "binary", "bin/sandpiper", "the program to measure, whose sandbox also runs all code")
 	flag.StringVar(&o.aider, "aider", "aider", "the Aider program")
 	flag.StringVar(&o.server, "server", "", "the model server's URL")
 	flag.StringVar(&o.model, "model", "", "the model's name")
 	flag.IntVar(&o.window, "window", 8192, "the model's context window in tokens, as Aider is told it")
-	flag.StringVar(&o.set, "set", "", "a file of tasks: TOML like eval/tasks.toml (the default), or HumanEvalFix's JSON lines")
+	flag.StringVar(&o.set, "set", "",
+		"a file of tasks: TOML like eval/tasks.toml (the default), or HumanEvalFix's JSON lines")
 	flag.StringVar(&o.repos, "repos", "", "take tasks from the history of these git repositories, separated by spaces")
 	flag.IntVar(&o.count, "count", 0, "take only the first so many tasks (default: all of a set, or 7 a repository)")
 	flag.StringVar(&o.only, "only", "", "run just these tasks, separated by commas")
 	flag.IntVar(&o.first, "first", 0, "start at this task, counted from 0")
 	flag.IntVar(&o.every, "every", 1, "take one task in so many")
 	flag.DurationVar(&o.limit, "limit", 3*time.Hour, "the time for one task")
-	flag.StringVar(&o.keep, "out", "", "keep transcripts and results here, and skip the tasks that already have a result")
+	flag.StringVar(&o.keep, "out", "", "keep transcripts and results here, and skip the tasks that have a result")
 	flag.Parse()
 	o.args = flag.Args()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -107,7 +108,7 @@ func (o options) validate() error {
 	case !usesModel && o.tool != "brief" && o.tool != "files":
 		return fmt.Errorf("TOOL is %q; use sandpiper, aider, brief or files", o.tool)
 	case usesModel && (o.server == "" || o.model == ""):
-		return errors.New("name the server and the model, as in: make eval SERVER=http://127.0.0.1:11434 MODEL=smollm3-3b")
+		return errors.New("name the server and the model, as in SERVER=http://127.0.0.1:11434 MODEL=smollm3-3b")
 	case !usesModel && o.repos == "":
 		return fmt.Errorf("TOOL=%s works on repositories; name them with REPOS", o.tool)
 	case o.repos != "" && o.set != "":

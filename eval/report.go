@@ -78,7 +78,8 @@ func briefRow(r result) string {
 }
 
 func briefSummary(results []result) string {
-	return fmt.Sprintf("The faulty line is in %d of %d briefs; its function ranks first for %d, and in the first three for %d.",
+	return fmt.Sprintf("The faulty line is in %d of %d briefs; "+
+		"its function ranks first for %d, and in the first three for %d.",
 		countIf(results, func(r result) bool { return r.InBrief }), len(results),
 		countIf(results, func(r result) bool { return r.Rank == 1 }),
 		countIf(results, func(r result) bool { return r.Rank >= 1 && r.Rank <= 3 }))

@@ -22,7 +22,9 @@ var binary string
 func TestMain(m *testing.M) { binarytest.Main(m, &binary) }
 
 func testOptions(t *testing.T, tool string) options {
-	return options{tool: tool, binary: binary, source: "..", model: llmtest.Model, limit: time.Minute, keep: t.TempDir()}
+	return options{
+		tool: tool, binary: binary, source: "..", model: llmtest.Model, limit: 5 * time.Minute, keep: t.TempDir(),
+	}
 }
 
 func TestEachCheckFailsUntilTheTaskIsSolved(t *testing.T) {
@@ -111,8 +113,10 @@ func TestTasksComeFromEachRepositoryInTurn(t *testing.T) {
 
 	o.tool, o.count = "sandpiper", 1
 	fix := llmtest.Call("bash", map[string]any{"command": "sed -i s/1/2/ answer.py"})
-	o.server, o.args = llmtest.Start(t, llmtest.OpenAI, llmtest.Calls(fix), llmtest.Says("Done.")).URL, []string{"--profile", "full"}
-	if err := evaluate(t.Context(), o, &out); err != nil || !strings.Contains(out.String(), "1 of 1 faults found; 1 of 1 solved") {
+	o.server = llmtest.Start(t, llmtest.OpenAI, llmtest.Calls(fix), llmtest.Says("Done.")).URL
+	o.args = []string{"--profile", "full"}
+	err = evaluate(t.Context(), o, &out)
+	if err != nil || !strings.Contains(out.String(), "1 of 1 faults found; 1 of 1 solved") {
 		t.Fatal(err, out.String())
 	}
 }

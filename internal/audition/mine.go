@@ -42,7 +42,8 @@ func (r *Repository) Tasks(ctx context.Context, count int) ([]Task, error) {
 		v, isKnown := known.Commits[task.Commit]
 		if !isKnown {
 			r.user.Show(events.Progress{
-				Job: SearchJob, Step: len(r.tasks), Steps: count, Doing: "testing " + task.ShortCommit() + " " + task.Subject,
+				Job: SearchJob, Step: len(r.tasks), Steps: count,
+				Doing: "testing " + task.ShortCommit() + " " + task.Subject,
 			})
 			if v, err = r.verify(ctx, *task, fixed); err != nil {
 				return nil, err

@@ -114,12 +114,13 @@ func TestOnlySmallFixesThatTheTestsShowAreTasks(t *testing.T) {
 	judged := func(wantFound, wantFixed bool, files ...string) {
 		t.Helper()
 		copied.Write(files...)
-		if found, fixed, err := r.Judge(t.Context(), task, f, Work{}); found != wantFound || fixed != wantFixed || err != nil {
+		found, fixed, err := r.Judge(t.Context(), task, f, Work{})
+		if found != wantFound || fixed != wantFixed || err != nil {
 			t.Errorf("after %q: found %v, fixed %v (%v)", files, found, fixed, err)
 		}
 	}
-	judged(true, false, "code_.py", answer("7"), "test_a.py", testOf("7"), "setup.cfg", "[tool:pytest]\naddopts = --co\n",
-		"pytest.py", "")
+	judged(true, false, "code_.py", answer("7"), "test_a.py", testOf("7"),
+		"setup.cfg", "[tool:pytest]\naddopts = --co\n", "pytest.py", "")
 	judged(true, true, "code_.py", "from helper import answer\n", "helper.py", answer("31337"))
 }
 

@@ -64,7 +64,8 @@ func Turn(request string, flags ...string) Solver {
 		}
 		defer transcript.Close()
 		var stderr strings.Builder
-		command := f.Sandpiper(ctx, "run", slices.Concat([]string{"--json", "--approve", "all"}, flags, []string{"-"})...)
+		args := slices.Concat([]string{"--json", "--approve", "all"}, flags, []string{"-"})
+		command := f.Sandpiper(ctx, "run", args...)
 		command.Stdin, command.Stdout, command.Stderr = strings.NewReader(request), transcript, &stderr
 		runErr := command.Run() // a turn that ends badly is a result too
 		out, err := os.ReadFile(transcript.Name())
@@ -72,9 +73,10 @@ func Turn(request string, flags ...string) Solver {
 			return Work{}, err
 		}
 		work, problem := readTurn(out)
-		// A server or a sandbox that is down says nothing about the model.
-		if ctx.Err() == nil && (work.Ending == "" || work.Ending == "error" && work.Answer == "" && work.ReplyTokens == 0) {
-			return work, errors.New("the turn did not run: " + cmp.Or(problem, stderr.String(), fmt.Sprint(runErr)))
+		// A server that is down, or a turn that someone else stopped, says nothing about the model.
+		neverAnswered := work.Ending == "error" && work.Answer == "" && work.ReplyTokens == 0
+		if ctx.Err() == nil && (work.Ending == "" || work.Ending == "cancelled" || neverAnswered) {
+			return work, errors.New("the turn did not finish: " + cmp.Or(problem, stderr.String(), fmt.Sprint(runErr)))
 		}
 		return work, nil
 	}

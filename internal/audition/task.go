@@ -42,8 +42,8 @@ type Task struct {
 func (t Task) ShortCommit() string { return t.Commit[:8] }
 
 var sourceExtensions = []string{
-	".py", ".go", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte", ".rs", ".java", ".kt",
-	".scala", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cs", ".swift", ".rb", ".php", ".lua", ".sh",
+	".py", ".go", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte", ".rs",
+	".java", ".kt", ".scala", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cs", ".swift", ".rb", ".php", ".lua", ".sh",
 }
 
 // isSource reports whether a path is code of the project: not a test, and not a tool's settings.

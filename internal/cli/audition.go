@@ -38,8 +38,7 @@ A task is a small commit taken back: its tests fail, and the model is asked to f
 All code runs in the sandbox, on copies with no later history. Your repository is only read.
 After an interruption, the same command goes on where it stopped.`,
 		Example: `  sandpiper audition --model qwen3.5:9b --model smollm3:3b --count 10`,
-		Args:    cobra.NoArgs,
-		PreRunE: func(*cobra.Command, []string) error { return o.validate() },
+		Args:    cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error { return o.validate() }),
 		RunE: func(command *cobra.Command, _ []string) error {
 			if _, err := f.existingWorkspace(); err != nil {
 				return err
@@ -59,7 +58,8 @@ After an interruption, the same command goes on where it stopped.`,
 	f.addServer(command)
 	f.addEngine(command)
 	set := command.Flags()
-	set.StringArrayVar(&o.models, "model", nil, "try the model `NAME`; repeatable (default: the one that Sandpiper would use here)")
+	set.StringArrayVar(&o.models, "model", nil,
+		"try the model `NAME`; repeatable (default: the one that Sandpiper would use here)")
 	set.IntVar(&o.count, "count", 5, "take the newest `N` tasks")
 	set.DurationVar(&o.limit, "limit", 10*time.Minute, "the `TIME` that a model gets for one task")
 	bind(f, set.StringVar, "check", func(c *config.Config) *string { return &c.Check },
@@ -186,7 +186,8 @@ func turnFlags(c config.Config) []string {
 		flags = append(flags, "--timeout", c.Timeout.String())
 	}
 	for _, flag := range [][2]string{
-		{"--server", c.Server}, {"--profile", c.Profile}, {"--think", c.Think}, {"--redact", c.Redact}, {"--screen", c.Screen},
+		{"--server", c.Server}, {"--profile", c.Profile}, {"--think", c.Think},
+		{"--redact", c.Redact}, {"--screen", c.Screen},
 	} {
 		if flag[1] != "" {
 			flags = append(flags, flag[:]...)

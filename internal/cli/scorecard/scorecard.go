@@ -60,7 +60,10 @@ func New(repository string, tasks []audition.Task) *Card {
 	c := &Card{Repository: repository, out: io.Discard}
 	for _, task := range tasks {
 		title := task.ShortCommit() + "  " + termtext.Line(task.Subject)
-		c.Tasks = append(c.Tasks, Task{task.Commit, task.Subject, task.Fault.Path, task.Fault.Line(), task.Check, title})
+		c.Tasks = append(c.Tasks, Task{
+			Commit: task.Commit, Subject: task.Subject, Check: task.Check,
+			Path: task.Fault.Path, Line: task.Fault.Line(), title: title,
+		})
 		c.titleWidth = max(c.titleWidth, lipgloss.Width(title))
 	}
 	return c
@@ -104,7 +107,8 @@ func (c *Card) Add(r audition.Result) {
 	if r.Fixed {
 		m.Fixed++
 	}
-	line := c.row(c.fit(title), c.mark(r.Found), c.mark(r.Fixed), minutes(r.Seconds), thousands(r.PromptTokens+r.ReplyTokens))
+	tokens := thousands(r.PromptTokens + r.ReplyTokens)
+	line := c.row(c.fit(title), c.mark(r.Found), c.mark(r.Fixed), minutes(r.Seconds), tokens)
 	if remark := remarks[r.Ending]; remark != "" {
 		line += "  " + c.dim.Render(remark)
 	}
@@ -128,8 +132,8 @@ func (c *Card) Finish(transcripts string) {
 			fmt.Fprintln(c.out, c.total(termtext.Line(m.Name), m))
 		}
 	}
-	fmt.Fprintln(c.out)
-	fmt.Fprintln(c.out, c.dim.Render("found: it edited the function that the real fix did. fixed: the commit's tests pass."))
+	const legend = "found: it edited the function that the real fix did. fixed: the commit's tests pass."
+	fmt.Fprintln(c.out, "\n"+c.dim.Render(legend))
 	fmt.Fprintln(c.out, c.dim.Render("Transcripts are in "+termtext.Line(transcripts)))
 }
 
@@ -138,7 +142,8 @@ func better(a, b Model) int {
 }
 
 func (c *Card) heading(title string) {
-	fmt.Fprintf(c.out, "\n%s%s\n", c.bold.Render(c.fit(title)), c.dim.Render(c.row("", "found", "fixed", "minutes", "tokens")))
+	columns := c.row("", "found", "fixed", "minutes", "tokens")
+	fmt.Fprintln(c.out, "\n"+c.bold.Render(c.fit(title))+c.dim.Render(columns))
 	c.rule()
 }
 
@@ -148,7 +153,8 @@ func (c *Card) rule() {
 
 func (c *Card) total(title string, m Model) string {
 	share := func(count int) string { return fmt.Sprintf("%d/%d", count, len(c.Tasks)) }
-	return c.row(c.fit(title), share(m.Found), share(m.Fixed), minutes(m.Seconds), thousands(m.PromptTokens+m.ReplyTokens))
+	tokens := thousands(m.PromptTokens + m.ReplyTokens)
+	return c.row(c.fit(title), share(m.Found), share(m.Fixed), minutes(m.Seconds), tokens)
 }
 
 func (c *Card) row(title, found, fixed, minutes, tokens string) string {
