@@ -121,6 +121,9 @@ type Usage struct {
 type Reply struct {
 	Message Message
 	Usage   Usage
+	// ReadingSpeed is how many tokens of the prompt the server read in a second. It is 0 if the server does not say,
+	// or read too few to tell.
+	ReadingSpeed float64
 	// CutOff is set when the reply ran out of room. A call that was cut off is not in Message.
 	CutOff bool
 	// Garbled is set when Message has no call, but its text holds markup that nothing here reads around a tool's name.

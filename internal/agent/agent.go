@@ -50,7 +50,7 @@ type Reviewer interface {
 type Objection struct {
 	// Tell, when set, goes to the model.
 	Tell string
-	// Afresh takes the model's view back to the request.
+	// Afresh takes the model's view back to the request, without its brief.
 	Afresh bool
 	// Next shapes the next request.
 	Next reply.Options
@@ -116,7 +116,7 @@ func (a *Agent) loop(ctx context.Context, turn *Turn, helpers Helpers) error {
 			return errors.Join(err, a.Recorder.Fault())
 		}
 		if objection.Afresh {
-			a.Recorder.Record(events.Restarted{})
+			a.Recorder.Record(events.Restarted{Bare: true})
 		}
 		if objection.Tell != "" {
 			a.Recorder.Record(events.Told{Text: objection.Tell, Plain: true})

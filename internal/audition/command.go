@@ -14,6 +14,7 @@ import (
 	"sandpiper/internal/agent/check"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/index"
 )
 
 // mostGoTests keeps a command readable. Test files with more tests than this have their whole packages run.
@@ -110,7 +111,7 @@ func withoutTestFiles(words []string) string {
 	for i, word := range words[1:] {
 		name := strings.Trim(word, `'"`)
 		isValue := slices.Contains([]string{"-r", "--require", "--import", "-c", "--config", "--file"}, words[i])
-		isTests := strings.Contains(name, "*") || check.IsTest(name) || check.IsTest(name+"/")
+		isTests := strings.Contains(name, "*") || index.IsTest(name) || index.IsTest(name+"/")
 		if isValue || !isTests && word != "run" && !slowOption.MatchString(word) {
 			kept = append(kept, word)
 		}

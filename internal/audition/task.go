@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/agent/check"
 	"sandpiper/internal/agent/commit/plumbing"
+	"sandpiper/internal/workspace/index"
 )
 
 // Request is all that a model is told about a task.
@@ -50,14 +50,14 @@ var sourceExtensions = []string{
 func isSource(name string) bool {
 	base := path.Base(name)
 	isSettings := strings.HasPrefix(base, ".") || strings.Contains(base, ".config.")
-	return slices.Contains(sourceExtensions, path.Ext(name)) && !isSettings && !check.IsTest(name)
+	return slices.Contains(sourceExtensions, path.Ext(name)) && !isSettings && !index.IsTest(name)
 }
 
 // split returns a commit's changes to tests, and the source files that it changes.
 func split(commit plumbing.Past) (tests plumbing.Files, sources []string) {
 	tests = plumbing.Files{}
 	for name, entry := range commit.After {
-		if check.IsTest(name) {
+		if index.IsTest(name) {
 			tests[name] = entry
 		} else if isSource(name) {
 			sources = append(sources, name)

@@ -64,7 +64,7 @@ func Root(files Files, version string) *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
 	root.PersistentFlags().StringVar(&f.workdir, "workdir", "", "the workspace `DIR` (default: $SANDBOX_WORKDIR, else the current folder)")
 	_ = root.MarkPersistentFlagDirname("workdir") // fails only for a flag that does not exist
-	root.AddCommand(runCommand(f), execCommand(f), serveCommand(f), undoCommand(f), commitCommand(f), historyCommand(f),
+	root.AddCommand(runCommand(f), whyCommand(f), execCommand(f), serveCommand(f), undoCommand(f), commitCommand(f), historyCommand(f),
 		skillsCommand(f), trustCommand(f), sandboxCommand(f), doctorCommand(f), acpCommand(f), mcpCommand(f),
 		auditionCommand(f))
 	return root

@@ -68,6 +68,9 @@ func (c *console) Show(event events.Event) {
 	case events.CallFinished:
 		showResult(e.Result)
 	case events.Undone:
+		if e.Failed {
+			break // a notice says so
+		}
 		for _, path := range e.Skipped {
 			note("Skipped %s: it has changed since that call.", termtext.Line(path))
 		}

@@ -77,7 +77,7 @@ func (f *flags) addAgent(command *cobra.Command) {
 	set := command.Flags()
 	bind(f, set.StringVar, "approve", func(c *config.Config) *string { return &c.Approve }, "which calls run unasked: `MODE` is ask (none), reads or all")
 	bind(f, set.StringArrayVar, "allow", func(c *config.Config) *[]string { return &c.AllowFlags }, "run unasked what fits `TOOL:PATTERN`, such as 'bash:pytest *' or 'write_file:src/**'; repeatable")
-	bind(f, set.StringVar, "check", func(c *config.Config) *string { return &c.Check }, "the `COMMAND` that says whether the work is done, or off (default: found in the project)")
+	f.addCheck(command)
 	bind(f, set.IntVar, "max-steps", func(c *config.Config) *int { return &c.MaxSteps }, "ask before a turn takes more than `N` steps")
 	bind(f, set.StringVar, "think", func(c *config.Config) *string { return &c.Think }, "thinking `LEVEL`: off, on, low, medium or high (default: the model's own)")
 	set.IntVar(&f.attempts, "attempts", 0, "work on a copy, unasked, up to `N` times, until the check passes")
@@ -88,6 +88,11 @@ func (f *flags) addAgent(command *cobra.Command) {
 	set.BoolVar(&f.exact, "no-repairs", false, "take the model's calls exactly as they come, to measure what repairs are worth")
 	choices(command, "approve", "ask", "reads", "all")
 	choices(command, "think", "off", "on", "low", "medium", "high")
+}
+
+func (f *flags) addCheck(command *cobra.Command) {
+	bind(f, command.Flags().StringVar, "check", func(c *config.Config) *string { return &c.Check },
+		"the `COMMAND` that says whether the work is done, or off (default: found in the project)")
 }
 
 func (f *flags) addEngine(command *cobra.Command) {

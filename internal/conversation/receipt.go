@@ -77,6 +77,12 @@ func ReceiptLines(r events.Receipt) (lines []ReceiptLine) {
 	case len(changed) > 0:
 		add(Caution, "Not checked: there is no check; /check or --check names one")
 	}
+	if r.Reproduced != "" {
+		add(Good, "A new test fails on the old code: %s", r.Reproduced)
+	}
+	if r.NotReproduced {
+		add(Caution, "No test shows the bug, so the check cannot tell whether it is fixed")
+	}
 	switch {
 	case len(r.TestsChanged) > 0:
 		add(Caution, "Tests changed: %s", some(r.TestsChanged))

@@ -28,6 +28,8 @@ type Transcript struct {
 	// Request is the user's current request, and TurnStart its place in Messages.
 	Request   llm.Message
 	TurnStart int
+	// bare is the message at TurnStart before any note of the turn joined it.
+	bare llm.Message
 	// notes wait for the next user message.
 	notes []string
 	// steered is what the user has added to the current request, which outlasts a fresh attempt.
@@ -58,11 +60,18 @@ func (t *Transcript) apply(event events.Event) {
 	case events.Told:
 		t.told(event)
 	case events.Restarted:
-		t.Messages, t.notes = slices.Clone(t.Messages[:min(t.TurnStart+1, len(t.Messages))]), slices.Clone(t.steered)
+		t.restart(event)
 	case events.Undone:
 		t.undone(event)
 	case events.Compacted:
 		t.Compact(event)
+	}
+}
+
+func (t *Transcript) restart(restarted events.Restarted) {
+	t.Messages, t.notes = slices.Clone(t.Messages[:min(t.TurnStart+1, len(t.Messages))]), slices.Clone(t.steered)
+	if restarted.Bare && t.TurnStart < len(t.Messages) {
+		t.Messages[t.TurnStart] = t.bare
 	}
 }
 
@@ -94,7 +103,7 @@ func (t *Transcript) startTurn(turn events.TurnStarted) {
 	content := strings.Join(append(t.notes, cmp.Or(turn.Content, turn.Text)), "\n\n")
 	t.Request = llm.Message{Role: llm.RoleUser, Content: content, Images: turn.Images}
 	t.TurnStart, t.notes, t.steered, t.InTurn = len(t.Messages), nil, nil, true
-	t.Messages = append(t.Messages, t.Request)
+	t.Messages, t.bare = append(t.Messages, t.Request), t.Request
 }
 
 // steer gives the model the user's words as the user's. Inside a result they could not be told from a tool's.
@@ -184,6 +193,10 @@ func (t *Transcript) undone(undone events.Undone) {
 	if len(undone.Changes) == 0 {
 		return
 	}
+	if undone.Failed {
+		t.note("That did not fix it, and was taken back. "+workspace.Summarize(undone.Changes), true)
+		return
+	}
 	verb := "undid"
 	if undone.Redo {
 		verb = "brought back"
@@ -206,5 +219,5 @@ func (t *Transcript) Compact(compacted events.Compacted) {
 	first := t.Request
 	first.Content = fmt.Sprintf("[Summary of the conversation so far:\n%s]\n\n%s", compacted.Summary, first.Content)
 	kept := t.Messages[len(t.Messages)-min(max(compacted.Kept, 0), len(t.Messages)):]
-	t.Messages, t.TurnStart = append([]llm.Message{first}, kept...), 0
+	t.Messages, t.TurnStart, t.bare = append([]llm.Message{first}, kept...), 0, first
 }

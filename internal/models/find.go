@@ -32,6 +32,8 @@ type Server struct {
 	Kind, URL string
 	// Warning is what the user should know of this server, or empty.
 	Warning string
+	// HasKey is set if it was given an API key.
+	HasKey bool
 	llm.Provider
 }
 
@@ -93,6 +95,7 @@ func (f finder) find(ctx context.Context, address, key string) (Server, error) {
 	server, err := open(ctx, u, key, 5*f.patience)
 	switch {
 	case err == nil:
+		server.HasKey = key != ""
 		return server, nil
 	case ctx.Err() != nil:
 		return Server{}, ctx.Err()

@@ -1,6 +1,8 @@
 package models
 
 import (
+	"net"
+	"net/url"
 	"slices"
 
 	"sandpiper/llm"
@@ -30,6 +32,16 @@ func (m *Model) Request(system string, messages []llm.Message, tools []llm.Tool)
 		request.Think, request.ThinkTokens = p.Think, p.ThinkTokens
 	}
 	return request
+}
+
+// OnThisMachine reports whether what the model is sent stays here. An unknown server that takes a key may be a gateway.
+func (m *Model) OnThisMachine() bool {
+	address, err := url.Parse(m.Server.URL)
+	if err != nil || m.Remote || m.Server.Kind == OpenAI && m.Server.HasKey {
+		return false
+	}
+	ip := net.ParseIP(address.Hostname())
+	return ip.IsLoopback() || ip.IsUnspecified() || address.Hostname() == "localhost"
 }
 
 // Local reports whether the model runs on a server of the kind that people run themselves, where tokens cost nothing.

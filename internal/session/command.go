@@ -35,6 +35,7 @@ func (s *Session) builtIn() []command {
 		{Command{"commit", "[MESSAGE]", "commit what this conversation changed, and nothing of your own"}, unlocked, s.project().commit},
 		{Command{"init", "", "draft an AGENTS.md with the project's commands"}, s.withAssistant, s.project().draftRules},
 		{Command{"check", "[COMMAND]", "run the check now, name it, or switch it off or back to auto"}, s.sandboxes.image.whenReady, s.check},
+		{Command{"why", "", "show the failing tests and the code that they point at"}, s.sandboxes.image.whenReady, s.why},
 		{Command{"review", "[all]", "go through the turn's change: take hunks back, or comment on them"}, unlocked, s.reviews.review},
 		{Command{"prove", "[all]", "find out on copies how far the tests bear the turn's change out"}, s.sandboxes.image.whenReady, s.reviews.prove},
 		{Command{"attempts", "N [REQUEST]", "work on a copy, unasked, up to N times, until the check passes"}, unlocked, s.attempts},

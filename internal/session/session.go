@@ -155,7 +155,8 @@ func (s *Session) start() error {
 		s.outside.connect()
 	}
 	s.sandboxes.box.warm()
-	s.spawn(s.warmCheckpoints)
+	definitions := s.assistant.Tools.Definitions()
+	s.spawn(func(ctx context.Context) { s.warmWorkspace(ctx, definitions) })
 	s.spawn(s.jobs.follow)
 	if s.Interactive {
 		s.spawn(func(ctx context.Context) {

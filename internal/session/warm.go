@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/workspace/index"
 )
 
 // screenFirst is the screen's head start on the first scan of the workspace, which keeps every core busy.
 const screenFirst = 250 * time.Millisecond
 
-// warmCheckpoints takes the first copy of the workspace off the first call.
-func (s *Session) warmCheckpoints(ctx context.Context) {
+// warmWorkspace takes the first copy of the workspace off the first call, and reading its source off the first brief.
+func (s *Session) warmWorkspace(ctx context.Context, definitions *index.Index) {
 	if s.Interactive {
 		select {
 		case <-time.After(screenFirst):
@@ -26,6 +27,9 @@ func (s *Session) warmCheckpoints(ctx context.Context) {
 		s.tell(events.Warning, "%s", notice)
 	}
 	s.report(ctx, err)
+	if s.Interactive {
+		s.report(ctx, definitions.Update(ctx))
+	}
 }
 
 // freeStartUpMemory hands back the memory that warming up took. An idle program never collects, so it would keep it.

@@ -18,6 +18,9 @@ func (c Card) Words() string {
 	return strings.TrimSpace(verb + " " + object)
 }
 
+// SaidInWords reports whether Words says all about the call, as it does of a read that names what it reads.
+func (c Card) SaidInWords() bool { return c.Place == HostReads && c.Tool != brief.name }
+
 // Phrase is Words in two parts. Nothing of it is stored, so that old conversations get words too.
 func (c Card) Phrase() (verb, object string) {
 	switch {
@@ -25,6 +28,10 @@ func (c Card) Phrase() (verb, object string) {
 		return c.Tool, c.namedValues()
 	case c.Job:
 		return "start job", c.Summary
+	case c.Traced:
+		return "trace", c.Summary
+	case c.Tool == brief.name:
+		return "send", c.Summary
 	case c.Tool == bash.name:
 		return "run", c.Summary
 	case c.Tool == writeFile.name:

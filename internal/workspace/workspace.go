@@ -95,6 +95,9 @@ func holds(dir, p string) bool {
 // Dir returns the workspace's absolute path, with symlinks resolved.
 func (w *Workspace) Dir() string { return w.dir }
 
+// FS reads the workspace's files. No path or link leads out of it.
+func (w *Workspace) FS() fs.FS { return w.root.FS() }
+
 // Close releases the folder.
 func (w *Workspace) Close() error { return w.root.Close() }
 

@@ -104,7 +104,10 @@ func (p *Provider) stream(ctx context.Context, req *api.ChatRequest, onDelta fun
 	case err != nil || !last.Done:
 		return llm.Reply{}, badCall(x.explain(ctx, err))
 	}
-	return draft.Reply(calls, llm.Usage{PromptTokens: last.PromptEvalCount, ReplyTokens: last.EvalCount}, last.DoneReason == "length"), nil
+	usage := llm.Usage{PromptTokens: last.PromptEvalCount, ReplyTokens: last.EvalCount}
+	reply := draft.Reply(calls, usage, last.DoneReason == "length")
+	reply.ReadingSpeed = remote.ReadingSpeed(last.PromptEvalCount, last.PromptEvalDuration.Seconds())
+	return reply, nil
 }
 
 // parserError matches what Ollama's parsers pass on bare from Go's decoders. A runner's failure has words before these.

@@ -87,7 +87,9 @@ type chunk struct {
 		} `json:"prompt_tokens_details"`
 	}
 	Timings struct {
-		Cached int `json:"cache_n"`
+		Cached int     `json:"cache_n"`
+		Read   int     `json:"prompt_n"`
+		ReadMS float64 `json:"prompt_ms"`
 	}
 	Progress struct{ Processed, Total int } `json:"prompt_progress"`
 }
@@ -114,6 +116,7 @@ type reply struct {
 	onProgress    func(done, total int)
 	calls         []*partialCall
 	usage         llm.Usage
+	readingSpeed  float64
 	reason        string
 	started, done bool
 }
@@ -169,6 +172,7 @@ func (r *reply) add(data []byte) error {
 		r.usage.CachedTokens = max(r.usage.CachedTokens, c.Usage.Details.Cached)
 	}
 	r.usage.CachedTokens = max(r.usage.CachedTokens, c.Timings.Cached)
+	r.readingSpeed = cmp.Or(remote.ReadingSpeed(c.Timings.Read, c.Timings.ReadMS/1000), r.readingSpeed)
 	if r.onProgress != nil && c.Progress.Total > 0 {
 		r.onProgress(c.Progress.Processed, c.Progress.Total)
 	}
@@ -232,5 +236,7 @@ func (r *reply) finished() llm.Reply {
 	for i, c := range r.calls {
 		calls = append(calls, remote.Call(cmp.Or(c.id, fmt.Sprintf("call%05d", i)), c.name, string(c.arguments)))
 	}
-	return r.draft.Reply(calls, r.usage, cutOff)
+	reply := r.draft.Reply(calls, r.usage, cutOff)
+	reply.ReadingSpeed = r.readingSpeed
+	return reply
 }

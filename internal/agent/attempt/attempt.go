@@ -12,6 +12,7 @@ import (
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/check"
 	"sandpiper/internal/agent/intent"
+	"sandpiper/internal/agent/nudge"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
@@ -39,6 +40,8 @@ type Result struct {
 	Checkpoints []string
 	number      int
 }
+
+func (r Result) passed() bool { return r.Worked && r.Check == events.CheckPassed && !r.NotReproduced }
 
 // Series is the attempts of one turn.
 type Series struct {
@@ -84,13 +87,13 @@ func (s *Series) search(ctx context.Context) (best *Result, err error) {
 	}
 	for number := 1; number <= s.Count; number++ {
 		result, err := s.attempt(ctx, number)
+		if (err == nil || result.Worked) && (best == nil || nearer(result, *best)) {
+			best = &result
+		}
 		if err != nil {
 			return best, err
 		}
-		if best == nil || nearer(result, *best) {
-			best = &result
-		}
-		if result.Worked && result.Check == events.CheckPassed || !result.Worked && intent.IsQuestion(s.Request) {
+		if result.passed() || !result.Worked && intent.IsQuestion(s.Request) {
 			break
 		}
 		if s.Check == "" || result.Check == events.CheckNotRun && len(result.TestsChanged) == 0 && !result.ChangedAfterCheck {
@@ -112,25 +115,28 @@ func (s *Series) attempt(ctx context.Context, number int) (Result, error) {
 		return Result{}, errors.New("attempts run unasked, so they need a sandbox with no network, and the compose file gives it one; set network_mode: none there, or send the request without attempts")
 	}
 	if number > 1 {
-		s.Recorder.Record(events.Restarted{})
+		s.Recorder.Record(events.Restarted{Bare: true})
 	}
 	s.Recorder.Notice(events.Info, "Attempt %d of %d, on a copy. Your files stay as they are.", number, s.Count)
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	result, err := s.Work(ctx, site, relay{s.Recorder, stop}, number)
-	if Spent(err) {
+	if isOwnFault(err) {
+		s.Recorder.Notice(events.Info, "Attempt %d ended early: %v", number, err)
 		err = nil
 	}
-	if err = cmp.Or(s.Recorder.Fault(), err); err == nil {
+	err = cmp.Or(s.Recorder.Fault(), err)
+	if err == nil || result.Worked {
 		s.latest, s.made = number, number
 	}
 	result.number = number
 	return result, err
 }
 
-// Spent reports whether an error only says that an attempt has run out of steps or ideas.
-func Spent(err error) bool {
-	return errors.As(err, &agent.Stop{}) || errors.Is(err, llm.ErrRepeating)
+// isOwnFault reports whether an error came of what the model did in one attempt, so that the next may go better.
+func isOwnFault(err error) bool {
+	return errors.As(err, &agent.Stop{}) || errors.As(err, new(nudge.UselessError)) ||
+		errors.Is(err, llm.ErrRepeating) || errors.Is(err, llm.ErrIncomplete) || errors.Is(err, llm.ErrOverflow)
 }
 
 // nearer reports whether a is the better offer. Of two equals the later wins, since the copy still holds it.
@@ -141,7 +147,10 @@ func nearer(a, b Result) bool {
 			lines += change.Added + change.Removed
 		}
 		one := map[bool]int{true: 1}
-		return []int{one[r.Worked], one[r.Check == events.CheckPassed], one[len(r.TestsChanged) == 0], r.Score.Passed, -r.Score.Failed, -lines}
+		return []int{
+			one[r.Worked], one[r.passed()], one[r.Check == events.CheckPassed], one[len(r.TestsChanged) == 0],
+			r.Score.Passed, -r.Score.Failed, -lines,
+		}
 	}
 	return slices.Compare(rank(a), rank(b)) >= 0
 }
@@ -152,6 +161,8 @@ func shortfall(r Result) string {
 		return "changed no file"
 	case r.Check == events.CheckNotRun:
 		return "could not be checked (" + r.CheckDetail + ")"
+	case r.Check == events.CheckPassed:
+		return "wrote no test that shows the bug"
 	case r.CheckDetail != "":
 		return "failed the check (" + r.CheckDetail + ")"
 	}
@@ -160,7 +171,7 @@ func shortfall(r Result) string {
 
 // Forget takes the attempts of the present turn out of the model's view, which would else take their work for real.
 func Forget(recorder *conversation.Recorder) {
-	recorder.Record(events.Restarted{})
+	recorder.Record(events.Restarted{Bare: true})
 	recorder.Note("You worked on that request in a throwaway copy, and nothing of it was kept. No file has changed.")
 }
 

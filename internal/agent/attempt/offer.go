@@ -45,7 +45,7 @@ func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error)
 	final := shown
 	finished, whole, err := s.Calls.OfferCopy(ctx, call.CopyOffer{
 		// A check that only the attempt brought is the model's own word.
-		Card: card, Receipt: shown, Unasked: s.Unasked && s.Check != "" && shown.Check == events.CheckPassed,
+		Card: card, Receipt: shown, Unasked: s.Unasked && s.Check != "" && shown.Check == events.CheckPassed && !shown.NotReproduced,
 		// The user may edit files while the card waits.
 		BeforeApply: func() { final = s.receipt(ctx, shown) },
 	})
@@ -53,7 +53,7 @@ func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error)
 		Forget(s.Recorder)
 		final = unapplied
 	} else if final.Changes = finished.Changes; best.number != s.latest {
-		s.Recorder.Record(events.Restarted{})
+		s.Recorder.Record(events.Restarted{Bare: true})
 		finished.Told = prose.Lines("An earlier attempt of yours at that request was applied. Read its files before you edit them.", finished.Told)
 	}
 	if finished.Outcome == events.Succeeded && !whole {

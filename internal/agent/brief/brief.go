@@ -1,196 +1,250 @@
-// Package brief does the looking around for a small model: it sends the failing check, and the files
-// that the check and the request point at, along with the request.
+// Package brief does the looking around for a model. Along with the request it sends the failing test and the code
+// that this points at, or else the code that the request's words point at.
 package brief
 
 import (
 	"context"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sandpiper/internal/agent"
+	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/check"
-	"sandpiper/internal/agent/intent"
+	"sandpiper/internal/agent/locate"
 	"sandpiper/internal/agent/window"
 	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/outline"
-	"sandpiper/internal/text/prose"
-	"sandpiper/internal/workspace"
-	"sandpiper/llm"
+	"sandpiper/internal/text/english"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace/index"
 )
 
-const (
-	mostFiles = 4
-	// mostListed bounds the files that a name is looked for among.
-	mostListed = 5000
-	// tableRows is how much of a table is shown. Given all of it, a small model adds it up in its head, and errs.
-	tableRows = 3
-)
-
-const (
-	// MendWithBlock asks a model that writes code blocks for a fix.
-	MendWithBlock = "Say in one sentence what the bug is. Then write the corrected function in a code block, without its docstring."
-	mendWithCall  = "Find the bug, and fix it with edit_file."
-)
-
-// Brief is what a small model is given for one turn.
+// Brief is what a model is given for one turn.
 type Brief struct {
-	Prompt *window.Prompt
+	Window *window.Window
 	// Check is nil when nothing may run.
 	Check *check.Review
-	// Files are those that the model has been shown, at first the attached ones, and Mending is set when it was given a failure.
-	Files   []string
-	Mending bool
-	// Table is a file of data of which it has seen only the start.
+	// Attached are the files that came with the request.
+	Attached []string
+	// OnCopy is set in an attempt, whose workspace is a throwaway copy.
+	OnCopy bool
+	Tries  *Tries
+
+	// Files are those that the model has been shown, whole or in part.
+	Files []string
+	// Named are those of them that the request names, or that define a name in it.
+	Named []string
+	// Table is a file of data of which the model has seen only the start.
 	Table string
+	// Fixing is set once it has been given a failure to fix. Focus is then the one suspect that it was shown, if any.
+	Fixing bool
+	Focus  *locate.Suspect
+
+	evidence locate.Evidence
+	// unseen has the lines, trimmed, that were left out of the files shown in part.
+	unseen map[string]map[string]bool
+	// withheld is set once the user has refused to send code.
+	withheld bool
 }
 
+// message is a brief as it is put together.
+type message struct {
+	parts []string
+	// given names the code in it, for the user.
+	given []string
+}
+
+func (m *message) add(text string, given ...string) {
+	if text != "" {
+		m.parts, m.given = append(m.parts, text), append(m.given, given...)
+	}
+}
+
+func (m *message) text() string { return strings.Join(m.parts, "\n\n") }
+
+func (b *Brief) set() *tools.Set { return b.Window.Prompt.Set }
+
+func (b *Brief) fenced() bool { return b.Window.Model.Profile.Fenced() }
+
 // Send runs the check if the request is about it, and tells the model what it needs.
-func (b *Brief) Send(ctx context.Context, turn *agent.Turn) (err error) {
-	var failure *check.Failure
-	if b.Check != nil {
-		if failure, err = b.Check.BeforeStart(ctx, turn); err != nil {
-			return err
+func (b *Brief) Send(ctx context.Context, turn *agent.Turn) error {
+	failures, err := b.runCheck(ctx, turn)
+	if err != nil {
+		return err
+	}
+	var text string
+	if len(failures) > 0 {
+		text, err = b.Fix(ctx, turn, failures)
+	} else {
+		text, err = b.deliver(ctx, turn, b.fromWords(ctx, turn.Request))
+	}
+	if text != "" {
+		b.Window.Recorder.Record(events.Told{Text: text, Plain: true})
+	}
+	return err
+}
+
+func (b *Brief) runCheck(ctx context.Context, turn *agent.Turn) ([]check.Failure, error) {
+	if b.Check == nil {
+		return nil, nil
+	}
+	b.Check.Traces = true
+	failures, err := b.Check.BeforeStart(ctx, turn)
+	// Only the loop of tries traces again.
+	b.Check.Traces = len(failures) > 0 && b.fenced()
+	return failures, err
+}
+
+// Fix traces the check's latest run, and returns the brief for its failures.
+func (b *Brief) Fix(ctx context.Context, turn *agent.Turn, failures []check.Failure) (string, error) {
+	trace := &locate.Trace{Check: b.Check.Check, Asked: failures, InPlace: b.OnCopy}
+	// One decision covers a second run only where that cannot reach the network.
+	if proposal, ok := b.Check.Traceable(); ok && !b.set().Sandbox.Info().Network {
+		if _, err := turn.Propose(ctx, trace.Of(proposal)); err != nil {
+			return "", err
 		}
 	}
-	attached := slices.Clone(b.Files)
-	listed, _ := b.Prompt.Set.Workspace.Files(ctx, mostListed)
-	names := intent.Names(turn.Request)
-	files := slices.Concat(attached, among(listed, intent.Files(turn.Request)))
-	names = slices.DeleteFunc(names, func(name string) bool { return strings.Contains(strings.Join(files, " "), name+".") })
-	if len(files) == 0 {
-		files = b.holding(ctx, names)
+	if len(trace.Evidence.Failures) == 0 {
+		trace.Evidence = locate.FromOutput(ctx, b.set(), b.Check.Settled(), failures)
 	}
-	if b.Mending = failure != nil; b.Mending {
-		called := intent.Names(failure.Text)
-		names = append(names, called...)
-		files = append(files, b.pointedAt(ctx, listed, *failure, called)...)
+	return b.FixWith(ctx, turn, trace.Evidence)
+}
+
+// FixWith is Fix for evidence that has been gathered already.
+func (b *Brief) FixWith(ctx context.Context, turn *agent.Turn, evidence locate.Evidence) (string, error) {
+	b.Fixing, b.evidence = true, evidence
+	return b.Next(ctx, turn)
+}
+
+// Next returns the brief for a try at the fix. For a model that writes code blocks, each is another.
+func (b *Brief) Next(ctx context.Context, turn *agent.Turn) (string, error) {
+	var m message
+	if b.fenced() {
+		m = b.oneSuspect(ctx, turn.Request)
+	} else {
+		m = b.allSuspects()
 	}
-	if sources := slices.DeleteFunc(listed, isNotSource); len(files) == 0 && len(sources) <= mostFiles && intent.AboutFault(turn.Request) {
-		files = sources
+	text, err := b.deliver(ctx, turn, m)
+	if text == "" {
+		failure := b.evidence.Failures[0]
+		failure.Code, failure.Values = "", nil
+		text = failure.Text(b.evidence.Check)
 	}
-	for _, file := range files {
-		if len(b.Files) < max(mostFiles, len(attached)) && !slices.Contains(b.Files, file) {
-			b.Files = append(b.Files, file)
-		}
-	}
-	parts := b.quote(slices.DeleteFunc(slices.Clone(b.Files), func(file string) bool { return slices.Contains(attached, file) }), names)
-	if b.Mending {
-		ask := mendWithCall
-		if b.Prompt.Model.Profile.Fenced() {
-			ask = MendWithBlock
-		}
-		parts = append(parts, b.Check.Describe(*failure), ask)
-	}
-	if len(parts) > 0 {
-		b.Prompt.Recorder.Record(events.Told{Text: strings.Join(parts, "\n\n"), Plain: true})
+	return text + "\n\n" + b.Ask(), err
+}
+
+func (b *Brief) allSuspects() (m message) {
+	b.forgetShown()
+	text, shown := b.evidence.Brief(b.Window.BriefBudget(locate.BriefBytes))
+	m.add(text, append(testOf(b.evidence.Leading()), b.noteShown(shown)...)...)
+	m.add(b.Tries.describe(""))
+	return m
+}
+
+// testOf names the code that the words for a failure quote.
+func testOf(failure locate.Failure) []string {
+	if failure.Code != "" {
+		return []string{fmt.Sprintf("%s:%d", failure.Path, failure.Line)}
 	}
 	return nil
 }
 
-// quote writes out the files, or of long ones the parts that names point at, and tells the user which.
-func (b *Brief) quote(files, names []string) (parts []string) {
-	var given []string
-	recorder := b.Prompt.Recorder
-	for _, file := range files {
-		text, err := b.Prompt.Set.Text(file)
+// deliver names the code to the user and returns the text. What would leave this machine is a read, with a card.
+func (b *Brief) deliver(ctx context.Context, turn *agent.Turn, m message) (string, error) {
+	const mostNamed = 12
+	switch {
+	case len(m.given) == 0:
+		return m.text(), nil
+	case b.Window.Model.OnThisMachine():
+		b.Window.Recorder.Notice(events.Info, "The model was given %s.", english.Some(m.given, mostNamed))
+		return m.text(), nil
+	}
+	var text string
+	if !b.withheld {
+		_, err := turn.Propose(ctx, b.proposal(m, &text))
 		if err != nil {
-			continue // not text
-		}
-		title, text := excerpt(file, b.Prompt.Set.Redactor.Text(text), names)
-		quoted, _ := b.Prompt.Quote(title, text, len(files))
-		if !slices.ContainsFunc(recorder.View.Messages, func(m llm.Message) bool { return strings.Contains(m.Content, quoted) }) {
-			parts, given = append(parts, quoted), append(given, title)
-		}
-		if isTable(file) && title != file {
-			b.Table = file
+			return "", err
 		}
 	}
-	if len(given) > 0 {
-		recorder.Notice(events.Info, "The model was given %s.", strings.Join(given, ", "))
+	if text == "" {
+		b.withheld = true
+		b.forgetShown()
+		b.set().Forget()
 	}
-	return parts
+	return text, nil
 }
 
-func isTable(file string) bool {
-	return slices.Contains([]string{".csv", ".tsv", ".jsonl"}, path.Ext(file))
+func (b *Brief) proposal(m message, allowed *string) call.Proposal {
+	return call.Proposal{
+		Call: call.New("brief", map[string]any{"text": m.text()}),
+		Prepare: func(ctx context.Context, id string) (*tools.Call, error) {
+			return b.set().PrepareBrief(ctx, id, m.given, m.text())
+		},
+		Notes:   []string{"picked by Sandpiper, for a model that may not run on this machine"},
+		Bounded: true,
+		Amend: func(finished *events.CallFinished) {
+			if finished.Outcome == events.Succeeded {
+				*allowed = finished.Output
+			}
+			finished.Told = ""
+		},
+	}
 }
 
-func excerpt(file, text string, names []string) (title, shown string) {
-	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
-	if isTable(file) && len(lines) > 1 {
-		return fmt.Sprintf("%s (only its start; read it with pandas)", file), prose.Lines(lines[:min(tableRows, len(lines)-1)]...)
+// noteShown records that the model gets these lines, and names them.
+func (b *Brief) noteShown(spans []index.Span) (names []string) {
+	byPath := map[string][]int{}
+	for _, span := range spans {
+		names = append(names, fmt.Sprintf("%s:%d-%d", span.Path, span.First, span.Last))
+		for line := span.First; line <= span.Last; line++ {
+			byPath[span.Path] = append(byPath[span.Path], line)
+		}
 	}
-	if part := focus(lines, names); part != "" && len(part) < len(text)*2/3 {
-		return file + " (in part)", part
+	for _, span := range spans {
+		b.noteLines(span.Path, byPath[span.Path])
 	}
-	return file, text
+	return names
 }
 
-// among returns the listed files that names stand for. A name without its folder must be of just one.
-func among(listed, names []string) (files []string) {
-	for _, name := range names {
-		same := slices.DeleteFunc(slices.Clone(listed), func(file string) bool { return !strings.HasSuffix("/"+file, "/"+name) })
-		if slices.Contains(same, name) {
-			files = append(files, name)
-		} else if len(same) == 1 {
-			files = append(files, same[0])
+// noteLines records that of a file the model gets only these lines, unless it has the file already.
+func (b *Brief) noteLines(file string, shown []int) {
+	if slices.Contains(b.Files, file) {
+		return
+	}
+	text, _ := b.read(file) // it was just read
+	lines, unseen := strings.Split(text, "\n"), map[string]bool{}
+	for _, line := range lines {
+		unseen[strings.TrimSpace(line)] = true
+	}
+	for _, number := range shown {
+		if number <= len(lines) {
+			delete(unseen, strings.TrimSpace(lines[number-1]))
+		}
+	}
+	b.Files, b.unseen[file] = append(b.Files, file), unseen
+}
+
+func (b *Brief) forgetShown() {
+	b.Files, b.Named = slices.Clone(b.Attached), slices.Clone(b.Attached)
+	b.unseen, b.Focus, b.Table = map[string]map[string]bool{}, nil, ""
+}
+
+// Unseen reports whether a line of a file was left out of what the model was shown.
+func (b *Brief) Unseen(file, line string) bool {
+	return b.unseen[file][strings.TrimSpace(line)] || !slices.Contains(b.Files, file) && slices.Contains(b.Suspected(), file)
+}
+
+// Suspected lists the files of all suspects, shown or not.
+func (b *Brief) Suspected() (files []string) {
+	for _, s := range b.evidence.Suspects {
+		if !slices.Contains(files, s.Path) {
+			files = append(files, s.Path)
 		}
 	}
 	return files
 }
 
-// pointedAt returns the code that a failure passes through or calls, or else that its test does.
-func (b *Brief) pointedAt(ctx context.Context, listed []string, failure check.Failure, called []string) []string {
-	mentioned := among(listed, intent.Files(failure.Text))
-	files := slices.DeleteFunc(slices.Clone(mentioned), isNotSource)
-	slices.Reverse(files) // a traceback ends where it went wrong
-	if files = append(files, b.defining(ctx, called)...); len(files) > 0 || len(mentioned) == 0 {
-		return files
-	}
-	test, _ := b.Prompt.Set.Text(mentioned[0])
-	return b.defining(ctx, intent.Names(test))
-}
-
-// holding returns the files that define names, and then those that use them.
-func (b *Brief) holding(ctx context.Context, names []string) []string {
-	files := b.defining(ctx, names)
-	if len(files) > 0 {
-		for _, match := range b.search(ctx, names) {
-			files = append(files, match.Path)
-		}
-	}
-	return files
-}
-
-func (b *Brief) defining(ctx context.Context, names []string) (files []string) {
-	for _, match := range b.search(ctx, names) {
-		defined := outline.Name(match.Text, "")
-		if before, _, assigns := strings.Cut(match.Text, " = "); assigns && defined == "" {
-			defined = before
-		}
-		if slices.Contains(names, defined) && !isNotSource(match.Path) {
-			files = append(files, match.Path)
-		}
-	}
-	return files
-}
-
-func (b *Brief) search(ctx context.Context, names []string) []workspace.Match {
-	if len(names) == 0 {
-		return nil
-	}
-	var quoted []string
-	for _, name := range names[:min(len(names), 20)] {
-		quoted = append(quoted, regexp.QuoteMeta(name))
-	}
-	// What cannot be searched is only not shown.
-	found, _ := b.Prompt.Set.Workspace.Search(ctx, workspace.Query{Pattern: `\b(` + strings.Join(quoted, "|") + `)\b`, Limit: 2000})
-	return found.Matches
-}
-
-func isNotSource(file string) bool {
-	return check.IsTest(file) || !slices.Contains(strings.Fields(".py .js .mjs .cjs .jsx .ts .tsx .go .rs .java .kt .c .h .cc .cpp .hpp .cs .rb .php .swift .lua .sh"), path.Ext(file))
+func (b *Brief) read(file string) (string, error) {
+	text, err := b.set().Text(file)
+	return b.set().Redactor.Text(text), err
 }

@@ -54,8 +54,10 @@ type Proposal struct {
 	Outdated func() bool
 	// Without, when set, has the call run on a copy of the workspace that lacks these calls' changes.
 	Without []*conversation.Call
-	// OnCopy, when set with Without, runs the allowed card in the copy's sandbox, as often as its notes say.
-	OnCopy func(context.Context, tools.Card, tools.Sandbox) events.CallFinished
+	// Run, when set, runs the allowed card in its own way, which the card's notes must describe.
+	Run RunFunc
+	// AllowedWith, when set, is an earlier call whose card announced this one, so that its decision covers both.
+	AllowedWith *conversation.Call
 	// Plain gives the model the result without brackets.
 	Plain bool
 	// Bounded is set by a proposer that bounds its own repeats.
@@ -68,16 +70,20 @@ type Proposal struct {
 	batch  *Batch
 }
 
+// RunFunc runs an allowed card in the sandbox of the workspace, or in that of the copy.
+type RunFunc func(context.Context, tools.Card, tools.Sandbox) events.CallFinished
+
 // pending is a call on its way to a result.
 type pending struct {
 	*tools.Call
 	offer events.Offer
 	batch *Batch
 	// budget is how many bytes of output the model can take.
-	budget  int
-	without []*conversation.Call
-	onCopy  func(context.Context, tools.Card, tools.Sandbox) events.CallFinished
-	edited  bool
+	budget      int
+	without     []*conversation.Call
+	run         RunFunc
+	allowedWith *conversation.Call
+	edited      bool
 	// tried is the result of a trial on the copy.
 	tried *events.CallFinished
 }
@@ -94,7 +100,10 @@ func (r *Runner) Run(ctx context.Context, proposal Proposal) (events.CallFinishe
 		proposal = NewBatch([]Proposal{proposal})[0]
 	}
 	of := len(proposal.batch.calls)
-	p := &pending{offer: events.Offer{Number: proposal.number, Of: of, Why: proposal.Why}, batch: proposal.batch, budget: r.Window.ResultBudget(of), without: proposal.Without, onCopy: proposal.OnCopy}
+	p := &pending{
+		offer: events.Offer{Number: proposal.number, Of: of, Why: proposal.Why}, batch: proposal.batch,
+		budget: r.Window.ResultBudget(of), without: proposal.Without, run: proposal.Run, allowedWith: proposal.AllowedWith,
+	}
 	finished, err := r.prepareAndDecide(ctx, p, proposal)
 	if err != nil {
 		return finished, err
@@ -160,10 +169,14 @@ func (r *Runner) prepareAndDecide(ctx context.Context, p *pending, proposal Prop
 	}
 }
 
-// decideUnasked looks for a decision that stands already: the policy's, or the user's for the batch.
+// decideUnasked looks for a decision that stands already: the policy's, or the user's for an earlier card.
 func (r *Runner) decideUnasked(p *pending) (decided events.CallDecided, ok bool) {
 	if decided, ok = r.Policy.Decide(p.Call); ok {
 		return decided, true
+	}
+	if earlier := p.allowedWith; earlier != nil && earlier.Card.Source == p.Card.Source {
+		decided = events.CallDecided{ID: p.Card.ID, Decision: earlier.Decision.Decision, By: earlier.Decision.By, Batch: true}
+		return decided, decided.Decision == string(events.Allow)
 	}
 	shown, allowed := p.batch.allowed[p.offer.Number]
 	delete(p.batch.allowed, p.offer.Number) // it was allowed once

@@ -85,6 +85,9 @@ func addChanges(finished *events.CallFinished, checkpoint string, changes []work
 
 // run runs the call, in box when that is set, and words its result for both readers.
 func (r *Runner) run(ctx context.Context, p *pending, box tools.Sandbox) events.CallFinished {
+	if p.run != nil {
+		return p.run(ctx, p.Card, cmp.Or(box, r.Tools.Sandbox))
+	}
 	id, start := p.Card.ID, time.Now()
 	out := p.Run(ctx, tools.Env{
 		Budget: p.budget, Fit: window.Fit, Folder: r.Recorder.Folder(), Sandbox: box,

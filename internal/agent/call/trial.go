@@ -18,9 +18,6 @@ func (r *Runner) runOnCopy(ctx context.Context, p *pending) (events.CallFinished
 	if err != nil {
 		return events.CallFinished{}, err
 	}
-	if p.onCopy != nil {
-		return p.onCopy(ctx, p.Card, box), nil
-	}
 	return r.run(ctx, p, box), nil
 }
 

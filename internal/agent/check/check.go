@@ -93,10 +93,12 @@ type Review struct {
 	// The command is settled before the model can touch the files that it is found in.
 	command, source string
 	rounds          int
+	// Traces is set while a run that fails may be followed by a traced one. Each card then says so.
+	Traces bool
 	// before is the check on the files as the turn found them, and last the latest in the workspace.
 	before, last *run
-	// improved is set once a run has fewer failures than the one before it.
-	improved bool
+	// kept is the run that a try has to improve on.
+	kept *run
 }
 
 // run is one run of the check.
@@ -108,6 +110,8 @@ type run struct {
 	rewrote []string
 	// calls is how many calls the turn had when it ended.
 	calls int
+	// traceable is its call, if the card announced a traced run.
+	traceable *conversation.Call
 }
 
 // Review begins a turn, in which a failure goes back to the model so many times.
@@ -121,8 +125,8 @@ func (r *Review) named() bool { return r.command != "" && r.source == "" }
 
 func (r *Review) required() bool { return r.named() || r.Required && r.command != "" }
 
-// BeforeStart runs the check first if the request may be about it. It returns the failure that is to be mended, if any.
-func (r *Review) BeforeStart(ctx context.Context, turn *agent.Turn) (_ *Failure, err error) {
+// BeforeStart runs the check first if the request may be about it. It returns the failures that are to be fixed.
+func (r *Review) BeforeStart(ctx context.Context, turn *agent.Turn) (_ []Failure, err error) {
 	wanted := r.required() || intent.AboutTests(turn.Request) || intent.AboutFault(turn.Request)
 	if r.command == "" || !wanted || intent.IsQuestion(turn.Request) {
 		return nil, nil
@@ -134,8 +138,8 @@ func (r *Review) BeforeStart(ctx context.Context, turn *agent.Turn) (_ *Failure,
 	if r.before.verdict != events.CheckFailed {
 		return nil, nil
 	}
-	r.last = r.before
-	return r.toMend(turn), nil
+	r.last, r.kept = r.before, r.before
+	return r.toFix(turn), nil
 }
 
 // BeforeFinish runs the check when it is due, and sends a failure back until the rounds run out.
@@ -147,14 +151,14 @@ func (r *Review) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Obj
 	if !changed && intent.IsQuestion(turn.Request) {
 		return nil, nil
 	}
-	if r.before == nil && !slices.ContainsFunc(r.last.failures, func(f Failure) bool { return r.asked(turn, f) }) {
+	if r.before == nil && !slices.ContainsFunc(r.last.failures, r.asked(turn)) {
 		var err error
 		if r.before, err = r.run(ctx, turn, "on a copy, as the files were before this turn", turn.Calls()); err != nil {
 			return nil, err
 		}
 	}
-	failure := r.toMend(turn)
-	if failure == nil || r.rounds == 0 {
+	failures := r.toFix(turn)
+	if len(failures) == 0 || r.rounds == 0 {
 		return nil, nil
 	}
 	r.rounds--
@@ -162,11 +166,11 @@ func (r *Review) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Obj
 	if !changed {
 		lead = "The work is not done: no file has changed."
 	}
-	return &agent.Objection{Tell: prose.Lines(lead, r.Describe(*failure), "Find the cause in the code, and change the file.")}, nil
+	return &agent.Objection{Tell: prose.Lines(lead, r.describe(failures[0]), "Find the cause in the code, and change the file.")}, nil
 }
 
-// Describe puts a failure into words for the model.
-func (r *Review) Describe(failure Failure) string {
+// describe puts a failure into words for the model.
+func (r *Review) describe(failure Failure) string {
 	return fmt.Sprintf("`%s` fails:\n%s", r.last.command, prose.Fenced("", failure.Text))
 }
 
@@ -180,9 +184,6 @@ func (r *Review) Score() Score {
 	}
 	return Score{r.last.passed, len(r.last.failures)}
 }
-
-// Improved reports whether the turn has mended any of what failed.
-func (r *Review) Improved() bool { return r.improved }
 
 func (r *Review) runIfDue(ctx context.Context, turn *agent.Turn) error {
 	if r.last != nil && !changedSince(turn, r.last.calls) && !ranSince(turn, r.last.calls) {
@@ -203,9 +204,6 @@ func (r *Review) runIfDue(ctx context.Context, turn *agent.Turn) error {
 	if err != nil {
 		return err
 	}
-	if r.last != nil && len(now.failures) < len(r.last.failures) && !slices.ContainsFunc(now.failures, r.last.lacks) {
-		r.improved = true
-	}
 	r.last = now
 	return nil
 }
@@ -214,18 +212,19 @@ func (r *run) lacks(failure Failure) bool {
 	return !slices.ContainsFunc(r.failures, func(f Failure) bool { return f.Name == failure.Name && f.File == failure.File })
 }
 
-// toMend returns the first failure that the turn brought about or was asked to mend.
-func (r *Review) toMend(turn *agent.Turn) *Failure {
+// toFix returns the failures that the turn brought about or was asked to fix.
+func (r *Review) toFix(turn *agent.Turn) (failures []Failure) {
+	asked := r.asked(turn)
 	for _, failure := range r.last.failures {
-		if r.asked(turn, failure) || r.before != nil && r.before.lacks(failure) {
-			return &failure
+		if asked(failure) || r.before != nil && r.before.lacks(failure) {
+			failures = append(failures, failure)
 		}
 	}
-	return nil
+	return failures
 }
 
-// asked reports whether a failure is what the user asked about.
-func (r *Review) asked(turn *agent.Turn, failure Failure) bool {
+// asked returns a test of whether a failure is what the user asked about.
+func (r *Review) asked(turn *agent.Turn) func(Failure) bool {
 	words, subjects := intent.Words(strings.ToLower(turn.Request)), intent.Names(turn.Request)
 	aboutFault := intent.AboutFault(turn.Request) || slices.Contains(words, "fix")
 	namedIn := func(f Failure) bool {
@@ -235,17 +234,20 @@ func (r *Review) asked(turn *agent.Turn, failure Failure) bool {
 		return strings.HasPrefix(name, "test") && slices.Contains(words, name) || slices.Contains(subjects, subject) || aboutFault && slices.Index(words, subject) > 0
 	}
 	switch {
-	case r.required():
-		return true
-	case slices.ContainsFunc(r.last.failures, namedIn):
-		return namedIn(failure)
-	case intent.AboutTests(turn.Request), intent.AnyFault(turn.Request):
-		return true
+	case !r.required() && slices.ContainsFunc(r.last.failures, namedIn):
+		return namedIn
+	case r.required(), intent.AboutTests(turn.Request), intent.AnyFault(turn.Request):
+		return func(Failure) bool { return true }
 	}
 	for _, file := range intent.Files(turn.Request) {
 		subjects = append(subjects, strings.TrimSuffix(path.Base(file), path.Ext(file)))
 	}
-	return intent.AboutFault(turn.Request) && slices.ContainsFunc(subjects, func(subject string) bool { return strings.Contains(failure.Text, subject) })
+	if !intent.AboutFault(turn.Request) {
+		subjects = nil
+	}
+	return func(f Failure) bool {
+		return slices.ContainsFunc(subjects, func(subject string) bool { return strings.Contains(f.Text, subject) })
+	}
 }
 
 // run proposes the check as a call: in the workspace, or on a copy without some calls.
@@ -256,6 +258,10 @@ func (r *Review) run(ctx context.Context, turn *agent.Turn, why string, without 
 	}
 	proposal := r.proposal(r.command, r.source, why)
 	proposal.Without, proposal.Bounded = without, true
+	traces := r.Traces && without == nil
+	if traces {
+		proposal.Notes = append(proposal.Notes, "a failure is traced on a copy")
+	}
 	proposal.Amend = func(finished *events.CallFinished) { finished.Told = "" } // the model gets one failure, and only if it is to act on it
 	finished, err := turn.Propose(ctx, proposal)
 	if err != nil {
@@ -265,6 +271,10 @@ func (r *Review) run(ctx context.Context, turn *agent.Turn, why string, without 
 	result.calls = len(calls)
 	if card := calls[len(calls)-1].Card; card.Place != "" && without == nil {
 		r.command, result.command = card.Source, card.Source // the user may have edited it
+	}
+	// A check that was killed would only use up its time again.
+	if traces && finished.Outcome != events.Killed {
+		result.traceable = calls[len(calls)-1]
 	}
 	for _, change := range finished.Changes {
 		if change.Kind != workspace.Added && change.NotUndoable == "" {

@@ -7,6 +7,7 @@ import (
 
 	"sandpiper/internal/agent/intent"
 	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace/index"
 )
 
 // failureBytes bounds a failure as the model gets it. It can run the check itself for more.
@@ -79,7 +80,7 @@ func Failures(output string) (found []Failure) {
 // testFile returns the first test that a failure names by its file.
 func testFile(text string) string {
 	for _, file := range intent.Files(text) {
-		if IsTest(file) {
+		if index.IsTest(file) {
 			return file
 		}
 	}

@@ -35,17 +35,12 @@ var (
 	placeholder = lazy(`<[\w/. -]+>|path/to|\{\w+\}|--watch`)
 	forbids     = lazy(`(?i)\b(?:never|not|don't|avoid)\b[^.` + "`" + `]*` + "`")
 	makeTarget  = lazy(`(?m)^(test|check|tests)\s*:(?:[^=]|$)`)
-	testPath    = lazy(`(?:^|/)(?:tests?|__tests__|spec|testdata)/|(?:^|/)(?:tests?\.py|test_[^/]*|conftest\.py|pytest\.ini)$|` +
-		`(?:_test|_spec|\.test|\.spec)\.\w+$|Tests?\.(?:java|kt|cs|swift)$`)
-	pythonTest = lazy(`^(?:test_.*|.*_test)\.py$`)
-	cmakeTests = lazy(`(?im)^[^#\n]*(?:enable_testing *\(|include *\( *CTest|add_subdirectory *\( *tests?\b)`)
+	pythonTest  = lazy(`^(?:test_.*|.*_test)\.py$`)
+	cmakeTests  = lazy(`(?im)^[^#\n]*(?:enable_testing *\(|include *\( *CTest|add_subdirectory *\( *tests?\b)`)
 	// plainName needs no quotes in a shell, and asideName holds no part of the project proper.
 	plainName = lazy(`^[A-Za-z0-9][\w.-]*$`)
 	asideName = lazy(`(?i)^(?:bench\w*|demos?|deps|docs?|examples?|extern\w*|fuzz\w*|samples?|templates?|testdata|third.?party|vendor\w*)$`)
 )
-
-// IsTest reports whether a path is a test, or settles how tests run.
-func IsTest(name string) bool { return testPath().MatchString(name) }
 
 // Find returns the project's check and the file that gave it away, or nothing.
 // Where the top folder names none, it is the checks of the projects one folder down, and of any loose tests.

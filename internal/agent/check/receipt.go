@@ -9,6 +9,7 @@ import (
 	"sandpiper/internal/agent"
 	"sandpiper/internal/agent/intent"
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/workspace/index"
 )
 
 // Receipt says what the turn came to.
@@ -19,7 +20,7 @@ func (r *Review) Receipt(ctx context.Context, turn *agent.Turn) events.Receipt {
 		r.Undoer.Recorder.Notice(events.Warning, "The turn's changes cannot be listed: %v", err)
 	}
 	for _, change := range receipt.Changes {
-		if !change.Dir && (IsTest(change.Path) || r.runsFrom(change.Path)) {
+		if !change.Dir && (index.IsTest(change.Path) || r.runsFrom(change.Path)) {
 			receipt.TestsChanged = append(receipt.TestsChanged, change.Path)
 		}
 	}
@@ -28,7 +29,7 @@ func (r *Review) Receipt(ctx context.Context, turn *agent.Turn) events.Receipt {
 	case !changedSince(turn, last.calls):
 		receipt.Check, receipt.CheckDetail = last.verdict, last.detail
 		receipt.ChangedByCheck = last.rewrote
-		receipt.FailedBefore = last.verdict == events.CheckFailed && r.before != nil && r.toMend(turn) == nil && !slices.ContainsFunc(last.failures, r.before.lacks)
+		receipt.FailedBefore = last.verdict == events.CheckFailed && r.before != nil && len(r.toFix(turn)) == 0 && !slices.ContainsFunc(last.failures, r.before.lacks)
 	case last.verdict != events.CheckNotRun:
 		receipt.ChangedAfterCheck, receipt.CheckDetail = true, "it "+last.verdict+" then"
 	}

@@ -13,6 +13,7 @@ import (
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace/index"
 	"sandpiper/sandbox"
 )
 
@@ -52,7 +53,7 @@ func (r *Review) Confirm(ctx context.Context, turn *agent.Turn, renew func(conte
 
 // Defines reports whether a file is part of what a check is: a test, the script that is run, or the manifest that has the command.
 func Defines(command, file string) bool {
-	return IsTest(file) || (&Review{command: command}).runsFrom(file)
+	return index.IsTest(file) || (&Review{command: command}).runsFrom(file)
 }
 
 // Outcome is one run of a check.

@@ -20,7 +20,7 @@ type advice struct{ tell, notice string }
 // The words of the request decide only whether the latter is worth another reply.
 func (e *Editor) adviceFor(turn *agent.Turn, actions []action) advice {
 	_, _, unclosed := splitReply(turn.Reply.Message.Content)
-	if unclosed && !turn.Reply.CutOff && !e.Brief.Mending {
+	if unclosed && !turn.Reply.CutOff && !e.Brief.Fixing {
 		return advice{
 			"It is unclear where your last block ends, so it was not used. " +
 				"Write it again, between two lines of four backticks (````).",
@@ -28,8 +28,8 @@ func (e *Editor) adviceFor(turn *agent.Turn, actions []action) advice {
 		}
 	}
 	for _, a := range actions {
-		old, _ := e.known(a.file)
-		idle := a.text == old && len(turn.Calls()) == 0 && !intent.IsQuestion(e.Request)
+		old, _ := e.text(a.file)
+		idle := a.text == old && !hasActed(turn) && !intent.IsQuestion(e.Request)
 		named := slices.DeleteFunc(slices.Clone(a.kept), func(name string) bool { return !mentions(e.Request, name) })
 		copied := slices.ContainsFunc(named, func(name string) bool { return slices.Contains(a.originals, name) })
 		switch {
@@ -40,7 +40,7 @@ func (e *Editor) adviceFor(turn *agent.Turn, actions []action) advice {
 					"also the old lines that stay.", a.file, wholeFile),
 				fmt.Sprintf("It is unclear where the reply's block goes in %s, so it was not saved.", a.file),
 			}
-		case e.Brief.Mending:
+		case e.Brief.Fixing:
 		case len(named) > 0 && (idle || copied || intent.Removes(e.Request)):
 			return howToDelete(a.file, strings.Join(named, ", "))
 		case a.partial && idle:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/agent/intent"
+	"sandpiper/internal/agent/locate"
 	"sandpiper/internal/text/outline"
 )
 
@@ -36,6 +37,10 @@ type reader struct {
 	text func(file string) (text string, exists bool)
 	// mayCompute is set unless the model was asked for a fix: a block that prints may then be meant to find an answer.
 	mayCompute bool
+	// unseen, when set, reports whether a line of a file was left out of what the model was shown.
+	unseen func(file, line string) bool
+	// focus, when set, is the suspect that the model was asked to fix.
+	focus *locate.Suspect
 	// renames are the definitions that give way to their copies.
 	renames []string
 }
@@ -85,16 +90,23 @@ func (r reader) read(blocks []block) (actions []action) {
 
 // action works out what one block stands for, after the actions of the blocks before it.
 func (r reader) action(b block, earlier []action) (_ action, ok bool) {
+	textOf := func(file string) string {
+		text, _ := r.text(file)
+		for _, a := range earlier {
+			if a.file == file {
+				text = a.text
+			}
+		}
+		return text
+	}
+	if write, ok := r.spliced(b, textOf); ok && !r.computes(b) {
+		return write, true
+	}
 	file := r.target(b)
 	if file == "" {
 		return b.run()
 	}
-	old, _ := r.text(file)
-	for _, a := range earlier {
-		if a.file == file {
-			old = a.text
-		}
-	}
+	old := textOf(file)
 	write, ok := r.edit(b, file, old)
 	if (!ok || write.text == old) && len(earlier) == 0 && r.computes(b) {
 		return b.run()
@@ -181,6 +193,9 @@ func leftOut(file source, code string) (names []string) {
 
 func (r reader) merger(b block, file string) *merger {
 	named := intent.Words(r.request + " " + b.lead)
+	if r.focus != nil {
+		named = append(named, intent.Words(r.focus.Name)...)
+	}
 	return &merger{file: sourceOf(file), given: sourceOf(b.code), named: named, renames: r.renames}
 }
 
@@ -216,6 +231,9 @@ func (r reader) target(b block) string {
 	isNamed := func(p outline.Piece) bool { return mentions(r.request, p.Name) }
 	if r.computes(b) && len(led)+len(named) == 0 && len(definitions) > 0 && !slices.ContainsFunc(definitions, isNamed) {
 		return ""
+	}
+	if r.focus != nil {
+		known = suited(b, []string{r.focus.Path})
 	}
 	for _, files := range [][]string{led, named, known} {
 		if len(files) != 1 {

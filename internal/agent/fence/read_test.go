@@ -47,7 +47,7 @@ func TestWhatABlockStandsFor(t *testing.T) {
 		{"a program that makes the file", "make out.csv", "out.csv\n~~~python\nopen('out.csv', 'w')\n~~~", "python \nopen('out.csv', 'w')\n"},
 		{"nothing after a run", "tidy", "~~~console\n$ ls\na\n~~~\n~~~bash\nrm a\n~~~", "bash \nls"},
 		{"commands that print nothing", "tidy", "~~~sh\nmkdir a\n~~~\n~~~sh\nmv b a\n~~~", "bash \nmkdir abash \nmv b a"},
-		{"loose lines", "fix", "shop.py\n~~~python\n    return n + 1\n~~~", ""},
+		{"loose lines", "fix", "shop.py\n~~~python\n    total += n\n~~~", ""},
 		{"a calculation with a file's code", "", "~~~python\ndef bill():\n    return cost(3)\nprint(bill())\n~~~", "python \ndef bill():\n    return cost(3)\nprint(bill())\n"},
 		{"a diff that names its file", "", "~~~diff\n--- a/limits.py\n+++ b/limits.py\n@@ -9 +9 @@\n A = 1\n-B = 2\n+B = 3\n~~~", "write_file limits.py\nA = 1\nB = 3\n"},
 		{"a diff that fits one file", "", "~~~diff\n-A = 1\n~~~", "write_file limits.py\nB = 2\n"},

@@ -3,7 +3,6 @@ package nudge
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"sandpiper/internal/agent"
@@ -12,6 +11,11 @@ import (
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 )
+
+// UselessError ends a turn after a second reply of no use.
+type UselessError string
+
+func (e UselessError) Error() string { return string(e) }
 
 // Nudger is a reviewer for one turn.
 type Nudger struct {
@@ -55,5 +59,5 @@ func (n *Nudger) BeforeFinish(_ context.Context, turn *agent.Turn) (*agent.Objec
 	case otherwise == "":
 		return nil, nil
 	}
-	return nil, errors.New(otherwise)
+	return nil, UselessError(otherwise)
 }

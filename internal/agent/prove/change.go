@@ -14,6 +14,7 @@ import (
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/internal/workspace/checkpoint"
+	"sandpiper/internal/workspace/index"
 )
 
 // files has a version for each path of a change. All else is as in the workspace.
@@ -109,7 +110,7 @@ func (p piece) rank() int {
 
 func (c change) isTest(d checkpoint.Delta) bool {
 	if d.Dir {
-		return check.IsTest(d.Path + "/")
+		return index.IsTest(d.Path + "/")
 	}
 	return check.Defines(c.command, d.Path)
 }

@@ -39,7 +39,7 @@ func Run(ctx context.Context, runner *call.Runner, c *check.Check, all bool) err
 	var findings []events.Finding
 	proposal.Without = []*conversation.Call{}
 	proposal.Amend = func(finished *events.CallFinished) { finished.Told = "" }
-	proposal.OnCopy = func(ctx context.Context, card tools.Card, box tools.Sandbox) events.CallFinished {
+	proposal.Run = func(ctx context.Context, card tools.Card, box tools.Sandbox) events.CallFinished {
 		b := &bench{runner: runner, card: card, box: box, limit: c.Limit(), expected: planned.runs(), known: map[string]check.Outcome{}}
 		q := &inquiry{bench: b}
 		// Read again, since files may have changed while the card waited, and the command with them.

@@ -157,6 +157,7 @@ func (r *Requester) stream(ctx context.Context, options Options) (reply llm.Repl
 	if distinct > maxCalls {
 		r.Recorder.Notice(events.Warning, "A reply may make %d calls: %s left out.", maxCalls, english.Count(distinct-maxCalls, "call"))
 	}
+	r.Window.NoteSpeed(reply.ReadingSpeed)
 	r.Window.Correct(messages, reply.Usage.PromptTokens)
 	r.Recorder.Show(watch.addSpeed(r.Window.Measure(), reply.Usage.ReplyTokens))
 	return reply, events.Replied{}, nil
@@ -198,7 +199,7 @@ func (r *Requester) mending(provider llm.Provider) llm.Provider {
 	return llm.RenameTools(provider, r.Model.Profile.ToolNames)
 }
 
-// Warming returns a job that has the server read what the next request will start with. The job shares nothing with r.
+// Warming returns a job that has the server read what the next request will start with. The job may run beside r.
 func (r *Requester) Warming(ctx context.Context) func(ctx context.Context, onProgress func(done, total int)) error {
 	r.Window.Prompt.Build()
 	request := r.request(r.Recorder.View.Opening(r.Window.Prompt.Begin(ctx)), Options{})
@@ -206,7 +207,8 @@ func (r *Requester) Warming(ctx context.Context) func(ctx context.Context, onPro
 	provider := r.mending(r.Model.Server.Provider)
 	return func(ctx context.Context, onProgress func(done, total int)) error {
 		request.OnProgress = onProgress
-		_, err := provider.Chat(ctx, request, nil)
+		reply, err := provider.Chat(ctx, request, nil)
+		r.Window.NoteSpeed(reply.ReadingSpeed)
 		return err
 	}
 }

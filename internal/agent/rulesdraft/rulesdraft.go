@@ -17,6 +17,7 @@ import (
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/index"
 )
 
 const (
@@ -198,7 +199,7 @@ func layout(ctx context.Context, w *workspace.Workspace) (lines []string) {
 		if size[folder]++; size[folder] == 1 {
 			folders = append(folders, folder)
 		}
-		if check.IsTest(file) {
+		if index.IsTest(file) {
 			tests[folder]++
 		}
 		if ending := path.Ext(file); ending != "" && isPlain(ending) {

@@ -123,6 +123,15 @@ func (u Undoer) undo(ctx context.Context, title string, calls []*conversation.Ca
 // Reverse undoes a call at once, for a user who has just asked for exactly that. It refuses where Undo would have a question.
 func (u Undoer) Reverse(ctx context.Context, e *conversation.Call) error {
 	u.Recorder.ClearFault()
+	return u.reverse(ctx, e, false)
+}
+
+// TakeBack is Reverse for a call whose card said that it stays only if it helps the check, and that did not.
+func (u Undoer) TakeBack(ctx context.Context, e *conversation.Call) error {
+	return u.reverse(ctx, e, true)
+}
+
+func (u Undoer) reverse(ctx context.Context, e *conversation.Call, failed bool) error {
 	plan, err := u.Checkpoints.PlanUndo(ctx, e.Result.Checkpoint)
 	if err != nil {
 		return err
@@ -134,7 +143,7 @@ func (u Undoer) Reverse(ctx context.Context, e *conversation.Call) error {
 	if err != nil {
 		return err
 	}
-	u.record([]*conversation.Call{e}, applied)
+	u.Recorder.Record(events.Undone{ID: e.Card.ID, Changes: applied.Changes, Skipped: applied.Skipped, Failed: failed})
 	return u.Recorder.Fault()
 }
 

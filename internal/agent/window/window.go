@@ -4,7 +4,9 @@ package window
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
+	"sync/atomic"
 
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
@@ -28,6 +30,9 @@ const (
 	// envelopeTokens is what a chat template puts around a message or a tool.
 	envelopeTokens = 8
 
+	// A slow server gets a brief that it can read in briefSeconds, but no less than leastBriefBytes.
+	briefSeconds, leastBriefBytes = 30, 2000
+
 	moreRoom = "Raise --context (for llama.cpp, the server's -c), or start afresh with /new."
 )
 
@@ -38,10 +43,32 @@ type Window struct {
 	Prompt   *Prompt
 	// scale turns our guess of tokens into the server's count; 0 stands for 1.
 	scale float64
+	// readingSpeed is the least that the server has reported, in tokens a second, or 0. The cache's warming sets it too.
+	readingSpeed atomic.Int64
 }
 
 // Reset forgets what was learnt of the tokens of another model or conversation.
 func (w *Window) Reset() { w.scale = 0 }
+
+// ForgetSpeed is for a change of model or server.
+func (w *Window) ForgetSpeed() { w.readingSpeed.Store(0) }
+
+// NoteSpeed learns how fast the server reads. One that counts cached tokens as read seems faster, so the least counts.
+func (w *Window) NoteSpeed(tokensPerSecond float64) {
+	speed, known := int64(math.Ceil(min(tokensPerSecond, math.MaxInt32))), w.readingSpeed.Load()
+	if speed > 0 && (known == 0 || speed < known) {
+		w.readingSpeed.Store(speed)
+	}
+}
+
+// BriefBudget is the room, of at most so many bytes, for code that the model did not ask for.
+func (w *Window) BriefBudget(most int) int {
+	room := min(most, budget(w.Model, attachedShare))
+	if speed := int(w.readingSpeed.Load()); speed > 0 {
+		room = min(room, max(speed*briefSeconds*bytesPerToken, leastBriefBytes))
+	}
+	return room
+}
 
 // budget is a share of the window in bytes. Until there is a model it is that of a small window.
 func budget(model *models.Model, share int) int {

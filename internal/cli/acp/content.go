@@ -14,6 +14,7 @@ import (
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/markup"
+	"sandpiper/internal/text/prose"
 	"sandpiper/internal/text/termtext"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
@@ -174,7 +175,8 @@ func (c *content) result(r events.Result, now side) blocks {
 
 func (c *content) sections(body []events.Section, now side) (all blocks) {
 	for _, section := range body {
-		all = slices.Concat(all, text(words(section.Text)), code(section.Language, section.Code), c.changes(section.Changes, now))
+		all = slices.Concat(all, text(words(prose.Lines(section.Heading, section.Text))),
+			code(section.Language, section.PlainCode()), c.changes(section.Changes, now))
 	}
 	return all
 }

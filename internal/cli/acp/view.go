@@ -181,7 +181,7 @@ func (v *view) undone(e events.Undone) {
 	for _, path := range e.Skipped {
 		v.out.notice(events.Warning, "Skipped "+termtext.Line(path)+": it has changed since that call.")
 	}
-	if verb := map[bool]string{false: "Undone", true: "Redone"}[e.Redo]; len(e.Changes) > 0 {
+	if verb := map[bool]string{false: "Undone", true: "Redone"}[e.Redo]; len(e.Changes) > 0 && !e.Failed {
 		v.out.notice(events.Info, verb+": "+english.Count(len(e.Changes), "path")+" restored.")
 	}
 }

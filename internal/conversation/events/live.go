@@ -1,9 +1,13 @@
 package events
 
 import (
+	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"sandpiper/internal/text/english"
+	"sandpiper/internal/text/outline"
 	"sandpiper/internal/workspace"
 )
 
@@ -124,13 +128,45 @@ type Progress struct {
 	Finished bool  `json:"finished,omitempty"`
 }
 
-// Section is a piece of a document or question: plain text, then numbered code, then changes, each optional.
+// Section is a piece of a document or question: a heading, plain text, numbered code and changes, each optional.
 type Section struct {
-	Text string `json:"text,omitempty"`
-	Code string `json:"code,omitempty"`
+	Heading string `json:"heading,omitempty"`
+	Text    string `json:"text,omitempty"`
+	Code    string `json:"code,omitempty"`
 	// Language is a language or file name for highlighting Code.
-	Language string             `json:"language,omitempty"`
-	Changes  []workspace.Change `json:"changes,omitempty"`
+	Language string `json:"language,omitempty"`
+	// Excerpt is set when Code is part of a file.
+	Excerpt *Excerpt           `json:"excerpt,omitempty"`
+	Changes []workspace.Change `json:"changes,omitempty"`
+}
+
+// Excerpt places a section's code in its file. Lines count from 1, from the top of the file.
+type Excerpt struct {
+	First  int   `json:"first"`
+	Marked []int `json:"marked,omitempty"`
+	// Remarks stand below their lines.
+	Remarks map[int]string `json:"remarks,omitempty"`
+}
+
+// PlainCode is Code for a front end that has only text. An excerpt gets its numbers, marks and remarks.
+func (s Section) PlainCode() string {
+	if s.Excerpt == nil {
+		return s.Code
+	}
+	lines := strings.Split(strings.TrimSuffix(s.Code, "\n"), "\n")
+	digits := len(strconv.Itoa(s.Excerpt.First + len(lines) - 1))
+	var out strings.Builder
+	for i, line := range lines {
+		number, mark := s.Excerpt.First+i, " "
+		if slices.Contains(s.Excerpt.Marked, number) {
+			mark = ">"
+		}
+		fmt.Fprintf(&out, "%s %*d  %s\n", mark, digits, number, line)
+		if remark := s.Excerpt.Remarks[number]; remark != "" {
+			fmt.Fprintf(&out, "  %*s  %s└ %s\n", digits, "", outline.Indent(line), remark)
+		}
+	}
+	return out.String()
 }
 
 // Document is something to read in a pager, such as the answer to /diff.

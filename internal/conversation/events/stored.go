@@ -146,6 +146,8 @@ type CallFinished struct {
 type Undone struct {
 	ID   string `json:"id"`
 	Redo bool   `json:"redo,omitempty"`
+	// Failed is set when Sandpiper took the call back, as its card said, because it did not help the check.
+	Failed bool `json:"failed,omitempty"`
 	// Changes are what this did to the workspace; Skipped are the paths that it left alone.
 	Changes []workspace.Change `json:"changes,omitempty"`
 	Skipped []string           `json:"skipped,omitempty"`
@@ -163,7 +165,10 @@ type Told struct {
 }
 
 // Restarted records that the model's view went back to the request of this turn, for another attempt.
-type Restarted struct{}
+type Restarted struct {
+	// Bare also drops what was sent along with the request, such as the brief.
+	Bare bool `json:"bare,omitempty"`
+}
 
 // Compacted records that the model's view of the conversation was shortened. The user's view keeps everything.
 type Compacted struct {
@@ -236,6 +241,9 @@ type Receipt struct {
 	ChangedByCheck []string `json:"changed_by_check,omitempty"`
 	// FailedBefore is set when all that fails now failed before the turn too.
 	FailedBefore bool `json:"failed_before,omitempty"`
+	// Reproduced names a new test that fails on the old code, and how. NotReproduced is set if one was asked for in vain.
+	Reproduced    string `json:"reproduced,omitempty"`
+	NotReproduced bool   `json:"not_reproduced,omitempty"`
 	// Contradicted is the command that failed, though the model's answer claims success.
 	Contradicted string `json:"contradicted,omitempty"`
 }

@@ -90,6 +90,7 @@ func New(user events.User, options Options) *Assistant {
 func (a *Assistant) Use(model models.Model) {
 	a.Model, a.Tools.Offered = model, model.Profile.Offered()
 	a.Window.Reset()
+	a.Window.ForgetSpeed()
 }
 
 // Open puts the present conversation away and goes on with c. Whatever a crash left open in c is closed, never rerun.
@@ -131,7 +132,8 @@ func (a *Assistant) Turn(ctx context.Context, text string, attached ...window.At
 	if err := a.begin(ctx, text, attached); err != nil {
 		return events.TurnEnded{}, err
 	}
-	return a.Run(ctx, text, a.helpers(a.Check.Review(ctx, a.Model.Profile.Rounds), text)), nil
+	briefing := a.brief(a.Check.Review(ctx, a.Model.Profile.Rounds), text, &brief.Tries{})
+	return a.Run(ctx, text, a.helpers(briefing, text)), nil
 }
 
 // begin records the start of a turn.
@@ -169,11 +171,16 @@ func (a *Assistant) compose(text string) (events.Steered, error) {
 	return events.Steered(message), a.Window.CheckRoom(llm.Message{Content: content, Images: message.Images})
 }
 
+func (a *Assistant) brief(review *check.Review, request string, tries *brief.Tries) *brief.Brief {
+	attached := a.Window.Prompt.Mentions(request)
+	return &brief.Brief{Window: &a.Window, Check: review, Attached: attached, Files: attached, Tries: tries}
+}
+
 // helpers picks what stands beside the loop, by the model's profile. In plan mode, none of them may propose a call.
-func (a *Assistant) helpers(review *check.Review, request string) agent.Helpers {
+func (a *Assistant) helpers(briefing *brief.Brief, request string) agent.Helpers {
 	profile, plan := a.Model.Profile, a.Policy.Plan
 	nudger := &nudge.Nudger{Recorder: a.Recorder, Plan: plan}
-	briefing := &brief.Brief{Prompt: a.Window.Prompt, Check: review, Files: a.Window.Prompt.Mentions(request)}
+	review := briefing.Check
 	receipt := func(ctx context.Context, turn *agent.Turn) events.Receipt {
 		a.Jobs.EndTurn(ctx)
 		return review.Receipt(ctx, turn)
@@ -190,7 +197,7 @@ func (a *Assistant) helpers(review *check.Review, request string) agent.Helpers 
 		briefing.Check, helpers.Reviewers = nil, []agent.Reviewer{nudger}
 	case profile.Fenced():
 		editor := &fence.Editor{Tools: a.Tools, Recorder: a.Recorder, Brief: briefing, Check: review, Request: request}
-		helpers.Enough, helpers.Reviewers = editor.Enough, []agent.Reviewer{editor, nudger, editor.Checked()}
+		helpers.Enough, helpers.Reviewers = editor.Enough, []agent.Reviewer{editor, nudger, &fence.Retrier{Editor: editor}}
 	}
 	return helpers
 }

@@ -1,11 +1,15 @@
 package assistant
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
+	"sandpiper/internal/agent"
 	"sandpiper/internal/agent/attempt"
+	"sandpiper/internal/agent/brief"
+	"sandpiper/internal/agent/reproduce"
 	"sandpiper/internal/agent/review"
 	"sandpiper/internal/agent/window"
 	"sandpiper/internal/conversation/events"
@@ -22,11 +26,12 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 	if err := a.begin(ctx, text, attached); err != nil {
 		return events.TurnEnded{}, err
 	}
+	tries := &brief.Tries{}
 	series := &attempt.Series{
 		Recorder: a.Recorder, Calls: a.Calls, Request: text, Count: count, Unasked: a.Policy.Approves() == "all",
 		Work: func(ctx context.Context, site tools.Site, user events.User, number int) (attempt.Result, error) {
 			a.Steering.Open() // the end of an attempt closes it
-			return a.on(site, user, number).attempt(ctx, text, a.Calls.Copy.Renew)
+			return a.on(site, user, number).attempt(ctx, text, tries, a.Calls.Copy.Renew)
 		},
 	}
 	series.Check, _ = a.Check.Command(ctx)
@@ -49,24 +54,39 @@ func (a *Assistant) on(site tools.Site, user events.User, number int) *Assistant
 	return other
 }
 
-func (a *Assistant) attempt(ctx context.Context, request string, renew func(context.Context) (tools.Sandbox, error)) (result attempt.Result, err error) {
+func (a *Assistant) attempt(
+	ctx context.Context, request string, tries *brief.Tries, renew func(context.Context) (tools.Sandbox, error),
+) (result attempt.Result, err error) {
 	checking := a.Check.Review(ctx, a.Model.Profile.Rounds)
-	turn, err := a.Work(ctx, request, a.helpers(checking, request))
+	briefing := a.brief(checking, request, tries)
+	briefing.OnCopy = true
+	helpers := a.helpers(briefing, request)
+	testFirst := &reproduce.Reviewer{Brief: briefing, Check: checking, Recorder: a.Recorder}
+	if helpers.Brief != nil {
+		helpers.Brief = testFirst.Begin
+	}
+	// It comes just before the check.
+	helpers.Reviewers = slices.Insert(helpers.Reviewers, len(helpers.Reviewers)-1, agent.Reviewer(testFirst))
+	turn, stopped := a.Work(ctx, request, helpers)
 	a.Calls.CloseAll(ctx, events.Cancelled)
-	if attempt.Spent(err) {
+	if stopped != nil {
 		// It was stopped before it could say so, but it may have got there.
-		_, err = checking.BeforeFinish(ctx, turn)
+		_, err = testFirst.Judge(ctx, turn)
+		if err == nil {
+			_, err = checking.Failing(ctx, turn)
+		}
 	}
 	if err == nil {
 		err = checking.Confirm(ctx, turn, renew)
 	}
 	a.Calls.CloseAll(ctx, events.Cancelled)
 	result.Receipt, result.Score = checking.Receipt(ctx, turn), checking.Score()
+	result.Reproduced, result.NotReproduced = testFirst.Outcome()
 	result.Worked = len(result.Changes) > 0 && slices.ContainsFunc(turn.Calls(), review.IsWork)
 	for _, c := range turn.Calls() {
 		if c.Undoable() {
 			result.Checkpoints = append(result.Checkpoints, c.Result.Checkpoint)
 		}
 	}
-	return result, err
+	return result, cmp.Or(err, stopped)
 }

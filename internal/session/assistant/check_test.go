@@ -2,7 +2,6 @@ package assistant
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +41,9 @@ func (w *world) cards(want string) {
 	w.t.Helper()
 	var got []string
 	for _, proposed := range all[events.CallProposed](w) {
+		if proposed.Traced {
+			proposed.Tool = "trace"
+		}
 		got = append(got, proposed.Tool)
 	}
 	if strings.Join(got, " ") != want {
@@ -52,9 +54,9 @@ func (w *world) cards(want string) {
 func TestFailingCheckGoesBackUntilItPasses(t *testing.T) {
 	w := start(t, replaces("stats.py", "- 1", "- 2"), done(), replaces("stats.py", "(len(values) - 2)", "len(values)"), done())
 	w.project(wrongMean)
-	w.decide = inOrder(events.Decision{Verdict: events.Allow}, events.Decision{Verdict: events.AllowForRun}, events.Decision{Verdict: events.Allow})
+	w.decide = inOrder(events.Decision{Verdict: events.AllowForRun}, events.Decision{Verdict: events.Allow}, events.Decision{Verdict: events.Allow})
 	w.turn("fix the failing test", "done")
-	w.cards("edit_file check edit_file check")
+	w.cards("check trace edit_file check edit_file check")
 	contains(t, w.heard(), "assert 12.0 == 4", "test_stats.py:5")
 	lacks(t, w.heard(), "short test summary")
 	w.receipt("passed", "stats.py (+1 -1)", "Check passed: python -m pytest -q (1 passed)", "No test changed")
@@ -63,6 +65,7 @@ func TestFailingCheckGoesBackUntilItPasses(t *testing.T) {
 func TestAllowingTheCheckAllowsNothingElse(t *testing.T) {
 	w := start(t, done(), llmtest.Calls(calling("bash", "command", "true")), done())
 	w.Check.Setting = "true"
+	w.Model.Profile.Brief = false
 	w.decide = inOrder(events.Decision{Verdict: events.AllowForRun}, events.Decision{}, events.Decision{})
 	w.turn("one", "done")
 	w.Check.Setting = "true && true"
@@ -76,7 +79,7 @@ func TestRoundsAreBoundedAndAFalseClaimIsContradicted(t *testing.T) {
 	w.project(wrongMean)
 	w.Check.Setting = "pytest -q | tail -n 20"
 	w.turn("do it", "done")
-	w.cards("check")
+	w.cards("check trace")
 	if n := len(w.server.Requests()); n != 4 {
 		t.Error(n)
 	}
@@ -225,41 +228,15 @@ func TestSmallModelIsBriefedAndItsBlockIsTheEdit(t *testing.T) {
 		w.profile("small")
 		w.project(wrongMean + "\n\ndef unrelated():\n" + strings.Repeat("    print('far away')\n", 9))
 		w.turn("fix the failing test", "done")
-		w.cards("check write_file check")
+		w.cards("check trace write_file check")
 		contains(t, w.heard(), "fix the failing test", "(len(values) - 1)", "assert 6.0 == 4")
 		lacks(t, w.heard(), "far away")
-		contains(t, w.notices(), "was given stats.py")
+		contains(t, w.notices(), "was given test_stats.py:5, mean in stats.py")
 		w.receipt("passed", "stats.py (+1 -1)")
 		if tools := w.lastRequest().Tools; len(tools) > 0 {
 			t.Error(tools)
 		}
 	})
-}
-
-func TestAttemptThatMendsNothingStartsAfresh(t *testing.T) {
-	w := start(t, llmtest.Says("other.py\n```python\ndef other():\n    return 2\n```"), fixes("return 0"), fixes("return 0"), fixes("return sum(values) / len(values)"), done())
-	w.profile("small")
-	w.project(wrongMean)
-	w.write("other.py", "def other():\n    return 1\n")
-	w.turn("fix the failing test", "done")
-	w.cards("check write_file check write_file write_file check write_file check")
-	w.holds("stats.py", rightMean)
-	w.holds("other.py", "def other():\n    return 1\n")
-	var seeds []int
-	for _, request := range w.server.Requests() {
-		if seeds = append(seeds, request.Seed); fmt.Sprint(request.Messages) != fmt.Sprint(w.server.Requests()[0].Messages) {
-			t.Error(request.Messages)
-		}
-	}
-	if len(slices.Compact(seeds)) != 4 {
-		t.Error(seeds)
-	}
-	before := w.Recorder.View.Next()
-	if w.restart(); fmt.Sprint(w.Recorder.View.Next()) != fmt.Sprint(before) {
-		t.Error("the stored conversation replays to other messages")
-	}
-	w.turn("thanks", "done")
-	lacks(t, w.heard(), "return 0")
 }
 
 func TestDeniedBlockEndsTheTurnUnlessAReasonIsGiven(t *testing.T) {

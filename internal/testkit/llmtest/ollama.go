@@ -168,6 +168,9 @@ func (o ollama) end(x *exchange, cutOff, _ bool) {
 	for _, duration := range []string{"total", "load", "prompt_eval", "eval"} {
 		last[duration+"_duration"] = 1_000_000
 	}
+	if speed := x.server.current().ReadingSpeed; speed > 0 {
+		last["prompt_eval_duration"] = x.usage.PromptTokens * 1e9 / speed
+	}
 	x.send(last)
 }
 

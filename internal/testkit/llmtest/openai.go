@@ -196,6 +196,10 @@ func (o openAI) end(x *exchange, cutOff, called bool) {
 		"prompt_tokens": u.PromptTokens, "completion_tokens": u.ReplyTokens, "total_tokens": u.PromptTokens + u.ReplyTokens,
 		"prompt_tokens_details": object{"cached_tokens": u.CachedTokens},
 	}
+	if speed := x.server.current().ReadingSpeed; speed > 0 {
+		read := u.PromptTokens - u.CachedTokens
+		last["timings"] = object{"cache_n": u.CachedTokens, "prompt_n": read, "prompt_ms": read * 1000 / speed}
+	}
 	x.send(last)
 	x.sendLine([]byte("[DONE]"))
 }

@@ -42,6 +42,8 @@ type Options struct {
 	EnforceWindow bool
 	// Strict, the default, fails the test on a history that strict chat templates reject.
 	Strict bool
+	// ReadingSpeed, when set, is how many tokens of a prompt the server claims to read in a second.
+	ReadingSpeed int
 	// Key, when set, must be sent as a bearer token.
 	Key string
 }

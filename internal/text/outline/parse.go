@@ -41,7 +41,7 @@ func Parse(file, text string) File {
 	text = strings.TrimSuffix(text, "\n")
 	code := p.mask(text)
 	p.Lines, p.Code = strings.Split(text, "\n"), strings.Split(code, "\n")
-	p.balanced = brackets(code) == 0
+	p.balanced = OpenBrackets(code) == 0
 	for i, line := range p.Code {
 		p.read(i+1, line, code)
 		code = code[min(len(line)+1, len(code)):]
@@ -81,7 +81,8 @@ type parser struct {
 	typeGroup int
 }
 
-func brackets(code string) (open int) {
+// OpenBrackets counts the brackets that code opens, less those that it closes. Give it File.Code.
+func OpenBrackets(code string) (open int) {
 	for i := range len(code) {
 		switch code[i] {
 		case '(', '[', '{':
@@ -122,7 +123,7 @@ func (p *parser) read(number int, line, rest string) {
 	case p.lead == 0:
 		p.lead, p.leadBrackets = number, at.brackets
 	}
-	p.brackets += brackets(text)
+	p.brackets += OpenBrackets(text)
 	p.extend(number, text)
 }
 

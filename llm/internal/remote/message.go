@@ -98,3 +98,12 @@ func Parameters(count string) int64 {
 	}
 	return 0
 }
+
+// ReadingSpeed is tokens a second, or 0 for so few tokens that the time is mostly overhead.
+func ReadingSpeed(tokens int, seconds float64) float64 {
+	const fewest = 64
+	if tokens < fewest || seconds <= 0 {
+		return 0
+	}
+	return float64(tokens) / seconds
+}

@@ -109,7 +109,7 @@ func Body(p *draw.Painter, card tools.Card) []scroll.Block {
 		return commitBody(p, card.Commit)
 	case card.Diff != "":
 		return []scroll.Block{p.DiffBlock(card.Diff, card.Language)}
-	case card.Place == tools.HostReads:
+	case card.SaidInWords():
 		return []scroll.Block{p.Words(&p.Text, "", termtext.Line(card.Words()))}
 	case card.Source != "":
 		return []scroll.Block{p.CodeBlock(card.Source, card.Language)}

@@ -103,7 +103,7 @@ func newCard(p *draw.Painter, o inbox.Offered) *card {
 		for _, change := range c.Card.Commit.Changes {
 			c.wanted = max(c.wanted, widestChange(change.Diff))
 		}
-	} else if c.Card.Place == tools.HostReads {
+	} else if c.Card.SaidInWords() {
 		c.wanted = min(widest(c.Card.Words()), 52)
 	} else if c.Card.Diff == "" && c.Card.Source != "" {
 		c.wanted = widest(c.Card.Source) + codeGutter

@@ -14,6 +14,7 @@ import (
 	"sandpiper/internal/text/termtext"
 	"sandpiper/internal/workspace"
 	"sandpiper/ui/internal/draw"
+	"sandpiper/ui/internal/render"
 	"sandpiper/ui/internal/scroll"
 )
 
@@ -219,11 +220,16 @@ const AllDiffs, PromptDiffs = -1, 40
 func Sections(p *draw.Painter, sections []events.Section, diffs int) (blocks []scroll.Block) {
 	var named []workspace.Change
 	for i, s := range sections {
+		if s.Heading != "" {
+			blocks = p.Paragraph(blocks, p.Heading(termtext.Line(s.Heading)))
+		}
 		if s.Text != "" {
 			blocks = p.Paragraph(blocks, p.Words(&p.Text, "", termtext.Reveal(strings.TrimRight(s.Text, "\n"))))
 		}
 		if s.Code != "" {
-			blocks = p.Paragraph(blocks, p.CodeBlock(s.Code, s.Language))
+			code := p.CodeBlock(s.Code, s.Language)
+			code.Excerpt = (*render.Excerpt)(s.Excerpt)
+			blocks = p.Paragraph(blocks, code)
 		}
 		changes := ByConcern(s.Changes)
 		if i == len(sections)-1 && named == nil {

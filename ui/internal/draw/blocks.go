@@ -75,6 +75,8 @@ type Listing struct {
 	isDiff           bool
 	// Digits is the least width of the line numbers, to line them up with those of other listings.
 	Digits int
+	// Excerpt is set for code that is part of a file.
+	Excerpt *render.Excerpt
 
 	made       *render.Listing
 	generation int
@@ -95,6 +97,9 @@ func (b *Listing) Rows() *render.Listing {
 			list = b.painter.Diff
 		}
 		b.made, b.generation = list(b.source, b.language), b.painter.Generation
+		if b.Excerpt != nil {
+			b.made.Place(*b.Excerpt)
+		}
 		b.made.Align(b.Digits)
 	}
 	return b.made

@@ -21,6 +21,7 @@ type Listing struct {
 	diff     bool
 	lines    []listed
 	digits   int
+	excerpt  bool
 	runs     []int // the first line of each, and then the number of lines
 	left     time.Duration
 
@@ -36,6 +37,8 @@ type listed struct {
 	text     string
 	spans    spans // nil until it is coloured
 	coloured bool
+	marked   bool
+	aside    bool // it is no code, but words about the line above
 	omitted  bool // it is not shown, but tells the lexer what the others are part of
 }
 
@@ -95,6 +98,9 @@ func (l *Listing) wrap(line listed, text spans) []spans {
 func (l *Listing) gutter(line listed) (first, rest spans, tint theme.Ink) {
 	if l.diff {
 		return l.r.diffGutter(line, l.digits, l.width)
+	}
+	if l.excerpt {
+		return l.r.excerptGutter(line, l.digits)
 	}
 	return l.r.codeGutter(line.new, l.digits)
 }
@@ -163,12 +169,12 @@ func (l *Listing) colour(run []listed) {
 			var side []*listed
 			for i := range lines[:end] {
 				line := &lines[i]
-				if line.coloured = true; line.sign == sign || line.sign == ' ' {
+				if line.coloured = true; line.sign == sign || line.sign == ' ' && !line.aside {
 					texts, side = append(texts, line.text), append(side, line)
 				}
 			}
 			colour := l.r.colour
-			if lines[0].sign == '@' && len(side) > 0 && max(side[0].old, side[0].new) > 1 {
+			if (lines[0].sign == '@' || l.excerpt) && len(side) > 0 && max(side[0].old, side[0].new) > 1 {
 				colour = l.r.colourExcerpt
 			}
 			for i, coloured := range colour(texts, l.language, &l.left) {

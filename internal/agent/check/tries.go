@@ -1,0 +1,84 @@
+package check
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/agent/call"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/tools"
+)
+
+// This file is what a loop of tries needs of the check: each try is measured against the run that was last kept.
+
+// Failing runs the check if it is due, and returns the failures that the turn has to fix.
+func (r *Review) Failing(ctx context.Context, turn *agent.Turn) ([]Failure, error) {
+	err := r.runIfDue(ctx, turn)
+	if err != nil || r.last == nil || r.last.verdict != events.CheckFailed {
+		return nil, err
+	}
+	return r.toFix(turn), nil
+}
+
+// Improved reports whether the latest run fixed a failure and brought no new one, or is the first in which any test passed.
+func (r *Review) Improved() bool {
+	fewer := len(r.last.failures) < len(r.kept.failures) && !slices.ContainsFunc(r.last.failures, r.kept.lacks)
+	return fewer && r.last.passed >= r.kept.passed || r.kept.passed == 0 && r.last.passed > 0
+}
+
+// Outcome says in a line what became of the failures in the latest run. failure is its first.
+func (r *Review) Outcome(failure Failure) string {
+	const mostBytes = 160
+	lines := strings.Split(strings.TrimSpace(failure.Text), "\n")
+	gist := lines[len(lines)-1]
+	for _, line := range lines[1:] {
+		if gistLine().MatchString(line) {
+			gist = line
+			break
+		}
+	}
+	gist = tools.Clip(strings.TrimSpace(strings.TrimPrefix(gist, "E ")), mostBytes)
+	switch {
+	case slices.ContainsFunc(r.kept.failures, func(f Failure) bool { return f.Text == failure.Text }):
+		return "The test failed just as before."
+	case failure.Named && r.kept.lacks(failure):
+		return "It broke " + failure.Name + ": " + gist
+	}
+	return "The test then failed with: " + gist
+}
+
+var gistLine = lazy(`^E |Error\b|panic:|\.go:\d+:|\bactual:`)
+
+// Keep makes the latest run the one to improve on.
+func (r *Review) Keep() { r.kept = r.last }
+
+// SinceKept returns the turn's calls after that run.
+func (r *Review) SinceKept(turn *agent.Turn) []*conversation.Call { return turn.Calls()[r.kept.calls:] }
+
+// BackToKept is for when all that has changed since Keep was taken back. That run's verdict holds again.
+func (r *Review) BackToKept(turn *agent.Turn) {
+	again := *r.kept
+	again.calls = len(turn.Calls())
+	r.last = &again
+}
+
+// PassedBefore reports whether the check runs tests, and passed on the files as the turn found them.
+func (r *Review) PassedBefore() bool {
+	return r.before != nil && r.before.verdict == events.CheckPassed && (r.before.detail != "" || runsTests().MatchString(r.command))
+}
+
+// Traceable returns the latest run as a proposal under its own decision, if its card announced a traced run.
+func (r *Review) Traceable() (_ call.Proposal, ok bool) {
+	p := r.Again("")
+	p.AllowedWith = r.last.traceable
+	return p, p.AllowedWith != nil
+}
+
+// Again is the turn's check as a proposal, with why pinned on its card.
+func (r *Review) Again(why string) call.Proposal { return r.proposal(r.command, "", why) }
+
+// Settled is the turn's check.
+func (r *Review) Settled() string { return r.command }

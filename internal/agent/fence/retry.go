@@ -1,0 +1,145 @@
+package fence
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/agent/brief"
+	"sandpiper/internal/agent/check"
+	"sandpiper/internal/agent/review"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/text/outline"
+)
+
+// onTrial is pinned on the card of each try, whose decision so covers taking it back.
+const onTrial = "taken back unless it helps the check"
+
+// Retrier is the check as a reviewer of an editor's work. Shown its own wrong answer, a small model gives it again.
+// So a try that fixed nothing is taken back and forgotten, and the next starts from the request with another brief.
+type Retrier struct {
+	*Editor
+	rounds   int
+	tookBack bool
+}
+
+// BeforeFinish judges each version in the reply, and then sets up the next try.
+func (r *Retrier) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
+	if !r.Brief.Fixing || r.declined {
+		return r.goOn(ctx, turn)
+	}
+	for {
+		failures, err := r.Check.Failing(ctx, turn)
+		switch {
+		case err != nil || len(failures) == 0:
+			return nil, err
+		case r.Check.Improved():
+			return r.keep(ctx, turn, failures)
+		case !r.takeBack(ctx, turn, failures[0]):
+			return r.goOn(ctx, turn)
+		case len(r.otherVersion) == 0:
+			return r.startAgain(ctx, turn)
+		}
+		actions := r.otherVersion
+		r.otherVersion = nil
+		objection, err := r.proposeAll(ctx, turn, actions)
+		if objection != nil || err != nil || r.declined {
+			return objection, err
+		}
+	}
+}
+
+// goOn sends a failure back within the conversation, as for any model.
+func (r *Retrier) goOn(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
+	objection, err := r.Check.BeforeFinish(ctx, turn)
+	if objection == nil || err != nil || r.declined {
+		return nil, err
+	}
+	r.rounds++
+	objection.Tell += "\n" + brief.AskForFunction
+	objection.Next.Variation = r.rounds
+	return objection, nil
+}
+
+// keep lets an edit stay that fixed some of the failures, and starts on the rest.
+func (r *Retrier) keep(ctx context.Context, turn *agent.Turn, failures []check.Failure) (*agent.Objection, error) {
+	r.Check.Keep()
+	r.tookBack, r.written = false, nil
+	objection, err := r.goOn(ctx, turn)
+	if objection == nil || r.mustRemember {
+		return objection, err
+	}
+	r.Recorder.Notice(events.Info, "That fixed a part of it, and stays.")
+	text, err := r.Brief.Fix(ctx, turn, failures)
+	return &agent.Objection{Afresh: true, Tell: text}, err
+}
+
+// takeBack undoes the edits since the last that were kept. It reports false if one has to stay.
+func (r *Retrier) takeBack(ctx context.Context, turn *agent.Turn, failure check.Failure) bool {
+	outcome := r.Check.Outcome(failure)
+	var diff string
+	for _, c := range slices.Backward(r.Check.SinceKept(turn)) {
+		if !review.IsWork(c) {
+			continue
+		}
+		if !slices.Contains(c.Card.Notes, onTrial) {
+			return false
+		}
+		if err := r.Check.Undoer.TakeBack(ctx, c); err != nil {
+			r.Recorder.Notice(events.Warning, "That edit did not fix it, but stays: %v.", err)
+			r.Check.Keep()
+			return false
+		}
+		diff, r.tookBack = c.Card.Diff+diff, true
+	}
+	if len(r.written) > 0 {
+		r.Brief.Tries.Failed(patchKey(r.written), diff, outcome)
+		r.Recorder.Notice(events.Info, "That did not fix it, so it was taken back.")
+	}
+	r.written = nil
+	r.Check.BackToKept(turn)
+	return true
+}
+
+func (r *Retrier) startAgain(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
+	objection, err := r.goOn(ctx, turn)
+	if objection == nil && err == nil && r.tookBack {
+		r.Recorder.Notice(events.Warning, "No try fixed it. /redo brings the last one back, and /why shows the suspects.")
+	}
+	if objection == nil || r.mustRemember {
+		return objection, err
+	}
+	objection.Afresh = true
+	objection.Tell, err = r.Brief.Next(ctx, turn)
+	if r.Brief.Focus != nil && r.Brief.Tries.Repeats == 0 {
+		objection.Next.Variation = 0 // a new place is change enough
+	}
+	return objection, err
+}
+
+// patchKey is the same for edits that differ only in comments and blanks.
+func patchKey(actions []action) string {
+	var files []string
+	for _, a := range actions {
+		files = append(files, fmt.Sprintf("%s\x00%s", a.file, bareCode(a.file, a.text)))
+	}
+	slices.Sort(files)
+	return strings.Join(files, "\x00")
+}
+
+func bareCode(file, text string) string {
+	if !outline.IsCode(file) {
+		return text
+	}
+	parsed := outline.Parse(file, text)
+	var lines []string
+	for i, code := range parsed.Code {
+		end := len(strings.TrimRight(code, " \t\r"))
+		if end > 0 {
+			lines = append(lines, parsed.Lines[i][:end])
+		}
+	}
+	return strings.Join(lines, "\n")
+}

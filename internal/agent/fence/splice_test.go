@@ -1,0 +1,77 @@
+package fence
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"sandpiper/internal/agent/locate"
+)
+
+const longPython = `import re
+
+
+class Parser:
+    def parse(self, text):
+        """Read a text."""
+        first = hidden_start(text)
+        if not first:
+            return None
+        # Blanks do not count.
+        words = text.split(",")
+        for word in words:
+            total = total + len(word)
+        second = hidden_end(total)
+        return total
+`
+
+const longGo = `package p
+
+func sum(values []int) int {
+	hiddenStart()
+	total := 0
+	for _, v := range values {
+		if v > 0 {
+			total += v
+		}
+	}
+	hiddenEnd()
+	return total
+}
+`
+
+func TestAFewLinesAreTheEditOfALongFunction(t *testing.T) {
+	for name, c := range map[string]struct{ file, block, old, want string }{
+		"one line":     {"p.py", `words = text.split(";")`, `(",")`, `(";")`},
+		"no margin":    {"p.py", "for word in words:\n  total = total - len(word)", "total + len", "total - len"},
+		"first margin": {"p.py", "words = text.split()\n        for word in words:\n            total = total + len(word)", `(",")`, "()"},
+		"a new line": {"p.py", "for word in words:\n    word = word.strip()\n    total = total + len(word)",
+			"words:\n", "words:\n            word = word.strip()\n"},
+		"a deleted line": {"p.py", "if not first:\n    return None\nfor word in words:", "        words = text.split(\",\")\n", ""},
+		"wrapped": {"p.py", "try:\n    words = text.split(\",\")\nexcept ValueError:\n    words = []",
+			"        words = text.split(\",\")\n", "        try:\n            words = text.split(\",\")\n        except ValueError:\n            words = []\n"},
+		"with its heading": {"p.py", "def parse(self, text):\n    # ...\n    words = text.split()\n    # ... rest of the code", `(",")`, "()"},
+		"only what it saw": {"p.py", "def parse(self, text):\n    if not first:\n        return None\n    words = text.split()\n" +
+			"    for word in words:\n        total = total + len(word)\n    return total", `(",")`, "()"},
+		"spaces for tabs":  {"p.go", "if v >= 0 {\n    total += v\n}", "v > 0", "v >= 0"},
+		"a brace too many": {"p.go", "func sum(values []int) int {\n\t// ...\n\ttotal := 1\n}", "total := 0", "total := 1"},
+		"a new branch": {"p.go", "total := 0\nif values == nil {\n\treturn -1\n}",
+			"total := 0\n", "total := 0\n\tif values == nil {\n\t\treturn -1\n\t}\n"},
+		"a line it guessed": {"p.py", "second = hidden_end(total, 1)", "end(total)", "end(total, 1)"},
+		"with its test":     {"p.py", "words = text.split()\n\ndef test_parse():\n    assert parse('a')", `(",")`, "()"},
+	} {
+		old := map[string]string{"p.py": longPython, "p.go": longGo}[c.file]
+		r := reader{
+			files:  []string{c.file},
+			text:   func(string) (string, bool) { return old, true },
+			unseen: func(_, line string) bool { return strings.Contains(line, "hidden") },
+			focus:  &locate.Suspect{Path: c.file, First: 3, Line: 8, Last: strings.Count(old, "\n")},
+		}
+		blocks, _, _ := blocksOf("```\n" + c.block + "\n```")
+		got, _ := r.versions(blocks)
+		want := strings.Replace(old, c.old, c.want, 1)
+		if !slices.ContainsFunc(got, func(a action) bool { return a.text == want }) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sandpiper/internal/agent/locate"
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/session"
+	"sandpiper/internal/text/termtext"
+)
+
+func whyCommand(f *flags) *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "why",
+		Short: "Show the failing tests and the code that they point at, with no model",
+		Long: `Show the failing tests and the code that they point at, with no model.
+The check runs in the sandbox, on a copy, so nothing changes. The status is 0 if it ran, whether or not it passed.`,
+		Example: `  sandpiper why --check "pytest -q tests/test_parse.py"`,
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if _, err := f.existingWorkspace(); err != nil {
+				return err
+			}
+			options, err := f.sessionOptions(command)
+			if err != nil {
+				return err
+			}
+			evidence, err := gatherEvidence(command.Context(), options)
+			if err != nil {
+				return err
+			}
+			return printEvidence(evidence, asJSON)
+		},
+	}
+	f.addSandbox(command)
+	f.addCheck(command)
+	command.Flags().BoolVar(&asJSON, "json", false, "print the evidence as JSON")
+	return command
+}
+
+func gatherEvidence(ctx context.Context, options session.Options) (*locate.Evidence, error) {
+	direct := session.NewDirect(options, &whyUser{})
+	life, end := context.WithCancel(context.Background())
+	ended := make(chan error, 1)
+	go func() { ended <- direct.Run(life) }()
+	evidence, err := direct.Why(ctx)
+	end()
+	err = cmp.Or(<-ended, ctx.Err(), err)
+	if errors.Is(err, locate.ErrNoCheck) {
+		return nil, fmt.Errorf("%w; --check COMMAND names one", err)
+	}
+	return evidence, err
+}
+
+func printEvidence(evidence *locate.Evidence, asJSON bool) error {
+	if asJSON {
+		brief, _ := evidence.Brief(locate.BriefBytes)
+		return writeJSON(os.Stdout, struct {
+			*locate.Evidence
+			Brief string `json:"brief"`
+		}{evidence, brief})
+	}
+	doc := evidence.Document()
+	fmt.Println(termtext.Line(doc.Title))
+	for _, section := range doc.Body {
+		fmt.Println()
+		if section.Heading != "" {
+			fmt.Println(termtext.Line(section.Heading))
+		}
+		for _, text := range []string{section.Text, section.PlainCode()} {
+			if strings.TrimSpace(text) != "" {
+				fmt.Println(indented(plain(text)))
+			}
+		}
+	}
+	return nil
+}
+
+// whyUser prints what runs, and leaves its result to the evidence.
+type whyUser struct{ console }
+
+func (u *whyUser) Show(event events.Event) {
+	if _, finished := event.(events.CallFinished); !finished {
+		u.console.Show(event)
+	}
+}
