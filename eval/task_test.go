@@ -111,7 +111,13 @@ func TestTasksComeFromEachRepositoryInTurn(t *testing.T) {
 		t.Fatal(err, out.String())
 	}
 
-	o.tool, o.count = "sandpiper", 1
+	o.tool, o.count = "brief", 1
+	err = evaluate(t.Context(), o, &out)
+	if err != nil || !strings.Contains(out.String(), "in 1 of 1 briefs; its function ranks first for 1") {
+		t.Fatal(err, out.String())
+	}
+
+	o.tool = "sandpiper"
 	fix := llmtest.Call("bash", map[string]any{"command": "sed -i s/1/2/ answer.py"})
 	o.server = llmtest.Start(t, llmtest.OpenAI, llmtest.Calls(fix), llmtest.Says("Done.")).URL
 	o.args = []string{"--profile", "full"}
