@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/agent/check"
 	"sandpiper/internal/audition"
+	"sandpiper/internal/workspace/index"
 )
 
 //go:embed aider_tests.py
@@ -95,7 +95,7 @@ func readAider(out []byte) audition.Work {
 func largeTests(workspace string, windowTokens int) (list []byte) {
 	const bytesPerToken = 4
 	_ = fs.WalkDir(os.DirFS(workspace), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !check.IsTest(name) {
+		if err != nil || entry.IsDir() || !index.IsTest(name) {
 			return nil
 		}
 		if info, err := entry.Info(); err == nil && info.Size() > int64(windowTokens*bytesPerToken/4) {
