@@ -1,6 +1,7 @@
 package index
 
 import (
+	"maps"
 	"math"
 	"slices"
 )
@@ -22,6 +23,7 @@ const (
 	definitionTitle
 	nameWords
 	isNamed
+	shareOfNames
 	ownerIsNamed
 	bothAreNamed
 	isFrame
@@ -51,7 +53,8 @@ var weights = clues{
 	definitionPairs:  1.2,
 	definitionTitle:  1.2,
 	nameWords:        1.8,
-	isNamed:          0.5,
+	isNamed:          0.3,
+	shareOfNames:     3,
 	ownerIsNamed:     0.7,
 	bothAreNamed:     0.7,
 	isFrame:          3,
@@ -81,6 +84,8 @@ type evidence struct {
 	// pathWorth is like worth, by the rarity of a term among paths.
 	pathWorth          map[term]float64
 	bestPath, bestName float64
+	// mentions sums the mention of every name.
+	mentions float64
 }
 
 func gather(files []*file, r request) *evidence {
@@ -100,6 +105,11 @@ func gather(files []*file, r request) *evidence {
 			e.namesakes[d.name]++
 			f.ofName[i] = e.nameLikeness(d)
 			e.bestName = max(e.bestName, f.ofName[i])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.names)) {
+		if e.namesakes[name] > 0 {
+			e.mentions += e.mention(name)
 		}
 	}
 	for _, w := range r.terms {
@@ -173,7 +183,9 @@ func (e *evidence) noteDefinition(c *clues, f *fileMatch, index int32) {
 	c[definitionPairs] = share(l.pairs, e.bestDefinition.pairs)
 	c[definitionTitle] = share(l.title, e.bestDefinition.title)
 	c[nameWords] = share(f.ofName[index], e.bestName)
-	c[isNamed], c[ownerIsNamed] = math.Sqrt(e.mention(d.name)), math.Sqrt(e.mention(d.owner))
+	mention := e.mention(d.name)
+	c[isNamed], c[ownerIsNamed] = math.Sqrt(mention), math.Sqrt(e.mention(d.owner))
+	c[shareOfNames] = mention / (1 + e.mentions) // a request that names one thing means it; a report names dozens
 	c[bothAreNamed] = oneIf(e.members[pair(d.owner, d.name)])
 	c[isFrame] = 0
 	for _, p := range f.places {

@@ -5,18 +5,24 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strings"
 )
 
-// namesPerFile keeps one big file from filling the map.
-const namesPerFile = 8
+const (
+	// namesPerFile keeps one big file from filling the map.
+	namesPerFile = 8
+	// mostNamesakes is how many definitions a name can have and still say which of them is used.
+	mostNamesakes = 10
+)
 
 // landmark is a definition, with how much the other files use it.
 type landmark struct {
-	file  *file
-	name  string
-	score float64
+	*definition
+	file         *file
+	module       []term
+	users, score float64
 }
 
 // Map returns the source files that the others use most, a line each with their most used definitions,
@@ -30,15 +36,19 @@ func (x *Index) Map(ctx context.Context, budget int) (string, error) {
 	names := map[string][]string{}
 	room := budget - len(fmt.Sprintf(leftOut, len(files)))
 	for _, mark := range landmarks(files) {
-		name := printable(mark.file.path)
-		listed := names[name]
-		cost := len(mark.name) + len(", ")
+		file, name := printable(mark.file.path), printable(mark.Name)
+		listed := names[file]
+		if len(listed) == namesPerFile || slices.Contains(listed, name) {
+			continue
+		}
+		room -= len(name) + len(", ")
 		if listed == nil {
-			cost += len(name) + len("\n")
+			room -= len(file) + len("\n")
 		}
-		if cost <= room && len(listed) < namesPerFile && !slices.Contains(listed, mark.name) {
-			names[name], room = append(listed, mark.name), room-cost
+		if room < 0 {
+			break
 		}
+		names[file] = append(listed, name)
 	}
 	var rows []string
 	for name, listed := range names {
@@ -51,52 +61,85 @@ func (x *Index) Map(ctx context.Context, budget int) (string, error) {
 	return strings.Join(rows, ""), nil
 }
 
-// landmarks returns the definitions, the most used first. Uses are matched by name alone, so those of a name
-// are shared among its definitions.
-func landmarks(files []*file) (marks []landmark) {
-	type usage struct {
-		users, definitions int
-		lastUser           *file
-	}
-	usages := map[term]*usage{}
+// landmarks returns the outer definitions and their methods, the most used first.
+func landmarks(files []*file) (marks []*landmark) {
+	byName := map[term][]*landmark{}
 	for _, f := range files {
-		for i := range f.definitions {
-			name := f.definitions[i].name
-			usages[name] = cmp.Or(usages[name], &usage{})
-			usages[name].definitions++
-		}
-	}
-	for _, f := range files {
-		for i := range f.definitions {
-			for _, name := range f.definitions[i].uses {
-				if u := usages[name]; u != nil && u.lastUser != f {
-					u.users, u.lastUser = u.users+1, f
-				}
-			}
-		}
-	}
-	for _, f := range files {
+		var outer *landmark
+		module := modulesOf(f.path)
 		for i := range f.definitions {
 			d := &f.definitions[i]
-			if d.Name == "" || d.Depth > 1 {
+			if d.Name == "" || d.Depth > 1 || d.Depth == 1 && !outer.IsType {
 				continue
 			}
-			u := usages[d.name]
-			// The length settles the order of what is used alike, or not at all.
-			score := (float64(u.users) + math.Log1p(float64(d.Last-d.First))/10) / float64(u.definitions)
-			if d.owner != 0 {
-				// A method is of no more use than its type, however often "append" or "get" is called.
-				score = min(score, float64(cmp.Or(usages[d.owner], u).users)) / 4
+			mark := &landmark{definition: d, file: f, module: module}
+			if d.Depth == 0 {
+				outer = mark
 			}
-			if !d.IsType && len(d.nameTerms) < 2 {
-				score /= 4 // a name of one word is often the language's own, or a library's
-			}
-			if f.isExample || strings.HasPrefix(d.OwnName(), "_") {
-				score /= 10
-			}
-			marks = append(marks, landmark{f, d.Name, score})
+			marks, byName[d.name] = append(marks, mark), append(byName[d.name], mark)
 		}
 	}
-	slices.SortStableFunc(marks, func(a, b landmark) int { return cmp.Compare(b.score, a.score) })
+	for _, f := range files {
+		countUses(f, byName)
+	}
+	for _, mark := range marks {
+		mark.score = mark.users
+		if mark.owner != 0 {
+			// A method is of less use than its type, however often "append" or "get" is called.
+			typeUsers := 0.0
+			for _, owner := range byName[mark.owner] {
+				typeUsers = max(typeUsers, owner.users)
+			}
+			mark.score = min(mark.score, typeUsers) / 2
+		}
+		// The length settles the order of what is used alike, or not at all.
+		mark.score += math.Log1p(float64(mark.Last-mark.First)) / 100
+		if mark.file.isExample || strings.HasPrefix(mark.OwnName(), "_") {
+			mark.score /= 10
+		}
+	}
+	slices.SortStableFunc(marks, func(a, b *landmark) int { return cmp.Compare(b.score, a.score) })
 	return marks
+}
+
+// countUses credits each name that a file uses. A name alone may be a field or a library's, so it counts
+// in full only if the file also has the name of the definition's file or folder, as an import would.
+func countUses(user *file, byName map[term][]*landmark) {
+	var names []term
+	for i := range user.definitions {
+		names = append(names, user.definitions[i].uses...)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		marks := byName[name]
+		if len(marks) > mostNamesakes {
+			continue
+		}
+		for _, mark := range marks {
+			weight := 0.1
+			if mark.file != user && slices.ContainsFunc(mark.module, user.has) {
+				weight = 1
+			}
+			mark.users += weight / float64(len(marks))
+		}
+	}
+}
+
+// modulesOf returns the terms by which a file is imported: its own name and its folder's, but in Go only the latter.
+func modulesOf(name string) (terms []term) {
+	modules := []string{path.Base(path.Dir(name))}
+	if path.Ext(name) != ".go" {
+		modules = append(modules, strings.TrimSuffix(path.Base(name), path.Ext(name)))
+	}
+	for _, module := range modules {
+		var last term // of a word with several pieces, the whole comes last
+		eachWordTerm(module, func(t term, _ bool) { last = t })
+		terms = append(terms, last)
+	}
+	return terms
+}
+
+func (p *parsed) has(t term) bool {
+	_, found := slices.BinarySearchFunc(p.postings, t, func(p posting, t term) int { return cmp.Compare(p.term, t) })
+	return found
 }

@@ -28,12 +28,13 @@ func shop(t *testing.T) *Index {
 func TestSearchPutsFirstWhatARequestIsAbout(t *testing.T) {
 	x := shop(t)
 	for request, want := range map[string]string{
-		"the total of a cart is wrong":                "shop/cart.py Cart.total",
-		"`Invoice.total` is wrong":                    "shop/cart.py Invoice.total",
-		"parsing an http header drops the port":       "web/client.ts parseHTTPHeaders",
-		"Bei parseHTTPHeaders geht der Port verloren": "web/client.ts parseHTTPHeaders",
-		"调用halve时出错":                                  "shop/numbers.py halve",
-		"增值税不对":                                       "shop/tax.py rate",
+		"the total of a cart is wrong":                      "shop/cart.py Cart.total",
+		"`Invoice.total` is wrong":                          "shop/cart.py Invoice.total",
+		"rename `clear`, which empties the items of a cart": "shop/cart.py Cart.clear",
+		"parsing an http header drops the port":             "web/client.ts parseHTTPHeaders",
+		"Bei parseHTTPHeaders geht der Port verloren":       "web/client.ts parseHTTPHeaders",
+		"调用halve时出错":                                        "shop/numbers.py halve",
+		"增值税不对":                                             "shop/tax.py rate",
 		"Traceback:\n  File \"/usr/lib/shop/cart.py\", line 70, in clear\n  File \"C:\\x\\shop\\numbers.py\", line 90, in halve\n" +
 			"  File \"/usr/lib/python3/numbers.py\", line 2, in add_up\n": "shop/numbers.py halve",
 		"TypeError\n    at Pool.give (/app/web/client.ts:60:3)\n    at Pool.take (/app/web/client.ts:50:3)": "web/client.ts Pool.give",
