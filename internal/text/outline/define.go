@@ -32,7 +32,8 @@ var (
 	assigned    = lazy(`^(#?` + word + `(?:\.` + word + `)*)\s*(?:[?!]?:(?:[^=]|=>)+?=|=|:|<-)\s*` +
 		`(?:(?:[\w.]+\s*=\s*)*|(?:[\w.]+` + generics + `\()+)(?:async\b\s*)?(function\b|class\b|` +
 		word + `\s*=>|` + generics + `\()`)
-	beforeParameters = lazy(`^(?:[\pL\d_$<>\[\],:.?*&\s]*[\s*&>])?((?:` + word + `::)*[~#]?` + word + `)\s*` + generics + `\s*$`)
+	beforeParameters = lazy(`^(?:[\pL\d_$<>\[\],:.?*&\s]*[\s*&>])?` +
+		`((?:` + word + `::)*[~#]?` + word + `)\s*` + generics + `\s*$`)
 	opensBody        = lazy(`^(?:[^;=(){}\n]*|\s*(?::|throws\b)[^;\n]*)\s*\{`)
 	opensArrow       = lazy(`^\s*(?::[^;=\n]*)?=>`)
 	annotation       = lazy(`^(?:@[\w.]+(?:\([^()]*\))?\s+)+`)

@@ -18,18 +18,25 @@ func (l *language) mask(text string) string {
 			}
 		}
 	}
-	for i := 0; i < len(text); i++ {
+	// Each quote that is never closed costs a search. Without a limit, a file of them would take quadratic time.
+	patience := 32 * len(text)
+	for i := 0; i < len(text) && patience > 0; i++ {
 		if c := text[i]; c != '#' && c != '/' && c != '-' && c != '"' && c != '\'' && c != '`' {
 			continue
 		}
 		if n := l.commentLength(text, i); n > 0 {
 			fill(i, i+n, ' ')
 			i += n - 1
-		} else if n := l.stringLength(text, i); n > 0 {
-			code[i] = '"'
-			fill(i+1, i+n, inString)
-			i += n - 1
+			continue
 		}
+		n := l.stringLength(text, i)
+		if n <= 0 {
+			patience += n
+			continue
+		}
+		code[i] = '"'
+		fill(i+1, i+n, inString)
+		i += n - 1
 	}
 	return string(code)
 }
@@ -54,7 +61,8 @@ func (l *language) commentLength(text string, at int) int {
 	return 0
 }
 
-// stringLength returns the length of the literal at an offset, or 0 if none begins there.
+// stringLength returns the length of the literal at an offset, or 0 if none begins there. For one that never
+// ends, such as an apostrophe in markup, it returns the negative of how far it looked. So do the functions below.
 func (l *language) stringLength(text string, at int) int {
 	before, rest, quote := text[:at], text[at:], text[at:at+1]
 	isQuote := strings.Contains(l.quotes, quote)
@@ -77,19 +85,18 @@ func (l *language) stringLength(text string, at int) int {
 	return quotedLength(rest, quote, strings.Contains(l.longQuotes, quote))
 }
 
-// quotedLength is 0 for a string that never ends: its quote is an apostrophe in markup, or a slip.
 func quotedLength(text, quote string, manyLines bool) int {
 	for i := len(quote); i < len(text); i++ {
 		switch {
 		case text[i] == '\\':
 			i++
 		case text[i] == '\n' && !manyLines:
-			return 0
+			return -i
 		case text[i] == quote[0] && strings.HasPrefix(text[i:], quote):
 			return i + len(quote)
 		}
 	}
-	return 0
+	return -len(text)
 }
 
 // characterLength tells 'x' and '\n' from Rust's lifetimes.
@@ -121,10 +128,10 @@ func templateLength(text string) int {
 		case c == '{' && (!inText || text[i-1] == '$'), c == '`':
 			open = append(open, c)
 		case !inText && (c == '"' || c == '\''):
-			i += max(quotedLength(text[i:], text[i:i+1], false)-1, 0)
+			i += max(quotedLength(text[i:min(len(text), i+longestLine)], text[i:i+1], false)-1, 0)
 		}
 	}
-	return through(text, 1, "`")
+	return -len(text)
 }
 
 // expectsValue tells the slash of a regular expression from a division.
@@ -136,8 +143,10 @@ func expectsValue(before string) bool {
 
 func patternLength(text string) int {
 	inClass := false
-	for i := 1; i < len(text) && text[i] != '\n'; i++ {
+	for i := 1; i < len(text); i++ {
 		switch text[i] {
+		case '\n':
+			return -i
 		case '\\':
 			i++
 		case '[', ']':
@@ -148,5 +157,5 @@ func patternLength(text string) int {
 			}
 		}
 	}
-	return 0
+	return -len(text)
 }

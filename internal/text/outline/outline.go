@@ -1,4 +1,5 @@
-// Package outline finds the definitions in source code of any common language, by their keywords and indentation.
+// Package outline finds the definitions in source code of any common language. Parse reads a whole file, whose name
+// tells its language. Split and Definitions go by keywords and indentation alone, and so also suit a fragment.
 package outline
 
 import (

@@ -169,7 +169,8 @@ func (p *parser) extend(number int, text string) {
 		d.Last = number
 		if !open.headed {
 			d.HeadEnd = number
-			opensBody := last == '{' && !strings.HasSuffix(text, "({") || number == d.Head && strings.Contains(text, "=>")
+			opensBody := last == '{' && !strings.HasSuffix(text, "({") ||
+				number == d.Head && strings.Contains(text, "=>")
 			open.headed = closed && last != '<' && last != ',' || opensBody || number-d.Head >= longestHeading
 		}
 		if p.braces && p.balanced && closed && (last == '}' || last == ';') {

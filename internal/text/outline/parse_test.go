@@ -204,6 +204,16 @@ func TestParse(t *testing.T) {
 	}
 }
 
+// These would run into the deadline of the tests if each quote were followed to the end of the file.
+func TestQuotesThatNeverCloseDoNotHang(t *testing.T) {
+	for _, piece := range []string{`\"`, "`${", "(/["} {
+		text := "function a() {}\n" + strings.Repeat(piece, 400_000)
+		if found := Parse("a.js", text).Definitions; len(found) != 1 {
+			t.Errorf("%s: %v", piece, found)
+		}
+	}
+}
+
 func TestDamagedCodeStillGivesLinesOfTheFile(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for _, source := range sources {

@@ -25,7 +25,8 @@ const (
 	maxFileBytes = 1 << 20
 	// maxTotalBytes bounds the memory. The deepest files are the ones left out.
 	maxTotalBytes = 100 << 20
-	// clockStep is the coarsest that a file system keeps time. A file read so soon after a change can change again unseen.
+	// clockStep is the coarsest that a file system keeps time.
+	// A file that is read so soon after a change can change again unseen.
 	clockStep = 2 * time.Second
 )
 

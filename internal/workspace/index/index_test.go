@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"sandpiper/internal/workspace"
 )
 
@@ -141,6 +143,32 @@ func TestEnclosing(t *testing.T) {
 	if got := describe(Enclosing("empty", "", 3)); got != "empty:1-1" {
 		t.Error(got)
 	}
+}
+
+func TestEachLineIsInOnePart(t *testing.T) {
+	line := rapid.SampledFrom([]string{
+		"def f():", "class A:", "function g() {", "}", "x = y(", ")", "", "# why", "// why", `"""`, "@a", "é", "\r",
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		var lines []string
+		for range rapid.IntRange(1, 40).Draw(t, "runs") {
+			indented := strings.Repeat("  ", rapid.IntRange(0, 3).Draw(t, "depth")) + line.Draw(t, "line")
+			lines = append(lines, slices.Repeat([]string{indented}, rapid.IntRange(1, 20).Draw(t, "times"))...)
+		}
+		for _, name := range []string{"a.py", "a.js"} {
+			parts := make([]int, len(lines))
+			for _, part := range parse(name, strings.Join(lines, "\n")).parts {
+				for n := part.first; n <= part.last; n++ {
+					parts[n-1]++
+				}
+			}
+			for i, count := range parts {
+				if count > 1 || count == 0 && !isBlank(lines[i]) {
+					t.Fatalf("line %d of %s is in %d parts", i+1, name, count)
+				}
+			}
+		}
+	})
 }
 
 func TestKindsOfPath(t *testing.T) {
