@@ -20,7 +20,8 @@ import (
 func (s site) compare(t *testing.T, name, command string) {
 	var report ecosystem.Report
 	plain := func() {
-		_, err := s.box.Run(t.Context(), sandbox.Call{Language: sandbox.Bash, Code: command, Timeout: sandbox.MaxTimeout})
+		call := sandbox.Call{Language: sandbox.Bash, Code: command, Timeout: sandbox.MaxTimeout}
+		_, err := s.box.Run(t.Context(), call)
 		must(t, err)
 	}
 	traced := func() {
@@ -44,7 +45,8 @@ func (s site) compare(t *testing.T, name, command string) {
 	}
 	ours, theirs := bench.Middle(traces).Seconds(), bench.Middle(plains).Seconds()
 	bench.AtMost(t, "traced run / (3 × plain + 2 s), "+name, ours/(3*theirs+2), 1, fmt.Sprintf(
-		"%.1f s against %.1f s, at first %.1f s; lines of %d of %d tests", ours, theirs, first.Seconds(), covered, len(report.Tests)))
+		"%.1f s against %.1f s, at first %.1f s; lines of %d of %d tests",
+		ours, theirs, first.Seconds(), covered, len(report.Tests)))
 }
 
 // many repeats a test 500 times, of which the 10 with the numbers 49, 99 and so on get a discount, and fail.
@@ -67,7 +69,8 @@ func TestBenchTraceAgainstAPlainRun(t *testing.T) {
 	golang := openProject(t, files{"go.mod": goMod})
 	golang.fill(t, files{
 		"go.mod": goMod, "cart.go": cartGo,
-		"cart_test.go": "package cart\nimport \"testing\"\n" + many("func Test%d(t *testing.T) { if Total(5, %d) > 5 { t.Fail() } }"),
+		"cart_test.go": "package cart\nimport \"testing\"\n" +
+			many("func Test%d(t *testing.T) { if Total(5, %d) > 5 { t.Fail() } }"),
 	})
 	golang.compare(t, "go test", "go test ./...")
 

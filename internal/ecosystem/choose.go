@@ -73,7 +73,9 @@ func nearest(to TestResult, tests []TestResult) []TestResult {
 		return spread(tests, casesFirst)
 	}
 	distance := func(test TestResult) int { return max(test.position-to.position, to.position-test.position) }
-	slices.SortStableFunc(sameFile, func(a, b TestResult) int { return cmp.Compare(distance(a), distance(b)) })
+	nearer := func(a, b TestResult) int { return cmp.Compare(distance(a), distance(b)) }
+	slices.SortStableFunc(sameFile, nearer)
+	slices.SortStableFunc(sameFolder, nearer)
 	return spread(append(sameFile, sameFolder...), casesFirst)
 }
 

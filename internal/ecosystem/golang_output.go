@@ -14,7 +14,8 @@ var (
 	// goLogged is the start of what t.Errorf prints.
 	goLogged = regexp.MustCompile(`^\s+([^\s:]+\.go):(\d+): ?`)
 	// goCalled is a frame of a goroutine's stack: the function, and on the next line its place.
-	goCalled   = regexp.MustCompile(`(?m)^\s*(?:created by )?(\S+?)(?:\([^()]*\)| in goroutine \d+)?\n\s+(/.+\.go):(\d+)`)
+	goCalled = regexp.MustCompile(`(?m)^\s*(?:created by )?(\S+?)(?:\([^()]*\)| in goroutine \d+)?\n` +
+		`\s+(/.+\.go):(\d+)`)
 	goStack    = regexp.MustCompile(`(?m)^\s*goroutine \d+ .*:$`)
 	goCompiled = regexp.MustCompile(`(?m)^(?:vet: )?(\S[^:\n]*\.go):(\d+):`)
 	goDeclared = regexp.MustCompile(`^func ((?:Test|Example|Fuzz)[\pL\pN_]*)\(`)

@@ -50,7 +50,8 @@ func TestLater(t *testing.T) { t.Skip() }
 `,
 		}, "make test")
 		tests := outcomes(t, report, results{
-			"shop.TestTotal/no_discount": passed, "shop.TestTotal/a_(small)_one": failed, "shop.TestFirst/empty": failed,
+			"shop.TestTotal/no_discount": passed, "shop.TestTotal/a_(small)_one": failed,
+			"shop.TestFirst/empty":   failed,
 			"shop.TestAfterThePanic": passed, "shop.TestSecondPanic": failed, "shop.TestLater": skipped,
 		})
 		wrong := tests["shop.TestTotal/a_(small)_one"]

@@ -79,7 +79,7 @@ func must(t *testing.T, err error) {
 }
 
 // outcomes checks that the report has exactly these tests, and returns them by name.
-func outcomes(t *testing.T, report ecosystem.Report, want map[string]ecosystem.Outcome) map[string]ecosystem.TestResult {
+func outcomes(t *testing.T, report ecosystem.Report, want results) map[string]ecosystem.TestResult {
 	t.Helper()
 	tests, wrong := map[string]ecosystem.TestResult{}, len(report.Tests) != len(want)
 	for _, test := range report.Tests {

@@ -50,7 +50,9 @@ func launch(
 	ctx context.Context, box Sandbox, files fs.FS, command string, timeout time.Duration, chosen []TestResult,
 ) (Report, error) {
 	timeout = cmp.Or(timeout, sandbox.DefaultTimeout)
-	input := launchInput{Command: command, Seconds: timeout.Seconds(), Files: hookFiles(chosen), MaxBytes: maxReportBytes}
+	input := launchInput{
+		Command: command, Seconds: timeout.Seconds(), Files: hookFiles(chosen), MaxBytes: maxReportBytes,
+	}
 	for _, ecosystem := range ecosystems {
 		input.Hooks = append(input.Hooks, ecosystem.Hooks())
 	}

@@ -49,9 +49,13 @@ func (r nodeRunner) check(t *testing.T, s site) {
 		project[file] = strings.Replace(project[file], ".skip('later',", "('later', { skip: true },", 1)
 	}
 	report := s.trace(t, project, "npm test")
-	report.Tests = slices.DeleteFunc(report.Tests, func(test ecosystem.TestResult) bool { return test.Name == file+" > cart" })
+	// To tape, a suite is a test too.
+	report.Tests = slices.DeleteFunc(report.Tests, func(test ecosystem.TestResult) bool {
+		return test.Name == file+" > cart"
+	})
 	in := file + " > cart > "
-	tests := outcomes(t, report, results{in + "total": passed, in + "total #2": failed, in + "later": skipped, in + "first": failed})
+	tests := outcomes(t, report,
+		results{in + "total": passed, in + "total #2": failed, in + "later": skipped, in + "first": failed})
 	wrong, thrown := tests[in+"total #2"], tests[in+"first"]
 	covers(t, tests[in+"total"], cart, 1, 2, 6)
 	covers(t, wrong, cart, 1, 2, 4, 6)
@@ -89,9 +93,10 @@ func TestNodeRunners(t *testing.T) {
 	for name, runner := range map[string]nodeRunner{
 		"node:test": {
 			script: "NODE_OPTIONS=--no-warnings node --test", extension: ".mjs",
-			cart:   strings.Replace(cartJS, "module.exports =", "export", 1),
-			header: "import { total, first } from './cart.mjs'; import assert from 'assert';\nimport { describe, it } from 'node:test';",
-			suite:  "describe('%s', () => {%s})", test: "it('%s', () => { %s });", equal: "assert.strictEqual(%s, %s)",
+			cart: strings.Replace(cartJS, "module.exports =", "export", 1),
+			header: "import { total, first } from './cart.mjs'; import assert from 'assert';\n" +
+				"import { describe, it } from 'node:test';",
+			suite: "describe('%s', () => {%s})", test: "it('%s', () => { %s });", equal: "assert.strictEqual(%s, %s)",
 		},
 		"tape": tape,
 		"mocha": {

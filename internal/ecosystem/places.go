@@ -94,9 +94,10 @@ func (p places) confine(test TestResult) TestResult {
 	}
 	test.Stack, test.Steps = p.frames(test.Stack, maxStack), p.frames(test.Steps, maxSteps)
 	for name, numbers := range test.Covered {
-		lines := p.lines(name)
+		// Python reports single lines, and its // and * are operators.
+		lines, byBlock := p.lines(name), !strings.HasSuffix(name, ".py")
 		numbers = slices.DeleteFunc(numbers, func(n int) bool {
-			return n < 1 || n > len(lines) || noCode.MatchString(lines[n-1])
+			return n < 1 || n > len(lines) || byBlock && noCode.MatchString(lines[n-1])
 		})
 		slices.Sort(numbers)
 		test.Covered[name] = slices.Compact(numbers)

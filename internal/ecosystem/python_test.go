@@ -57,7 +57,8 @@ def test_long():
 	says(t, wrong.Message, "assert 6 == 4")
 	says(t, show(wrong.Steps), "src/cart.py:6 total: self.prices=[2, 3], amount=5\n",
 		"src/cart.py:8 total: amount=5, discount=1, new amount=6\n", "src/cart.py:9 total: amount=6, return=6\n")
-	says(t, show(tests[file+"test_mean"].Stack), "tests/test_cart.py:9 test_mean: \nsrc/cart.py:12 mean: self.prices=[]\n")
+	says(t, show(tests[file+"test_mean"].Stack),
+		"tests/test_cart.py:9 test_mean: \nsrc/cart.py:12 mean: self.prices=[]\n")
 	says(t, tests[file+"test_long"].Message, "right: '"+strings.Repeat("a", 40)+"right")
 	if strings.Contains(wrong.Message, "0x") || strings.Contains(wrong.Message, "\x1b") {
 		t.Errorf("an address or a colour in %q", wrong.Message)
@@ -144,7 +145,8 @@ func TestAnInstalledCopyStandsForItsSource(t *testing.T) {
 		"src/cart.py": cartPy, "env/site-packages/cart.py": cartPy,
 		"test_cart.py": "from cart import Cart\ndef test_mean(): Cart([]).mean()\n",
 	}, "PYTHONPATH=env/site-packages pytest test_cart.py")
-	endsAt(t, outcomes(t, report, results{"test_cart.py::test_mean": failed})["test_cart.py::test_mean"], "src/cart.py", 12)
+	const name = "test_cart.py::test_mean"
+	endsAt(t, outcomes(t, report, results{name: failed})[name], "src/cart.py", 12)
 }
 
 func TestATestThatHangsFailsWithItsStack(t *testing.T) {
@@ -157,7 +159,8 @@ class Wait(unittest.TestCase):
 `})
 	report, err := ecosystem.Trace(t.Context(), s.box, os.DirFS(s.dir), "python -m unittest", 5*time.Second)
 	must(t, err)
-	hung := outcomes(t, report, results{"test_wait.Wait.test_a": passed, "test_wait.Wait.test_b": failed})["test_wait.Wait.test_b"]
+	const class = "test_wait.Wait."
+	hung := outcomes(t, report, results{class + "test_a": passed, class + "test_b": failed})[class+"test_b"]
 	endsAt(t, hung, "test_wait.py", 4)
 	says(t, hung.Message, "did not finish")
 	if !report.TimedOut || report.ExitCode == 0 {

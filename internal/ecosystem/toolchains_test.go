@@ -21,7 +21,10 @@ func TestLargerToolchainsOfNode(t *testing.T) {
 			script: "mocha '*.test.js'", extension: ".js", header: requireCart + "const assert = require('assert');",
 			suite: suite, test: test, equal: "assert.strictEqual(%s, %s)",
 		},
-		"jest": {script: "jest", extension: ".js", header: requireCart, suite: suite, test: test, equal: "expect(%s).toBe(%s)"},
+		"jest": {
+			script: "jest", extension: ".js", header: requireCart,
+			suite: suite, test: test, equal: "expect(%s).toBe(%s)",
+		},
 		"vitest": {
 			script: "vitest", extension: ".ts", cart: typed.Replace(cartJS),
 			header: "import { total, first } from './cart';\nimport { describe, it, expect } from 'vitest';",

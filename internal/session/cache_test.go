@@ -8,11 +8,13 @@ import (
 
 func TestCopyStartsFromTheWorkspacesGoCacheAndCannotChangeIt(t *testing.T) {
 	const (
-		compiles = `go test -x . 2>&1 | awk '/\/compile .*-p shop /{n++} /^ok/{print} END{print "compiled " n+0 " times"}'`
-		listing  = "find /cache -type f | sort | xargs cksum | cksum"
+		compiles = `go test -x . 2>&1 |
+			awk '/\/compile .*-p shop /{n++} /^ok/{print} END{print "compiled " n+0 " times"}'`
+		listing = "find /cache -type f | sort | xargs cksum | cksum"
 	)
 	onCopy := compiles + `; go list -test -compiled -export . >/dev/null && echo listed
-		for name in $(find /cache/go -name '*-[ad]' | sort | head -20); do echo spoilt >$name; done 2>&1 | tail -1; touch out`
+		for name in $(find /cache/go -name '*-[ad]' | sort | head -20); do echo spoilt >$name; done 2>&1 | tail -1
+		touch out`
 	v := newVisit(t, runs(onCopy), llmtest.Says("Done."))
 	v.write("go.mod", "module shop\n\ngo 1.24\n")
 	v.write("shop_test.go", "package shop\n\nimport \"testing\"\n\nfunc TestNothing(*testing.T) {}\n")
@@ -22,7 +24,8 @@ func TestCopyStartsFromTheWorkspacesGoCacheAndCannotChangeIt(t *testing.T) {
 	before := v.shell(listing)
 
 	v.say("/attempts 1 look")
-	v.has(v.server.Requests()[1].Last().Content, "ok  \tshop", "compiled 0 times", "not (cached)", "listed", "Read-only file system")
+	v.has(v.server.Requests()[1].Last().Content,
+		"ok  \tshop", "compiled 0 times", "not (cached)", "listed", "Read-only file system")
 	if after := v.shell(listing); after != before {
 		t.Errorf("the workspace's cache went from %s to %s", before, after)
 	}

@@ -24,7 +24,8 @@ BUILD_SWITCHES = ["race", "trimpath"]
 PROGRESS = re.compile(r"=== [A-Z]+ |\s*--- (PASS|SKIP): |PASS\n")
 TEST_FUNCTION = re.compile(r"func ?(?:Test\w*)?\(([A-Za-z]\w*) \*testing\.T\) \{")
 RECOVER = (
-    r'\g<0> defer func() { if r := recover(); r != nil { \1.Errorf("panic: %v\\n\\n%s", r, sandpiperdebug.Stack()) } }();'
+    r"\g<0> defer func() { if r := recover(); r != nil { "
+    r'\1.Errorf("panic: %v\\n\\n%s", r, sandpiperdebug.Stack()) } }();'
 )
 MAX_OUTPUT_LINES = 400
 
@@ -185,15 +186,25 @@ def cover_package(command: Command, package: str, tests: list[str]) -> None:
     folder, flags = command.path_of(package), command.flags(BUILD_VALUES, BUILD_SWITCHES)
     binary, profile = HERE / f"{os.getpid()}.test", HERE / f"{os.getpid()}.cover"
     own = "{{if and .Module .Module.Main}}{{.ImportPath}}{{end}}"
-    imported = {line.partition(" ")[0] for line in go("list", *flags, "-deps", "-test", "-f", own, package).splitlines()}
+    imported = {
+        line.partition(" ")[0] for line in go("list", *flags, "-deps", "-test", "-f", own, package).splitlines()
+    }
     covered = sorted(name for name in imported if not name.endswith((".test", "_test")))
     build = [GO, "test", "-c", "-o", str(binary), "-vet=off", "-ldflags=-s -w", *flags, "-coverpkg", ",".join(covered)]
-    if subprocess.run([*build, recovering(folder), package]).returncode and subprocess.run([*build, package]).returncode:
+    if (
+        subprocess.run([*build, recovering(folder), package]).returncode
+        and subprocess.run([*build, package]).returncode
+    ):
         return
     environment = {**os.environ, "PWD": folder, "SANDPIPER_IN_TEST": "1"}
     for test in tests:
         pattern = "/".join(f"^{re.escape(part)}$" for part in test.split("/"))
-        args = [str(binary), f"-test.run={pattern}", f"-test.coverprofile={profile}", *["-test.short"] * command.has("short")]
+        args = [
+            str(binary),
+            f"-test.run={pattern}",
+            f"-test.coverprofile={profile}",
+            *["-test.short"] * command.has("short"),
+        ]
         profile.unlink(missing_ok=True)
         status = subprocess.run(args, cwd=folder, env=environment, capture_output=True).returncode
         if profile.exists():

@@ -1,7 +1,7 @@
 // Keeps the tests that are running in this process, and gives each the lines that ran while it was the innermost.
 'use strict';
 
-const { chosen, processName, record, recordLoadError, failure, nameOf, lineOfTitle } = require('./report.cjs');
+const { chosen, processName, record, recordLoadError, failure, nameOf, pathOf, lineOfTitle } = require('./report.cjs');
 
 const now = process.hrtime.bigint;
 const secondRun = Object.keys(chosen).length > 0;
@@ -28,10 +28,12 @@ function follow(name) {
   return test;
 }
 
-// begin reports that a test has started. Its end takes the fields of its result, and may come again with a late failure.
+// begin reports that a test has started. Its end takes the fields of its result, and may come again with a late
+// failure.
 function begin(path, line, titles) {
   const name = nameOf(seen, path, titles);
-  record(name, { path, line: line || lineOfTitle(path, titles[titles.length - 1]), process: processName, started: true });
+  const title = titles[titles.length - 1];
+  record(name, { path, line: line || lineOfTitle(path, title), process: processName, started: true });
   process.env.SANDPIPER_IN_TEST = '1';
   const test = follow(name);
   const start = now();
@@ -54,7 +56,7 @@ function reportCrashes() {
   process.on('uncaughtExceptionMonitor', (error) => {
     if (process.listenerCount('uncaughtException') > 0) return;
     const [innermost, ...outer] = [...running].reverse();
-    if (!innermost) return recordLoadError('', error);
+    if (!innermost) return recordLoadError(pathOf(process.argv[1]), error);
     innermost.end(failure(error));
     for (const test of outer) test.end({ only_subtests_failed: true });
   });

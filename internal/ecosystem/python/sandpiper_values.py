@@ -13,6 +13,8 @@ from typing import Any
 
 MAX_TEXT = 100
 MAX_OBJECT_TEXT = 70
+# Only this much of each end of a string is looked at. It is more than any description keeps.
+MAX_RAW = 1000
 MAX_ITEMS = 6
 MAX_INNER_ITEMS = 3
 MAX_FIELDS = 4
@@ -65,8 +67,8 @@ def render(value: Any, depth: int) -> str:
         return f"{name}.{value._name_}"
     for base in SCALARS:
         if issubclass(kind, base):
-            long = kind in (str, bytes) and len(value) > 2 * MAX_TEXT
-            text = repr(value[:MAX_TEXT] + value[-MAX_TEXT:]) if long else base.__repr__(value)  # type: ignore[call-arg]
+            long = kind in (str, bytes) and len(value) > 2 * MAX_RAW
+            text = base.__repr__(value[:MAX_RAW] + value[-MAX_RAW:] if long else value)  # type: ignore[call-arg]
             return text if kind is base else f"{name}({text})"
     if kind in (range, slice, bytearray) or kind.__module__.partition(".")[0] in PLAIN_MODULES:
         return ADDRESS.sub("", " ".join(repr(value).split("\n")))

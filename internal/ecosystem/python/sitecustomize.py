@@ -64,6 +64,7 @@ def run_hidden_sitecustomize() -> None:
 
 
 # A runner that a test starts is part of that test.
-if "SANDPIPER_WORKSPACE" in os.environ and "SANDPIPER_IN_TEST" not in os.environ and sys.version_info >= (3, 8):  # noqa: UP036
+is_wanted = "SANDPIPER_WORKSPACE" in os.environ and "SANDPIPER_IN_TEST" not in os.environ
+if is_wanted and sys.version_info >= (3, 8):  # noqa: UP036
     sys.meta_path.insert(0, AfterImport())
 run_hidden_sitecustomize()

@@ -46,7 +46,8 @@ func (c *BuildCache) openFolders(config *sandbox.Config) (err error) {
 	if err == nil && config.Trial != "" {
 		c.source = c.folder
 		// All of it is mounted, since a call could have made its folder for Go a link to anywhere on the host.
-		config.Mounts = append(slices.Clip(config.Mounts), sandbox.Mount{Host: c.source.Dir, Inside: buildcache.SeedSource})
+		source := sandbox.Mount{Host: c.source.Dir, Inside: buildcache.SeedSource}
+		config.Mounts = append(slices.Clip(config.Mounts), source)
 		c.folder, err = buildcache.OpenThrowaway(cachesFolder())
 	}
 	if err != nil {
