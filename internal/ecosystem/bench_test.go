@@ -3,6 +3,7 @@
 package ecosystem_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,25 +16,39 @@ import (
 	"sandpiper/sandbox"
 )
 
-// compare reports a traced run as a share of its budget: three times the plain run, plus 2 s.
-// Both sides have run once before, so that Go's build cache is as warm for one as for the other.
+// metered adds up the processor time of a sandbox's calls.
+type metered struct {
+	*sandbox.Sandbox
+	seconds float64
+}
+
+func (m *metered) Run(ctx context.Context, call sandbox.Call) (sandbox.Result, error) {
+	result, err := m.Sandbox.Run(ctx, call)
+	m.seconds += result.ResourceUsage.CPUSeconds
+	return result, err
+}
+
+// compare reports a traced run as a share of its budget: three times the plain run, plus 2 s. It counts processor
+// time, since on a busy machine both runs take longer, but the 2 s do not.
+// Only a plain run has warmed the caches, as on a copy of a workspace in which the tests have run.
 func (s site) compare(t *testing.T, name, command string) {
-	var report ecosystem.Report
-	plain := func() {
+	measure := func(run func(*metered) error) (processor, clock float64) {
+		box, start := &metered{Sandbox: s.box}, time.Now()
+		must(t, run(box))
+		return box.seconds, time.Since(start).Seconds()
+	}
+	runPlain := func(box *metered) error {
 		call := sandbox.Call{Language: sandbox.Bash, Code: command, Timeout: sandbox.MaxTimeout}
-		_, err := s.box.Run(t.Context(), call)
-		must(t, err)
+		_, err := box.Run(t.Context(), call)
+		return err
 	}
-	traced := func() {
-		var err error
-		report, err = ecosystem.Trace(t.Context(), s.box, os.DirFS(s.dir), command, sandbox.MaxTimeout)
-		must(t, err)
-	}
-	first := bench.Median(1, traced)
-	var plains, traces []time.Duration
-	for range 3 {
-		plains, traces = append(plains, bench.Median(1, plain)), append(traces, bench.Median(1, traced))
-	}
+	measure(runPlain)
+	plain, plainClock := measure(runPlain)
+	var report ecosystem.Report
+	traced, tracedClock := measure(func(box *metered) (err error) {
+		report, err = ecosystem.Trace(t.Context(), box, os.DirFS(s.dir), command, sandbox.MaxTimeout)
+		return err
+	})
 	covered := 0
 	for _, test := range report.Tests {
 		if len(test.Covered) > 0 {
@@ -43,10 +58,9 @@ func (s site) compare(t *testing.T, name, command string) {
 	if covered == 0 {
 		t.Errorf("%s: no lines were recorded: %q\n%s", name, report.Notes, report.Output)
 	}
-	ours, theirs := bench.Middle(traces).Seconds(), bench.Middle(plains).Seconds()
-	bench.AtMost(t, "traced run / (3 × plain + 2 s), "+name, ours/(3*theirs+2), 1, fmt.Sprintf(
-		"%.1f s against %.1f s, at first %.1f s; lines of %d of %d tests",
-		ours, theirs, first.Seconds(), covered, len(report.Tests)))
+	bench.AtMost(t, "traced run / (3 × plain + 2 s), "+name, traced/(3*plain+2), 1, fmt.Sprintf(
+		"%.1f s against %.1f s; by the clock %.1f s against %.1f s; lines of %d of %d tests",
+		traced, plain, tracedClock, plainClock, covered, len(report.Tests)))
 }
 
 // many repeats a test 500 times, of which the 10 with the numbers 49, 99 and so on get a discount, and fail.

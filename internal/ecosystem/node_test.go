@@ -31,6 +31,8 @@ type nodeRunner struct {
 	// suite, test and equal are formats, for a title and a body, or for two values.
 	suite, test, equal string
 	extension          string
+	// rewritten is set if a coverage tool hides the place of an error in loading.
+	rewritten bool
 }
 
 func (r nodeRunner) check(t *testing.T, s site) {
@@ -69,6 +71,9 @@ func (r nodeRunner) check(t *testing.T, s site) {
 		t.Errorf("got %+v", report)
 	}
 
+	if r.rewritten {
+		return
+	}
 	project[cart] = "\nthrow new Error('no database');\n" + project[cart]
 	report = s.trace(t, project, "npm test")
 	broken := outcomes(t, report, results{file: failed})[file]

@@ -12,7 +12,7 @@ func TestLargerToolchainsOfNode(t *testing.T) {
 		"package.json": `{"devDependencies": {"jest": "30", "vitest": "4", "mocha": "12", "nyc": "10", "tape": "5"}}`,
 	})
 	behindNyc := tape
-	behindNyc.script = "nyc " + tape.script
+	behindNyc.script, behindNyc.rewritten = "nyc "+tape.script, true
 	const suite, test = "describe('%s', () => {%s})", "it('%s', () => { %s });"
 	typed := strings.NewReplacer("module.exports =", "export", "price, discount", "price: number, discount: number")
 	for name, runner := range map[string]nodeRunner{

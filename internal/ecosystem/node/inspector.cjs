@@ -13,6 +13,7 @@ const maxFrames = 10;
 
 let session;
 let debugging = false;
+let pauseOn = 'all';
 // current is the trace that gets the values of a throw.
 let current;
 // Where each script came from, and each script once it has been read, by id.
@@ -171,7 +172,11 @@ function handOver(before, after) {
     }
   }
   current = after?.withValues && after.throws < maxThrows ? after : undefined;
-  if (current) ask('Debugger.setPauseOnExceptions', { state: 'all' });
+  if (current) ask('Debugger.setPauseOnExceptions', { state: pauseOn });
+}
+
+function ignoreCaughtErrors() {
+  pauseOn = 'uncaught';
 }
 
 function fieldsOf(trace) {
@@ -179,4 +184,4 @@ function fieldsOf(trace) {
   return { covered, thrown: [...trace.thrown.values()] };
 }
 
-module.exports = { start, newTrace, handOver, fieldsOf };
+module.exports = { start, newTrace, handOver, ignoreCaughtErrors, fieldsOf };

@@ -4,6 +4,7 @@
 const Module = require('module');
 const { realpathSync } = require('fs');
 const { join } = require('path');
+const { isMainThread } = require('worker_threads');
 
 // Each of these is loaded once its runner is, since most processes of a check run no tests.
 const runners = [
@@ -31,10 +32,12 @@ function mainScript() {
   }
 }
 
-function addVitestReporter() {
+// In a second run, the files of the chosen tests narrow the command.
+function addVitestReporter(tests) {
   const args = process.argv;
   const added = [`--reporter=${join(__dirname, 'vitest_reporter.mjs')}`];
   if (!args.some((arg) => arg.startsWith('--reporter'))) added.push('--reporter=default');
+  added.push(...new Set(tests.map((test) => join(process.env.SANDPIPER_WORKSPACE, test.path))));
   args.splice(args.includes('--') ? args.indexOf('--') : args.length, 0, ...added);
 }
 
@@ -42,17 +45,24 @@ function main() {
   const script = mainScript();
   const { chosen, processName } = require('./report.cjs');
   const secondRun = Object.keys(chosen).length > 0;
+  const own = Object.values(chosen).filter((test) => test.process === processName);
+  // node --test has a process for each file. The mark tells it from those that the file starts.
+  const isTestFile = process.env.NODE_TEST_CONTEXT && isMainThread && !process.env.SANDPIPER_TEST_FILE;
+  if (isTestFile) process.env.SANDPIPER_TEST_FILE = script;
+  if (isTestFile && secondRun && own.length === 0) process.exit(0);
   hookRunners();
   if (/\/node_modules\/vitest\/vitest\.mjs$/.test(script) && process.argv[2] !== 'list') {
-    addVitestReporter();
-  } else if (/\/node_modules\/nyc\/bin\/nyc\.js$/.test(script) && secondRun) {
+    // Its tests run in workers.
+    return addVitestReporter(own);
+  }
+  if (/\/node_modules\/nyc\/bin\/nyc\.js$/.test(script) && secondRun) {
     // nyc rewrites the code with no source map, so that no line is where it was.
     process.argv.splice(2, 0, '--instrument=false', '--cache=false');
   } else if (script && !script.includes('/node_modules/')) {
     require('./node_test.cjs')();
   }
   // V8 counts the blocks only of code that it compiles after this.
-  if (Object.values(chosen).some((test) => test.process === processName)) require('./inspector.cjs').start();
+  if (own.length > 0) require('./inspector.cjs').start();
 }
 
 // A runner that a test starts is part of that test.

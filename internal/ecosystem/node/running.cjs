@@ -64,4 +64,4 @@ function reportCrashes() {
 
 inspector?.start();
 
-module.exports = { begin, follow, reportCrashes };
+module.exports = { begin, follow, reportCrashes, inspector };

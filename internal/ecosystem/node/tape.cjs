@@ -2,7 +2,7 @@
 'use strict';
 
 const { stackOf, describe, comparison } = require('./report.cjs');
-const { begin, reportCrashes } = require('./running.cjs');
+const { begin, reportCrashes, inspector } = require('./running.cjs');
 
 const maxAssertions = 5;
 
@@ -42,6 +42,8 @@ function listen(test, outerTitles) {
 
 module.exports = (module) => {
   reportCrashes();
+  // tape's assertions throw nothing, but its comparisons catch many errors of their own.
+  inspector?.ignoreCaughtErrors();
   const declare = (Test, args) => {
     const test = new Test(...args);
     listen(test, []);

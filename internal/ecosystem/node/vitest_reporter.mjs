@@ -32,7 +32,7 @@ export default class Reporter {
     if (this.written.has(file.id)) return;
     this.written.add(file.id);
     for (const [task, name] of namesIn(file)) {
-      const place = { path: report.pathOf(file.filepath), line: task.location?.line };
+      const place = { path: report.pathOf(file.filepath), line: task.location?.line, process: report.processName };
       const [error] = task.result?.state === 'fail' ? (task.result.errors ?? []) : [];
       if (error) {
         report.record(name, { ...place, load_error: Boolean(task.tasks), ...failure(error) });
