@@ -72,23 +72,28 @@ func (e Evidence) spans(room int) (spans []index.Span) {
 	var excerpts []ranked
 	for i := range e.Suspects {
 		s := &e.Suspects[i]
-		share := room / 6
+		share := room / 7
 		if i == 0 {
-			share = room / 3
+			share = room / 4
 		}
 		for n, excerpt := range s.Excerpts(share) {
 			excerpts = append(excerpts, ranked{excerpt, s.Score * (1 - 0.15*float64(n))})
 		}
 	}
 	slices.SortStableFunc(excerpts, func(a, b ranked) int { return cmp.Compare(b.score, a.score) })
-	for _, excerpt := range excerpts {
-		spans = append(spans, excerpt.Spans()...)
+	for i, excerpt := range excerpts {
+		own := excerpt.spans()
+		// The heading of a span names its function. Only the best is worth a signature too.
+		if i > 0 && !excerpt.Whole && len(own) > 1 && own[len(own)-1].First <= excerpt.head {
+			own = own[:len(own)-1]
+		}
+		spans = append(spans, own...)
 	}
 	return spans
 }
 
-// Spans has a span for each run of shown lines, with a line more on each side. The one with the suspect's line is first.
-func (e Excerpt) Spans() (spans []index.Span) {
+// spans has one for each run of shown lines, with a line more on each side. The signature's comes last.
+func (e Excerpt) spans() (spans []index.Span) {
 	for i, line := range e.Shown {
 		if i == 0 || line != e.Shown[i-1]+1 {
 			spans = append(spans, index.Span{Path: e.Path, Name: e.Name, First: max(line-1, 1)})

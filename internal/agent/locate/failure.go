@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	messageBytes  = 700
+	messageBytes  = 500
 	testCodeBytes = 700
 	// longestStatement keeps a bracket that never closes from taking in the rest of a file.
 	longestStatement = 25
@@ -39,7 +39,9 @@ func (s *sources) describe(test ecosystem.TestResult) Failure {
 		}
 		return failure
 	}
-	outer, inner := frames[0], frames[len(frames)-1]
+	// A decorator's frames lie outside the test's own.
+	own := slices.IndexFunc(frames, func(f ecosystem.Frame) bool { return f.Path == test.Path && f.Line >= test.Line })
+	outer, inner := frames[max(own, 0)], frames[len(frames)-1]
 	failure.Path, failure.Line, failure.Values = outer.Path, outer.Line, s.values(outer.Values)
 	failure.Code = s.leadingUpTo(test, outer)
 	// The assertion may be in a helper.

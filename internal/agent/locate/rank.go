@@ -5,25 +5,26 @@ import (
 	"context"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/agent/intent"
 	"sandpiper/internal/ecosystem"
-	"sandpiper/internal/text/outline"
 	"sandpiper/internal/workspace/index"
 )
 
 // A suspect's score is that of its likeliest line, from 0 to 1, plus these for each further clue.
-var (
+const (
 	// stackWeight is for the innermost frame of a failure. Each frame further out gets half as much.
 	stackWeight = 0.3
 	// wordsWeight is for the index's best match for the words of the failures. It falls with the rank.
 	wordsWeight = 0.4
 	// calledWeight is for a function that the failing test names.
 	calledWeight = 0.1
+	// missingWeight is for a definition that an error names as lacking something. No test can have run what it lacks.
+	missingWeight = 0.8
+	// pairedWeight is for code that ran, in the file that the test's file is named after.
+	pairedWeight = 0.2
 	// constantShare is how much of a function's score goes to a constant that it reads. Loading runs that, and no test.
 	constantShare = 0.75
 )
@@ -43,9 +44,12 @@ func rank(ctx context.Context, sources *sources, failures []Failure, failing, pa
 	r := ranking{sources, map[start]*Suspect{}}
 	r.addCoverage(failing, passing)
 	r.addStacks(failing)
-	r.addWords(ctx, failures)
+	r.addMissing(ctx, failures)
+	r.addMatches(ctx, failures)
+	words := wordsOf(failures)
 	for _, s := range r.suspects {
-		s.sortLines()
+		s.addNames(failures, words)
+		s.sortLines(words)
 	}
 	r.addConstants()
 	var ranked []Suspect
@@ -76,7 +80,7 @@ func (r ranking) around(path string, line int) *Suspect {
 		s.Name, s.First, s.Last, s.head, s.headEnd = d.Name, d.First, d.Last, d.Head, d.HeadEnd
 	} else {
 		for _, other := range r.suspects {
-			if other.Path == path && other.head == 0 && other.First <= line && line <= other.Last {
+			if other.Path == path && other.head == 0 && len(other.Lines) > 0 && other.First <= line && line <= other.Last {
 				return other
 			}
 		}
@@ -164,113 +168,26 @@ func (s *Suspect) markStack(number int, values []ecosystem.Value) {
 	}
 }
 
-// addWords brings in what the failures speak of. That breaks ties, and finds code that should have run and did not.
-func (r ranking) addWords(ctx context.Context, failures []Failure) {
-	var text, code strings.Builder
-	for _, f := range failures[:min(len(failures), 3)] {
-		text.WriteString(f.Name + "\n" + f.Code + "\n" + f.Message + "\n")
-		code.WriteString(f.Code + "\n")
-	}
-	spans, _ := r.sources.set.Definitions().Search(ctx, text.String()) // it fails only when cancelled
-	seen := map[*Suspect]bool{}
-	for _, span := range spans {
-		s := r.inSpan(span)
-		if s != nil && !seen[s] && len(seen) < 3*mostSuspects {
-			s.Score += wordsWeight / (1 + float64(len(seen))/3)
-			seen[s] = true
-		}
-	}
-	named := intent.Words(code.String())
-	for _, s := range r.suspects {
-		if slices.Contains(named, s.ShortName()) {
-			s.Score += calledWeight
-		}
-	}
-}
+// shortName is the suspect's name without that of its class.
+func (s *Suspect) shortName() string { return s.Name[strings.LastIndexByte(s.Name, '.')+1:] }
 
-// inSpan is around for the index's spans, which at the top level hold several statements.
-func (r ranking) inSpan(span index.Span) *Suspect {
-	s := r.around(span.Path, span.First)
-	if s != nil && s.head == 0 && len(s.Lines) == 0 {
-		s.Last, s.Name = max(s.Last, min(span.Last, len(s.file.Lines))), cmp.Or(span.Name, s.Name)
-	}
-	return s
-}
-
-// ShortName is the suspect's name without that of its class.
-func (s *Suspect) ShortName() string { return s.Name[strings.LastIndexByte(s.Name, '.')+1:] }
-
-// sortLines puts first the line that raised, and of equals the one that ran last.
-func (s *Suspect) sortLines() {
-	weight := func(line Line) float64 {
+// sortLines puts first the line that raised, then one that has the test's words, and of equals the one that ran last.
+func (s *Suspect) sortLines(words map[string]bool) {
+	weights := map[int]float64{}
+	for _, line := range s.Lines {
+		weights[line.Number] = line.Score
 		if line.onStack {
-			return line.Score + stackWeight
+			weights[line.Number] += stackWeight
 		}
-		return line.Score
+		isShared := func(word string) bool { return len(word) > shortWord && words[word] }
+		if line.Number > s.headEnd && slices.ContainsFunc(intent.Words(s.file.Lines[line.Number-1]), isShared) {
+			weights[line.Number] += calledWeight / 2
+		}
 	}
 	slices.SortFunc(s.Lines, func(a, b Line) int {
-		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(b.step, a.step), cmp.Compare(b.Number, a.Number))
+		return cmp.Or(cmp.Compare(weights[b.Number], weights[a.Number]), cmp.Compare(b.step, a.step), cmp.Compare(b.Number, a.Number))
 	})
 	if len(s.Lines) > 0 {
 		s.Line = s.Lines[0].Number
 	}
-}
-
-var assignment = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(?:(?:export|const|let|var|static|readonly)\s+)*([\pL_$][\pL\d_$]*)\s*(?::[^=]+)?=(?:[^=>]|$)`)
-})
-
-// assigned returns the name that a line gives a value to, or "".
-func assigned(code string) string {
-	match := assignment().FindStringSubmatch(code)
-	if match == nil {
-		return ""
-	}
-	return match[1]
-}
-
-// addConstants adds the values, set outside any function of the same file, that the best suspects' lines read.
-func (r ranking) addConstants() {
-	const users = 5
-	for _, user := range r.best(users) {
-		constants := constantsOf(user.file)
-		for _, line := range user.Lines {
-			for _, word := range intent.Words(user.file.Code[line.Number-1]) {
-				number, ok := constants.nearest(word, user.First)
-				if !ok {
-					continue
-				}
-				s := r.around(user.Path, number)
-				score := constantShare * (user.Score - user.Lines[0].Score + line.Score)
-				if s != nil && s != user && score > s.Score {
-					s.Score, s.UsedBy = score, user.Name
-				}
-			}
-		}
-	}
-}
-
-// constants has the lines outside any function that set each name.
-type constants map[string][]int
-
-func constantsOf(file *outline.File) constants {
-	found := constants{}
-	for number := 1; number <= len(file.Code); number++ {
-		name := assigned(file.Code[number-1])
-		if _, inFunction := enclosing(file, number); name != "" && !inFunction {
-			found[name] = append(found[name], number)
-			number = statementEnd(file, number)
-		}
-	}
-	return found
-}
-
-// nearest prefers the last one above the user, which for a method is that of its own class.
-func (c constants) nearest(name string, user int) (line int, ok bool) {
-	for _, number := range c[name] {
-		if !ok || number < user {
-			line, ok = number, true
-		}
-	}
-	return line, ok
 }
