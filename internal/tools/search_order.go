@@ -23,7 +23,8 @@ const (
 )
 
 var rankNames = map[int]string{
-	inSource: "source", inTests: "tests", inOtherFiles: "docs and other files", inVendored: "vendored or generated files",
+	inSource: "source", inTests: "tests",
+	inOtherFiles: "docs and other files", inVendored: "vendored or generated files",
 }
 
 func rankFile(name string) int {

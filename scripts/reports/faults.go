@@ -16,8 +16,8 @@ func faults(patch string) (spans []index.Span) {
 	var file string
 	lines := strings.Split(patch, "\n")
 	for i, line := range lines {
-		if name, ok := strings.CutPrefix(line, "--- "); ok && i+1 < len(lines) && strings.HasPrefix(lines[i+1], "+++ ") {
-			file = strings.TrimPrefix(name, "a/")
+		if strings.HasPrefix(line, "--- ") && i+1 < len(lines) && strings.HasPrefix(lines[i+1], "+++ ") {
+			file = strings.TrimPrefix(line, "--- a/")
 		}
 		header := hunkHeader.FindStringSubmatch(line)
 		if header == nil {

@@ -30,7 +30,7 @@ type task struct {
 }
 
 func main() {
-	data := flag.String("data", "", "a JSON list of tasks: instance_id, repo, base_commit, problem_statement, golden_patch")
+	data := flag.String("data", "", "a JSON list of SWE-bench tasks, each with its fix as golden_patch")
 	list := flag.String("tasks", "", "a file with the instance_id of each task to run")
 	clones := flag.String("clones", "", "a folder with a clone of each repository, as OWNER/NAME")
 	flag.Parse()
@@ -86,7 +86,8 @@ func run(ctx context.Context, data, list, clones string) error {
 		fmt.Println(t.ID, "found in", fits)
 	}
 	for i, budget := range budgets {
-		fmt.Printf("%d bytes: the faulty lines for %d of %d, their file for %d\n", budget, held[i], len(tasks), rightFile[i])
+		fmt.Printf("%d bytes: the faulty lines for %d of %d, their file for %d\n",
+			budget, held[i], len(tasks), rightFile[i])
 	}
 	return nil
 }

@@ -34,9 +34,9 @@ var (
 		word + `\s*=>|` + generics + `\()`)
 	beforeParameters = lazy(`^(?:[\pL\d_$<>\[\],:.?*&\s]*[\s*&>])?` +
 		`((?:` + word + `::)*[~#]?` + word + `)\s*` + generics + `\s*$`)
-	opensBody        = lazy(`^(?:[^;=(){}\n]*|\s*(?::|throws\b)[^;\n]*)\s*\{`)
-	opensArrow       = lazy(`^\s*(?::[^;=\n]*)?=>`)
-	annotation       = lazy(`^(?:@[\w.]+(?:\([^()]*\))?\s+)+`)
+	opensBody  = lazy(`^(?:[^;=(){}\n]*|\s*(?::|throws\b)[^;\n]*)\s*\{`)
+	opensArrow = lazy(`^\s*(?::[^;=\n]*)?=>`)
+	annotation = lazy(`^(?:@[\w.]+(?:\([^()]*\))?\s+)+`)
 )
 
 func match(pattern *regexp.Regexp, text string) []string {

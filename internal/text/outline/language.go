@@ -27,11 +27,14 @@ var (
 	python = &language{comment: "#", quotes: `"'`, tripleQuotes: true, define: definePython}
 	golang = &language{comment: "//", block: slashes, quotes: "\"`", longQuotes: "`", braces: true, define: defineGo}
 	script = &language{
-		comment: "//", block: slashes, quotes: "\"'`", longQuotes: "`", script: true, braces: true, define: defineScript,
+		comment: "//", block: slashes, quotes: "\"'`", longQuotes: "`", script: true, braces: true,
+		define: defineScript,
 	}
 	rust = &language{comment: "//", block: slashes, quotes: `"`, longQuotes: `"`, braces: true, define: defineRust}
 	// In likeC a function has no keyword. In likeKotlin it has one, and "name(x) {" is a call.
-	likeC      = &language{comment: "//", block: slashes, quotes: `"`, tripleQuotes: true, braces: true, define: defineC}
+	likeC = &language{
+		comment: "//", block: slashes, quotes: `"`, tripleQuotes: true, braces: true, define: defineC,
+	}
 	likeKotlin = &language{
 		comment: "//", block: slashes, quotes: `"`, tripleQuotes: true, braces: true, define: defineByKeyword,
 	}

@@ -223,7 +223,8 @@ func TestDamagedCodeStillGivesLinesOfTheFile(t *testing.T) {
 			noise := rapid.StringOf(rapid.RuneFrom([]rune("\"'`\\/*{}()#\n é"))).Draw(t, "noise")
 			file := Parse(source.file, text[:from]+noise+text[to:])
 			for _, d := range file.Definitions {
-				if d.First < 1 || d.First > d.Head || d.Head > d.HeadEnd || d.HeadEnd > d.Last || d.Last > len(file.Lines) {
+				if d.First < 1 || d.First > d.Head || d.Head > d.HeadEnd || d.HeadEnd > d.Last ||
+					d.Last > len(file.Lines) {
 					t.Fatalf("%s: %+v of %d lines", source.file, d, len(file.Lines))
 				}
 			}

@@ -42,9 +42,24 @@ func (s speech) fill(text string) string {
 
 // Each template has ten lines.
 var templates = [][2]string{
-	{".py", "def §_§(§, §=None):\n    '''§ § § § § § §.'''\n" + strings.Repeat("    §_§ = §.§(§, '§ §')\n", 6) + "    return §\n\n"},
-	{".go", "// § § § § §.\nfunc (§ *T§) §_§(§ int) {\n" + strings.Repeat("\t§, err := §.§(§_§, \"§ §\")\n", 6) + "}\n\n"},
-	{".ts", "/** § § § §. */\nexport const §_§ = (§: T§) => {\n" + strings.Repeat("  const § = §.§((§) => §_§, '§');\n", 6) + "};\n\n"},
+	{
+		".py",
+		"def §_§(§, §=None):\n    '''§ § § § § § §.'''\n" + strings.Repeat(
+			"    §_§ = §.§(§, '§ §')\n",
+			6,
+		) + "    return §\n\n",
+	},
+	{
+		".go",
+		"// § § § § §.\nfunc (§ *T§) §_§(§ int) {\n" + strings.Repeat("\t§, err := §.§(§_§, \"§ §\")\n", 6) + "}\n\n",
+	},
+	{
+		".ts",
+		"/** § § § §. */\nexport const §_§ = (§: T§) => {\n" + strings.Repeat(
+			"  const § = §.§((§) => §_§, '§');\n",
+			6,
+		) + "};\n\n",
+	},
 }
 
 // madeUp returns a workspace of so many lines, in files of 250, and a report of 2 KB in the same words.
@@ -141,9 +156,21 @@ func TestBenchIndex(t *testing.T) {
 		name         string
 		large, small cost
 	}{{"build", large.build, small.build}, {"query", large.query, small.query}, {"edit", large.edit, small.edit}} {
-		bench.AtMost(t, "index: CPU for ten times the code, "+row.name, float64(row.large.cpu)/float64(row.small.cpu), 12, row.small.String())
+		bench.AtMost(
+			t,
+			"index: CPU for ten times the code, "+row.name,
+			float64(row.large.cpu)/float64(row.small.cpu),
+			12,
+			row.small.String(),
+		)
 	}
-	bench.AtMost(t, "index: memory for ten times the code", large.held/small.held, 12, fmt.Sprintf("%.0f MB", small.held))
+	bench.AtMost(
+		t,
+		"index: memory for ten times the code",
+		large.held/small.held,
+		12,
+		fmt.Sprintf("%.0f MB", small.held),
+	)
 }
 
 // TestBenchIndexOfRealCode measures a copy of the folder that SOURCE names. The start of its README is the request.

@@ -20,7 +20,8 @@ func write(t testing.TB, dir string, files map[string]string) {
 	t.Helper()
 	for name, text := range files {
 		name = filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -92,7 +93,8 @@ func TestQueriesSeeEveryChange(t *testing.T) {
 	// The same size, and the same time.
 	before, _ := os.Stat(name)
 	write(t, w.Dir(), map[string]string{"a.py": "def ccc(): pass\n"})
-	if err := errors.Join(os.Chtimes(name, before.ModTime(), before.ModTime()), os.Rename(w.Dir()+"/b.py", w.Dir()+"/d.py")); err != nil {
+	err := errors.Join(os.Chtimes(name, before.ModTime(), before.ModTime()), os.Rename(w.Dir()+"/b.py", w.Dir()+"/d.py"))
+	if err != nil {
 		t.Fatal(err)
 	}
 	wantDefining(t, x, "aaa", "")
@@ -131,7 +133,8 @@ func TestACancelledUpdateLosesNothing(t *testing.T) {
 }
 
 func TestEnclosing(t *testing.T) {
-	const text = "import os\nN = 1\n\nclass A:\n    n = 1\n    @cache\n    def b(self):\n        def c():\n            pass\n        c()\n\nA().b()\n"
+	const text = "import os\nN = 1\n\nclass A:\n    n = 1\n    @cache\n" +
+		"    def b(self):\n        def c():\n            pass\n        c()\n\nA().b()\n"
 	for line, want := range map[int]string{
 		-1: "a.py:1-2", 2: "a.py:1-2", 3: "a.py:3-3", 5: "a.py:4-10 A", 6: "a.py:6-10 A.b", 9: "a.py:8-9 A.b.c",
 		10: "a.py:6-10 A.b", 12: "a.py:12-12", 99: "a.py:12-12",
@@ -173,10 +176,20 @@ func TestEachLineIsInOnePart(t *testing.T) {
 
 func TestKindsOfPath(t *testing.T) {
 	tests := []string{
-		"tests/a.py", "a/test/b.js", "tests/", "a/testdata/x.json", "test_a.py", "a/conftest.py", "pytest.ini", "a_test.go",
-		"a.test.ts", "a.spec.js", "a_spec.rb", "src/ATest.java", "ATests.cs", "__tests__/a.js", "test.js", "app/tests.py",
+		"tests/a.py", "a/test/b.js", "tests/", "a/testdata/x.json", "test_a.py", "a/conftest.py",
+		"pytest.ini", "a_test.go",
+		"a.test.ts", "a.spec.js", "a_spec.rb", "src/ATest.java", "ATests.cs", "__tests__/a.js",
+		"test.js", "app/tests.py",
 	}
-	sources := []string{"a.py", "contest/latest.py", "src/testing.go", "Contest.java", "lib/a.tsx", "build/a.rs", "docs/conf.py"}
+	sources := []string{
+		"a.py",
+		"contest/latest.py",
+		"src/testing.go",
+		"Contest.java",
+		"lib/a.tsx",
+		"build/a.rs",
+		"docs/conf.py",
+	}
 	neither := []string{"README.md", "a.json", "Makefile", "vendor/a.go", "a.pb.go", "a.min.js", "test"}
 	for _, name := range slices.Concat(tests, sources, neither) {
 		if IsTest(name) != slices.Contains(tests, name) || IsSource(name) != slices.Contains(sources, name) {

@@ -16,7 +16,9 @@ func lazy(pattern string) func() *regexp.Regexp {
 
 var (
 	testFolders = []string{"test", "tests", "__tests__", "__mocks__", "__snapshots__", "spec", "testdata", "Tests"}
-	testFiles   = []string{"test.py", "tests.py", "conftest.py", "pytest.ini", "test.js", "test.mjs", "test.ts", "tests.rs"}
+	testFiles   = []string{
+		"test.py", "tests.py", "conftest.py", "pytest.ini", "test.js", "test.mjs", "test.ts", "tests.rs",
+	}
 	testEndings = []string{"_test", "_unittest", "_spec", ".test", ".spec", ".test-d"}
 	// classFiles are named after their class, as in ParserTest.java.
 	classFiles = []string{".java", ".kt", ".cs", ".swift", ".scala", ".php", ".groovy"}

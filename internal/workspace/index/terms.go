@@ -106,14 +106,13 @@ func startsLower(text string) bool {
 // stem gives the forms of an English word one term, since code is named in English whatever its author speaks.
 func stem(word string) term {
 	const shortest = 3
-	drop := func(endings ...string) bool {
+	drop := func(endings ...string) {
 		for _, ending := range endings {
 			if len(word)-len(ending) >= shortest && strings.HasSuffix(word, ending) {
 				word = word[:len(word)-len(ending)]
-				return true
+				return
 			}
 		}
-		return false
 	}
 	if len(word) > shortest {
 		if !strings.HasSuffix(word, "ss") {
