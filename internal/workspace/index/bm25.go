@@ -8,10 +8,14 @@ const inProseWeight = 0.3
 // likeness is BM25 for three sets of a request's terms: its words, its pairs of words, and the words of its first line.
 type likeness struct{ words, pairs, title float64 }
 
-// add counts a term that is found so many times, in a text whose length is relative to the average.
-func (l *likeness) add(w wanted, rarity, count, length float64) {
+// halfCount is how often a text of so many words must have a term, to get half of what the term can give.
+func halfCount(words int, average float64) float64 {
 	const k, b = 1.2, 0.75
-	score := w.weight * rarity * count * (k + 1) / (count + k*(1-b+b*length))
+	return k * (1 - b + b*float64(words)/average)
+}
+
+func (l *likeness) add(w *wanted, worth, count, halfCount float64) {
+	score := worth * count / (count + halfCount)
 	if w.isPair {
 		l.pairs += score
 		return
@@ -56,7 +60,7 @@ type matches struct {
 
 // corpus is what BM25 needs to know of all files together.
 type corpus struct {
-	// amongFiles and amongParts have the rarity of each of the request's terms.
+	// amongFiles and amongParts have the weight of each of the request's terms, times its rarity.
 	amongFiles, amongParts []float64
 	// These are average lengths, in words.
 	file, definition, part float64
@@ -77,9 +81,9 @@ func match(files []*file, terms []wanted) matches {
 	average := func(texts int) float64 { return float64(max(words, 1)) / float64(max(texts, 1)) }
 	all := corpus{file: average(len(files)), definition: average(definitions), part: average(m.parts)}
 	for i, w := range terms {
-		all.amongFiles = append(all.amongFiles, rarity(inFiles[i], len(files)))
-		all.amongParts = append(all.amongParts, rarity(inParts[i], m.parts))
-		m.worth[w.term] = w.weight * all.amongParts[i]
+		all.amongFiles = append(all.amongFiles, w.weight*rarity(inFiles[i], len(files)))
+		all.amongParts = append(all.amongParts, w.weight*rarity(inParts[i], m.parts))
+		m.worth[w.term] = all.amongParts[i]
 	}
 	inParallel(len(files), func(i int) { m.files[i].score(terms, all) })
 	for i := range m.files {
@@ -90,22 +94,27 @@ func match(files []*file, terms []wanted) matches {
 
 func (f *fileMatch) score(terms []wanted, all corpus) {
 	f.ofDefinition, f.ofPart = make([]likeness, len(f.definitions)), make([]likeness, len(f.parts))
-	counts := make([]float64, len(f.definitions))
+	partHalves, definitionHalves := make([]float64, len(f.parts)), make([]float64, len(f.definitions))
+	for i, part := range f.parts {
+		partHalves[i] = halfCount(int(part.words), all.part)
+		definitionHalves[part.definition] = halfCount(f.definitions[part.definition].words, all.definition)
+	}
+	counts, fileHalf := make([]float64, len(f.definitions)), halfCount(f.words, all.file)
 	for _, h := range f.hits {
-		w, rarity, inFile := terms[h.wanted], all.amongParts[h.wanted], 0.0
+		w, worth, inFile := &terms[h.wanted], all.amongParts[h.wanted], 0.0
 		for _, p := range f.postings[h.from:h.to] {
-			part, count := &f.parts[p.part], float64(p.inCode)+inProseWeight*float64(p.inProse)
-			f.ofPart[p.part].add(w, rarity, count, float64(part.words)/all.part)
-			counts[part.definition] += count
+			count := float64(p.inCode)+inProseWeight*float64(p.inProse)
+			f.ofPart[p.part].add(w, worth, count, partHalves[p.part])
+			counts[f.parts[p.part].definition] += count
 			inFile += count
 		}
 		for _, p := range f.postings[h.from:h.to] {
 			if d := f.parts[p.part].definition; counts[d] > 0 {
-				f.ofDefinition[d].add(w, rarity, counts[d], float64(f.definitions[d].words)/all.definition)
+				f.ofDefinition[d].add(w, worth, counts[d], definitionHalves[d])
 				counts[d] = 0
 			}
 		}
-		f.whole.add(w, all.amongFiles[h.wanted], inFile, float64(f.words)/all.file)
+		f.whole.add(w, all.amongFiles[h.wanted], inFile, fileHalf)
 	}
 }
 
