@@ -20,6 +20,8 @@ WORKSPACE = os.environ["SANDPIPER_WORKSPACE"]
 GO = sys.argv[1]
 BUILD_VALUES = ["tags", "ldflags", "gcflags", "asmflags", "mod", "modfile"]
 BUILD_SWITCHES = ["race", "trimpath"]
+# The binary runs a few tests once, so it is not worth optimising. The command's own flags come later, and win.
+QUICK_BUILD = ["-vet=off", "-gcflags=-N -l -dwarf=false", "-ldflags=-s -w"]
 # The lines of -v that say nothing of a failure.
 PROGRESS = re.compile(r"=== [A-Z]+ |\s*--- (PASS|SKIP): |PASS\n")
 TEST_FUNCTION = re.compile(r"func ?(?:Test\w*)?\(([A-Za-z]\w*) \*testing\.T\) \{")
@@ -190,7 +192,7 @@ def cover_package(command: Command, package: str, tests: list[str]) -> None:
         line.partition(" ")[0] for line in go("list", *flags, "-deps", "-test", "-f", own, package).splitlines()
     }
     covered = sorted(name for name in imported if not name.endswith((".test", "_test")))
-    build = [GO, "test", "-c", "-o", str(binary), "-vet=off", "-ldflags=-s -w", *flags, "-coverpkg", ",".join(covered)]
+    build = [GO, "test", "-c", "-o", str(binary), *QUICK_BUILD, *flags, "-coverpkg", ",".join(covered)]
     if (
         subprocess.run([*build, recovering(folder), package]).returncode
         and subprocess.run([*build, package]).returncode
