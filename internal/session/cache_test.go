@@ -8,7 +8,8 @@ import (
 
 func TestCopyStartsFromTheWorkspacesGoCacheAndCannotChangeIt(t *testing.T) {
 	const (
-		compiles = `go test -x . 2>&1 |
+		// With -run, its stored result is not that of the check, which an attempt runs too.
+		compiles = `go test -x -run Nothing . 2>&1 |
 			awk '/\/compile .*-p shop /{n++} /^ok/{print} END{print "compiled " n+0 " times"}'`
 		listing = "find /cache -type f | sort | xargs cksum | cksum"
 	)
