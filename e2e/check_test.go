@@ -19,7 +19,7 @@ func TestRunExitsWithTheVerdictOnlyOfANamedCheck(t *testing.T) {
 	u := newUser(t)
 	u.writeBug()
 	u.server.Add(writes("notes", "x"), llmtest.Always(llmtest.Func(func(r llmtest.Request) llmtest.Step {
-		if strings.HasSuffix(r.Last().Content, "really") {
+		if len(r.Messages) == 2 && strings.Contains(r.Last().Content, "really") {
 			return writes("twice.py", rightDouble)
 		}
 		return llmtest.Says("All tests pass.")
