@@ -36,9 +36,9 @@ type Brief struct {
 	Named []string
 	// Table is a file of data of which the model has seen only the start.
 	Table string
-	// Fixing is set once it has been given a failure to fix. Focus is then the one suspect that it was shown, if any.
+	// Fixing is set once it has been given a failure to fix. Focus is set if it was shown just one suspect.
 	Fixing bool
-	Focus  *locate.Suspect
+	Focus  *Focus
 
 	evidence locate.Evidence
 	// unseen has the lines, trimmed, that were left out of the files shown in part.
@@ -130,14 +130,13 @@ func (b *Brief) Next(ctx context.Context, turn *agent.Turn) (string, error) {
 		failure.Code, failure.Values = "", nil
 		text = failure.Text(b.evidence.Check)
 	}
-	return text + "\n\n" + b.Ask(), err
+	return text + "\n\n" + b.ask(), err
 }
 
 func (b *Brief) allSuspects() (m message) {
 	b.forgetShown()
 	text, shown := b.evidence.Brief(b.Window.BriefBudget(locate.BriefBytes))
 	m.add(text, append(testOf(b.evidence.Leading()), b.noteShown(shown)...)...)
-	m.add(b.Tries.describe(""))
 	return m
 }
 

@@ -1,56 +1,128 @@
 package brief
 
 import (
+	"math"
 	"slices"
 	"strings"
 
-	"sandpiper/internal/text/prose"
+	"sandpiper/internal/agent/locate"
 	"sandpiper/internal/tools"
 )
 
-const (
-	// mostRecalled is how many failed edits a brief tells of, and recalledBytes how much of each.
-	mostRecalled  = 2
-	recalledBytes = 400
+// recalledBytes is how much of a failed edit a brief quotes.
+const recalledBytes = 160
+
+// wholeSuspect stands in an order of aims for all of a suspect. Any other number is the rank of a statement.
+const wholeSuspect = -1
+
+// The tries at one suspect go round one of these orders. Asked for a function, a small model mostly copies it out
+// unchanged; asked for a line, it has to change that, and is done sooner. But only a function can be restructured.
+var (
+	functionFirst = []int{wholeSuspect, 0, 1, wholeSuspect, 2, 0, 3, wholeSuspect, 1, 4}
+	lineFirst     = []int{0, 1, wholeSuspect, 0, 2, 3, 0, wholeSuspect, 1, 4}
 )
 
 // Tries remembers what has been tried for one request, through all of its attempts. The zero value is ready.
 type Tries struct {
-	// Repeats is how often the present suspect was tried before.
-	Repeats int
-
-	visits        map[string]int
-	latest        string
-	wholeFunction bool
-	patches       []string
-	failed        []failedTry
+	// visits counts the tries at each suspect, by its label, and aimed lists what each was aimed at.
+	visits map[string]int
+	aimed  []target
+	latest target
+	failed []failedTry
 }
 
-type failedTry struct{ suspect, diff, outcome string }
+// target is a suspect, or with a line one of its statements.
+type target struct {
+	suspect string
+	line    int
+}
+
+type failedTry struct {
+	target
+	patch, edit, outcome string
+}
+
+// pick returns the suspect whose turn it is. Each try that fails there lowers its chance, until another is likelier.
+func (t *Tries) pick(suspects []locate.Suspect, named []string) (best *locate.Suspect) {
+	most := 0.0
+	for i := range suspects {
+		s := &suspects[i]
+		chance := math.Pow(s.Score, 3) / float64(1+t.visits[s.Label()])
+		if slices.Contains(named, s.Path) {
+			chance *= 4
+		}
+		if chance > most {
+			best, most = s, chance
+		}
+	}
+	return best
+}
+
+// aim counts a try at a suspect, and says at which part of it.
+func (t *Tries) aim(s *locate.Suspect) Focus {
+	if t.visits == nil {
+		t.visits = map[string]int{}
+	}
+	visits := t.visits[s.Label()]
+	t.visits[s.Label()]++
+	focus := Focus{Excerpt: s.Excerpt(s.Line, suspectBytes, windowBytes)}
+	order := functionFirst
+	if !focus.Whole || s.Raised() {
+		order = lineFirst
+	}
+	t.latest = target{suspect: s.Label()}
+	rank, statements := order[visits%len(order)], s.Statements()
+	if rank != wholeSuspect && len(statements) > 0 {
+		focus.Statement = &statements[rank%len(statements)]
+		t.latest.line = focus.Statement.First
+		if !slices.Contains(focus.Shown, focus.Statement.First) || !slices.Contains(focus.Shown, focus.Statement.Last) {
+			focus.Excerpt = s.Excerpt(focus.Statement.Last, suspectBytes, windowBytes)
+		}
+	}
+	for _, earlier := range t.aimed {
+		if earlier == t.latest {
+			focus.Repeats++
+		}
+	}
+	t.aimed = append(t.aimed, t.latest)
+	return focus
+}
 
 // Knows reports whether a patch has failed before.
-func (t *Tries) Knows(patch string) bool { return slices.Contains(t.patches, patch) }
+func (t *Tries) Knows(patch string) bool {
+	return slices.ContainsFunc(t.failed, func(try failedTry) bool { return try.patch == patch })
+}
 
 // Failed records an edit, under a key for Knows, and what the check said of it.
 func (t *Tries) Failed(patch, diff, outcome string) {
-	t.patches = append(t.patches, patch)
-	t.failed = append(t.failed, failedTry{t.latest, changedLines(diff), outcome})
+	t.failed = append(t.failed, failedTry{t.latest, patch, wordEdit(diff), outcome})
 }
 
-func changedLines(diff string) string {
-	lines := slices.DeleteFunc(strings.Split(diff, "\n"), func(line string) bool {
-		return !strings.HasPrefix(line, "+") && !strings.HasPrefix(line, "-")
-	})
-	return tools.Clip(strings.Join(lines, "\n"), recalledBytes)
-}
-
-// describe tells of the latest edits that failed at a suspect.
-func (t *Tries) describe(suspect string) string {
-	var told []string
-	for _, try := range slices.Backward(t.failed) {
-		if try.suspect == suspect && try.diff != "" && len(told) < mostRecalled {
-			told = append(told, "This change was wrong, and was taken back:\n"+prose.Fenced("diff", try.diff)+"\n"+try.outcome)
+// wordEdit words a diff by its first new lines. Shown a diff, a small model answers with one, and gets it wrong.
+func wordEdit(diff string) string {
+	for _, sign := range []struct{ mark, verb string }{{"+", "Writing"}, {"-", "Deleting"}} {
+		var lines []string
+		for line := range strings.Lines(diff) {
+			code, ok := strings.CutPrefix(line, sign.mark)
+			code = strings.TrimSpace(code)
+			if ok && code != "" && !strings.HasPrefix(code, "#") && !strings.HasPrefix(code, "//") {
+				lines = append(lines, code)
+			}
+		}
+		if len(lines) > 0 {
+			return sign.verb + " `" + tools.Clip(strings.Join(lines, " "), recalledBytes) + "`"
 		}
 	}
-	return strings.Join(told, "\n\n")
+	return "An edit"
+}
+
+// describe tells of the latest edit that failed at the present suspect. One of the very line that is to be replaced
+// is left out, since a small model would write it again.
+func (t *Tries) describe() string {
+	for _, try := range slices.Backward(t.failed) {
+		if try.suspect == t.latest.suspect && (try.line == 0 || try.line != t.latest.line) {
+			return try.edit + " was tried, and is wrong. " + try.outcome
+		}
+	}
+	return ""
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,9 +35,9 @@ func (r *Review) Outcome(failure Failure) string {
 	const mostBytes = 160
 	lines := strings.Split(strings.TrimSpace(failure.Text), "\n")
 	gist := lines[len(lines)-1]
-	for _, line := range lines[1:] {
-		if gistLine().MatchString(line) {
-			gist = line
+	for _, pattern := range gistLines {
+		if i := slices.IndexFunc(lines, pattern().MatchString); i >= 0 {
+			gist = lines[i]
 			break
 		}
 	}
@@ -50,7 +51,8 @@ func (r *Review) Outcome(failure Failure) string {
 	return "The test then failed with: " + gist
 }
 
-var gistLine = lazy(`^E |Error\b|panic:|\.go:\d+:|\bactual:`)
+// gistLines match the line of a failure that says the most, the best first.
+var gistLines = []func() *regexp.Regexp{lazy(`^E |\bactual:|panic:|\.go:\d+:`), lazy(`Error\b`)}
 
 // Keep makes the latest run the one to improve on.
 func (r *Review) Keep() { r.kept = r.last }

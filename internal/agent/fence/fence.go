@@ -24,8 +24,10 @@ import (
 const (
 	// longestMusing is how many bytes of prose a model may write while it owes a fix. Past that, another try costs less.
 	longestMusing = 700
-	// longestAfterword is how many it may write after a fix, on the way to a second version.
-	longestAfterword = 200
+	// longestAfterword is how many it may write after a fix, unless it seems to be on the way to a second version.
+	longestAfterword = 80
+	// mostBlocks is room for the faulty code, two versions of the fix, and an import.
+	mostBlocks = 4
 )
 
 // Editor is a reviewer for one turn.
@@ -90,18 +92,27 @@ func (e *Editor) text(file string) (_ string, exists bool) {
 
 // Enough ends a reply at code to run, whose output the model would otherwise make up, and soon after a fix.
 func (e *Editor) Enough(text string) bool {
-	_, after, open := blocksOf(text)
+	blocks, after, open := blocksOf(text)
 	if open || after != "" && !e.Brief.Fixing {
 		return false
 	}
 	actions, _ := e.actions(text)
 	switch {
-	case len(actions) == 0:
+	case e.Brief.Focus != nil && (len(blocks) >= mostBlocks || repeatsLast(blocks)):
+		return true
+	case len(actions) == 0 && (e.Brief.Focus == nil || len(blocks) == 0):
 		return len(after) > longestMusing
-	case actions[len(actions)-1].file == "":
+	case len(actions) > 0 && actions[len(actions)-1].file == "":
 		return actions[len(actions)-1].prints() || len(after) > longestMusing/2
+	case strings.HasSuffix(after, ":") || intent.Reconsiders(after):
+		return e.Brief.Fixing && len(after) > longestMusing/2
 	}
-	return e.Brief.Fixing && len(after) > longestAfterword && !strings.HasSuffix(after, ":")
+	return e.Brief.Fixing && len(after) > longestAfterword
+}
+
+func repeatsLast(blocks []block) bool {
+	last := len(blocks) - 1
+	return last > 0 && slices.ContainsFunc(blocks[:last], func(b block) bool { return b.code == blocks[last].code })
 }
 
 // BeforeFinish proposes what the reply's blocks stand for, and keeps the turn open if the model must see a result.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"sandpiper/internal/agent/brief"
 	"sandpiper/internal/agent/intent"
-	"sandpiper/internal/agent/locate"
 	"sandpiper/internal/text/outline"
 )
 
@@ -40,7 +40,7 @@ type reader struct {
 	// unseen, when set, reports whether a line of a file was left out of what the model was shown.
 	unseen func(file, line string) bool
 	// focus, when set, is the suspect that the model was asked to fix.
-	focus *locate.Suspect
+	focus *brief.Focus
 	// renames are the definitions that give way to their copies.
 	renames []string
 }

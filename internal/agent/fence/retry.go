@@ -17,18 +17,21 @@ import (
 // onTrial is pinned on the card of each try, whose decision so covers taking it back.
 const onTrial = "taken back unless it helps the check"
 
+// mostCorrections is fewer than the rounds, since a model that sees its wrong answers soon goes in circles.
+const mostCorrections = 4
+
 // Retrier is the check as a reviewer of an editor's work. Shown its own wrong answer, a small model gives it again.
 // So a try that fixed nothing is taken back and forgotten, and the next starts from the request with another brief.
 type Retrier struct {
 	*Editor
-	rounds   int
-	tookBack bool
+	rounds, corrections int
+	tookBack            bool
 }
 
 // BeforeFinish judges each version in the reply, and then sets up the next try.
 func (r *Retrier) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
 	if !r.Brief.Fixing || r.declined {
-		return r.goOn(ctx, turn)
+		return r.correct(ctx, turn)
 	}
 	for {
 		failures, err := r.Check.Failing(ctx, turn)
@@ -38,7 +41,7 @@ func (r *Retrier) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Ob
 		case r.Check.Improved():
 			return r.keep(ctx, turn, failures)
 		case !r.takeBack(ctx, turn, failures[0]):
-			return r.goOn(ctx, turn)
+			return r.correct(ctx, turn)
 		case len(r.otherVersion) == 0:
 			return r.startAgain(ctx, turn)
 		}
@@ -51,7 +54,17 @@ func (r *Retrier) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Ob
 	}
 }
 
-// goOn sends a failure back within the conversation, as for any model.
+// correct sends a failure back within the conversation, a few times at most.
+func (r *Retrier) correct(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
+	objection, err := r.goOn(ctx, turn)
+	r.corrections++
+	if r.corrections > mostCorrections {
+		return nil, err
+	}
+	return objection, err
+}
+
+// goOn takes one of the profile's rounds, if the check still fails.
 func (r *Retrier) goOn(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
 	objection, err := r.Check.BeforeFinish(ctx, turn)
 	if objection == nil || err != nil || r.declined {
@@ -113,8 +126,8 @@ func (r *Retrier) startAgain(ctx context.Context, turn *agent.Turn) (*agent.Obje
 	}
 	objection.Afresh = true
 	objection.Tell, err = r.Brief.Next(ctx, turn)
-	if r.Brief.Focus != nil && r.Brief.Tries.Repeats == 0 {
-		objection.Next.Variation = 0 // a new place is change enough
+	if r.Brief.Focus != nil {
+		objection.Next.Variation = r.Brief.Focus.Repeats // a new place is change enough
 	}
 	return objection, err
 }

@@ -59,6 +59,31 @@ func (s splice) place(given source) (merged source, fit float64) {
 	return merged, fit
 }
 
+// replace is for a block that was asked for in place of some lines. It is placed like any other if it repeats
+// lines around them, or is plainly a version of others.
+func (s splice) replace(given source, from, to int) (merged source, fit float64) {
+	old := source(s.file.Lines[from:to])
+	pairs, fit := s.align(given)
+	isContext := func(p pair) bool {
+		line := strings.TrimSpace(given[p.given])
+		return (p.file < from || p.file >= to) && line == strings.TrimSpace(s.file.Lines[p.file]) && !isBrackets(line)
+	}
+	isAsked := func(p pair) bool { return from <= p.file && p.file < to }
+	opensBlock := func(lines source) bool {
+		return s.openBrackets(lines) > 0 || strings.HasSuffix(bareCode(s.path, lines.String()), ":")
+	}
+	elsewhere := !slices.ContainsFunc(pairs, isAsked) && fit >= 1.2*goodFit*float64(len(filled(given)))
+	if slices.ContainsFunc(pairs, isContext) || elsewhere || opensBlock(old) && !opensBlock(given) && slices.ContainsFunc(pairs, isAsked) {
+		return s.place(given)
+	}
+	if opensBlock(old) && !opensBlock(given) {
+		to = from // it cannot take the place of an opening, so it goes before it
+	}
+	given = slices.DeleteFunc(slices.Clone(given), elision().MatchString)
+	given = reindent(given, marginOf(given), outline.Indent(old[0]), stepOf(given), stepOf(s.file.Lines[s.from:s.to]))
+	return slices.Concat(s.file.Lines[:from], given, s.file.Lines[to:]), max(fit, goodFit)
+}
+
 func (s splice) apply(given source) (merged source, fit float64) {
 	pairs, fit := s.align(given)
 	if len(pairs) == 0 {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"sandpiper/internal/agent/brief"
 	"sandpiper/internal/agent/locate"
 )
 
@@ -61,11 +62,42 @@ func TestAFewLinesAreTheEditOfALongFunction(t *testing.T) {
 		"with its test":     {"p.py", "words = text.split()\n\ndef test_parse():\n    assert parse('a')", `(",")`, "()"},
 	} {
 		old := map[string]string{"p.py": longPython, "p.go": longGo}[c.file]
+		suspect := &locate.Suspect{Path: c.file, First: 3, Line: 8, Last: strings.Count(old, "\n")}
 		r := reader{
 			files:  []string{c.file},
 			text:   func(string) (string, bool) { return old, true },
 			unseen: func(_, line string) bool { return strings.Contains(line, "hidden") },
-			focus:  &locate.Suspect{Path: c.file, First: 3, Line: 8, Last: strings.Count(old, "\n")},
+			focus:  &brief.Focus{Excerpt: locate.Excerpt{Suspect: suspect}},
+		}
+		blocks, _, _ := blocksOf("```\n" + c.block + "\n```")
+		got, _ := r.versions(blocks)
+		want := strings.Replace(old, c.old, c.want, 1)
+		if !slices.ContainsFunc(got, func(a action) bool { return a.text == want }) {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestABlockReplacesTheLineThatWasAskedFor(t *testing.T) {
+	for name, c := range map[string]struct {
+		file             string
+		line             int
+		block, old, want string
+	}{
+		"nothing alike":  {"p.py", 13, "total += 1", "total = total + len(word)", "total += 1"},
+		"like another":   {"p.py", 11, "total = 0\nwords = list(text)", `words = text.split(",")`, "total = 0\n        words = list(text)"},
+		"a condition":    {"p.py", 8, "# None only.\nif first is None:", "if not first:", "# None only.\n        if first is None:"},
+		"with its body":  {"p.py", 8, "if first is None:\n    return None", "if not first:", "if first is None:"},
+		"an opening":     {"p.go", 7, "if v != 0 && ok {", "if v > 0 {", "if v != 0 && ok {"},
+		"a whole branch": {"p.go", 7, "if v != 0 {\n\ttotal += v\n}", "v > 0", "v != 0"},
+		"a guard before": {"p.go", 6, "if values == nil {\n\tpanic(1)\n}", "\tfor _", "\tif values == nil {\n\t\tpanic(1)\n\t}\n\tfor _"},
+	} {
+		old := map[string]string{"p.py": longPython, "p.go": longGo}[c.file]
+		suspect := &locate.Suspect{Path: c.file, First: 3, Line: 5, Last: strings.Count(old, "\n")}
+		r := reader{
+			files: []string{c.file},
+			text:  func(string) (string, bool) { return old, true },
+			focus: &brief.Focus{Excerpt: locate.Excerpt{Suspect: suspect}, Statement: &locate.Statement{First: c.line, Last: c.line}},
 		}
 		blocks, _, _ := blocksOf("```\n" + c.block + "\n```")
 		got, _ := r.versions(blocks)

@@ -16,6 +16,10 @@ func (r reader) versions(blocks []block) (first, last []action) {
 	for _, b := range blocks {
 		b = withoutTests(b)
 		a, ok := r.action(b, nil)
+		if b.isDiffOf("") && (!ok || a.unplaced) {
+			b = newSide(b)
+			a, ok = r.action(b, nil)
+		}
 		old, _ := r.text(a.file)
 		place := placeOf(a.file, old, a.text)
 		switch i := slices.Index(places, place); {
@@ -37,6 +41,16 @@ func (r reader) versions(blocks []block) (first, last []action) {
 		return first, nil
 	}
 	return first, last
+}
+
+// newSide is a diff that does not apply, as the lines that it would leave.
+func newSide(b block) block {
+	var code strings.Builder
+	for _, h := range hunksOf(b.code) {
+		code.WriteString(h.new)
+	}
+	b.language, b.code = "", strings.Trim(code.String(), "\n")+"\n"
+	return b
 }
 
 // placeOf names the definition in which a new text first differs from the old.

@@ -25,6 +25,8 @@ var (
 		`|\b(tests?|pytest|specs?|suite|checks?|CI|build)\b[^.]{0,32}\b(fail\w*|pass\w*|broken?|red|green|fix)\b|\bwhat fails\b`)
 	// Removes reports whether a request speaks of deleting something, if only to forbid it.
 	Removes = pattern(`\b(remove|delete|drop|get rid)\b`)
+	// Reconsiders reports whether an answer has second thoughts about what it has just written.
+	Reconsiders = pattern(`\b(wait|however|actually|alternatively|oops|sorry|hmm+|on second thought|not (quite )?right|still (wrong|fails))\b`)
 	// AnyFault reports whether a request asks for a fix and does not say of what.
 	AnyFault = pattern(`^\W*(please |can you )?(find and )?fix( (the|this|a|all|any|my))*( (it|bugs?|errors?|crash|code))?( here| please)?\W*$`)
 	// AboutFault reports whether a request speaks of something that does not work.

@@ -32,7 +32,7 @@ func (e Evidence) Brief(budget int) (text string, shown []index.Span) {
 		return strings.Join(parts, "\n\n"), nil
 	}
 	best := &e.Suspects[0]
-	values := best.Excerpts(budget / 4)[0].Values()
+	values := best.Excerpt(best.Line, budget/4, budget/4).Values()
 	if values != "" {
 		values = fmt.Sprintf("In that test, the lines of %s saw these values:\n%s", best.Label(), values)
 	}
@@ -76,7 +76,7 @@ func (e Evidence) spans(room int) (spans []index.Span) {
 		if i == 0 {
 			share = room / 4
 		}
-		for n, excerpt := range s.Excerpts(share) {
+		for n, excerpt := range s.excerpts(share) {
 			excerpts = append(excerpts, ranked{excerpt, s.Score * (1 - 0.15*float64(n))})
 		}
 	}

@@ -57,7 +57,7 @@ func (e Evidence) failureSection(f Failure) events.Section {
 
 func (e Evidence) suspectSection(i int) events.Section {
 	s := &e.Suspects[i]
-	span := s.Excerpts(excerptBytes)[0].around(s.Line)
+	span := s.Excerpt(s.Line, excerptBytes, excerptBytes).around(s.Line)
 	excerpt := &events.Excerpt{First: span[0], Marked: []int{s.Line}, Remarks: map[int]string{}}
 	for _, line := range s.Lines {
 		if line.Score >= s.Lines[0].Score || line.Number == s.Line {

@@ -15,7 +15,7 @@ const (
 	// longProse is the size from which a docstring gives way to code.
 	longProse = 240
 	// mostWindows bounds the excerpts of one long function.
-	mostWindows = 3
+	mostWindows = 4
 	valueBytes  = 80
 )
 
@@ -27,22 +27,26 @@ type Excerpt struct {
 	Whole bool
 }
 
-// Excerpts returns all of a suspect if that fits in budget bytes, without its docstring if need be.
-// Of a longer one it returns a few windows around its likeliest lines, the best first, each under the signature.
-func (s *Suspect) Excerpts(budget int) []Excerpt {
+// Excerpt returns all of a suspect if that fits in budget bytes, without its docstring if need be.
+// Of a longer one it returns a window around a line, under the signature.
+func (s *Suspect) Excerpt(line, budget, windowBytes int) Excerpt {
 	all := numbers(s.First, s.Last)
 	if size(s.file, all) <= budget {
-		return []Excerpt{{s, all, true}}
+		return Excerpt{s, all, true}
 	}
 	code := withoutLongProse(s.file, all)
 	if size(s.file, code) <= budget {
-		return []Excerpt{{s, code, true}}
+		return Excerpt{s, code, true}
 	}
-	var excerpts []Excerpt
+	return Excerpt{Suspect: s, Shown: s.window(code, line, windowBytes)}
+}
+
+// excerpts returns a few of budget bytes that between them have the likeliest lines, the best first.
+func (s *Suspect) excerpts(budget int) (excerpts []Excerpt) {
 	for _, centre := range s.likeliest() {
-		isShown := func(e Excerpt) bool { return slices.Contains(e.Shown, centre) }
+		isShown := func(e Excerpt) bool { return e.Whole || slices.Contains(e.Shown, centre) }
 		if len(excerpts) < mostWindows && !slices.ContainsFunc(excerpts, isShown) {
-			excerpts = append(excerpts, Excerpt{Suspect: s, Shown: s.window(code, centre, budget)})
+			excerpts = append(excerpts, s.Excerpt(centre, budget, budget))
 		}
 	}
 	return excerpts
@@ -85,9 +89,23 @@ func (s *Suspect) window(code []int, centre, budget int) []int {
 		}
 		from, to = min(from, next), max(to, next+1)
 	}
+	from = s.statementStart(code, from, at)
 	shown := slices.Concat(head, code[from:to])
 	slices.Sort(shown)
 	return slices.Compact(shown)
+}
+
+// statementStart moves the top of a window down, short of limit, past the tail of a statement that began above it.
+func (s *Suspect) statementStart(code []int, from, limit int) int {
+	const mostLines = 8
+	start, open := from, 0
+	for i := from; i < min(limit, from+mostLines); i++ {
+		open += outline.OpenBrackets(s.file.Code[code[i]-1])
+		if open < 0 || i == start && strings.TrimSpace(s.file.Lines[code[i]-1]) == "" {
+			start, open = i+1, 0
+		}
+	}
+	return start
 }
 
 // pull says how much some lines are worth showing. One that no failing test ran is still worth a little.

@@ -35,7 +35,7 @@ func (s *sources) describe(test ecosystem.TestResult) Failure {
 	if len(frames) == 0 {
 		if s.has(test.Path, test.Line) {
 			failure.Path, failure.Line = test.Path, test.Line
-			failure.Code = s.leadingUpTo(test, ecosystem.Frame{Path: test.Path, Line: test.Line})
+			failure.Code = s.leadingUpTo(test, ecosystem.Frame{Path: test.Path, Line: test.Line}, testCodeBytes)
 		}
 		return failure
 	}
@@ -43,18 +43,18 @@ func (s *sources) describe(test ecosystem.TestResult) Failure {
 	own := slices.IndexFunc(frames, func(f ecosystem.Frame) bool { return f.Path == test.Path && f.Line >= test.Line })
 	outer, inner := frames[max(own, 0)], frames[len(frames)-1]
 	failure.Path, failure.Line, failure.Values = outer.Path, outer.Line, s.values(outer.Values)
-	failure.Code = s.leadingUpTo(test, outer)
+	failure.Code = s.leadingUpTo(test, outer, testCodeBytes)
 	// The assertion may be in a helper.
-	helper := s.leadingUpTo(test, inner)
-	if !strings.Contains(failure.Code, helper) && !strings.Contains(helper, failure.Code) {
+	helper := s.leadingUpTo(test, inner, testCodeBytes/3)
+	if inner.Line != outer.Line && !strings.Contains(failure.Code, helper) && !strings.Contains(helper, failure.Code) {
 		failure.Code += "\n\n" + helper
 	}
 	return failure
 }
 
-// leadingUpTo quotes a test from its start to the statement of a frame. If that is too long, the assertions that
-// held are left out, and then the earliest lines.
-func (s *sources) leadingUpTo(test ecosystem.TestResult, frame ecosystem.Frame) string {
+// leadingUpTo quotes a test from its start to the statement of a frame. The assertions that held are left out,
+// and of a long test the earliest lines.
+func (s *sources) leadingUpTo(test ecosystem.TestResult, frame ecosystem.Frame, budget int) string {
 	file := s.file(frame.Path)
 	start := frame.Line
 	if definition, ok := enclosing(file, frame.Line); ok {
@@ -63,12 +63,15 @@ func (s *sources) leadingUpTo(test ecosystem.TestResult, frame ecosystem.Frame) 
 	if test.Path == frame.Path && test.Line > 0 && test.Line <= frame.Line && (start == frame.Line || test.Line > start) {
 		start = test.Line
 	}
-	failed := numbers(frame.Line, statementEnd(file, frame.Line))
-	before := numbers(start+1, frame.Line-1)
-	if size(file, before)+size(file, failed) > testCodeBytes {
-		before = withoutAssertions(file, before)
+	end := statementEnd(file, frame.Line)
+	// What should have raised is on the next line.
+	if end < len(file.Code) && strings.HasSuffix(strings.TrimSpace(file.Code[end-1]), ":") {
+		end = statementEnd(file, end+1)
 	}
-	for len(before) > 0 && size(file, before)+size(file, failed) > testCodeBytes {
+	failed := numbers(frame.Line, end)
+	before := withoutAssertions(file, numbers(start+1, frame.Line-1))
+	// A comment or a docstring goes whole.
+	for cut := false; len(before) > 0 && (size(file, before)+size(file, failed) > budget || cut && file.IsProse(before[0])); cut = true {
 		before = before[1:]
 	}
 	return tools.Clip(quote(frame.Path, file, slices.Compact(slices.Concat([]int{start}, before, failed))), 2*testCodeBytes)

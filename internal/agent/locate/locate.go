@@ -128,6 +128,9 @@ func (e Evidence) FailureOf(s *Suspect) Failure {
 	return e.Failures[0]
 }
 
+// Raised reports whether a failure came out of the suspect's likeliest line.
+func (s *Suspect) Raised() bool { return len(s.Lines) > 0 && s.Lines[0].onStack }
+
 // IsFunction reports whether the suspect is a function or a method.
 func (s *Suspect) IsFunction() bool { return s.head > 0 }
 

@@ -179,10 +179,10 @@ func (s *Suspect) sortLines(words map[string]bool) {
 		if line.onStack {
 			weights[line.Number] += stackWeight
 		}
-		isShared := func(word string) bool { return len(word) > shortWord && words[word] }
-		if line.Number > s.headEnd && slices.ContainsFunc(intent.Words(s.file.Lines[line.Number-1]), isShared) {
-			weights[line.Number] += calledWeight / 2
-		}
+		shared := slices.DeleteFunc(intent.Words(s.file.Lines[line.Number-1]), func(word string) bool {
+			return len(word) <= shortWord || !words[word] || line.Number <= s.headEnd
+		})
+		weights[line.Number] += calledWeight / 2 * float64(min(len(shared), 2))
 	}
 	slices.SortFunc(s.Lines, func(a, b Line) int {
 		return cmp.Or(cmp.Compare(weights[b.Number], weights[a.Number]), cmp.Compare(b.step, a.step), cmp.Compare(b.Number, a.Number))

@@ -31,7 +31,7 @@ func (r ranking) addMissing(ctx context.Context, failures []Failure) {
 	added := map[*Suspect]bool{}
 	for _, f := range failures {
 		match := lacking().FindStringSubmatch(f.Message)
-		if match == nil {
+		if match == nil || r.raisedOnPurpose(f) {
 			continue
 		}
 		spans, _ := r.sources.set.Definitions().Defining(ctx, strings.Join(match[1:], "")) // it fails only when cancelled
@@ -42,6 +42,16 @@ func (r ranking) addMissing(ctx context.Context, failures []Failure) {
 			}
 		}
 	}
+}
+
+// raisedOnPurpose reports whether an error is the project's own, whatever its words.
+func (r ranking) raisedOnPurpose(f Failure) bool {
+	stack := f.result.Stack
+	if len(stack) == 0 {
+		return false
+	}
+	last := stack[len(stack)-1]
+	return r.sources.has(last.Path, last.Line) && raising().MatchString(r.sources.file(last.Path).Code[last.Line-1])
 }
 
 // addMatches brings in what the failures speak of. That breaks ties, and finds code that should have run and did not.
@@ -64,7 +74,7 @@ func (r ranking) addMatches(ctx context.Context, failures []Failure) {
 func wordsOf(failures []Failure) map[string]bool {
 	words := map[string]bool{}
 	for _, f := range failures[:min(len(failures), wordedFailures)] {
-		for _, word := range intent.Words(f.Code) {
+		for _, word := range intent.Words(f.Code + " " + f.Message) {
 			words[word] = true
 		}
 	}

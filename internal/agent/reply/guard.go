@@ -35,7 +35,7 @@ func (g guard) Chat(ctx context.Context, request llm.Request, onDelta func(llm.D
 		// A server that has a cap of its own ends the thinking first, and keeps what was thought.
 		case request.ThinkTokens > 0 && thinking.pieces > request.ThinkTokens+request.ThinkTokens/8:
 			cancel(errOverthinking)
-		case g.enough != nil && strings.ContainsAny(delta.Text, "`\n") && g.enough(text.String()):
+		case g.enough != nil && strings.ContainsAny(delta.Text, "`\n.,") && g.enough(text.String()):
 			cancel(errEnough)
 		}
 	})

@@ -80,7 +80,7 @@ func TestEachTryDiffersAndAFailedOneIsTakenBack(t *testing.T) {
 	contains(t, prompts[0], "assert price([60, 40]) == 90", "assert 100 == 90", "def price")
 	lacks(t, prompts[0], "def discount")
 	contains(t, prompts[1], "def discount")
-	contains(t, prompts[2], "total = 100", "+    return 90", "It broke test_small")
+	contains(t, prompts[2], "total = 100", "Writing `return 90` was tried", "It broke test_small")
 	if len(slices.Compact(slices.Sorted(slices.Values(prompts)))) != 4 {
 		t.Error("two tries had the same prompt")
 	}
