@@ -19,6 +19,7 @@ const (
 	AskForFunction = "Say in one sentence what the bug is. Then write the corrected function in a code block, without its docstring."
 	askForLines    = "Say in one sentence what the bug is. Then write the corrected lines in a code block."
 	askForLine     = "Say in one sentence why it makes the test fail. Then write only the new code that replaces this line, in a code block."
+	askForLineOnly = "Write only the new code that replaces this line and makes the test pass, in a code block. Do not explain."
 	askForCall     = "Find the cause, and change the code with edit_file."
 )
 
@@ -38,6 +39,8 @@ func (b *Brief) ask() string {
 		return askForCall
 	case b.Focus == nil:
 		return AskForFunction
+	case b.Focus.Statement != nil && b.Focus.Repeats > 0:
+		return askForLineOnly // it has said why, and saying so again takes most of the time
 	case b.Focus.Statement != nil:
 		return askForLine
 	case b.Focus.Whole && b.Focus.IsFunction():

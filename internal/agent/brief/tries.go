@@ -1,7 +1,6 @@
 package brief
 
 import (
-	"math"
 	"slices"
 	"strings"
 
@@ -12,14 +11,20 @@ import (
 // recalledBytes is how much of a failed edit a brief quotes.
 const recalledBytes = 160
 
+// suspectOrder has the rank of each try's suspect. The first holds the fault two times in three, so it gets the most tries.
+var suspectOrder = []int{0, 0, 1, 0, 0, 2, 0, 1, 0, 3, 0, 1, 0, 4, 2, 0}
+
+// leastShare of the best score makes a suspect worth a try.
+const leastShare = 0.35
+
 // wholeSuspect stands in an order of aims for all of a suspect. Any other number is the rank of a statement.
 const wholeSuspect = -1
 
 // The tries at one suspect go round one of these orders. Asked for a function, a small model mostly copies it out
 // unchanged; asked for a line, it has to change that, and is done sooner. But only a function can be restructured.
 var (
-	functionFirst = []int{wholeSuspect, 0, 1, wholeSuspect, 2, 0, 3, wholeSuspect, 1, 4}
-	lineFirst     = []int{0, 1, wholeSuspect, 0, 2, 3, 0, wholeSuspect, 1, 4}
+	functionFirst = []int{wholeSuspect, 0, 1, wholeSuspect, 2, 0, 3, 1, wholeSuspect, 4}
+	lineFirst     = []int{0, wholeSuspect, 0, 1, 0, 2, 0, 1, wholeSuspect, 3}
 )
 
 // Tries remembers what has been tried for one request, through all of its attempts. The zero value is ready.
@@ -42,20 +47,24 @@ type failedTry struct {
 	patch, edit, outcome string
 }
 
-// pick returns the suspect whose turn it is. Each try that fails there lowers its chance, until another is likelier.
-func (t *Tries) pick(suspects []locate.Suspect, named []string) (best *locate.Suspect) {
-	most := 0.0
+// pick returns the suspect whose turn it is, or nil if there is none. Those in the named files go first.
+func (t *Tries) pick(suspects []locate.Suspect, named []string) *locate.Suspect {
+	var likely, others []*locate.Suspect
 	for i := range suspects {
 		s := &suspects[i]
-		chance := math.Pow(s.Score, 3) / float64(1+t.visits[s.Label()])
 		if slices.Contains(named, s.Path) {
-			chance *= 4
-		}
-		if chance > most {
-			best, most = s, chance
+			likely = append(likely, s)
+		} else {
+			others = append(others, s)
 		}
 	}
-	return best
+	likely = append(likely, others...)
+	if len(likely) == 0 {
+		return nil
+	}
+	best := likely[0].Score
+	likely = slices.DeleteFunc(likely, func(s *locate.Suspect) bool { return s.Score < leastShare*best })
+	return likely[suspectOrder[len(t.aimed)%len(suspectOrder)]%len(likely)]
 }
 
 // aim counts a try at a suspect, and says at which part of it.
@@ -72,6 +81,9 @@ func (t *Tries) aim(s *locate.Suspect) Focus {
 	}
 	t.latest = target{suspect: s.Label()}
 	rank, statements := order[visits%len(order)], s.Statements()
+	if rank == wholeSuspect && !focus.Whole {
+		rank = visits // a window is only ever copied out
+	}
 	if rank != wholeSuspect && len(statements) > 0 {
 		focus.Statement = &statements[rank%len(statements)]
 		t.latest.line = focus.Statement.First

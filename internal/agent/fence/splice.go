@@ -63,6 +63,7 @@ func (s splice) place(given source) (merged source, fit float64) {
 // lines around them, or is plainly a version of others.
 func (s splice) replace(given source, from, to int) (merged source, fit float64) {
 	old := source(s.file.Lines[from:to])
+	given = s.withoutOld(given, old)
 	pairs, fit := s.align(given)
 	isContext := func(p pair) bool {
 		line := strings.TrimSpace(given[p.given])
@@ -82,6 +83,19 @@ func (s splice) replace(given source, from, to int) (merged source, fit float64)
 	given = slices.DeleteFunc(slices.Clone(given), elision().MatchString)
 	given = reindent(given, marginOf(given), outline.Indent(old[0]), stepOf(given), stepOf(s.file.Lines[s.from:s.to]))
 	return slices.Concat(s.file.Lines[:from], given, s.file.Lines[to:]), max(fit, goodFit)
+}
+
+// withoutOld is for a block that quotes the old lines above their new version, with comments that say so.
+func (s splice) withoutOld(given, old source) source {
+	code := sourceOf(bareCode(s.path, given.String()))
+	if len(code) <= len(old) || !slices.Equal(filled(code[:len(old)]), filled(old)) {
+		return given
+	}
+	words := token().FindAllString
+	if likeness(words(code[len(old)], -1), words(old[0], -1)) == 0 || outline.Indent(code[len(old)]) != outline.Indent(code[0]) {
+		return given
+	}
+	return code[len(old):]
 }
 
 func (s splice) apply(given source) (merged source, fit float64) {

@@ -88,6 +88,7 @@ func TestABlockReplacesTheLineThatWasAskedFor(t *testing.T) {
 		"like another":   {"p.py", 11, "total = 0\nwords = list(text)", `words = text.split(",")`, "total = 0\n        words = list(text)"},
 		"a condition":    {"p.py", 8, "# None only.\nif first is None:", "if not first:", "# None only.\n        if first is None:"},
 		"with its body":  {"p.py", 8, "if first is None:\n    return None", "if not first:", "if first is None:"},
+		"old and new":    {"p.py", 11, "# Before\nwords = text.split(\",\")\n# After\nwords = text.split()", `(",")`, "()"},
 		"an opening":     {"p.go", 7, "if v != 0 && ok {", "if v > 0 {", "if v != 0 && ok {"},
 		"a whole branch": {"p.go", 7, "if v != 0 {\n\ttotal += v\n}", "v > 0", "v != 0"},
 		"a guard before": {"p.go", 6, "if values == nil {\n\tpanic(1)\n}", "\tfor _", "\tif values == nil {\n\t\tpanic(1)\n\t}\n\tfor _"},

@@ -53,7 +53,7 @@ var fixedShop = strings.Replace(shop, "> 100", ">= 100", 1)
 func TestEachTryDiffersAndAFailedOneIsTakenBack(t *testing.T) {
 	wrong := block("def price(items):\n    return 90")
 	sameAgain := block("def price(items):\n    return 90  # as the test wants")
-	w := startSmall(t, wrong, sameAgain, "No idea.", block("if total >= 100:"), "Done.")
+	w := startSmall(t, wrong, sameAgain, block("if total >= 100:"))
 	w.shop()
 	w.onEvent = func(event events.Event) {
 		if is[events.Restarted](event) {
@@ -79,9 +79,9 @@ func TestEachTryDiffersAndAFailedOneIsTakenBack(t *testing.T) {
 	}
 	contains(t, prompts[0], "assert price([60, 40]) == 90", "assert 100 == 90", "def price")
 	lacks(t, prompts[0], "def discount")
-	contains(t, prompts[1], "def discount")
-	contains(t, prompts[2], "total = 100", "Writing `return 90` was tried", "It broke test_small")
-	if len(slices.Compact(slices.Sorted(slices.Values(prompts)))) != 4 {
+	contains(t, prompts[1], "This line is wrong", "total = 100", "Writing `return 90` was tried", "It broke test_small")
+	contains(t, prompts[2], "def discount")
+	if len(slices.Compact(slices.Sorted(slices.Values(prompts)))) != 3 {
 		t.Error("two tries had the same prompt")
 	}
 
