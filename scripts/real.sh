@@ -84,7 +84,12 @@ serve() {
 	case ${1:-} in ollama | llama.cpp) ;; *) die "$usage" ;; esac
 	threads=${SANDPIPER_THREADS:-}
 	prepare "$model" || die "could not download $repository from Hugging Face"
-	if [ "$1" = ollama ]; then start_ollama; else start_llama_cpp 8192 --chat-template-file "$(template_of "$repository").jinja"; fi
+	if [ "$1" = ollama ]; then
+		start_ollama
+	else
+		start_llama_cpp 8192 --chat-template-file "$(template_of "$repository").jinja" \
+			--spec-type ngram-simple --spec-ngram-simple-size-n 3 --spec-ngram-simple-size-m 12
+	fi
 	say "$1 is ready (log: $(echo "$work/$1"*.log)); Ctrl+C stops it"
 	echo "SERVER=$url MODEL=$name:latest"
 	wait "${pids[@]}"

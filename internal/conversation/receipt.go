@@ -78,7 +78,7 @@ func ReceiptLines(r events.Receipt) (lines []ReceiptLine) {
 		add(Caution, "Not checked: there is no check; /check or --check names one")
 	}
 	if r.Reproduced != "" {
-		add(Good, "A new test fails on the old code: %s", r.Reproduced)
+		add(Good, "A new or changed test fails on the old code: %s", r.Reproduced)
 	}
 	if r.NotReproduced {
 		add(Caution, "No test shows the bug, so the check cannot tell whether it is fixed")

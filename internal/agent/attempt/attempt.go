@@ -121,7 +121,7 @@ func (s *Series) attempt(ctx context.Context, number int) (Result, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	result, err := s.Work(ctx, site, relay{s.Recorder, stop}, number)
-	if isOwnFault(err) {
+	if isModelError(err) {
 		s.Recorder.Notice(events.Info, "Attempt %d ended early: %v", number, err)
 		err = nil
 	}
@@ -133,8 +133,8 @@ func (s *Series) attempt(ctx context.Context, number int) (Result, error) {
 	return result, err
 }
 
-// isOwnFault reports whether an error came of what the model did in one attempt, so that the next may go better.
-func isOwnFault(err error) bool {
+// isModelError reports whether an error came of what the model did in one attempt, so that the next may go better.
+func isModelError(err error) bool {
 	return errors.As(err, &agent.Stop{}) || errors.As(err, new(nudge.UselessError)) ||
 		errors.Is(err, llm.ErrRepeating) || errors.Is(err, llm.ErrIncomplete) || errors.Is(err, llm.ErrOverflow)
 }

@@ -11,6 +11,7 @@ import (
 	"sandpiper/internal/agent"
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/check"
+	"sandpiper/internal/agent/intent"
 	"sandpiper/internal/agent/locate"
 	"sandpiper/internal/agent/window"
 	"sandpiper/internal/conversation/events"
@@ -28,7 +29,8 @@ type Brief struct {
 	Attached []string
 	// OnCopy is set in an attempt, whose workspace is a throwaway copy.
 	OnCopy bool
-	Tries  *Tries
+	// History is shared by the attempts at one request.
+	History History
 
 	// Files are those that the model has been shown, whole or in part.
 	Files []string
@@ -39,6 +41,8 @@ type Brief struct {
 	// Fixing is set once it has been given a failure to fix. Focus is set if it was shown just one suspect.
 	Fixing bool
 	Focus  *Focus
+	// Tries are those at the present failures.
+	Tries *Tries
 
 	evidence locate.Evidence
 	// unseen has the lines, trimmed, that were left out of the files shown in part.
@@ -85,7 +89,8 @@ func (b *Brief) Send(ctx context.Context, turn *agent.Turn) error {
 }
 
 func (b *Brief) runCheck(ctx context.Context, turn *agent.Turn) ([]check.Failure, error) {
-	if b.Check == nil {
+	// Tries are judged by the check alone, so they must not stand in for work that has nothing to do with it.
+	if b.Check == nil || intent.AsksForOtherWork(turn.Request) {
 		return nil, nil
 	}
 	b.Check.Traces = true
@@ -100,19 +105,19 @@ func (b *Brief) Fix(ctx context.Context, turn *agent.Turn, failures []check.Fail
 	trace := &locate.Trace{Check: b.Check.Check, Asked: failures, InPlace: b.OnCopy}
 	// One decision covers a second run only where that cannot reach the network.
 	if proposal, ok := b.Check.Traceable(); ok && !b.set().Sandbox.Info().Network {
-		if _, err := turn.Propose(ctx, trace.Of(proposal)); err != nil {
+		if _, err := turn.Propose(ctx, trace.Wrap(proposal)); err != nil {
 			return "", err
 		}
 	}
 	if len(trace.Evidence.Failures) == 0 {
-		trace.Evidence = locate.FromOutput(ctx, b.set(), b.Check.Settled(), failures)
+		trace.Evidence = locate.FromOutput(ctx, b.set(), b.Check.CommandLine(), failures)
 	}
 	return b.FixWith(ctx, turn, trace.Evidence)
 }
 
 // FixWith is Fix for evidence that has been gathered already.
 func (b *Brief) FixWith(ctx context.Context, turn *agent.Turn, evidence locate.Evidence) (string, error) {
-	b.Fixing, b.evidence = true, evidence
+	b.Fixing, b.evidence, b.Tries = true, evidence, b.History.at(evidence)
 	return b.Next(ctx, turn)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/outline"
 	"sandpiper/internal/text/prose"
 	"sandpiper/internal/tools"
@@ -29,6 +30,7 @@ func (b *Brief) AskForTest(ctx context.Context) string {
 	if b.withheld || !b.Window.Model.OnThisMachine() {
 		return askForFile
 	}
+	b.Window.Recorder.Notice(events.Info, "The model was given the start of %s.", example)
 	return "The test file " + example + " begins:\n" + prose.Fenced("", tools.Head(text, exampleBytes)) + "\n\n" + askForFile
 }
 

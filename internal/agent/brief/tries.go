@@ -27,7 +27,21 @@ var (
 	lineFirst     = []int{0, wholeSuspect, 0, 1, 0, 2, 0, 1, wholeSuspect, 3}
 )
 
-// Tries remembers what has been tried for one request, through all of its attempts. The zero value is ready.
+// History has the tries at each set of failures. An edit that failed against other tests, or other code, may now be right.
+type History map[string]*Tries
+
+func (h History) at(evidence locate.Evidence) *Tries {
+	var key strings.Builder
+	for _, failure := range evidence.Failures {
+		key.WriteString(failure.Name + "\x00" + failure.Code + "\x00")
+	}
+	if h[key.String()] == nil {
+		h[key.String()] = &Tries{visits: map[string]int{}}
+	}
+	return h[key.String()]
+}
+
+// Tries remembers what has been tried against the same failures.
 type Tries struct {
 	// visits counts the tries at each suspect, by its label, and aimed lists what each was aimed at.
 	visits map[string]int
@@ -69,9 +83,6 @@ func (t *Tries) pick(suspects []locate.Suspect, named []string) *locate.Suspect 
 
 // aim counts a try at a suspect, and says at which part of it.
 func (t *Tries) aim(s *locate.Suspect) Focus {
-	if t.visits == nil {
-		t.visits = map[string]int{}
-	}
 	visits := t.visits[s.Label()]
 	t.visits[s.Label()]++
 	focus := Focus{Excerpt: s.Excerpt(s.Line, suspectBytes, windowBytes)}

@@ -94,7 +94,8 @@ const reportBytes = 400
 func (b *Brief) quoteFiles(m *message, files, names []string) {
 	var fresh []string
 	for _, file := range files {
-		if len(b.Files)+len(fresh) < mostFiles && !slices.Contains(b.Files, file) && !slices.Contains(fresh, file) {
+		// A link may lead to a file that is ignored.
+		if b.set().Workspace.Resolve(file) == file && len(b.Files)+len(fresh) < mostFiles && !slices.Contains(b.Files, file) && !slices.Contains(fresh, file) {
 			fresh = append(fresh, file)
 		}
 	}

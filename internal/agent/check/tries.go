@@ -24,10 +24,22 @@ func (r *Review) Failing(ctx context.Context, turn *agent.Turn) ([]Failure, erro
 	return r.toFix(turn), nil
 }
 
-// Improved reports whether the latest run fixed a failure and brought no new one, or is the first in which any test passed.
+// Improved reports whether the latest run fixed a failure and brought no new one, or got past one that hid other tests.
 func (r *Review) Improved() bool {
-	fewer := len(r.last.failures) < len(r.kept.failures) && !slices.ContainsFunc(r.last.failures, r.kept.lacks)
-	return fewer && r.last.passed >= r.kept.passed || r.kept.passed == 0 && r.last.passed > 0
+	last, kept := r.last, r.kept
+	if len(last.failures) < len(kept.failures) && !slices.ContainsFunc(last.failures, kept.lacks) {
+		return last.passed >= kept.passed
+	}
+	isOld := func(f Failure) bool { return !kept.lacks(f) }
+	if slices.ContainsFunc(last.failures, isOld) {
+		return false
+	}
+	return last.passed > kept.passed || slices.ContainsFunc(kept.failures, endsRun) && !slices.ContainsFunc(last.failures, endsRun)
+}
+
+// endsRun reports whether a failure keeps other tests from running, as one to build or load the code does.
+func endsRun(f Failure) bool {
+	return !f.Named || strings.Contains(f.Text, "\npanic: ") || strings.Contains(f.Name, "_FailedTest") || strings.HasPrefix(f.Name, "ERROR collecting")
 }
 
 // Outcome says in a line what became of the failures in the latest run. failure is its first.
@@ -74,13 +86,13 @@ func (r *Review) PassedBefore() bool {
 
 // Traceable returns the latest run as a proposal under its own decision, if its card announced a traced run.
 func (r *Review) Traceable() (_ call.Proposal, ok bool) {
-	p := r.Again("")
+	p := r.AsProposal("")
 	p.AllowedWith = r.last.traceable
 	return p, p.AllowedWith != nil
 }
 
-// Again is the turn's check as a proposal, with why pinned on its card.
-func (r *Review) Again(why string) call.Proposal { return r.proposal(r.command, "", why) }
+// AsProposal is the turn's check as a call, with why pinned on its card.
+func (r *Review) AsProposal(why string) call.Proposal { return r.proposal(r.command, "", why) }
 
-// Settled is the turn's check.
-func (r *Review) Settled() string { return r.command }
+// CommandLine is the turn's check.
+func (r *Review) CommandLine() string { return r.command }

@@ -129,7 +129,8 @@ func (r reader) spliceLines(b block, s splice, given outline.File) (merged sourc
 	if r.focus != nil && r.focus.Path == s.path && r.focus.Last <= len(s.file.Lines) {
 		s.from, s.to = r.focus.First-1, min(r.focus.Last, r.focus.First+longestSplice)
 		merged, fit = s.place(given.Lines)
-		if asked := r.focus.Statement; asked != nil && asked.Last <= s.to {
+		// The user may have moved the lines since.
+		if asked := r.focus.Statement; asked != nil && asked.Last <= s.to && slices.Equal(s.file.Lines[asked.First-1:asked.Last], asked.Lines) {
 			s.near = asked.First - 1
 			merged, fit = s.replace(given.Lines, asked.First-1, asked.Last)
 		}

@@ -38,8 +38,8 @@ type Editor struct {
 	Check    *check.Review
 	Request  string
 
-	// written are the edits of the present try, and otherVersion those that its reply had in their place.
-	written, otherVersion []action
+	// written are the edits of the present try.
+	written []action
 	// mustRemember is set once the conversation holds something that a fresh try would forget.
 	mustRemember bool
 	// ran holds the code that has run well, and failures counts the blocks that did not.
@@ -120,10 +120,10 @@ func (e *Editor) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Obj
 	if e.Brief.Fixing {
 		e.written = nil
 	}
-	actions, other := e.actions(turn.Reply.Message.Content)
+	actions, _ := e.actions(turn.Reply.Message.Content)
 	turn.Handled = len(actions) > 0 || e.Brief.Fixing && turn.Reply.Message.Content != ""
 	advice := e.adviceFor(turn, actions)
-	actions, e.otherVersion = e.worthProposing(actions), e.worthProposing(other)
+	actions = e.worthProposing(actions)
 	if len(actions) == 0 && advice.tell != "" && e.Brief.Focus == nil {
 		return e.advise(advice), nil
 	}

@@ -33,7 +33,7 @@ func (r *Retrier) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Ob
 	if !r.Brief.Fixing || r.declined {
 		return r.correct(ctx, turn)
 	}
-	for {
+	for second := false; ; second = true {
 		failures, err := r.Check.Failing(ctx, turn)
 		switch {
 		case err != nil || len(failures) == 0:
@@ -42,11 +42,15 @@ func (r *Retrier) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Ob
 			return r.keep(ctx, turn, failures)
 		case !r.takeBack(ctx, turn, failures[0]):
 			return r.correct(ctx, turn)
-		case len(r.otherVersion) == 0:
+		case second:
 			return r.startAgain(ctx, turn)
 		}
-		actions := r.otherVersion
-		r.otherVersion = nil
+		// It is read only now, since the user may have saved the file while the check ran.
+		_, actions := r.actions(turn.Reply.Message.Content)
+		actions = r.worthProposing(actions)
+		if len(actions) == 0 {
+			return r.startAgain(ctx, turn)
+		}
 		objection, err := r.proposeAll(ctx, turn, actions)
 		if objection != nil || err != nil || r.declined {
 			return objection, err

@@ -28,7 +28,7 @@ const (
 	leastAlike = 0.5
 	// leastFit is more than a closing bracket alone is worth.
 	leastFit = 0.15
-	// goodFit, a line, is what a block has that repeats its place with a small change.
+	// goodFit is the score per line of a block that repeats its place with a small change.
 	goodFit = 0.5
 	// skipCost is for each line that is deleted between two pairs, up to mostSkipCost. It keeps the pairs together.
 	skipCost, mostSkipCost = 0.12, 0.7

@@ -95,10 +95,11 @@ func TestABlockReplacesTheLineThatWasAskedFor(t *testing.T) {
 	} {
 		old := map[string]string{"p.py": longPython, "p.go": longGo}[c.file]
 		suspect := &locate.Suspect{Path: c.file, First: 3, Line: 5, Last: strings.Count(old, "\n")}
+		asked := &locate.Statement{First: c.line, Last: c.line, Lines: sourceOf(old)[c.line-1 : c.line]}
 		r := reader{
 			files: []string{c.file},
 			text:  func(string) (string, bool) { return old, true },
-			focus: &brief.Focus{Excerpt: locate.Excerpt{Suspect: suspect}, Statement: &locate.Statement{First: c.line, Last: c.line}},
+			focus: &brief.Focus{Excerpt: locate.Excerpt{Suspect: suspect}, Statement: asked},
 		}
 		blocks, _, _ := blocksOf("```\n" + c.block + "\n```")
 		got, _ := r.versions(blocks)

@@ -32,6 +32,8 @@ var (
 	// AboutFault reports whether a request speaks of something that does not work.
 	AboutFault = pattern(`\b(bugs?|buggy|\w*errors?|crash\w*|broken|wrong\w*|incorrect\w*|fail\w*)\b|^\W*fix( it| this)?\W*$`)
 
+	builds = pattern(`^\W*(please |can you |could you )?(add|create|write|implement|rename|refactor|document|move|remove|delete|bump)\b`)
+
 	succeeds = pattern(`\b(tests?|test cases?|suite|checks?|everything|all)\b[^.\n]{0,40}\b(pass(es|ed|ing)?|green|succeed(s|ed)?|successful(ly)?)\b|\bpass(es|ed)? (all|the) (the )?test`)
 	hedges   = pattern(`\b(not|no|n't|cannot|fail\w*|except|until|whether|if|once|to (make|get|see))\b|n't\b`)
 
@@ -43,6 +45,14 @@ var (
 func IsQuestion(request string) bool {
 	request = strings.TrimSpace(request)
 	return asks(request) && !orders(request)
+}
+
+// ReportsFault is AboutFault, but not for a request such as "add error handling".
+func ReportsFault(request string) bool { return AboutFault(request) && !builds(request) }
+
+// AsksForOtherWork reports whether a request is about something else than a fault or the tests.
+func AsksForOtherWork(request string) bool {
+	return !AboutTests(request) && (builds(request) || !AboutFault(request) && len(Files(request)) > 0)
 }
 
 // ClaimsSuccess reports whether an answer says that tests pass.

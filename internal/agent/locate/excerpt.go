@@ -35,6 +35,9 @@ func (s *Suspect) Excerpt(line, budget, windowBytes int) Excerpt {
 		return Excerpt{s, all, true}
 	}
 	code := withoutLongProse(s.file, all)
+	if len(code) == 0 {
+		code = all
+	}
 	if size(s.file, code) <= budget {
 		return Excerpt{s, code, true}
 	}
@@ -77,8 +80,8 @@ func (s *Suspect) window(code []int, centre, budget int) []int {
 	from := min(at, len(code)-1)
 	to := from + 1
 	for room := budget - size(s.file, head) - size(s.file, code[from:to]); from > 0 || to < len(code); {
-		above := s.pull(code[max(from-5, 0):from]) / float64(at-from+1)
-		below := s.pull(code[to:min(to+5, len(code))]) / float64(2*(to-at-1)+1)
+		above := s.weight(code[max(from-5, 0):from]) / float64(at-from+1)
+		below := s.weight(code[to:min(to+5, len(code))]) / float64(2*(to-at-1)+1)
 		next := to
 		if to == len(code) || from > 0 && above >= below {
 			next = from - 1
@@ -108,8 +111,8 @@ func (s *Suspect) statementStart(code []int, from, limit int) int {
 	return start
 }
 
-// pull says how much some lines are worth showing. One that no failing test ran is still worth a little.
-func (s *Suspect) pull(lines []int) float64 {
+// weight says how much some lines are worth showing. One that no failing test ran is still worth a little.
+func (s *Suspect) weight(lines []int) float64 {
 	best := 0.0
 	for _, line := range s.Lines {
 		if slices.Contains(lines, line.Number) {

@@ -10,6 +10,8 @@ import (
 // Statement is a line of a suspect, with the lines that its brackets run over. Of a block it is only the opening.
 type Statement struct {
 	First, Last int
+	// Lines are what the file had there when the tests ran.
+	Lines []string
 	// Text quotes it for a model, with the values that it saw.
 	Text string
 }
@@ -38,7 +40,7 @@ func (s *Suspect) Statements() (statements []Statement) {
 		if i >= 0 && len(s.Lines[i].Values) > 0 {
 			text += "\nIt ran with " + listValues(s.Lines[i].Values) + "."
 		}
-		statements = append(statements, Statement{first, last, text})
+		statements = append(statements, Statement{first, last, s.file.Lines[first-1 : last], text})
 	}
 	return statements
 }

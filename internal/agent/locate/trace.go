@@ -32,8 +32,8 @@ type Trace struct {
 	Evidence Evidence
 }
 
-// Of turns the proposal of a check into that of its traced run.
-func (t *Trace) Of(p call.Proposal) call.Proposal {
+// Wrap turns the proposal of a check into that of its traced run.
+func (t *Trace) Wrap(p call.Proposal) call.Proposal {
 	prepare := p.Prepare
 	p.Prepare = func(ctx context.Context, id string) (*tools.Call, error) {
 		prepared, err := prepare(ctx, id)
@@ -93,7 +93,7 @@ func Why(ctx context.Context, runner *call.Runner, c *check.Check) (*Evidence, e
 	trace := &Trace{Check: c}
 	runner.Recorder.ClearFault()
 	runner.Recorder.Name("/why")
-	finished, err := runner.Run(ctx, trace.Of(proposal))
+	finished, err := runner.Run(ctx, trace.Wrap(proposal))
 	runner.CloseAll(ctx, events.Cancelled)
 	switch {
 	case err != nil || finished.Outcome == events.Denied || finished.Outcome == events.Cancelled:

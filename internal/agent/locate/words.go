@@ -101,6 +101,11 @@ func subject(file string) string {
 
 // inSpan is around for the index's spans, which at the top level hold several statements.
 func (r ranking) inSpan(span index.Span) *Suspect {
+	file := r.sources.file(span.Path)
+	isCode := func(line int) bool { return r.sources.has(span.Path, line) && !file.IsProse(line) }
+	if span.Name == "" && !slices.ContainsFunc(numbers(span.First, span.Last), isCode) {
+		return nil
+	}
 	s := r.around(span.Path, span.First)
 	if s != nil && s.head == 0 && len(s.Lines) == 0 {
 		s.Last, s.Name = max(s.Last, min(span.Last, len(s.file.Lines))), cmp.Or(span.Name, s.Name)

@@ -15,8 +15,8 @@ import (
 
 var (
 	errorName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[A-Z]\w*(?:Error|Exception)\b`) })
-	// slip matches what a test fails with when it is itself wrongly written.
-	slip = sync.OnceValue(func() *regexp.Regexp {
+	// testMistake matches what a test fails with when it is itself wrongly written.
+	testMistake = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\b(?:(?:Name|Import|ModuleNotFound|Syntax|Indentation|Reference)Error)\b|fixture '\w+' not found|` +
 			`(?i:cannot find|undefined:|could not compile|compilation (?:error|failed))`)
 	})
@@ -56,9 +56,9 @@ func wrongReason(request string, test ecosystem.TestResult) string {
 	thrown := raised().FindString(test.Message)
 	isException := thrown != "" && !strings.Contains(thrown, "Assertion")
 	switch {
-	case isStated && (inSource || !slip().MatchString(test.Message)):
+	case isStated && (inSource || !testMistake().MatchString(test.Message)):
 		return ""
-	case test.LoadError || !inSource && (isException || slip().MatchString(test.Message)):
+	case test.LoadError || !inSource && (isException || testMistake().MatchString(test.Message)):
 		return "from a mistake of its own"
 	case isException && len(stated) > 0:
 		return "not with the " + stated[0] + " of the request"

@@ -50,7 +50,7 @@ type Verdict struct {
 // Begin sends the brief, and asks for a test first if the request tells of a bug and the tests pass.
 func (r *Reviewer) Begin(ctx context.Context, turn *agent.Turn) error {
 	err := r.Brief.Send(ctx, turn)
-	r.wanted = err == nil && r.Check.PassedBefore() && intent.AboutFault(turn.Request)
+	r.wanted = err == nil && r.Check.PassedBefore() && intent.ReportsFault(turn.Request)
 	if r.wanted {
 		r.ask = r.Brief.AskForTest(ctx)
 		r.Recorder.Notice(events.Info, "The tests pass, so the model is asked for one that shows the bug.")
@@ -127,7 +127,7 @@ func (r *Reviewer) Judge(ctx context.Context, turn *agent.Turn) (fresh bool, err
 	}
 	r.judged, r.verdict = tests, judge(turn.Request, trace)
 	if r.verdict.Failure != "" {
-		r.Recorder.Notice(events.Info, "A new test fails on the old code: %s", r.verdict.Failure)
+		r.Recorder.Notice(events.Info, "A new or changed test fails on the old code: %s", r.verdict.Failure)
 	}
 	return true, nil
 }
@@ -138,7 +138,7 @@ func (r *Reviewer) traceWithout(ctx context.Context, turn *agent.Turn, changes [
 		return nil, err
 	}
 	trace := &locate.Trace{Check: r.Check.Check, InPlace: true}
-	_, err := turn.Propose(ctx, trace.Of(r.Check.Again("the new test, on the old code")))
+	_, err := turn.Propose(ctx, trace.Wrap(r.Check.AsProposal("the new test, on the old code")))
 	var back []checkpoint.Swap
 	for _, change := range changes {
 		back = append(back, checkpoint.Swap{From: change.To, To: change.From})

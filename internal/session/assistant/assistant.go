@@ -132,7 +132,7 @@ func (a *Assistant) Turn(ctx context.Context, text string, attached ...window.At
 	if err := a.begin(ctx, text, attached); err != nil {
 		return events.TurnEnded{}, err
 	}
-	briefing := a.brief(a.Check.Review(ctx, a.Model.Profile.Rounds), text, &brief.Tries{})
+	briefing := a.brief(a.Check.Review(ctx, a.Model.Profile.Rounds), text, brief.History{})
 	return a.Run(ctx, text, a.helpers(briefing, text)), nil
 }
 
@@ -171,9 +171,9 @@ func (a *Assistant) compose(text string) (events.Steered, error) {
 	return events.Steered(message), a.Window.CheckRoom(llm.Message{Content: content, Images: message.Images})
 }
 
-func (a *Assistant) brief(review *check.Review, request string, tries *brief.Tries) *brief.Brief {
+func (a *Assistant) brief(review *check.Review, request string, history brief.History) *brief.Brief {
 	attached := a.Window.Prompt.Mentions(request)
-	return &brief.Brief{Window: &a.Window, Check: review, Attached: attached, Files: attached, Tries: tries}
+	return &brief.Brief{Window: &a.Window, Check: review, Attached: attached, Files: attached, History: history}
 }
 
 // helpers picks what stands beside the loop, by the model's profile. In plan mode, none of them may propose a call.

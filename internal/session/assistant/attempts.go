@@ -26,12 +26,12 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 	if err := a.begin(ctx, text, attached); err != nil {
 		return events.TurnEnded{}, err
 	}
-	tries := &brief.Tries{}
+	history := brief.History{}
 	series := &attempt.Series{
 		Recorder: a.Recorder, Calls: a.Calls, Request: text, Count: count, Unasked: a.Policy.Approves() == "all",
 		Work: func(ctx context.Context, site tools.Site, user events.User, number int) (attempt.Result, error) {
 			a.Steering.Open() // the end of an attempt closes it
-			return a.on(site, user, number).attempt(ctx, text, tries, a.Calls.Copy.Renew)
+			return a.on(site, user, number).attempt(ctx, text, history, a.Calls.Copy.Renew)
 		},
 	}
 	series.Check, _ = a.Check.Command(ctx)
@@ -55,10 +55,10 @@ func (a *Assistant) on(site tools.Site, user events.User, number int) *Assistant
 }
 
 func (a *Assistant) attempt(
-	ctx context.Context, request string, tries *brief.Tries, renew func(context.Context) (tools.Sandbox, error),
+	ctx context.Context, request string, history brief.History, renew func(context.Context) (tools.Sandbox, error),
 ) (result attempt.Result, err error) {
 	checking := a.Check.Review(ctx, a.Model.Profile.Rounds)
-	briefing := a.brief(checking, request, tries)
+	briefing := a.brief(checking, request, history)
 	briefing.OnCopy = true
 	helpers := a.helpers(briefing, request)
 	testFirst := &reproduce.Reviewer{Brief: briefing, Check: checking, Recorder: a.Recorder}

@@ -219,3 +219,21 @@ func TestBriefForARemoteModelIsAReadWithACard(t *testing.T) {
 		})
 	}
 }
+
+func TestEditForOtherWorkStaysThoughTheCheckFails(t *testing.T) {
+	w := startSmall(t, block("def label(name):\n    return name.strip().title()"))
+	w.shop()
+	w.Check.Setting, w.Model.Profile.Rounds = "pytest -q", 0
+	w.turn("Add error handling to label in shop.py", "done")
+	contains(t, must(w.Tools.Text("shop.py")), "name.strip()")
+	w.receipt("failed", "shop.py (+1 -1)")
+}
+
+func TestFixThatUncoversTheNextFailureStays(t *testing.T) {
+	w := startSmall(t, block("def label(name):\n    return name.title()"), block("if total >= 100:"))
+	w.write("shop.py", strings.Replace(shop, "title", "lower", 1))
+	w.write("test_shop.py", shopTests)
+	w.Check.Setting = "pytest -qx"
+	w.turn("fix the failing tests", "done")
+	w.holds("shop.py", fixedShop)
+}
