@@ -27,7 +27,8 @@ func (r *Review) Failing(ctx context.Context, turn *agent.Turn) ([]Failure, erro
 // Improved reports whether the latest run fixed a failure and brought no new one, or got past one that hid other tests.
 func (r *Review) Improved() bool {
 	last, kept := r.last, r.kept
-	if len(last.failures) < len(kept.failures) && !slices.ContainsFunc(last.failures, kept.lacks) {
+	// A line of a traceback can look like a failure of its own, so only tests count.
+	if last.failedTests() < kept.failedTests() && !slices.ContainsFunc(last.failures, kept.lacks) {
 		return last.passed >= kept.passed
 	}
 	isOld := func(f Failure) bool { return !kept.lacks(f) }
@@ -35,6 +36,15 @@ func (r *Review) Improved() bool {
 		return false
 	}
 	return last.passed > kept.passed || slices.ContainsFunc(kept.failures, endsRun) && !slices.ContainsFunc(last.failures, endsRun)
+}
+
+func (r *run) failedTests() (count int) {
+	for _, failure := range r.failures {
+		if failure.Named {
+			count++
+		}
+	}
+	return count
 }
 
 // endsRun reports whether a failure keeps other tests from running, as one to build or load the code does.
