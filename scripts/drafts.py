@@ -14,7 +14,7 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
-DRAFTS = "--spec-type ngram-simple --spec-ngram-simple-size-n 3 --spec-ngram-simple-size-m 12".split()
+DRAFTS = ["--spec-type", "ngram-simple", "--spec-ngram-simple-size-n", "3", "--spec-ngram-simple-size-m", "12"]
 # None of these is among the tasks that docs/performance.md reports on.
 TASKS = slice(1, None, 32)
 ASK = "Say in one sentence what the bug is. Then write the corrected function in a code block, without its docstring."

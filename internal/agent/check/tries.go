@@ -35,7 +35,9 @@ func (r *Review) Improved() bool {
 	if slices.ContainsFunc(last.failures, isOld) {
 		return false
 	}
-	return last.passed > kept.passed || slices.ContainsFunc(kept.failures, endsRun) && !slices.ContainsFunc(last.failures, endsRun)
+	// Any wrong edit can end an endless loop.
+	wasHidden := slices.ContainsFunc(kept.failures, endsRun) && !strings.HasPrefix(kept.detail, "killed")
+	return last.passed > kept.passed || wasHidden && !slices.ContainsFunc(last.failures, endsRun)
 }
 
 func (r *run) failedTests() (count int) {

@@ -103,7 +103,7 @@ func (f *fileMatch) score(terms []wanted, all corpus) {
 	for _, h := range f.hits {
 		w, worth, inFile := &terms[h.wanted], all.amongParts[h.wanted], 0.0
 		for _, p := range f.postings[h.from:h.to] {
-			count := float64(p.inCode)+inProseWeight*float64(p.inProse)
+			count := float64(p.inCode) + inProseWeight*float64(p.inProse)
 			f.ofPart[p.part].add(w, worth, count, partHalves[p.part])
 			counts[f.parts[p.part].definition] += count
 			inFile += count
