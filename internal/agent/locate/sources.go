@@ -62,12 +62,18 @@ func (s *sources) has(path string, line int) bool {
 	return file != nil && line >= 1 && line <= len(file.Lines)
 }
 
+// cutWord matches the pieces of a long word that a tracer cut. Half a secret no longer looks like one.
+var cutWord = sync.OnceValue(func() *regexp.Regexp {
+	const mark = `(?:\.\.\.| ?\[…\]|…)`
+	return regexp.MustCompile(`[^\s'"]{8,}` + mark + `[^\s'"]*|` + mark + `[^\s'"]{8,}`)
+})
+
 // values redacts each value beside its name, which may be all that tells a secret.
 func (s *sources) values(values []ecosystem.Value) (redacted []ecosystem.Value) {
 	for _, value := range values {
 		text, whole := strings.CutPrefix(s.set.Redactor.Text(value.Name+" = "+value.Text), value.Name+" = ")
 		if whole {
-			redacted = append(redacted, ecosystem.Value{Name: value.Name, Text: text})
+			redacted = append(redacted, ecosystem.Value{Name: value.Name, Text: cutWord().ReplaceAllString(text, "...")})
 		}
 	}
 	return redacted
