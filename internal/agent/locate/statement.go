@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"sandpiper/internal/text/outline"
 )
 
 // Statement is a line of a suspect, with the lines that its brackets run over. Of a block it is only the opening.
@@ -78,7 +80,7 @@ func (s *Suspect) statementAround(number int) (first, last int) {
 }
 
 func dedent(lines []string) string {
-	margin := lines[0][:len(lines[0])-len(strings.TrimLeft(lines[0], " \t"))]
+	margin := outline.Indent(lines[0])
 	var out []string
 	for _, line := range lines {
 		out = append(out, strings.TrimSuffix(strings.TrimPrefix(line, margin), "\r"))
