@@ -64,7 +64,7 @@ func (s *sources) has(path string, line int) bool {
 
 // cutWord matches the pieces of a long word that a tracer cut. Half a secret no longer looks like one.
 var cutWord = sync.OnceValue(func() *regexp.Regexp {
-	const mark = `(?:\.\.\.| ?\[…\]|…)`
+	const mark = `(?:\.\.\.| … |…)`
 	return regexp.MustCompile(`[^\s'"]{8,}` + mark + `[^\s'"]*|` + mark + `[^\s'"]{8,}`)
 })
 

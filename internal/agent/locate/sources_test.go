@@ -13,6 +13,7 @@ func TestAValueThatWasCutKeepsNoPartOfALongWord(t *testing.T) {
 		"'postgres://app:s3cr3t-Pa55...db.example/app'": "'...'",
 		"'Bearer eyJhbGciOiJIUzI1…'":                    "'Bearer ...'",
 		"'a key ...MIIEvQIBADANBgkq'":                   "'a key ...'",
+		"'ghp_0123456789 … abcdefghij'":                 "'...'",
 		"[1, 2, ...4 more]":                             "[1, 2, ...4 more]",
 		"Point(x=1, ...)":                               "Point(x=1, ...)",
 	} {
