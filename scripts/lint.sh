@@ -34,4 +34,5 @@ files '*.py' | grep -vE '(^|/)(test_[^/]*|[^/]*_test)\.py$|/testdata/' | xargs -
 	find "$folder" -maxdepth 1 -name '*.py' ! -name 'test_*' ! -name '*_test.py' -exec "$bin/mypy" --strict --python-executable "$python" --no-error-summary {} +
 done
 files '*.sh' .ci/run | xargs "$bin/shellcheck" --external-sources --source-path=SCRIPTDIR
-"$bin/golangci-lint" run --allow-serial-runners ./...
+# A cache for each checkout: findings are cached with their paths, and those of a deleted checkout come back as false ones.
+GOLANGCI_LINT_CACHE=$root/bin/lint-cache "$bin/golangci-lint" run --allow-serial-runners ./...
