@@ -45,8 +45,9 @@ func (s site) compare(t *testing.T, name, command string) {
 	measure(runPlain)
 	plain, plainClock := measure(runPlain)
 	var report ecosystem.Report
+	request := ecosystem.Request{Command: command, Timeout: sandbox.MaxTimeout}
 	traced, tracedClock := measure(func(box *metered) (err error) {
-		report, err = ecosystem.Trace(t.Context(), box, os.DirFS(s.dir), command, sandbox.MaxTimeout)
+		report, err = ecosystem.Trace(t.Context(), box, os.DirFS(s.dir), request)
 		return err
 	})
 	covered := 0

@@ -18,13 +18,15 @@ import (
 
 // An Ecosystem is what Sandpiper knows about one language's test runners.
 type Ecosystem interface {
+	// Detect returns the language's projects that have tests.
+	Detect(Tree) []Project
 	// Hooks says how to make the runners write a report.
 	Hooks() Hooks
 	// Results reads that report, which is untrusted and may be cut short.
 	Results(report []byte, files fs.FS) []TestResult
 }
 
-var ecosystems = []Ecosystem{python{}, golang{}, node{}}
+var ecosystems = []Ecosystem{python{}, golang{}, node{}, rust{}, java{}, native{}}
 
 // Hooks reach a test runner through the environment, so they also work behind make or npm.
 type Hooks struct {
@@ -44,6 +46,17 @@ type Sandbox interface {
 	Screen(context.Context, sandbox.Call) ([]sandbox.Finding, error)
 }
 
+// Request is one run of a check.
+type Request struct {
+	Command string
+	// Timeout is sandbox.DefaultTimeout if it is 0.
+	Timeout time.Duration
+	// First are the tests that failed last time. They run first where the runner can be given an order.
+	First []TestResult
+	// Live, if set, gets the output as it comes.
+	Live func(string)
+}
+
 // Report is what a run of the check showed. All of its text is untrusted, and not yet redacted.
 type Report struct {
 	Tests []TestResult
@@ -54,13 +67,20 @@ type Report struct {
 	ExitCode int
 	// TimedOut is set if the check was stopped at its time limit. Tests has the results until then.
 	TimedOut bool
+	// Result has the usage, the kill reason and the connections. Its Transcript and ExitCode are the check's.
+	Result sandbox.Result
+	// Runners are the known runners that started, such as "pytest", also those that found no test.
+	Runners []string
+	// Incomplete is set if a runner started but did not reach its own end, or if its report was cut or lost.
+	Incomplete bool
+	// Missing names a program, or a runner's module, that a failed check needs and the sandbox lacks.
+	Missing string
 }
 
 // Run runs a check once and returns each test's result. files is the sandbox's workspace, as the host sees it.
-// A timeout of 0 is sandbox.DefaultTimeout.
-func Run(ctx context.Context, box Sandbox, files fs.FS, command string, timeout time.Duration) (Report, error) {
+func Run(ctx context.Context, box Sandbox, files fs.FS, request Request) (Report, error) {
 	// The launcher stands apart from the sandbox's allow-list, so the command is held to it here.
-	findings, err := box.Screen(ctx, sandbox.Call{Language: sandbox.Bash, Code: command})
+	findings, err := box.Screen(ctx, sandbox.Call{Language: sandbox.Bash, Code: request.Command})
 	if err != nil {
 		return Report{}, err
 	}
@@ -68,7 +88,7 @@ func Run(ctx context.Context, box Sandbox, files fs.FS, command string, timeout 
 	if refusal != "" {
 		return Report{}, errors.New(refusal)
 	}
-	report, err := launch(ctx, box, files, command, timeout, nil)
+	report, err := launch(ctx, box, files, request, nil)
 	if err != nil {
 		return Report{}, err
 	}
@@ -79,8 +99,8 @@ func Run(ctx context.Context, box Sandbox, files fs.FS, command string, timeout 
 
 // Trace is Run, and also records the lines of up to 10 failed tests and 40 passing neighbours.
 // If a test failed, the check runs twice, each time within the timeout. So give it a throwaway copy.
-func Trace(ctx context.Context, box Sandbox, files fs.FS, command string, timeout time.Duration) (Report, error) {
-	report, err := Run(ctx, box, files, command, timeout)
+func Trace(ctx context.Context, box Sandbox, files fs.FS, request Request) (Report, error) {
+	report, err := Run(ctx, box, files, request)
 	if err != nil {
 		return Report{}, err
 	}
@@ -88,7 +108,8 @@ func Trace(ctx context.Context, box Sandbox, files fs.FS, command string, timeou
 	if len(chosen) == 0 {
 		return report, nil
 	}
-	traced, err := launch(ctx, box, files, command, timeout, chosen)
+	request.Live = nil
+	traced, err := launch(ctx, box, files, request, chosen)
 	if err != nil {
 		return Report{}, err
 	}
@@ -104,8 +125,12 @@ func (r *Report) explain() {
 	}
 	switch {
 	case r.TimedOut:
+	case r.Missing != "":
+		r.note("The check needs %s, which is not in the sandbox.", r.Missing)
 	case len(r.Tests) == 0 && r.ExitCode == exitNotFound:
 		r.note("No test ran, because a program that the check needs is not in the sandbox.")
+	case r.Incomplete:
+		r.note("A test runner stopped before its end, so tests may be missing.")
 	case len(r.Tests) == 0:
 		r.note("The check ended with status %d and reported no test. It found none, stopped before them, or uses a "+
 			"runner other than pytest, unittest, go test, node:test, tape, Mocha, Jest and Vitest.", r.ExitCode)

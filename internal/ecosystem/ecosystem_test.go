@@ -57,7 +57,8 @@ func TestTheCheckIsHeldToTheAllowList(t *testing.T) {
 	config := sandboxtest.Config(t)
 	config.AllowCommands = []string{"pytest"}
 	box := sandboxtest.Open(t, config)
-	_, err := ecosystem.Run(t.Context(), box, os.DirFS(config.Workspace), "touch made", time.Minute)
+	_, err := ecosystem.Run(t.Context(), box, os.DirFS(config.Workspace),
+		ecosystem.Request{Command: "touch made", Timeout: time.Minute})
 	_, missing := os.Stat(filepath.Join(config.Workspace, "made"))
 	if err == nil || !strings.Contains(err.Error(), "touch") || missing == nil {
 		t.Errorf("the command was not refused: %v", err)
@@ -68,7 +69,8 @@ func TestRunRecordsNoLinesAndRunsOnce(t *testing.T) {
 	t.Parallel()
 	s := openSite(t)
 	s.fill(t, files{"test_a.py": "import unittest\nclass A(unittest.TestCase):\n  def test_a(self): self.fail()\n"})
-	report, err := ecosystem.Run(t.Context(), s.box, os.DirFS(s.dir), "echo >>runs; python -m unittest", time.Minute)
+	report, err := ecosystem.Run(t.Context(), s.box, os.DirFS(s.dir),
+		ecosystem.Request{Command: "echo >>runs; python -m unittest", Timeout: time.Minute})
 	must(t, err)
 	test := outcomes(t, report, results{"test_a.A.test_a": failed})["test_a.A.test_a"]
 	runs, _ := os.ReadFile(filepath.Join(s.dir, "runs"))

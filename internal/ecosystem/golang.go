@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 )
@@ -18,6 +19,25 @@ func (golang) Hooks() Hooks {
 case "$SANDPIPER_IN_TEST${SANDPIPER_TESTS:+on} $1 $2 $3 " in "on test "* | "on -C="*" test "* | "on -C "*" test ")
 	exec "$SANDPIPER_PYTHON" -IS "$SANDPIPER_TESTS/golang/wrapper.py" "$real" "$@" ;;
 esac`}
+}
+
+// Detect lists each module, since ./... stops at a nested one, also under go.work.
+func (golang) Detect(t Tree) (projects []Project) {
+	modules, workspaces := t.folders("go.mod"), t.folders("go.work")
+	tests := t.owned(modules, func(name string) bool { return strings.HasSuffix(name, "_test.go") })
+	for _, dir := range modules {
+		if len(tests[dir]) == 0 && dir != "." {
+			continue
+		}
+		command, source := "go test ./...", path.Join(dir, "go.mod")
+		top := enclosing(workspaces, source)
+		isModule := func(word string) bool { return path.Join(top, strings.Trim(word, `"`)) == dir }
+		if top != "" && !slices.ContainsFunc(strings.Fields(t.read(top, "go.work")), isModule) {
+			command = "GOWORK=off " + command
+		}
+		projects = append(projects, newProject(dir, "go", command, source))
+	}
+	return projects
 }
 
 // goEvent is a line of `go test -json`, with what the wrapper adds.

@@ -66,7 +66,8 @@ func (s site) fill(t *testing.T, content files) {
 func (s site) trace(t *testing.T, content files, command string) ecosystem.Report {
 	t.Helper()
 	s.fill(t, content)
-	report, err := ecosystem.Trace(t.Context(), s.box, os.DirFS(s.dir), command, 3*time.Minute)
+	report, err := ecosystem.Trace(t.Context(), s.box, os.DirFS(s.dir),
+		ecosystem.Request{Command: command, Timeout: 3 * time.Minute})
 	must(t, err)
 	return report
 }

@@ -42,16 +42,15 @@ type launchOutput struct {
 	TimedOut bool `json:"timed_out"`
 	// Reports are compressed, and listed by the folder of their hooks.
 	Reports map[string][]byte `json:"reports"`
+	Runs    string            `json:"runs"`
 }
 
 // launch runs the check with every ecosystem's hooks, which record the lines of the chosen tests, if there are any.
 // It is a single call, since a sandbox need not keep /tmp from one call to the next.
-func launch(
-	ctx context.Context, box Sandbox, files fs.FS, command string, timeout time.Duration, chosen []TestResult,
-) (Report, error) {
-	timeout = cmp.Or(timeout, sandbox.DefaultTimeout)
+func launch(ctx context.Context, box Sandbox, files fs.FS, request Request, chosen []TestResult) (Report, error) {
+	timeout := cmp.Or(request.Timeout, sandbox.DefaultTimeout)
 	input := launchInput{
-		Command: command, Seconds: timeout.Seconds(), Files: hookFiles(chosen), MaxBytes: maxReportBytes,
+		Command: request.Command, Seconds: timeout.Seconds(), Files: hookFiles(chosen), MaxBytes: maxReportBytes,
 	}
 	for _, ecosystem := range ecosystems {
 		input.Hooks = append(input.Hooks, ecosystem.Hooks())
@@ -60,22 +59,24 @@ func launch(
 	if err != nil {
 		return Report{}, err
 	}
-	result, err := box.Run(ctx, sandbox.Call{
-		Code: launcher, Input: encoded, Isolated: true, WantData: true, Timeout: timeout + launchGrace,
-	})
+	call := sandbox.Call{Code: launcher, Input: encoded, Isolated: true, WantData: true, Timeout: timeout + launchGrace}
+	if request.Live != nil {
+		call.Stdout, call.Stderr = liveWriter(request.Live), liveWriter(request.Live)
+	}
+	result, err := box.Run(ctx, call)
 	err = cmp.Or(ctx.Err(), err)
 	if err != nil {
-		return Report{}, err
+		return Report{Output: result.Transcript, Result: result}, err
 	}
 
 	var output launchOutput
 	if !result.Success || json.Unmarshal(result.Data, &output) != nil {
-		report := Report{Output: result.Transcript, ExitCode: cmp.Or(result.ExitCode, 1)}
-		report.TimedOut = result.KillReason == sandbox.KilledTimeout
+		report := newReport(result, cmp.Or(result.ExitCode, 1), result.KillReason == sandbox.KilledTimeout)
+		report.Incomplete = true
 		report.note("The tests' results were lost. %s", cmp.Or(result.Cause, "See the output of the check."))
 		return report, nil
 	}
-	report := Report{Output: result.Transcript, ExitCode: output.ExitCode, TimedOut: output.TimedOut}
+	report := newReport(result, output.ExitCode, output.TimedOut)
 	if output.TimedOut {
 		report.note("The check was stopped after %v, so later tests did not run.", timeout)
 	}
@@ -83,13 +84,31 @@ func launch(
 	for _, ecosystem := range ecosystems {
 		text, whole := decompress(output.Reports[ecosystem.Hooks().Folder])
 		if !whole {
+			report.Incomplete = true
 			report.note("The tests' report was cut at %d MB, so later tests are missing.", maxReportBytes>>20)
 		}
 		for _, test := range ecosystem.Results(text, files) {
 			report.Tests = append(report.Tests, places.confine(test))
 		}
 	}
+	report.readRuns(output.Runs)
 	return report, nil
+}
+
+// newReport puts the check's status in the place of the launcher's.
+func newReport(result sandbox.Result, exitCode int, timedOut bool) Report {
+	result.Data, result.ExitCode, result.Success = nil, exitCode, exitCode == 0
+	if timedOut {
+		result.WasKilled, result.KillReason = true, sandbox.KilledTimeout
+	}
+	return Report{Output: result.Transcript, ExitCode: exitCode, TimedOut: timedOut, Incomplete: timedOut, Result: result}
+}
+
+type liveWriter func(string)
+
+func (w liveWriter) Write(data []byte) (int, error) {
+	w(string(data))
+	return len(data), nil
 }
 
 // hookFiles returns the scripts by their paths, and for a second run the list of tests to record.

@@ -21,6 +21,11 @@ INPUT_DATA: dict[str, Any]
 EXIT_TIMEOUT = 124
 # A runner that is interrupted gets this long to report where its test hung.
 INTERRUPT_SECONDS = 2
+MAX_RUNS_BYTES = 1 << 20
+NOTE_MISSING = (
+    'command_not_found_handle() { echo "missing $1" >>"$SANDPIPER_TESTS/runs"; '
+    'echo "bash: $1: command not found" >&2; return 127; }; '
+)
 
 
 def install(folder: Path, task: dict[str, Any]) -> None:
@@ -29,7 +34,7 @@ def install(folder: Path, task: dict[str, Any]) -> None:
         (folder / name).write_text(text, encoding="utf-8")
     (folder / "bin").mkdir()
     for hooks in task["hooks"]:
-        for program in hooks["programs"]:
+        for program in hooks["programs"] or []:
             real = shutil.which(program)
             if real:
                 wrapper = folder / "bin" / program
@@ -45,6 +50,9 @@ def signal_all(check: subprocess.Popen[bytes], number: int) -> None:
 def run(folder: Path, task: dict[str, Any]) -> tuple[int, bool]:
     """Returns the check's status, and whether it ran out of time."""
     environment = {
+        # Runners heed these: they neither wait for changes nor print colours.
+        "CI": "true",
+        "NO_COLOR": "1",
         **os.environ,
         "SANDPIPER_TESTS": str(folder),
         "SANDPIPER_WORKSPACE": os.getcwd(),
@@ -52,7 +60,7 @@ def run(folder: Path, task: dict[str, Any]) -> tuple[int, bool]:
         "PATH": f"{folder}/bin:{os.environ['PATH']}",
     }
     # On one line, so that the shell's errors have the check's own line numbers.
-    setup = "".join(hooks["setup"] + "; " for hooks in task["hooks"] if hooks["setup"])
+    setup = NOTE_MISSING + "".join(hooks["setup"] + "; " for hooks in task["hooks"] if hooks["setup"])
     check = subprocess.Popen(
         ["bash", "-o", "pipefail", "-c", setup + task["command"]],
         env=environment,
@@ -73,6 +81,13 @@ def run(folder: Path, task: dict[str, Any]) -> tuple[int, bool]:
     return (EXIT_TIMEOUT if timed_out else status), timed_out
 
 
+def read(path: Path, limit: int) -> bytes:
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(limit)
+
+
 def main(task: dict[str, Any]) -> dict[str, Any]:
     folder = Path(tempfile.mkdtemp(prefix="sandpiper-tests-", dir="/tmp"))
     try:
@@ -80,12 +95,11 @@ def main(task: dict[str, Any]) -> dict[str, Any]:
         status, timed_out = run(folder, task)
         reports = {}
         for hooks in task["hooks"]:
-            report = folder / hooks["folder"] / "report"
-            if report.is_file():
-                with report.open("rb") as file:
-                    packed = zlib.compress(file.read(task["max_bytes"]), 1)
-                reports[hooks["folder"]] = base64.b64encode(packed).decode()
-        return {"exit_code": status, "timed_out": timed_out, "reports": reports}
+            report = read(folder / hooks["folder"] / "report", task["max_bytes"])
+            if report:
+                reports[hooks["folder"]] = base64.b64encode(zlib.compress(report, 1)).decode()
+        runs = read(folder / "runs", MAX_RUNS_BYTES).decode(errors="replace")
+        return {"exit_code": status, "timed_out": timed_out, "reports": reports, "runs": runs}
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -157,7 +157,8 @@ class Wait(unittest.TestCase):
     def test_a(self): pass
     def test_b(self): time.sleep(600)
 `})
-	report, err := ecosystem.Trace(t.Context(), s.box, os.DirFS(s.dir), "python -m unittest", 5*time.Second)
+	report, err := ecosystem.Trace(t.Context(), s.box, os.DirFS(s.dir),
+		ecosystem.Request{Command: "python -m unittest", Timeout: 5 * time.Second})
 	must(t, err)
 	const class = "test_wait.Wait."
 	hung := outcomes(t, report, results{class + "test_a": passed, class + "test_b": failed})[class+"test_b"]

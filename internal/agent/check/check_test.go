@@ -4,55 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"sandpiper/internal/tools"
-	"sandpiper/internal/workspace"
 )
-
-func TestFindingTheCheck(t *testing.T) {
-	type files = map[string]string
-	for _, c := range []struct {
-		files
-		want string
-	}{
-		{files{"a.py": ""}, ""},
-		{files{"tests/unit/test_a.py": ""}, pytest},
-		{files{"a.test.js": ""}, "node --test"},
-		{files{"Makefile": "check:\n\tlint\ntest: build\n\trun\n", "test_a.py": ""}, "make test"},
-		{files{"Makefile": "test := 1\n"}, ""},
-		{files{"go.mod": "", "Makefile": "test:\n"}, "go test ./..."},
-		{files{"package.json": "\ufeff{\"scripts\": {\"test\": \"ava\"}}\r\n", "pnpm-lock.yaml": ""}, "pnpm test"},
-		{files{"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`}, ""},
-		{files{"pyproject.toml": "[tool.pytest.ini_options]\n"}, pytest},
-		{files{"package.json": `{"packageManager": "yarn@4.1.0", "scripts": {"test": "jest"}}`}, "yarn test"},
-		{files{"Cargo.toml": "[package]\n[workspace]\n"}, "cargo test --workspace"},
-		{files{"pom.xml": "", "gradlew": ""}, "mvn -q test"},
-		{files{"CMakeLists.txt": "include(CTest)\n", "Makefile": "test:\n"}, fromCMake("enable_testing()", "/cache/build")},
-		{files{"CMakeLists.txt": "# enable_testing()\n", "Makefile": "test:\n"}, "make test"},
-		{files{"meson.build": ""}, "meson setup /cache/build && meson test -C /cache/build --print-errorlogs"},
-		{
-			files{"api/go.mod": "", "examples/go.mod": "", "a;b/go.mod": "", "tools/test_a.py": "", "web/a.test.js": "", "web/package.json": `{"scripts": {"test": "ava"}}`},
-			"(cd api && go test ./...) && (cd web && npm test) && " + pytest,
-		},
-		{files{"AGENTS.md": "Tests are in `tests/`, see `test.py`.\r\nNever run `make test`.\r\nOne: `pytest <file>`\r\nRun `uv run pytest -x` first.", "go.mod": ""}, "uv run pytest -x"},
-		{files{"AGENTS.md": "## Tests\n```sh\nnpm ci\n$ CI=1 npm test  # all\n```\n"}, "CI=1 npm test"},
-		{files{"AGENTS.md": "- **Check:** `./verify --all`\n"}, "./verify --all"},
-	} {
-		folder, err := workspace.Open(t.TempDir())
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer folder.Close()
-		for name, text := range c.files {
-			if err := folder.WriteFile(name, []byte(text)); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if got, _ := Find(t.Context(), &tools.Set{Site: tools.Site{Workspace: folder}}); got != c.want {
-			t.Errorf("%v: got %q, want %q", c.files, got, c.want)
-		}
-	}
-}
 
 func TestFailuresOfOtherRunners(t *testing.T) {
 	for output, want := range map[string]string{

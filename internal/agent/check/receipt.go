@@ -9,6 +9,7 @@ import (
 	"sandpiper/internal/agent"
 	"sandpiper/internal/agent/intent"
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/ecosystem"
 	"sandpiper/internal/workspace/index"
 )
 
@@ -59,7 +60,7 @@ func (r *Review) runsFrom(file string) bool {
 // failedLast returns the latest run of tests in the workspace, the model's or ours, if that failed.
 func failedLast(turn *agent.Turn) string {
 	for _, c := range slices.Backward(turn.Calls()) {
-		isTests := c.Card.Tool == "check" || c.Card.Tool == "bash" && runsTests().MatchString(c.Card.Source)
+		isTests := c.Card.Tool == "check" || c.Card.Tool == "bash" && ecosystem.RunsTests(c.Card.Source)
 		if !isTests || c.OnCopy || c.Result == nil || c.Result.ExitCode == nil {
 			continue
 		}

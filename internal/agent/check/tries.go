@@ -10,6 +10,7 @@ import (
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/ecosystem"
 	"sandpiper/internal/tools"
 )
 
@@ -93,7 +94,7 @@ func (r *Review) BackToKept(turn *agent.Turn) {
 
 // PassedBefore reports whether the check runs tests, and passed on the files as the turn found them.
 func (r *Review) PassedBefore() bool {
-	return r.before != nil && r.before.verdict == events.CheckPassed && (r.before.detail != "" || runsTests().MatchString(r.command))
+	return r.before != nil && r.before.verdict == events.CheckPassed && (r.before.detail != "" || ecosystem.RunsTests(r.command))
 }
 
 // Traceable returns the latest run as a proposal under its own decision, if its card announced a traced run.

@@ -53,7 +53,8 @@ func (t *Trace) Wrap(p call.Proposal) call.Proposal {
 func (t *Trace) run(ctx context.Context, card tools.Card, box tools.Sandbox) events.CallFinished {
 	set, began := t.Check.Tools, time.Now()
 	finished := events.CallFinished{ID: card.ID}
-	report, err := ecosystem.Trace(ctx, box, set.Workspace.FS(), card.Source, t.Check.Limit())
+	report, err := ecosystem.Trace(ctx, box, set.Workspace.FS(),
+		ecosystem.Request{Command: card.Source, Timeout: t.Check.Limit()})
 	switch {
 	case ctx.Err() != nil:
 		finished.Outcome = events.Cancelled

@@ -1,0 +1,40 @@
+package ecosystem
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+)
+
+// native covers CTest, for C and C++. It finds Meson's projects too, which give no report.
+type native struct{}
+
+const (
+	cmakeCommand = "cmake -B %[1]s --log-level=WARNING && cmake --build %[1]s -j 4 && " +
+		"ctest --test-dir %[1]s --output-on-failure --no-tests=error"
+	mesonCommand = "meson setup %[1]s && meson test -C %[1]s --print-errorlogs"
+)
+
+var cmakeTests = lazy(`(?im)^[^#\n]*(?:enable_testing *\(|include *\( *CTest|add_subdirectory *\( *tests?\b)`)
+
+func (native) Hooks() Hooks { return Hooks{Folder: "native"} }
+
+func (native) Results(report []byte, _ fs.FS) []TestResult { return readRecords(report) }
+
+func (native) Detect(t Tree) (projects []Project) {
+	folders := t.folders("CMakeLists.txt", "meson.build")
+	for _, dir := range folders {
+		// Outside the workspace, so that what is compiled is not listed among the changes.
+		build := quote(path.Join("/cache/build", dir))
+		switch {
+		case enclosing(folders, dir) != "":
+		case cmakeTests().MatchString(t.read(dir, "CMakeLists.txt")):
+			source := path.Join(dir, "CMakeLists.txt")
+			projects = append(projects, newProject(dir, "c", fmt.Sprintf(cmakeCommand, build), source))
+		case t.has(dir, "meson.build"):
+			source := path.Join(dir, "meson.build")
+			projects = append(projects, newProject(dir, "c", fmt.Sprintf(mesonCommand, build), source))
+		}
+	}
+	return projects
+}
