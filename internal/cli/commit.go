@@ -72,7 +72,7 @@ func openChanged(ctx context.Context, a *assistant.Assistant, dir string) error 
 		}
 		// Opening it finds the changes of a call that a crash cut short.
 		if !slices.ContainsFunc(conversation.Replay(stored).Calls.All, func(c *conversation.Call) bool {
-			return c.Stands() || c.Running != nil && c.Running.Checkpoint != ""
+			return c.IsWork() && (c.Stands() || c.Running != nil && c.Running.Checkpoint != "")
 		}) {
 			continue
 		}
@@ -90,7 +90,7 @@ func openChanged(ctx context.Context, a *assistant.Assistant, dir string) error 
 }
 
 func commitOpened(ctx context.Context, a *assistant.Assistant, request commit.Request) error {
-	made, err := commit.Propose(ctx, a.Calls, request)
+	made, err := commit.Propose(ctx, a.Calls, &a.Window, request)
 	switch {
 	case err != nil:
 		return err

@@ -26,6 +26,8 @@ type Call struct {
 	Skipped []string
 	// Job is set if the call's command went on as one.
 	Job *Job
+	// startedBy is the call that started the job, if this one stands for a job's changes.
+	startedBy *Call
 }
 
 // Job is the state of a job.
@@ -62,7 +64,10 @@ func (cs *Calls) Apply(event events.Event, at time.Time) (c *Call) {
 	switch event := event.(type) {
 	case events.CallProposed:
 		c = cs.call(event.ID)
-		if c.Card = event.Card; event.During != "" {
+		c.Card = event.Card
+		c.Card.Origin = originOf(event.Card)
+		if event.During != "" {
+			c.startedBy = cs.byID[event.During]
 			cs.placeBeforeOpen()
 		}
 	case events.JobRunning:

@@ -27,7 +27,7 @@ func (s projectCommands) commit(ctx context.Context, message string) error {
 		}
 	}
 	return s.withAssistant(ctx, func(ctx context.Context) error {
-		_, err := commit.Propose(ctx, s.assistant.Calls, commit.Request{Message: message, Reach: s.Reach()})
+		_, err := commit.Propose(ctx, s.assistant.Calls, &s.assistant.Window, commit.Request{Message: message, Reach: s.Reach()})
 		return err
 	})
 }

@@ -200,7 +200,10 @@ func (s *Session) Submit(ctx context.Context, text string) error {
 		if err := s.sandboxes.awaitImage(ctx); err != nil {
 			return err
 		}
-		return s.withAssistant(ctx, func(ctx context.Context) error { return s.assistant.Calls.Shell(ctx, command) })
+		return s.withAssistant(ctx, func(ctx context.Context) error {
+			_, err := s.assistant.Calls.Run(ctx, s.assistant.Calls.UserCommand(command))
+			return err
+		})
 	}
 	if name, args, ok := ParseCommand(text); ok {
 		return s.command(ctx, name, args)

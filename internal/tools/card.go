@@ -18,10 +18,26 @@ const (
 	Outside Place = "outside"
 )
 
+// Origin says who made a call.
+type Origin string
+
+// The origins of a call.
+const (
+	FromModel Origin = "model"
+	// FromUser is a ! line, a commit, /init, or a hunk that was reverted in /review.
+	FromUser  Origin = "user"
+	FromCheck Origin = "check"
+	FromHook  Origin = "hook"
+	// FromJob stands for what changed while a job ran and no call did.
+	FromJob Origin = "job"
+)
+
 // Card shows exactly what a call will do. All of its text is untrusted.
 type Card struct {
 	ID   string `json:"id"`
 	Tool string `json:"tool"`
+	// Origin is set by whoever records the card, not by its tool.
+	Origin Origin `json:"origin,omitempty"`
 	// Arguments are the checked and repaired ones, which will really run.
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	Place     Place           `json:"place,omitempty"`

@@ -13,6 +13,7 @@ import (
 	"sandpiper/internal/agent/check"
 	"sandpiper/internal/agent/intent"
 	"sandpiper/internal/agent/nudge"
+	"sandpiper/internal/agent/undo"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
@@ -47,6 +48,7 @@ func (r Result) passed() bool { return r.Worked && r.Check == events.CheckPassed
 type Series struct {
 	Recorder *conversation.Recorder
 	Calls    *call.Runner
+	Copy     *undo.Copy
 	Request  string
 	// Check is the project's, if it has one. Without it, there is nothing to tell attempts apart, and there is just one.
 	Check string
@@ -107,7 +109,7 @@ func (s *Series) search(ctx context.Context) (best *Result, err error) {
 func (s *Series) attempt(ctx context.Context, number int) (Result, error) {
 	s.Recorder.Show(events.Waiting{For: "a copy of the workspace"})
 	s.latest = 0
-	site, err := s.Calls.Copy.Site(ctx)
+	site, err := s.Copy.Site(ctx)
 	if err != nil {
 		return Result{}, err
 	}

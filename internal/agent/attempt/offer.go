@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"sandpiper/internal/agent/call"
-	"sandpiper/internal/agent/reply"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
@@ -38,41 +37,47 @@ func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error)
 		summary += ", the nearest: none passed"
 		s.Recorder.Notice(events.Warning, "No attempt passed the check. The nearest is attempt %d.", best.number)
 	}
-	card := tools.Card{ID: reply.NewCallID(), Tool: applyTool, Place: tools.HostWrites, Summary: summary, Source: patch(changes), Language: "diff"}
+	card := tools.Card{Tool: applyTool, Place: tools.HostWrites, Summary: summary, Source: patch(changes), Language: "diff"}
 	for _, line := range conversation.ReceiptLines(shown) {
 		card.Notes = append(card.Notes, line.Text)
 	}
 	final := shown
-	finished, whole, err := s.Calls.OfferCopy(ctx, call.CopyOffer{
+	tried := &call.Tried{
 		// A check that only the attempt brought is the model's own word.
-		Card: card, Receipt: shown, Unasked: s.Unasked && s.Check != "" && shown.Check == events.CheckPassed && !shown.NotReproduced,
+		Receipt: shown, Unasked: s.Unasked && s.Check != "" && shown.Check == events.CheckPassed && !shown.NotReproduced,
 		// The user may edit files while the card waits.
 		BeforeApply: func() { final = s.receipt(ctx, shown) },
-	})
-	if applied := finished.Outcome == events.Succeeded; !applied {
+	}
+	amend := func(finished *events.CallFinished) {
+		if finished.Outcome != events.Succeeded {
+			Forget(s.Recorder)
+			final = unapplied
+			return
+		}
+		final.Changes = finished.Changes
+		if best.number != s.latest {
+			s.Recorder.Record(events.Restarted{Bare: true})
+			finished.Told = prose.Lines("An earlier attempt of yours at that request was applied. Read its files before you edit them.", finished.Told)
+		}
+		if len(finished.Notes) > 0 { // some file was left as the user has it
+			final = outdated(final)
+		}
+	}
+	if _, err := s.Calls.Run(ctx, call.Proposal{Prepare: call.Ready(card), Tried: tried, Amend: amend}); err != nil {
 		Forget(s.Recorder)
-		final = unapplied
-	} else if final.Changes = finished.Changes; best.number != s.latest {
-		s.Recorder.Record(events.Restarted{Bare: true})
-		finished.Told = prose.Lines("An earlier attempt of yours at that request was applied. Read its files before you edit them.", finished.Told)
+		return unapplied, err
 	}
-	if finished.Outcome == events.Succeeded && !whole {
-		final = outdated(final)
-	}
-	if err == nil {
-		s.Recorder.Record(finished)
-	}
-	return final, err
+	return final, nil
 }
 
 // bringBack makes the copy hold an attempt's files, and returns how they differ from the workspace's.
 func (s *Series) bringBack(ctx context.Context, attempt Result) ([]workspace.Change, error) {
 	if attempt.number != s.latest {
-		if err := s.Calls.Copy.Replay(ctx, attempt.Checkpoints); err != nil {
+		if err := s.Copy.Replay(ctx, attempt.Checkpoints); err != nil {
 			return nil, fmt.Errorf("attempt %d cannot be brought back: %w", attempt.number, err)
 		}
 	}
-	return s.Calls.Copy.Changes(ctx)
+	return s.Copy.Changes(ctx)
 }
 
 func lostPaths(made, back []workspace.Change) (lost []string) {
@@ -86,7 +91,7 @@ func lostPaths(made, back []workspace.Change) (lost []string) {
 
 // receipt withdraws the verdict if the workspace is no longer what the copy started from.
 func (s *Series) receipt(ctx context.Context, r events.Receipt) events.Receipt {
-	if s.Calls.Copy.Behind(ctx) {
+	if s.Copy.Behind(ctx) {
 		return outdated(r)
 	}
 	return r

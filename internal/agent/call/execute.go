@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"sandpiper/internal/agent/window"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
@@ -26,7 +25,7 @@ const mostFigures = 2
 func (r *Runner) execute(ctx context.Context, p *pending) events.CallFinished {
 	ctx, done := r.Stopper.watch(ctx)
 	defer done()
-	if p.without != nil {
+	if p.proposal.Without != nil {
 		finished, err := r.runOnCopy(ctx, p)
 		if err != nil {
 			return didNotRun(p.Card.ID, err)
@@ -85,12 +84,12 @@ func addChanges(finished *events.CallFinished, checkpoint string, changes []work
 
 // run runs the call, in box when that is set, and words its result for both readers.
 func (r *Runner) run(ctx context.Context, p *pending, box tools.Sandbox) events.CallFinished {
-	if p.run != nil {
-		return p.run(ctx, p.Card, cmp.Or(box, r.Tools.Sandbox))
+	if p.proposal.Run != nil {
+		return p.proposal.Run(ctx, p.Card, cmp.Or(box, r.Tools.Sandbox))
 	}
 	id, start := p.Card.ID, time.Now()
 	out := p.Run(ctx, tools.Env{
-		Budget: p.budget, Fit: window.Fit, Folder: r.Recorder.Folder(), Sandbox: box,
+		Budget: p.budget, Fit: r.Reader.Fit, Folder: r.Recorder.Folder(), Sandbox: box,
 		Live: func(text string) { r.Recorder.Show(events.CallOutput{ID: id, Text: text}) },
 	})
 	finished := events.CallFinished{ID: id, Result: events.Result{
@@ -142,7 +141,7 @@ func (r *Runner) showFigures(finished *events.CallFinished) string {
 		return ""
 	}
 	for _, path := range finished.Figures[:min(len(finished.Figures), mostFigures)] {
-		if data, err := os.ReadFile(path); err == nil && r.Window.Model.Vision {
+		if data, err := os.ReadFile(path); err == nil && r.Reader.SeesImages() {
 			finished.Images = append(finished.Images, llm.Image{MIME: "image/png", Data: data})
 		}
 	}
@@ -157,7 +156,7 @@ func (r *Runner) showFigures(finished *events.CallFinished) string {
 func (r *Runner) CloseAll(ctx context.Context, outcome events.Outcome) {
 	for _, call := range slices.Clone(r.Recorder.View.Unanswered) {
 		if r.Recorder.Calls.ByID(call.ID) == nil {
-			r.Recorder.Record(events.CallProposed{Card: rawCard(call)})
+			r.Recorder.Record(events.CallProposed{Card: rawCard(call, tools.FromModel)})
 		}
 	}
 	for _, e := range r.Recorder.Calls.All {

@@ -3,15 +3,58 @@ package call
 import (
 	"context"
 
-	"sandpiper/internal/agent/undo"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/prose"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
 )
+
+// Copy is a throwaway copy of the workspace.
+type Copy interface {
+	// Reset makes it what the workspace would be without the given calls, and returns its sandbox.
+	Reset(ctx context.Context, without []*conversation.Call) (tools.Sandbox, error)
+	// Changes lists what has changed in it since.
+	Changes(context.Context) ([]workspace.Change, error)
+	// Confirm asks about each file that the user has changed meanwhile. It returns nil if they dismiss a question.
+	Confirm(context.Context, events.Asker) (Transfer, error)
+}
+
+// Transfer is the copy's changes, ready to be made in the workspace.
+type Transfer interface {
+	Paths() []string
+	// Apply's error names the changes that it did not make.
+	Apply(context.Context) error
+}
+
+// Tried is work that the copy holds, such as an attempt. Its result has notes only if some file was not applied.
+type Tried struct {
+	// Receipt is of the copy.
+	Receipt events.Receipt
+	// Unasked applies it on the standing decision of --approve all.
+	Unasked bool
+	// BeforeApply, when set, runs between the decision and the first write.
+	BeforeApply func()
+}
+
+func (p *pending) takeTried(tried *Tried) {
+	succeeded := events.Result{Outcome: events.Succeeded}
+	p.tried = &events.CallFinished{ID: p.Card.ID, Result: succeeded, Told: "Your work was applied to the workspace."}
+	p.offer.Trial = &events.Result{Outcome: events.Succeeded, Changes: tried.Receipt.Changes}
+	p.offer.Receipt = &tried.Receipt
+}
+
+func (r *Runner) canTry(p *pending) bool {
+	// A trial would start without the kept variables, and so show something else than the call does.
+	needsVariables := r.Tools.KeepState && p.Card.Tool == "python"
+	return p.Card.Place == tools.InSandbox && !p.Card.ReadOnly && !p.Card.Job && !needsVariables &&
+		p.tried == nil && p.proposal.Without == nil
+}
 
 // runOnCopy runs the call on a copy of the workspace, which stays as it is.
 func (r *Runner) runOnCopy(ctx context.Context, p *pending) (events.CallFinished, error) {
 	r.Recorder.Show(events.Waiting{For: "a copy of the workspace"})
-	box, err := r.Copy.Reset(ctx, p.without)
+	box, err := r.Copy.Reset(ctx, p.proposal.Without)
 	if err == nil {
 		err = r.start(events.CallStarted{ID: p.Card.ID, Trial: true}, false)
 	}
@@ -37,15 +80,31 @@ func (r *Runner) try(ctx context.Context, p *pending) error {
 	return nil
 }
 
-// applyTrial makes the trial's changes in the workspace, without running the call again.
-func (r *Runner) applyTrial(ctx context.Context, p *pending, transfer *undo.Transfer) events.CallFinished {
-	finished := *p.tried
-	finished.Notes = append(finished.Notes, "Tried on a copy, then applied.")
-	return r.transfer(ctx, transfer, finished)
-}
-
-// transfer makes the copy's changes as the call that finished so. It adds a note if some are not made.
-func (r *Runner) transfer(ctx context.Context, transfer *undo.Transfer, finished events.CallFinished) events.CallFinished {
+// applyTried makes the copy's changes in the workspace, without running the call again.
+func (r *Runner) applyTried(
+	ctx context.Context, p *pending, decided events.CallDecided,
+) (finished events.CallFinished, done bool, err error) {
+	// The user may have changed files while the card waited.
+	transfer, err := r.Copy.Confirm(ctx, r.Recorder)
+	switch {
+	case ctx.Err() != nil:
+		return finished, false, ctx.Err()
+	case err != nil && p.proposal.Tried != nil:
+		return finished, false, err
+	case err != nil:
+		p.offer.Problem = "The changes cannot be applied: " + err.Error()
+		return finished, false, nil
+	case transfer == nil:
+		p.offer.Problem = "Nothing was applied, since a file has changed here too."
+		return finished, false, nil
+	}
+	r.Recorder.Record(decided)
+	finished = *p.tried
+	if tried := p.proposal.Tried; tried == nil {
+		finished.Notes = append(finished.Notes, "Tried on a copy, then applied.")
+	} else if tried.BeforeApply != nil {
+		tried.BeforeApply()
+	}
 	// Only these paths: the user's own edits in the meantime are not the call's.
 	return r.checkpointed(ctx, finished.ID, transfer.Paths(), func() events.CallFinished {
 		if err := transfer.Apply(ctx); err != nil {
@@ -53,5 +112,5 @@ func (r *Runner) transfer(ctx context.Context, transfer *undo.Transfer, finished
 			finished.Notes, finished.Told = append(finished.Notes, note), prose.Lines(finished.Told, note)
 		}
 		return finished
-	})
+	}), true, nil
 }

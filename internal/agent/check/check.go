@@ -59,7 +59,7 @@ func (c *Check) Reset() { c.unusable = nil }
 
 func (c *Check) proposal(command, source, why string) call.Proposal {
 	p := call.Proposal{
-		Call: call.New("check", map[string]any{"command": command}),
+		Call: call.New("check", map[string]any{"command": command}), Origin: tools.FromCheck,
 		Prepare: func(ctx context.Context, id string) (*tools.Call, error) {
 			return c.Tools.PrepareCheck(ctx, id, command, c.Limit())
 		},

@@ -13,6 +13,7 @@ import (
 
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/commit/plumbing"
+	"sandpiper/internal/agent/window"
 	"sandpiper/internal/config/watch"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
@@ -38,10 +39,11 @@ type Request struct {
 }
 
 // Propose has a commit decided and made. The card's Commit says what went in, and what could not.
-func Propose(ctx context.Context, runner *call.Runner, request Request) (*conversation.Call, error) {
+func Propose(ctx context.Context, runner *call.Runner, model *window.Window, request Request) (*conversation.Call, error) {
 	recorder := runner.Recorder
 	recorder.ClearFault()
-	if !slices.ContainsFunc(recorder.Calls.All, (*conversation.Call).Stands) {
+	work := conversation.Work(recorder.Calls.All)
+	if !slices.ContainsFunc(work, (*conversation.Call).Stands) {
 		return nil, errors.New("there is nothing to commit: this conversation has changed no file")
 	}
 	recorder.Show(events.Waiting{For: "git"})
@@ -50,11 +52,11 @@ func Propose(ctx context.Context, runner *call.Runner, request Request) (*conver
 		return nil, err
 	}
 	defer repository.Close()
-	d, err := newDraft(ctx, repository, runner.Tools.Site, recorder.Calls.All)
+	d, err := newDraft(ctx, repository, runner.Tools.Site, work)
 	if err != nil {
 		return nil, err
 	}
-	f, err := d.fill(ctx, runner, request)
+	f, err := d.fill(ctx, model, request)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +67,7 @@ func Propose(ctx context.Context, runner *call.Runner, request Request) (*conver
 	asking := *runner
 	asking.Policy = alwaysAsk{runner.Policy}
 	finished, err := asking.Run(ctx, call.Proposal{
-		Call: call.New("commit", nil),
+		Call: call.New("commit", nil), Origin: tools.FromUser,
 		Prepare: func(_ context.Context, id string) (*tools.Call, error) {
 			prepared.Card.ID = id
 			return prepared, nil
@@ -185,7 +187,7 @@ func (d *draft) tracksBelow(rel string) bool {
 }
 
 // fill writes the first form.
-func (d *draft) fill(ctx context.Context, runner *call.Runner, request Request) (f form, err error) {
+func (d *draft) fill(ctx context.Context, model *window.Window, request Request) (f form, err error) {
 	f = form{message: request.Message, branch: cmp.Or(request.Branch, d.head.Branch), lines: d.proposed()}
 	if len(request.Only) > 0 {
 		f.lines = nil
@@ -207,7 +209,7 @@ func (d *draft) fill(ctx context.Context, runner *call.Runner, request Request) 
 	}
 	changes, err := d.choose(ctx, f.lines, &plumbing.Commit{})
 	if err == nil && len(changes) > 0 {
-		f.message = askModel(ctx, runner.Window, changes)
+		f.message = askModel(ctx, model, changes)
 	}
 	if f.message == "" {
 		f.message, d.notes = plainMessage(f.lines), append(d.notes, "no model wrote a message, so it only names the files")

@@ -36,7 +36,7 @@ func TestOnlyTheConversationsEditsGoIn(t *testing.T) {
 	contains(t, card.Commit.Changes[1].Detail, "your own edits stay uncommitted")
 	w.shows("", "fsck", "--no-dangling")
 
-	if _, err := Propose(t.Context(), w.a.Calls, Request{Message: "Again"}); !errors.Is(err, ErrNothing) {
+	if _, err := Propose(t.Context(), w.a.Calls, &w.a.Window, Request{Message: "Again"}); !errors.Is(err, ErrNothing) {
 		t.Errorf("a second commit: %v", err)
 	}
 	w.call(swap("second", "third"))
@@ -206,7 +206,7 @@ func TestTheCardIsEditedAndCanBeDenied(t *testing.T) {
 	w.call("echo a >a; echo b >b; echo c >c")
 	objects := w.Git("count-objects")
 	w.decide = func(events.Offer) events.Decision { return events.Decision{} }
-	if made := must(Propose(t.Context(), w.a.Calls, Request{Message: "No"})); made.Result.Outcome != events.Denied {
+	if made := must(Propose(t.Context(), w.a.Calls, &w.a.Window, Request{Message: "No"})); made.Result.Outcome != events.Denied {
 		t.Fatalf("under --approve all, a denied commit ended as %s", made.Result.Outcome)
 	}
 	w.shows(objects, "count-objects")
@@ -278,14 +278,14 @@ func TestWhatChangedWhileAJobRanMayBeTheUsers(t *testing.T) {
 func TestTheModelWritesTheMessage(t *testing.T) {
 	w := start(t, "f", digits)
 	w.call(swap("1", "one"))
-	must(Propose(t.Context(), w.a.Calls, Request{}))
+	must(Propose(t.Context(), w.a.Calls, &w.a.Window, Request{}))
 	w.shows("Change f", "log", "-1", "--format=%s")
 
 	server := llmtest.Start(t, llmtest.Ollama, llmtest.Says("Add a key\n\n"+divider+"\nwhole mine"))
 	w.a.Model = models.Model{Model: llm.Model{Name: llmtest.Model, Window: 8192}, Server: must(models.Find(t.Context(), server.URL, ""))}
 	w.user("echo m >mine")
 	w.call("echo 'password = \"hunter2hunter2\"' >>f")
-	must(Propose(t.Context(), w.a.Calls, Request{}))
+	must(Propose(t.Context(), w.a.Calls, &w.a.Window, Request{}))
 	w.shows("Add a key", "log", "-1", "--format=%s")
 	w.status("?? mine")
 	if heard := server.Requests()[0].Last().Content; !strings.Contains(heard, "+password") || strings.Contains(heard, "hunter2") {

@@ -95,7 +95,7 @@ func (w *world) commit(request Request) tools.Card {
 	if request.Message == "" {
 		request.Message = "Mend it"
 	}
-	made, err := Propose(w.t.Context(), w.a.Calls, request)
+	made, err := Propose(w.t.Context(), w.a.Calls, &w.a.Window, request)
 	if err != nil || made.Result.Outcome != events.Succeeded {
 		w.t.Fatalf("no commit: %v %+v", err, made)
 	}
@@ -106,7 +106,7 @@ func (w *world) commit(request Request) tools.Card {
 func (w *world) refused(request Request, words string) {
 	w.t.Helper()
 	request.Message = "Mend it"
-	made, err := Propose(w.t.Context(), w.a.Calls, request)
+	made, err := Propose(w.t.Context(), w.a.Calls, &w.a.Window, request)
 	if err != nil {
 		contains(w.t, err.Error(), words)
 	} else if contains(w.t, made.Result.Output, words); made.Result.Outcome != events.Failed {

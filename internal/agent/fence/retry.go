@@ -9,7 +9,6 @@ import (
 	"sandpiper/internal/agent"
 	"sandpiper/internal/agent/brief"
 	"sandpiper/internal/agent/check"
-	"sandpiper/internal/agent/review"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/outline"
 )
@@ -98,7 +97,7 @@ func (r *Retrier) takeBack(ctx context.Context, turn *agent.Turn, failure check.
 	outcome := r.Check.Outcome(failure)
 	var diff string
 	for _, c := range slices.Backward(r.Check.SinceKept(turn)) {
-		if !review.IsWork(c) {
+		if !c.HasEdits() {
 			continue
 		}
 		if !slices.Contains(c.Card.Notes, onTrial) {

@@ -104,7 +104,7 @@ func (c *changes) record(of *conversation.Call, id string, found []workspace.Cha
 		return
 	}
 	c.recorder.Record(events.CallProposed{Card: tools.Card{
-		ID: stretchID(id), Tool: "job", Place: tools.InSandbox, During: of.Card.ID,
+		ID: stretchID(id), Tool: "job", Origin: tools.FromJob, Place: tools.InSandbox, During: of.Card.ID,
 		Summary: fmt.Sprintf("%d: what changed while %s ran", of.Job.Number, of.Card.Summary),
 	}})
 	c.recorder.Record(events.CallFinished{ID: stretchID(id), Result: result})

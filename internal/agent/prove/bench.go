@@ -12,6 +12,7 @@ import (
 
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/check"
+	"sandpiper/internal/agent/undo"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/termtext"
 	"sandpiper/internal/tools"
@@ -32,6 +33,7 @@ func (f flaky) Error() string { return "the check is flaky " + f.on }
 // bench runs the check on versions of the files, and keeps the log.
 type bench struct {
 	runner   *call.Runner
+	scratch  *undo.Copy
 	card     tools.Card
 	box      tools.Sandbox
 	limit    time.Duration
@@ -82,7 +84,7 @@ func (b *bench) run(ctx context.Context, on string, versions files) (check.Outco
 func (b *bench) measure(ctx context.Context, versions files) (o check.Outcome, err error) {
 	began := time.Now()
 	defer func() { b.took += time.Since(began) }()
-	moved, err := b.runner.Copy.Vary(ctx, slices.Collect(maps.Values(versions)))
+	moved, err := b.scratch.Vary(ctx, slices.Collect(maps.Values(versions)))
 	if b.moved = b.moved || moved; err != nil {
 		return o, err
 	}

@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/check"
 	"sandpiper/internal/agent/review"
+	"sandpiper/internal/agent/undo"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
@@ -19,10 +19,9 @@ import (
 )
 
 // Run proposes the check once, for all of its runs, and records what they show of the latest turn or, with all, of the conversation.
-func Run(ctx context.Context, runner *call.Runner, c *check.Check, all bool) error {
+func Run(ctx context.Context, runner *call.Runner, scratch *undo.Copy, c *check.Check, all bool) error {
 	recorder := runner.Recorder
-	// What the check itself writes is no part of the change.
-	calls := slices.DeleteFunc(review.Scope(recorder.Conversation, all), func(c *conversation.Call) bool { return c.Card.Tool == "check" })
+	calls := review.Scope(recorder.Conversation, all)
 	planned, err := readChange(ctx, runner.Tools, calls, "")
 	if err != nil {
 		return err
@@ -40,7 +39,7 @@ func Run(ctx context.Context, runner *call.Runner, c *check.Check, all bool) err
 	proposal.Without = []*conversation.Call{}
 	proposal.Amend = func(finished *events.CallFinished) { finished.Told = "" }
 	proposal.Run = func(ctx context.Context, card tools.Card, box tools.Sandbox) events.CallFinished {
-		b := &bench{runner: runner, card: card, box: box, limit: c.Limit(), expected: planned.runs(), known: map[string]check.Outcome{}}
+		b := &bench{runner: runner, scratch: scratch, card: card, box: box, limit: c.Limit(), expected: planned.runs(), known: map[string]check.Outcome{}}
 		q := &inquiry{bench: b}
 		// Read again, since files may have changed while the card waited, and the command with them.
 		var err error
@@ -52,7 +51,7 @@ func Run(ctx context.Context, runner *call.Runner, c *check.Check, all bool) err
 		return finished
 	}
 	// Caches outside the workspace must neither come from another use of the copy, nor go on to one.
-	if restart := runner.Copy.Restart; restart != nil {
+	if restart := scratch.Restart; restart != nil {
 		restart()
 		defer restart()
 	}

@@ -96,7 +96,7 @@ func (r *Reviewer) Judge(ctx context.Context, turn *agent.Turn) (fresh bool, err
 	if !r.wanted {
 		return false, nil
 	}
-	work := slices.DeleteFunc(slices.Clone(turn.Calls()), func(c *conversation.Call) bool { return !review.IsWork(c) })
+	work := slices.DeleteFunc(slices.Clone(turn.Calls()), func(c *conversation.Call) bool { return !c.HasEdits() })
 	deltas, _, err := r.Check.Tools.Checkpoints.Deltas(ctx, review.Checkpoints(work))
 	if err != nil {
 		return false, err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/window"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
@@ -57,12 +58,25 @@ func (r *Review) apply(ctx context.Context, plan *checkpoint.Plan, what string) 
 		card.Diff, card.Language = change.Diff, path.Base(change.Path)
 	}
 	told := "The user reviewed your work and took back the change at " + what + ". Do not make it again unless they ask."
-	finished, err := r.runner.ByUser(ctx, card, writes, told, func() error {
-		applied, err := plan.Apply(context.WithoutCancel(ctx), nil)
-		if err == nil && len(applied.Skipped) > 0 {
-			err = fmt.Errorf("%s has changed, or something is in its way", strings.Join(applied.Skipped, ", "))
-		}
-		return err
+	finished, err := r.runner.Run(ctx, call.Proposal{
+		Origin: tools.FromUser, Approved: true, Prepare: call.Ready(card, writes...),
+		Run: func(ctx context.Context, card tools.Card, _ tools.Sandbox) events.CallFinished {
+			finished := events.CallFinished{ID: card.ID, Result: events.Result{Outcome: events.Succeeded}, Told: told}
+			applied, err := plan.Apply(context.WithoutCancel(ctx), nil)
+			if err == nil && len(applied.Skipped) > 0 {
+				err = fmt.Errorf("%s has changed, or something is in its way", strings.Join(applied.Skipped, ", "))
+			}
+			if err != nil {
+				finished.Outcome, finished.Notes = events.Failed, []string{err.Error()}
+				finished.Told = "The user tried to change files: " + err.Error()
+			}
+			return finished
+		},
+		Amend: func(finished *events.CallFinished) {
+			if len(finished.Changes) == 0 {
+				finished.Told = ""
+			}
+		},
 	})
 	if err == nil && finished.Outcome != events.Succeeded {
 		err = fmt.Errorf("%s was not taken back: %s", what, cmp.Or(strings.Join(finished.Notes, "; "), string(finished.Outcome)))

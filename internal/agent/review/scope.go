@@ -4,18 +4,17 @@ import (
 	"slices"
 
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/workspace"
 )
 
 // takeBack is the tool of the calls that take a hunk or a file back.
 const takeBack = "take_back"
 
-// Scope returns the calls that changed something: all, or those since the start of the latest turn that changed a file.
+// Scope returns the conversation's work: all, or that since the start of the latest turn that changed a file.
 // So a question about a change does not hide it.
 func Scope(c *conversation.Conversation, all bool) []*conversation.Call {
 	calls, last := c.Calls.All, -1
 	for i, call := range calls {
-		if !all && IsWork(call) {
+		if !all && call.HasEdits() {
 			last = i
 		}
 	}
@@ -25,13 +24,7 @@ func Scope(c *conversation.Conversation, all bool) []*conversation.Call {
 			break
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(calls), func(call *conversation.Call) bool { return call.Result == nil || len(call.Result.Changes) == 0 })
-}
-
-// IsWork reports whether a call's changes stand and were meant, unlike what a check or a tool's cache leaves.
-func IsWork(call *conversation.Call) bool {
-	return call.Stands() && call.Card.Tool != takeBack && call.Card.Tool != "check" &&
-		slices.ContainsFunc(call.Result.Changes, func(c workspace.Change) bool { return workspace.Cache(c.Path) == "" })
+	return conversation.Work(calls)
 }
 
 // Checkpoints names those of some calls.

@@ -35,6 +35,7 @@ func Propose(ctx context.Context, runner *call.Runner, checkCommand string) erro
 	runner.Recorder.Name("/init")
 	_, err = runner.Run(ctx, call.Proposal{
 		Call: call.New("write_file", map[string]any{"path": workspace.AgentsFile, "content": text}), Notes: notes,
+		Origin: tools.FromUser,
 		Prepare: func(ctx context.Context, id string) (*tools.Call, error) {
 			return runner.Tools.PrepareRewrite(ctx, id, workspace.AgentsFile, text)
 		},

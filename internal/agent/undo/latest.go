@@ -56,6 +56,8 @@ type search struct {
 
 // among looks at the calls of a conversation that was last written at updated.
 func (s *search) among(id string, calls []*conversation.Call, updated time.Time) {
+	// The conversation's work comes first. What the check or a ! line changed is undone once none of that is left.
+	hasWork := slices.ContainsFunc(conversation.Work(calls), func(c *conversation.Call) bool { return !c.Undone })
 	for _, e := range slices.Backward(calls) {
 		at := e.Finished
 		switch {
@@ -63,8 +65,11 @@ func (s *search) among(id string, calls []*conversation.Call, updated time.Time)
 			at = updated // a crash cut it short; opening the conversation finds its changes
 		case !e.Stands() && !ranOutside(e):
 			continue
+		case hasWork && !e.IsWork():
+			s.passed = append(s.passed, e)
+			continue
 		// Every run of the check may write to a build's folder, and nobody means to undo that.
-		case !e.Undoable() && (s.skip || ranOutside(e) || e.Card.Tool == "check"), e.Undone && s.skip:
+		case !e.Undoable() && (s.skip || ranOutside(e) || e.Card.Origin == tools.FromCheck), e.Undone && s.skip:
 			s.passed = append(s.passed, e)
 			continue
 		}
@@ -96,6 +101,10 @@ func passedOver(e *conversation.Call) string {
 	switch {
 	case e.Undone:
 		why = "it is partly undone"
+	case e.Undoable() && e.Card.Origin == tools.FromCheck:
+		why = "it is the check"
+	case e.Undoable():
+		why = "you ran it yourself"
 	case e.Stands():
 		why = "it cannot be undone (" + whyNot(e) + ")"
 	}

@@ -51,6 +51,7 @@ type Assistant struct {
 	Policy policy.Policy
 	Window window.Window
 	Undoer undo.Undoer
+	Copy   *undo.Copy
 	Check  check.Check
 	Jobs   *job.Jobs
 	// Supplier, when set, gets the sandbox what a call lacks. Attempts have none.
@@ -74,12 +75,13 @@ func New(user events.User, options Options) *Assistant {
 	a.Window.Prompt.Surroundings.Check = a.Check.Command
 	a.Jobs = job.New(options.Jobs, recorder, set)
 	set.Jobs = a.Jobs
+	a.Copy = &undo.Copy{Checkpoints: set.Checkpoints, Sandbox: options.CopySandbox, Restart: options.EndCopySandbox}
 	a.Agent = agent.Agent{
 		Recorder: recorder, MaxSteps: options.MaxSteps, Steering: cmp.Or(options.Steering, &agent.Steering{}),
 		Replies: &reply.Requester{Model: &a.Model, Window: &a.Window, Recorder: recorder, Tools: set},
 		Calls: &call.Runner{
-			Recorder: recorder, Tools: set, Policy: &a.Policy, Window: &a.Window, Stopper: cmp.Or(options.Stopper, &call.Stopper{}),
-			Copy: &undo.Copy{Checkpoints: set.Checkpoints, Sandbox: options.CopySandbox, Restart: options.EndCopySandbox},
+			Recorder: recorder, Tools: set, Policy: &a.Policy, Reader: resultReader{&a.Window}, Stopper: cmp.Or(options.Stopper, &call.Stopper{}),
+			Copy: trialCopy{a.Copy},
 			News: a.Jobs.News,
 		},
 	}
@@ -119,7 +121,7 @@ func (a *Assistant) Open(ctx context.Context, c *conversation.Conversation) {
 func (a *Assistant) Close() {
 	a.EndJobs()
 	a.Recorder.Close()
-	a.Calls.Copy.Close()
+	a.Copy.Close()
 }
 
 // EndJobs is the part of Close that is best done while the sandbox is open.

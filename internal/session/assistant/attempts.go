@@ -10,8 +10,8 @@ import (
 	"sandpiper/internal/agent/attempt"
 	"sandpiper/internal/agent/brief"
 	"sandpiper/internal/agent/reproduce"
-	"sandpiper/internal/agent/review"
 	"sandpiper/internal/agent/window"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
 )
@@ -28,10 +28,10 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 	}
 	history := brief.History{}
 	series := &attempt.Series{
-		Recorder: a.Recorder, Calls: a.Calls, Request: text, Count: count, Unasked: a.Policy.Approves() == "all",
+		Recorder: a.Recorder, Calls: a.Calls, Copy: a.Copy, Request: text, Count: count, Unasked: a.Policy.Approves() == "all",
 		Work: func(ctx context.Context, site tools.Site, user events.User, number int) (attempt.Result, error) {
 			a.Steering.Open() // the end of an attempt closes it
-			return a.on(site, user, number).attempt(ctx, text, history, a.Calls.Copy.Renew)
+			return a.on(site, user, number).attempt(ctx, text, history, a.Copy.Renew)
 		},
 	}
 	series.Check, _ = a.Check.Command(ctx)
@@ -82,7 +82,7 @@ func (a *Assistant) attempt(
 	a.Calls.CloseAll(ctx, events.Cancelled)
 	result.Receipt, result.Score = checking.Receipt(ctx, turn), checking.Score()
 	result.Reproduced, result.NotReproduced = testFirst.Outcome()
-	result.Worked = len(result.Changes) > 0 && slices.ContainsFunc(turn.Calls(), review.IsWork)
+	result.Worked = len(result.Changes) > 0 && slices.ContainsFunc(turn.Calls(), (*conversation.Call).HasEdits)
 	for _, c := range turn.Calls() {
 		if c.Undoable() {
 			result.Checkpoints = append(result.Checkpoints, c.Result.Checkpoint)

@@ -161,7 +161,7 @@ func TestVisionModelGetsFiguresAndAttachedImages(t *testing.T) {
 
 func TestUsersOwnCommandReachesTheModelWithTheNextMessage(t *testing.T) {
 	w := start(t, done())
-	if err := w.Calls.Shell(t.Context(), "echo $((6*7)) | tee n"); err != nil {
+	if _, err := w.Calls.Run(t.Context(), w.Calls.UserCommand("echo $((6*7)) | tee n")); err != nil {
 		t.Fatal(err)
 	}
 	w.turn("what now", "done")

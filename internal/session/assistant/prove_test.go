@@ -19,7 +19,7 @@ import (
 func proving(t *testing.T, files map[string]string) *world {
 	w := start(t)
 	var copyBox box
-	w.Calls.Copy.Sandbox = func(_ context.Context, dir string) (tools.Sandbox, error) {
+	w.Copy.Sandbox = func(_ context.Context, dir string) (tools.Sandbox, error) {
 		if copyBox == nil {
 			copyBox = newBox(t, dir)
 		}
@@ -51,7 +51,7 @@ func (w *world) prove(ctx context.Context, command string) (findings string) {
 	w.t.Helper()
 	w.Check.Setting, w.offers, w.shown = command, nil, nil
 	stamps, requests, next := w.stamps(), len(w.server.Requests()), fmt.Sprint(w.Recorder.View.Next())
-	if err := prove.Run(ctx, w.Calls, &w.Check, false); err != nil {
+	if err := prove.Run(ctx, w.Calls, w.Copy, &w.Check, false); err != nil {
 		w.t.Fatal(err)
 	}
 	if len(w.offers) != 1 || w.stamps() != stamps || len(w.server.Requests()) != requests || fmt.Sprint(w.Recorder.View.Next()) != next {
@@ -112,7 +112,7 @@ func TestProveIsHonestAboutWhatItCannotTell(t *testing.T) {
 	w := proving(t, map[string]string{"a": "old\n", ".gitignore": "out/\n"})
 	run := func() string {
 		w.shown = nil
-		if err := prove.Run(t.Context(), w.Calls, &w.Check, false); err != nil {
+		if err := prove.Run(t.Context(), w.Calls, w.Copy, &w.Check, false); err != nil {
 			t.Fatal(err)
 		}
 		return w.notices()
