@@ -34,10 +34,14 @@ type Config struct {
 	// so give a trial one of its own. Without it, a Project gets a /cache in memory.
 	Cache string
 	// Engine is "auto" (the default), "docker", "bubblewrap", or "kubernetes", which takes no Workspace and no Mounts.
+	// "auto" is "docker", but refuses an engine that does not enforce the compose file's limits.
 	Engine string
 	Mounts []Mount
-	// Protected lists paths in the workspace that calls may not write.
+	// Protected lists paths in the workspace that calls may not write. ".git" stands for every repository in it.
 	Protected []string
+	// Hidden, when set, lists the paths in the workspace that calls may not read, change or move, through any mount.
+	// It is asked before each call, and while a job runs. After an error nothing runs.
+	Hidden func() ([]string, error)
 	// Trial, when set, is a copy of Workspace that stands in for it, also in each mount of a part of it.
 	// Every other mount is then read-only, and allowed hosts are closed.
 	Trial string

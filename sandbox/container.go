@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,12 +24,12 @@ type patience struct {
 // container is an instance with a runner that has answered.
 type container struct {
 	*stream
-	input     io.Writer
-	info      engine.Info
-	patience  patience
-	protected []os.FileInfo
-	calls     uint32
-	scrubbed  bool
+	input    io.Writer
+	info     engine.Info
+	patience patience
+	mounts   mounts
+	calls    uint32
+	scrubbed bool
 	// kill may be called from any goroutine; it fails every read and write.
 	kill func()
 	// stderr is the end of what the runner itself complained of.

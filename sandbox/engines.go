@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 
 	"sandpiper/sandbox/internal/bubblewrap"
 	"sandpiper/sandbox/internal/docker"
@@ -36,30 +37,34 @@ func Prune(ctx context.Context, config Config) (removed []string, err error) {
 	return docker.Prune(ctx, config.spec())
 }
 
-func openEngine(ctx context.Context, config Config) (isolation engine.Engine, warnings []string, err error) {
-	switch config.Engine {
+// openEngine never falls back to bubblewrap by itself, since that does not enforce the limits on memory and CPU.
+func openEngine(ctx context.Context, name string, spec engine.Spec) (engine.Engine, error) {
+	switch name {
 	case "bubblewrap":
-		isolation, err = bubblewrap.Open(ctx, config.spec())
-		return isolation, nil, err
+		return bubblewrap.Open(ctx, spec)
 	case "kubernetes":
-		isolation, err = kubernetes.Open(ctx, config.spec())
-		return isolation, nil, err
+		return kubernetes.Open(ctx, spec)
 	}
-	isolation, err = docker.Open(ctx, config.spec())
-	if config.Engine == "docker" || runtime.GOOS != "linux" || !errors.Is(err, docker.ErrNoEngine) {
-		return isolation, nil, err
+	isolation, err := docker.Open(ctx, spec)
+	if name == "auto" && runtime.GOOS == "linux" && errors.Is(err, docker.ErrNoEngine) {
+		err = fmt.Errorf("%w\nOr give --sandbox bubblewrap, which needs no Docker but does not limit memory or CPU", err)
 	}
-	isolation, fallbackErr := bubblewrap.Open(ctx, config.spec())
-	if fallbackErr != nil {
-		return nil, nil, fmt.Errorf("%w\nThe fallback, bubblewrap, cannot be used either: %w", err, fallbackErr)
+	return isolation, err
+}
+
+// checkLimits refuses an engine that drops a limit, unless the user chose it by name.
+func checkLimits(name string, info engine.Info) error {
+	if name != "auto" || len(info.Dropped) == 0 {
+		return nil
 	}
-	return isolation, []string{"no Docker engine answers, so calls run under bubblewrap with the host's Python"}, nil
+	return fmt.Errorf("%s does not enforce %s here; give it that cgroup controller (a rootless engine needs cgroup v2, "+
+		"delegated), or give --sandbox docker to run without the limit", info.Engine, strings.Join(info.Dropped, ", "))
 }
 
 func (c Config) spec() engine.Spec {
 	spec := engine.Spec{
 		Workspace: c.Workspace, Compose: c.Compose, ComposeFile: c.ComposeFile, Dockerfile: c.Dockerfile,
-		Project: (*engine.Project)(c.Project), Protected: c.Protected, Progress: c.Progress,
+		Project: (*engine.Project)(c.Project), Hides: c.Hidden != nil, Progress: c.Progress,
 		ComposeOrigin: c.ComposeOrigin, BuildDir: c.BuildDir, ComposeTested: c.ComposeTested, Cache: c.Cache,
 		LongestCall: max(c.Limits.Timeout, MaxTimeout),
 	}

@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"sandpiper/sandbox/internal/wire"
 )
@@ -20,8 +17,6 @@ const (
 	maxPorts = 16
 	// signalled is the runner's reason for a job that was ended from inside the sandbox.
 	signalled = "signalled"
-	// protectedEvery is how often the protected paths are looked at while a job runs.
-	protectedEvery = 500 * time.Millisecond
 )
 
 // JobState is what is known of a running job.
@@ -65,12 +60,12 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 	// The guard outlasts a stop, since the job runs on through its grace.
 	guarding, over := context.WithCancel(context.WithoutCancel(ctx))
 	guard.Go(func() {
-		if cause := s.guardProtected(guarding, c); cause != nil {
+		if cause := s.guardJob(guarding, c); cause != nil {
 			stop(cause)
 			_ = c.out.Send(wire.Frame{Kind: wire.Cancel, Channel: x.id, Payload: []byte("now")}) // a dead stream ends the wait too
 		}
 	})
-	x.wait(running, c.container)
+	x.wait(running, c)
 	stop(nil)
 	over()
 	guard.Wait()
@@ -90,45 +85,24 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 	return x.result(ctx.Err() != nil, c.info), nil
 }
 
-// jobContainer is a container with a job's own copy of what was protected at its start.
-type jobContainer struct {
-	*container
-	protected []os.FileInfo
-}
-
-func (s *Sandbox) startJob(ctx context.Context, call Call, x *exchange) (_ jobContainer, refusal string, err error) {
+func (s *Sandbox) startJob(ctx context.Context, call Call, x *exchange) (_ *container, refusal string, err error) {
 	ctx, release, err := s.takeTurn(ctx)
 	if err != nil {
-		return jobContainer{}, "", err
+		return nil, "", err
 	}
 	defer release()
 	if s.jobs.Load() >= maxJobs {
-		return jobContainer{}, "", fmt.Errorf("%d jobs are running, which is the most; stop one first", maxJobs)
+		return nil, "", fmt.Errorf("%d jobs are running, which is the most; stop one first", maxJobs)
 	}
 	if refusal, err = s.refusal(ctx, call); err == nil && refusal == "" {
 		err = s.ready(ctx)
 	}
 	if err != nil || refusal != "" {
-		return jobContainer{}, refusal, err
+		return nil, refusal, err
 	}
 	s.jobs.Add(1)
 	x.begin(s.container)
-	return jobContainer{s.container, slices.Clone(s.container.protected)}, "", nil
-}
-
-// guardProtected returns an error when a path appears that the job must not write, since only a new container can protect that.
-func (s *Sandbox) guardProtected(ctx context.Context, c jobContainer) error {
-	for tick := time.Tick(protectedEvery); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick:
-		}
-		if names := s.protected.changedSince(c.protected); len(names) > 0 {
-			return fmt.Errorf("Stopped, as %s was created or replaced and must be read-only. Check what it holds; the job can be started again.", //nolint:staticcheck // it is a Result's Cause
-				strings.Join(names, ", "))
-		}
-	}
+	return s.container, "", nil
 }
 
 // takeState passes on what the runner says of a job, within bounds.

@@ -88,17 +88,17 @@ func TestKilledHostLeavesNoContainer(t *testing.T) {
 	awaitRemoval(t, id)
 }
 
-func TestAutoFallsBackToBubblewrapAndSaysSo(t *testing.T) {
+func TestNothingRunsWithoutDockerUntilBubblewrapIsChosen(t *testing.T) {
 	t.Setenv("DOCKER_HOST", "unix://"+filepath.Join(t.TempDir(), "none.sock"))
 	config := sandboxtest.Config(t)
-	config.Engine = "docker"
-	if _, err := sandbox.Open(context.Background(), config); err == nil {
-		t.Fatal("an engine that was asked for by name was replaced")
+	config.Engine = "auto"
+	_, err := sandbox.Open(context.Background(), config)
+	if err == nil {
+		t.Fatal("a sandbox opened without Docker")
 	}
+	contains(t, err.Error(), "Docker is not running")
 	if runtime.GOOS == "linux" {
-		b := open(t, func(c *sandbox.Config) { c.Engine = "auto" })
-		equal(t, b.Info().Engine, "bubblewrap")
-		contains(t, b.Info().Warnings[0], "no Docker engine", "bubblewrap")
-		b.stillWorks()
+		contains(t, err.Error(), "--sandbox bubblewrap", "does not limit memory")
+		open(t, func(c *sandbox.Config) { c.Engine = "bubblewrap" }).stillWorks()
 	}
 }

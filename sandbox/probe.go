@@ -54,7 +54,7 @@ func (s *Sandbox) Probe(ctx context.Context) ([]Check, error) {
 	} else {
 		defer s.discard() // the only way to the private workspace
 	}
-	input, err := json.Marshal(map[string][]string{"protected": s.protected.spellings(), "write": {file}})
+	input, err := json.Marshal(map[string][]string{"protected": s.guard.spellings(), "write": {file}})
 	if err != nil {
 		return nil, err
 	}

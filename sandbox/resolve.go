@@ -29,6 +29,8 @@ func (c Config) resolved() (Config, error) {
 		return c, errFreshState
 	case c.Trial != "" && c.Workspace == "":
 		return c, errors.New("a trial needs the workspace that it is a copy of")
+	case c.Hidden != nil && c.Workspace == "":
+		return c, errors.New("paths can be hidden only in a workspace on this machine")
 	case limits.Timeout < 0 || limits.CPUSeconds < 0 || limits.DiskBytes < 0 || limits.OutputBytes < 0:
 		return c, errors.New("a sandbox limit is negative; use 0 for its default")
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"sandpiper/sandbox/internal/engine"
 	"sandpiper/sandbox/internal/runner"
 	"sandpiper/sandbox/internal/screen"
 	"sandpiper/sandbox/internal/wire"
@@ -66,16 +67,19 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	x.task.Keep = s.keepState.Load() && call.Language != Bash
 	x.task.Reset = s.reset.Swap(false)
 	c := s.container
-	s.send(ctx, x)
+	exposed := s.sendGuarded(ctx, x)
 	if s.config.Fresh {
 		s.discard()
 	}
 	result := x.result(ctx.Err() != nil, c.info)
+	if len(exposed) > 0 {
+		result = withheld(result, exposed)
+	}
 	result.Notes = append(s.state.notes(x), result.Notes...)
 	for command, status := range pipelines.Failures(x.report.Stages) {
 		result.FailedStages = append(result.FailedStages, Stage{command, status})
 	}
-	for _, name := range s.protected.changedSince(c.protected) {
+	for _, name := range s.guard.uncovered(c.mounts, engine.Guarded{Protected: c.mounts.paths.Protected}) {
 		result.Notes = append(result.Notes, fmt.Sprintf(
 			"%s was created or replaced during this call. Programs on the host act on what it holds, so check it; later calls cannot write to it.", name))
 	}

@@ -1,17 +1,20 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"sandpiper/sandbox/internal/engine"
 	"sandpiper/sandbox/internal/proxy"
 )
+
+// searchGrace is how long a start waits for the search for repositories. The first call finishes it.
+const searchGrace = 25 * time.Millisecond
 
 // ErrClosed is returned for a call on a sandbox that has been closed.
 var ErrClosed = errors.New("the sandbox is closed")
@@ -21,9 +24,8 @@ type Sandbox struct {
 	config Config
 	engine engine.Engine
 	// proxy is nil when no host is allowed.
-	proxy     *proxy.Proxy
-	protected protectedPaths
-	warnings  []string
+	proxy *proxy.Proxy
+	guard *guard
 
 	// life ends with Close.
 	life      context.Context
@@ -51,14 +53,26 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	if err := makeWorkspace(config.Workspace); err != nil {
 		return nil, err
 	}
-	protected := findProtected(cmp.Or(config.Trial, config.Workspace), config.Protected)
-	config.Protected = protected.names
-	isolation, warnings, err := openEngine(ctx, config)
+	guard, spec := newGuard(config), config.spec()
+	spec.Guarded = func() engine.Guarded { return *guard.latest.Load() }
+	searching, stopSearch := context.WithCancel(ctx)
+	defer stopSearch()
+	var paths engine.Guarded
+	var searchErr error
+	var search sync.WaitGroup
+	guard.latest.Store(&engine.Guarded{})
+	search.Go(func() { paths, searchErr = guard.find(searching) })
+	isolation, err := openEngine(ctx, config.Engine, spec)
+	defer time.AfterFunc(searchGrace, stopSearch).Stop()
+	search.Wait()
 	if err != nil {
 		return nil, err
 	}
-	config.Workspace = protected.workspace // in a trial, the copy
-	s := &Sandbox{config: config, engine: isolation, protected: protected, warnings: warnings, turn: make(chan struct{}, 1)}
+	if searchErr != nil && !errors.Is(searchErr, context.Canceled) {
+		return nil, errors.Join(searchErr, isolation.Close())
+	}
+	config.Workspace = guard.workspace // in a trial, the copy
+	s := &Sandbox{config: config, engine: isolation, guard: guard, turn: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.keepState.Store(config.KeepState)
 	s.closeOnce = sync.OnceValue(s.close)
@@ -66,7 +80,7 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 		s.proxy, err = proxy.New(config.AllowHosts)
 	}
 	if err == nil {
-		err = s.start(ctx)
+		err = s.start(ctx, paths)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -133,31 +147,39 @@ func (s *Sandbox) ready(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	paths, err := s.guard.find(ctx)
+	if err != nil {
+		return err
+	}
 	switch {
 	case s.container == nil:
-	case len(s.protected.changedSince(s.container.protected)) > 0:
-		s.restart("the sandbox was restarted to protect a new read-only path")
+	case len(s.guard.uncovered(s.container.mounts, paths)) > 0:
+		s.restart("the sandbox was restarted to protect a new read-only or hidden path")
 	case s.container.ping(ctx) != nil:
 		s.restart("the sandbox had stopped and was restarted")
 	default:
 		return nil
 	}
-	return s.start(ctx)
+	return s.start(ctx, paths)
 }
 
-func (s *Sandbox) start(ctx context.Context) error {
-	// Taken first: a path that appears during the start then counts as new.
-	protected := s.protected.snapshot()
+func (s *Sandbox) start(ctx context.Context, paths engine.Guarded) error {
+	mounted := s.guard.prepare(paths)
 	c, err := startContainer(ctx, s.engine, s.runnerSettings())
 	if err != nil {
+		mounted.release()
 		return fmt.Errorf("start the sandbox: %w", err)
 	}
-	c.protected = protected
+	c.mounts = mounted
 	s.container = c
+	if err := checkLimits(s.config.Engine, c.info); err != nil {
+		s.discard()
+		return err
+	}
 	s.latest.Store(c.stream)
 	s.info.Store(&Info{
 		Engine: c.info.Engine, ContainerID: c.info.ID, MemoryBytes: c.info.MemoryBytes, Network: c.info.Network,
-		Root: c.info.Root, Writable: c.info.Writable, Warnings: slices.Concat(s.warnings, c.info.Warnings),
+		Root: c.info.Root, Writable: c.info.Writable, Warnings: c.info.Warnings,
 	})
 	return nil
 }
@@ -173,6 +195,7 @@ func (s *Sandbox) discard() {
 	if s.container != nil {
 		s.container.kill()
 		<-s.container.ended
+		s.container.mounts.release()
 		s.container = nil
 	}
 }

@@ -11,7 +11,7 @@ case $dir in \~/*) dir=$HOME/${dir#\~/} ;; esac
 
 if ! "$root/scripts/setup.sh"; then
 	[ "$(uname)" = Linux ] || die "there is no sandbox without Docker here. Do as the message above says, then run this again."
-	say "going on with bubblewrap in place of Docker; it enforces fewer limits, and the screen says which"
+	confirm "will use bubblewrap in place of Docker; it does not limit the memory or CPU of a call" || die "start Docker, then run this again."
 	need bwrap bubblewrap "a sandbox without Docker"
 	[ -x /usr/bin/python3 ] || { confirm "will install the package python3 (bubblewrap runs the system's Python)" && apt_install python3; }
 	set -- --sandbox bubblewrap "$@"

@@ -2,6 +2,7 @@
 package bubblewrap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,12 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	}
 	if name := e.service.Config.Runtime; name != "" && name != "runc" && name != "crun" {
 		return nil, fmt.Errorf("the compose file asks for the runtime %q, which bubblewrap cannot give; start a Docker engine, or remove the key", name)
+	}
+	for _, folder := range systemFolders {
+		if spec.Hides && strings.HasPrefix(cmp.Or(spec.CopyOf, spec.Workspace), folder+"/") {
+			return nil, fmt.Errorf("bubblewrap shows calls all of %s, so it cannot hide files in a workspace there; "+
+				"use Docker, or move the workspace", folder)
+		}
 	}
 	if err := e.chooseUser(); err != nil {
 		return nil, err

@@ -30,6 +30,7 @@ func TestCommittedFile(t *testing.T) {
 
 func TestOnlyTheTestedTextSkipsTheSchema(t *testing.T) {
 	spec := et.Spec(t)
+	spec.Guarded = nil // functions are never equal
 	checked := load(t, spec)
 	spec.ComposeTested = true
 	if unchecked := load(t, spec); !reflect.DeepEqual(unchecked, checked) {

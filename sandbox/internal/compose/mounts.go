@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/compose-spec/compose-go/v2/types"
+
+	"sandpiper/sandbox/internal/engine"
 )
 
 // Bind is a host file or folder in the sandbox.
@@ -18,6 +20,8 @@ type Bind struct {
 	ReadOnly       bool
 	// Label is how to relabel Source under SELinux: "z", "Z", or not at all.
 	Label string
+	// derived marks a bind that nobody asked for, which makes a part of another read-only.
+	derived bool
 }
 
 func (s *Service) translateVolumes(user User) error {
@@ -70,12 +74,16 @@ func tmpfsOptions(volume types.ServiceVolumeConfig) string {
 	return options
 }
 
-// Binds returns what to mount, parents first, with the protected paths that exist at this moment.
+// Binds returns what to mount, parents first, with the guarded paths that exist at this moment.
 // Calls can change the workspace, so each new instance asks again.
 func (s *Service) Binds() (binds []Bind, warnings []string, err error) {
 	workspace := resolve(s.workspace)
+	var guarded engine.Guarded
+	if s.guarded != nil {
+		guarded = s.guarded()
+	}
 	var protected []string
-	for _, name := range s.protected {
+	for _, name := range guarded.Protected {
 		full := filepath.Join(workspace, name)
 		if _, err := os.Lstat(full); s.workspace == "" || err != nil {
 			continue
@@ -95,10 +103,13 @@ func (s *Service) Binds() (binds []Bind, warnings []string, err error) {
 			if _, inside := within(full, bind.Source); inside {
 				bind.ReadOnly = true
 			} else if rel, holds := within(bind.Source, full); holds && !bind.ReadOnly {
-				binds = append(binds, Bind{Source: full, Target: path.Join(bind.Target, rel), ReadOnly: true})
+				binds = append(binds, Bind{Source: full, Target: path.Join(bind.Target, rel), ReadOnly: true, derived: true})
 			}
 		}
 		binds = append(binds, bind)
+	}
+	if binds, err = s.hide(binds, guarded.Hidden); err != nil {
+		return nil, nil, err
 	}
 	slices.SortStableFunc(binds, func(a, b Bind) int { return strings.Compare(a.Target, b.Target) })
 	return slices.CompactFunc(binds, func(a, b Bind) bool { return a.Target == b.Target }), warnings, nil

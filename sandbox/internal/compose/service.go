@@ -44,10 +44,11 @@ type Service struct {
 	HostVariables []string
 	Warnings      []string
 
-	workspace string
-	binds     []Bind
-	protected []string
-	cache     string
+	// workspace is the copy, if there is one of original.
+	workspace, original string
+	binds               []Bind
+	guarded             func() engine.Guarded
+	cache               string
 }
 
 // Network reports whether the sandbox has one.
@@ -94,7 +95,8 @@ func translate(config types.ServiceConfig, spec engine.Spec, user User) (*Servic
 		CPUs:        float64(config.CPUS),
 		Tmpfs:       map[string]string{},
 		workspace:   cmp.Or(spec.CopyOf, spec.Workspace),
-		protected:   spec.Protected,
+		original:    cmp.Or(spec.CopyOf, spec.Workspace),
+		guarded:     spec.Guarded,
 	}
 	if config.Deploy != nil && config.Deploy.Resources.Limits != nil {
 		limits := config.Deploy.Resources.Limits
@@ -195,6 +197,9 @@ func (s *Service) add(spec engine.Spec) error {
 	}
 	if !taken[cacheDir] {
 		s.addCache(spec)
+	}
+	if spec.Hides {
+		return s.checkCanHide()
 	}
 	return nil
 }

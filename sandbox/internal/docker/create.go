@@ -207,6 +207,7 @@ func (e *Engine) inspected(made container.InspectResponse, warnings []string) en
 	}
 	dropped := func(is bool, key string) {
 		if is {
+			info.Dropped = append(info.Dropped, key)
 			warnings = append(warnings, fmt.Sprintf("%s does not enforce %s here; it needs that cgroup controller (a rootless engine: cgroup v2, delegated)", e.name, key))
 		}
 	}

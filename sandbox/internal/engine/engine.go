@@ -16,8 +16,10 @@ type Spec struct {
 	Dockerfile  []byte
 	Project     *Project
 	Mounts      []Mount
-	// Protected lists paths in the workspace to mount read-only where they exist.
-	Protected []string
+	// Guarded, when set, is asked at each start.
+	Guarded func() Guarded
+	// Hides says that Guarded may come to name hidden paths. An engine that cannot hide them must not open.
+	Hides bool
 	// These are as in sandbox.Config.
 	ComposeOrigin, BuildDir, Cache string
 	ComposeTested                  bool
@@ -27,6 +29,12 @@ type Spec struct {
 	LongestCall time.Duration
 	// Progress, when set, gets each line of an image build.
 	Progress func(line string)
+}
+
+// Guarded lists paths in the workspace, which need not exist.
+type Guarded struct {
+	// Protected paths are mounted read-only, and Hidden ones are covered.
+	Protected, Hidden []string
 }
 
 // Project has the fields of sandbox.Project, so that one converts to the other.
@@ -74,4 +82,6 @@ type Info struct {
 	Writable []string
 	// Warnings name each limit that the engine dropped or cannot enforce.
 	Warnings []string
+	// Dropped has the compose file's key for each limit that a Docker engine accepted and does not enforce.
+	Dropped []string
 }

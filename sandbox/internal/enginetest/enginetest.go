@@ -39,7 +39,8 @@ func Spec(t testing.TB, oldNew ...string) engine.Spec {
 	}
 	workspace, err := filepath.EvalSymlinks(t.TempDir())
 	Must(t, err)
-	return engine.Spec{Workspace: workspace, Compose: compose, Dockerfile: dockerfile, Protected: []string{".git", ".sandpiper"}}
+	guarded := func() engine.Guarded { return engine.Guarded{Protected: []string{".git", ".sandpiper"}} }
+	return engine.Spec{Workspace: workspace, Compose: compose, Dockerfile: dockerfile, Guarded: guarded}
 }
 
 // Places in the compose file for Spec to replace: one takes a key of the service, the other a volume.
