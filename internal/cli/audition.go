@@ -193,6 +193,9 @@ func turnFlags(c config.Config) []string {
 			flags = append(flags, flag[:]...)
 		}
 	}
+	for _, glob := range c.HideGlobs() {
+		flags = append(flags, "--hide="+glob)
+	}
 	return flags
 }
 

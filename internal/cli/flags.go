@@ -111,6 +111,8 @@ func (f *flags) addSandbox(command *cobra.Command) {
 	bind(f, set.StringVar, "screen", func(c *config.Config) *string { return &c.Screen }, "screening before a call: `MODE` is advise, block or off")
 	bind(f, set.StringVar, "redact", func(c *config.Config) *string { return &c.Redact }, "redaction after a call: `LEVEL` is secrets, strict or off")
 	bind(f, set.StringArrayVar, "mount", func(c *config.Config) *[]string { return &c.Mounts }, "an extra folder, as `HOST:INSIDE[:rw]`; repeatable")
+	bind(f, set.StringArrayVar, "hide", func(c *config.Config) *[]string { return &c.HideFlags },
+		"make the paths that match `GLOB` unreadable to calls and tools; repeatable")
 	bind(f, set.StringSliceVar, "allow-host", func(c *config.Config) *[]string { return &c.AllowHosts }, "let calls reach `NAME[:PORT]`; repeatable")
 	bind(f, set.StringSliceVar, "allow-import", func(c *config.Config) *[]string { return &c.AllowImports }, "let Python import only `MODULE`; repeatable")
 	bind(f, set.StringSliceVar, "allow-command", func(c *config.Config) *[]string { return &c.AllowCommands }, "let the shell run only `NAME`; repeatable")
@@ -180,6 +182,9 @@ func (f *flags) setup(command *cobra.Command) (setup.Setup, error) {
 		return s, err
 	}
 	if s.Workspace, err = workspace.Open(f.dir()); err != nil {
+		return s, err
+	}
+	if err := s.Workspace.Hide(s.Config.HideGlobs()); err != nil {
 		return s, err
 	}
 	if err := os.Setenv("PATH", pathOutside(s.Workspace.Dir())); err != nil {

@@ -70,6 +70,9 @@ func buildCommand(f *flags) *cobra.Command {
 				return err
 			}
 			if s.Workspace != nil {
+				if err := s.Workspace.Hide(s.Config.HideGlobs()); err != nil {
+					return err
+				}
 				s.Review(command.Context(), &console{})
 			}
 			if project {

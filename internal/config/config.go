@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"sandpiper/internal/text/textfile"
@@ -35,6 +36,9 @@ type Config struct {
 	// Allow holds the file's rules, and AllowFlags those of --allow, which add to them.
 	Allow      []string `toml:"allow"`
 	AllowFlags []string `toml:"-"`
+	// Hide holds the file's globs, and HideFlags those of --hide, which add to them.
+	Hide      []string `toml:"hide"`
+	HideFlags []string `toml:"-"`
 	// Check is the command that says whether the work is done, or "off". Empty means the one that is detected.
 	Check string `toml:"-"`
 	// Profile names a model profile. Empty means the one that is detected.
@@ -50,6 +54,9 @@ type Config struct {
 	UI            UI                   `toml:"ui"`
 	MCP           map[string]MCPServer `toml:"-"`
 }
+
+// HideGlobs returns all the globs of paths to hide.
+func (c Config) HideGlobs() []string { return slices.Concat(c.Hide, c.HideFlags) }
 
 // Limits bound each call.
 type Limits struct {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"sandpiper/internal/config/rule"
+	"sandpiper/internal/dirscan"
 )
 
 const (
@@ -64,6 +65,10 @@ func (c Config) mistakes() []mistake {
 	check.that(!c.Fresh || !c.KeepState, "keep_state", "cannot go with fresh, which starts a new container for each call; drop one")
 	for _, text := range slices.Concat(c.Allow, c.AllowFlags) {
 		check.rule(text, c.MCP)
+	}
+	for _, text := range c.HideGlobs() {
+		_, err := dirscan.ParseGlob(text)
+		check.that(err == nil, "hide", fmt.Sprintf("%q: %v", text, err))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.MCP)) {
 		check.server(join("mcp", name), c.MCP[name])

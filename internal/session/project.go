@@ -37,11 +37,15 @@ func (s projectCommands) draftRules(ctx context.Context, _ string) error {
 	return rulesdraft.Propose(ctx, s.assistant.Calls, command)
 }
 
-// showRepository says what is mounted from outside the workspace for git's sake.
+// showRepository says what is mounted from outside the workspace for git's sake, and what is hidden.
 func (s projectCommands) showRepository() {
-	if text, isWarning := gitview.Notice(s.Workspace); isWarning {
-		s.tell(events.Warning, "%s", text)
-	} else if text != "" {
-		s.tell(events.Info, "%s", text)
+	show := func(text string, isWarning bool) {
+		if isWarning {
+			s.tell(events.Warning, "%s", text)
+		} else if text != "" {
+			s.tell(events.Info, "%s", text)
+		}
 	}
+	show(gitview.Notice(s.Workspace))
+	show(s.HiddenNotice())
 }

@@ -15,7 +15,7 @@ func OpenCopy(dir string) (*Workspace, error) {
 func (w *Workspace) OpenStandIn(dir string) (*Workspace, error) {
 	standIn, err := OpenCopy(dir)
 	if err == nil {
-		standIn.place = w.place
+		standIn.place, standIn.hidden = w.place, w.hidden
 	}
 	return standIn, err
 }

@@ -100,7 +100,7 @@ type walker struct {
 	unreadable func(dir string)
 }
 
-// walk visits what is not ignored below dir.
+// walk visits what is neither ignored nor hidden below dir.
 // It goes level by level, so that a limit cuts off the deepest files. It follows no symlink.
 func (w *Workspace) walk(ctx context.Context, dir string, to walker) {
 	type folder struct {
@@ -114,6 +114,7 @@ func (w *Workspace) walk(ctx context.Context, dir string, to walker) {
 		}
 		for _, entry := range entries {
 			switch rel := path.Join(queue[0].rel, entry.Name()); {
+			case w.hidden.has(rel):
 			case !entry.IsDir():
 				if !to.visit(rel, entry) {
 					return

@@ -27,6 +27,8 @@ type Workspace struct {
 	// place is dir, or for a stand-in that of its original. Host paths, the repository and what is ignored go by it.
 	place string
 	root  *os.Root
+	// hidden is nil when nothing is. A stand-in shares its original's.
+	hidden *hiddenSet
 }
 
 // Open opens dir, creating it if it is missing. It refuses a folder that would hand the model
@@ -96,10 +98,20 @@ func holds(dir, p string) bool {
 func (w *Workspace) Dir() string { return w.dir }
 
 // FS reads the workspace's files. No path or link leads out of it.
-func (w *Workspace) FS() fs.FS { return w.root.FS() }
+func (w *Workspace) FS() fs.FS {
+	if w.hidden != nil {
+		return hidingFS{w}
+	}
+	return w.root.FS()
+}
 
 // Close releases the folder.
-func (w *Workspace) Close() error { return w.root.Close() }
+func (w *Workspace) Close() error {
+	if w.hidden != nil && w.hidden.workspace == w {
+		w.hidden.close()
+	}
+	return w.root.Close()
+}
 
 // Clean returns name relative to the workspace, "." for the workspace itself. It reads nothing.
 func (w *Workspace) Clean(name string) (string, error) {
@@ -154,7 +166,14 @@ func (w *Workspace) locate(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return w.resolve(rel)
+	resolved, err := w.resolve(rel)
+	if err == nil {
+		err = w.checkNotHidden(name, rel, resolved)
+	}
+	if err != nil {
+		return "", err
+	}
+	return resolved, nil
 }
 
 // Open opens a regular file for reading. Symlinks are followed while they stay inside the workspace.

@@ -55,6 +55,9 @@ func (w *Workspace) writable(name string) (string, fs.FileInfo, error) {
 		return "", nil, fmt.Errorf("%q names a folder; give the path of a file, and its folders are made for it", name)
 	}
 	resolved, err := w.resolve(rel)
+	if err == nil {
+		err = w.checkNotHidden(name, rel, resolved)
+	}
 	if err != nil {
 		return "", nil, err
 	}

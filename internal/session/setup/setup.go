@@ -3,6 +3,7 @@ package setup
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,6 +123,11 @@ func (s Setup) userSandbox() (sandbox.Config, error) {
 	}
 	if s.Workspace != nil {
 		box.Workspace, box.Protected = s.Workspace.Dir(), slices.Clone(workspace.Protected)
+		if s.Workspace.HidesAny() {
+			box.Hidden = s.Workspace.HiddenPaths
+		}
+	} else if len(c.HideFlags) > 0 {
+		return box, errors.New("--hide needs a workspace on this machine, and this sandbox has none; leave the flag out")
 	}
 	for _, text := range c.Mounts {
 		mount, err := sandbox.ParseMount(text)

@@ -19,7 +19,8 @@ func (m *Mirror) SyncBefore(ctx context.Context, ids []string) error {
 	s := m.store
 	return s.explain("copy the workspace as it was before", s.locked(ctx, func() error {
 		p := &Plan{store: s, undoes: ids}
-		if err := p.buildUndo(ctx, func(_ string, st step) bool { return !st.ofDependency() }); err != nil {
+		wanted := func(_ string, st step) bool { return !st.ofDependency() && !s.workspace.Hides(string(st.Path)) }
+		if err := p.buildUndo(ctx, wanted); err != nil {
 			return err
 		}
 		if left := p.NotUndoable; len(left) > 0 {

@@ -20,6 +20,9 @@ const (
 	maxDiffFiles  = 300
 )
 
+// hiddenReason is why no plan touches a hidden path.
+const hiddenReason = "hidden, so it is left as it is"
+
 func (o StoreOptions) reason(why skip) string {
 	switch why {
 	case covered:
@@ -57,6 +60,7 @@ type describer struct {
 	disk    *disk
 	objects *objects
 	options StoreOptions
+	hides   func(rel string) bool
 }
 
 // describe turns steps into changes. Content that the store lacks is read from the workspace for From, and from result for To.
@@ -69,11 +73,16 @@ func (d describer) describe(steps []step, result *disk) []workspace.Change {
 			c.Warning = d.manifestWarning(st, result)
 		}
 		c.NotUndoable = d.options.reason(st.uncovered())
+		if d.hides(c.Path) {
+			c.NotUndoable = hiddenReason
+		}
 		details := attributeDetails(st)
 		switch size := max(fileSize(st.From), fileSize(st.To)); {
 		case st.Folded > 1 || st.Folded == 1 && c.Dir:
 			details = []string{english.Count(st.Folded, "path")}
 		case !st.From.isFile() && !st.To.isFile() || st.From.sameContent(st.To):
+		case d.hides(c.Path):
+			details = append(details, "hidden")
 		case size == 0:
 			details = append(details, "empty")
 		case size > maxDiffSource:

@@ -247,6 +247,10 @@ func (p *Plan) build(ctx context.Context, h history) error {
 		if now.same(st.To) {
 			continue
 		}
+		if s.workspace.Hides(string(rel)) {
+			p.leave(st, hiddenReason)
+			continue
+		}
 		conflict, irreplaceable, at := false, false, now
 		for _, next := range h[rel] {
 			// Anything but the two ends of a step is someone's work, also between two calls.

@@ -89,7 +89,7 @@ func Open(w *workspace.Workspace, dir string, options StoreOptions) (*Store, err
 		return nil, err
 	}
 	s.cache = statCache{objects: s.objects, file: s.path("index")}
-	s.describer = describer{s.disk, s.objects, options}
+	s.describer = describer{s.disk, s.objects, options, w.Hides}
 	s.writer = writer{s.disk, s.objects, s.observe}
 	s.widened = &widenLog{name: s.path("widened")}
 	s.disk.onWiden = s.widened.note

@@ -36,6 +36,18 @@ func openRepository(dir string) *repository {
 	})}
 }
 
+// NewTracker returns a function that reports whether git tracks a path, or something below it. It reads each index once.
+func NewTracker() func(name string) bool {
+	opened := map[string]*repository{}
+	return func(name string) bool {
+		top := gitfiles.Top(path.Dir(name))
+		if top != "" && opened[top] == nil {
+			opened[top] = openRepository(top)
+		}
+		return opened[top] != nil && opened[top].tracks(name)
+	}
+}
+
 // tracks reports whether the index has name, or something below it.
 func (r *repository) tracks(name string) bool {
 	paths, rel := r.tracked(), name[len(r.top)+1:]

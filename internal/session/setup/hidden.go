@@ -1,0 +1,45 @@
+package setup
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"sandpiper/internal/text/english"
+	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/workspace/ignore"
+)
+
+// HiddenNotice tells the user what is hidden, or warns of what is not. It is empty without a glob.
+func (s Setup) HiddenNotice() (text string, isWarning bool) {
+	if !s.Workspace.HidesAny() {
+		return "", false
+	}
+	paths, err := s.Workspace.HiddenPaths()
+	if err != nil {
+		return termtext.Line(fmt.Sprintf("No call can run: %v.", err)), true
+	}
+	if len(paths) == 0 {
+		return termtext.Line("Nothing is hidden yet: no path in the workspace matches " + firstFew(s.Config.HideGlobs()) + "."), true
+	}
+	var tracked []string
+	tracks := ignore.NewTracker()
+	for _, name := range paths {
+		if tracks(path.Join(s.Workspace.Dir(), name)) {
+			tracked = append(tracked, name)
+		}
+	}
+	text = fmt.Sprintf("Hiding %s: %s.", english.Count(len(paths), "path"), firstFew(paths))
+	if len(tracked) > 0 {
+		text += fmt.Sprintf(" Git tracks %s, so calls can still read that from the history.", firstFew(tracked))
+	}
+	return termtext.Line(text), len(tracked) > 0
+}
+
+func firstFew(names []string) string {
+	const most = 5
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
