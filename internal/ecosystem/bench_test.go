@@ -5,9 +5,11 @@ package ecosystem_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -119,4 +121,93 @@ func openTask(t *testing.T, task string) (s site, command string) {
 	check, err := os.ReadFile(filepath.Join(task, "check.txt"))
 	must(t, err)
 	return s, strings.TrimSpace(string(check))
+}
+
+// plainAndHooked returns the processor time of a command by itself, and under Run with the reading of its report.
+func (s site) plainAndHooked(t *testing.T, command string) (plain, hooked float64) {
+	plain, hooked = math.Inf(1), math.Inf(1)
+	for range 3 {
+		result, err := s.box.Run(t.Context(), sandbox.Call{Language: sandbox.Bash, Code: command})
+		must(t, err)
+		seconds, _ := s.cost(t, command)
+		plain, hooked = min(plain, result.ResourceUsage.CPUSeconds), min(hooked, seconds)
+	}
+	return plain, hooked
+}
+
+// cost returns the processor time of a Run, in the sandbox and in this process.
+func (s site) cost(t *testing.T, command string) (float64, ecosystem.Report) {
+	own := func() float64 {
+		var usage syscall.Rusage
+		must(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+	}
+	box, before := &metered{Sandbox: s.box}, own()
+	request := ecosystem.Request{Command: command, Timeout: sandbox.MaxTimeout}
+	report, err := ecosystem.Run(t.Context(), box, os.DirFS(s.dir), request)
+	must(t, err)
+	return box.seconds + own() - before, report
+}
+
+// A suite has n tests in one file, each of which compares `got` with 1.
+type suite struct {
+	name, command, file, head, test string
+	site                            site
+}
+
+func suites(t *testing.T) []suite {
+	return []suite{
+		{
+			"unittest", "python -m unittest", "test_a.py", "import unittest\nclass A(unittest.TestCase):\n",
+			"  def test_%d(self): self.assertEqual(%d, 1)\n", openSite(t),
+		},
+		{
+			"go test", "go test -count=1 ./...", "a_test.go", "package a\nimport \"testing\"\n",
+			"func Test%d(t *testing.T) { if got := %d; got != 1 { t.Error(got) } }\n",
+			openProject(t, files{"go.mod": goMod}),
+		},
+		{
+			"node:test", "node --test", "a.test.js", nodeTest + "const assert = require('assert');\n",
+			"test('%d', () => assert.equal(%d, 1));\n", openProject(t, files{"package.json": nodePackages}),
+		},
+	}
+}
+
+func (s suite) fill(t *testing.T, n, got int) {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprintf(&text, s.test, i, got)
+	}
+	s.site.fill(t, files{"go.mod": goMod, s.file: s.head + text.String()})
+}
+
+func TestBenchManyFailingTests(t *testing.T) {
+	for _, s := range suites(t) {
+		var costs []float64
+		for _, n := range []int{800, 8000} {
+			s.fill(t, n, 2)
+			if s.name == "go test" {
+				s.site.cost(t, s.command) // compiles
+			}
+			seconds, report := s.site.cost(t, s.command)
+			if len(report.Tests) != n || report.Incomplete {
+				t.Fatalf("%s: got %d of %d results: %q", s.name, len(report.Tests), n, report.Notes)
+			}
+			costs = append(costs, seconds)
+		}
+		bench.AtMost(t, "8,000 failing tests / 800, "+s.name, costs[1]/costs[0], 12,
+			fmt.Sprintf("%.2f s against %.2f s", costs[1], costs[0]))
+	}
+}
+
+func TestBenchHooksAgainstAPlainRun(t *testing.T) {
+	all := suites(t)
+	withPytest := all[0]
+	withPytest.name, withPytest.command = "pytest", pytest
+	for _, s := range append(all, withPytest) {
+		s.fill(t, 500, 1)
+		plain, hooked := s.site.plainAndHooked(t, s.command)
+		bench.AtMost(t, "run with results / (1.25 × plain + 0.3 s), "+s.name, hooked/(1.25*plain+0.3), 1,
+			fmt.Sprintf("%.2f s against %.2f s, for 500 tests", hooked, plain))
+	}
 }

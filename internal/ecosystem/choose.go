@@ -21,7 +21,7 @@ func choose(tests []TestResult) []TestResult {
 	for i, test := range tests {
 		test.position = i
 		switch {
-		case test.LoadError || test.unfinished:
+		case test.LoadError || test.unfinished || test.BySubtests || test.noLines:
 		case test.Outcome == Failed:
 			failed = append(failed, test)
 		case test.Outcome == Passed:

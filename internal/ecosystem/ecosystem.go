@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 	"time"
 
 	"sandpiper/internal/text/english"
@@ -30,14 +32,22 @@ var ecosystems = []Ecosystem{python{}, golang{}, node{}, rust{}, java{}, native{
 
 // Hooks reach a test runner through the environment, so they also work behind make or npm.
 type Hooks struct {
-	// Folder is the embedded folder of scripts, which the sandbox gets under $SANDPIPER_TESTS.
-	// They append their report to the file "report" in it.
+	// Folder lies in $SANDPIPER_TESTS, as the embedded scripts do. The hooks append to the file "report" in it.
 	Folder string `json:"folder"`
 	// Setup is shell code that runs before the check.
 	Setup string `json:"setup"`
-	// Programs get a wrapper on the PATH, which runs the shell code Wrapper and then the program, $real.
-	Programs []string `json:"programs"`
-	Wrapper  string   `json:"wrapper"`
+	// Wrappers put a script in front of each of these programs, if the sandbox has it. It runs this shell code and
+	// then the program, $real.
+	Wrappers map[string]string `json:"wrappers"`
+	// RecordsLines is set if a second run can record the lines of chosen tests.
+	RecordsLines bool `json:"-"`
+}
+
+// standIn returns shell code for a wrapper, which runs a script of the folder wrappers in the place of the program.
+// A runner that a test starts is part of that test, and is left alone.
+func standIn(script string) string {
+	return `[ "$SANDPIPER_IN_TEST${SANDPIPER_TESTS:+on}" = on ] && ` +
+		`exec "$SANDPIPER_PYTHON" -ESB "$SANDPIPER_TESTS/wrappers/` + script + `_wrapper.py" "$real" "$@"`
 }
 
 // Sandbox is where the check runs.
@@ -73,6 +83,9 @@ type Report struct {
 	Runners []string
 	// Incomplete is set if a runner started but did not reach its own end, or if its report was cut or lost.
 	Incomplete bool
+	// Reordered is set if Request.First changed the order of tests that share a process. A test that fails only after
+	// another may then have passed.
+	Reordered bool
 	// Missing names a program, or a runner's module, that a failed check needs and the sandbox lacks.
 	Missing string
 }
@@ -98,17 +111,19 @@ func Run(ctx context.Context, box Sandbox, files fs.FS, request Request) (Report
 }
 
 // Trace is Run, and also records the lines of up to 10 failed tests and 40 passing neighbours.
+// It leaves out the tests that failed only by their subtests.
 // If a test failed, the check runs twice, each time within the timeout. So give it a throwaway copy.
 func Trace(ctx context.Context, box Sandbox, files fs.FS, request Request) (Report, error) {
 	report, err := Run(ctx, box, files, request)
 	if err != nil {
 		return Report{}, err
 	}
+	report.Tests = slices.DeleteFunc(report.Tests, func(test TestResult) bool { return test.BySubtests })
 	chosen := choose(report.Tests)
 	if len(chosen) == 0 {
 		return report, nil
 	}
-	request.Live = nil
+	request.Live, request.First = nil, nil
 	traced, err := launch(ctx, box, files, request, chosen)
 	if err != nil {
 		return Report{}, err
@@ -119,10 +134,6 @@ func Trace(ctx context.Context, box Sandbox, files fs.FS, request Request) (Repo
 
 // explain says why there are no tests, or why the check failed although none of them did.
 func (r *Report) explain() {
-	failed := false
-	for _, test := range r.Tests {
-		failed = failed || test.Outcome == Failed
-	}
 	switch {
 	case r.TimedOut:
 	case r.Missing != "":
@@ -131,12 +142,18 @@ func (r *Report) explain() {
 		r.note("No test ran, because a program that the check needs is not in the sandbox.")
 	case r.Incomplete:
 		r.note("A test runner stopped before its end, so tests may be missing.")
+	case len(r.Tests) == 0 && len(r.Runners) > 0:
+		r.note("The check ended with status %d, and %s ran no test.", r.ExitCode, strings.Join(r.Runners, " and "))
 	case len(r.Tests) == 0:
-		r.note("The check ended with status %d and reported no test. It found none, stopped before them, or uses a "+
-			"runner other than pytest, unittest, go test, node:test, tape, Mocha, Jest and Vitest.", r.ExitCode)
-	case !failed && r.ExitCode != 0:
+		r.note("The check ended with status %d and reported no test. It stopped before them, or uses a runner that "+
+			"gives no report.", r.ExitCode)
+	case !r.anyFailed() && r.ExitCode != 0:
 		r.note("No test failed, but the check ended with status %d. See its output.", r.ExitCode)
 	}
+}
+
+func (r *Report) anyFailed() bool {
+	return slices.ContainsFunc(r.Tests, func(test TestResult) bool { return test.Outcome == Failed })
 }
 
 // addTraces copies what the second run recorded. The lines of a test that ended otherwise would mislead.

@@ -44,7 +44,7 @@ func TestAReportIsHeldToTheWorkspace(t *testing.T) {
 		"mkfifo pipe.py; ln -s "+outside+` link; cp report "$SANDPIPER_TESTS/python/"; exit 1`)
 	test := outcomes(t, report, results{"t": failed})["t"]
 	covers(t, test, "own.py", 1, 2)
-	if show(test.Stack) != "own.py:1 : \n" || len(test.Covered) != 1 || test.Path != "" || len(test.Message) > 4000 {
+	if show(test.Stack) != "own.py:1 : \n" || len(test.Covered) != 1 || test.Path != "" || len(test.Message) > 8000 {
 		t.Errorf("got %.500v", test)
 	}
 
@@ -72,7 +72,7 @@ func TestRunRecordsNoLinesAndRunsOnce(t *testing.T) {
 	report, err := ecosystem.Run(t.Context(), s.box, os.DirFS(s.dir),
 		ecosystem.Request{Command: "echo >>runs; python -m unittest", Timeout: time.Minute})
 	must(t, err)
-	test := outcomes(t, report, results{"test_a.A.test_a": failed})["test_a.A.test_a"]
+	test := outcomes(t, report, results{"test_a.py::A::test_a": failed})["test_a.py::A::test_a"]
 	runs, _ := os.ReadFile(filepath.Join(s.dir, "runs"))
 	if test.Covered != nil || len(test.Stack) != 1 || len(runs) != 1 {
 		t.Errorf("got %+v in %d runs", test, len(runs))

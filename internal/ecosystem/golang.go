@@ -4,21 +4,21 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 )
 
-// golang covers `go test`, for which golang/wrapper.py stands in.
+// golang covers `go test`, for which wrappers/go_wrapper.py stands in.
 type golang struct{}
 
 func (golang) Hooks() Hooks {
 	// GOFLAGS=-json would also change what `go list` and `go env` print for a Makefile.
-	return Hooks{Folder: "golang", Programs: []string{"go"}, Wrapper: `
-case "$SANDPIPER_IN_TEST${SANDPIPER_TESTS:+on} $1 $2 $3 " in "on test "* | "on -C="*" test "* | "on -C "*" test ")
-	exec "$SANDPIPER_PYTHON" -IS "$SANDPIPER_TESTS/golang/wrapper.py" "$real" "$@" ;;
-esac`}
+	const isTest = `case "$1 $2 $3 " in "test "* | "-C="*" test "* | "-C "*" test ") %s ;; esac`
+	wrapper := fmt.Sprintf(isTest, standIn("go"))
+	return Hooks{Folder: "golang", RecordsLines: true, Wrappers: map[string]string{"go": wrapper}}
 }
 
 // Detect lists each module, since ./... stops at a nested one, also under go.work.
@@ -48,6 +48,8 @@ type goEvent struct {
 	Command string
 	// The start of a package has its folder, that of the command, and the workspace, as the sandbox sees them.
 	Dir, Cwd, Workspace string
+	// It also has ImportPath, since Package starts with the module's folder if that is not the top.
+	ImportPath string
 }
 
 // goTest is a test, a subtest or, with no name, the package itself.
@@ -59,11 +61,11 @@ type goTest struct {
 }
 
 type goPackage struct {
-	path        string
-	folders     goFolders
-	failedBuild string
-	tests       []*goTest
-	byName      map[string]*goTest
+	path, importPath string
+	folders          goFolders
+	failedBuild      string
+	tests            []*goTest
+	byName           map[string]*goTest
 }
 
 func (golang) Results(report []byte, files fs.FS) []TestResult {
@@ -112,6 +114,7 @@ func (p *goPackage) add(event goEvent) {
 	p.failedBuild = cmp.Or(p.failedBuild, event.FailedBuild)
 	switch {
 	case event.Action == "start":
+		p.importPath = event.ImportPath
 		p.folders = goFolders{workspace: event.Workspace, command: event.Cwd, pkg: event.Dir}
 	case event.Action == "output":
 		test.output += event.Output
@@ -131,7 +134,7 @@ func (p *goPackage) results(files fs.FS) []TestResult {
 		function, _, _ := strings.Cut(test.name, "/")
 		result := TestResult{
 			Name: p.path + "." + test.name, Path: declared[function].Path, Line: declared[function].Line,
-			process: test.command + " " + p.path, seconds: test.seconds,
+			process: test.command + " " + p.importPath, seconds: test.seconds,
 		}
 		switch test.action {
 		case "pass":
@@ -141,8 +144,9 @@ func (p *goPackage) results(files fs.FS) []TestResult {
 		case "fail", "run", "cont":
 			result.Outcome, result.unfinished = Failed, test.action != "fail"
 			result.Message, result.Stack = p.folders.failure(test.output, function)
-			if result.Message == "" && failedChild[test.name] != nil {
-				continue
+			result.BySubtests = result.Message == "" && failedChild[test.name] != nil
+			if result.BySubtests {
+				result.Message = subtestMessage
 			}
 			if result.unfinished {
 				result.Message = cmp.Or(result.Message, unfinishedMessage)

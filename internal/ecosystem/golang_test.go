@@ -24,6 +24,7 @@ func First(prices []int) int {
 func TestGo(t *testing.T) {
 	t.Parallel()
 	s := openProject(t, files{"go.mod": goMod})
+	runsOfGo(t, s)
 
 	t.Run("subtests and panics behind make", func(t *testing.T) {
 		report := s.trace(t, files{
@@ -50,18 +51,18 @@ func TestLater(t *testing.T) { t.Skip() }
 `,
 		}, "make test")
 		tests := outcomes(t, report, results{
-			"shop.TestTotal/no_discount": passed, "shop.TestTotal/a_(small)_one": failed,
-			"shop.TestFirst/empty":   failed,
-			"shop.TestAfterThePanic": passed, "shop.TestSecondPanic": failed, "shop.TestLater": skipped,
+			"api > shop.TestTotal/no_discount": passed, "api > shop.TestTotal/a_(small)_one": failed,
+			"api > shop.TestFirst/empty":   failed,
+			"api > shop.TestAfterThePanic": passed, "api > shop.TestSecondPanic": failed, "api > shop.TestLater": skipped,
 		})
-		wrong := tests["shop.TestTotal/a_(small)_one"]
+		wrong := tests["api > shop.TestTotal/a_(small)_one"]
 		covers(t, wrong, "api/cart/cart.go", 3, 4, 6, 8)
-		covers(t, tests["shop.TestTotal/no_discount"], "api/cart/cart.go", 3, 4, 8)
+		covers(t, tests["api > shop.TestTotal/no_discount"], "api/cart/cart.go", 3, 4, 8)
 		endsAt(t, wrong, "api/sale_test.go", 8)
 		if wrong.Message != "got 6, want 4" || wrong.Path != "api/sale_test.go" || wrong.Line != 4 {
 			t.Errorf("got %+v", wrong)
 		}
-		for _, name := range []string{"shop.TestFirst/empty", "shop.TestSecondPanic"} {
+		for _, name := range []string{"api > shop.TestFirst/empty", "api > shop.TestSecondPanic"} {
 			if tests[name].Message != "panic: runtime error: index out of range [0] with length 0" {
 				t.Errorf("%s: got %q", name, tests[name].Message)
 			}

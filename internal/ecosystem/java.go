@@ -11,7 +11,11 @@ type java struct{}
 
 var mavenModule = lazy(`<module>\s*([^<]+?)\s*</module>`)
 
-func (java) Hooks() Hooks { return Hooks{Folder: "java"} }
+func (java) Hooks() Hooks {
+	wrapper := `case " $* " in *[\ :-]"test "* | *" verify "* | *" package "* | *" install "*) ` +
+		standIn("maven") + ` ;; esac`
+	return Hooks{Folder: "java", Wrappers: map[string]string{"mvn": wrapper}}
+}
 
 func (java) Results(report []byte, _ fs.FS) []TestResult { return readRecords(report) }
 

@@ -9,6 +9,9 @@ import (
 	"encoding/json"
 	"io"
 	"io/fs"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"sandpiper/sandbox"
@@ -25,7 +28,7 @@ const (
 //go:embed launch.py
 var launcher string
 
-//go:embed python/*.py golang/*.py node/*js
+//go:embed python/*.py wrappers/*.py node/*js
 var scripts embed.FS
 
 // launchInput and launchOutput are what launch.py reads and returns.
@@ -50,7 +53,7 @@ type launchOutput struct {
 func launch(ctx context.Context, box Sandbox, files fs.FS, request Request, chosen []TestResult) (Report, error) {
 	timeout := cmp.Or(request.Timeout, sandbox.DefaultTimeout)
 	input := launchInput{
-		Command: request.Command, Seconds: timeout.Seconds(), Files: hookFiles(chosen), MaxBytes: maxReportBytes,
+		Command: request.Command, Seconds: timeout.Seconds(), Files: hookFiles(request.First, chosen), MaxBytes: maxReportBytes,
 	}
 	for _, ecosystem := range ecosystems {
 		input.Hooks = append(input.Hooks, ecosystem.Hooks())
@@ -61,7 +64,7 @@ func launch(ctx context.Context, box Sandbox, files fs.FS, request Request, chos
 	}
 	call := sandbox.Call{Code: launcher, Input: encoded, Isolated: true, WantData: true, Timeout: timeout + launchGrace}
 	if request.Live != nil {
-		call.Stdout, call.Stderr = liveWriter(request.Live), liveWriter(request.Live)
+		call.Stdout, call.Stderr = &liveWriter{show: request.Live}, &liveWriter{show: request.Live}
 	}
 	result, err := box.Run(ctx, call)
 	err = cmp.Or(ctx.Err(), err)
@@ -82,12 +85,14 @@ func launch(ctx context.Context, box Sandbox, files fs.FS, request Request, chos
 	}
 	places := newPlaces(files)
 	for _, ecosystem := range ecosystems {
-		text, whole := decompress(output.Reports[ecosystem.Hooks().Folder])
+		hooks := ecosystem.Hooks()
+		text, whole := decompress(output.Reports[hooks.Folder])
 		if !whole {
 			report.Incomplete = true
 			report.note("The tests' report was cut at %d MB, so later tests are missing.", maxReportBytes>>20)
 		}
 		for _, test := range ecosystem.Results(text, files) {
+			test.noLines = !hooks.RecordsLines
 			report.Tests = append(report.Tests, places.confine(test))
 		}
 	}
@@ -97,6 +102,7 @@ func launch(ctx context.Context, box Sandbox, files fs.FS, request Request, chos
 
 // newReport puts the check's status in the place of the launcher's.
 func newReport(result sandbox.Result, exitCode int, timedOut bool) Report {
+	result.Output, result.Error, result.Transcript = plain(result.Output), plain(result.Error), plain(result.Transcript)
 	result.Data, result.ExitCode, result.Success = nil, exitCode, exitCode == 0
 	if timedOut {
 		result.WasKilled, result.KillReason = true, sandbox.KilledTimeout
@@ -104,21 +110,21 @@ func newReport(result sandbox.Result, exitCode int, timedOut bool) Report {
 	return Report{Output: result.Transcript, ExitCode: exitCode, TimedOut: timedOut, Incomplete: timedOut, Result: result}
 }
 
-type liveWriter func(string)
-
-func (w liveWriter) Write(data []byte) (int, error) {
-	w(string(data))
-	return len(data), nil
-}
-
-// hookFiles returns the scripts by their paths, and for a second run the list of tests to record.
-func hookFiles(chosen []TestResult) map[string]string {
+// hookFiles returns the scripts by their paths, the list of files to run first, and for a second run the list of
+// tests to record.
+func hookFiles(first, chosen []TestResult) map[string]string {
 	files := map[string]string{}
 	names, _ := fs.Glob(scripts, "*/*") // the pattern is valid
 	for _, name := range names {
 		text, _ := scripts.ReadFile(name) // embedded
 		files[name] = string(text)
 	}
+	paths := map[string]bool{}
+	for _, test := range first {
+		paths[test.Path] = true
+	}
+	delete(paths, "")
+	files["first"] = strings.Join(slices.Sorted(maps.Keys(paths)), "\n")
 	if len(chosen) == 0 {
 		return files
 	}

@@ -34,11 +34,12 @@ def install(folder: Path, task: dict[str, Any]) -> None:
         (folder / name).write_text(text, encoding="utf-8")
     (folder / "bin").mkdir()
     for hooks in task["hooks"]:
-        for program in hooks["programs"] or []:
+        (folder / hooks["folder"]).mkdir(exist_ok=True)
+        for program, code in hooks["wrappers"].items():
             real = shutil.which(program)
             if real:
                 wrapper = folder / "bin" / program
-                wrapper.write_text(f'#!/bin/sh\nreal={shlex.quote(real)}\n{hooks["wrapper"]}\nexec "$real" "$@"\n')
+                wrapper.write_text(f'#!/bin/sh\nreal={shlex.quote(real)}\n{code}\nexec "$real" "$@"\n')
                 wrapper.chmod(0o755)
 
 
@@ -50,9 +51,8 @@ def signal_all(check: subprocess.Popen[bytes], number: int) -> None:
 def run(folder: Path, task: dict[str, Any]) -> tuple[int, bool]:
     """Returns the check's status, and whether it ran out of time."""
     environment = {
-        # Runners heed these: they neither wait for changes nor print colours.
+        # Runners then do not wait for changes.
         "CI": "true",
-        "NO_COLOR": "1",
         **os.environ,
         "SANDPIPER_TESTS": str(folder),
         "SANDPIPER_WORKSPACE": os.getcwd(),

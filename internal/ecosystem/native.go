@@ -17,7 +17,23 @@ const (
 
 var cmakeTests = lazy(`(?im)^[^#\n]*(?:enable_testing *\(|include *\( *CTest|add_subdirectory *\( *tests?\b)`)
 
-func (native) Hooks() Hooks { return Hooks{Folder: "native"} }
+// asCTest runs ctest in the place of the target "test" that CMake makes, which would start it by its full path.
+// With MAKE set, a Makefile that calls make comes here too.
+const asCTest = `build=
+case "$#:$*" in
+	1:test) build=. ;;
+	"3:-C "*" test" | "4:--build "*" --target test" | "4:--build "*" -t test") build=$2 ;;
+	"3:test -C "*) build=$3 ;;
+esac
+if [ -x "$SANDPIPER_TESTS/bin/ctest" ]; then
+	export MAKE="${MAKE:-make}"
+	[ -n "$build" ] && [ -f "$build/CTestTestfile.cmake" ] && exec ctest --test-dir "$build"
+fi`
+
+func (native) Hooks() Hooks {
+	wrappers := map[string]string{"ctest": standIn("ctest"), "make": asCTest, "ninja": asCTest, "cmake": asCTest}
+	return Hooks{Folder: "native", Wrappers: wrappers}
+}
 
 func (native) Results(report []byte, _ fs.FS) []TestResult { return readRecords(report) }
 

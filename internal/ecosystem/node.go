@@ -15,7 +15,7 @@ func (node) Hooks() Hooks {
 	// The wrapper puts the option back after a command such as `NODE_OPTIONS=--experimental-vm-modules jest`.
 	const setup = `case "$NODE_OPTIONS" in *"$SANDPIPER_TESTS"*) ;; ` +
 		`*) export NODE_OPTIONS="--require $SANDPIPER_TESTS/node/preload.cjs $NODE_OPTIONS" ;; esac`
-	return Hooks{Folder: "node", Setup: setup, Wrapper: setup, Programs: []string{"node"}}
+	return Hooks{Folder: "node", Setup: setup, Wrappers: map[string]string{"node": setup}, RecordsLines: true}
 }
 
 func (node) Results(report []byte, _ fs.FS) []TestResult { return readRecords(report) }

@@ -67,8 +67,10 @@ func (r nodeRunner) check(t *testing.T, s site) {
 	endsAt(t, thrown, cart, 9)
 	says(t, thrown.Message, "TypeError", "price")
 	says(t, show(thrown.Stack), "cart.items=[]")
-	if wrong.Path != file || wrong.Line == 0 || len(report.Notes) > 0 || report.ExitCode == 0 {
-		t.Errorf("got %+v", report)
+	// An error that a test throws ends tape's process.
+	cut := strings.Contains(r.script, "tape")
+	if wrong.Path != file || wrong.Line == 0 || (len(report.Notes) > 0) != cut || report.ExitCode == 0 {
+		t.Errorf("got %+v with status %d and %q", wrong, report.ExitCode, report.Notes)
 	}
 
 	if r.rewritten {
@@ -111,4 +113,5 @@ func TestNodeRunners(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { runner.check(t, s) })
 	}
+	runsOfNode(t, s)
 }

@@ -11,7 +11,7 @@ import (
 // Bounds on what a report may say of one test.
 const (
 	maxNameBytes    = 1000
-	maxMessageBytes = 4000
+	maxMessageBytes = 8000
 	maxValueBytes   = 200
 	maxValues       = 12
 	maxStack        = 40
@@ -20,8 +20,8 @@ const (
 )
 
 var (
-	// noise differs from run to run, or from terminal to terminal: addresses and colours.
-	noise = regexp.MustCompile(` (?:object )?at 0x[0-9a-f]{6,}|\x1b\[[0-9;]*m`)
+	// address differs from run to run.
+	address = regexp.MustCompile(` (?:object )?at 0x[0-9a-f]{6,}`)
 	// noCode matches a line that only lies inside a block that ran: a blank one, a comment or closing brackets.
 	noCode = regexp.MustCompile(`^\s*(?:[\])};,]*\s*(?://.*)?|/\*.*|\*(?:[ /].*)?)$`)
 	// installed folders hold other projects' code.
@@ -84,8 +84,8 @@ func isOwn(files fs.FS, name string, kind fs.FileMode) bool {
 
 // confine bounds a result, and drops each place in it that the workspace does not have.
 func (p places) confine(test TestResult) TestResult {
-	test.Name = shorten(test.Name, maxNameBytes)
-	test.Message = shorten(strings.TrimSpace(noise.ReplaceAllString(test.Message, "")), maxMessageBytes)
+	test.Name = shortName(plain(test.Name))
+	test.Message = shorten(strings.TrimSpace(address.ReplaceAllString(plain(test.Message), "")), maxMessageBytes)
 	if p.lines(test.Path) == nil {
 		test.Path = ""
 	}
@@ -123,14 +123,4 @@ func (p places) frames(frames []Frame, limit int) []Frame {
 		kept = append(kept, frame)
 	}
 	return kept[max(0, len(kept)-limit):]
-}
-
-// shorten cuts out the middle, since the end of a message or a name often tells it from others.
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	const gap = " … "
-	keep := limit - len(gap)
-	return strings.ToValidUTF8(text[:keep-keep/3]+gap+text[len(text)-keep/3:], "")
 }

@@ -14,10 +14,11 @@ func (python) Hooks() Hooks {
 	// The wrappers put the folder back after a command such as `PYTHONPATH=src pytest`.
 	const setup = `case ":$PYTHONPATH:" in *":$SANDPIPER_TESTS/python:"*) ;; ` +
 		`*) export PYTHONPATH="$SANDPIPER_TESTS/python${PYTHONPATH:+:$PYTHONPATH}" ;; esac`
-	return Hooks{
-		Folder: "python", Setup: setup, Wrapper: setup,
-		Programs: []string{"python", "python3", "pytest", "coverage", "uv"},
+	wrappers := map[string]string{}
+	for _, program := range []string{"python", "python3", "pytest", "coverage", "uv"} {
+		wrappers[program] = setup
 	}
+	return Hooks{Folder: "python", Setup: setup, Wrappers: wrappers, RecordsLines: true}
 }
 
 func (python) Results(report []byte, _ fs.FS) []TestResult { return readRecords(report) }

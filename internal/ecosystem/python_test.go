@@ -106,7 +106,7 @@ class Totals(unittest.TestCase):
     @unittest.skip("later")
     def test_later(self): pass
 `}
-	const class = "test_cart.Totals."
+	const class = "test_cart.py::Totals::"
 	tests := outcomes(t, s.trace(t, project, "python3 -m unittest"),
 		results{class + "test_plain": passed, class + "test_discount": failed, class + "test_later": skipped})
 	says(t, tests[class+"test_discount"].Message, "3 != 1", "discount=1")
@@ -160,7 +160,7 @@ class Wait(unittest.TestCase):
 	report, err := ecosystem.Trace(t.Context(), s.box, os.DirFS(s.dir),
 		ecosystem.Request{Command: "python -m unittest", Timeout: 5 * time.Second})
 	must(t, err)
-	const class = "test_wait.Wait."
+	const class = "test_wait.py::Wait::"
 	hung := outcomes(t, report, results{class + "test_a": passed, class + "test_b": failed})[class+"test_b"]
 	endsAt(t, hung, "test_wait.py", 4)
 	says(t, hung.Message, "did not finish")

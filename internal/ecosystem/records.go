@@ -7,7 +7,10 @@ import (
 	"slices"
 )
 
-const unfinishedMessage = "The test did not finish: it hung, crashed or ended its process."
+const (
+	unfinishedMessage = "The test did not finish: it hung, crashed or ended its process."
+	subtestMessage    = "A subtest failed."
+)
 
 // record is a line of the report that our own hooks write. A test has several: one when it starts, one when it
 // ends, and perhaps one with its lines.
@@ -18,8 +21,6 @@ type record struct {
 	Stopped bool `json:"stopped"`
 	// Retried takes back the outcome so far.
 	Retried bool `json:"retried"`
-	// OnlySubtestsFailed leaves a test out, since those subtests say it all.
-	OnlySubtestsFailed bool `json:"only_subtests_failed"`
 	// Thrown has the values on lines from which an error was thrown.
 	Thrown  []Frame `json:"thrown"`
 	Process string  `json:"process"`
@@ -45,6 +46,9 @@ func readRecords(report []byte) []TestResult {
 	}
 	for i := range tests {
 		tests[i].addThrownValues()
+		if tests[i].BySubtests {
+			tests[i].Message = subtestMessage
+		}
 		if tests[i].unfinished {
 			tests[i].Outcome = Failed
 			tests[i].Message = cmp.Or(tests[i].Message, unfinishedMessage)
@@ -63,14 +67,15 @@ func (t *TestResult) add(r record) {
 	switch {
 	case r.Started:
 		t.unfinished = true
-	case r.Retried, r.OnlySubtestsFailed:
-		t.Outcome, t.unfinished = "", r.Retried
+	case r.Retried:
+		t.Outcome, t.unfinished = "", true
 	case r.Stopped:
 		t.Stack = r.Stack
 	case slices.Contains([]Outcome{Passed, Failed, Skipped}, r.Outcome):
 		t.unfinished = false
 		if t.Outcome != Failed {
 			t.Outcome, t.Message, t.Stack, t.LoadError = r.Outcome, r.Message, r.Stack, r.LoadError
+			t.BySubtests = r.BySubtests
 		}
 	}
 }

@@ -13,14 +13,17 @@ const (
 // TestResult is what a test runner reported of one test. All of its text is untrusted, and not yet redacted.
 // Paths are relative to the workspace, and lines count from 1.
 type TestResult struct {
-	// Name tells the test from all others of a run, as its runner writes it.
+	// Name tells the test from all others of the workspace. It holds no line number, so it lasts from run to run.
 	Name string `json:"name"`
 	// Path and Line say where the test is defined, if the runner knows.
 	Path    string  `json:"path,omitempty"`
 	Line    int     `json:"line,omitempty"`
 	Outcome Outcome `json:"outcome"`
-	// LoadError is set if this is no test, but a file or package that could not be imported or compiled.
+	// LoadError is set if this is no test, but a file or package that could not be imported or compiled, or the
+	// set-up of a group of tests. Once it is fixed, it has no result.
 	LoadError bool `json:"load_error,omitempty"`
+	// BySubtests is set if the test failed only because a subtest did, whose own result says it all.
+	BySubtests bool `json:"by_subtests,omitempty"`
 	// Message is the assertion or error of a failed test, with what was expected and what came, and without a stack.
 	Message string `json:"message,omitempty"`
 	// Stack has the frames of a failure that lie in the workspace, the innermost last.
@@ -37,6 +40,8 @@ type TestResult struct {
 	position int
 	seconds  float64
 	thrown   []Frame
+	// noLines is set if the runner's hooks cannot record lines.
+	noLines bool
 	// unfinished is set if the check ended in the middle of the test.
 	unfinished bool
 }

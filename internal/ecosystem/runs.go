@@ -12,7 +12,7 @@ var notFound = lazy(`(?m)^(?:\S+: \d+: (\S+): not found|make(?:\[\d+\])?: (\S+):
 	`\S+: line \d+: (\S+): (?:command not found|No such file or directory|cannot execute: required file not found))$`)
 
 // readRuns takes the lines that the hooks append to the file "runs": "start RUNNER" and "end RUNNER" around each run
-// of a runner, and "missing PROGRAM".
+// of a runner, "reordered RUNNER" and "missing PROGRAM".
 func (r *Report) readRuns(runs string) {
 	open := map[string]int{}
 	for line := range strings.Lines(runs) {
@@ -26,6 +26,8 @@ func (r *Report) readRuns(runs string) {
 			open[name]++
 		case "end":
 			open[name]--
+		case "reordered":
+			r.Reordered = true
 		case "missing":
 			r.Missing = cmp.Or(r.Missing, name)
 		}
@@ -34,11 +36,10 @@ func (r *Report) readRuns(runs string) {
 		r.Incomplete = r.Incomplete || count > 0
 	}
 	r.Incomplete = r.Incomplete || slices.ContainsFunc(r.Tests, func(test TestResult) bool { return test.unfinished })
-	anyFailed := slices.ContainsFunc(r.Tests, func(test TestResult) bool { return test.Outcome == Failed })
 	switch {
 	case r.ExitCode == 0:
 		r.Missing = ""
-	case r.Missing == "" && !anyFailed:
+	case r.Missing == "" && !r.anyFailed():
 		// Behind make or npm, only the output tells. With a failed test, the words may be that test's.
 		match := notFound().FindStringSubmatch(r.Output)
 		if match != nil {

@@ -9,10 +9,13 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// rust covers `cargo test`.
+// rust covers `cargo test`, for which wrappers/cargo_wrapper.py stands in.
 type rust struct{}
 
-func (rust) Hooks() Hooks { return Hooks{Folder: "rust"} }
+func (rust) Hooks() Hooks {
+	wrapper := `case "$1 $2 " in "test "* | "t "* | +*" test ") ` + standIn("cargo") + ` ;; esac`
+	return Hooks{Folder: "rust", Wrappers: map[string]string{"cargo": wrapper}}
+}
 
 func (rust) Results(report []byte, _ fs.FS) []TestResult { return readRecords(report) }
 

@@ -1,7 +1,7 @@
 // Listens to the events of jest-circus, which runs Jest's tests, through the environment of each file.
 'use strict';
 
-const { pathOf, stackOf, failure, record, recordLoadError } = require('./report.cjs');
+const { pathOf, stackOf, failure, record, recordLoadError, note } = require('./report.cjs');
 const { begin } = require('./running.cjs');
 
 function titlesOf(block) {
@@ -21,17 +21,20 @@ function failureOf(error) {
 
 function listener(path) {
   const tests = new Map();
+  // Its own for each file, since a worker may run the same file for two projects.
+  const seen = new Map();
   return ({ name, test, hook, error, describeBlock }) => {
     if (name === 'test_start') {
       const line = stackOf(test.asyncError).pop()?.line;
       if (tests.has(test)) record(tests.get(test).name, { retried: true });
-      else tests.set(test, begin(path, line, titlesOf(test)));
+      else tests.set(test, begin(path, line, titlesOf(test), seen));
     } else if (name === 'test_skip' || name === 'test_todo') {
       tests.get(test)?.end({ outcome: 'skipped' });
     } else if (name === 'test_done') {
-      tests.get(test)?.end(test.errors.length > 0 ? failureOf(test.errors[0]) : { outcome: 'passed' });
+      const outcome = test.failing ? 'skipped' : 'passed';
+      tests.get(test)?.end(test.errors.length > 0 ? failureOf(test.errors[0]) : { outcome });
     } else if (name === 'hook_failure' && hook.type === 'afterAll') {
-      begin(path, 0, [...titlesOf(describeBlock), 'afterAll']).end(failure(error));
+      begin(path, 0, [...titlesOf(describeBlock), 'afterAll'], seen).end({ ...failure(error), load_error: true });
     }
   };
 }
@@ -45,6 +48,7 @@ module.exports = (module) => {
       listen(event);
       return own?.(event, state);
     };
+    note('start', 'jest');
     try {
       const result = await runFile(globalConfig, config, environment, runtime, file, ...rest);
       if (result.testExecError) recordLoadError(pathOf(file), result.testExecError);
@@ -52,6 +56,8 @@ module.exports = (module) => {
     } catch (error) {
       recordLoadError(pathOf(file), error);
       throw error;
+    } finally {
+      note('end', 'jest');
     }
   };
 };

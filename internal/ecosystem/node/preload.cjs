@@ -11,6 +11,7 @@ const runners = [
   [/\/node_modules\/tape\/lib\/test\.js$/, './tape.cjs'],
   [/\/node_modules\/mocha\/lib\/mocha\.c?js$/, './mocha.cjs'],
   [/\/node_modules\/jest-circus\/(build\/)?runner\.js$/, './jest.cjs'],
+  [/\/node_modules\/@jest\/test-sequencer\/build\/index\.js$/, './jest_order.cjs'],
 ];
 
 function hookRunners() {
@@ -32,13 +33,28 @@ function mainScript() {
   }
 }
 
+// changeOptions drops the options that match, and adds others.
+function changeOptions(dropped, added) {
+  const args = process.argv.splice(2).filter((arg) => !dropped.test(arg));
+  args.splice(args.includes('--') ? args.indexOf('--') : args.length, 0, ...added);
+  process.argv.push(...args);
+}
+
 // In a second run, the files of the chosen tests narrow the command.
 function addVitestReporter(tests) {
   const args = process.argv;
   const added = [`--reporter=${join(__dirname, 'vitest_reporter.mjs')}`];
   if (!args.some((arg) => arg.startsWith('--reporter'))) added.push('--reporter=default');
   added.push(...new Set(tests.map((test) => join(process.env.SANDPIPER_WORKSPACE, test.path))));
-  args.splice(args.includes('--') ? args.indexOf('--') : args.length, 0, ...added);
+  if (args[2] === 'watch' || args[2] === 'dev') args[2] = 'run';
+  changeOptions(/^(--watch(=true)?|-w)$/, added);
+}
+
+// noteRunner names a runner whose files each report their own start and end, since it may find none.
+function noteRunner(name) {
+  const { note } = require('./report.cjs');
+  note('start', name);
+  note('end', name);
 }
 
 function main() {
@@ -55,11 +71,23 @@ function main() {
     // Its tests run in workers.
     return addVitestReporter(own);
   }
-  if (/\/node_modules\/nyc\/bin\/nyc\.js$/.test(script) && secondRun) {
+  const flags = process.execArgv.join(' ');
+  if (/\/node_modules\/jest(-cli)?\/bin\/jest\.js$/.test(script) && isMainThread) {
+    noteRunner('jest');
+    // No failure hides the tests after it, and nothing waits for a change.
+    const bail = process.argv.findIndex((arg) => arg === '--bail' || arg === '-b');
+    if (bail > 0 && /^\d+$/.test(process.argv[bail + 1])) process.argv.splice(bail + 1, 1);
+    changeOptions(/^(--watch(All)?(=true)?|--bail(=.*)?|-b)$/, ['--bail=0']);
+  } else if (/\/node_modules\/mocha\/bin\//.test(script)) {
+    changeOptions(/^(--watch|-w)$/, []);
+  } else if (/\/node_modules\/nyc\/bin\/nyc\.js$/.test(script) && secondRun) {
     // nyc rewrites the code with no source map, so that no line is where it was.
     process.argv.splice(2, 0, '--instrument=false', '--cache=false');
-  } else if (script && !script.includes('/node_modules/')) {
-    require('./node_test.cjs')();
+  } else if (/--test( |$)/.test(flags) && !process.env.NODE_TEST_CONTEXT && !/isolation[= ]none/.test(flags)) {
+    // This process only starts one for each file.
+    noteRunner('node:test');
+  } else if ((script && !script.includes('/node_modules/')) || /isolation[= ]none/.test(flags)) {
+    require('./node_test.cjs')(isTestFile);
   }
   // V8 counts the blocks only of code that it compiles after this.
   if (own.length > 0) require('./inspector.cjs').start();

@@ -11,7 +11,7 @@ const { stringify } = JSON;
 const workspace = realpathSync(process.env.SANDPIPER_WORKSPACE) + '/';
 const chosenFile = join(__dirname, '..', 'chosen.json');
 const frameLine = /^\s+at (?:async )?(?:(.+?) \()?(.+?):(\d+):\d+\)?$/gm;
-const maxMessage = 8000;
+const maxMessage = 5500;
 const maxOperand = 1000;
 
 // The tests whose lines are to be recorded, by name. It is empty in the first run.
@@ -21,6 +21,23 @@ const processName = process.argv.slice(1).join(' ').slice(0, 200);
 
 function record(name, fields) {
   appendFileSync(join(__dirname, 'report'), stringify({ name, ...fields }) + '\n');
+}
+
+function note(event, runner) {
+  appendFileSync(join(__dirname, '..', 'runs'), `${event} ${runner}\n`);
+}
+
+// failedFirst moves to the front the items whose files had a failure last time.
+function failedFirst(items, fileOf) {
+  const first = new Set(readFileSync(join(__dirname, '..', 'first'), 'utf8').split('\n').filter(Boolean));
+  const isFirst = (item) => first.has(pathOf(fileOf(item)));
+  return [...items.filter(isFirst), ...items.filter((item) => !isFirst(item))];
+}
+
+// shorten drops the word in which the limit falls. It may be half a secret, which nothing would redact.
+function shorten(text, limit) {
+  if (text.length <= limit) return text;
+  return `${text.slice(0, limit).split(/(?=\s)/).slice(0, -1).join('')} …`;
 }
 
 // pathOf returns the path in the workspace of a file or its URL, or '' if it is not the project's own.
@@ -56,15 +73,20 @@ function stackOf(error) {
   return frames;
 }
 
+const titles = new Map();
+
 // lineOfTitle stands in for a test's line where the runner cannot tell it.
 function lineOfTitle(path, title) {
-  const quoted = ['"', "'", '`'].map((quote) => quote + title + quote);
-  return linesOf(path).findIndex((text) => quoted.some((form) => text.includes(form))) + 1;
+  if (!titles.has(path)) {
+    const quoted = (text, i) => [...text.matchAll(/(["'`])(.*?)\1/g)].map((match) => [match[2], i + 1]);
+    titles.set(path, new Map(linesOf(path).flatMap(quoted).reverse()));
+  }
+  return titles.get(path).get(title) ?? 0;
 }
 
 function describe(value) {
   const options = { depth: 4, breakLength: Infinity, compact: true, maxArrayLength: 20, customInspect: false };
-  return inspect(value, options).slice(0, maxOperand);
+  return shorten(inspect(value, options), maxOperand);
 }
 
 // comparison adds both sides of a failed comparison to a message that lacks one of them.
@@ -78,7 +100,7 @@ function failure(error) {
   if (typeof error?.message !== 'string') {
     return { outcome: 'failed', message: typeof error === 'string' ? error : describe(error) };
   }
-  let message = (error.matcherResult ? error.message : `${error.name}: ${error.message}`).slice(0, maxMessage);
+  let message = shorten(error.matcherResult ? error.message : `${error.name}: ${error.message}`, maxMessage);
   if (error.expected !== undefined || error.actual !== undefined) {
     message = comparison(message, describe(error.expected), describe(error.actual));
   }
@@ -99,6 +121,6 @@ function nameOf(seen, path, titles) {
 }
 
 module.exports = {
-  chosen, processName, record, recordLoadError, nameOf,
+  chosen, processName, record, recordLoadError, note, failedFirst, shorten, nameOf,
   pathOf, linesOf, lineOfTitle, stackOf, describe, comparison, failure,
 };

@@ -6,7 +6,7 @@ const { chosen, processName, record, recordLoadError, failure, nameOf, pathOf, l
 const now = process.hrtime.bigint;
 const secondRun = Object.keys(chosen).length > 0;
 const inspector = secondRun ? require('./inspector.cjs') : null;
-const seen = new Map();
+const seenInProcess = new Map();
 const running = [];
 
 // switchTo changes the list of running tests, and first hands out what ran until now.
@@ -29,8 +29,8 @@ function follow(name) {
 }
 
 // begin reports that a test has started. Its end takes the fields of its result, and may come again with a late
-// failure.
-function begin(path, line, titles) {
+// failure. `seen` has the names so far.
+function begin(path, line, titles, seen = seenInProcess) {
   const name = nameOf(seen, path, titles);
   const title = titles[titles.length - 1];
   record(name, { path, line: line || lineOfTitle(path, title), process: processName, started: true });
@@ -58,7 +58,7 @@ function reportCrashes() {
     const [innermost, ...outer] = [...running].reverse();
     if (!innermost) return recordLoadError(pathOf(process.argv[1]), error);
     innermost.end(failure(error));
-    for (const test of outer) test.end({ only_subtests_failed: true });
+    for (const test of outer) test.end({ outcome: 'failed', by_subtests: true });
   });
 }
 

@@ -1,10 +1,11 @@
 // Listens to each of tape's tests.
 'use strict';
 
-const { stackOf, describe, comparison } = require('./report.cjs');
+const { stackOf, describe, comparison, note } = require('./report.cjs');
 const { begin, reportCrashes, inspector } = require('./running.cjs');
 
 const maxAssertions = 5;
+const unfinished = new Set();
 
 function messageOf(result) {
   const title = String(result.name);
@@ -23,7 +24,9 @@ function listen(test, outerTitles) {
   const titles = [...outerTitles, test.name];
   const failures = [];
   let running;
+  if (outerTitles.length === 0 && !test._skip) unfinished.add(test);
   const finish = () => {
+    unfinished.delete(test);
     if (failures.length === 0) return running?.end({ outcome: test._skip || test._todo ? 'skipped' : 'passed' });
     const message = failures.slice(0, maxAssertions).map(messageOf).join('\n');
     running?.end({ outcome: 'failed', message, stack: ownStack(failures[0].error) });
@@ -42,6 +45,10 @@ function listen(test, outerTitles) {
 
 module.exports = (module) => {
   reportCrashes();
+  note('start', 'tape');
+  // Only a process that has run out of work gets this event. With test.only, some tests never start.
+  process.once('beforeExit', () => unfinished.clear());
+  process.once('exit', () => unfinished.size === 0 && note('end', 'tape'));
   // tape's assertions throw nothing, but its comparisons catch many errors of their own.
   inspector?.ignoreCaughtErrors();
   const declare = (Test, args) => {

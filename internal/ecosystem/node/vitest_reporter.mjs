@@ -4,11 +4,24 @@ import report from './report.cjs';
 import namesIn from './vitest_tasks.cjs';
 
 const outcomes = { pass: 'passed', fail: 'failed', skip: 'skipped', todo: 'skipped' };
+const maxMessage = 4000;
+const maxOperand = 1800;
+
+const operand = (side) => report.shorten(String(side).replace(/\n\s*/g, ' '), maxOperand);
+
+// Before version 3, a file is a pair of its project and its path.
+function failedFirst(Sequencer) {
+  return class extends Sequencer {
+    async sort(files) {
+      return report.failedFirst(await super.sort(files), (file) => file.moduleId ?? file[1]);
+    }
+  };
+}
 
 // Vitest has turned both sides of a comparison into text, and has mapped the stack to the sources.
 function failure(error) {
-  let message = `${error.name}: ${error.message}`;
-  const [expected, actual] = [error.expected, error.actual].map((side) => String(side).replace(/\n\s*/g, ' '));
+  let message = report.shorten(`${error.name}: ${error.message}`, maxMessage);
+  const [expected, actual] = [error.expected, error.actual].map(operand);
   if (expected !== actual) message = report.comparison(message, expected, actual);
   const frames = (error.stacks ?? []).map(({ file, line, method }) => ({
     path: report.pathOf(file), line, function: method,
@@ -19,9 +32,17 @@ function failure(error) {
 
 export default class Reporter {
   written = new Set();
+  cut = false;
+  ended = false;
 
   onInit(vitest) {
+    report.note('start', 'vitest');
+    const { sequence } = vitest.config;
+    if (sequence.sequencer) sequence.sequencer = failedFirst(sequence.sequencer);
+    // No failure hides the tests after it.
+    vitest.config.bail = 0;
     for (const { config } of vitest.projects) {
+      config.bail = 0;
       config.includeTaskLocation = true;
       if (Object.keys(report.chosen).length === 0) continue;
       config.setupFiles = [fileURLToPath(new URL('vitest_setup.mjs', import.meta.url)), ...config.setupFiles];
@@ -38,7 +59,11 @@ export default class Reporter {
         report.record(name, { ...place, load_error: Boolean(task.tasks), ...failure(error) });
       } else if (!task.tasks) {
         const seconds = (task.result?.duration ?? 0) / 1000;
-        report.record(name, { ...place, seconds, outcome: outcomes[task.result?.state ?? task.mode] });
+        const state = task.result?.state ?? task.mode;
+        const outcome = state === 'pass' && task.fails ? 'skipped' : outcomes[state];
+        // With no outcome, its worker has ended before it.
+        this.cut ||= !outcome;
+        report.record(name, { ...place, seconds, outcome, started: task.result?.state === 'run' });
       }
     }
   }
@@ -47,12 +72,18 @@ export default class Reporter {
     this.write(module.task);
   }
 
+  end(files) {
+    for (const file of files) this.write(file);
+    if (!this.cut && !this.ended) report.note('end', 'vitest');
+    this.ended = true;
+  }
+
   onTestRunEnd(modules) {
-    for (const module of modules) this.write(module.task);
+    this.end(modules.map((module) => module.task));
   }
 
   // Before version 3, Vitest calls only this.
   onFinished(files = []) {
-    for (const file of files) this.write(file);
+    this.end(files);
   }
 }

@@ -7,14 +7,15 @@ import re
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sandpiper_report import CHOSEN, Running, failure, record, stack_of
-from sandpiper_source import workspace_path
+from sandpiper_report import CHOSEN, HERE, Running, failure, note, record, shorten, stack_of
+from sandpiper_source import read, workspace_path
 from sandpiper_values import describe
 
 Hook = TypeVar("Hook", bound="Callable[..., Any]")
 if TYPE_CHECKING:
     Around = Generator[None, Any, None]
-MAX_OPERAND = 600
+MAX_OPERAND = 900
+MAX_PRINTED = 1000
 EXIT_NO_TESTS = 5
 # Empty lines, and what pytest says to a person at a terminal.
 ADVICE = re.compile(r"(?m)\n *(Use -v to get more diff|\.\.\.Full output truncated.*)?$")
@@ -45,6 +46,11 @@ def record_load_error(name: str, error: BaseException) -> None:
     record(name, path=name.partition("::")[0], load_error=True, **failure(error))
 
 
+def operand(value: object) -> str:
+    # describe would cut within a word.
+    return shorten(describe(value, 100 * MAX_OPERAND), MAX_OPERAND)
+
+
 def with_operands(message: str, left: str, right: str) -> str:
     """pytest shortens both sides of a comparison, often to less than their difference."""
     message = ADVICE.sub("", message)
@@ -61,18 +67,44 @@ class Reporter:
         self.operands = ("", "")
 
     @around
-    def pytest_load_initial_conftests(self) -> Around:
+    def pytest_load_initial_conftests(self, args: list[str]) -> Around:
+        if not {"--version", "-V", "--help", "-h", "--markers", "--fixtures"} & set(args):
+            note("start", "pytest")
         outcome = yield
         if outcome.excinfo and type(outcome.excinfo[1]).__name__ == "ConftestImportFailure":
             record_load_error(workspace_path(str(outcome.excinfo[1].path)), outcome.excinfo[1])
+
+    @around
+    def pytest_cmdline_main(self, config: Any) -> Around:
+        # No failure hides the tests after it.
+        config.option.maxfail = 0
+        config.option.continue_on_collection_errors = True
+        yield
+
+    @around
+    def pytest_runtestloop(self) -> Around:
+        if not (yield).excinfo:
+            note("end", "pytest")
+
+    @around
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Around:
+        yield
+        # Whole files move, since the tests of one often build on each other.
+        first = set((read(os.path.join(HERE, "..", "first")) or b"").decode().splitlines())
+        ordered = sorted(items, key=lambda item: path_of(item) not in first) if first else items
+        if ordered != items:
+            note("reordered", "pytest")
+            items[:] = ordered
 
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         if call.when == "collect" and not CHOSEN:
             record_load_error(name_of(node), call.excinfo.value)
 
-    def pytest_collectreport(self, report: Any) -> None:
-        if report.skipped:
-            record(report.nodeid, outcome="skipped")
+    @around
+    def pytest_make_collect_report(self, collector: Any) -> Around:
+        outcome = yield
+        if not outcome.excinfo and outcome.get_result().skipped:
+            record(name_of(collector), path=path_of(collector), outcome="skipped")
 
     @around
     def pytest_runtest_protocol(self, item: Any) -> Around:
@@ -104,7 +136,7 @@ class Reporter:
 
     @around
     def pytest_assertrepr_compare(self, left: object, right: object) -> Around:
-        self.operands = (describe(left, MAX_OPERAND), describe(right, MAX_OPERAND))
+        self.operands = (operand(left), operand(right))
         # The reprs that pytest takes for its message are no part of the test.
         if self.test:
             self.test.pause_tracing()
@@ -120,6 +152,9 @@ class Reporter:
         if report.failed and call.excinfo:
             self.result = failure(call.excinfo.value)
             self.result["message"] = with_operands(self.result["message"], *self.operands)
+            printed = (report.capstdout + report.capstderr).strip()
+            if 0 < len(printed) <= MAX_PRINTED:
+                self.result["message"] += "\nOutput:\n" + printed
         elif report.failed:
             self.result = {"outcome": "failed", "message": str(report.longrepr)}
         elif report.skipped or report.when == "call":
@@ -133,8 +168,6 @@ class Selector:
         self.files = {name.partition("::")[0] for name in CHOSEN}
 
     def pytest_sessionstart(self, session: Any) -> None:
-        session.config.option.maxfail = 0
-        session.config.option.continue_on_collection_errors = True
         session.config.option.tbstyle = "no"
 
     @around

@@ -18,7 +18,7 @@ from sandpiper_values import values_in
 
 HERE = os.path.dirname(__file__)
 REPORT = os.path.join(HERE, "report")
-MAX_MESSAGE = 8000
+MAX_MESSAGE = 4500
 MAX_CAUSES = 3
 
 
@@ -34,12 +34,25 @@ def read_chosen() -> dict[str, dict[str, Any]]:
 CHOSEN = read_chosen()
 
 
-def record(name: str, **fields: Any) -> None:
-    descriptor = open_descriptor(REPORT, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+def append(path: str, line: str) -> None:
+    descriptor = open_descriptor(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
     try:
-        write(descriptor, (dumps({"name": name, **fields}) + "\n").encode())
+        write(descriptor, (line + "\n").encode())
     finally:
         close(descriptor)
+
+
+def record(name: str, **fields: Any) -> None:
+    append(REPORT, dumps({"name": name, **fields}))
+
+
+def note(event: str, runner: str) -> None:
+    append(os.path.join(HERE, "..", "runs"), f"{event} {runner}")
+
+
+def shorten(text: str, limit: int) -> str:
+    """Drops the word in which the limit falls. It may be half a secret, which nothing would redact."""
+    return text if len(text) <= limit else "".join(text[:limit].rsplit(None, 1)[:-1]) + " …"
 
 
 def causes(error: BaseException) -> list[BaseException]:
@@ -76,7 +89,7 @@ def stack_of(error: BaseException) -> list[dict[str, Any]]:
 def failure(error: BaseException, details: str = "") -> dict[str, Any]:
     """Returns the fields of a record for a test that ended with this error."""
     texts = ["".join(traceback.format_exception_only(type(link), link)).strip() for link in causes(error)]
-    message = "\nCaused by ".join(texts)[:MAX_MESSAGE] + details
+    message = shorten("\nCaused by ".join(texts), MAX_MESSAGE) + details
     return {"outcome": "failed", "message": message, "stack": stack_of(error)}
 
 

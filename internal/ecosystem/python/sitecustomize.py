@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 HERE = os.path.dirname(__file__)
+RUNNER_MODULES = ("coverage", "django", "nox", "pytest", "tox")
 
 
 def hook_pytest(config: Any) -> None:
@@ -26,11 +27,28 @@ def hook_unittest(_: ModuleType) -> None:
     sandpiper_unittest.install()
 
 
+def hook_django(runner: Any) -> None:
+    import sandpiper_unittest
+
+    sandpiper_unittest.note_runs(runner.DiscoverRunner, "run_tests", "django")
+
+
+class NotFound:
+    """The last import finder. It notes a runner that the command asks for and no other finder has."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        # While Python looks for the module of -m, that is the script's name.
+        is_needed = sys.argv[0] == "-m" or name == "django" and sys.argv[0].endswith("manage.py")
+        if name in RUNNER_MODULES and is_needed:
+            with open(os.path.join(HERE, "..", "runs"), "a") as runs:
+                runs.write(f"missing {name}\n")
+
+
 class AfterImport:
     """An import finder that leaves the finding to the others, and calls a hook once the module has run."""
 
     def __init__(self) -> None:
-        self.hooks = {"_pytest.config": hook_pytest, "unittest": hook_unittest}
+        self.hooks = {"_pytest.config": hook_pytest, "unittest": hook_unittest, "django.test.runner": hook_django}
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name not in self.hooks:
@@ -67,4 +85,5 @@ def run_hidden_sitecustomize() -> None:
 is_wanted = "SANDPIPER_WORKSPACE" in os.environ and "SANDPIPER_IN_TEST" not in os.environ
 if is_wanted and sys.version_info >= (3, 8):  # noqa: UP036
     sys.meta_path.insert(0, AfterImport())
+    sys.meta_path.append(NotFound())
 run_hidden_sitecustomize()
