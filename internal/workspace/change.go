@@ -39,6 +39,8 @@ type Change struct {
 	Warning string `json:"warning,omitempty"`
 	// NotUndoable says why no copy was kept.
 	NotUndoable string `json:"not_undoable,omitempty"`
+	// Doubtful is set if the change may be the user's, wholly or in part. Undo asks about it, and commit leaves it out.
+	Doubtful bool `json:"doubtful,omitempty"`
 }
 
 // String is the change on one line, without its diff.
@@ -55,6 +57,9 @@ func (c Change) String() string {
 	}
 	if c.NotUndoable != "" {
 		text += "; not undoable: " + c.NotUndoable
+	}
+	if c.Doubtful {
+		text += "; may be your own change"
 	}
 	return text
 }

@@ -216,7 +216,7 @@ func (c *Checkpoint) seal(ctx context.Context, late func(step, *node) bool) ([]s
 	markFresh(steps)
 	findHardLinks(steps, c.before, after)
 	for i, st := range steps {
-		steps[i].Late = late(st, after)
+		steps[i].Doubtful = late(st, after)
 		if st.To.Skip == overQuota || st.To.Skip == diskFull {
 			// Its hash still tells it from a later edit.
 			steps[i].To.Hash = s.disk.observe(st.Path, st.To.Size).Hash

@@ -46,6 +46,7 @@ func (o StoreOptions) reason(why skip) string {
 // outline is a step's change without its content.
 func outline(st step) workspace.Change {
 	c := workspace.Change{Path: string(st.Path), Kind: workspace.Modified, Dir: st.To.isDir(), Warning: st.Warning}
+	c.Doubtful = st.Doubtful
 	switch {
 	case !st.From.exists():
 		c.Kind = workspace.Added

@@ -15,7 +15,7 @@ func (p *Plan) merge(steps []step, now state) bool {
 	}
 	var became []step
 	for _, st := range steps {
-		to, ok := st.To, !st.Late && st.Group == ""
+		to, ok := st.To, !st.Doubtful && st.Group == ""
 		if ok && !now.same(st.From) && !now.same(st.To) {
 			to, ok = p.store.mergeStep(st, now)
 		}

@@ -201,7 +201,7 @@ func (s *Store) PlanRedo(ctx context.Context, ids ...string) (*Plan, error) {
 				if st.uncovered() != covered {
 					continue
 				}
-				if st.Late = false; st.Redo != nil {
+				if st.Doubtful = false; st.Redo != nil {
 					st.To, st.ToTwin = *st.Redo, ""
 				}
 				if st.Left != nil {
@@ -254,7 +254,7 @@ func (p *Plan) build(ctx context.Context, h history) error {
 		conflict, irreplaceable, at := false, false, now
 		for _, next := range h[rel] {
 			// Anything but the two ends of a step is someone's work, also between two calls.
-			conflict = conflict || !at.same(next.To) && (next.Late || !at.same(next.From))
+			conflict = conflict || !at.same(next.To) && (next.Doubtful || !at.same(next.From))
 			irreplaceable = irreplaceable || next.From.Skip != covered && !next.Fresh
 			at = next.To
 		}

@@ -21,8 +21,8 @@ type step struct {
 	// Folded counts the paths of a group that this step stands for.
 	Folded  int    `json:"folded,omitempty"`
 	Warning string `json:"warning,omitempty"`
-	// Late marks a change made after the process that ran the call was killed, so probably by the user.
-	Late bool `json:"late,omitempty"`
+	// Doubtful marks a change that may be the user's, wholly or in part.
+	Doubtful bool `json:"late,omitempty"`
 	// Redo is what was there when the step was undone, if that was not To.
 	Redo *state `json:"redo,omitempty"`
 	// Left is what that undo left there, if it merged.
@@ -170,6 +170,7 @@ func fold(steps []step, pick func(step) bool) []step {
 			group.To.Skip = why
 		}
 		group.Folded += max(st.Folded, 1)
+		group.Doubtful = group.Doubtful || st.Doubtful
 		if group.Warning == "" && st.Warning != "" {
 			if group.Warning = st.Warning; st.Path != st.Group {
 				group.Warning += " (" + string(st.Path) + ")"

@@ -53,7 +53,7 @@ func (s *Store) Edits(ctx context.Context, ids []string) (map[string][]Edit, err
 					continue
 				}
 				edit := Edit{id, Version{st.Path, st.From}, Version{st.Path, st.To}, st.Warning}
-				if repo, _ := splitRepository(string(st.Path)); repo == "" && !st.ofDependency() && !st.Late && (edit.Before.Exists() || edit.After.Exists()) {
+				if repo, _ := splitRepository(string(st.Path)); repo == "" && !st.ofDependency() && !st.Doubtful && (edit.Before.Exists() || edit.After.Exists()) {
 					edits[string(st.Path)] = append(edits[string(st.Path)], edit)
 				}
 			}
