@@ -103,7 +103,7 @@ func (f *flags) markdown(command *cobra.Command, stored history.Stored, raw bool
 		s.Config.Redact = ""
 	}
 	redactor, _ := s.Redactor(redact.Secrets) // both levels exist
-	return conversation.Markdown(stored, redactor)
+	return conversation.Markdown(stored, redactor.WithWorkspace(stored.Workspace))
 }
 
 const rawUsage = "leave secrets as they are"

@@ -48,6 +48,10 @@ func (r *Recorder) Record(event events.Event) {
 // redacted hides secrets in the words that an event has for the model. Whoever cuts a text must redact it
 // before that too, since half a secret no longer looks like one. What the user typed is sent as it is.
 func (r *Recorder) redacted(event events.Event) events.Event {
+	switch event.(type) {
+	case events.Told, events.CallFinished:
+		r.Redactor.Refresh() // a call may have written a secret and printed it
+	}
 	switch e := event.(type) {
 	case events.Began:
 		e.Files = r.Redactor.Text(e.Files)

@@ -19,7 +19,8 @@ type Level string
 
 // The levels.
 const (
-	// Secrets covers known token formats, private keys, passwords in URLs and config, and the home path.
+	// Secrets covers known token formats, private keys, passwords in URLs and config, random values of names
+	// such as api_key, and the home path.
 	Secrets Level = "secrets"
 	// Strict adds IP addresses, anyone's home folder, temporary folders and `key = value` secrets.
 	Strict Level = "strict"
@@ -31,6 +32,8 @@ type Redactor struct {
 	level Level
 	home  string
 	key   []byte
+	// workspace is nil until WithWorkspace.
+	workspace *workspaceSecrets
 }
 
 // New returns a redactor; the empty level means Secrets. home is the host's home folder, and may be empty.
@@ -49,7 +52,9 @@ func (r *Redactor) WithKey(key []byte) *Redactor {
 	if r == nil {
 		return nil
 	}
-	return &Redactor{level: r.level, home: r.home, key: slices.Clone(key)}
+	with := *r
+	with.key = slices.Clone(key)
+	return &with
 }
 
 // Text replaces each secret with a placeholder such as [REDACTED:password:3fa9c1]. Every line break stays.

@@ -43,6 +43,7 @@ func (r *Redactor) scan(text string) *scan {
 	s.authorization()
 	s.urlPasswords()
 	s.settings()
+	s.knownSecrets(r.workspace.current())
 	s.home(r.home)
 	if s.strict {
 		s.folders()

@@ -6,11 +6,7 @@ const maxValue = 4 << 10
 
 // settings finds values by the name that they are given: NAME=value, name: value, "name": "value".
 func (s *scan) settings() {
-	words := "pass pwd secret token"
-	if s.strict {
-		words += " key credential"
-	}
-	for word := range strings.FieldsSeq(words) {
+	for _, word := range []string{"pass", "pwd", "secret", "token", "key", "credential"} {
 		done := 0
 		for start := range occurrences(s.lower, word) {
 			if start < done {
@@ -19,9 +15,21 @@ func (s *scan) settings() {
 			start, done = s.backward(start, 80, isName), s.forward(start, 80, isName)
 			if kind := secretKind(s.text[start:done], s.strict); kind != "" {
 				done = s.setting(start, done, kind)
+			} else if kind := secretKind(s.text[start:done], true); kind != "" {
+				done = s.randomSetting(start, done, kind)
 			}
 		}
 	}
+}
+
+// randomSetting is setting for a name such as token, which is as common in code as in config.
+func (s *scan) randomSetting(start, end int, kind string) int {
+	before := len(s.spans)
+	read := s.setting(start, end, kind)
+	if len(s.spans) > before && !isRandom(s.text[s.spans[before].start:s.spans[before].end]) {
+		s.spans = s.spans[:before]
+	}
+	return read
 }
 
 // secretKind says what a setting of this name holds, or "" when it is no secret.

@@ -74,6 +74,7 @@ func (s server) output(result events.Result) string {
 	if whole, err := os.ReadFile(result.OutputFile); err == nil {
 		text = string(whole)
 	}
+	s.redactor.Refresh()
 	return tools.Shorten(s.redactor.Text(text))
 }
 

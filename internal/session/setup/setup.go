@@ -59,7 +59,11 @@ func (s Setup) Checkpoints() (*checkpoint.Store, error) {
 // Redactor redacts at the configured level, or else at the command's own default.
 func (s Setup) Redactor(otherwise redact.Level) (*redact.Redactor, error) {
 	home, _ := os.UserHomeDir()
-	return redact.New(cmp.Or(redact.Level(s.Config.Redact), otherwise), home)
+	redactor, err := redact.New(cmp.Or(redact.Level(s.Config.Redact), otherwise), home)
+	if s.Workspace != nil {
+		redactor = redactor.WithWorkspace(s.Workspace.Dir())
+	}
+	return redactor, err
 }
 
 // Skills loads the built-in skills, the user's, and the workspace's if they are trusted.
