@@ -15,7 +15,7 @@ func (d *draft) addJava() {
 	release := 0
 	for _, name := range d.below(".", "pom.xml") {
 		pom := d.text(name)
-		artifacts.give(name, pom)
+		artifacts.give(name, d.needed(name))
 		if !aside(name) {
 			release = max(release, javaRelease(pom))
 		}
@@ -35,7 +35,7 @@ func (d *draft) addJava() {
 	}
 	for _, dir := range dirs {
 		for _, name := range d.in(dir, ".mvn/extensions.xml .mvn/jvm.config .mvn/maven.config") {
-			artifacts.give(name, d.settings(name))
+			artifacts.give(name, d.needed(name))
 		}
 		d.install(&artifacts, path.Join(dir, "pom.xml"), "maven_test")
 	}

@@ -2,7 +2,6 @@ package project
 
 import (
 	"cmp"
-	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -69,28 +68,14 @@ func (d *draft) giveNodeFiles(modules *installer, dir string) {
 	if d.hasPackages(dir) || find(`"(file|link|portal):`, d.text(path.Join(dir, "package.json"))) != nil {
 		manifests = d.below(dir, "package.json")
 	}
-	for _, name := range manifests {
-		// The project's own scripts need its other files. A broken manifest is for the package manager to report, if it needs it.
-		var fields map[string]json.RawMessage
-		text := d.text(name)
-		if json.Unmarshal([]byte(text), &fields) == nil {
-			delete(fields, "scripts")
-			encoded, _ := json.Marshal(fields)
-			text = string(encoded)
-		}
-		modules.give(name, text)
-	}
-	files := d.in(dir, nodeLocks+" pnpm-workspace.yaml .pnpmfile.cjs")
+	files := append(manifests, d.in(dir, nodeLocks+" pnpm-workspace.yaml .pnpmfile.cjs "+nodeSettings)...)
 	for _, name := range d.below(dir, "*.patch") {
 		if inFolder(name, "patches") {
 			files = append(files, name)
 		}
 	}
 	for _, name := range files {
-		modules.give(name, d.text(name))
-	}
-	for _, name := range d.in(dir, nodeSettings) {
-		modules.give(name, d.settings(name))
+		modules.give(name, d.needed(name))
 	}
 }
 

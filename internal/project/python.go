@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-
-	"sandpiper/sandbox/redact"
 )
 
 const (
@@ -158,7 +156,7 @@ func (d *draft) givePythonFiles(python *installer, dir string) {
 	files := slices.Concat(packaging, d.in(dir, "uv.lock uv.toml poetry.lock pdm.lock"), d.requirements(dir))
 	for n := 0; n < len(files); n++ {
 		name := files[n]
-		python.give(name, d.text(name))
+		python.give(name, d.needed(name))
 		if strings.HasSuffix(name, ".lock") && !strings.Contains(name, "requirements") {
 			continue
 		}
@@ -174,7 +172,7 @@ func (d *draft) givePythonFiles(python *installer, dir string) {
 	}
 	for _, manifest := range packaging {
 		d.showPythonSources(python, manifest)
-		if plain := plainPyproject(d.text(manifest)); plain != "" && path.Base(manifest) == "pyproject.toml" {
+		if plain := plainPyproject(d.needed(manifest)); plain != "" && path.Base(manifest) == "pyproject.toml" {
 			python.show(path.Join(path.Dir(manifest), "pyproject.plain"), plain)
 		}
 	}
@@ -199,7 +197,6 @@ func (d *draft) showPythonSources(python *installer, manifest string) {
 			names = append(names, name)
 		}
 	}
-	redactor, _ := redact.New(redact.Secrets, "") // the level is valid
 	for _, name := range names {
 		if _, known := d.texts[name]; known {
 			continue
@@ -207,7 +204,7 @@ func (d *draft) showPythonSources(python *installer, manifest string) {
 		// One that cannot be read is left to the backend to miss.
 		if text, err := d.read(name); err == nil && len(text) < mib {
 			d.texts[name], d.sources = text, append(d.sources, name)
-			python.show(name, redactor.Text(text))
+			python.show(name, withoutSecrets(text))
 		}
 	}
 }

@@ -15,7 +15,7 @@ func (d *draft) addRust() {
 	}
 	crates := installer{image: &d.image, root: "/workspace"}
 	for _, name := range d.below(".", "Cargo.toml Cargo.lock") {
-		crates.give(name, d.text(name))
+		crates.give(name, d.needed(name))
 	}
 	for _, name := range d.below(".", "Cargo.toml") {
 		for _, target := range cargoTargets(d.text(name)) {
@@ -24,7 +24,7 @@ func (d *draft) addRust() {
 	}
 	for _, dir := range dirs {
 		for _, name := range d.in(dir, ".cargo/config.toml") {
-			crates.give(name, d.settings(name))
+			crates.give(name, d.needed(name))
 		}
 		d.install(&crates, path.Join(dir, "Cargo.toml"), "cargo", "fetch")
 	}

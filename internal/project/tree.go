@@ -10,12 +10,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"sandpiper/internal/text/textfile"
 	"sandpiper/internal/workspace"
+	"sandpiper/sandbox/redact"
 )
 
 const (
@@ -111,8 +111,6 @@ func (t *tree) projects(manifests string, hasMembers func(dir string) bool) (dir
 	return dirs
 }
 
-var urlPassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(https?://)[^\s/@"']+@`) })
-
 // text returns a manifest as UTF-8 with \n line ends, or "" if there is none.
 func (t *tree) text(name string) string {
 	if text, known := t.texts[name]; known || !t.listed[name] {
@@ -124,7 +122,7 @@ func (t *tree) text(name string) string {
 		t.problems = append(t.problems, err)
 		return ""
 	}
-	t.texts[name] = urlPassword().ReplaceAllString(text, "$1")
+	t.texts[name] = redact.URLsWithoutCredentials(text)
 	if t.texts[name] != text {
 		t.note("the build does not get the credentials in the URLs of %s", name)
 	}
@@ -188,16 +186,6 @@ func (t *tree) mentioned(manifest string) (found []string) {
 		}
 	}
 	return found
-}
-
-// settings returns a package manager's configuration without the lines that hold credentials.
-func (t *tree) settings(name string) string {
-	secret := regexp.MustCompile(`(?im)^[^=\n]*?(?:auth|authtoken|authident|token|password|secret|secret-key|\bkey)"?\s*[=:].*\n?`)
-	text := secret.ReplaceAllString(t.text(name), "")
-	if text != t.text(name) {
-		t.note("the build does not get the credentials in %s", name)
-	}
-	return text
 }
 
 func (t *tree) note(format string, args ...any) {

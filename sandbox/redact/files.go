@@ -15,6 +15,9 @@ import (
 	"sandpiper/internal/text/textfile"
 )
 
+// maxParsedBytes spares the parsers a file such as the description of an API. Its lines are still read.
+const maxParsedBytes = 64 << 10
+
 // format is how a file that may hold secrets is read.
 type format int
 
@@ -95,6 +98,9 @@ type setting struct {
 // spelled, also in a comment and in a file that does not parse.
 func settingsIn(kind format, text string) []setting {
 	settings := settingsInLines(kind, text)
+	if len(text) > maxParsedBytes {
+		return settings
+	}
 	var document any
 	switch kind {
 	case dotenvFormat:
@@ -141,7 +147,7 @@ func appendNested(settings []setting, at setting, value any) []setting {
 func settingsInLines(kind format, text string) (settings []setting) {
 	lines := strings.Split(text, "\n")
 	for n, line := range lines {
-		if !strings.ContainsAny(line, "=:") {
+		if kind != dotenvFormat && kind != lineFormat && !hasSecretHint(line) {
 			continue
 		}
 		for _, at := range patterns().assignment.FindAllStringSubmatchIndex(line, -1) {
@@ -208,9 +214,7 @@ func valuesAt(kind format, rest string, startsLine bool) (values []string) {
 func secretsIn(kind format, data []byte) (secrets []secret) {
 	text, _ := textfile.Raw(data)
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	lower := lowerASCII(text)
-	hinted := slices.ContainsFunc(secretHints, func(hint string) bool { return strings.Contains(lower, hint) })
-	if !hinted && kind != dotenvFormat {
+	if kind != dotenvFormat && !hasSecretHint(text) {
 		return nil
 	}
 	secrets = judge(settingsIn(kind, text), kind == dotenvFormat)

@@ -19,7 +19,6 @@ type secret struct {
 }
 
 var (
-	// A file with none of secretHints has no secret.
 	secretHints   = []string{"pass", "pwd", "secret", "token", "key", "credential", "salt", "pepper", "auth", "dsn", "webhook", "@"}
 	passwordWords = []string{"password", "passwd", "passphrase", "pwd"}
 	secretWords   = []string{"secret", "token", "credential", "credentials", "apikey", "secretkey", "accesskey", "privatekey"}
@@ -48,6 +47,12 @@ var (
 		"anonymous", "undefined", "placeholder", "something", "python3", "sqlite3", "test123", "example.com",
 	}
 )
+
+// hasSecretHint is a quick test. A text that fails it names no secret.
+func hasSecretHint(text string) bool {
+	lower := lowerASCII(text)
+	return slices.ContainsFunc(secretHints, func(hint string) bool { return strings.Contains(lower, hint) })
+}
 
 // judge picks the secrets among the settings of one file. In a .env file any random value counts.
 func judge(settings []setting, isDotenv bool) (secrets []secret) {

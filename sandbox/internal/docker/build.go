@@ -26,6 +26,15 @@ const (
 
 // build tags the image only on success, so a failure leaves every earlier image as it was.
 func (e *Engine) build(ctx context.Context, r recipe, force bool) error {
+	err := e.runBuild(ctx, r, force)
+	if names := withheldSettings(); err != nil && ctx.Err() == nil && len(names) > 0 {
+		return fmt.Errorf("%w\nThe build did not get the credentials in %s. If it needs them, set %s=1; "+
+			"the install scripts of packages can then read them", err, strings.Join(names, ", "), credentialsVariable)
+	}
+	return err
+}
+
+func (e *Engine) runBuild(ctx context.Context, r recipe, force bool) error {
 	dockerfile := r.files[dockerfileName].Data
 	files, args := maps.Clone(r.files), proxyArgs()
 	maps.Copy(args, r.args)

@@ -100,8 +100,25 @@ func TestEditsBuildAgainAndPruneTakesOnlyTheOld(t *testing.T) {
 	}
 }
 
+func TestHostCredentialsStayOutOfTheBuild(t *testing.T) {
+	t.Setenv(credentialsVariable, "")
+	t.Setenv("HTTP_PROXY", "me:hunter2@proxy.invalid:3128")
+	t.Setenv("HTTPS_PROXY", "http://me:hunter2@proxy.invalid")
+	t.Setenv("PIP_EXTRA_INDEX_URL", "https://me@corp:hunter2@a.invalid/simple https://hunter2@b.invalid")
+	given := string(hostSettings()["build-settings/env"].Data)
+	for _, value := range proxyArgs() {
+		given += " " + *value
+	}
+	if strings.Contains(given, "hunter2") {
+		t.Error("a credential reaches the build")
+	}
+	et.Holds(t, given, "'https://a.invalid/simple https://b.invalid'", " proxy.invalid:3128", " http://proxy.invalid")
+	et.Holds(t, strings.Join(withheldSettings(), " "), "HTTP_PROXY", "PIP_EXTRA_INDEX_URL")
+}
+
 func TestHostSettingsReachTheBuildAndStayOutOfTheImage(t *testing.T) {
 	spec, stock := ownImages(t)
+	t.Setenv(credentialsVariable, "1")
 	secret := rand.Text()
 	// Nothing in this build connects to anything.
 	t.Setenv("HTTPS_PROXY", "http://user:"+secret+"@proxy.invalid")

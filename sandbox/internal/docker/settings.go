@@ -9,13 +9,37 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sandpiper/sandbox/redact"
 )
+
+// credentialsVariable, when it is 1, lets builds have the user and password of the host's proxy and indexes.
+const credentialsVariable = "SANDPIPER_BUILD_CREDENTIALS"
+
+// forBuild takes the credentials out of a setting of the host's, since a build runs other people's install scripts.
+func forBuild(value string) string {
+	if os.Getenv(credentialsVariable) == "1" {
+		return value
+	}
+	if !strings.Contains(value, "://") {
+		return value[strings.LastIndexByte(value, '@')+1:] // a proxy may have no scheme
+	}
+	return redact.URLsWithoutCredentials(value)
+}
+
+// withheldSettings names those that forBuild changes.
+func withheldSettings() []string {
+	settings := indexSettings()
+	settings["HTTP_PROXY"], settings["HTTPS_PROXY"] = either("HTTP_PROXY"), either("HTTPS_PROXY")
+	maps.DeleteFunc(settings, func(_, value string) bool { return forBuild(value) == value })
+	return slices.Sorted(maps.Keys(settings))
+}
 
 // proxyArgs are build arguments that an engine knows by name, and leaves out of an image's history and its cache.
 func proxyArgs() map[string]*string {
 	args := map[string]*string{}
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"} {
-		if value := either(name); value != "" {
+		if value := forBuild(either(name)); value != "" {
 			args[name], args[strings.ToLower(name)] = &value, &value
 		}
 	}
@@ -92,7 +116,7 @@ func hostSettings() map[string]file {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		fmt.Fprintf(&script, "export %s='%s'\n", name, strings.ReplaceAll(settings[name], "'", `'\''`))
+		fmt.Fprintf(&script, "export %s='%s'\n", name, strings.ReplaceAll(forBuild(settings[name]), "'", `'\''`))
 	}
 	return map[string]file{"build-settings/env": {Data: []byte(script.String())}, "build-settings/host.pem": {Data: certificates}}
 }
