@@ -101,3 +101,16 @@ func TestAnAttemptNeitherReadsNorReplacesAHiddenFile(t *testing.T) {
 	u.holds("private/diary.py", diary)
 	u.holds("twin.py", diary)
 }
+
+func TestAHiddenFileOfASkillIsNotMounted(t *testing.T) {
+	u := newUser(t, calling("bash", "command", "ls /skills/deploy"), llmtest.Says("Done."))
+	u.write(".agents/skills/deploy/SKILL.md", "---\nname: deploy\ndescription: Deploys.\n---\nDeploy.\n")
+	u.write(".agents/skills/deploy/key.pem", diary)
+	u.configure(`hide = ["*.pem"]`)
+	u.run("trust", "--yes").gives(0)
+	u.run("run", "--approve", "all", "go").gives(0)
+	requests := u.server.Requests()
+	listed := requests[len(requests)-1].Last().Content
+	contains(t, listed, "SKILL.md")
+	lacks(t, listed, "key.pem")
+}

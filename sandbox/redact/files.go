@@ -65,6 +65,10 @@ func formatOf(rel string) format {
 	switch path.Ext(base) {
 	case ".ini", ".cfg", ".conf", ".cnf", ".properties", ".tfvars", ".npmrc", ".pypirc", ".yarnrc":
 		found = lineFormat
+	case ".config":
+		if base == "maven.config" || base == "jvm.config" {
+			found = lineFormat
+		}
 	case ".yaml", ".yml":
 		found = yamlFormat
 	case ".toml":
@@ -150,6 +154,9 @@ func settingsInLines(kind format, text string) (settings []setting) {
 		if kind != dotenvFormat && kind != lineFormat && !hasSecretHint(line) {
 			continue
 		}
+		if kind == lineFormat && !strings.Contains(line, "=") {
+			line = strings.Replace(line, ` "`, `="`, 1) // .yarnrc has no sign
+		}
 		for _, at := range patterns().assignment.FindAllStringSubmatchIndex(line, -1) {
 			name, rest := line[at[2]:at[3]], line[at[1]:min(len(line), at[1]+maxValue)]
 			if kind == codeFormat && strings.HasSuffix(strings.TrimSpace(rest), "(") {
@@ -193,7 +200,7 @@ func valuesAt(kind format, rest string, startsLine bool) (values []string) {
 		return values
 	case kind == codeFormat, kind == yamlFormat && rest != "" && in(rest[0], "*&![{"):
 		return nil
-	case !startsLine:
+	case !startsLine || kind == lineFormat && strings.Contains(rest, " -"):
 		return []string{rest[:strings.IndexAny(rest+" ", " \t\"',;&}")]}
 	}
 	for _, comment := range []string{" #", "\t#", " ;"} {
@@ -227,4 +234,25 @@ func secretsIn(kind format, data []byte) (secrets []secret) {
 		}
 	}
 	return secrets
+}
+
+// FileWithoutSecrets returns a .env or settings file with the word "removed" for each of its secrets, and any other
+// file as it is. name is its path in the workspace.
+func FileWithoutSecrets(name string, data []byte) []byte {
+	kind := formatOf(name)
+	text, isText := textfile.Raw(data)
+	if kind == noSettings || !isText {
+		return data
+	}
+	s := &scan{text: text, lower: lowerASCII(text)}
+	s.knownSecrets(secretsIn(kind, data))
+	s.tokens()
+	s.privateKeys()
+	var out strings.Builder
+	at := 0
+	for _, found := range s.merged() {
+		out.WriteString(text[at:found.start] + "removed")
+		at = found.end
+	}
+	return textfile.Encode(data, URLsWithoutCredentials(out.String()+text[at:]))
 }

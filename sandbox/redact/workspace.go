@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -131,6 +132,30 @@ func (s *scan) knownSecrets(secrets []secret) {
 			if known.name == "" && whole || known.name != "" && !isWord(s.at(end)) && s.follows(start, known.name) {
 				s.add(start, end, "secret")
 			}
+		}
+		if known.name == "" && len(known.value) >= 16 {
+			s.shortened(known.value)
+		}
+	}
+}
+
+// shortened finds what is left of a value beside an ellipsis, as in the assertions of pytest.
+func (s *scan) shortened(value string) {
+	const least = 6
+	for start, end := range occurrences(s.text, value[:least]) {
+		for end-start < len(value) && s.at(end) == value[end-start] {
+			end++
+		}
+		if strings.HasPrefix(s.text[end:], "...") || strings.HasPrefix(s.text[end:], "…") {
+			s.add(start, end, "secret")
+		}
+	}
+	for start, end := range occurrences(s.text, value[len(value)-least:]) {
+		for end-start < len(value) && s.at(start-1) == value[len(value)-(end-start)-1] {
+			start--
+		}
+		if endsInAny(s.text[:start], "...", "…") {
+			s.add(start, end, "secret")
 		}
 	}
 }

@@ -51,6 +51,8 @@ func TestSecretsOfSettingsFilesAreHiddenInAnyText(t *testing.T) {
 		{"a/b/c/appsettings.json", `{"Auth":{"clientSecret":"caf\u00e9-tulip"}}`, "café-tulip"},
 		{"app.json", "{ // ours\n\t\"apiKey\": \"tulip-garden\",\n}", "tulip-garden"},
 		{"secrets.toml", "[db]\ntoken = '''\ntulip-garden'''\n", "tulip-garden"},
+		{".yarnrc", `"//npm.example/:_authToken" "tulip-garden"`, "tulip-garden"},
+		{".mvn/maven.config", "-B -Drepo.token=tulip-garden -U\n", "tulip-garden"},
 		{"app.ini", "[mail]\nApiKey : tulip garden ; ours\n", "tulip garden"},
 		{"src/main/resources/application.properties", "app.jwt.secret=tulip-garden\n", "tulip-garden"},
 		{"shop/settings.py", "SECRET_KEY = '" + django + "'\n", django},
@@ -131,5 +133,26 @@ func TestARandomValueIsHiddenByItsNameAlone(t *testing.T) {
 	redactor, _ := inWorkspace(t, "empty", "")
 	if got := redactor.Text("+JWT_SECRET=q7Zp2Lm9Xc4Vb8Nn1\n api_key: 9f8e7d6c5b4a39281706\n"); len(redact.Placeholders(got)) != 2 {
 		t.Error(got)
+	}
+}
+
+func TestAShortenedSecretIsHiddenToo(t *testing.T) {
+	redactor, _ := inWorkspace(t, ".env", "JWT_SECRET=tulip-garden-by-the-maple-forest\n")
+	got := redactor.Text("assert 'tulip-garden-...-maple-forest' == 'a tulip-garden'")
+	if !strings.HasPrefix(got, "assert '[REDACTED:") || !strings.HasSuffix(got, "]' == 'a tulip-garden'") {
+		t.Error(got)
+	}
+}
+
+func TestFileWithoutSecrets(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{"config.yaml", "api_key: abc\nport: 80\n", "api_key: removed\nport: 80\n"},
+		{"pip.conf", "index-url = https://me:pw@index.example\n", "index-url = https://index.example\n"},
+		{"Cargo.toml", "rpassword = \"7.3\"\n", "rpassword = \"7.3\"\n"},
+		{"setup.sh", "PASSWORD=vscode\n", "PASSWORD=vscode\n"},
+	} {
+		if got := string(redact.FileWithoutSecrets(c.name, []byte(c.text))); got != c.want {
+			t.Errorf("%s became %q", c.name, got)
+		}
 	}
 }

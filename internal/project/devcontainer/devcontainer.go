@@ -219,7 +219,15 @@ func copies(ctx context.Context, w *workspace.Workspace, dir, text string) []str
 	files, _ := w.Files(ctx, 0)
 	return slices.DeleteFunc(files, func(name string) bool {
 		copied := slices.ContainsFunc(patterns, func(pattern string) bool { return covers(path.Join(dir, path.Clean("/"+pattern)), name) })
-		return !copied || strings.HasPrefix(path.Base(name), ".env") || !isFile(w, name)
+		return !copied || holdsCredentials(name) || !isFile(w, name)
+	})
+}
+
+func holdsCredentials(name string) bool {
+	patterns := []string{".env*", ".netrc", ".git-credentials", ".pypirc", "id_*sa", "id_ed25519"}
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		fits, _ := path.Match(pattern, path.Base(name))
+		return fits
 	})
 }
 

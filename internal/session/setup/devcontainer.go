@@ -16,6 +16,7 @@ import (
 	"sandpiper/internal/project/devcontainer"
 	"sandpiper/internal/project/need"
 	"sandpiper/internal/text/english"
+	"sandpiper/sandbox/redact"
 )
 
 // What the workspace's memory holds of its devcontainer: the frozen build that was trusted, and a digest of what was last offered.
@@ -83,6 +84,10 @@ func (s Setup) readBase(ctx context.Context, name string) (*Base, error) {
 	// A Dockerfile may copy the project's code too, whose every edit is no reason to ask again.
 	deciding := slices.Clone(b.files)
 	for _, file := range content.Files {
+		file.Data = redact.FileWithoutSecrets(file.Path, file.Data)
+		if need.IsManifest(file.Path) {
+			file.Data = []byte(redact.URLsWithoutCredentials(string(file.Data)))
+		}
 		if strings.HasPrefix(file.Path, ".devcontainer/") || need.IsManifest(file.Path) {
 			deciding = append(deciding, file)
 		}

@@ -3,8 +3,10 @@ package setup
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
+	"sandpiper/internal/config/trust"
 	"sandpiper/internal/text/english"
 	"sandpiper/internal/text/termtext"
 	"sandpiper/internal/workspace/ignore"
@@ -34,6 +36,19 @@ func (s Setup) HiddenNotice() (text string, isWarning bool) {
 		text += fmt.Sprintf(" Git tracks %s, so calls can still read that from the history.", firstFew(tracked))
 	}
 	return termtext.Line(text), len(tracked) > 0
+}
+
+// snapshot leaves out the hidden files, since calls see a copy of a skill's folder.
+func (s Setup) snapshot(paths []string) (trust.Content, error) {
+	content, err := trust.Snapshot(s.Workspace.Dir(), paths...)
+	content.Files = slices.DeleteFunc(content.Files, func(file trust.File) bool {
+		hidden := s.Workspace.HidesAny() && s.Workspace.Resolve(file.Path) == ""
+		if hidden {
+			content.Skipped = append(content.Skipped, file.Path+": hidden")
+		}
+		return hidden
+	})
+	return content, err
 }
 
 func firstFew(names []string) string {

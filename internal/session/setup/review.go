@@ -61,7 +61,7 @@ func (s Setup) trusted(t topic) string {
 	if s.Workspace == nil {
 		return ""
 	}
-	content, err := trust.Snapshot(s.Workspace.Dir(), t.paths...)
+	content, err := s.snapshot(t.paths)
 	if err != nil || content.Empty() || !s.Memory().Trusted(t.name, content) {
 		return ""
 	}
@@ -87,7 +87,7 @@ func (s Setup) Review(ctx context.Context, user events.User) (changed bool) {
 }
 
 func (s Setup) review(ctx context.Context, asker events.Asker, t topic) (bool, error) {
-	content, err := trust.Snapshot(s.Workspace.Dir(), t.paths...)
+	content, err := s.snapshot(t.paths)
 	if err != nil || content.Empty() || s.Memory().Trusted(t.name, content) {
 		return false, err
 	}

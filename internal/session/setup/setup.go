@@ -17,7 +17,6 @@ import (
 	"sandpiper/internal/workspace"
 	"sandpiper/internal/workspace/checkpoint"
 	"sandpiper/sandbox"
-	"sandpiper/sandbox/redact"
 	"sandpiper/skills"
 )
 
@@ -54,16 +53,6 @@ func (s Setup) Memory() *trust.Store { return trust.Open(xdg.State(), s.Workspac
 // Checkpoints opens the workspace's store.
 func (s Setup) Checkpoints() (*checkpoint.Store, error) {
 	return checkpoint.Open(s.Workspace, filepath.Join(xdg.State(), "checkpoints"), checkpoint.StoreOptions(s.Config.Checkpoints))
-}
-
-// Redactor redacts at the configured level, or else at the command's own default.
-func (s Setup) Redactor(otherwise redact.Level) (*redact.Redactor, error) {
-	home, _ := os.UserHomeDir()
-	redactor, err := redact.New(cmp.Or(redact.Level(s.Config.Redact), otherwise), home)
-	if s.Workspace != nil {
-		redactor = redactor.WithWorkspace(s.Workspace.Dir())
-	}
-	return redactor, err
 }
 
 // Skills loads the built-in skills, the user's, and the workspace's if they are trusted.

@@ -127,7 +127,7 @@ func checkOwnFolders(reach watch.Reach) error {
 	for variable, top := range map[string]string{"XDG_STATE_HOME": xdg.State(), "XDG_CACHE_HOME": xdg.Cache()} {
 		place := reach.Decides(top)
 		// Any of the parts may be a link to another disk.
-		for _, part := range strings.Fields("conversations checkpoints trust rules watch prompts.jsonl trusted skills git python figures images tools builds auditions covers") {
+		for _, part := range strings.Fields("conversations checkpoints trust rules watch prompts.jsonl trusted skills git python figures images tools builds auditions covers placeholder-key") {
 			if place == "" {
 				place = reach.Touches(filepath.Join(top, part))
 			}
