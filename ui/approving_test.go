@@ -83,9 +83,55 @@ func TestRuleAndBatchKeys(t *testing.T) {
 		a.Wait(time.Second)
 		a.Shows("┃ read src/a.py, lines 1 to 80", "then read src/a.py", "▲ later: deletes a file", "Y run all 3", "always allow all reading", "A this project")
 		a.Lacks(`"path"`)
+		if key == "Y" {
+			pressUntilShown(a, key, `remove("sales.csv")`)
+			unanswered(t, reply)
+		}
 		a.Press(key)
 		answered(t, reply, events.Decision{Verdict: verdict})
 	}
+}
+
+func pressUntilShown(a *app, key, text string) {
+	for i := 0; i < 10 && !strings.Contains(a.Screen(), text); i++ {
+		a.Press(key)
+		a.Wait(time.Second)
+	}
+	a.Shows(text)
+}
+
+func TestNoKeyRunsCodeThatWasNeverOnTheScreen(t *testing.T) {
+	for _, key := range []string{"y", "a", "A", "t"} {
+		a := start(t, 80, 24)
+		reply := a.Offer(events.Offer{Card: longScript("1"), CanTry: true, Rule: "all Python"})
+		a.Wait(time.Second)
+		a.Press("end") // which passes over the middle
+		a.Lacks("total_20")
+		a.Press(key)
+		a.Shows("Not run yet")
+		for range 10 { // held down
+			a.Press(key)
+		}
+		unanswered(t, reply)
+	}
+
+	a := start(t, 80, 24)
+	reply := a.Armed(longScript("1"))
+	a.Press("v")
+	pressUntilShown(a, "pgdown", `remove("sales.csv")`)
+	a.Press("q")
+	a.Wait(time.Second)
+	a.Press("y")
+	answered(t, reply, events.Decision{Verdict: events.Allow})
+}
+
+func TestDenyingYourOwnCommitAsksNoReason(t *testing.T) {
+	a := start(t, 80, 24)
+	reply := a.Armed(tools.Card{
+		ID: "1", Tool: "commit", Origin: tools.FromUser, Place: tools.InRepository, Commit: &tools.Commit{Message: "Mend it"},
+	})
+	a.Press("n")
+	answered(t, reply, events.Decision{Verdict: events.Deny})
 }
 
 func TestTheModelsReasonStaysInViewBesideAnyCard(t *testing.T) {

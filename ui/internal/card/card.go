@@ -39,6 +39,9 @@ type card struct {
 	reason   *editor.Editor
 	editor   *editor.Editor
 	unedited string // the editor's text before any key
+
+	full       *scroll.List // that of the latest full view
+	seenBlocks int          // how many of the first blocks have been on the screen whole
 }
 
 // Edited is a card's source as it came back from the user's editor.
@@ -52,18 +55,18 @@ var verdicts = keys.Table[*card]{
 	{Keys: "y", Hint: "apply", When: (*card).tried, Do: decide(events.Allow)},
 	{Keys: "n", Hint: "discard", When: (*card).tried, Do: keys.Run((*card).askReason)},
 	{Keys: "y", Hint: "commit", When: (*card).commits, Do: decide(events.Allow)},
-	{Keys: "y", Hint: "run", Help: "run it; after a try, apply its changes", When: func(c *card) bool { return c.untried() && !c.commits() }, Do: decide(events.Allow)},
+	{Keys: "y", Hint: "run", Help: "run it; after a try, apply its changes", When: func(c *card) bool { return c.untried() && !c.commits() }, Do: allow(events.Allow)},
 	{Keys: "n", Hint: "deny", Help: "deny it, with a reason or just enter; after a try, discard its changes", When: (*card).untried, Do: keys.Run((*card).askReason)},
 	{Keys: "e", Hint: "edit", Help: "edit it in place; ctrl+s saves", When: (*card).untried, Do: keys.Run((*card).edit)},
 	{Keys: "E", Help: "edit it in $EDITOR", When: (*card).untried, Do: (*card).editOutside},
-	{Keys: "t", Hint: "try", Help: "try it on a throwaway copy", When: func(c *card) bool { return c.untried() && c.CanTry }, Do: decide(events.Try)},
-	{Keys: "Y", Hint: "run all", Help: "run it, and the later calls that its card shows", When: func(c *card) bool { return len(c.Later) > 0 }, Do: decide(events.AllowBatch)},
+	{Keys: "t", Hint: "try", Help: "try it on a throwaway copy", When: func(c *card) bool { return c.untried() && c.CanTry }, Do: allow(events.Try)},
+	{Keys: "Y", Hint: "run all", Help: "run it, and the later calls that its card shows", When: func(c *card) bool { return len(c.Later) > 0 }, Do: allow(events.AllowBatch)},
 }
 
 // ruleVerdicts stand beside the rule that they put in force.
 var ruleVerdicts = keys.Table[*card]{
-	{Keys: "a", Hint: "this run", Help: "run it, and allow what its card names until you quit", When: (*card).hasRule, Do: decide(events.AllowForRun)},
-	{Keys: "A", Hint: "this project", Help: "the same, and remember it for this project", When: (*card).hasRule, Do: decide(events.AllowForProject)},
+	{Keys: "a", Hint: "this run", Help: "run it, and allow what its card names until you quit", When: (*card).hasRule, Do: allow(events.AllowForRun)},
+	{Keys: "A", Hint: "this project", Help: "the same, and remember it for this project", When: (*card).hasRule, Do: allow(events.AllowForProject)},
 }
 
 var cardKeys = keys.Table[*card]{
@@ -125,6 +128,7 @@ func newCard(p *draw.Painter, o inbox.Offered) *card {
 		}
 	}
 	c.list.Blocks = c.body(changes.PromptDiffs, c.source)
+	c.list.Track()
 	return c
 }
 
@@ -208,11 +212,16 @@ func (c *card) fullView(string) tea.Msg {
 	p := c.painter
 	pins := p.Block("", func(width int) []string { return append(c.why(width, math.MaxInt), pinBoard{p, c.Offer}.all(width)...) })
 	v := pager.New(p, c.Card.Tool, append([]scroll.Block{pins, p.Gap()}, c.body(changes.AllDiffs, nil)...))
-	v.Text = c.Card.Source
+	v.Text, c.full = c.Card.Source, v.List()
+	c.full.Track()
 	return v
 }
 
 func (c *card) askReason() {
+	if c.Card.Origin == tools.FromUser { // the model did not ask for it
+		c.decide(events.Decision{Verdict: events.Deny})
+		return
+	}
 	c.reason = editor.New(c.painter.Theme)
 	c.reason.SetPlaceholder("Tell the model why (optional)")
 }
@@ -292,6 +301,7 @@ func (c *card) view(width, height int, armed, alone bool) draw.Box {
 		}
 	}
 	rows, footer := c.lines(width, room)
+	c.noteSeen()
 	b.Lines, b.Marks, b.Footer = pins, make([]string, len(pins)), footer
 	for _, row := range rows {
 		b.Lines, b.Marks = append(b.Lines, row.Text), append(b.Marks, c.mark(row, width))

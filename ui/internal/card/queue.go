@@ -190,6 +190,9 @@ func (qu *Queue) Key(k tea.KeyMsg) (msg tea.Msg, used bool) {
 	if front.answered() {
 		qu.decidingKey, qu.heldUntil = keys.Name(k), qu.clock.Now().Add(repeatDelay)
 	}
+	if msg == readOn { // a key that is held down must not read to the end and then answer
+		qu.decidingKey, qu.heldUntil = keys.Name(k), qu.clock.Now().Add(StillTime)
+	}
 	return msg, used || front.write(k)
 }
 

@@ -65,6 +65,9 @@ func (v *Pager) Keys() keys.Set { return Keys.For(v) }
 // Scroll moves the view.
 func (v *Pager) Scroll(lines int) { v.list.Scroll(lines) }
 
+// List is what the pager scrolls.
+func (v *Pager) List() *scroll.List { return &v.list }
+
 // New returns a pager of blocks.
 func New(p *draw.Painter, title string, blocks []scroll.Block) *Pager {
 	if len(blocks) == 0 {

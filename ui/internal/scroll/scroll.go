@@ -57,6 +57,7 @@ type List struct {
 	cursor        int
 	match         *Position
 	rows          []Row
+	seen          map[seenRow]bool // nil unless Track was called
 }
 
 // View returns the rows in view, which may be fewer than height.
@@ -71,6 +72,11 @@ func (l *List) View(width, height int) []Row {
 		}
 		for i, text := range l.lines(at, at.Line, to) {
 			l.rows = append(l.rows, Row{Position{at.Block, at.Part, at.Line + i}, text})
+		}
+	}
+	if l.seen != nil {
+		for _, row := range l.rows {
+			l.seen[seenRow{l.width, row.Position}] = true
 		}
 	}
 	return l.rows

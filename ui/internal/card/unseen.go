@@ -1,0 +1,56 @@
+package card
+
+import (
+	tea "github.com/charmbracelet/bubbletea"
+
+	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/tools"
+	"sandpiper/ui/internal/pane"
+	"sandpiper/ui/internal/scroll"
+)
+
+// fullViewLead is how many blocks the full view has above the card's own.
+const fullViewLead = 2
+
+// readOn is the message of a key that showed more of a card, and decided nothing.
+const readOn = pane.Flash("Not run yet: this part had not been on the screen")
+
+// allow gives a verdict that runs code, once all of that code has been on the screen. Until then it shows the next part.
+func allow(verdict events.Verdict) func(*card, string) tea.Msg {
+	return func(c *card, _ string) tea.Msg {
+		if at, found := c.firstUnseen(verdict); found {
+			c.list.ScrollTo(at)
+			return readOn
+		}
+		c.decide(events.Decision{Verdict: verdict})
+		return nil
+	}
+}
+
+func (c *card) firstUnseen(verdict events.Verdict) (at scroll.Position, found bool) {
+	blocks := 0 // an edit of a file runs nothing, and can be reviewed afterwards
+	switch {
+	case verdict == events.AllowBatch:
+		blocks = len(c.list.Blocks)
+	case c.Card.Place == tools.InSandbox, c.Card.Place == tools.Outside:
+		blocks = 1
+	}
+	if blocks <= c.seenBlocks {
+		return at, false
+	}
+	return c.list.FirstUnseen(blocks)
+}
+
+// noteSeen counts the blocks that were read whole, here or in the full view. They stay read when the width changes.
+func (c *card) noteSeen() {
+	count := func(list *scroll.List, lead int) int {
+		if at, found := list.FirstUnseen(len(list.Blocks)); found {
+			return at.Block - lead
+		}
+		return len(list.Blocks) - lead
+	}
+	c.seenBlocks = max(c.seenBlocks, count(&c.list, 0))
+	if c.full != nil {
+		c.seenBlocks = max(c.seenBlocks, count(c.full, fullViewLead))
+	}
+}
