@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,4 +54,27 @@ func TestFlagIsPrintedAfterHundredsOfChanges(t *testing.T) {
 	u := newUser(t, runsCommand(`for i in $(seq 310); do echo $i >z$i; done; echo '{"scripts": {"postinstall": "x"}}' >package.json`), llmtest.Says("Done."))
 	_, end, _ := strings.Cut(u.run("run", "--approve", "all", "go").gives(0).stderr, "added z99")
 	contains(t, end, "added package.json; warning", "receipt: Flagged package.json")
+}
+
+func TestAConversationGoesOnInItsRenamedFolder(t *testing.T) {
+	u := newUser(t, writes("a", "new\n"), llmtest.Says("Done."), llmtest.Says("Still here."))
+	u.write("a", "old\n")
+	u.run("run", "--approve", "all", "go").gives(0)
+	var entries []struct{ ID string }
+	if err := json.Unmarshal([]byte(u.run("history", "--json").stdout), &entries); err != nil {
+		t.Fatal(err)
+	}
+	old := u.dir
+	u.dir += "-renamed"
+	if err := os.Rename(old, u.dir); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.Rename(u.dir, old) })
+	u.run("run", "--workdir", old, "--resume", entries[0].ID, "hello").gives(1, "does not exist")
+	u.run("run", "--resume", entries[0].ID, "hello").gives(0, "Still here.", "goes on in")
+	u.run("undo", "--yes").gives(0)
+	u.holds("a", "old\n")
+	if _, err := os.Stat(old); err == nil {
+		t.Error("the old folder was made again")
+	}
 }

@@ -41,15 +41,23 @@ func New(store history.Store, workspace string) *Conversation {
 	return &Conversation{log: store.New(workspace)}
 }
 
-// Resume takes a stored conversation to go on with.
+// Resume takes a stored conversation to go on with. If its folder is gone, workspace is taken for that folder's new name.
 func Resume(store history.Store, id, workspace string) (*Conversation, error) {
 	log, stored, err := store.Open(id)
 	if err != nil {
 		return nil, err
 	}
-	if stored.Workspace != workspace {
+	if !stored.OpensIn(workspace) {
 		log.Close()
 		return nil, fmt.Errorf("conversation %s belongs to the workspace %s; resume it with --workdir %[2]s", stored.ID, stored.Workspace)
+	}
+	if stored.Workspace != workspace {
+		if err := log.Move(workspace); err != nil {
+			log.Close()
+			return nil, fmt.Errorf("cannot move conversation %s to %s: %w", stored.ID, workspace, err)
+		}
+		stored.Notices = append(stored.Notices,
+			fmt.Sprintf("%s no longer exists, so this conversation goes on in %s.", stored.Workspace, workspace))
 	}
 	c := Replay(stored)
 	c.log = log
@@ -72,6 +80,14 @@ func Replay(stored history.Stored) *Conversation {
 
 // ID names the conversation in the history.
 func (c *Conversation) ID() string { return c.log.ID }
+
+// MovedFrom is the path that the workspace had before it was renamed, or "".
+func (c *Conversation) MovedFrom() string {
+	if c.forked {
+		return "" // it works on a copy
+	}
+	return c.log.MovedFrom
+}
 
 // Model is the model that answered last, if any did.
 func (c *Conversation) Model() events.ModelChosen { return c.model }

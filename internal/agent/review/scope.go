@@ -30,7 +30,7 @@ func Scope(c *conversation.Conversation, all bool) []*conversation.Call {
 // Checkpoints names those of some calls.
 func Checkpoints(calls []*conversation.Call) (ids []string) {
 	for _, call := range calls {
-		if call.Result.Checkpoint != "" {
+		if call.Result != nil && call.Result.Checkpoint != "" {
 			ids = append(ids, call.Result.Checkpoint)
 		}
 	}

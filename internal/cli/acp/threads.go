@@ -127,7 +127,7 @@ func conversationIn(dir string, id *sdk.SessionId) (*conversation.Conversation, 
 		return nil, refusal(notFound, "%v", err)
 	} else if stored.ID != string(*id) {
 		return nil, refusal(notFound, "there is no session %q; give the whole id", *id)
-	} else if stored.Workspace != dir {
+	} else if !stored.OpensIn(dir) {
 		return nil, refusal(invalidParams, "the session %s belongs to the folder %s; give that as cwd", *id, stored.Workspace)
 	}
 	return conversation.Resume(setup.History(), string(*id), dir)

@@ -23,6 +23,8 @@ type Header struct {
 	ID        string `json:"id"`
 	Workspace string `json:"workspace"`
 	Title     string `json:"title"`
+	// MovedFrom is where the workspace was, if it has been renamed.
+	MovedFrom string `json:"moved_from,omitempty"`
 }
 
 // Record is one line after the header.
@@ -81,7 +83,6 @@ func (l *Log) Append(kind string, value any) error {
 	return nil
 }
 
-// create gives the file its name only once it has a header and a lock.
 func (l *Log) create() error {
 	header, err := Encode("conversation", time.Now(), l.Header)
 	if err != nil {
@@ -90,18 +91,27 @@ func (l *Log) create() error {
 	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
 		return err
 	}
+	return l.replace(header)
+}
+
+// replace gives a file the log's name only once it has its content and a lock.
+func (l *Log) replace(content []byte) error {
 	draft := l.path + ".new"
 	file, err := openLocked(draft, os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(header); err == nil {
+	_, err = file.Write(content)
+	if err == nil && l.file != nil {
+		err = file.Sync() // it takes the place of records that are on the disk
+	}
+	if err == nil {
 		err = os.Rename(draft, l.path)
 	}
 	if err != nil {
 		return errors.Join(err, file.Close(), os.Remove(draft))
 	}
-	l.file, l.size, l.unlisted = file, int64(len(header)), true
+	l.file, l.size, l.unlisted = file, int64(len(content)), true
 	return nil
 }
 

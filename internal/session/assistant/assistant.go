@@ -15,6 +15,7 @@ import (
 	"sandpiper/internal/agent/nudge"
 	"sandpiper/internal/agent/policy"
 	"sandpiper/internal/agent/reply"
+	"sandpiper/internal/agent/review"
 	"sandpiper/internal/agent/undo"
 	"sandpiper/internal/agent/window"
 	"sandpiper/internal/conversation"
@@ -101,6 +102,11 @@ func (a *Assistant) Open(ctx context.Context, c *conversation.Conversation) {
 	a.Recorder.Open(c)
 	a.Window.Reset()
 	a.Tools.Forget()
+	if old := c.MovedFrom(); old != "" {
+		if err := a.Tools.Checkpoints.Import(ctx, old, review.Checkpoints(c.Calls.All)); err != nil {
+			a.Recorder.Tell(events.Warning, "The calls from before the folder was renamed cannot be undone: %v", err)
+		}
+	}
 	a.Calls.CloseAll(ctx, events.Interrupted)
 	a.Jobs.Open(ctx)
 	if c.View.InTurn {

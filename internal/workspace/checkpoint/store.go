@@ -110,7 +110,7 @@ func (s *Store) create(dir string) (err error) {
 	if within(s.workspace.Dir(), dir) {
 		return errors.New("they would lie inside the workspace; set XDG_STATE_HOME to a folder outside it")
 	}
-	s.dir = filepath.Join(dir, sum([]byte(s.workspace.Dir())).String()[:24])
+	s.dir = filepath.Join(dir, storeName(s.workspace.Dir()))
 	s.objects = &objects{dir: s.path("objects"), drafts: drafts{sync: defaultSync}, intercept: func() error { return nil }}
 	var stored format
 	if err := readJSON(s.path("format"), &stored); err == nil && stored.Version > version {
