@@ -54,3 +54,18 @@ func TestFromPlanToCommit(t *testing.T) {
 	s.Shows("Committed 1 file")
 	contains(t, r.Git("show", "--format=%s", "--name-status"), "Add the letter c", "A\tapp/c")
 }
+
+func TestTheChecksReportAndYourOwnCommandAreNotCommitted(t *testing.T) {
+	u, r := inSubfolder(t, runsCommand("echo c >c"), llmtest.Says("Done."))
+	s := u.open("--approve", "all", "--check", "echo '<testsuite/>' >junit.xml")
+	s.say("make c")
+	s.Shows("Check passed")
+	s.say("!echo TODO >notes.txt; echo $((6*7))nd")
+	s.Shows("42nd")
+	s.say("/commit Add c")
+	s.answer("y commit", "y")
+	s.Shows("Committed 1 file")
+	if status := r.Git("status", "--porcelain"); status != "?? app/junit.xml\n?? app/notes.txt" {
+		t.Errorf("the status is %q", status)
+	}
+}

@@ -14,12 +14,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"sandpiper/internal/agent/attempt"
+	"sandpiper/internal/agent/commit/plumbing"
 	"sandpiper/internal/config"
 	"sandpiper/internal/config/watch"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/session"
 	"sandpiper/internal/session/publish"
 	"sandpiper/internal/session/setup"
+	"sandpiper/internal/text/termtext"
 	"sandpiper/internal/workspace"
 )
 
@@ -181,7 +183,13 @@ func (f *flags) setup(command *cobra.Command) (setup.Setup, error) {
 	if err != nil {
 		return s, err
 	}
-	if s.Workspace, err = workspace.Open(f.dir()); err != nil {
+	// What goes on with earlier work finds none in a new folder.
+	if f.resume != "" || f.continues || command.Name() == "undo" || command.Name() == "commit" {
+		s.Workspace, err = f.existingWorkspace()
+	} else {
+		s.Workspace, err = workspace.Open(f.dir())
+	}
+	if err != nil {
 		return s, err
 	}
 	if err := s.Workspace.Hide(s.Config.HideGlobs()); err != nil {
@@ -189,6 +197,9 @@ func (f *flags) setup(command *cobra.Command) (setup.Setup, error) {
 	}
 	if err := os.Setenv("PATH", pathOutside(s.Workspace.Dir())); err != nil {
 		return s, err
+	}
+	if err := plumbing.Recover(command.Context(), s.Workspace.Dir(), s.Reach); err != nil {
+		note("sandpiper: %s", termtext.Line(err.Error()))
 	}
 	// Undo opens no sandbox, but can bring back what an earlier call wrote.
 	if command.Name() == "undo" {

@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,24 @@ func Work(calls []*Call) []*Call {
 	return slices.DeleteFunc(slices.Clone(calls), func(c *Call) bool {
 		return !c.IsWork() || c.Result == nil || len(c.Result.Changes) == 0 && c.Result.Checkpoint == ""
 	})
+}
+
+// ChangedByCheck returns the paths that the check changed, and the conversation's work did not.
+func ChangedByCheck(calls []*Call) []string {
+	paths := map[string]bool{}
+	for _, c := range calls {
+		if c.Card.Origin == tools.FromCheck && c.Result != nil {
+			for _, change := range c.Result.Changes {
+				paths[change.Path] = true
+			}
+		}
+	}
+	for _, c := range Work(calls) {
+		for _, change := range c.Result.Changes {
+			delete(paths, change.Path)
+		}
+	}
+	return slices.Sorted(maps.Keys(paths))
 }
 
 // IsWork reports whether what the call changes belongs to the conversation's work. That is true of the model's calls,

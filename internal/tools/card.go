@@ -49,6 +49,8 @@ type Card struct {
 	Traced bool `json:"traced,omitempty"`
 	// During is the id of a job's call, on a card that stands only for what changed while that job ran.
 	During string `json:"during,omitempty"`
+	// ByCheck has, on the card that applies an attempt, the files that only the attempt's check changed.
+	ByCheck []string `json:"by_check,omitempty"`
 	// Summary is one line for a list of calls: a path, a pattern, the first line of code.
 	Summary string `json:"summary,omitempty"`
 	// Source is the text that the user edits: the code, the file's content, the new text, or the arguments as JSON.

@@ -37,6 +37,8 @@ type Result struct {
 	Score check.Score
 	// Worked is set if the model changed a file. Changes may be no more than what the check wrote.
 	Worked bool
+	// ByCheck are the files that only the check changed, which a commit leaves out.
+	ByCheck []string
 	// Checkpoints are those of its calls, in the copy's own store.
 	Checkpoints []string
 	number      int

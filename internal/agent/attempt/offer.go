@@ -38,6 +38,7 @@ func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error)
 		s.Recorder.Notice(events.Warning, "No attempt passed the check. The nearest is attempt %d.", best.number)
 	}
 	card := tools.Card{Tool: applyTool, Place: tools.HostWrites, Summary: summary, Source: patch(changes), Language: "diff"}
+	card.ByCheck = best.ByCheck
 	for _, line := range conversation.ReceiptLines(shown) {
 		card.Notes = append(card.Notes, line.Text)
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,8 +18,6 @@ import (
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
 	"sandpiper/internal/tools"
-	"sandpiper/internal/workspace"
-	"sandpiper/internal/workspace/checkpoint"
 )
 
 // ErrNothing is returned when the last commit lacks none of the conversation's changes.
@@ -42,8 +39,7 @@ type Request struct {
 func Propose(ctx context.Context, runner *call.Runner, model *window.Window, request Request) (*conversation.Call, error) {
 	recorder := runner.Recorder
 	recorder.ClearFault()
-	work := conversation.Work(recorder.Calls.All)
-	if !slices.ContainsFunc(work, (*conversation.Call).Stands) {
+	if !slices.ContainsFunc(conversation.Work(recorder.Calls.All), (*conversation.Call).Stands) {
 		return nil, errors.New("there is nothing to commit: this conversation has changed no file")
 	}
 	recorder.Show(events.Waiting{For: "git"})
@@ -52,7 +48,7 @@ func Propose(ctx context.Context, runner *call.Runner, model *window.Window, req
 		return nil, err
 	}
 	defer repository.Close()
-	d, err := newDraft(ctx, repository, runner.Tools.Site, work)
+	d, err := newDraft(ctx, repository, runner.Tools.Site, recorder.Calls.All)
 	if err != nil {
 		return nil, err
 	}
@@ -73,10 +69,9 @@ func Propose(ctx context.Context, runner *call.Runner, model *window.Window, req
 			return prepared, nil
 		},
 		Amend: func(finished *events.CallFinished) {
-			if finished.Told = ""; finished.Outcome == events.Succeeded {
+			finished.Told = ""
+			if finished.Outcome == events.Succeeded {
 				finished.Told = "The user made a git commit. " + finished.Output
-			} else if finished.Outcome == events.Denied && len(finished.Notes) > 0 {
-				finished.Told = "The user did not commit your changes, and says: " + finished.Notes[0]
 			}
 		},
 	})
@@ -91,7 +86,7 @@ func (alwaysAsk) Decide(*tools.Call) (events.CallDecided, bool) { return events.
 
 func newDraft(ctx context.Context, repository *plumbing.Repository, site tools.Site, calls []*conversation.Call) (_ *draft, err error) {
 	d := &draft{workspace: site.Workspace}
-	d.survey = survey{blobs: blobs{repository, map[string]string{}}, checkpoints: site.Checkpoints, files: map[string]*file{}, duringJob: map[string]bool{}}
+	d.survey = survey{blobs: blobs{repository, map[string]string{}}, checkpoints: site.Checkpoints, files: map[string]*file{}, doubtful: map[string]string{}}
 	if d.folder, err = filepath.Rel(repository.Top, site.Workspace.Dir()); err != nil {
 		return nil, err
 	}
@@ -110,16 +105,17 @@ func newDraft(ctx context.Context, repository *plumbing.Repository, site tools.S
 	if d.folder != "." {
 		d.notes = append(d.notes, "in the repository at "+repository.Top)
 	}
-	if hooks := repository.Hooks(); len(hooks) > 0 {
-		d.notes = append(d.notes, "hooks are skipped: "+strings.Join(hooks, ", "))
-	}
+	d.hooks = repository.Hooks()
 	if repository.Signs() {
 		d.notes = append(d.notes, "signing is skipped; `git commit --amend --only --no-edit` signs it")
 	}
-	if err := d.gather(ctx, calls); err != nil {
+	if err := d.gather(ctx, conversation.Work(calls)); err != nil {
 		return nil, err
 	}
 	if err := d.look(ctx, d.paths); err != nil {
+		return nil, err
+	}
+	if err := d.leaveOutCopies(ctx, calls); err != nil {
 		return nil, err
 	}
 	if ignored := slices.DeleteFunc(slices.Clone(d.paths), func(rel string) bool { return !d.files[rel].ignored }); len(ignored) > 0 {
@@ -127,63 +123,6 @@ func newDraft(ctx context.Context, repository *plumbing.Repository, site tools.S
 	}
 	d.notes = append(d.notes, "not undoable here; only git takes a commit back")
 	return d, nil
-}
-
-// gather finds the edits of the calls that stand, and the paths that changed with no copy to show how.
-func (d *draft) gather(ctx context.Context, calls []*conversation.Call) (err error) {
-	var ids, folders []string
-	partlyUndone := map[string][]string{}
-	for _, c := range calls {
-		if !c.Stands() {
-			continue
-		}
-		// What changed while a job ran may as well be the work of the user's editor.
-		byJob := c.Card.During != ""
-		if id := c.Result.Checkpoint; id != "" && !byJob {
-			if ids = append(ids, id); c.Undone {
-				partlyUndone[id] = c.Skipped
-			}
-		}
-		for _, change := range c.Result.Changes {
-			switch {
-			case slices.Contains(strings.Split(workspace.FoldName(change.Path), "/"), ".git"):
-			case byJob && !change.Dir:
-				d.paths, d.duringJob[change.Path] = append(d.paths, change.Path), true
-			case change.NotUndoable == "":
-			case !change.Dir:
-				d.paths = append(d.paths, change.Path)
-			case d.tracksBelow(change.Path):
-				folders = append(folders, spell(change.Path+"/"))
-			}
-		}
-	}
-	if slices.Sort(folders); len(folders) > 0 {
-		d.notes = append(d.notes, "leaves out what changed in "+strings.Join(slices.Compact(folders), ", ")+", of which no copy is kept")
-	}
-	if d.edits, err = d.checkpoints.Edits(ctx, ids); errors.Is(err, checkpoint.ErrExpired) {
-		d.notes = append(d.notes, "leaves out the earliest changes, whose checkpoints are no longer kept")
-	} else if err != nil {
-		return err
-	}
-	for rel, edits := range d.edits {
-		d.edits[rel] = slices.DeleteFunc(edits, func(e checkpoint.Edit) bool {
-			return partlyUndone[e.Checkpoint] != nil && !slices.Contains(partlyUndone[e.Checkpoint], rel)
-		})
-	}
-	maps.DeleteFunc(d.edits, func(_ string, edits []checkpoint.Edit) bool { return len(edits) == 0 })
-	d.moved = origins(d.edits)
-	d.paths = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(d.paths, maps.Keys(d.edits)))))
-	return nil
-}
-
-func (d *draft) tracksBelow(rel string) bool {
-	folder := filepath.Join(d.folder, rel) + "/"
-	for name := range d.committed {
-		if strings.HasPrefix(name, folder) {
-			return true
-		}
-	}
-	return false
 }
 
 // fill writes the first form.
@@ -207,12 +146,17 @@ func (d *draft) fill(ctx context.Context, model *window.Window, request Request)
 	if f.message != "" {
 		return f, nil
 	}
+	subjects, err := d.repository.Subjects(ctx, d.head.Commit, styleSubjects)
+	if err != nil {
+		return f, err
+	}
 	changes, err := d.choose(ctx, f.lines, &plumbing.Commit{})
 	if err == nil && len(changes) > 0 {
-		f.message = askModel(ctx, model, changes)
+		f.message = askModel(ctx, model, changes, subjects)
 	}
 	if f.message == "" {
 		f.message, d.notes = plainMessage(f.lines), append(d.notes, "no model wrote a message, so it only names the files")
 	}
+	f.message = styleOf(subjects).apply(f.message)
 	return f, cmp.Or(ctx.Err(), err)
 }

@@ -266,13 +266,21 @@ func TestFilesOfANestedRepositoryAreLeftOut(t *testing.T) {
 	w.committed("M\tf")
 }
 
-func TestWhatChangedWhileAJobRanMayBeTheUsers(t *testing.T) {
+func TestADoubtfulFileIsLeftOutAndNamed(t *testing.T) {
 	w := start(t, "f", digits)
 	w.call("echo mine >notes;" + swap("6", "mine"))
-	w.a.Recorder.Calls.All[0].Card.During = "a job"
-	w.call(swap("1", "one"))
-	contains(t, w.commit(Request{}).Commit.LeftOut[0], "notes is left out", "while a job ran")
+	for i := range w.a.Recorder.Calls.All[0].Result.Changes {
+		w.a.Recorder.Calls.All[0].Result.Changes[i].Doubtful = true
+	}
+	w.call(swap("1", "one") + "echo a >a")
+	left := strings.Join(w.commit(Request{}).Commit.LeftOut, "\n")
+	contains(t, left, "notes is left out", "f is left out unless you take it whole: you may have changed it too")
 	w.status(" M f\n?? notes")
+
+	w.commit(Request{Whole: []string{"f"}})
+	w.call(swap("2", "two"))
+	w.commit(Request{})
+	w.status("?? notes")
 }
 
 func TestTheModelWritesTheMessage(t *testing.T) {

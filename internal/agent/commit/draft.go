@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -26,6 +27,10 @@ type draft struct {
 	author, committer plumbing.Person
 	// paths are those that the conversation changed, in order. notes hold for any choice of them.
 	paths, notes []string
+	// missing has a sentence for each part of the work whose files are not known.
+	missing []string
+	// hooks are those that git would run.
+	hooks []string
 }
 
 // proposed takes all that can be told apart from the user's work.
@@ -54,7 +59,7 @@ func (d *draft) leftOut(chosen plumbing.Files) (sentences []string) {
 			sentences = append(sentences, fmt.Sprintf("%s is left out unless you take it whole: %s", spell(rel), f.tangled))
 		}
 	}
-	return sentences
+	return append(sentences, d.missing...)
 }
 
 func (d *draft) prepare(ctx context.Context, source string) (tools.Card, func(context.Context) (string, error), error) {
@@ -82,6 +87,10 @@ func (d *draft) prepare(ctx context.Context, source string) (tools.Card, func(co
 	shown := &tools.Commit{Message: f.message, Changes: changes, LeftOut: d.leftOut(commit.Files)}
 	card := tools.Card{Summary: tools.Head(subject, 200), Source: source, Language: "commit.txt", Commit: shown}
 	card.Notes = append([]string{fmt.Sprintf("%s, as %s <%s>", where, d.author.Name, d.author.Address)}, d.notes...)
+	if len(d.hooks) > 0 {
+		card.Notes = slices.Insert(card.Notes, 1,
+			"hooks are skipped: "+strings.Join(d.hooks, ", "), "to run them afterwards: `"+d.hooksCommand(commit)+"`")
+	}
 	return card, func(ctx context.Context) (string, error) {
 		if len(changes) == 0 {
 			return "", errors.New("nothing was committed, since no file was taken")
@@ -92,6 +101,19 @@ func (d *draft) prepare(ctx context.Context, source string) (tools.Card, func(co
 		}
 		return fmt.Sprintf("Committed %s as %.7s %s.", english.Count(len(changes), "file"), id, where), nil
 	}, nil
+}
+
+// hooksCommand makes the commit again with git. Hooks look at what is staged, so amending would show them nothing.
+func (d *draft) hooksCommand(commit plumbing.Commit) string {
+	takeBack := "git reset --soft HEAD~"
+	if d.head.Commit == "" {
+		takeBack = "git update-ref ORIG_HEAD HEAD && git update-ref -d HEAD"
+	}
+	if maps.Equal(d.committed.With(commit.Files), d.staged.With(commit.Restaged)) {
+		return takeBack + " && git commit -C ORIG_HEAD"
+	}
+	// An index of its own keeps out what else the user has staged.
+	return takeBack + " && (export GIT_INDEX_FILE=$(mktemp -d)/index; git read-tree ORIG_HEAD && git commit -C ORIG_HEAD)"
 }
 
 // choose fills in the commit's files. Of several lines for one file, the last counts.

@@ -10,46 +10,10 @@ import (
 	"sandpiper/internal/workspace/checkpoint"
 )
 
-// origin is where a file was moved from, with the edits that it had there.
-type origin struct {
-	path  string
-	edits []checkpoint.Edit
-}
-
-// origins finds the new files that a call made by moving others. The user's edits move along, and are still theirs.
-func origins(all map[string][]checkpoint.Edit) map[string]origin {
-	type removal struct {
-		origin
-		version checkpoint.Version
-	}
-	removed := map[string][]removal{}
-	for rel, edits := range all {
-		for i, e := range edits {
-			if !e.After.Exists() {
-				removed[e.Checkpoint] = append(removed[e.Checkpoint], removal{origin{rel, edits[:i]}, e.Before})
-			}
-		}
-	}
-	origins := map[string]origin{}
-	for rel, edits := range all {
-		for _, r := range removed[edits[0].Checkpoint] {
-			// Of several with the same content, it is the one with the same name, or else the first.
-			known, has := origins[rel]
-			if !edits[0].Before.Exists() && r.version.SameContent(edits[0].After) &&
-				(!has || path.Base(r.path) == path.Base(rel) || r.path < known.path && path.Base(known.path) != path.Base(rel)) {
-				origins[rel] = r.origin
-			}
-		}
-	}
-	return origins
-}
-
 // versions is a file with its history, as git would store them.
 type versions struct {
 	*file
 	edits []edit
-	// from is the name under which git has known the file.
-	from string
 }
 
 // intake gathers versions, to have git store them all at once.
@@ -62,13 +26,15 @@ type intake struct {
 	latest  checkpoint.Version
 }
 
-func (in *intake) history(f *file, now checkpoint.Version, moved origin) *versions {
-	h, edits := &versions{file: f, from: f.name}, in.edits[f.path]
-	if moved.path != "" {
-		h.from = path.Join(in.folder, moved.path)
-		edits = slices.Concat(moved.edits, edits)
-		edits[len(moved.edits)].Before = edits[len(moved.edits)].After
+func (in *intake) history(f *file, now checkpoint.Version) *versions {
+	names, edits := in.moves.history(f.path)
+	for _, rel := range names {
+		f.from = path.Join(in.folder, rel)
+		if in.committed[f.from].Exists() || in.staged[f.from].Exists() {
+			break
+		}
 	}
+	h := &versions{file: f}
 	h.edits, in.latest = make([]edit, len(edits)), checkpoint.Version{}
 	known := in.committed[h.from].Mode
 	for i, e := range edits {
@@ -116,7 +82,7 @@ func (in *intake) finish(ctx context.Context) (err error) {
 		in.texts[entry.ID] = target
 	}
 	for _, f := range in.files {
-		ids = append(ids, in.committed[f.name].ID, in.staged[f.name].ID)
+		ids = append(ids, in.committed[f.name].ID, in.staged[f.name].ID, in.committed[f.from].ID, in.staged[f.from].ID)
 	}
 	slices.Sort(ids)
 	return in.repository.Read(ctx, slices.Compact(ids), in.texts)

@@ -14,13 +14,15 @@ import (
 )
 
 const (
-	messageInstructions = "You write git commit messages. Reply with the message alone: one line of at most 60 characters " +
-		"that starts with a verb, such as Fix or Add, and says what the change does."
-	subjectBytes = 72
+	messageInstructions = "You write git commit messages. Reply with the message alone: one line of at most 60 characters "
+	verbFirst           = "that starts with a verb, such as Fix or Add, and says what the change does."
+	likeTheLog          = "that says what the change does, in the language and the form of the repository's earlier messages."
+	shownSubjects       = 8
+	subjectBytes        = 72
 )
 
 // askModel returns the model's message for the changes, or "".
-func askModel(ctx context.Context, w *window.Window, changes []workspace.Change) string {
+func askModel(ctx context.Context, w *window.Window, changes []workspace.Change, subjects []string) string {
 	if w.Model.Server.Provider == nil {
 		return ""
 	}
@@ -35,7 +37,16 @@ func askModel(ctx context.Context, w *window.Window, changes []workspace.Change)
 		fmt.Fprintf(&diffs, "%s %s\n%s\n", c.Kind, hide(c.Path), tools.Head(hide(c.Diff), max(budget/2/len(changes), 300)))
 	}
 	text := fmt.Sprintf("The user asked:\n%s\nThe change:\n%s\nWrite the commit message now.", tools.Clip(requests.String(), budget/4), tools.Clip(diffs.String(), budget*3/4))
-	request := w.Model.Request(messageInstructions, []llm.Message{{Role: llm.RoleUser, Content: text}}, nil)
+	instructions := messageInstructions + verbFirst
+	if len(subjects) >= fewestSubjects {
+		instructions = messageInstructions + likeTheLog
+		var examples strings.Builder
+		for _, subject := range subjects[:min(len(subjects), shownSubjects)] {
+			fmt.Fprintln(&examples, tools.Head(hide(subject), 100))
+		}
+		text = "Earlier messages in this repository:\n" + examples.String() + "\n" + text
+	}
+	request := w.Model.Request(instructions, []llm.Message{{Role: llm.RoleUser, Content: text}}, nil)
 	if request.MaxTokens = 200; w.Model.Thinking {
 		request.Think = "off"
 	}

@@ -78,13 +78,19 @@ func (w *world) user(script string) {
 	}
 }
 
-// call is user between two checkpoints, and on record as a call.
+// call is user between two checkpoints, and on record as a call of the model.
 func (w *world) call(script string) {
 	w.t.Helper()
-	before, id := must(w.a.Tools.Checkpoints.Begin(w.t.Context())), reply.NewCallID()
+	w.callAs(tools.Card{}, script)
+}
+
+func (w *world) callAs(card tools.Card, script string) {
+	w.t.Helper()
+	before := must(w.a.Tools.Checkpoints.Begin(w.t.Context()))
 	w.user(script)
-	w.a.Recorder.Record(events.CallProposed{Card: tools.Card{ID: id, Tool: "bash"}})
-	w.a.Recorder.Record(events.CallFinished{ID: id, Result: events.Result{
+	card.ID, card.Tool, card.Place, card.Source = reply.NewCallID(), "bash", tools.InSandbox, script
+	w.a.Recorder.Record(events.CallProposed{Card: card})
+	w.a.Recorder.Record(events.CallFinished{ID: card.ID, Result: events.Result{
 		Outcome: events.Succeeded, Checkpoint: before.ID(), Changes: must(before.End(w.t.Context())),
 	}})
 }

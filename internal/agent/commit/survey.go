@@ -16,7 +16,9 @@ import (
 type file struct {
 	// path is from the workspace, and name from the top of the work tree.
 	path, name string
-	now        plumbing.Entry
+	// from is the name under which git has known the file.
+	from string
+	now  plumbing.Entry
 	// taken and restaged are the committed and the staged version with the calls' edits.
 	taken, restaged plumbing.Entry
 	ignored         bool
@@ -34,9 +36,10 @@ type survey struct {
 	committed, staged plumbing.Files
 	held              map[string]bool
 	edits             map[string][]checkpoint.Edit
-	duringJob         map[string]bool
-	moved             map[string]origin
-	files             map[string]*file
+	// doubtful has the files that the user may have written too, and why.
+	doubtful map[string]string
+	moves    moves
+	files    map[string]*file
 }
 
 // look adds the files at the given paths.
@@ -75,7 +78,7 @@ func (s *survey) look(ctx context.Context, paths []string) error {
 		case f.ignored:
 			f.barred = "it is ignored, or a tool's cache"
 		default:
-			histories = append(histories, in.history(f, present[i], s.moved[f.path]))
+			histories = append(histories, in.history(f, present[i]))
 		}
 	}
 	if err := in.finish(ctx); err != nil {
@@ -119,8 +122,8 @@ func (s *survey) separate(ctx context.Context, h *versions) (err error) {
 	switch h.restaged = h.taken; {
 	case h.now == s.committed[h.name]:
 		h.taken = h.now
-	case len(h.edits) == 0 && s.duringJob[h.path]:
-		h.tangled = "it changed while a job ran, so it may be your own work"
+	case s.doubtful[h.path] != "" && (!ok || h.taken != h.now):
+		h.tangled = s.doubtful[h.path]
 	case slices.ContainsFunc(h.edits, func(e edit) bool { return e.before.Exists() && e.before.ID == "" }) && !ok, len(h.edits) == 0:
 		h.tangled = "no copy shows what it held before"
 	case !committed.Exists() && h.now.Exists() && (!ok || !h.taken.Exists()):
@@ -145,10 +148,5 @@ func filterLines(attributes string) []string {
 
 // outlives reports whether the staged version of a file that is gone was a call's work, or has moved on with the file.
 func (s *survey) outlives(h *versions, staged plumbing.Entry) bool {
-	for _, moved := range s.moved {
-		if moved.path == h.path {
-			return true
-		}
-	}
-	return slices.ContainsFunc(h.edits, func(e edit) bool { return e.after == staged })
+	return s.moves.away[h.path] || slices.ContainsFunc(h.edits, func(e edit) bool { return e.after == staged })
 }

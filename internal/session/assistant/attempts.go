@@ -82,6 +82,7 @@ func (a *Assistant) attempt(
 	a.Calls.CloseAll(ctx, events.Cancelled)
 	result.Receipt, result.Score = checking.Receipt(ctx, turn), checking.Score()
 	result.Reproduced, result.NotReproduced = testFirst.Outcome()
+	result.ByCheck = conversation.ChangedByCheck(turn.Calls())
 	result.Worked = len(result.Changes) > 0 && slices.ContainsFunc(turn.Calls(), (*conversation.Call).HasEdits)
 	for _, c := range turn.Calls() {
 		if c.Undoable() {

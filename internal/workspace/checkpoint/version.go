@@ -28,6 +28,9 @@ func (v Version) Executable() bool { return v.is.isFile() && v.is.Mode&0o100 != 
 // SameContent reports whether both exist and hold the same.
 func (v Version) SameContent(other Version) bool { return v.Exists() && v.is.sameContent(other.is) }
 
+// ContentKey is equal for versions with the same content. It is empty where the content was not read.
+func (v Version) ContentKey() string { return string(v.is.Hash) + string(v.is.Link) }
+
 // Edit is what the call of one checkpoint did to a file or a link.
 type Edit struct {
 	Checkpoint    string

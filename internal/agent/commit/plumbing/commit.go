@@ -24,75 +24,80 @@ type Commit struct {
 }
 
 // Commit makes the commit and returns its id. After an error, the branches and the index are as they were.
+// If the process is killed meanwhile, Recover makes it all or nothing.
 func (r *Repository) Commit(ctx context.Context, c Commit) (id string, err error) {
-	// A git that is killed leaves its locks behind, and all of this is quick.
-	ctx = context.WithoutCancel(ctx)
-	index := filepath.Join(r.Git, "index")
-	lock := index + ".lock"
-	if err := lockIndex(index, lock); err != nil {
+	if err := errors.Join(r.refuseLinks(), r.readSettings(ctx)); err != nil {
 		return "", err
 	}
-	defer func() {
-		if err != nil {
-			_ = os.Remove(lock)
-		}
-	}()
-	if err := r.checkUnmoved(ctx, c); err != nil {
-		return "", err
-	}
+	// Objects that no branch leads to do no harm, so this may be stopped at any point.
 	if id, err = r.writeObjects(ctx, c); err != nil {
 		return "", err
 	}
-	next := lock
-	if _, err := os.Lstat(index); err != nil {
-		next = r.own("first-index") // git takes the empty lock for a damaged index
-	}
-	if err := r.setEntries(ctx, command{env: withIndex(next)}, c.Restaged); err != nil {
+	ctx = context.WithoutCancel(ctx)
+	if err := r.takeJournal(ctx); err != nil {
 		return "", err
 	}
-	if next != lock {
-		if err := copyFile(next, lock, os.O_TRUNC); err != nil {
-			return "", err
-		}
+	defer r.releaseJournal()
+	intent := intent{ID: id, Commit: c}
+	err = r.writeJournal(intent)
+	if err == nil {
+		err = r.publish(ctx, intent)
 	}
-	if err := r.moveHead(ctx, c, id); err != nil {
-		return "", err
+	if err == nil {
+		return id, r.cleanUp(id)
 	}
-	if err := os.Rename(lock, index); err != nil {
-		return "", fmt.Errorf("the commit %s was made, but the index could not follow: %w; `git reset` mends that", id, err)
+	// A signal may have killed git just after it moved the branch.
+	made, failure := r.settle(ctx, intent)
+	if made && failure == nil {
+		return id, nil
 	}
-	return id, nil
+	return "", errors.Join(err, failure)
 }
 
-// lockIndex takes git's own lock, and fills it with the index if there is one.
-func lockIndex(index, lock string) error {
-	err := copyFile(os.DevNull, lock, os.O_CREATE|os.O_EXCL)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("another git is at work in this repository; wait for it, or if none runs, remove %s", lock)
-	} else if err != nil {
+// publish moves the branch, and has the index follow.
+func (r *Repository) publish(ctx context.Context, in intent) error {
+	if err := r.lockIndex(in.ID); err != nil {
+		return err
+	}
+	if err := r.checkUnmoved(ctx, in.Commit); err != nil {
+		return err
+	}
+	if err := r.prepareIndex(ctx, in.Restaged); err != nil {
+		return err
+	}
+	if err := r.moveHead(ctx, in); err != nil {
+		return err
+	}
+	return os.Rename(r.inGit(nextIndex), r.inGit("index"))
+}
+
+// prepareIndex writes the index with some changes beside the real one, whose place it then takes in one step.
+func (r *Repository) prepareIndex(ctx context.Context, changes Files) error {
+	index, next := r.inGit("index"), r.inGit(nextIndex)
+	if err := removeIfThere(next, next+".lock"); err != nil {
 		return err
 	}
 	info, err := os.Stat(index)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
 	if err == nil {
 		// By the index's time, git knows which entries were too fresh to be trusted.
-		err = errors.Join(copyFile(index, lock, os.O_TRUNC), os.Chtimes(lock, info.ModTime(), info.ModTime()))
+		err = errors.Join(copyFile(index, next), os.Chtimes(next, info.ModTime(), info.ModTime()))
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
 	}
 	if err != nil {
-		_ = os.Remove(lock)
+		return err
 	}
-	return err
+	return r.setEntries(ctx, command{env: withIndex(next)}, changes)
 }
 
-func copyFile(from, to string, flags int) error {
+// copyFile fails if the target exists.
+func copyFile(from, to string) error {
 	source, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	target, err := os.OpenFile(to, os.O_WRONLY|flags, 0o666)
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
@@ -102,9 +107,6 @@ func copyFile(from, to string, flags int) error {
 
 // checkUnmoved looks at what may have changed while the card waited.
 func (r *Repository) checkUnmoved(ctx context.Context, c Commit) error {
-	if err := errors.Join(r.refuseLinks(), r.readSettings(ctx)); err != nil {
-		return err
-	}
 	head, err := r.Head(ctx)
 	if err != nil {
 		return err
@@ -175,22 +177,19 @@ func (r *Repository) writeObjects(ctx context.Context, c Commit) (id string, err
 	return id, err
 }
 
-func (r *Repository) moveHead(ctx context.Context, c Commit, id string) error {
-	subject, _, _ := strings.Cut(c.Message, "\n")
+func (r *Repository) moveHead(ctx context.Context, in intent) error {
+	subject, _, _ := strings.Cut(in.Message, "\n")
 	reason := "commit: " + subject[:min(len(subject), 500)]
-	if c.NewBranch == "" {
-		_, err := r.real(ctx, "update-ref", "-m", reason, "HEAD", id, c.Onto.Commit)
+	if in.NewBranch == "" {
+		_, err := r.real(ctx, "update-ref", "-m", reason, "HEAD", in.ID, in.Onto.Commit)
 		return err
 	}
-	ref := "refs/heads/" + c.NewBranch
-	if _, err := r.real(ctx, "update-ref", "-m", reason, ref, id, ""); err != nil {
+	ref := "refs/heads/" + in.NewBranch
+	if _, err := r.real(ctx, "update-ref", "-m", reason, ref, in.ID, ""); err != nil {
 		return err
 	}
 	// `git switch -` reads these very words.
-	moving := fmt.Sprintf("checkout: moving from %s to %s", cmp.Or(c.Onto.Branch, c.Onto.Commit), c.NewBranch)
+	moving := fmt.Sprintf("checkout: moving from %s to %s", cmp.Or(in.Onto.Branch, in.Onto.Commit), in.NewBranch)
 	_, err := r.real(ctx, "symbolic-ref", "-m", moving, "HEAD", ref)
-	if err != nil {
-		_, _ = r.real(ctx, "update-ref", "-d", ref, id)
-	}
 	return err
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -24,6 +26,30 @@ func (e Entry) Exists() bool { return e != Entry{} }
 
 // Files has entries by their paths from the top of the work tree.
 type Files map[string]Entry
+
+// With returns the files after some changes, in which the zero Entry removes one.
+func (f Files) With(changes Files) Files {
+	result := Files{}
+	maps.Copy(result, f)
+	maps.Copy(result, changes)
+	maps.DeleteFunc(result, func(_ string, entry Entry) bool { return !entry.Exists() })
+	return result
+}
+
+// installed are folders of packages, which are nobody's work and too many to read.
+var installed = []string{
+	"node_modules", "bower_components", "site-packages", ".venv", ".tox", ".nox", ".pnpm-store", ".gradle",
+}
+
+// Uncommitted lists the files in a folder that differ from the index or are not in it, ignored ones too.
+func (r *Repository) Uncommitted(ctx context.Context, folder string) ([]string, error) {
+	args := []string{"--literal-pathspecs", "ls-files", "-z", "--others", "--modified"}
+	for _, name := range installed {
+		args = append(args, "--exclude="+name+"/")
+	}
+	out, err := r.apart(ctx, command{env: withIndex(filepath.Join(r.Git, "index"))}, append(args, "--", folder)...)
+	return records(out), err
+}
 
 // Committed lists the files of a commit, or none for "".
 func (r *Repository) Committed(ctx context.Context, commit string) (Files, error) {
@@ -70,8 +96,9 @@ func (r *Repository) setEntries(ctx context.Context, c command, files Files) err
 		nothing += strings.Repeat("0", 24)
 	}
 	var removed, set []string
-	for name, entry := range files {
-		if entry.Exists() {
+	// In this order git appends to the index, where it would else move the entries that follow.
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if entry := files[name]; entry.Exists() {
 			set = append(set, entry.Mode+" "+entry.ID+"\t"+name)
 		} else {
 			removed = append(removed, nothing+"\t"+name)

@@ -19,13 +19,7 @@ type Past struct {
 
 // History lists the newest commits that lead to tip, without merges and first commits.
 func (r *Repository) History(ctx context.Context, tip string, most int) ([]Past, error) {
-	// Without this list, git would look for the parents that a shallow clone lacks.
-	err := os.Symlink(filepath.Join(r.Common, "shallow"), r.own("shallow"))
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	out, err := r.apart(ctx, command{}, "log", "-z", "--raw", "--no-abbrev", "--no-renames", "--no-merges",
-		"--min-parents=1", "--format=%H %P %s", fmt.Sprint("--max-count=", most), tip, "--")
+	out, err := r.log(ctx, tip, most, "--raw", "--no-abbrev", "--no-renames", "--min-parents=1", "--format=%H %P %s")
 	var history []Past
 	for fields := records(out); len(fields) > 0; fields = fields[1:] {
 		facts, isFile := strings.CutPrefix(strings.TrimPrefix(fields[0], "\n"), ":")
@@ -39,6 +33,25 @@ func (r *Repository) History(ctx context.Context, tip string, most int) ([]Past,
 		past.Before[name], past.After[name] = entryOf(words[0], words[2]), entryOf(words[1], words[3])
 	}
 	return history, err
+}
+
+// Subjects returns those of the newest commits that lead to tip, without merges. An unborn branch has none.
+func (r *Repository) Subjects(ctx context.Context, tip string, most int) ([]string, error) {
+	if tip == "" {
+		return nil, nil
+	}
+	out, err := r.log(ctx, tip, most, "--format=%s")
+	return records(out), err
+}
+
+func (r *Repository) log(ctx context.Context, tip string, most int, options ...string) (string, error) {
+	// Without this list, git would look for the parents that a shallow clone lacks.
+	err := os.Symlink(filepath.Join(r.Common, "shallow"), r.own("shallow"))
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	args := append([]string{"log", "-z", "--no-merges", fmt.Sprint("--max-count=", most)}, options...)
+	return r.apart(ctx, command{}, append(args, tip, "--")...)
 }
 
 func entryOf(mode, id string) Entry {

@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"sandpiper/internal/config/watch"
 	"sandpiper/internal/workspace/gitfiles"
@@ -35,6 +36,8 @@ type Repository struct {
 	program, scratch string
 	// settings has the last value of each key. Section and name are in lower case.
 	settings map[string]string
+	// journal is set while a commit is being made or recovered.
+	journal *os.File
 }
 
 // Open finds git and the repository that dir lies in. reach is what calls can write, and parent takes the scratch folder.
@@ -61,6 +64,10 @@ func Open(ctx context.Context, dir string, reach watch.Reach, parent string) (_ 
 	if err := r.makeScratch(); err != nil {
 		r.Close()
 		return nil, fmt.Errorf("prepare the commit: %w", err)
+	}
+	if err := r.recover(ctx); err != nil {
+		r.Close()
+		return nil, err
 	}
 	return r, nil
 }
@@ -212,6 +219,11 @@ func (r *Repository) run(ctx context.Context, c command, args ...string) (string
 	git.Dir, git.Stdin, git.Stdout, git.Stderr = c.dir, c.input, &out, &complaint
 	git.Env = append(environment("TZ GIT_AUTHOR_DATE GIT_COMMITTER_DATE"), "PATH=/usr/bin:/bin", "LC_ALL=C", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1")
 	git.Env = append(git.Env, c.env...)
+	// Ctrl+C goes to a whole process group, and must not stop git halfway.
+	git.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if r.journal != nil {
+		git.ExtraFiles = []*os.File{r.journal}
+	}
 	err := git.Run()
 	switch {
 	case ctx.Err() != nil:
