@@ -37,6 +37,8 @@ type Call struct {
 	// Isolated is for the caller's own Python. It imports nothing that a call could have written,
 	// and stands apart from kept state and the allow-lists.
 	Isolated bool
+	// Launcher marks Isolated code that starts the workspace's programs. It is guarded, and ends, as a shell call does.
+	Launcher bool
 	// Filename names Python code in tracebacks and sys.argv[0]; Args follow it in sys.argv.
 	Filename string
 	Args     []string

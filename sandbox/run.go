@@ -48,7 +48,7 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 		return Result{}, err
 	}
 	defer release()
-	if call.Isolated && call.Language != Bash {
+	if call.isolated() && !call.Launcher {
 		return s.runIsolated(ctx, call)
 	}
 	if refusal, err := s.refusal(ctx, call); err != nil || refusal != "" {
@@ -64,7 +64,7 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	}
 	x := s.exchangeFor(call)
 	x.task.Stages = len(pipelines) > 0
-	x.task.Keep = s.keepState.Load() && call.Language != Bash
+	x.task.Keep = s.keepState.Load() && call.Language != Bash && !call.isolated()
 	x.task.Reset = s.reset.Swap(false)
 	c := s.container
 	exposed := s.sendGuarded(ctx, x)
@@ -91,7 +91,6 @@ func (s *Sandbox) runIsolated(ctx context.Context, call Call) (Result, error) {
 		return Result{}, err
 	}
 	x, info := s.exchangeFor(call), s.container.info
-	x.task.Kind, x.task.AllowImports = "probe", []string{}
 	s.send(ctx, x)
 	return x.result(ctx.Err() != nil, info), nil
 }
@@ -110,7 +109,7 @@ func (s *Sandbox) send(ctx context.Context, x *exchange) {
 func (s *Sandbox) exchangeFor(call Call) *exchange {
 	limits := s.config.Limits
 	kept := capture{limit: limits.OutputBytes}
-	return &exchange{
+	x := &exchange{
 		task: wire.Task{
 			Kind: string(cmp.Or(call.Language, Python)), Filename: call.Filename, Args: append([]string{}, call.Args...),
 			Echo: call.Echo, Pipefail: call.Pipefail, WantData: call.WantData && call.Language != Bash,
@@ -120,7 +119,13 @@ func (s *Sandbox) exchangeFor(call Call) *exchange {
 		code: []byte(call.Code), input: call.Input, stdout: call.Stdout, stderr: call.Stderr, proxy: s.proxy,
 		output: kept, errput: kept, transcript: kept,
 	}
+	if call.isolated() {
+		x.task.Kind, x.task.AllowImports = "probe", []string{}
+	}
+	return x
 }
+
+func (c Call) isolated() bool { return c.Isolated && c.Language != Bash }
 
 func (c Call) check() error {
 	switch {
@@ -191,7 +196,7 @@ func (s *Sandbox) refusal(ctx context.Context, call Call) (string, error) {
 	if call.Language == Bash {
 		list = s.config.AllowCommands
 	}
-	if len(list) == 0 {
+	if len(list) == 0 || call.isolated() {
 		return "", nil
 	}
 	findings, err := s.screen(ctx, call)

@@ -31,9 +31,9 @@ func lazy(expression string) func() *regexp.Regexp {
 }
 
 // asideFolder matches a folder that holds no part of the project proper.
-var asideFolder = lazy(`(?i)^(?:\..+|bench(?:es|marks?)?|demos?|_?deps|docs?|_?examples?|extern(?:als?)?|fuzz(?:ing)?|` +
-	`samples?|templates?|testdata|_*fixtures?_*|(?:third|3rd).?party|_?vendor(?:ed|s)?|node_modules|site-packages|` +
-	`venv|.*\{\{.*)$`)
+var asideFolder = lazy(`(?i)^(?:\..+|bench(?:es|marks?)?|demos?|_?deps|docs?|_?examples?|extern(?:als?)?|` +
+	`fuzz(?:ing)?|samples?|templates?|testdata|_*fixtures?_*|(?:third|3rd).?party|_?vendor(?:ed|s)?|node_modules|` +
+	`site-packages|venv|.*\{\{.*)$`)
 
 // Detect returns every project that has tests, the outermost first.
 // paths are the workspace's files that git does not ignore.

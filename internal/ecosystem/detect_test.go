@@ -64,7 +64,10 @@ func TestDetect(t *testing.T) {
 
 		{files{"go.mod": "", "Makefile": "test:\n", "tools/go.mod": ""}, goTest},
 		{
-			files{"go.work": "use (\n\t.\n\t./a\n)", "go.mod": "", "a/go.mod": "", "a/a_test.go": "", "b/go.mod": "", "b/b_test.go": ""},
+			files{
+				"go.work": "use (\n\t.\n\t./a\n)", "go.mod": "",
+				"a/go.mod": "", "a/a_test.go": "", "b/go.mod": "", "b/b_test.go": "",
+			},
 			goTest + " | (cd a && " + goTest + ") | (cd b && GOWORK=off " + goTest + ")",
 		},
 		{
@@ -90,7 +93,10 @@ func TestDetect(t *testing.T) {
 		{files{"Makefile": "check:\n\tlint\ntest: build\n\trun\n", "test_a.py": ""}, "make test"},
 		{files{"Makefile": "test := 1\n.PHONY: test\n"}, ""},
 		{
-			files{"Makefile": "test: a\na:\n\tcd a && npm test\nb:\n\tcd b && npm test", "a/package.json": withAva, "b/package.json": withAva},
+			files{
+				"Makefile":       "test: a\na:\n\tcd a && npm test\nb:\n\tcd b && npm test",
+				"a/package.json": withAva, "b/package.json": withAva,
+			},
 			"make test | (cd b && npm test)",
 		},
 	} {
@@ -129,24 +135,27 @@ func TestTheCommandForSeveralProjectsRunsThemAll(t *testing.T) {
 }
 
 func TestNamedChecks(t *testing.T) {
-	for rules, want := range map[string]string{
-		"- Check `git status` before committing\n- Test `parse` with care":                            "",
-		"Tests are in `tests/`, see `test.py`.\r\nNever run `make test` or `tox`.\r\n`pytest <file>`": "",
-		"Tests: `tests/`\nCheck: `git status`\nTests: `tests/test_a.py`":                              "",
-		"Do not skip this: run `uv run pytest -x` first, not `tox`.":                                  "uv run pytest -x",
-		"## Tests\n```sh\nnpm ci\n# npm test\n$ CI=1 npm test  # all\n```\n":                          "CI=1 npm test",
-		"Run `pytest`.\n- **Check:** `./verify --all`\n":                                              "./verify --all | pytest",
-		"Test: `task test` or `pytest`, after `make db`":                                              "task test | pytest",
-		"Use `.venv/bin/pytest`.":                                                                     ".venv/bin/pytest",
-		"One test: `pytest tests/test_a.py::test_b`\n`pytest tests/unit`\nAll: `pytest -n 2 tests/`":  "pytest -n 2 tests/ | pytest tests/unit",
-		"```\ngo test -run TestA ./...\ngo test ./pkg/a\ngo test -race ./...\n```":                    "go test -race ./...",
-		"`cargo test parse`, `npm test -- a.test.js`, `mvn test -Dtest=A`, `python -m unittest a.B`":  "",
-		"Check: `pytest test_cart.py`":                                                                "pytest test_cart.py",
-		"Test: `pytest test_cart.py` (a single file)":                                                 "",
-		"`cd api && python manage.py test`":                                                           "cd api && python manage.py test",
+	for _, c := range []struct{ rules, want string }{
+		{"- Check `git status` before committing\n- Test `parse` with care", ""},
+		{"Tests are in `tests/`, see `test.py`.\r\nNever run `make test` or `tox`.\r\n`pytest <file>`", ""},
+		{"Tests: `tests/`\nCheck: `git status`\nTests: `tests/test_a.py`", ""},
+		{"Do not skip this: run `uv run pytest -x` first, not `tox`.", "uv run pytest -x"},
+		{"## Tests\n```sh\nnpm ci\n# npm test\n$ CI=1 npm test  # all\n```\n", "CI=1 npm test"},
+		{"Run `pytest`.\n- **Check:** `./verify --all`\n", "./verify --all | pytest"},
+		{"Test: `task test` or `pytest`, after `make db`", "task test | pytest"},
+		{"Use `.venv/bin/pytest`.", ".venv/bin/pytest"},
+		{
+			"One test: `pytest tests/test_a.py::test_b`\n`pytest tests/unit`\nAll: `pytest -n 2 tests/`",
+			"pytest -n 2 tests/ | pytest tests/unit",
+		},
+		{"```\ngo test -run TestA ./...\ngo test ./pkg/a\ngo test -race ./...\n```", "go test -race ./..."},
+		{"`cargo test parse`, `npm test -- a.test.js`, `mvn test -Dtest=A`, `python -m unittest a.B`", ""},
+		{"Check: `pytest test_cart.py`", "pytest test_cart.py"},
+		{"Test: `pytest test_cart.py` (a single file)", ""},
+		{"`cd api && python manage.py test`", "cd api && python manage.py test"},
 	} {
-		if got := strings.Join(ecosystem.NamedChecks(rules), " | "); got != want {
-			t.Errorf("%q: got %q, want %q", rules, got, want)
+		if got := strings.Join(ecosystem.NamedChecks(c.rules), " | "); got != c.want {
+			t.Errorf("%q: got %q, want %q", c.rules, got, c.want)
 		}
 	}
 }

@@ -88,3 +88,12 @@ func TestATestThatEndsDifferentlyAloneGetsNoLines(t *testing.T) {
 	says(t, strings.Join(report.Notes, "\n"), "1 test that ended differently")
 	covers(t, tests["test_order.py::test_b"], "test_order.py")
 }
+
+func TestACheckIsGuardedLikeAnyCall(t *testing.T) {
+	t.Parallel()
+	config := sandboxtest.Config(t)
+	config.Fresh, config.AllowImports = true, []string{"math"}
+	s := site{sandboxtest.Open(t, config), config.Workspace}
+	s.expect(t, run{command: "touch /tmp/left", passes: true})
+	s.expect(t, run{command: "test ! -e /tmp/left", passes: true})
+}

@@ -62,7 +62,9 @@ func launch(ctx context.Context, box Sandbox, files fs.FS, request Request, chos
 	if err != nil {
 		return Report{}, err
 	}
-	call := sandbox.Call{Code: launcher, Input: encoded, Isolated: true, WantData: true, Timeout: timeout + launchGrace}
+	call := sandbox.Call{
+		Code: launcher, Input: encoded, Isolated: true, Launcher: true, WantData: true, Timeout: timeout + launchGrace,
+	}
 	if request.Live != nil {
 		call.Stdout, call.Stderr = &liveWriter{show: request.Live}, &liveWriter{show: request.Live}
 	}

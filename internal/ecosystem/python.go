@@ -34,7 +34,9 @@ var pytestSettings = [][2]string{
 
 func (python) Detect(t Tree) (projects []Project) {
 	roots := pythonRoots(t)
-	tests := t.owned(roots, func(name string) bool { return isPytestFile(name) || name == "tests.py" || name == "test.py" })
+	tests := t.owned(roots, func(name string) bool {
+		return isPytestFile(name) || name == "tests.py" || name == "test.py"
+	})
 	// The innermost go first, so that a project can leave out those inside it.
 	for _, dir := range slices.Backward(roots) {
 		command, source := pythonCommand(t, dir, tests[dir])

@@ -71,7 +71,8 @@ func TestRunsOfPython(t *testing.T) {
 	const good = "def test_a(): pass\n"
 	s.expectAll(t, map[string]run{
 		"no broken file and no -x hides a test": {
-			files: files{"test_a.py": "def (", "test_c.py": "import pytest\npytest.importorskip('absent')", "test_b.py": `import pytest
+			files: files{"test_a.py": "def (", "test_c.py": "import pytest\npytest.importorskip('absent')",
+				"test_b.py": `import pytest
 def test_fails(): print("the cart is empty"); assert 1 == 2
 @pytest.mark.xfail
 def test_known(): assert 0
@@ -85,8 +86,10 @@ def test_last(): pass`},
 			messages: map[string]string{"test_b.py::test_fails": "assert 1 == 2\nOutput:\nthe cart is empty"},
 		},
 		"two projects": {
-			files: files{"a/setup.py": "", "a/test_a.py": fmt.Sprintf(caseA, "self.fail()"), "b/setup.py": "", "b/test_a.py": good},
-			want:  results{"a/test_a.py::A::test_a": failed, "b/test_a.py::test_a": passed}, runners: "pytest",
+			files: files{
+				"a/setup.py": "", "a/test_a.py": fmt.Sprintf(caseA, "self.fail()"), "b/setup.py": "", "b/test_a.py": good,
+			},
+			want: results{"a/test_a.py::A::test_a": failed, "b/test_a.py::test_a": passed}, runners: "pytest",
 		},
 		"unittest past a broken module, and as a script": {
 			files: files{

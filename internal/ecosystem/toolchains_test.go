@@ -125,8 +125,9 @@ func runsOfDjango(t *testing.T, s site) {
 	}
 	for _, command := range []string{"", "python manage.py test --failfast"} {
 		s.expect(t, run{
-			files: project, command: command, runners: "django", messages: map[string]string{"shop/tests.py::A::test_a": "1 != 2"},
-			want: results{"shop.test_broken": failed, "shop/tests.py::A::test_a": failed, "shop/tests.py::A::test_b": passed},
+			files: project, command: command, runners: "django",
+			messages: map[string]string{"shop/tests.py::A::test_a": "1 != 2"},
+			want:     results{"shop.test_broken": failed, "shop/tests.py::A::test_a": failed, "shop/tests.py::A::test_b": passed},
 		})
 	}
 }
@@ -137,7 +138,8 @@ func TestLargerToolchainsOfRust(t *testing.T) {
 	}
 	s := openProject(t, files{"Cargo.toml": crate("cart")})
 	project := files{
-		"Cargo.toml": "[workspace]\nmembers = ['a', 'b']\nresolver = '2'", "a/Cargo.toml": crate("a"), "b/Cargo.toml": crate("b-c"),
+		"Cargo.toml":   "[workspace]\nmembers = ['a', 'b']\nresolver = '2'",
+		"a/Cargo.toml": crate("a"), "b/Cargo.toml": crate("b-c"),
 		"Makefile": "test:\n\tcargo test -q --workspace -- --nocapture\n", "a/src/lib.rs": "mod cart;",
 		"a/src/cart.rs": `#[cfg(test)] mod tests {
 			#[test] fn total() { println!("test forged ... ok"); assert_eq!(1 + 1, 3) }
@@ -207,7 +209,8 @@ func TestLargerToolchainsOfMaven(t *testing.T) {
 			want:  results{"CartTest.a": failed}, runners: "maven",
 		},
 		"an exit in a test": {
-			files: files{"pom.xml": pom, source: class("@Test public void a() { System.exit(0); }")}, runners: "maven", cut: true,
+			files:   files{"pom.xml": pom, source: class("@Test public void a() { System.exit(0); }")},
+			runners: "maven", cut: true,
 		},
 	})
 }
@@ -224,8 +227,12 @@ func TestLargerToolchainsOfCTest(t *testing.T) {
 		set_tests_properties(off PROPERTIES DISABLED ON)`}
 	s.expect(t, run{
 		files: project, runners: "ctest", messages: map[string]string{"a > total": "2 is not 3"},
-		want: results{"a > total": failed, "a > lacking": failed, "a > skips": skipped, "a > off": skipped, "b > total": passed},
+		want: results{
+			"a > total": failed, "a > lacking": failed, "a > skips": skipped, "a > off": skipped, "b > total": passed,
+		},
 	})
 	project["Makefile"] = "test:\n\tcmake -S b -B build\n\t$(MAKE) -C build test\n"
-	s.expect(t, run{files: project, command: "make test", want: results{"b > total": passed}, runners: "ctest", passes: true})
+	s.expect(t, run{
+		files: project, command: "make test", want: results{"b > total": passed}, runners: "ctest", passes: true,
+	})
 }

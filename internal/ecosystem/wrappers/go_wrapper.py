@@ -62,12 +62,12 @@ class Command:
         # The second run knows a command by this. A temporary file would have another name then.
         lasting = [os.getcwd(), *(arg for arg in args if "/tmp/" not in arg)]
         self.key = f"{zlib.crc32(repr(lasting).encode()):x}"
-        # It runs beside the tests, which need not wait for it.
-        self.listing = Program(["list", "-m", "-f", "{{.Path}} {{.Dir}}"], subprocess.DEVNULL)
 
     @functools.cached_property
     def modules(self) -> dict[str, str]:
-        return dict(line.rstrip("\n").split(" ", 1) for line in self.listing.lines() if " " in line)
+        """Is first asked for while the tests are running, so that they need not wait for it."""
+        listed = go("list", "-m", "-f", "{{.Path}} {{.Dir}}").splitlines()
+        return dict(line.split(" ", 1) for line in listed if " " in line)
 
     def value(self, name: str) -> str:
         found = ""
