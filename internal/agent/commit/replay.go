@@ -8,6 +8,7 @@ import (
 
 	"sandpiper/internal/agent/commit/plumbing"
 	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/merge"
 )
 
 // edit is what one call did to a file. An entry with a mode but no id is a version of which there is no copy.
@@ -86,7 +87,7 @@ func (b blobs) apply(ctx context.Context, e edit, onto plumbing.Entry) (result p
 		if !hasBase || !hasOurs || !hasTheirs || !e.before.Exists() || !onto.Exists() || !e.after.Exists() {
 			return result, false, nil
 		}
-		merged, ok := merge(base, ours, theirs)
+		merged, ok := merge.Adjacent(base, ours, theirs)
 		if !ok {
 			return result, false, nil
 		}
@@ -115,31 +116,4 @@ func (b blobs) between(from, middle, to plumbing.Entry) bool {
 		return added + removed
 	}
 	return distance(0, 1)+distance(1, 2) <= distance(0, 2)
-}
-
-// merge makes both sides' edits in base. Unlike git, it takes edits of lines that are next to each other.
-func merge(base, ours, theirs string) (merged string, ok bool) {
-	type hunk struct {
-		start, end int
-		text       string
-	}
-	var hunks []hunk
-	lines := slices.Collect(strings.Lines(base))
-	for _, side := range []string{ours, theirs} {
-		changed := slices.Collect(strings.Lines(side))
-		for _, d := range workspace.LineEdits(lines, changed) {
-			hunks = append(hunks, hunk{d.Start, d.End, strings.Join(changed[d.ReplStart:d.ReplEnd], "")})
-		}
-	}
-	slices.SortFunc(hunks, func(a, b hunk) int { return cmp.Or(a.start-b.start, a.end-b.end) })
-	var out strings.Builder
-	last := hunk{start: -1}
-	for _, h := range slices.Compact(hunks) {
-		if h.start < last.end || h.start == last.start && h.end == last.end {
-			return "", false
-		}
-		out.WriteString(strings.Join(lines[last.end:h.start], "") + h.text)
-		last = h
-	}
-	return out.String() + strings.Join(lines[last.end:], ""), true
 }

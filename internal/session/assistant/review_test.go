@@ -146,15 +146,15 @@ func TestACommentBringsItsLinesButNoSecret(t *testing.T) {
 	lacks(t, last, "MIIEvQ")
 }
 
-func TestUndoAfterAFormatterAsksOnce(t *testing.T) {
+func TestUndoAsksBeforeItDiscardsAFormattersEdit(t *testing.T) {
 	w := start(t, replacing("a.py", "a+b", "a-b"), done())
 	w.write("a.py", "def f(a,b):\n  return a+b\n")
 	w.turn("edit", "done")
 	w.write("a.py", "def f(a, b):\n    return a - b\n")
-	w.answers = []int{0}
+	w.answers = []int{0, 0}
 	if err := w.Undoer.Undo(t.Context(), ""); err != nil {
 		t.Fatal(err)
 	}
-	contains(t, w.questions[0].Body[0].Text, "merged, so that those changes stay: a.py")
-	w.holds("a.py", "def f(a, b):\n    return a+b\n")
+	contains(t, w.questions[1].Title, "a.py has changed since that call")
+	w.holds("a.py", "def f(a, b):\n    return a - b\n")
 }

@@ -31,13 +31,10 @@ func (p *Plan) merge(steps []step, now state) bool {
 func (s *Store) mergeStep(st step, now state) (to state, ok bool) {
 	_, from, haveFrom := s.text(st.Path, st.From)
 	file, later, haveLater := s.text(st.Path, now)
-	if !haveFrom || !haveLater {
+	if !haveFrom || !haveLater || !st.To.exists() {
 		return to, false
 	}
 	keep := func() bool { _, err := s.objects.put(file); return err == nil }
-	if !st.To.exists() {
-		return to, now.sameAttributes(st.From) && merge.OnlyFormatted(from, later) && keep()
-	}
 	targetFile, target, haveTarget := s.text(st.Path, st.To)
 	switch {
 	case !haveTarget || textfile.Encoding(targetFile) != textfile.Encoding(file):

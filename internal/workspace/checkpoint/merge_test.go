@@ -8,32 +8,38 @@ import (
 
 func TestUndoMergesAndRedoBringsBackTheSameBytes(t *testing.T) {
 	r := newRig(t, `printf 'a=1\nb=2\nc=3\nd=4\n' > f`)
-	first, _ := r.call(`printf 'a=9\nb=2\nc=3\nd=4\n' > f; echo 'x=1' > new`)
+	first, _ := r.call(`printf 'a=9\nb=2\nc=3\nd=4\n' > f`)
 	second, _ := r.call(`printf 'a=9\nb=8\nc=3\nd=4\n' > f`)
-	r.sh(`printf 'a = 9\nb = 8\nc = 3\nd = 5\n' > f; chmod 700 f; echo 'x = 1' > new`)
-	formatted := photograph(r.top)
+	r.sh(`printf 'a=9\nb=8\nc=3\nd=5\n' > f; chmod 700 f`)
+	edited := photograph(r.top)
 
 	plan := must(r.PlanUndo(ctx, first, second))
 	equal(t, plan.Conflicts, nil)
-	equal(t, plan.Merged, []string{"f", "new"})
-	contains(t, plan.Changes[0].Diff, "-a = 9\n-b = 8\n+a=1\n+b=2\n c = 3\n")
-	looksLike(t, r.top, formatted)
+	equal(t, plan.Merged, []string{"f"})
+	contains(t, plan.Changes[0].Diff, "-a=9\n-b=8\n+a=1\n+b=2\n c=3\n")
+	looksLike(t, r.top, edited)
 	must(plan.Apply(ctx, nil))
-	r.holds("f", "a=1\nb=2\nc = 3\nd = 5")
+	r.holds("f", "a=1\nb=2\nc=3\nd=5")
 	equal(t, must(os.Stat(filepath.Join(r.top, "f"))).Mode(), os.FileMode(0o700))
-	equal(t, len(photograph(r.top)), 2)
 
 	r = r.restart()
 	check(r.locked(ctx, r.collect))
 	r.redo(first)
-	r.holds("f", "a = 9\nb=2\nc = 3\nd = 5")
+	r.holds("f", "a=9\nb=2\nc=3\nd=5")
 	r.redo(second)
-	looksLike(t, r.top, formatted)
+	looksLike(t, r.top, edited)
 
 	r.undo(second)
 	r.sh(`echo e >> f`)
 	r.redo(second)
-	r.holds("f", "a = 9\nb = 8\nc = 3\nd = 5\ne")
+	r.holds("f", "a=9\nb=8\nc=3\nd=5\ne")
+}
+
+func TestUndoAsksAboutANewFileInWhichALineWasDedented(t *testing.T) {
+	r := newRig(t, `:`)
+	id, _ := r.call(`printf 'for x in y:\n    a()\n    save()\n' > n.py`)
+	r.sh(`printf 'for x in y:\n    a()\nsave()\n' > n.py`)
+	equal(t, must(r.PlanUndo(ctx, id)).Conflicts, []string{"n.py"})
 }
 
 func TestUndoMergesTextInItsOwnEncodingAndNothingElse(t *testing.T) {

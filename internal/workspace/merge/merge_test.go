@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -16,20 +15,10 @@ func TestLines(t *testing.T) {
 		{"the same line", "a|b|", "A|b|", "AA|b|", conflict},
 		{"the next line", "a|b|", "A|b|", "A|B|", conflict},
 		{"undone in part already", "a|b|c|d|", "A|b|c|D|", "a|b|c|D|", "a|b|c|d|"},
-		{"spaces and quotes", "x=f('a')|y=1|", "x=g('a')|y=1|", `x = g("a")|y = 1|`, "x=f('a')|y = 1|"},
-		{"space in a string is no formatting", "x='a'|", "x='a, b'|", "x='a,b'|", conflict},
-		{"space between words is none", "x|", "not able|", "notable|", conflict},
-		{"brackets alone are none", "x=0|", "x=a+b*c|", "x=(a+b)*c|", conflict},
-		{"a wrapped line", "x = f(a)|y=1|", "x = f(a, b)|y=1|", "x = f(|    a,|    b,|)|y = 1|", "x = f(a)|y = 1|"},
-		{"a wrapped line after another", "f(|  a|)|z|", "f(|  a|)|g(b, c)|z|", "f(|  a|)|g(|  b,|  c,|)|z|", "f(|  a|)|z|"},
-		{"a wrapped line before another", "z|f(|  a|)|", "z|f(a)|f(|  a|)|", "z|f(|  a|)|f(|  a|)|", "z|f(|  a|)|"},
-		{"a wrapped and changed line", "x = f(a)|", "x = f(a, b)|", "x = f(|    a,|    c,|)|", conflict},
-		{"semicolons", "a()|b()|", "c()|b()|", "c();|b();|", "a()|b();|"},
-		{"an added function", "def f():|  pass|", "def f():|  pass|def g( ):|  return 1|", "def f():|    pass|||def g():|    return 1|", "def f():|    pass|"},
-		{"a removed line is indented anew", "def f():|  a()|  b()|", "def f():|  b()|", "def f():|\tb()|", "def f():|\ta()|\tb()|"},
-		{"a depth that no line shows", "def f():|  if a:|    b()|  c()|", "def f():|  c()|", "def f():|    c()|", conflict},
-		{"a block that was moved in", "a|b|c|d|", "a|b|C|d|", "if x:|  a|  b|  C|  d|", "if x:|  a|  b|  c|  d|"},
-		{"at the end of such a block", "a|b|c|d|", "a|b|d|", "if x:|  a|  b|d|", conflict},
+		{"spaces are an edit", "x=f(a)|", "x=g(a)|", "x = g(a)|", conflict},
+		{"so is a comma", "x = 0|", "x = 1|", "x = 1,|", conflict},
+		{"so is indentation", "for x:|  a()|", "for x:|  a()|  save()|", "for x:|  a()|save()|", conflict},
+		{"such an edit elsewhere stays", "a|b|  c|", "A|b|  c|", "A|b|c|", "a|b|c|"},
 		{"line endings", "a|b|c|", "a|c|", "a\r|c\r|", "a\r|b\r|c\r|"},
 		{"a final line break", "a|b|c", "A|b|c", "A|b|c|", "a|b|c|"},
 		{"bytes that are not UTF-8", "\xe9|b|c|", "e|b|c|", "e|b|\xe8|", "\xe9|b|\xe8|"},
@@ -57,7 +46,7 @@ func TestAnyTextsMergeWithoutLossOrDoubling(t *testing.T) {
 			if got, ok := Lines(base, other, base); !ok || got != other {
 				t.Fatalf("with nothing to change: %q, %v", got, ok)
 			}
-			if got, ok := Lines(base, target, target); ok && distance(split(got), split(target)) > 0 {
+			if got, ok := Lines(base, target, target); ok && distance(got, target) > 0 {
 				t.Fatalf("made twice: %q", got)
 			}
 			later := split(other)
@@ -69,16 +58,12 @@ func TestAnyTextsMergeWithoutLossOrDoubling(t *testing.T) {
 	})
 }
 
-func BenchmarkFormattedFile(b *testing.B) {
-	var base, later, target strings.Builder
-	for i := range 20000 {
-		fmt.Fprintf(&base, "  x%d=%d\n", i, min(i%100, 1))
-		fmt.Fprintf(&later, "    x%d = %d\n", i, min(i%100, 1))
-		fmt.Fprintf(&target, "  x%d=1\n", i)
-	}
-	for b.Loop() {
-		if _, ok := Lines(base.String(), later.String(), target.String()); !ok {
-			b.Fatal("conflict")
+func TestAdjacentFailsOnlyWhereTheChangesOverlap(t *testing.T) {
+	for other, want := range map[string]string{
+		"a\nB\n": "A\nB\n", "a\nnew\nb\n": "A\nnew\nb\n", "A\nb\n": "A\nb\n", "mine\nb\n": "", "b\n": "",
+	} {
+		if got, ok := Adjacent("a\nb\n", other, "A\nb\n"); got != want || ok != (want != "") {
+			t.Errorf("%q: got %q, %v, want %q", other, got, ok, want)
 		}
 	}
 }
