@@ -45,7 +45,7 @@ func TestAttemptsOnTheScreenTakeOneDecision(t *testing.T) {
 	s.say("/attempts many")
 	s.Shows("say how many attempts")
 	s.say("/attempts 3 fix double")
-	s.Shows("Check passed", "No test changed", "return n * 2")
+	s.Shows("Check passed", "No test was edited", "return n * 2")
 	s.answer("y apply", "y")
 	s.Shows("Sandpiper's receipt")
 	u.holds("twice.py", rightDouble)

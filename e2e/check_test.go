@@ -15,7 +15,7 @@ func (u *user) writeBug() {
 	u.write("test_twice.py", "from twice import double\n\n\ndef test_double():\n    assert double(2) == 4\n")
 }
 
-func TestRunExitsWithTheVerdictOnlyOfANamedCheck(t *testing.T) {
+func TestRunExitsWithTheVerdict(t *testing.T) {
 	u := newUser(t)
 	u.writeBug()
 	u.server.Add(writes("notes", "x"), llmtest.Always(llmtest.Func(func(r llmtest.Request) llmtest.Step {
@@ -24,7 +24,7 @@ func TestRunExitsWithTheVerdictOnlyOfANamedCheck(t *testing.T) {
 		}
 		return llmtest.Says("All tests pass.")
 	})))
-	u.run("run", "--approve", "all", "fix the failing test").gives(0, "Check failed", "The model claims success")
+	u.run("run", "--approve", "all", "fix the failing test").gives(1, "Check failed", "The model claims success")
 	u.run("run", "--approve", "all", "--check", "pytest -q", "fix it").gives(1, "Check failed: pytest -q (1 failed)")
 	u.run("run", "--check", "true", "fix it").gives(1, "Not checked: true (denied)")
 	u.run("run", "--approve", "all", "--check", "off", "fix it").gives(0)

@@ -45,6 +45,8 @@ type Config struct {
 	// Trial, when set, is a copy of Workspace that stands in for it, also in each mount of a part of it.
 	// Every other mount is then read-only, and allowed hosts are closed.
 	Trial string
+	// TrialHosts leaves the allowed hosts open in a trial.
+	TrialHosts bool
 	// Fresh gives each call a new container. KeepState keeps Python variables from call to call.
 	Fresh, KeepState bool
 	Limits           Limits

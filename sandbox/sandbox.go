@@ -76,7 +76,7 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	s.life, s.end = context.WithCancel(context.Background())
 	s.keepState.Store(config.KeepState)
 	s.closeOnce = sync.OnceValue(s.close)
-	if len(config.AllowHosts) > 0 && config.Trial == "" {
+	if len(config.AllowHosts) > 0 && (config.Trial == "" || config.TrialHosts) {
 		s.proxy, err = proxy.New(config.AllowHosts)
 	}
 	if err == nil {

@@ -30,6 +30,8 @@ type Helpers struct {
 	Brief func(context.Context, *Turn) error
 	// Compose, which is required, makes a message sent during the turn ready for the model, or says that it cannot be.
 	Compose func(text string) (events.Steered, error)
+	// WhileThinking, when set, comes before each request, and may start work that goes on beside it.
+	WhileThinking func(context.Context, *Turn)
 	// Enough, when set, says that a reply can end with the text that it has so far.
 	Enough func(text string) bool
 	// Reviewers see each reply that has no call, in this order, until one objects.
@@ -96,6 +98,9 @@ func (a *Agent) loop(ctx context.Context, turn *Turn, helpers Helpers) error {
 		}
 		if a.steer(helpers) {
 			next.RequireCall = false // the user may want no call at all
+		}
+		if helpers.WhileThinking != nil {
+			helpers.WhileThinking(ctx, turn)
 		}
 		next.Enough = helpers.Enough
 		if turn.Reply, err = a.Replies.Get(ctx, next); err != nil {

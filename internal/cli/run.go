@@ -17,14 +17,14 @@ import (
 )
 
 func runCommand(f *flags) *cobra.Command {
-	var asJSON bool
+	var asJSON, testsMayChange bool
 	command := &cobra.Command{
 		Use:   "run PROMPT",
 		Short: "Run one turn with no screen",
 		Long: `Run one turn with no screen. A PROMPT of - is read from standard input.
 Nobody is there to ask, so calls are denied unless --approve or a rule covers them.
 The status is 0 when the model finished its answer, 130 when interrupted, and 1 otherwise.
-With --check it is 0 only if that command passed on the files as the turn left them.
+It is 1 if the check failed or is unproven, and with --check also if that command did not run.
 With --attempts it is 0 only if one passed and was applied, which takes --approve all.`,
 		Example: `  sandpiper run --approve all --check "pytest -q" "fix the failing test"`,
 		Args:    cobra.MinimumNArgs(1),
@@ -37,12 +37,14 @@ With --attempts it is 0 only if one passed and was applied, which takes --approv
 			if err != nil {
 				return err
 			}
+			options.TestsMayChange = testsMayChange
 			mustPass := options.Config.Check != "" && options.Config.Check != check.Off || options.Attempts > 0
 			return runTurn(command.Context(), options, prompt, &runUser{asJSON: asJSON, mustPass: mustPass})
 		},
 	}
 	f.addAgent(command)
 	command.Flags().BoolVar(&asJSON, "json", false, "print one event a line")
+	command.Flags().BoolVar(&testsMayChange, "tests-may-change", false, "accept a check that passes only with changed tests")
 	return command
 }
 
@@ -80,10 +82,18 @@ func runTurn(ctx context.Context, options session.Options, prompt string, user *
 		return err
 	case user.ended.Reason == "cancelled":
 		return exitStatus(interruptedStatus)
-	case user.ended.Reason == "done" && (!user.mustPass || user.ended.Check == events.CheckPassed):
+	case user.ended.Reason == "done" && isGoodEnough(user.ended.Receipt, user.mustPass, options.TestsMayChange):
 		return nil
 	}
 	return exitStatus(1)
+}
+
+// isGoodEnough reports whether a receipt earns the status 0. A check that nobody asked for need not have run.
+func isGoodEnough(receipt events.Receipt, mustPass, testsMayChange bool) bool {
+	if receipt.Check == events.CheckNotRun {
+		return !mustPass && !receipt.ChangedAfterCheck
+	}
+	return receipt.Accepted(testsMayChange)
 }
 
 // runUser prints a turn, as text or as JSON, and remembers how it ended.

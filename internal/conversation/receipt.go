@@ -1,10 +1,14 @@
 package conversation
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
+	"sandpiper/internal/workspace"
 )
 
 // ReceiptMark says how a line of a receipt should be taken.
@@ -16,86 +20,181 @@ const (
 	Good
 	Bad
 	Caution
+	// Removed and Added are lines of a diff.
+	Removed
+	Added
 )
 
 // ReceiptLine is one fact of a receipt. Its text is untrusted.
 type ReceiptLine struct {
 	Mark ReceiptMark
 	Text string
+	// InDiff is set for the lines that quote what changed in the tests.
+	InDiff bool
 }
 
-// mostNamed bounds the paths that a line of a receipt names.
-const mostNamed = 6
+const (
+	// mostNamed bounds the paths or tests that a line of a receipt names.
+	mostNamed     = 6
+	mostDiffLines = 10
+)
 
-// ReceiptLines puts a receipt into words. A turn that changed nothing, checked nothing and claimed nothing has none.
-func ReceiptLines(r events.Receipt) (lines []ReceiptLine) {
-	checked := r.Check == events.CheckPassed || r.Check == events.CheckFailed
+// ReceiptLines puts a receipt into words. A turn that changed nothing and checked nothing has none.
+func ReceiptLines(r events.Receipt) []ReceiptLine {
+	checked := r.Check != "" && r.Check != events.CheckNotRun
 	if len(r.Changes) == 0 && !checked && r.CheckDetail == "" && r.Contradicted == "" {
 		return nil
 	}
-	add := func(mark ReceiptMark, format string, args ...any) {
-		lines = append(lines, ReceiptLine{mark, fmt.Sprintf(format, args...)})
+	var lines receiptLines
+	lines.addChanges(r.Changes)
+	lines.addVerdict(r)
+	if r.Tests != nil {
+		lines.addTests(*r.Tests)
 	}
-	var changed []string
-	for _, change := range r.Changes {
-		changed = append(changed, change.Brief())
-	}
-	if len(changed) == 0 {
-		add(Plain, "No file changed")
-	} else {
-		add(Plain, "Changed %s: %s", english.Count(len(changed), "file"), some(changed))
-	}
-	var warnings []string
-	flagged := map[string][]string{}
-	for _, change := range r.Changes {
-		if why := change.Warning; why != "" {
-			if flagged[why] = append(flagged[why], change.Path); len(flagged[why]) == 1 {
-				warnings = append(warnings, why)
-			}
+	if r.Check == events.CheckUnproven {
+		var diff receiptLines
+		diff.addTestDiffs(r)
+		for _, line := range diff {
+			line.InDiff = true
+			lines = append(lines, line)
 		}
 	}
-	for _, why := range warnings {
-		add(Caution, "Flagged %s: %s", some(flagged[why]), why)
+	lines.addEvidence(r)
+	return lines
+}
+
+type receiptLines []ReceiptLine
+
+func (l *receiptLines) add(mark ReceiptMark, format string, args ...any) {
+	*l = append(*l, ReceiptLine{Mark: mark, Text: fmt.Sprintf(format, args...)})
+}
+
+// list adds a line if there are any names.
+func (l *receiptLines) list(mark ReceiptMark, lead string, names []string) {
+	if len(names) > 0 {
+		l.add(mark, "%s: %s", lead, some(names))
 	}
+}
+
+func (l *receiptLines) addChanges(changes []workspace.Change) {
+	if len(changes) == 0 {
+		l.add(Plain, "No file changed")
+	}
+	var changed, warnings []string
+	flagged := map[string][]string{}
+	for _, change := range changes {
+		changed = append(changed, change.Brief())
+		if change.Warning != "" && flagged[change.Warning] == nil {
+			warnings = append(warnings, change.Warning)
+		}
+		flagged[change.Warning] = append(flagged[change.Warning], change.Path)
+	}
+	l.list(Plain, "Changed "+english.Count(len(changed), "file"), changed)
+	for _, why := range warnings {
+		l.add(Caution, "Flagged %s: %s", some(flagged[why]), why)
+	}
+}
+
+func (l *receiptLines) addVerdict(r events.Receipt) {
 	command := r.CheckCommand
-	if r.CheckDetail != "" {
+	switch {
+	case r.CheckDetail != "":
 		command += " (" + r.CheckDetail + ")"
+	case r.Check != events.CheckNotRun:
+		command += " (no tests were counted)"
 	}
 	switch {
 	case r.Check == events.CheckPassed:
-		add(Good, "Check passed: %s", command)
+		l.add(Good, "Check passed: %s", command)
+	case r.Check == events.CheckUnproven:
+		l.add(Caution, "Unproven: %s passes, but %s", command, cmp.Or(r.Doubt, "not with the tests as they were"))
 	case r.Check == events.CheckFailed && r.FailedBefore:
-		add(Caution, "Check failed, as it did before this turn: %s", command)
+		l.add(Bad, "Check failed, as it did before this turn: %s", command)
 	case r.Check == events.CheckFailed:
-		add(Bad, "Check failed: %s", command)
+		l.add(Bad, "Check failed: %s", command)
 	case r.ChangedAfterCheck:
-		add(Caution, "Not checked: files changed after %s", command)
+		l.add(Caution, "Not checked: files changed after %s", command)
 	case r.CheckCommand != "":
-		add(Caution, "Not checked: %s", command)
+		l.add(Caution, "Not checked: %s", command)
 	case r.CheckDetail != "":
-		add(Caution, "Not checked: %s", r.CheckDetail)
-	case len(changed) > 0:
-		add(Caution, "Not checked: there is no check; /check or --check names one")
+		l.add(Caution, "Not checked: %s", r.CheckDetail)
+	case len(r.Changes) > 0:
+		l.add(Caution, "Not checked: there is no check; /check or --check names one")
 	}
+	if r.OnlyInWorkspace {
+		l.add(Caution, "It passed in the workspace, but not on a clean copy. It is flaky, or needs a job, /tmp or a cache")
+	}
+}
+
+func (l *receiptLines) addTests(tests events.Tests) {
+	l.list(Bad, "Broken by this turn", tests.Broken)
+	l.list(Good, "Fixed", tests.Fixed)
+	l.list(Caution, "Failed before too", tests.FailedBefore)
+	explained := map[string]bool{}
+	for _, name := range slices.Concat(tests.Rewritten, tests.FailedBefore) {
+		explained[name] = true
+	}
+	gone := slices.DeleteFunc(slices.Clone(tests.Lost), func(name string) bool { return explained[name] })
+	l.list(Caution, "Deleted, skipped or left out", gone)
+	l.list(Caution, "Passing only as rewritten", tests.Rewritten)
+}
+
+// addTestDiffs quotes what changed in the tests. What a new file holds comes last, since it replaces nothing.
+func (l *receiptLines) addTestDiffs(r events.Receipt) {
+	var changed, added []workspace.Change
+	for _, change := range r.Changes {
+		switch {
+		case !slices.Contains(r.TestsChanged, change.Path):
+		case change.Kind == workspace.Added:
+			added = append(added, change)
+		default:
+			changed = append(changed, change)
+		}
+	}
+	room := mostDiffLines
+	for _, change := range append(changed, added...) {
+		title := "In " + change.Path + ":"
+		for line := range strings.Lines(change.Diff) {
+			mark, isChange := map[byte]ReceiptMark{'-': Removed, '+': Added}[line[0]]
+			switch {
+			case !isChange || strings.TrimSpace(line[1:]) == "":
+				continue
+			case room == 0:
+				l.add(Plain, "/review shows the rest")
+				return
+			case title != "":
+				l.add(Plain, "%s", title)
+			}
+			l.add(mark, "%s", strings.TrimRight(line, "\r\n"))
+			title, room = "", room-1
+		}
+	}
+}
+
+// addEvidence says how much the verdict tells about the change.
+func (l *receiptLines) addEvidence(r events.Receipt) {
 	if r.Reproduced != "" {
-		add(Good, "A new or changed test fails on the old code: %s", r.Reproduced)
-	}
-	if r.NotReproduced {
-		add(Caution, "No test shows the bug, so the check cannot tell whether it is fixed")
+		l.add(Good, "A new or changed test fails on the old code: %s", r.Reproduced)
 	}
 	switch {
-	case len(r.TestsChanged) > 0:
-		add(Caution, "Tests changed: %s", some(r.TestsChanged))
-	case len(changed) > 0 && checked:
-		add(Plain, "No test changed, and no file after the check")
+	case r.NotReproduced:
+		l.add(Caution, "No test shows the bug, so the check cannot tell whether it is fixed")
+	case r.NoTestShows:
+		l.add(Caution, "No test shows the change: the check passes without it too")
 	}
-	if len(r.ChangedByCheck) > 0 {
-		add(Caution, "The check itself changed: %s", some(r.ChangedByCheck))
+	l.list(Caution, "Outside all that was tested", r.Untested)
+	switch {
+	case r.Check == events.CheckPassed && len(r.TestsChanged) > 0:
+		l.list(Plain, "Tests added or edited", r.TestsChanged)
+	case r.Check == events.CheckPassed && len(r.Changes) > 0:
+		l.add(Plain, "No test was edited")
+	case r.Check != events.CheckUnproven:
+		l.list(Caution, "Tests added or edited", r.TestsChanged)
 	}
+	l.list(Caution, "The check itself changed", r.ChangedByCheck)
 	if r.Contradicted != "" {
-		add(Bad, "The model claims success, but the last run of %s failed", r.Contradicted)
+		l.add(Bad, "The model claims success, but the last run of %s failed", r.Contradicted)
 	}
-	return lines
 }
 
 func some(names []string) string { return english.Some(names, mostNamed) }

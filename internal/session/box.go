@@ -22,7 +22,9 @@ type box struct {
 	// trialDir, when set, is the throwaway copy that stands in for the workspace.
 	// Where it is the workspace itself, that is read-only like every other mount.
 	trialDir string
-	cache    setup.BuildCache
+	// withHosts leaves the allowed hosts open on the copy.
+	withHosts bool
+	cache     setup.BuildCache
 
 	keepState atomic.Bool
 	// jobs counts those that run, and so may be using the cache.
@@ -65,7 +67,7 @@ func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
 		if err != nil {
 			return nil, err
 		}
-		config.Trial = b.trialDir
+		config.Trial, config.TrialHosts = b.trialDir, b.withHosts
 		if b.trialDir == config.Workspace {
 			config.Protected = append(config.Protected, ".")
 		}
@@ -210,6 +212,12 @@ func (b *box) Info() sandbox.Info {
 }
 
 func (b *box) close() {
+	b.stop()
+	b.cache.Close()
+}
+
+// stop ends the sandbox, and leaves its build cache for the next.
+func (b *box) stop() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if o := b.opening; o != nil {
@@ -217,7 +225,6 @@ func (b *box) close() {
 		if <-o.done; o.sandbox != nil {
 			o.sandbox.Close()
 		}
-		b.cache.Close()
 		b.opening = nil
 	}
 }

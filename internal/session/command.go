@@ -191,7 +191,12 @@ func (s *Session) offerPlan(ctx context.Context) error {
 		return err
 	}
 	s.setPlan(false)
-	_, err = s.assistant.Turn(ctx, "I accept the plan. Carry it out.")
+	const accepted = "I accept the plan. Carry it out."
+	if s.Attempts > 0 {
+		_, err = s.assistant.Attempts(ctx, s.Attempts, accepted)
+	} else {
+		_, err = s.assistant.Turn(ctx, accepted)
+	}
 	return err
 }
 

@@ -30,6 +30,8 @@ type visit struct {
 	mu            sync.Mutex
 	asked, shown  []string
 	latestOutcome events.Result
+	receipt       events.Receipt
+	cards         int
 }
 
 func newVisit(t *testing.T, steps ...llmtest.Step) *visit {
@@ -85,7 +87,14 @@ func (v *visit) Show(event events.Event) {
 		v.shown = append(v.shown, e.Doing)
 	case events.CallFinished:
 		v.latestOutcome = e.Result
+	case events.TurnEnded:
+		v.receipt = e.Receipt
 	}
+}
+
+func (v *visit) Approve(ctx context.Context, offer events.Offer) (events.Decision, error) {
+	v.cards++
+	return v.agreeable.Approve(ctx, offer)
 }
 
 func (v *visit) say(text string) {

@@ -98,5 +98,5 @@ func (s *reviews) prove(ctx context.Context, args string) error {
 	if args != "" && args != "all" {
 		return errors.New("use /prove for the latest turn, or /prove all for the conversation")
 	}
-	return prove.Run(ctx, s.assistant.Calls, s.assistant.Copy, &s.assistant.Check, args == "all")
+	return prove.Run(ctx, s.assistant.Calls, &s.assistant.Check, args == "all")
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
@@ -11,7 +12,10 @@ import (
 // sandboxes holds the sandbox of the workspace and that of its copy, and changes what is in them.
 type sandboxes struct {
 	*core
-	box, copyBox *box
+	box *box
+	// The baseline opens one of copyBoxes from the background, hence the lock.
+	copyBoxes   map[copyKind]*box
+	copyBoxesMu sync.Mutex
 	// planBox opens on the first shell command of plan mode.
 	planBox *box
 	outside *outside
@@ -20,25 +24,56 @@ type sandboxes struct {
 	trusting gate
 }
 
+// onCopy returns the sandbox of a copy, without what earlier runs left in it.
 func (s *sandboxes) onCopy(ctx context.Context, dir string) (tools.Sandbox, error) {
-	if s.copyBox == nil {
-		s.copyBox = &box{session: s.core, trialDir: dir}
-	}
-	opened, err := s.copyBox.get(ctx)
+	return cleaned(ctx, s.copyBox(copyKind{dir: dir}))
+}
+
+// onCopyWithHosts is onCopy with the allowed hosts open.
+func (s *sandboxes) onCopyWithHosts(ctx context.Context, dir string) (tools.Sandbox, error) {
+	return cleaned(ctx, s.copyBox(copyKind{dir: dir, withHosts: true}))
+}
+
+type copyKind struct {
+	dir       string
+	withHosts bool
+}
+
+func cleaned(ctx context.Context, box *box) (tools.Sandbox, error) {
+	opened, err := box.get(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// No run on the copy may sway the next.
-	if err := s.copyBox.cache.Reset(ctx, opened); err != nil {
-		return nil, fmt.Errorf("reset the copy's build cache: %w", err)
+	if err := box.cache.Reset(ctx, opened); err != nil {
+		box.close() // the next one starts empty
+		return nil, fmt.Errorf("clear the copy's sandbox: %w", err)
 	}
 	return opened, nil
 }
 
-func (s *sandboxes) endCopy() {
-	if s.copyBox != nil {
-		s.copyBox.close()
+func (s *sandboxes) copyBox(kind copyKind) *box {
+	s.copyBoxesMu.Lock()
+	defer s.copyBoxesMu.Unlock()
+	if s.copyBoxes == nil {
+		s.copyBoxes = map[copyKind]*box{}
 	}
+	if s.copyBoxes[kind] == nil {
+		s.copyBoxes[kind] = &box{session: s.core, trialDir: kind.dir, withHosts: kind.withHosts}
+	}
+	return s.copyBoxes[kind]
+}
+
+// restartCopy makes the next sandbox of a copy a new one. Its build cache stays.
+func (s *sandboxes) restartCopy(dir string) { s.copyBox(copyKind{dir: dir}).stop() }
+
+func (s *sandboxes) closeCopies() {
+	s.copyBoxesMu.Lock()
+	defer s.copyBoxesMu.Unlock()
+	var closing sync.WaitGroup
+	for _, box := range s.copyBoxes {
+		closing.Go(box.close)
+	}
+	closing.Wait()
 }
 
 // reopen gives later calls a sandbox with the present skills, files and image, and the MCP servers that waited for
@@ -52,9 +87,9 @@ func (s *sandboxes) reopen() {
 
 // restart is reopen for the sandbox alone, which may come in the middle of a turn.
 func (s *sandboxes) restart() {
-	s.endCopy()
-	s.planBox.close()
 	s.assistant.Check.Reset()
+	s.closeCopies()
+	s.planBox.close()
 	s.assistant.Jobs.Halt("as the sandbox was restarted")
 	s.box.close()
 	s.box.warm()

@@ -45,6 +45,8 @@ type Options struct {
 	Exact bool
 	// Attempts, when set, has each message worked on in a copy, up to so many times.
 	Attempts int
+	// TestsMayChange accepts a check that is unproven.
+	TestsMayChange bool
 	// Temperature, when set, takes the place of the profile's.
 	Temperature *float64
 }
@@ -125,10 +127,14 @@ func (s *Session) start() error {
 			Skills: s.skills.Load(), Redactor: redactor,
 			Screen: cmp.Or(s.Config.Screen, "advise"), Timeout: s.Config.Timeout, KeepState: s.Config.KeepState, Exact: s.Exact,
 		},
-		Approve: s.Config.Approve, Check: s.Config.Check, MaxSteps: s.Config.MaxSteps, CopySandbox: s.sandboxes.onCopy, EndCopySandbox: s.sandboxes.endCopy,
+		Approve: s.Config.Approve, Check: s.Config.Check, MaxSteps: s.Config.MaxSteps, CopySandbox: s.sandboxes.onCopy, EndCopySandbox: s.sandboxes.restartCopy,
 		Rules: s.approvals.rules, Steering: &s.steering, Stopper: &s.stopper,
 		ReadOnlySandbox: s.sandboxes.planBox, Jobs: s.jobs.options(s.direct),
 	})
+	s.assistant.TestsMayChange = s.TestsMayChange
+	if len(s.Config.AllowHosts) > 0 {
+		s.assistant.Copy.SandboxWithHosts = s.sandboxes.onCopyWithHosts
+	}
 	s.jobs.list.Store(s.assistant.Jobs)
 	s.sandboxes.image.equip()
 	if s.Interactive {
@@ -178,7 +184,7 @@ func (s *Session) close() {
 	closing.Go(s.sandboxes.box.close)
 	closing.Go(s.sandboxes.planBox.close)
 	closing.Go(s.outside.close)
-	s.sandboxes.endCopy()
+	s.sandboxes.closeCopies()
 	s.assistant.Close()
 	s.assistant.Tools.Checkpoints.Close()
 	closing.Wait()

@@ -17,6 +17,8 @@ type Call struct {
 	Path string
 	// Refusal, when set, says why the call may not be offered.
 	Refusal string
+	// Execute, when set, runs the code of a call in the sandbox in its own way.
+	Execute Executor
 	tool    Tool
 	run     func(context.Context, Env) Output
 	// remarks are the notes of the card that the model gets too, with the result.
@@ -24,6 +26,9 @@ type Call struct {
 	// replaces is the text of the file that the call writes over.
 	replaces string
 }
+
+// An Executor runs the code that a card showed.
+type Executor func(context.Context, Sandbox, sandbox.Call) (sandbox.Result, error)
 
 // Env is what a call gets for one run.
 type Env struct {

@@ -45,8 +45,8 @@ type Card struct {
 	Job bool `json:"job,omitempty"`
 	// ReadOnly marks a command that runs with the workspace mounted read-only.
 	ReadOnly bool `json:"read_only,omitempty"`
-	// Traced marks a run of the check that records which lines each test runs. Its outcome is not the check's verdict.
-	Traced bool `json:"traced,omitempty"`
+	// Purpose is set for a further run of the check, on a copy. Its outcome is not the check's verdict.
+	Purpose Purpose `json:"purpose,omitempty"`
 	// During is the id of a job's call, on a card that stands only for what changed while that job ran.
 	During string `json:"during,omitempty"`
 	// ByCheck has, on the card that applies an attempt, the files that only the attempt's check changed.

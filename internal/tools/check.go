@@ -8,6 +8,26 @@ import (
 	"sandpiper/sandbox"
 )
 
+// Purpose says why the check runs once more.
+type Purpose string
+
+// The purposes of a further run.
+const (
+	// Trace records which lines each test runs.
+	Trace Purpose = "trace"
+	// Baseline has the files as they were before the turn.
+	Baseline Purpose = "baseline"
+	// Confirm has the files as they are, in a sandbox with nothing left over.
+	Confirm Purpose = "confirm"
+	// OldTests has the old tests and the new code, and OldCode the new tests and the old code.
+	OldTests Purpose = "old_tests"
+	OldCode  Purpose = "old_code"
+)
+
+var purposeVerbs = map[Purpose]string{
+	Trace: "trace", Baseline: "baseline", Confirm: "confirm", OldTests: "old tests", OldCode: "old code",
+}
+
 // check runs the project's check. It is not among builtIns, so the model cannot call it.
 var check = &builtIn{
 	name:  "check",

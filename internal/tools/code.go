@@ -38,7 +38,7 @@ func prepareCode(ctx context.Context, s *Set, code sandbox.Call, args arguments)
 		call.Card.Findings = findings
 	}
 	call.Refusal = sandbox.Refusal(findings, s.Screen == "block")
-	call.run = func(ctx context.Context, env Env) Output { return runCode(ctx, s, call.Card.ID, code, env) }
+	call.run = func(ctx context.Context, env Env) Output { return runCode(ctx, s, call, code, env) }
 	return call, nil
 }
 
@@ -73,9 +73,15 @@ func headline(code string) string {
 	return line
 }
 
-func runCode(ctx context.Context, s *Set, id string, code sandbox.Call, env Env) Output {
+func runCode(ctx context.Context, s *Set, call *Call, code sandbox.Call, env Env) Output {
+	id, execute := call.Card.ID, call.Execute
+	if execute == nil {
+		execute = func(ctx context.Context, box Sandbox, code sandbox.Call) (sandbox.Result, error) {
+			return box.Run(ctx, code)
+		}
+	}
 	code.Stdout, code.Stderr = &TextWriter{Show: env.Live, Limit: liveBytes}, &TextWriter{Show: env.Live, Limit: liveBytes}
-	result, err := cmp.Or(env.Sandbox, s.Sandbox).Run(ctx, code)
+	result, err := execute(ctx, cmp.Or(env.Sandbox, s.Sandbox), code)
 	if err != nil {
 		return failure(fmt.Errorf("the call did not start: %w", err))
 	}

@@ -130,7 +130,11 @@ func (s *Set) Edit(ctx context.Context, call *Call, source string) (*Call, error
 	if t == writeFile {
 		t = rewriteFile // what the user leaves out is meant to go
 	}
-	return s.prepare(ctx, call.Card.ID, t, t.encode(args))
+	edited, err := s.prepare(ctx, call.Card.ID, t, t.encode(args))
+	if err == nil {
+		edited.Execute, edited.Card.Purpose = call.Execute, call.Card.Purpose
+	}
+	return edited, err
 }
 
 func (s *Set) unknownTool(name string) error {

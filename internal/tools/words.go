@@ -28,8 +28,8 @@ func (c Card) Phrase() (verb, object string) {
 		return c.Tool, c.namedValues()
 	case c.Job:
 		return "start job", c.Summary
-	case c.Traced:
-		return "trace", c.Summary
+	case c.Purpose != "":
+		return purposeVerbs[c.Purpose], c.Summary
 	case c.Tool == brief.name:
 		return "send", c.Summary
 	case c.Tool == bash.name:

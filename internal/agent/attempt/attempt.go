@@ -10,12 +10,12 @@ import (
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/agent/call"
-	"sandpiper/internal/agent/check"
 	"sandpiper/internal/agent/intent"
 	"sandpiper/internal/agent/nudge"
 	"sandpiper/internal/agent/undo"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/text/english"
 	"sandpiper/internal/tools"
 	"sandpiper/llm"
 )
@@ -34,7 +34,6 @@ func Validate(n int) error {
 // Result is what one attempt came to, on the copy.
 type Result struct {
 	events.Receipt
-	Score check.Score
 	// Worked is set if the model changed a file. Changes may be no more than what the check wrote.
 	Worked bool
 	// ByCheck are the files that only the check changed, which a commit leaves out.
@@ -57,6 +56,8 @@ type Series struct {
 	Count int
 	// Unasked applies an attempt that passed without a card.
 	Unasked bool
+	// TestsMayChange extends that to an unproven one, if none passed.
+	TestsMayChange bool
 	// Work runs the loop once, on a fork of the conversation. The first attempt has the number 1.
 	Work func(ctx context.Context, site tools.Site, user events.User, number int) (Result, error)
 
@@ -91,7 +92,7 @@ func (s *Series) search(ctx context.Context) (best *Result, err error) {
 	}
 	for number := 1; number <= s.Count; number++ {
 		result, err := s.attempt(ctx, number)
-		if (err == nil || result.Worked) && (best == nil || nearer(result, *best)) {
+		if (err == nil || result.Worked) && (best == nil || s.nearer(result, *best)) {
 			best = &result
 		}
 		if err != nil {
@@ -144,16 +145,18 @@ func isModelError(err error) bool {
 }
 
 // nearer reports whether a is the better offer. Of two equals the later wins, since the copy still holds it.
-func nearer(a, b Result) bool {
+func (s *Series) nearer(a, b Result) bool {
 	rank := func(r Result) []int {
 		lines := 0
 		for _, change := range r.Changes {
 			lines += change.Added + change.Removed
 		}
 		one := map[bool]int{true: 1}
+		tests := cmp.Or(r.Tests, &events.Tests{})
+		keptTests := r.Check != events.CheckUnproven && len(tests.Lost) == 0
 		return []int{
-			one[r.Worked], one[r.passed()], one[r.Check == events.CheckPassed], one[len(r.TestsChanged) == 0],
-			r.Score.Passed, -r.Score.Failed, -lines,
+			one[r.Worked], one[r.passed()], one[r.Check == events.CheckPassed], one[s.TestsMayChange && r.Accepted(true)],
+			one[keptTests], one[len(r.TestsChanged) == 0], tests.Passed, -tests.Failed, -lines,
 		}
 	}
 	return slices.Compare(rank(a), rank(b)) >= 0
@@ -167,6 +170,12 @@ func shortfall(r Result) string {
 		return "could not be checked (" + r.CheckDetail + ")"
 	case r.Check == events.CheckPassed:
 		return "wrote no test that shows the bug"
+	case r.Check == events.CheckUnproven && r.Tests != nil && len(r.Tests.Lost) > 0:
+		return "is unproven: it lost or rewrote " + english.Some(r.Tests.Lost, 3)
+	case r.Check == events.CheckUnproven:
+		return "is unproven: " + r.Doubt
+	case r.OnlyInWorkspace:
+		return "failed the check on a clean copy"
 	case r.CheckDetail != "":
 		return "failed the check (" + r.CheckDetail + ")"
 	}

@@ -20,6 +20,9 @@ const applyTool = "apply"
 // offer puts an attempt on one card, and applies it if that is the decision.
 func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error) {
 	unapplied := events.Receipt{Check: events.CheckNotRun, CheckDetail: "no attempt was applied"}
+	if !best.passed() {
+		unapplied.CheckDetail += fmt.Sprintf("; attempt %d %s", best.number, shortfall(best))
+	}
 	changes, err := s.bringBack(ctx, best)
 	if err != nil {
 		Forget(s.Recorder)
@@ -40,12 +43,14 @@ func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error)
 	card := tools.Card{Tool: applyTool, Place: tools.HostWrites, Summary: summary, Source: patch(changes), Language: "diff"}
 	card.ByCheck = best.ByCheck
 	for _, line := range conversation.ReceiptLines(shown) {
-		card.Notes = append(card.Notes, line.Text)
+		if !line.InDiff {
+			card.Notes = append(card.Notes, line.Text)
+		}
 	}
 	final := shown
 	tried := &call.Tried{
 		// A check that only the attempt brought is the model's own word.
-		Receipt: shown, Unasked: s.Unasked && s.Check != "" && shown.Check == events.CheckPassed && !shown.NotReproduced,
+		Receipt: shown, Unasked: s.Unasked && s.Check != "" && shown.Accepted(s.TestsMayChange) && !shown.NotReproduced,
 		// The user may edit files while the card waits.
 		BeforeApply: func() { final = s.receipt(ctx, shown) },
 	}
@@ -98,12 +103,7 @@ func (s *Series) receipt(ctx context.Context, r events.Receipt) events.Receipt {
 	return r
 }
 
-func outdated(r events.Receipt) events.Receipt {
-	if r.Check != events.CheckNotRun {
-		r.Check, r.CheckDetail, r.ChangedAfterCheck, r.FailedBefore = events.CheckNotRun, "it "+r.Check+" on the copy", true, false
-	}
-	return r
-}
+func outdated(r events.Receipt) events.Receipt { return r.Lapsed("on the copy") }
 
 // patch is the changes as one text, for the log and for front ends that show only a card.
 func patch(changes []workspace.Change) string {

@@ -110,7 +110,8 @@ func (b *Brief) Fix(ctx context.Context, turn *agent.Turn, failures []check.Fail
 		}
 	}
 	if len(trace.Evidence.Failures) == 0 {
-		trace.Evidence = locate.FromOutput(ctx, b.set(), b.Check.CommandLine(), failures)
+		run := b.Check.Latest()
+		trace.Evidence = locate.Gather(ctx, b.set(), run.Command, run.Report, failures)
 	}
 	return b.FixWith(ctx, turn, trace.Evidence)
 }

@@ -4,22 +4,95 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"sandpiper/internal/ecosystem"
+	"sandpiper/sandbox/redact"
 )
 
-func TestFailuresOfOtherRunners(t *testing.T) {
-	for output, want := range map[string]string{
-		"--- FAIL: TestA (0.00s)\n    --- FAIL: TestA/x (0.00s)\n        a_test.go:9: got 1\n--- FAIL: TestB (0.00s)\n    b\nFAIL\n":                    "2 TestA a_test.go:9: got 1",
-		"F.\n======\nFAIL: test_a (t.T.test_a)\n------\nTraceback:\nAssertionError: 1 != 2\n\nRan 2 tests in 0.1s\n":                                    "1 test_a (t.T.test_a) AssertionError: 1 != 2",
-		"___ test_a ___\nt.py:5: in test_a\n    assert f(x)\n           ^^^^\nE   assert 0\nE    +  where 0 = <function f at 0x7f>(1)\n=== short ===\n": "1 test_a E + where 0 = f(1)",
-		"failures:\n\n---- tests::a stdout ----\npanicked at src/lib.rs:3\n\nfailures:\n    tests::a\n":                                                 "1 tests::a panicked at src/lib.rs:3",
-		"# Subtest: adds\nnot ok 1 - adds\n  error: 'no'\n# Subtest: b\nok 2 - b\n":                                                                     "1 adds error: 'no'",
-		strings.Repeat("building\n", 50) + "a.c:3: error: expected ;\n" + strings.Repeat("a long note that follows\n", 500) + "stopped\n":               "1 building stopped",
-	} {
-		found := Failures(output)
-		name, _, _ := strings.Cut(found[0].Name, "\n")
-		lines := strings.Split(found[0].Text, "\n")
-		if got := fmt.Sprint(len(found), " ", name, " ", strings.TrimSpace(lines[len(lines)-1])); got != want || len(found[0].Text) > failureBytes+10 {
-			t.Errorf("got %q, want %q: %+v", got, want, found)
+// runOf reads tests such as "a+ b- c? d!": passed, failed, skipped, and a file that could not be loaded.
+func runOf(tests string) *Run {
+	report := ecosystem.Report{Runners: []string{"pytest"}}
+	for word := range strings.FieldsSeq(tests) {
+		name, sign := word[:len(word)-1], word[len(word)-1]
+		outcome := map[byte]ecosystem.Outcome{'+': ecosystem.Passed, '-': ecosystem.Failed, '?': ecosystem.Skipped, '!': ecosystem.Failed}[sign]
+		report.Tests = append(report.Tests, ecosystem.TestResult{Name: name, Path: name[:1], Outcome: outcome, LoadError: sign == '!'})
+		if outcome == ecosystem.Failed {
+			report.ExitCode = 1
 		}
+	}
+	return newRun(report)
+}
+
+func newRun(report ecosystem.Report) *Run {
+	redactor, _ := redact.New(redact.Secrets, "")
+	return NewRun("check", report, redactor)
+}
+
+func TestComparingRuns(t *testing.T) {
+	for _, c := range []struct{ baseline, present, again, oldTests, want string }{
+		{"a+ b- c-", "a- b+ c- d-", "", "", "fixed [b] broken [a d] lost []"},
+		{"a+ b- c?", "a?", "", "", "fixed [] broken [] lost [a b]"},
+		{"a+ b-", "a+ b+", "", "a+ b-", "fixed [] broken [] lost [b]"},
+		{"a+ b+", "a+ b+", "", "a!", "fixed [] broken [] lost [a b]"},
+		{"a+ b+", "c!", "", "", "fixed [] broken [c] lost []"},
+		{"a!", "a1+", "", "a1+ a2-", "fixed [a] broken [] lost [a2]"},
+		{"a! b+", "a1? b+", "", "", "fixed [] broken [] lost [a]"},
+		{"a1+ b+", "a2+ b+", "a3+ b+", "", "fixed [] broken [] lost []"},
+		{"a1+ a-", "a2+", "a3+", "", "fixed [] broken [] lost [a1 a]"},
+	} {
+		evidence := runs{baseline: runOf(c.baseline), present: runOf(c.present)}
+		if c.again != "" {
+			evidence.again = runOf(c.again)
+		}
+		if c.oldTests != "" {
+			evidence.oldTests = runOf(c.oldTests)
+		}
+		tests := evidence.summary()
+		if got := fmt.Sprint("fixed ", tests.Fixed, " broken ", tests.Broken, " lost ", tests.Lost); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+func TestWhichRunsImproveOnAnother(t *testing.T) {
+	crashed := runOf("a-")
+	crashed.Incomplete = true
+	hang := newRun(ecosystem.Report{TimedOut: true, Incomplete: true, ExitCode: 124})
+	for name, c := range map[string]struct {
+		kept, last *Run
+		want       bool
+	}{
+		"one fewer":             {runOf("a- b- c+"), runOf("a+ b- c+"), true},
+		"the same":              {runOf("a- c+"), runOf("a- c+"), false},
+		"one for another":       {runOf("a- b+"), runOf("a+ b-"), false},
+		"further with -x":       {runOf("a- c+"), runOf("a+ b- c+"), true},
+		"it builds now":         {runOf("x!"), runOf("a-"), true},
+		"it no longer builds":   {runOf("a- b-"), runOf("x!"), false},
+		"past a panic":          {crashed, runOf("b-"), true},
+		"a hang made a failure": {hang, runOf("a-"), false},
+	} {
+		if got := c.last.improvesOn(c.kept); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestOutputWithNoReportIsWholeAndPlain(t *testing.T) {
+	prettier := "Checking formatting...\n" + strings.Repeat("[\x1b[33mwarn\x1b[39m] src/file.ts\n", 12) + "Code style issues found."
+	text := newRun(ecosystem.Report{ExitCode: 1, Output: prettier}).Failures[0].Text
+	if strings.Count(text, "[warn] src/file.ts") != 12 {
+		t.Error(text)
+	}
+
+	filler := strings.Repeat("building something\n", 50_000)
+	before := newRun(ecosystem.Report{ExitCode: 1, Output: filler + "FAILED old in 1.2s\n" + filler})
+	same := newRun(ecosystem.Report{ExitCode: 1, Output: filler + "FAILED old in 3.4s\n" + filler})
+	worse := newRun(ecosystem.Report{ExitCode: 1, Output: filler + "FAILED old in 1.2s\na.c:3: error: expected ;\n" + filler})
+	added := worse.Beyond(before)
+	if len(same.Beyond(before)) != 0 || len(added) != 1 {
+		t.Fatal(added)
+	}
+	if text := added[0].Text; !strings.Contains(text, "a.c:3: error") || len(text) > failureBytes+10 {
+		t.Error(text)
 	}
 }

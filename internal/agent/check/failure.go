@@ -1,111 +1,78 @@
 package check
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 
-	"sandpiper/internal/agent/intent"
+	"sandpiper/internal/text/english"
+	"sandpiper/internal/text/prose"
 	"sandpiper/internal/tools"
-	"sandpiper/internal/workspace/index"
 )
 
-// failureBytes bounds a failure as the model gets it. It can run the check itself for more.
-const failureBytes = 1200
+const (
+	// failureBytes bounds the failures that the model gets at once. It can run the check itself for more.
+	failureBytes = 5000
+	mostFrames   = 6
+	mostNamed    = 6
+)
 
-// Failure is one failing test, or of output that names none, the part that looks like its trouble.
+// Failure is a test that failed, a file that could not be loaded, or the output of a check that reports neither.
 type Failure struct {
-	// Name and File tell the same failure again in another run.
-	Name, File, Text string
-	// Named is set if Name is that of a test.
-	Named bool
+	// Name tells the same failure again in another run.
+	Name string
+	// Reported is set if a test runner gave that name, and IsTest if it is the name of a test that ran.
+	Reported, IsTest bool
+	// Message is the assertion or error alone, and Text all that the model gets.
+	Message, Text string
+}
+
+// lazy compiles a pattern on first use, so that it costs the launch nothing.
+func lazy(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
 var (
-	// failureStart knows pytest, unittest, go test, cargo, Jest, Vitest and TAP. Its one group that matches is the name.
-	failureStart = lazy(`^(?:_+ ([^_ ].*?) _+|(?:FAIL|ERROR): (\w+ \(.*\))|\s*--- FAIL: (\S+).*|---- (\S+) stdout ----|` +
-		`\s*● (.+)|\s*FAIL +(\S+ > .+)|\s*not ok \d+ - (.+))$`)
-	failureEnd = lazy(`^(?:={3,}|Ran \d+ test|FAIL\b|ok\s|failures:|Test Suites:|# Subtest|1\.\.\d|\d+ (?:failed|error))`)
-	trouble    = lazy(`(?i)\b(?:fail\w*|\w*error|panic\w*|traceback|exception|assert\w*|undefined)\b|^\S+:\d+:`)
-	// pytestFact is a line of a pytest traceback that is more than a quotation of the source.
-	pytestFact  = lazy(`^(?:[>E] |\S+:\d+:|\w+ = )`)
-	pytestNoise = lazy(`^E\s*(?:Use -v.*|Full diff:|Hint: .*)?$|-packages/|^/usr/lib/`)
-	// buildError is trouble that belongs to no test.
-	buildError  = lazy(`^\S+:\d+(?::\d+)?: (?:fatal )?error|^\S+\.go:\d+:\d+: |^(?:Sorry: )?\w*Error: |^error(?:\[\w+\])?: [^t]`)
-	failedTally = lazy(`(?m)\b[1-9]\d* (?:failed|failing)\b|^FAIL(?:ED)?\b`)
-	shortFrame  = lazy(`^\S+:\d+: in `)
-	address     = lazy(`<(?:function )?([\w.]+)(?: object)? at 0x\w+>`)
-	varying     = lazy(`0x[0-9a-f]+|\d+`)
-	passedCount = lazy(`(\d+) (?:passed|passing)\b`)
-	tally       = lazy(`\d+ (?:passed|failed|errors?|passing|failing)\b(?:[,;] \d+ \w+)*`)
+	trouble    = lazy(`(?i)\b(?:fail\w*|\w*error|panic\w*|traceback|exception|assert\w*|undefined|warn)\b|^\S+:\d+:`)
+	buildError = lazy(`^\S+:\d+(?::\d+)?: (?:fatal )?error|^\S+\.go:\d+:\d+: |^(?:Sorry: )?(?:Syntax|Indentation)Error: |` +
+		`^error(?:\[\w+\])?: [^t\d]|^\S+: error TS|^\S+:\d+:\d+: [A-Z]+\d+ `)
+	number = lazy(`0x[0-9a-f]+|\d+`)
 )
 
-// Failures reads the output of a check that failed. It returns at least one.
-func Failures(output string) (found []Failure) {
-	lines := strings.Split(strings.TrimRight(output, "\n"), "\n")
-	stray := -1
-	for i := 0; i < len(lines); i++ {
-		match := failureStart().FindStringSubmatch(lines[i])
-		if match == nil {
-			if stray < 0 && buildError().MatchString(lines[i]) {
-				stray = i
-			}
-			continue
-		}
-		end := i + 1
-		// Go names a test, and then each of its subtests.
-		for end < len(lines) && !failureEnd().MatchString(lines[end]) &&
-			(!failureStart().MatchString(lines[end]) || end == i+1 && strings.Contains(lines[i], "--- FAIL")) {
-			end++
-		}
-		name := strings.Join(match[1:], "")
-		text := trim(name, lines[i:end])
-		found = append(found, Failure{Name: name, File: testFile(text), Text: text, Named: true})
-		i = end - 1
-	}
-	if len(found) > 0 {
-		if stray >= 0 {
-			found = append(found, Failure{Name: varying().ReplaceAllString(lines[stray], ""), Text: ends(strings.Join(lines[max(stray-3, 0):stray+1], "\n"))})
-		}
-		return found
-	}
-	first := slices.IndexFunc(lines, trouble().MatchString)
-	if first < 0 {
-		first = len(lines) - 15
-	}
-	text := ends(strings.Join(lines[max(first-1, 0):], "\n"))
-	return []Failure{{Name: varying().ReplaceAllString(text, ""), Text: text}}
+// withoutNumbers drops what differs from run to run, such as times and addresses.
+func withoutNumbers(text string) string {
+	return number().ReplaceAllString(strings.TrimSpace(text), "")
 }
 
-// testFile returns the first test that a failure names by its file.
-func testFile(text string) string {
-	for _, file := range intent.Files(text) {
-		if index.IsTest(file) {
-			return file
+// FailureOfOutput describes a check that failed with no failing test. A long output starts at its first sign of trouble.
+func FailureOfOutput(output string) Failure {
+	text := strings.TrimSpace(output)
+	if len(text) > failureBytes {
+		lines := strings.Split(text, "\n")
+		first := slices.IndexFunc(lines, buildError().MatchString)
+		if first < 0 {
+			first = slices.IndexFunc(lines, trouble().MatchString)
+		}
+		text = strings.Join(lines[max(first-1, 0):], "\n")
+	}
+	// The name is made of all that looks like trouble, so that a new error in the middle of a long output counts.
+	var troubles []string
+	for line := range strings.Lines(output) {
+		if trouble().MatchString(line) {
+			troubles = append(troubles, withoutNumbers(line))
 		}
 	}
-	return ""
-}
-
-func trim(name string, lines []string) string {
-	if strings.HasPrefix(lines[0], "_") && slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, "E ") }) {
-		facts := []string{name}
-		for i, line := range lines[1:] {
-			// A short traceback has no > before the line that ran; it follows the line that says where.
-			ran := shortFrame().MatchString(lines[i]) && !pytestNoise().MatchString(lines[i]) && strings.HasPrefix(line, " ")
-			line = address().ReplaceAllString(strings.Join(strings.Fields(line), " "), "$1")
-			// Of a deep recursion, one round says all.
-			if (ran || pytestFact().MatchString(line)) && !pytestNoise().MatchString(line) && !slices.Contains(facts, line) {
-				facts = append(facts, tools.Clip(line, 240))
-			}
-		}
-		lines = facts
+	if len(troubles) == 0 {
+		troubles = []string{withoutNumbers(text)}
 	}
-	return ends(strings.TrimSpace(strings.Join(lines, "\n")))
+	slices.Sort(troubles)
+	return Failure{Name: strings.Join(troubles, "\n"), Message: shorten(text), Text: shorten(text)}
 }
 
-// ends keeps both ends of a long failure: compilers lead with the cause, and tracebacks end with it.
-func ends(text string) string {
+// shorten keeps both ends of a long failure: compilers lead with the cause, and tracebacks end with it.
+func shorten(text string) string {
 	if len(text) <= failureBytes {
 		return text
 	}
@@ -116,22 +83,32 @@ func ends(text string) string {
 	return strings.TrimSuffix(tools.Head(text, failureBytes*2/3), "\n") + "\n[…]\n" + strings.ToValidUTF8(tail, "")
 }
 
-func passedIn(output string) (passed int) {
-	for _, match := range passedCount().FindAllStringSubmatch(output, -1) {
-		n, _ := strconv.Atoi(match[1]) // too many digits count as many
-		passed += min(n, 1<<30)
+// describe gives the model the first failures whole, and the names of some more.
+func describe(command string, failures []Failure) string {
+	const mostWhole = 3
+	texts := []string{failures[0].Text}
+	size := len(failures[0].Text)
+	for _, failure := range failures[1:min(len(failures), mostWhole)] {
+		size += len(failure.Text)
+		if size > failureBytes {
+			break
+		}
+		texts = append(texts, failure.Text)
 	}
-	return passed
+	text := fmt.Sprintf("`%s` fails:\n%s", command, prose.Fenced("", strings.Join(texts, "\n\n")))
+	if rest := Names(failures[len(texts):]); len(rest) > 0 {
+		text = prose.Lines(text, "These fail too: "+english.Some(rest, mostNamed)+".")
+	}
+	return text
 }
 
-// tallyOf returns the runner's own count, such as "1 failed, 2 passed", if it gives just one at its end.
-func tallyOf(output string) string {
-	if strings.Count(output, "test result:") > 1 {
-		return "" // cargo counts each binary apart
+// Names lists the failures that a runner named.
+func Names(failures []Failure) []string {
+	names := []string{}
+	for _, failure := range failures {
+		if failure.Reported {
+			names = append(names, failure.Name)
+		}
 	}
-	all := tally().FindAllString(output[max(len(output)-400, 0):], -1)
-	if len(all) == 0 {
-		return ""
-	}
-	return all[len(all)-1]
+	return names
 }

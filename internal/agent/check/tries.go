@@ -1,16 +1,14 @@
 package check
 
 import (
+	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/ecosystem"
 	"sandpiper/internal/tools"
 )
 
@@ -18,66 +16,53 @@ import (
 
 // Failing runs the check if it is due, and returns the failures that the turn has to fix.
 func (r *Review) Failing(ctx context.Context, turn *agent.Turn) ([]Failure, error) {
-	err := r.runIfDue(ctx, turn)
-	if err != nil || r.last == nil || r.last.verdict != events.CheckFailed {
+	if err := r.runIfDue(ctx, turn); err != nil {
 		return nil, err
 	}
-	return r.toFix(turn), nil
+	return r.toFix(), nil
 }
 
-// Improved reports whether the latest run fixed a failure and brought no new one, or got past one that hid other tests.
-func (r *Review) Improved() bool {
-	last, kept := r.last, r.kept
-	// A line of a traceback can look like a failure of its own, so only tests count.
-	if last.failedTests() < kept.failedTests() && !slices.ContainsFunc(last.failures, kept.lacks) {
-		return last.passed >= kept.passed
+// HasWork reports whether the latest run has failures that the turn made, or was given to fix.
+func (r *Review) HasWork() bool { return len(r.toFix()) > 0 }
+
+// Latest is the latest run on the files as they are.
+func (r *Review) Latest() *Run { return r.last.run }
+
+// Improved reports whether the latest run is better than the one that was kept.
+func (r *Review) Improved() bool { return r.last.run.improvesOn(r.kept.run) }
+
+// improvesOn reports whether a run fixed a failure and brought no new one, or got past one that hid other tests.
+func (r *Run) improvesOn(kept *Run) bool {
+	added := r.Beyond(kept)
+	if r.Failed < kept.Failed && len(added) == 0 {
+		return r.Passed >= kept.Passed
 	}
-	isOld := func(f Failure) bool { return !kept.lacks(f) }
-	if slices.ContainsFunc(last.failures, isOld) {
+	if len(added) < len(r.Failures) {
 		return false
 	}
 	// Any wrong edit can end an endless loop.
-	wasHidden := slices.ContainsFunc(kept.failures, endsRun) && !strings.HasPrefix(kept.detail, "killed")
-	return last.passed > kept.passed || wasHidden && !slices.ContainsFunc(last.failures, endsRun)
-}
-
-func (r *run) failedTests() (count int) {
-	for _, failure := range r.failures {
-		if failure.Named {
-			count++
-		}
-	}
-	return count
-}
-
-// endsRun reports whether a failure keeps other tests from running, as one to build or load the code does.
-func endsRun(f Failure) bool {
-	return !f.Named || strings.Contains(f.Text, "\npanic: ") || strings.Contains(f.Name, "_FailedTest") || strings.HasPrefix(f.Name, "ERROR collecting")
+	uncovered := kept.HidesTests() && kept.KillReason() == "" && !r.HidesTests()
+	return r.Passed > kept.Passed || uncovered
 }
 
 // Outcome says in a line what became of the failures in the latest run. failure is its first.
 func (r *Review) Outcome(failure Failure) string {
 	const mostBytes = 160
-	lines := strings.Split(strings.TrimSpace(failure.Text), "\n")
-	gist := lines[len(lines)-1]
-	for _, pattern := range gistLines {
-		if i := slices.IndexFunc(lines, pattern().MatchString); i >= 0 {
-			gist = lines[i]
-			break
-		}
+	lines := strings.Split(strings.TrimSpace(cmp.Or(failure.Message, failure.Text)), "\n")
+	gist := strings.Join(strings.Fields(strings.Join(lines[:min(len(lines), 3)], " ")), " ")
+	if !failure.Reported {
+		gist = lines[len(lines)-1]
 	}
-	gist = tools.Clip(strings.TrimSpace(strings.TrimPrefix(gist, "E ")), mostBytes)
+	gist = tools.Clip(gist, mostBytes)
+	kept := r.kept.run.Failures
 	switch {
-	case slices.ContainsFunc(r.kept.failures, func(f Failure) bool { return f.Text == failure.Text }):
+	case slices.ContainsFunc(kept, func(f Failure) bool { return f.Name == failure.Name && f.Message == failure.Message }):
 		return "The test failed just as before."
-	case failure.Named && r.kept.lacks(failure):
+	case failure.IsTest && !slices.ContainsFunc(kept, func(f Failure) bool { return f.Name == failure.Name }):
 		return "It broke " + failure.Name + ": " + gist
 	}
 	return "The test then failed with: " + gist
 }
-
-// gistLines match the line of a failure that says the most, the best first.
-var gistLines = []func() *regexp.Regexp{lazy(`^E |\bactual:|panic:|\.go:\d+:`), lazy(`Error\b`)}
 
 // Keep makes the latest run the one to improve on.
 func (r *Review) Keep() { r.kept = r.last }
@@ -92,20 +77,23 @@ func (r *Review) BackToKept(turn *agent.Turn) {
 	r.last = &again
 }
 
-// PassedBefore reports whether the check runs tests, and passed on the files as the turn found them.
+// PassedBefore reports whether the check ran tests, and passed on the files as the turn found them.
 func (r *Review) PassedBefore() bool {
-	return r.before != nil && r.before.verdict == events.CheckPassed && (r.before.detail != "" || ecosystem.RunsTests(r.command))
+	before := r.judge.before
+	return before != nil && before.Succeeded() && before.Counted()
 }
 
 // Traceable returns the latest run as a proposal under its own decision, if its card announced a traced run.
 func (r *Review) Traceable() (_ call.Proposal, ok bool) {
 	p := r.AsProposal("")
-	p.AllowedWith = r.last.traceable
-	return p, p.AllowedWith != nil
+	p.AllowedWith = r.last.call
+	return p, r.last.traceable
 }
 
 // AsProposal is the turn's check as a call, with why pinned on its card.
-func (r *Review) AsProposal(why string) call.Proposal { return r.proposal(r.command, "", why) }
-
-// CommandLine is the turn's check.
-func (r *Review) CommandLine() string { return r.command }
+func (r *Review) AsProposal(why string) call.Proposal {
+	command, _ := r.judge.selected.describe()
+	p := r.proposal(command, "", nil)
+	p.Notes = notes("", why)
+	return p
+}

@@ -74,7 +74,9 @@ func (r *Retrier) goOn(ctx context.Context, turn *agent.Turn) (*agent.Objection,
 		return nil, err
 	}
 	r.rounds++
-	objection.Tell += "\n" + brief.AskForFunction
+	if r.Check.HasWork() {
+		objection.Tell += "\n" + brief.AskForFunction
+	}
 	objection.Next.Variation = r.rounds
 	return objection, nil
 }

@@ -7,7 +7,6 @@ package locate
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"sandpiper/internal/agent/check"
 	"sandpiper/internal/ecosystem"
@@ -99,10 +98,8 @@ func Gather(ctx context.Context, set *tools.Set, command string, report ecosyste
 		return e
 	}
 	if len(failing) == 0 {
-		if len(asked) == 0 {
-			asked = check.Failures(set.Redactor.Text(report.Output))
-		}
-		failing = e.sources.fromOutput(asked)
+		failure := check.NewRun(command, report, set.Redactor).Failures[0]
+		failing = []ecosystem.TestResult{e.sources.fromOutput(failure.Text)}
 	}
 	e.Passed, e.FailureCount, e.TracedPassing = false, len(failing), len(passing)
 	failing = failing[:min(len(failing), mostFailures)]
@@ -111,11 +108,6 @@ func Gather(ctx context.Context, set *tools.Set, command string, report ecosyste
 	}
 	e.Suspects = append(e.Suspects, rank(ctx, e.sources, e.Failures, failing, passing)...)
 	return e
-}
-
-// FromOutput is Gather for a run that was not traced.
-func FromOutput(ctx context.Context, set *tools.Set, command string, failures []check.Failure) Evidence {
-	return Gather(ctx, set, command, ecosystem.Report{ExitCode: 1}, failures)
 }
 
 // FailureOf returns the first failure that ran a suspect's line, or else the first of all.
@@ -149,8 +141,7 @@ func split(tests []ecosystem.TestResult, asked []check.Failure) (failing, passin
 	}
 	failing = append(failing, untraced...)
 	notAsked := func(test ecosystem.TestResult) bool {
-		name := strings.ReplaceAll(test.Name, "::", ".")
-		return !slices.ContainsFunc(asked, func(f check.Failure) bool { return strings.HasSuffix(name, f.Name) })
+		return !slices.ContainsFunc(asked, func(f check.Failure) bool { return f.Name == test.Name })
 	}
 	if len(asked) > 0 && len(asked) <= mostFailures {
 		wanted := slices.DeleteFunc(slices.Clone(failing), notAsked)

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"sandpiper/internal/agent/check"
 	"sandpiper/internal/ecosystem"
 	"sandpiper/internal/text/outline"
 	"sandpiper/internal/tools"
@@ -84,27 +83,21 @@ var place = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`([\pL\d_./@-]+\.\w+)(?:", line |:line |:\[?|\()(\d+)`)
 })
 
-// fromOutput stands in for the results of a runner that gives no report. Their stacks are the places that the output names.
-func (s *sources) fromOutput(failures []check.Failure) (tests []ecosystem.TestResult) {
-	for _, failure := range failures[:min(len(failures), mostFailures)] {
-		test := ecosystem.TestResult{Outcome: ecosystem.Failed, Message: failure.Text}
-		if failure.Named {
-			test.Name = failure.Name
+// fromOutput stands in for the result of a runner that gives no report. Its stack is the places that the output names.
+func (s *sources) fromOutput(output string) ecosystem.TestResult {
+	test := ecosystem.TestResult{Outcome: ecosystem.Failed, Message: output}
+	for _, match := range place().FindAllStringSubmatch(output, -1) {
+		line, _ := strconv.Atoi(match[2]) // too many digits make a line that no file has
+		path := s.resolve(match[1])
+		if s.has(path, line) {
+			test.Stack = append(test.Stack, ecosystem.Frame{Path: path, Line: line})
 		}
-		for _, match := range place().FindAllStringSubmatch(failure.Text, -1) {
-			line, _ := strconv.Atoi(match[2]) // too many digits make a line that no file has
-			path := s.resolve(match[1])
-			if s.has(path, line) {
-				test.Stack = append(test.Stack, ecosystem.Frame{Path: path, Line: line})
-			}
-		}
-		// Only Python puts the innermost frame last.
-		if len(test.Stack) > 0 && !strings.HasSuffix(test.Stack[0].Path, ".py") {
-			slices.Reverse(test.Stack)
-		}
-		tests = append(tests, test)
 	}
-	return tests
+	// Only Python puts the innermost frame last.
+	if len(test.Stack) > 0 && !strings.HasSuffix(test.Stack[0].Path, ".py") {
+		slices.Reverse(test.Stack)
+	}
+	return test
 }
 
 // resolve returns the one file that a path in the output stands for, or "". A Java stack names no folder.

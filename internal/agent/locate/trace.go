@@ -38,7 +38,7 @@ func (t *Trace) Wrap(p call.Proposal) call.Proposal {
 	p.Prepare = func(ctx context.Context, id string) (*tools.Call, error) {
 		prepared, err := prepare(ctx, id)
 		if err == nil {
-			prepared.Card.Traced = true
+			prepared.Card.Purpose = tools.Trace
 		}
 		return prepared, err
 	}
@@ -46,7 +46,6 @@ func (t *Trace) Wrap(p call.Proposal) call.Proposal {
 		p.Without = []*conversation.Call{}
 	}
 	p.Run, p.Bounded = t.run, true
-	p.Amend = func(finished *events.CallFinished) { finished.Told = "" }
 	return p
 }
 

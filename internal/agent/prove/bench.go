@@ -12,8 +12,8 @@ import (
 
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/check"
-	"sandpiper/internal/agent/undo"
 	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/ecosystem"
 	"sandpiper/internal/text/termtext"
 	"sandpiper/internal/tools"
 	"sandpiper/sandbox"
@@ -33,14 +33,13 @@ func (f flaky) Error() string { return "the check is flaky " + f.on }
 // bench runs the check on versions of the files, and keeps the log.
 type bench struct {
 	runner   *call.Runner
-	scratch  *undo.Copy
+	check    *check.Check
 	card     tools.Card
-	box      tools.Sandbox
 	limit    time.Duration
 	expected int // runs
 
 	// known has the first outcome for each set of versions.
-	known         map[string]check.Outcome
+	known         map[string]*check.Run
 	passed, moved bool
 	runs          int
 	took          time.Duration
@@ -49,7 +48,7 @@ type bench struct {
 }
 
 // outcome runs the check, unless it has run on these files. on says in words what they are.
-func (b *bench) outcome(ctx context.Context, on string, versions files) (check.Outcome, error) {
+func (b *bench) outcome(ctx context.Context, on string, versions files) (*check.Run, error) {
 	if o, ok := b.known[versions.key()]; ok {
 		return o, nil
 	}
@@ -57,7 +56,7 @@ func (b *bench) outcome(ctx context.Context, on string, versions files) (check.O
 }
 
 // run runs it in any case, and so finds out a flaky check.
-func (b *bench) run(ctx context.Context, on string, versions files) (check.Outcome, error) {
+func (b *bench) run(ctx context.Context, on string, versions files) (*check.Run, error) {
 	b.runs++
 	b.runner.Recorder.Show(events.Waiting{For: fmt.Sprintf("run %d of about %d", b.runs, max(b.runs, b.expected))})
 	b.print(fmt.Sprintf("%d. %s: ", b.runs, termtext.Line(on)))
@@ -70,28 +69,34 @@ func (b *bench) run(ctx context.Context, on string, versions files) (check.Outco
 	key := versions.key()
 	first, again := b.known[key]
 	switch {
-	case again && first.Success != o.Success:
+	case again && first.Succeeded() != o.Succeeded():
 		return o, flaky{on}
 	case again:
 		return o, nil
-	case !o.Success && !o.WasKilled:
+	case !o.Succeeded() && !killed(o):
 		b.failures = append(b.failures, fmt.Sprintf("Run %d, %s:\n%s\n", b.runs, termtext.Line(on), o.Failures[0].Text))
 	}
 	b.known[key] = o
 	return o, nil
 }
 
-func (b *bench) measure(ctx context.Context, versions files) (o check.Outcome, err error) {
+func (b *bench) measure(ctx context.Context, versions files) (o *check.Run, err error) {
 	began := time.Now()
 	defer func() { b.took += time.Since(began) }()
-	moved, err := b.scratch.Vary(ctx, slices.Collect(maps.Values(versions)))
-	if b.moved = b.moved || moved; err != nil {
-		return o, err
+	moved, err := b.check.Copy.Vary(ctx, slices.Collect(maps.Values(versions)))
+	b.moved = b.moved || moved
+	if err != nil {
+		return nil, err
 	}
-	if o, err = check.Repeat(ctx, b.box, b.card, b.limit); ctx.Err() != nil || err != nil {
-		return o, cmp.Or(ctx.Err(), err)
+	box, err := b.check.Copy.CleanSandbox(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if o.Success && !b.passed {
+	o, err = b.check.Measure(ctx, box, b.check.Copy.Files(), ecosystem.Request{Command: b.card.Source, Timeout: b.limit})
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	if o.Succeeded() && !b.passed {
 		b.passed, b.limit = true, min(cmp.Or(b.limit, sandbox.MaxTimeout), max(patience*time.Since(began), leastLimit))
 	}
 	return o, nil
@@ -116,11 +121,13 @@ func (f files) key() string {
 	return string(sum.Sum(nil))
 }
 
-func verdict(o check.Outcome) string {
+func killed(run *check.Run) bool { return run.KillReason() != "" }
+
+func verdict(o *check.Run) string {
 	switch {
-	case o.WasKilled:
-		return "killed (" + string(o.KillReason) + ")"
-	case o.Success:
+	case killed(o):
+		return "killed (" + o.KillReason() + ")"
+	case o.Succeeded():
 		return "passed"
 	}
 	return "failed"

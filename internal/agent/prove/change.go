@@ -9,12 +9,10 @@ import (
 	"slices"
 
 	"sandpiper/internal/agent/check"
-	"sandpiper/internal/agent/review"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/internal/workspace/checkpoint"
-	"sandpiper/internal/workspace/index"
 )
 
 // files has a version for each path of a change. All else is as in the workspace.
@@ -22,14 +20,11 @@ type files map[string]checkpoint.Version
 
 // change is what is to be proved, and puts its versions together.
 type change struct {
-	store   *checkpoint.Store
-	command string
-	calls   []*conversation.Call
-	deltas  []checkpoint.Delta
+	check.Change
+	store *checkpoint.Store
+	calls []*conversation.Call
 	// pieces are of the code alone, the likeliest to matter first.
-	pieces []piece
-	// fixed are the changed paths of which there is no other version.
-	fixed                     []string
+	pieces                    []piece
 	testsChanged, codeChanged bool
 }
 
@@ -46,31 +41,15 @@ func (p piece) String() string {
 	return fmt.Sprintf("%s:%d", p.delta.Path, p.hunks[0].Line)
 }
 
-func readChange(ctx context.Context, set *tools.Set, calls []*conversation.Call, command string) (change, error) {
-	c := change{store: set.Checkpoints, command: command, calls: calls}
-	deltas, _, err := c.store.Deltas(ctx, review.Checkpoints(calls))
-	for _, call := range calls {
-		if call.Result.Checkpoint == "" {
-			for _, lost := range call.Result.Changes {
-				deltas = append(deltas, checkpoint.Delta{Change: lost})
-			}
-		}
-	}
-	for _, d := range deltas {
-		if !d.Kept {
-			if workspace.Cache(d.Path) == "" && !slices.Contains(c.fixed, d.Path) {
-				c.fixed = append(c.fixed, d.Path)
-			}
-			continue
-		}
-		switch c.deltas = append(c.deltas, d); {
-		case d.Dir:
-		case c.isTest(d):
-			c.testsChanged = true
-		case ignored(set.Workspace, d.Path): // most likely built from the rest
-			c.codeChanged = true
-		default:
-			c.codeChanged, c.pieces = true, append(c.pieces, piecesOf(d)...)
+func readChange(ctx context.Context, set *tools.Set, calls []*conversation.Call, command string, runs ...*check.Run) (change, error) {
+	read, err := check.ReadChange(ctx, set, calls, command, runs...)
+	c := change{Change: read, store: set.Checkpoints, calls: calls}
+	for _, file := range c.Files {
+		c.testsChanged = c.testsChanged || file.ChangesTests()
+		c.codeChanged = c.codeChanged || file.ChangesCode()
+		// What git ignores is most likely built from the rest.
+		if file.ChangesCode() && !set.Workspace.Ignores(file.Path) {
+			c.pieces = append(c.pieces, piecesOf(file.Delta)...)
 		}
 	}
 	slices.SortStableFunc(c.pieces, func(a, b piece) int { return cmp.Compare(a.rank(), b.rank()) })
@@ -84,10 +63,6 @@ func (c change) runs() int {
 		runs += 2
 	}
 	return runs
-}
-
-func ignored(w *workspace.Workspace, name string) bool {
-	return name != "." && (w.IgnoresFolder(name) || ignored(w, path.Dir(name)))
 }
 
 func piecesOf(d checkpoint.Delta) (pieces []piece) {
@@ -108,37 +83,18 @@ func (p piece) rank() int {
 	return 0
 }
 
-func (c change) isTest(d checkpoint.Delta) bool {
-	if d.Dir {
-		return index.IsTest(d.Path + "/")
-	}
-	return check.Defines(c.command, d.Path)
-}
-
-// The sides of a change: whether it has been made.
-const (
-	old = false
-	now = true
-)
-
-// mix returns the tests of one side with the code of one.
-func (c change) mix(tests, code bool) files {
+// mix picks one version of each file.
+func (c change) mix(pick func(check.File) checkpoint.Version) files {
 	mixed := files{}
-	for _, d := range c.deltas {
-		side := code
-		if c.isTest(d) {
-			side = tests
-		}
-		if mixed[d.Path] = d.Before; side {
-			mixed[d.Path] = d.After
-		}
+	for _, file := range c.Files {
+		mixed[file.Path] = pick(file)
 	}
 	return mixed
 }
 
 // without returns the files as they are now, less some pieces, given in their order.
 func (c change) without(ctx context.Context, pieces ...piece) (_ files, err error) {
-	left, hunks := c.mix(now, now), map[string][]workspace.Hunk{}
+	left, hunks := c.mix(check.After), map[string][]workspace.Hunk{}
 	for _, p := range pieces {
 		name := p.delta.Path
 		hunks[name] = append(hunks[name], p.hunks...)
@@ -157,7 +113,7 @@ type stage struct {
 
 // stages follows the calls that stand, from the old side on.
 func (c change) stages(ctx context.Context) (stages []stage, _ error) {
-	at := c.mix(old, old)
+	at := c.mix(check.Before)
 	for _, call := range c.calls {
 		if !call.Undoable() {
 			continue

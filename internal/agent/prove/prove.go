@@ -11,7 +11,6 @@ import (
 	"sandpiper/internal/agent/call"
 	"sandpiper/internal/agent/check"
 	"sandpiper/internal/agent/review"
-	"sandpiper/internal/agent/undo"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
@@ -19,14 +18,14 @@ import (
 )
 
 // Run proposes the check once, for all of its runs, and records what they show of the latest turn or, with all, of the conversation.
-func Run(ctx context.Context, runner *call.Runner, scratch *undo.Copy, c *check.Check, all bool) error {
+func Run(ctx context.Context, runner *call.Runner, c *check.Check, all bool) error {
 	recorder := runner.Recorder
 	calls := review.Scope(recorder.Conversation, all)
 	planned, err := readChange(ctx, runner.Tools, calls, "")
 	if err != nil {
 		return err
 	}
-	if len(planned.deltas) == 0 {
+	if len(planned.Files) == 0 {
 		recorder.Tell(events.Info, "There is nothing to prove: no file that can be put back has changed.")
 		return nil
 	}
@@ -37,23 +36,13 @@ func Run(ctx context.Context, runner *call.Runner, scratch *undo.Copy, c *check.
 	}
 	var findings []events.Finding
 	proposal.Without = []*conversation.Call{}
-	proposal.Amend = func(finished *events.CallFinished) { finished.Told = "" }
-	proposal.Run = func(ctx context.Context, card tools.Card, box tools.Sandbox) events.CallFinished {
-		b := &bench{runner: runner, scratch: scratch, card: card, box: box, limit: c.Limit(), expected: planned.runs(), known: map[string]check.Outcome{}}
+	proposal.Run = func(ctx context.Context, card tools.Card, _ tools.Sandbox) events.CallFinished {
+		b := &bench{runner: runner, check: c, card: card, limit: c.Limit(), expected: planned.runs(), known: map[string]*check.Run{}}
 		q := &inquiry{bench: b}
-		// Read again, since files may have changed while the card waited, and the command with them.
-		var err error
-		if q.change, err = readChange(ctx, runner.Tools, calls, card.Source); err == nil {
-			err = q.answer(ctx)
-		}
+		err := q.answer(ctx, calls)
 		finished := b.result()
 		findings, finished.Outcome = q.conclude(ctx, err)
 		return finished
-	}
-	// Caches outside the workspace must neither come from another use of the copy, nor go on to one.
-	if restart := scratch.Restart; restart != nil {
-		restart()
-		defer restart()
 	}
 	recorder.ClearFault()
 	_, err = runner.Run(ctx, proposal)
@@ -73,9 +62,9 @@ func (q *inquiry) conclude(ctx context.Context, err error) ([]events.Finding, ev
 	outcome := events.Succeeded
 	var unsteady flaky
 	switch {
-	case err == nil && q.present.WasKilled:
+	case err == nil && killed(q.present):
 		outcome = events.Killed
-	case err == nil && !q.present.Success:
+	case err == nil && !q.present.Succeeded():
 		outcome = events.Failed
 	case err == nil:
 	case errors.As(err, &unsteady):
@@ -88,8 +77,8 @@ func (q *inquiry) conclude(ctx context.Context, err error) ([]events.Finding, ev
 		outcome = events.Failed
 		q.say(events.Doubtful, "The other questions are open: %v", err)
 	}
-	if len(q.fixed) > 0 {
-		q.say(events.Doubtful, "Left as they are now in every run, since no copy is kept: %s", some(q.fixed))
+	if len(q.Fixed) > 0 {
+		q.say(events.Doubtful, "Left as they are now in every run, since no copy is kept: %s", some(q.Fixed))
 	}
 	if q.moved {
 		q.say(events.Doubtful, "The workspace changed meanwhile, so not all runs had the same files")

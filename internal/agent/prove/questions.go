@@ -3,10 +3,12 @@ package prove
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sort"
 	"strings"
 
 	"sandpiper/internal/agent/check"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/text/english"
 )
@@ -25,7 +27,7 @@ type inquiry struct {
 	*bench
 	change
 	// present is the check on the files as they are.
-	present  check.Outcome
+	present  *check.Run
 	findings []events.Finding
 }
 
@@ -33,20 +35,32 @@ func (q *inquiry) say(bearing events.Bearing, format string, args ...any) {
 	q.findings = append(q.findings, events.Finding{Bearing: bearing, Text: fmt.Sprintf(format, args...)})
 }
 
-func (q *inquiry) answer(ctx context.Context) (err error) {
-	if q.present, err = q.outcome(ctx, onPresent, q.mix(now, now)); err != nil {
+func (q *inquiry) answer(ctx context.Context, calls []*conversation.Call) (err error) {
+	// Read again, since files may have changed while the card waited, and the command with them.
+	q.change, err = readChange(ctx, q.runner.Tools, calls, q.card.Source)
+	if err != nil {
 		return err
 	}
-	questions := []func(context.Context) error{q.steady, q.oldTests, q.newTests, q.droppable}
+	q.present, err = q.outcome(ctx, onPresent, q.mix(check.After))
+	if err != nil {
+		return err
+	}
+	// And once more, now that it is known which files hold tests.
+	q.change, err = readChange(ctx, q.runner.Tools, calls, q.card.Source, q.present)
+	if err != nil {
+		return err
+	}
+	var questions []func(context.Context) error
 	switch {
-	case q.present.Missing:
+	case isEmpty(q.present):
 		q.say(events.Doubtful, "The check found no test, or the sandbox lacks its command, so it proves nothing: %s", q.card.Summary)
 		return nil
-	case q.present.WasKilled:
+	case killed(q.present):
 		q.say(events.Against, "The check was %s, so the tests say nothing: %s", verdict(q.present), q.card.Summary)
 		questions = []func(context.Context) error{q.firstBreak}
-	case q.present.Success:
-		q.say(events.For, "The check passes, so no call has left it broken: %s%s", q.card.Summary, tally(q.present))
+	case q.present.Succeeded():
+		q.say(events.For, "The check passes: %s%s", q.card.Summary, tally(q.present))
+		questions = []func(context.Context) error{q.steady, q.lostTests, q.oldTests, q.newTests, q.droppable}
 	default:
 		q.say(events.Against, "The check fails: %s%s", q.card.Summary, tally(q.present))
 		questions = []func(context.Context) error{q.steady, q.firstBreak, q.oldTests, q.newTests, q.droppable}
@@ -59,30 +73,44 @@ func (q *inquiry) answer(ctx context.Context) (err error) {
 	return nil
 }
 
+func isEmpty(run *check.Run) bool { return run.FoundNoTests() || run.CannotStart() }
+
+// lostTests asks whether all the tests from before the change still run.
+func (q *inquiry) lostTests(ctx context.Context) error {
+	before, err := q.before(ctx)
+	if err != nil {
+		return err
+	}
+	if lost := q.present.Lost(before); len(lost) > 0 {
+		q.say(events.Against, "Deleted, skipped or left out: %s", some(lost))
+	}
+	return nil
+}
+
 func (q *inquiry) steady(ctx context.Context) error {
-	_, err := q.run(ctx, onPresent, q.mix(now, now))
+	_, err := q.run(ctx, onPresent, q.mix(check.After))
 	return err
 }
 
-func (q *inquiry) before(ctx context.Context) (check.Outcome, error) {
-	return q.outcome(ctx, onOld, q.mix(old, old))
+func (q *inquiry) before(ctx context.Context) (*check.Run, error) {
+	return q.outcome(ctx, onOld, q.mix(check.Before))
 }
 
 // oldTests asks whether the tests as they were pass on the new code.
 func (q *inquiry) oldTests(ctx context.Context) error {
 	if !q.testsChanged {
-		q.say("", "No test changed, so these are the old tests")
+		q.say("", "No test was edited")
 		return nil
 	}
 	const on = "with the old tests on the new code"
-	o, err := q.outcome(ctx, on, q.mix(old, now))
+	o, err := q.outcome(ctx, on, q.mix(check.OldTests))
 	switch {
 	case err != nil:
 		return err
-	case o.Success:
+	case o.Succeeded():
 		q.say(events.For, "The old tests pass on the new code%s", tally(o))
 		return nil
-	case o.WasKilled:
+	case killed(o):
 		q.say(events.Doubtful, "The old tests did not finish on the new code: %s", verdict(o))
 		return nil
 	}
@@ -90,15 +118,15 @@ func (q *inquiry) oldTests(ctx context.Context) error {
 	switch broken := o.Beyond(before); {
 	case err != nil:
 		return err
-	case o.Missing && before.Missing:
+	case isEmpty(o) && isEmpty(before):
 		q.say("", "There were no tests before")
-	case len(broken) == 0 && q.present.Success:
+	case len(broken) == 0 && q.present.Succeeded():
 		q.say(events.Against, "The old tests still fail%s; the check passes only with the changes to them", names(o.Failures))
 	case len(broken) == 0:
 		q.say(events.Doubtful, "The old tests fail on the new code, as they did on the old%s", names(o.Failures))
 	default:
 		q.say(events.Against, "The old tests fail on the new code%s", names(broken))
-		_, err = q.run(ctx, on, q.mix(old, now))
+		_, err = q.run(ctx, on, q.mix(check.OldTests))
 	}
 	return err
 }
@@ -113,22 +141,27 @@ func (q *inquiry) newTests(ctx context.Context) error {
 	if !q.testsChanged {
 		on, tests = onOld, "They"
 	}
-	o, err := q.outcome(ctx, on, q.mix(now, old))
+	o, err := q.outcome(ctx, on, q.mix(check.OldCode))
 	switch {
 	case err != nil:
 		return err
-	case o.Success && !q.present.Success:
+	case o.Succeeded() && !q.present.Succeeded():
 		q.say(events.Against, "%s pass on the old code", tests)
 		return nil
-	case o.Success:
+	case o.Succeeded():
 		q.say(events.Doubtful, "%s pass on the old code too, so they do not show that the change works", tests)
 		return nil
-	case o.WasKilled:
+	case killed(o):
 		q.say(events.Doubtful, "%s did not finish on the old code: %s", tests, verdict(o))
 		return nil
 	}
 	mended := o.Beyond(q.present)
-	if len(mended) == 0 || !q.present.Success && !named(mended) {
+	// That code cannot be built or imported says nothing about what it does.
+	if o.Counted() && len(mended) > 0 && !slices.ContainsFunc(mended, func(f check.Failure) bool { return f.IsTest }) {
+		q.say(events.Doubtful, "%s cannot be built or loaded with the old code, which is no evidence%s", tests, names(mended))
+		return nil
+	}
+	if len(mended) == 0 || !q.present.Succeeded() && !named(mended) {
 		q.say(events.Doubtful, "%s fail on the old code, but on the new too", tests)
 		return nil
 	}
@@ -137,14 +170,15 @@ func (q *inquiry) newTests(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		fresh := check.Outcome{Failures: mended}.Beyond(before)
+		added := o.Beyond(before)
+		fresh := slices.DeleteFunc(slices.Clone(mended), func(f check.Failure) bool { return !slices.Contains(added, f) })
 		if len(fresh) == 0 {
 			q.say(events.Doubtful, "The new tests add no failure on the old code, where these failed already%s", names(mended))
 			return nil
 		}
 		mended = fresh
 	}
-	if _, err := q.run(ctx, on, q.mix(now, old)); err != nil {
+	if _, err := q.run(ctx, on, q.mix(check.OldCode)); err != nil {
 		return err
 	}
 	q.say(events.For, "%s fail on the old code%s", tests, names(mended))
@@ -173,7 +207,7 @@ func (q *inquiry) firstBreak(ctx context.Context) error {
 	switch {
 	case len(stages) > mostInOrder:
 		lead = "Broken by"
-	case !before.Success && !before.Missing:
+	case !before.Succeeded() && !isEmpty(before):
 		lead = "It failed before too, and first in a new way after"
 	}
 	for _, i := range breaks {
@@ -188,8 +222,8 @@ func (q *inquiry) firstBreak(ctx context.Context) error {
 }
 
 // findBreaks returns the stages that are broken while the one before is not. The present counts as one more, after the last.
-func (q *inquiry) findBreaks(ctx context.Context, stages []stage, before check.Outcome) ([]int, error) {
-	broken := func(i int, run func(context.Context, string, files) (check.Outcome, error)) (bool, error) {
+func (q *inquiry) findBreaks(ctx context.Context, stages []stage, before *check.Run) ([]int, error) {
+	broken := func(i int, run func(context.Context, string, files) (*check.Run, error)) (bool, error) {
 		if i == len(stages) {
 			return true, nil
 		}
@@ -202,7 +236,7 @@ func (q *inquiry) findBreaks(ctx context.Context, stages []stage, before check.O
 	}
 	breaks, err := search(len(stages), func(i int) (bool, error) { return broken(i, q.outcome) })
 	// A call is blamed only if the check fails there twice. One that was killed would take too long.
-	if err == nil && !q.present.WasKilled {
+	if err == nil && !killed(q.present) {
 		_, err = broken(breaks[0], q.run)
 	}
 	return breaks, err
@@ -239,52 +273,56 @@ func (q *inquiry) droppable(ctx context.Context) error {
 	switch {
 	case len(q.pieces) == 0:
 		return nil
-	case !q.present.Success:
+	case !q.present.Succeeded():
 		q.say("", "No hunk was dropped, since that tells nothing while the check fails")
 		return nil
 	}
-	var spare, killed []piece
+	var spare, stopped, unbuilt []piece
 	var err error
 	tried := 0
 	for _, p := range q.pieces[:min(len(q.pieces), mostPieces)] {
-		var o check.Outcome
+		var o *check.Run
 		if o, err = q.drop(ctx, q.outcome, fmt.Sprintf("without %s (%d of %d)", p, tried+1, min(len(q.pieces), mostPieces)), p); err != nil {
 			break
 		}
-		if tried++; o.Success {
+		tried++
+		switch {
+		case o.Succeeded():
 			spare = append(spare, p)
-		} else if o.WasKilled {
-			killed = append(killed, p)
+		case killed(o):
+			stopped = append(stopped, p)
+		case o.Counted() && !slices.ContainsFunc(o.Failures, func(f check.Failure) bool { return f.IsTest }):
+			unbuilt = append(unbuilt, p)
 		}
 	}
 	together := ""
 	if len(spare) > 0 && err == nil {
-		var o check.Outcome
+		var o *check.Run
 		switch o, err = q.drop(ctx, q.run, "without "+list(spare), spare...); {
 		case err != nil || len(spare) == 1:
-		case o.Success:
+		case o.Succeeded():
 			together = ", even all together"
 		default:
 			together = ", each alone but not all together"
 		}
 	}
-	q.sayDroppable(tried, spare, killed, together)
+	q.sayDroppable(tried, spare, stopped, unbuilt, together)
 	if err != nil {
 		return err
 	}
 	return q.steady(ctx)
 }
 
-func (q *inquiry) drop(ctx context.Context, run func(context.Context, string, files) (check.Outcome, error), on string, pieces ...piece) (check.Outcome, error) {
+func (q *inquiry) drop(ctx context.Context, run func(context.Context, string, files) (*check.Run, error), on string, pieces ...piece) (*check.Run, error) {
 	left, err := q.without(ctx, pieces...)
 	if err != nil {
-		return check.Outcome{}, err
+		return nil, err
 	}
 	return run(ctx, on, left)
 }
 
-func (q *inquiry) sayDroppable(tried int, spare, killed []piece, together string) {
-	switch needed := tried - len(killed); {
+func (q *inquiry) sayDroppable(tried int, spare, stopped, unbuilt []piece, together string) {
+	switch needed := tried - len(stopped) - len(unbuilt); {
 	case len(spare) > 0:
 		q.say(events.Doubtful, "The check still passes without %d of %s%s: %s", len(spare), english.Count(tried, "hunk"), together, list(spare))
 	case needed == 1 && len(q.pieces) == 1:
@@ -294,8 +332,11 @@ func (q *inquiry) sayDroppable(tried int, spare, killed []piece, together string
 	case needed > 0:
 		q.say(events.For, "The check needs %d of the %d hunks of code", needed, len(q.pieces))
 	}
-	if len(killed) > 0 {
-		q.say(events.Doubtful, "It was killed before it finished without: %s", list(killed))
+	if len(unbuilt) > 0 {
+		q.say("", "The code cannot be built or loaded without these, so no test could judge them: %s", list(unbuilt))
+	}
+	if len(stopped) > 0 {
+		q.say(events.Doubtful, "It was killed before it finished without: %s", list(stopped))
 	}
 	if rest := q.pieces[tried:]; len(rest) > 0 {
 		q.say(events.Doubtful, "Not tried, %d of %s: %s", len(rest), english.Count(len(q.pieces), "hunk"), list(rest))
@@ -310,23 +351,18 @@ func list(pieces []piece) string {
 	return some(all)
 }
 
-func tally(o check.Outcome) string {
-	if o.Tally == "" {
+func tally(o *check.Run) string {
+	if o.Tally() == "" {
 		return ""
 	}
-	return " (" + o.Tally + ")"
+	return " (" + o.Tally() + ")"
 }
 
 // named reports whether failures are tests, and not just what the output ended with.
 func named(failures []check.Failure) bool { return names(failures) != "" }
 
 func names(failures []check.Failure) string {
-	var all []string
-	for _, failure := range failures {
-		if failure.Named {
-			all = append(all, failure.Name)
-		}
-	}
+	all := check.Names(failures)
 	if len(all) == 0 {
 		return ""
 	}

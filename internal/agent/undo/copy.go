@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -17,20 +19,35 @@ import (
 // Copy is a throwaway copy of the workspace, with a sandbox of its own. It is made on first use.
 type Copy struct {
 	Checkpoints *checkpoint.Store
-	// Sandbox returns a sandbox whose workspace is dir.
+	// Sandbox returns a sandbox whose workspace is dir, with nothing in it that an earlier run left.
 	Sandbox func(ctx context.Context, dir string) (tools.Sandbox, error)
+	// SandboxWithHosts is Sandbox with the allowed hosts open. It is nil if there are none.
+	SandboxWithHosts func(ctx context.Context, dir string) (tools.Sandbox, error)
 	// Restart, when set, ends that sandbox, so that the next one is new.
-	Restart func()
-	mirror  *checkpoint.Mirror
-	site    tools.Site
+	Restart func(dir string)
+
+	mirror *checkpoint.Mirror
+	files  *os.Root
+	site   tools.Site
+	// background is the work that has the copy to itself, if there is any.
+	background *background
 }
 
 // Reset makes the copy what the workspace would be without the given calls, and returns its sandbox.
-func (c *Copy) Reset(ctx context.Context, without []*conversation.Call) (_ tools.Sandbox, err error) {
+func (c *Copy) Reset(ctx context.Context, without []*conversation.Call) (tools.Sandbox, error) {
+	c.AwaitBackground(ctx)
+	return c.reset(ctx, without)
+}
+
+func (c *Copy) reset(ctx context.Context, without []*conversation.Call) (_ tools.Sandbox, err error) {
 	if c.mirror == nil {
-		if c.mirror, err = c.Checkpoints.Mirror(ctx); err != nil {
-			return nil, err
-		}
+		c.mirror, err = c.Checkpoints.Mirror(ctx)
+	}
+	if c.files == nil && err == nil {
+		c.files, err = os.OpenRoot(c.mirror.Dir())
+	}
+	if err != nil {
+		return nil, err
 	}
 	if ids := checkpoints(without); len(ids) > 0 {
 		err = c.mirror.SyncBefore(ctx, ids)
@@ -40,8 +57,19 @@ func (c *Copy) Reset(ctx context.Context, without []*conversation.Call) (_ tools
 	if err != nil {
 		return nil, err
 	}
+	return c.CleanSandbox(ctx)
+}
+
+// CleanSandbox returns the copy's sandbox after Reset, without what any run has left outside the copy.
+func (c *Copy) CleanSandbox(ctx context.Context) (tools.Sandbox, error) {
 	return c.Sandbox(ctx, c.mirror.Dir())
 }
+
+// Dir is the copy, after Reset.
+func (c *Copy) Dir() string { return c.mirror.Dir() }
+
+// Files are the copy's, after Reset.
+func (c *Copy) Files() fs.FS { return c.files.FS() }
 
 // Changes lists what has changed in the copy since Reset.
 func (c *Copy) Changes(ctx context.Context) ([]workspace.Change, error) {
@@ -93,6 +121,10 @@ func (t *Transfer) Apply(ctx context.Context) error {
 
 // Close frees the copy for another process.
 func (c *Copy) Close() {
+	c.StopBackground()
+	if c.files != nil {
+		c.files.Close()
+	}
 	if c.site.Workspace != nil {
 		c.site.Checkpoints.Close()
 		c.site.Workspace.Close()

@@ -10,21 +10,14 @@ import (
 
 // Site makes the copy equal to the workspace, and returns it as a place for whole turns. Nothing of an earlier use is left, also not in /tmp.
 func (c *Copy) Site(ctx context.Context) (_ tools.Site, err error) {
-	if c.Restart != nil {
-		c.Restart()
+	c.StopBackground()
+	if c.Restart != nil && c.mirror != nil {
+		c.Restart(c.mirror.Dir())
 	}
 	if c.site.Sandbox, err = c.Reset(ctx, nil); err == nil && c.site.Workspace == nil {
 		c.site.Workspace, c.site.Checkpoints, err = c.mirror.Open()
 	}
 	return c.site, err
-}
-
-// Renew returns a new sandbox on the copy, whose files stay as they are.
-func (c *Copy) Renew(ctx context.Context) (tools.Sandbox, error) {
-	if c.Restart != nil {
-		c.Restart()
-	}
-	return c.Sandbox(ctx, c.mirror.Dir())
 }
 
 // Replay makes the copy what the workspace would be with some calls that once ran on Site, named by their checkpoints.

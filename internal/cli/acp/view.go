@@ -195,7 +195,7 @@ func (v *view) receipt(ended events.TurnEnded) {
 	}
 	var grave []string
 	for _, line := range lines {
-		if line.Mark != conversation.Plain {
+		if line.Mark != conversation.Plain && !line.InDiff {
 			grave = append(grave, line.Text)
 		}
 	}

@@ -217,37 +217,6 @@ type TurnEnded struct {
 	Receipt
 }
 
-// Verdicts of the check.
-const (
-	CheckPassed = "passed"
-	CheckFailed = "failed"
-	CheckNotRun = "not_run"
-)
-
-// Receipt is what a turn came to, as Sandpiper saw it. No part of it is the model's word.
-type Receipt struct {
-	// Check is the verdict for the files as the turn left them.
-	Check string `json:"check,omitempty"`
-	// Changes are the turn's net changes; TestsChanged names the tests among them.
-	Changes      []workspace.Change `json:"changes,omitempty"`
-	TestsChanged []string           `json:"tests_changed,omitempty"`
-	// CheckCommand is empty when the project has no check, or it is switched off.
-	CheckCommand string `json:"check_command,omitempty"`
-	// CheckDetail is the check's own last word, such as "2 passed", or why it did not run.
-	CheckDetail string `json:"check_detail,omitempty"`
-	// ChangedAfterCheck is set when the check ran and files changed afterwards.
-	ChangedAfterCheck bool `json:"changed_after_check,omitempty"`
-	// ChangedByCheck are the files that the check itself changed or deleted.
-	ChangedByCheck []string `json:"changed_by_check,omitempty"`
-	// FailedBefore is set when all that fails now failed before the turn too.
-	FailedBefore bool `json:"failed_before,omitempty"`
-	// Reproduced names a new test that fails on the old code, and how. NotReproduced is set if one was asked for in vain.
-	Reproduced    string `json:"reproduced,omitempty"`
-	NotReproduced bool   `json:"not_reproduced,omitempty"`
-	// Contradicted is the command that failed, though the model's answer claims success.
-	Contradicted string `json:"contradicted,omitempty"`
-}
-
 func (Began) Type() string        { return "began" }
 func (TurnStarted) Type() string  { return "turn_started" }
 func (Steered) Type() string      { return "steered" }

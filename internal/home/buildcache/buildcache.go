@@ -20,11 +20,10 @@ const throwawayPrefix = "copy-"
 // SeedSource is where a copy's sandbox has the workspace's cache, read-only.
 const SeedSource = "/workspace-cache"
 
-// SeedProgram is Python that fills a copy's empty cache from SeedSource. It takes only Go's part, which is keyed by
-// content: make and Cargo go by times, and would take a file that went back in time for unchanged.
+// ResetProgram is Python that empties a copy's sandbox, and fills its cache from SeedSource.
 //
-//go:embed seed.py
-var SeedProgram string
+//go:embed reset.py
+var ResetProgram string
 
 // Cache is a folder that Prune leaves alone until Close.
 type Cache struct {

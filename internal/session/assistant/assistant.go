@@ -33,7 +33,7 @@ type Options struct {
 	// CopySandbox returns a sandbox whose workspace is dir.
 	CopySandbox func(ctx context.Context, dir string) (tools.Sandbox, error)
 	// EndCopySandbox, when set, makes the next one new.
-	EndCopySandbox func()
+	EndCopySandbox func(dir string)
 	Jobs           job.Options
 	// Rules, when set, are the user's; without them a card offers none.
 	Rules *policy.Rules
@@ -55,6 +55,8 @@ type Assistant struct {
 	Copy   *undo.Copy
 	Check  check.Check
 	Jobs   *job.Jobs
+	// TestsMayChange has an unproven attempt applied like one that passed.
+	TestsMayChange bool
 	// Supplier, when set, gets the sandbox what a call lacks. Attempts have none.
 	Supplier agent.Supplier
 }
@@ -72,11 +74,13 @@ func New(user events.User, options Options) *Assistant {
 		return nil
 	}
 	a.Window = window.Window{Model: &a.Model, Recorder: recorder, Prompt: &window.Prompt{Model: &a.Model, Set: set, Recorder: recorder}}
-	a.Check = check.Check{Setting: options.Check, Tools: set, Undoer: a.Undoer}
+	a.Copy = &undo.Copy{Checkpoints: set.Checkpoints, Sandbox: options.CopySandbox, Restart: options.EndCopySandbox}
+	a.Check = check.Check{
+		Setting: options.Check, Tools: set, Undoer: a.Undoer, Policy: &a.Policy, Copy: a.Copy, Baselines: &check.Baselines{},
+	}
 	a.Window.Prompt.Surroundings.Check = a.Check.Command
 	a.Jobs = job.New(options.Jobs, recorder, set)
 	set.Jobs = a.Jobs
-	a.Copy = &undo.Copy{Checkpoints: set.Checkpoints, Sandbox: options.CopySandbox, Restart: options.EndCopySandbox}
 	a.Agent = agent.Agent{
 		Recorder: recorder, MaxSteps: options.MaxSteps, Steering: cmp.Or(options.Steering, &agent.Steering{}),
 		Replies: &reply.Requester{Model: &a.Model, Window: &a.Window, Recorder: recorder, Tools: set},
@@ -195,7 +199,7 @@ func (a *Assistant) helpers(briefing *brief.Brief, request string) agent.Helpers
 	}
 	helpers := agent.Helpers{Reviewers: []agent.Reviewer{nudger, review}, Receipt: receipt, Compose: a.compose}
 	if !plan {
-		helpers.Supplier = a.Supplier
+		helpers.Supplier, helpers.WhileThinking = a.Supplier, review.WhileThinking
 	}
 	if profile.Brief {
 		helpers.Brief = briefing.Send

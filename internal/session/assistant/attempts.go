@@ -28,10 +28,13 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 	}
 	history := brief.History{}
 	series := &attempt.Series{
-		Recorder: a.Recorder, Calls: a.Calls, Copy: a.Copy, Request: text, Count: count, Unasked: a.Policy.Approves() == "all",
+		Recorder: a.Recorder, Calls: a.Calls, Copy: a.Copy, Request: text, Count: count,
+		Unasked: a.Policy.Approves() == "all", TestsMayChange: a.TestsMayChange,
 		Work: func(ctx context.Context, site tools.Site, user events.User, number int) (attempt.Result, error) {
 			a.Steering.Open() // the end of an attempt closes it
-			return a.on(site, user, number).attempt(ctx, text, history, a.Copy.Renew)
+			other := a.on(site, user, number)
+			defer other.Copy.Close()
+			return other.attempt(ctx, text, history)
 		},
 	}
 	series.Check, _ = a.Check.Command(ctx)
@@ -46,17 +49,16 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 func (a *Assistant) on(site tools.Site, user events.User, number int) *Assistant {
 	other := New(user, Options{
 		Tools: a.Tools.At(site), Approve: "all", Check: a.Check.Setting, MaxSteps: a.MaxSteps, Steering: a.Steering, Stopper: a.Calls.Stopper,
+		CopySandbox: a.Copy.Sandbox,
 	})
 	other.Recorder.Conversation = a.Recorder.Fork()
 	other.Use(a.Model)
-	other.Check.Required, other.Replies.Attempt = true, number
+	other.Check.Required, other.Check.Baselines, other.Replies.Attempt = true, a.Check.Baselines, number
 	other.Window.Prompt.Build()
 	return other
 }
 
-func (a *Assistant) attempt(
-	ctx context.Context, request string, history brief.History, renew func(context.Context) (tools.Sandbox, error),
-) (result attempt.Result, err error) {
+func (a *Assistant) attempt(ctx context.Context, request string, history brief.History) (result attempt.Result, err error) {
 	checking := a.Check.Review(ctx, a.Model.Profile.Rounds)
 	briefing := a.brief(checking, request, history)
 	briefing.OnCopy = true
@@ -76,11 +78,8 @@ func (a *Assistant) attempt(
 			_, err = checking.Failing(ctx, turn)
 		}
 	}
-	if err == nil {
-		err = checking.Confirm(ctx, turn, renew)
-	}
 	a.Calls.CloseAll(ctx, events.Cancelled)
-	result.Receipt, result.Score = checking.Receipt(ctx, turn), checking.Score()
+	result.Receipt = checking.Receipt(ctx, turn)
 	result.Reproduced, result.NotReproduced = testFirst.Outcome()
 	result.ByCheck = conversation.ChangedByCheck(turn.Calls())
 	result.Worked = len(result.Changes) > 0 && slices.ContainsFunc(turn.Calls(), (*conversation.Call).HasEdits)

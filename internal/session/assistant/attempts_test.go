@@ -29,7 +29,7 @@ func TestFailedAttemptIsDroppedAndThePassingOneIsOneUndoableStep(t *testing.T) {
 	w.project(wrongMean)
 	w.decide = func(offer events.Offer) events.Decision {
 		w.holds("stats.py", wrongMean)
-		contains(t, fmt.Sprint(offer.Card.Summary, offer.Card.Notes, offer.Card.Source), "attempt 2 of 3", "Check passed", "No test changed", "+    return sum(values) / len(values)")
+		contains(t, fmt.Sprint(offer.Card.Summary, offer.Card.Notes, offer.Card.Source), "attempt 2 of 3", "Check passed", "No test was edited", "+    return sum(values) / len(values)")
 		return events.Decision{Verdict: events.Allow}
 	}
 	w.attempts(t.Context(), 3, "fix the mean", "done")
@@ -79,8 +79,8 @@ func TestDiscardedAttemptLeavesNothingInFilesOrInTheModelsView(t *testing.T) {
 	w := start(t, reads("test_stats.py"), writes("test_stats.py", "def test_nothing(): pass\n"), done(), done())
 	w.project(wrongMean)
 	w.decide = inOrder(events.Decision{Reason: "leave the tests alone"})
-	w.attempts(t.Context(), 3, "fix the mean", "done")
-	contains(t, fmt.Sprint(w.offers[0].Card.Notes), "Tests changed: test_stats.py")
+	w.attempts(t.Context(), 1, "fix the mean", "done")
+	contains(t, fmt.Sprint(w.offers[0].Card.Notes), "Deleted, skipped or left out: test_stats.py::test_mean")
 	w.receipt("not_run", "No file changed", "no attempt was applied")
 	w.turn("again", "done")
 	contains(t, w.heard(), "No file has changed", "leave the tests alone")
@@ -157,7 +157,7 @@ func TestPassThatRestsOnWhatIsNotAppliedIsNoPass(t *testing.T) {
 	w := start(t, python("open('/tmp/ready', 'w'); open('a.txt', 'w')"), done(), python("open('ready', 'w')"), done())
 	w.Check.Setting, w.Policy.Approve = "test -e /tmp/ready -o -e ready", "all"
 	w.attempts(t.Context(), 2, "get it ready", "done")
-	contains(t, w.notices(), "not again in a new container", "Attempt 1 failed the check")
+	contains(t, w.notices(), "Attempt 1 failed the check on a clean copy")
 	w.holds("a.txt", missing)
 	w.receipt("passed", "ready (added)")
 }
@@ -166,7 +166,7 @@ func TestVerdictDoesNotHoldIfAChangeCannotBeApplied(t *testing.T) {
 	w := start(t, python("import os, stat; os.mknod('s', stat.S_IFSOCK | 0o600); open('a.txt', 'w')"), done())
 	w.Check.Setting = "test -S s"
 	w.attempts(t.Context(), 1, "get it ready", "done")
-	w.receipt("not_run", "a.txt", "it passed on the copy")
+	w.receipt("not_run", "a.txt", "it failed on the copy")
 }
 
 func TestNeitherTheChecksOwnFilesNorLostTestsEndTheAttempts(t *testing.T) {
@@ -180,8 +180,8 @@ func TestNeitherTheChecksOwnFilesNorLostTestsEndTheAttempts(t *testing.T) {
 		w := start(t, python("open('test_stats.py', 'w')"), done(), mends(), done())
 		w.project(wrongMean)
 		w.attempts(t.Context(), 2, "fix the mean", "done")
-		contains(t, w.notices(), "Attempt 1 could not be checked (it found no test)")
-		w.receipt("passed", "No test changed")
+		contains(t, w.notices(), "Attempt 1 is unproven: it lost or rewrote test_stats.py::test_mean")
+		w.receipt("passed", "No test was edited")
 	})
 }
 

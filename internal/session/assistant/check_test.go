@@ -1,6 +1,7 @@
 package assistant
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -41,10 +42,7 @@ func (w *world) cards(want string) {
 	w.t.Helper()
 	var got []string
 	for _, proposed := range all[events.CallProposed](w) {
-		if proposed.Traced {
-			proposed.Tool = "trace"
-		}
-		got = append(got, proposed.Tool)
+		got = append(got, cmp.Or(string(proposed.Purpose), proposed.Tool))
 	}
 	if strings.Join(got, " ") != want {
 		w.t.Fatalf("the calls were %v, want %s", got, want)
@@ -56,10 +54,10 @@ func TestFailingCheckGoesBackUntilItPasses(t *testing.T) {
 	w.project(wrongMean)
 	w.decide = inOrder(events.Decision{Verdict: events.AllowForRun}, events.Decision{Verdict: events.Allow}, events.Decision{Verdict: events.Allow})
 	w.turn("fix the failing test", "done")
-	w.cards("check trace edit_file check edit_file check")
+	w.cards("check trace edit_file check edit_file check confirm")
 	contains(t, w.heard(), "assert 12.0 == 4", "test_stats.py:5")
 	lacks(t, w.heard(), "short test summary")
-	w.receipt("passed", "stats.py (+1 -1)", "Check passed: python -m pytest -q (1 passed)", "No test changed")
+	w.receipt("passed", "stats.py (+1 -1)", "Check passed: python -m pytest -q (1 passed)", "Fixed: test_stats.py::test_mean", "No test was edited")
 }
 
 func TestAllowingTheCheckAllowsNothingElse(t *testing.T) {
@@ -70,7 +68,7 @@ func TestAllowingTheCheckAllowsNothingElse(t *testing.T) {
 	w.turn("one", "done")
 	w.Check.Setting = "true && true"
 	w.turn("two", "done")
-	w.outcomes(events.Succeeded, events.Denied, events.Denied)
+	w.outcomes(events.Succeeded, events.Succeeded, events.Denied, events.Denied) // the second is its confirmation
 	w.receipt("not_run", "Not checked: true && true (denied)")
 }
 
@@ -86,16 +84,15 @@ func TestRoundsAreBoundedAndAFalseClaimIsContradicted(t *testing.T) {
 	w.receipt("failed", "No file changed", "Check failed", "The model claims success")
 }
 
-func TestClaimAfterTheModelsOwnFailedRunIsContradicted(t *testing.T) {
-	runs := llmtest.Calls(calling("bash", "command", "cd . && pytest -q; true"))
-	w := start(t, runs, llmtest.Says("All tests pass."), runs, llmtest.Says("The tests do not pass."))
+func TestClaimThatTheTestsPassIsChecked(t *testing.T) {
+	w := start(t, llmtest.Says("The tests do not pass."), llmtest.Always(llmtest.Says("All tests pass.")))
 	w.project(wrongMean)
-	w.turn("run the tests", "done")
-	w.receipt("not_run", "the last run of cd . && pytest -q; true failed")
-	w.turn("again", "done")
+	w.turn("run it", "done")
 	if receipt := w.receipt("not_run"); conversation.ReceiptLines(receipt) != nil {
 		t.Error(receipt)
 	}
+	w.turn("again", "done")
+	w.receipt("failed", "No file changed", "Failed before too: test_stats.py::test_mean", "The model claims success")
 }
 
 func TestQuestionRunsNoCheck(t *testing.T) {
@@ -110,17 +107,21 @@ func TestQuestionRunsNoCheck(t *testing.T) {
 	}
 }
 
-func TestOldFailureIsReportedAndANewOneIsChased(t *testing.T) {
-	w := start(t, writes("notes.md", "x"), done(), replaces("other.py", "1", "2"), done(), replaces("other.py", "2", "1 + 0"), done())
+func TestOldFailureIsToldOnceAndANewOneIsChased(t *testing.T) {
+	w := start(t, writes("notes.md", "x"), done(), done(),
+		replaces("other.py", "1", "2"), done(), replaces("other.py", "2", "1 + 0"), done(), done())
 	w.project(wrongMean)
 	w.write("other.py", "ONE = 1\n")
 	w.write("test_zz.py", "import other\n\n\ndef test_one():\n    assert other.ONE == 1\n")
-	w.turn("write notes", "done")
-	w.cards("write_file check check")
+	w.turn("Behebe den fehlschlagenden Test", "done")
+	contains(t, w.lastRequest().Last().Content, "as it did before this turn", "assert 6.0 == 4")
 	w.receipt("failed", "as it did before this turn", "notes.md (added)")
 	w.turn("tidy other.py", "done")
-	contains(t, w.heard(), "assert 2 == 1")
-	lacks(t, w.heard(), "test_mean")
+	// The first turn's check is the second's baseline, since the files are the same.
+	w.cards("write_file check baseline edit_file check edit_file check")
+	chased := w.server.Requests()[5].Last().Content
+	contains(t, chased, "assert 2 == 1")
+	lacks(t, chased, "test_mean")
 	w.receipt("failed", "as it did before this turn")
 	w.holds("other.py", "ONE = 1 + 0\n")
 }
@@ -130,7 +131,7 @@ func TestReceiptSaysWhatChangedAfterTheCheckAndThatTestsDid(t *testing.T) {
 	w.project(wrongMean)
 	w.Check.Setting, w.MaxSteps, w.answers = "pytest -q", 2, []int{1}
 	w.turn("go", "step_limit")
-	w.receipt("not_run", "files changed after pytest -q (it failed then)", "Tests changed: test_stats.py")
+	w.receipt("not_run", "files changed after pytest -q (it failed then)", "Tests added or edited: test_stats.py")
 }
 
 func TestCheckThatCannotJudgeIsNeverAVerdict(t *testing.T) {
@@ -138,11 +139,11 @@ func TestCheckThatCannotJudgeIsNeverAVerdict(t *testing.T) {
 	w.write("AGENTS.md", "Check: `no-such-runner`\n")
 	w.turn("go", "done")
 	w.turn("go", "done")
-	w.receipt("not_run", "the sandbox lacks this command")
+	w.receipt("not_run", "no-such-runner")
 	w.Check.Setting = check.Off
 	w.turn("go", "done")
 	w.receipt("not_run", "the check is off")
-	w.cards("write_file check write_file write_file")
+	w.cards("write_file write_file write_file")
 }
 
 func TestModelCannotSwapTheCheckInMidTurn(t *testing.T) {
@@ -193,7 +194,7 @@ func TestReceiptNamesAChangedScriptAndWhatTheCheckRewrote(t *testing.T) {
 	w.write("a", "1\n")
 	w.Check.Setting = "sh ./verify.sh"
 	w.turn("go", "done")
-	w.receipt("passed", "Tests changed: verify.sh", "The check itself changed: a")
+	w.receipt("unproven", "scripts as they were", "In verify.sh:", "-false", "The check itself changed: a")
 }
 
 func TestFreshAttemptKeepsWhatTheUserWroteMeanwhile(t *testing.T) {
@@ -228,7 +229,7 @@ func TestSmallModelIsBriefedAndItsBlockIsTheEdit(t *testing.T) {
 		w.profile("small")
 		w.project(wrongMean + "\n\ndef unrelated():\n" + strings.Repeat("    print('far away')\n", 9))
 		w.turn("fix the failing test", "done")
-		w.cards("check trace write_file check")
+		w.cards("check trace write_file check confirm")
 		contains(t, w.heard(), "fix the failing test", "(len(values) - 1)", "assert 6.0 == 4")
 		lacks(t, w.heard(), "far away")
 		contains(t, w.notices(), "was given test_stats.py:5, mean in stats.py")

@@ -61,7 +61,7 @@ func TestEachTryDiffersAndAFailedOneIsTakenBack(t *testing.T) {
 		}
 	}
 	w.turn("the tests fail, fix it", "done")
-	w.cards("check trace write_file check write_file check")
+	w.cards("check trace write_file check write_file check confirm")
 	w.holds("shop.py", fixedShop)
 	w.receipt("passed", "shop.py (+1 -1)")
 	contains(t, w.notices(), "so it was taken back", "has failed before")
@@ -129,7 +129,7 @@ func TestEditThatFixesSomeOfTheFailuresStays(t *testing.T) {
 	w.write("test_shop.py", shopTests)
 	w.turn("fix the failing tests in shop.py", "done")
 	w.holds("shop.py", fixedShop)
-	w.cards("check trace write_file check trace write_file check")
+	w.cards("check trace write_file check trace write_file check confirm")
 	lacks(t, w.heard(), "test_label")
 }
 

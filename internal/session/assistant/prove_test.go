@@ -12,19 +12,11 @@ import (
 	"sandpiper/internal/agent/prove"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/testkit/llmtest"
-	"sandpiper/internal/tools"
 )
 
-// proving is a world whose copy has one sandbox. work plays a turn in it, with no check.
+// proving is a world with some files. work plays a turn in it, with no check.
 func proving(t *testing.T, files map[string]string) *world {
 	w := start(t)
-	var copyBox box
-	w.Copy.Sandbox = func(_ context.Context, dir string) (tools.Sandbox, error) {
-		if copyBox == nil {
-			copyBox = newBox(t, dir)
-		}
-		return copyBox, nil
-	}
 	for name, text := range files {
 		w.write(name, text)
 	}
@@ -51,7 +43,7 @@ func (w *world) prove(ctx context.Context, command string) (findings string) {
 	w.t.Helper()
 	w.Check.Setting, w.offers, w.shown = command, nil, nil
 	stamps, requests, next := w.stamps(), len(w.server.Requests()), fmt.Sprint(w.Recorder.View.Next())
-	if err := prove.Run(ctx, w.Calls, w.Copy, &w.Check, false); err != nil {
+	if err := prove.Run(ctx, w.Calls, &w.Check, false); err != nil {
 		w.t.Fatal(err)
 	}
 	if len(w.offers) != 1 || w.stamps() != stamps || len(w.server.Requests()) != requests || fmt.Sprint(w.Recorder.View.Next()) != next {
@@ -73,11 +65,10 @@ func TestProveFindsAWeakenedTestAndANeedlessHunk(t *testing.T) {
 	})
 	w.work(replacing("shop.py", "A = 1", "A = 2"), replacing("shop.py", "B = 1", "B = 2"), replacing("shop.py", "C = 1", "C = 2"),
 		replacing("test_shop.py", "assert shop.A == 1", "pass\n    def test_b(s): assert shop.B == 2"))
-	// Every version has the same size, and bytecode outlives each run.
-	const command = "PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=/tmp/pyc python -m unittest"
-	equalText(t, w.prove(t.Context(), command), "for: The check passes, so no call has left it broken: "+command+`
-against: The old tests fail on the new code: test_a (test_shop.T.test_a)
-for: The new tests fail on the old code: test_b (test_shop.T.test_b)
+	const command = "python -m unittest"
+	equalText(t, w.prove(t.Context(), command), "for: The check passes: "+command+` (2 passed)
+against: The old tests fail on the new code: test_shop.T.test_a
+for: The new tests fail on the old code: test_shop.T.test_b
 doubtful: The check still passes without 2 of 3 hunks, even all together: shop.py:1, shop.py:19
 `)
 	contains(t, w.offers[0].Card.Notes[len(w.offers[0].Card.Notes)-1], "all on a copy")
@@ -89,7 +80,7 @@ func TestProveNamesTheCallThatBrokeTheCheck(t *testing.T) {
 	equalText(t, w.prove(t.Context(), "grep -q good a"), `against: The check fails: grep -q good a
 against: First broken by edit_file a (change 2 of 5)
 against: Mended, and broken again by edit_file a (change 4 of 5)
-: No test changed, so these are the old tests
+: No test was edited
 against: They pass on the old code
 : No hunk was dropped, since that tells nothing while the check fails
 `)
@@ -112,7 +103,7 @@ func TestProveIsHonestAboutWhatItCannotTell(t *testing.T) {
 	w := proving(t, map[string]string{"a": "old\n", ".gitignore": "out/\n"})
 	run := func() string {
 		w.shown = nil
-		if err := prove.Run(t.Context(), w.Calls, w.Copy, &w.Check, false); err != nil {
+		if err := prove.Run(t.Context(), w.Calls, &w.Check, false); err != nil {
 			t.Fatal(err)
 		}
 		return w.notices()
@@ -130,7 +121,14 @@ func TestProveIsHonestAboutWhatItCannotTell(t *testing.T) {
 
 	contains(t, w.prove(t.Context(), "true"), "They pass on the old code too", "without 1 of 1 hunk: a:1")
 	contains(t, w.prove(t.Context(), "touch litter; grep -q new a"), "for: They fail on the old code\n", "needs the one hunk")
-	equalText(t, w.prove(t.Context(), "mkdir /tmp/once"), "doubtful: The check is flaky: it both passed and failed on the files as they are, so its runs prove nothing\n")
+	// The copy's sandbox keeps nothing from run to run, so the workspace has to change for a second verdict.
+	w.onEvent = func(event events.Event) {
+		if out, ok := event.(events.CallOutput); ok && strings.HasPrefix(out.Text, "2.") {
+			w.write("flake", "")
+		}
+	}
+	w.Check.Setting = "test ! -e flake"
+	contains(t, run(), "The check is flaky: it both passed and failed on the files as they are")
 
 	third := w.cancelOn(func(e events.Event) bool {
 		out, ok := e.(events.CallOutput)
@@ -152,4 +150,16 @@ func TestProveTellsMendedTestsFromChangedOnes(t *testing.T) {
 	contains(t, w.prove(t.Context(), command), "against: The old tests still fail; the check passes only with the changes to them", "Only tests changed")
 	w.work(writes("b", "b\n"), writes("tests/two", "test -f a\n"))
 	contains(t, w.prove(t.Context(), command), "for: The old tests pass on the new code", "doubtful: The new tests pass on the old code too")
+}
+
+func TestProveNamesALostTestAndTakesNoLoadErrorForEvidence(t *testing.T) {
+	w := proving(t, map[string]string{
+		"shop.py":      "def old(): return 1\n",
+		"test_shop.py": "from shop import old\ndef test_one(): assert old() == 1\ndef test_two(): assert old() == 2\n",
+	})
+	w.work(replacing("shop.py", "old", "new"), shell("sed -i s/old/new/g test_shop.py"),
+		writes("pytest.ini", "[pytest]\naddopts = --deselect test_shop.py::test_two\n"))
+	findings := w.prove(t.Context(), "pytest -q")
+	contains(t, findings, "against: Deleted, skipped or left out: test_shop.py::test_two", "old code, which is no evidence")
+	lacks(t, findings, "for: The new tests")
 }

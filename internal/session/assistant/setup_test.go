@@ -13,6 +13,7 @@ import (
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/conversation/history"
+	"sandpiper/internal/home/buildcache"
 	"sandpiper/internal/models"
 	"sandpiper/internal/testkit/llmtest"
 	"sandpiper/internal/testkit/sandboxtest"
@@ -72,7 +73,7 @@ func startIn(t *testing.T, dir string, protocol llmtest.Protocol, steps ...llmte
 			Skills: skills.Load(), Redactor: must(redact.New(redact.Secrets, "")), Screen: "advise",
 		},
 		Approve: "ask", MaxSteps: 100, Rules: policy.NewRules(t.TempDir(), w.dir, func() {}),
-		CopySandbox: func(_ context.Context, dir string) (tools.Sandbox, error) { return newBox(t, dir), nil },
+		CopySandbox: copyBoxes(t),
 	})
 	w.Model = models.Model{Model: llm.Model{Name: llmtest.Model, Window: 8192, Tools: true}, Server: server}
 	w.profile("full")
@@ -90,6 +91,19 @@ func newBox(t *testing.T, dir string) box {
 		config.Workspace = dir
 		return sandboxtest.Open(t, config)
 	})
+}
+
+// copyBoxes gives each copy one sandbox, which is emptied as a session does it.
+func copyBoxes(t *testing.T) func(context.Context, string) (tools.Sandbox, error) {
+	var boxes sync.Map
+	return func(ctx context.Context, dir string) (tools.Sandbox, error) {
+		stored, isUsed := boxes.LoadOrStore(dir, newBox(t, dir))
+		if !isUsed {
+			return stored.(box), nil
+		}
+		_, err := stored.(box).Run(ctx, sandbox.Call{Code: buildcache.ResetProgram, Isolated: true})
+		return stored.(box), err
+	}
 }
 
 func (b box) Run(ctx context.Context, call sandbox.Call) (sandbox.Result, error) {

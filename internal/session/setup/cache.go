@@ -1,11 +1,13 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,8 +30,8 @@ type BuildCache struct {
 
 // Open opens a sandbox, and gives one with a project's image a cache on disk. That of a copy is its own, and ends with Close.
 func (c *BuildCache) Open(ctx context.Context, config sandbox.Config) (*sandbox.Sandbox, error) {
-	c.Close()
 	if config.Project == nil || config.Fresh {
+		c.Close()
 		return sandbox.Open(ctx, config)
 	}
 	if err := c.openFolders(&config); err != nil {
@@ -42,15 +44,20 @@ func (c *BuildCache) Open(ctx context.Context, config sandbox.Config) (*sandbox.
 func (c *BuildCache) openFolders(config *sandbox.Config) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.folder, err = buildcache.Open(cachesFolder(), config.Workspace)
-	if err == nil && config.Trial != "" {
+	if c.folder == nil {
+		c.folder, err = buildcache.Open(cachesFolder(), config.Workspace)
+	}
+	if err == nil && config.Trial != "" && c.source == nil {
 		c.source = c.folder
+		c.folder, err = buildcache.OpenThrowaway(cachesFolder())
+	}
+	if err == nil && config.Trial != "" {
 		// All of it is mounted, since a call could have made its folder for Go a link to anywhere on the host.
 		source := sandbox.Mount{Host: c.source.Dir, Inside: buildcache.SeedSource}
 		config.Mounts = append(slices.Clip(config.Mounts), source)
-		c.folder, err = buildcache.OpenThrowaway(cachesFolder())
 	}
 	if err != nil {
+		c.closeFolders()
 		return err
 	}
 	config.Cache, c.limit = c.folder.Dir, config.Limits.CacheBytes()
@@ -74,18 +81,13 @@ func (c *BuildCache) Trim() (notes []string) {
 	return nil
 }
 
-// Reset drops all that a copy's sandbox has put in its cache, which then starts from the workspace's again.
+// Reset removes what earlier runs left in a copy's sandbox, and fills its cache from the workspace's.
 func (c *BuildCache) Reset(ctx context.Context, box *sandbox.Sandbox) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.folder == nil || c.source == nil {
-		return nil
+	c.Trim()
+	result, err := box.Run(ctx, sandbox.Call{Code: buildcache.ResetProgram, Isolated: true, Timeout: 5 * time.Minute})
+	if err == nil && !result.Success {
+		return cmp.Or(ctx.Err(), errors.New(strings.TrimSpace(result.Error)))
 	}
-	if err := c.folder.Empty(); err != nil {
-		return err
-	}
-	// A cache that is only partly filled is still right, so only a call that cannot start is an error.
-	_, err := box.Run(ctx, sandbox.Call{Code: buildcache.SeedProgram, Isolated: true, Timeout: time.Minute})
 	return err
 }
 
@@ -93,6 +95,10 @@ func (c *BuildCache) Reset(ctx context.Context, box *sandbox.Sandbox) error {
 func (c *BuildCache) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.closeFolders()
+}
+
+func (c *BuildCache) closeFolders() {
 	for _, folder := range []*buildcache.Cache{c.folder, c.source} {
 		if folder != nil {
 			folder.Close()

@@ -46,6 +46,10 @@ func Mark(p *draw.Painter, mark record.ReceiptMark) (style lipgloss.Style, glyph
 		return p.Error, "✗ "
 	case record.Caution:
 		return p.Warning, "▲ "
+	case record.Removed:
+		return p.Error, "  "
+	case record.Added:
+		return p.Success, "  "
 	}
 	return p.Text, "· "
 }

@@ -89,6 +89,9 @@ func (c pinBoard) facts(findings []pin) (pins []pin) {
 	}
 	if c.Receipt != nil {
 		for _, line := range record.ReceiptLines(*c.Receipt) {
+			if line.InDiff {
+				continue // the card has the whole diff
+			}
 			style, glyph := calls.Mark(p, line.Mark)
 			pins = append(pins, pin{style, glyph, termtext.Line(line.Text)})
 		}

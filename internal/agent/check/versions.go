@@ -1,0 +1,192 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/ecosystem"
+	"sandpiper/internal/text/outline"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/checkpoint"
+	"sandpiper/internal/workspace/index"
+)
+
+// Change is what some calls did to the files, with the tests told apart from the code.
+type Change struct {
+	Files []File
+	// Fixed are the changed paths of which no other version is kept, such as dependency folders.
+	Fixed []string
+	// Rewritten are the files with changed tests that cannot be put back apart from the code around them.
+	Rewritten []string
+}
+
+// File is one path of a change, in its four versions: Before and After, and two that mix them.
+type File struct {
+	checkpoint.Delta
+	// OldTests has the new code with the old tests, and OldCode the old code with the new tests.
+	OldTests, OldCode checkpoint.Version
+}
+
+// ChangesTests reports whether the change touches tests, or their settings and scripts.
+func (f File) ChangesTests() bool { return !f.Dir && f.OldTests.Identity() != f.After.Identity() }
+
+// ChangesCode reports whether the change touches anything else.
+func (f File) ChangesCode() bool { return !f.Dir && f.OldCode.Identity() != f.After.Identity() }
+
+// Versions picks one version of each file.
+func (c Change) Versions(pick func(File) checkpoint.Version) []checkpoint.Version {
+	versions := make([]checkpoint.Version, len(c.Files))
+	for i, file := range c.Files {
+		versions[i] = pick(file)
+	}
+	return versions
+}
+
+// Before, After, OldTests and OldCode are for Versions.
+func Before(f File) checkpoint.Version   { return f.Before }
+func After(f File) checkpoint.Version    { return f.After }    //nolint:revive // described above
+func OldTests(f File) checkpoint.Version { return f.OldTests } //nolint:revive // described above
+func OldCode(f File) checkpoint.Version  { return f.OldCode }  //nolint:revive // described above
+
+// Paths lists the files that match.
+func (c Change) Paths(matches func(File) bool) (paths []string) {
+	for _, file := range c.Files {
+		if matches(file) {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
+}
+
+// ReadChange reads the net change of some calls. The runs tell which files hold tests; any of them may be nil.
+func ReadChange(ctx context.Context, set *tools.Set, calls []*conversation.Call, command string, runs ...*Run) (Change, error) {
+	var ids []string
+	var deltas []checkpoint.Delta
+	for _, c := range calls {
+		switch {
+		case c.Result == nil:
+		case c.Result.Checkpoint != "":
+			ids = append(ids, c.Result.Checkpoint)
+		default:
+			for _, lost := range c.Result.Changes {
+				deltas = append(deltas, checkpoint.Delta{Change: lost})
+			}
+		}
+	}
+	kept, _, err := set.Checkpoints.Deltas(ctx, ids)
+	if err != nil {
+		return Change{}, err
+	}
+	sorter := sorter{store: set.Checkpoints, scripts: scriptsOf(set, command), holdsTests: testFiles(runs)}
+	var change Change
+	for _, delta := range append(kept, deltas...) {
+		if delta.Kept {
+			err = sorter.add(ctx, &change, delta)
+		} else if workspace.Cache(delta.Path) == "" && !slices.Contains(change.Fixed, delta.Path) {
+			change.Fixed = append(change.Fixed, delta.Path)
+		}
+		if err != nil {
+			return Change{}, fmt.Errorf("read the change to %s: %w", delta.Path, err)
+		}
+	}
+	return change, nil
+}
+
+func testFiles(runs []*Run) map[string]bool {
+	files := map[string]bool{}
+	for _, run := range runs {
+		if run == nil {
+			continue
+		}
+		for _, test := range run.Tests {
+			// An error in loading may name the source file that has it.
+			files[test.Path] = files[test.Path] || !test.LoadError
+		}
+	}
+	return files
+}
+
+// sorter tells the tests in a change from the code.
+type sorter struct {
+	store               *checkpoint.Store
+	scripts, holdsTests map[string]bool
+}
+
+func (s sorter) add(ctx context.Context, change *Change, d checkpoint.Delta) error {
+	file := File{Delta: d, OldTests: d.Before, OldCode: d.After}
+	// Either end may be a folder, or a link in its place.
+	isTest := index.IsTest(d.Path+"/") && (d.Dir || d.After.Link() != "") || !d.Dir && index.IsTest(d.Path)
+	if isTest || s.scripts[d.Path] {
+		change.Files = append(change.Files, file)
+		return nil
+	}
+	// A file that is no text is told by its name alone.
+	before, after, _ := s.store.Texts(ctx, d)
+	changed := ecosystem.ChangedFile{Path: d.Path, Before: before, After: after, Added: !d.Before.Exists(), HoldsTests: s.holdsTests[d.Path]}
+	old := ecosystem.OldTestsOf(changed)
+	if old.Rewritten {
+		change.Rewritten = append(change.Rewritten, d.Path)
+	}
+	var err error
+	switch {
+	case old.Whole:
+	case old.Text == after || !d.After.Exists():
+		file.OldTests, file.OldCode = d.After, d.Before
+	case old.Text != before:
+		file.OldCode = d.Before
+		file.OldTests, err = s.store.WithText(ctx, d.After, old.Text)
+		if err == nil && d.Before.Exists() {
+			changed.Before, changed.After = after, before
+			file.OldCode, err = s.store.WithText(ctx, d.Before, ecosystem.OldTestsOf(changed).Text)
+		}
+	}
+	change.Files = append(change.Files, file)
+	return err
+}
+
+// scriptsOf finds the scripts that a check runs: itself, or through the Makefile or package.json at the top.
+func scriptsOf(set *tools.Set, command string) map[string]bool {
+	texts := []string{command}
+	for _, name := range []string{"Makefile", "makefile", "GNUmakefile", "package.json"} {
+		if text, err := set.Text(name); err == nil {
+			texts = append(texts, text)
+		}
+	}
+	scripts := map[string]bool{}
+	for i, text := range texts {
+		for _, match := range startsProgram().FindAllStringSubmatch(text, -1) {
+			name := path.Clean(match[1])
+			// Any other program may be the very thing that is tested, as in `python main.py`.
+			isShell := path.Ext(name) == "" || path.Ext(name) == ".sh"
+			scripts[name] = scripts[name] || namesACheck().MatchString(name) || i == 0 && isShell
+		}
+	}
+	return scripts
+}
+
+var (
+	startsProgram = lazy(`(?m)(?:^|[;&|(\t]|": *")[ @-]*(?:\w+=\S* +)*(?:(?:sh|bash|source|\.|python3?|node) +(?:-\w+ +)*)?([\w./-]+)`)
+	namesACheck   = lazy(`(?i)test|check|verify|lint|(?:^|/)(?:ci|run)\b`)
+)
+
+// editedPackages returns the source files of installed packages that were written since a time. No run can be
+// without those edits, and they may be to the test runner itself. What tools keep in hidden folders there does not count.
+func (c Change) editedPackages(files checkpoint.Snapshot, since time.Time) (edited []string) {
+	for _, top := range c.Fixed {
+		for _, file := range files.WrittenSince(top, since) {
+			inside := strings.TrimPrefix(file, top)
+			isPackage := strings.Contains(file, "node_modules/") || strings.Contains(file, "site-packages/")
+			isRunnable := outline.IsCode(file) && !strings.Contains(inside, "/.") || strings.Contains(inside, "/.bin/")
+			if isPackage && isRunnable {
+				edited = append(edited, file)
+			}
+		}
+	}
+	return edited
+}
