@@ -44,7 +44,8 @@ func TestSecretsOfTheWorkspaceReachNoModel(t *testing.T) {
 	u.write("api/.env", "JWT_SECRET=tulip-garden\nDEBUG=true\nPORT=8000\n")
 	u.write("config.yaml", "api_key: maple-forest\n")
 	u.write("settings.py", "DJANGO_SECRET_KEY = 'cedar-valley'\n")
-	u.run("run", "--approve", "all", "--check", "cut -d= -f2 api/.env; false", "fix DJANGO_SECRET_KEY, see @config.yaml").gives(1)
+	u.run("run", "--approve", "all", "--check", "cut -d= -f2 api/.env; false",
+		"fix DJANGO_SECRET_KEY, see @config.yaml").gives(1)
 	u.neverHeard("tulip-garden", "maple-forest", "cedar-valley", "made-later-42")
 	contains(t, u.heard(), "] on 8000 is true", "api_key: [REDACTED:")
 	u.holds("api/.env", "JWT_SECRET=tulip-garden\nDEBUG=false\nPORT=8000\n")
@@ -95,7 +96,8 @@ func TestAnAttemptNeitherReadsNorReplacesAHiddenFile(t *testing.T) {
 		llmtest.Always(llmtest.Says("Done.")),
 	)
 	u.writeDiary()
-	u.run("run", "--attempts", "1", "--approve", "all", "--hide", "private", "--check", "cat twin.py; grep new open.txt", "go").gives(0)
+	u.run("run", "--attempts", "1", "--approve", "all", "--hide", "private", "--check",
+		"cat twin.py; grep new open.txt", "go").gives(0)
 	u.neverHeard("hidden words")
 	u.holds("open.txt", "new\n")
 	u.holds("private/diary.py", diary)

@@ -47,7 +47,8 @@ func openEngine(ctx context.Context, name string, spec engine.Spec) (engine.Engi
 	}
 	isolation, err := docker.Open(ctx, spec)
 	if name == "auto" && runtime.GOOS == "linux" && errors.Is(err, docker.ErrNoEngine) {
-		err = fmt.Errorf("%w\nOr give --sandbox bubblewrap, which needs no Docker but does not limit memory or CPU", err)
+		err = fmt.Errorf("%w\nOr give --sandbox bubblewrap, which needs no Docker but does not limit memory or CPU",
+			err)
 	}
 	return isolation, err
 }
@@ -57,8 +58,8 @@ func checkLimits(name string, info engine.Info) error {
 	if name != "auto" || len(info.Dropped) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s does not enforce %s here; give it that cgroup controller (a rootless engine needs cgroup v2, "+
-		"delegated), or give --sandbox docker to run without the limit", info.Engine, strings.Join(info.Dropped, ", "))
+	return fmt.Errorf("%s does not enforce %s here; give it that cgroup controller (a rootless engine needs "+
+		"cgroup v2, delegated), or give --sandbox docker to run without the limit", info.Engine, strings.Join(info.Dropped, ", "))
 }
 
 func (c Config) spec() engine.Spec {

@@ -54,7 +54,8 @@ func (b box) save(name, content string) {
 func TestEveryNestedRepositoryIsReadOnly(t *testing.T) {
 	onEachEngine(t, func(t *testing.T, engine string) {
 		files := []string{
-			"a/b/c/d/.git/config", ".config/nvim/.git/config", "node_modules/x/.git/config", "module/.git", "bare.git/HEAD",
+			"a/b/c/d/.git/config", ".config/nvim/.git/config", "node_modules/x/.git/config", "module/.git",
+			"bare.git/HEAD",
 		}
 		b := open(t, func(c *sandbox.Config) {
 			c.Engine = engine

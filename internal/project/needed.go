@@ -36,7 +36,8 @@ func (t *tree) needed(name string) string {
 	default:
 		text, err = keys.settings(base, text)
 		if keys.dropped {
-			t.note("the build does not get the credentials in %s, or any setting there that it is not known to need", name)
+			t.note("the build does not get the credentials in %s, or any setting there that it is not known to need",
+				name)
 		}
 	}
 	if err != nil {

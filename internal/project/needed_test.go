@@ -33,8 +33,10 @@ func TestNoCredentialReachesTheBuild(t *testing.T) {
 		t.Errorf("a credential reaches the build:\n%s", given)
 	}
 	for _, needed := range []string{
-		"https://index.example/simple\nrich\n", "#sha256=00", "https://uv.example", "kept-package", "https://pdm.example",
-		`"ms":"2.1.3"`, "@corp:registry=https://npm.example/", "public-hoist-pattern[]=*eslint*", "--install.ignore-engines true",
+		"https://index.example/simple\nrich\n", "#sha256=00", "https://uv.example", "kept-package",
+		"https://pdm.example",
+		`"ms":"2.1.3"`, "@corp:registry=https://npm.example/", "public-hoist-pattern[]=*eslint*",
+		"--install.ignore-engines true",
 		"https://yarn.example", "nodeLinker: pnp", "react: 18.10", "${env.PIN}", "-Drevision=1.2\n-Pci\n",
 		"--add-opens=java.base/java.lang=ALL-UNNAMED", "rpassword = '7.3'", "sparse+https://cargo.example/",
 	} {

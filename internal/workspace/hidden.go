@@ -41,7 +41,8 @@ func idOf(info fs.FileInfo) fileID {
 	return fileID{uint64(stat.Dev), stat.Ino} //nolint:unconvert // Dev is an int32 on macOS
 }
 
-// Hide makes what the globs match unreadable and unwritable through w and its stand-ins. It must come before any other use.
+// Hide makes what the globs match unreadable and unwritable through w and its stand-ins. It must come before any
+// other use.
 func (w *Workspace) Hide(globs []string) error {
 	if len(globs) == 0 {
 		return nil
@@ -86,7 +87,8 @@ func (w *Workspace) HiddenPaths() ([]string, error) {
 	return w.hidden.search()
 }
 
-// Hides reports whether a clean path, which need not exist, is hidden or lies in a hidden folder. It follows no symlink.
+// Hides reports whether a clean path, which need not exist, is hidden or lies in a hidden folder. It follows no
+// symlink.
 func (w *Workspace) Hides(rel string) bool {
 	for ; w.hidden != nil && rel != "."; rel = path.Dir(rel) {
 		if w.hidden.has(rel) {
@@ -98,8 +100,8 @@ func (w *Workspace) Hides(rel string) bool {
 
 func (w *Workspace) checkNotHidden(name string, rels ...string) error {
 	if slices.ContainsFunc(rels, w.Hides) {
-		return &pathError{name + " is hidden by the user, so it cannot be read or changed; do without it, or ask the user",
-			fs.ErrPermission}
+		const why = " is hidden by the user, so it cannot be read or changed; do without it, or ask the user"
+		return &pathError{name + why, fs.ErrPermission}
 	}
 	return nil
 }

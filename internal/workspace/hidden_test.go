@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"io/fs"
+	"os"
 	"strings"
 	"testing"
 )
@@ -80,10 +81,22 @@ func TestAStandInHidesTheSame(t *testing.T) {
 func TestHideRefusesBadGlobs(t *testing.T) {
 	for glob, want := range map[string]string{
 		"": "names no file", ".": "names no file", "/": "names no file", "a[": "not a valid pattern",
-		"{a,b": "not a valid pattern", "!keep": "exception", "../x": "out of the workspace", "~/.ssh": "out of the workspace",
+		"{a,b": "not a valid pattern", "!keep": "exception", "../x": "out of the workspace",
+		"~/.ssh": "out of the workspace",
 	} {
 		if err := open(t, "").Hide([]string{glob}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", glob, err)
 		}
 	}
+}
+
+// A call could close a folder to keep a search out, and open it again in the next container.
+func TestAFolderThatCannotBeListedIsHiddenWhole(t *testing.T) {
+	w := openHiding(t, "mkdir a b; echo x > a/k.pem; echo x > b/k.pem; chmod 000 a; chmod 444 b", "*.pem")
+	defer sh(t, w, "chmod 755 a b")
+	want := "a b"
+	if os.Getuid() == 0 {
+		want = "a/k.pem b/k.pem" // nothing is closed to root
+	}
+	equal(t, hiddenPaths(t, w), want)
 }

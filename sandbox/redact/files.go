@@ -41,8 +41,9 @@ var patterns = sync.OnceValue(func() (p filePatterns) {
 	p.dotenv = regexp.MustCompile(`^(\.env(rc)?([.\-_~ ].*)?|.*\.env|\.flaskenv)$`)
 	p.example = regexp.MustCompile(`example|sample|template|\.dist$`)
 	// Translations say "password": "Passwort", and lists of packages "auth-token": "1.0".
-	p.notSettings = regexp.MustCompile(`(^|/)(locales?|_locales|i18n|l10n|lang|translations?|testdata|(__)?fixtures(__)?)/` +
-		`|(^|/)(package|composer|npm-shrinkwrap|tokenizer\w*|vocab|messages\w*)\.\w+$|[.-]lock\.\w+$`)
+	p.notSettings = regexp.MustCompile(
+		`(^|/)(locales?|_locales|i18n|l10n|lang|translations?|testdata|(__)?fixtures(__)?)/` +
+			`|(^|/)(package|composer|npm-shrinkwrap|tokenizer\w*|vocab|messages\w*)\.\w+$|[.-]lock\.\w+$`)
 	p.settingsName = regexp.MustCompile(`conf|setting|secret|credential|auth|env|key|token|account|local`)
 	p.assignment = regexp.MustCompile(`([A-Za-z_][\w.-]*)["']?\]?[ \t]*(?::[ \t]*str[ \t]*=|=>|[=:])[ \t]*`)
 	p.literal = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|` + "`[^`\n]*`")
@@ -80,7 +81,8 @@ func formatOf(rel string) format {
 		}
 	case ".py", ".js", ".ts", ".php", ".rb":
 		for _, name := range []string{strings.TrimSuffix(base, path.Ext(base)), path.Base(path.Dir(rel))} {
-			if !strings.HasPrefix(base, "test") && endsInAny(name, "settings", "config", "secrets", "credentials", "settings_local") {
+			if !strings.HasPrefix(base, "test") &&
+				endsInAny(name, "settings", "config", "secrets", "credentials", "settings_local") {
 				found = codeFormat
 			}
 		}

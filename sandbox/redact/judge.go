@@ -19,12 +19,15 @@ type secret struct {
 }
 
 var (
-	secretHints   = []string{"pass", "pwd", "secret", "token", "key", "credential", "salt", "pepper", "auth", "dsn", "webhook", "@"}
+	secretHints = []string{"pass", "pwd", "secret", "token", "key", "credential", "salt", "pepper", "auth", "dsn",
+		"webhook", "@"}
 	passwordWords = []string{"password", "passwd", "passphrase", "pwd"}
-	secretWords   = []string{"secret", "token", "credential", "credentials", "apikey", "secretkey", "accesskey", "privatekey"}
+	secretWords   = []string{"secret", "token", "credential", "credentials", "apikey", "secretkey", "accesskey",
+		"privatekey"}
 	// keyKinds come before "key" in the name of a secret one.
 	keyKinds = []string{
-		"api", "secret", "access", "private", "signing", "encryption", "license", "auth", "account", "master", "app", "jwt",
+		"api", "secret", "access", "private", "signing", "encryption", "license", "auth", "account", "master", "app",
+		"jwt",
 	}
 	// variants may follow a secret's name, as in API_KEY_PROD.
 	variants = []string{
@@ -33,18 +36,20 @@ var (
 	}
 	// harmlessWords end the name of a setting that is about a secret, or is random and public.
 	harmlessWords = []string{
-		"file", "path", "dir", "name", "id", "sha", "commit", "version", "digest", "checksum", "host", "region", "model",
-		"image", "tag", "bucket", "header", "type", "env", "user", "username", "url", "uri", "algorithm", "prefix",
+		"file", "path", "dir", "name", "id", "sha", "commit", "version", "digest", "checksum", "host", "region",
+		"model", "image", "tag", "bucket", "header", "type", "env", "user", "username", "url", "uri", "algorithm",
+		"prefix",
 	}
 	// notSecretKinds come before "key" or "token" in the name of something else.
 	notSecretKinds = []string{
-		"public", "publishable", "primary", "foreign", "sort", "cache", "partition", "pad", "eos", "bos", "unk", "sep",
-		"cls", "mask", "max", "id",
+		"public", "publishable", "primary", "foreign", "sort", "cache", "partition", "pad", "eos", "bos", "unk",
+		"sep", "cls", "mask", "max", "id",
 	}
 	// commonWords are the usual passwords of development that are also words of any project.
 	commonWords = []string{
-		"development", "production", "localhost", "wordpress", "minioadmin", "administrator", "elasticsearch", "postgresql",
-		"anonymous", "undefined", "placeholder", "something", "python3", "sqlite3", "test123", "example.com",
+		"development", "production", "localhost", "wordpress", "minioadmin", "administrator", "elasticsearch",
+		"postgresql", "anonymous", "undefined", "placeholder", "something", "python3", "sqlite3", "test123",
+		"example.com",
 	}
 )
 
@@ -99,7 +104,8 @@ func (s setting) isSecret(isDotenv bool) bool {
 	}
 	if strings.Contains(s.value, "://") && !strings.Contains(s.value, " ") {
 		// The address itself is the key. Of any other, only the password is hidden.
-		return slices.Contains(words, "webhook") && isRandom(path.Base(s.value)) || last == "dsn" && strings.HasPrefix(s.value, "http")
+		isWebhook := slices.Contains(words, "webhook") && isRandom(path.Base(s.value))
+		return isWebhook || last == "dsn" && strings.HasPrefix(s.value, "http")
 	}
 	switch {
 	case slices.Contains(harmlessWords, last), slices.Contains(notSecretKinds, before):
@@ -108,7 +114,8 @@ func (s setting) isSecret(isDotenv bool) bool {
 		return true
 	case all(s.value, isDigit):
 		return len(s.value) >= 8 && endsInAny(last, secretWords...)
-	case endsInAny(last, secretWords...), last == "key" && (slices.Contains(keyKinds, before) || isDotenv && before != ""):
+	case endsInAny(last, secretWords...),
+		last == "key" && (slices.Contains(keyKinds, before) || isDotenv && before != ""):
 		return true
 	case slices.Contains([]string{"salt", "pepper", "auth", "key"}, last):
 		return isRandom(s.value)
@@ -125,9 +132,11 @@ func (s setting) isLiteral() bool {
 	if !isLiteral(s.name, value) || isKeyword(value) {
 		return false
 	}
-	isVersion := strings.Contains(value, ".") && all(value, func(c byte) bool { return isDigit(c) || in(c, ".^~<>=, *") })
-	isPath := slices.ContainsFunc([]string{"/", "./", "../", "~/"}, func(top string) bool { return strings.HasPrefix(value, top) }) &&
-		!isRandom(value) || endsInAny(value, ".json", ".pem", ".key", ".txt", ".p12", ".crt")
+	isVersion := strings.Contains(value, ".") &&
+		all(value, func(c byte) bool { return isDigit(c) || in(c, ".^~<>=, *") })
+	folder, _, hasFolder := strings.Cut(value, "/")
+	isPath := hasFolder && slices.Contains([]string{"", ".", "..", "~"}, folder) && !isRandom(value) ||
+		endsInAny(value, ".json", ".pem", ".key", ".txt", ".p12", ".crt")
 	return !isVersion && !isPath
 }
 
@@ -209,9 +218,11 @@ func spellings(value string) (secrets []secret) {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // a string always encodes
 	forms := []string{
-		value, quoted.String()[1 : quoted.Len()-2], strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value), url.QueryEscape(value),
+		value, quoted.String()[1 : quoted.Len()-2], strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value),
+		url.QueryEscape(value),
 	}
-	if decoded, err := url.PathUnescape(value); err == nil && isDistinctive(decoded) && !strings.ContainsAny(decoded, "\r\n") {
+	decoded, err := url.PathUnescape(value)
+	if err == nil && isDistinctive(decoded) && !strings.ContainsAny(decoded, "\r\n") {
 		forms = append(forms, decoded)
 	}
 	for _, form := range slices.Compact(slices.Sorted(slices.Values(forms))) {

@@ -41,7 +41,8 @@ func (r *Redactor) WithWorkspace(dir string) *Redactor {
 	}
 	with := *r
 	with.workspace = &workspaceSecrets{
-		dir: dir, finder: dirscan.New(dir, chooseSettings), stamps: map[string]dirscan.Stamp{}, known: map[secret]bool{},
+		dir: dir, finder: dirscan.New(dir, chooseSettings), stamps: map[string]dirscan.Stamp{},
+		known: map[secret]bool{},
 	}
 	return &with
 }

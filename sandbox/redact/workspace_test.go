@@ -56,10 +56,12 @@ func TestSecretsOfSettingsFilesAreHiddenInAnyText(t *testing.T) {
 		{"app.ini", "[mail]\nApiKey : tulip garden ; ours\n", "tulip garden"},
 		{"src/main/resources/application.properties", "app.jwt.secret=tulip-garden\n", "tulip-garden"},
 		{"shop/settings.py", "SECRET_KEY = '" + django + "'\n", django},
-		{"shop/settings/dev.py", "SECRET_KEY = env(\n    \"SECRET_KEY\",\n    default=\"tulip-garden\",\n)\n", "tulip-garden"},
+		{"shop/settings/dev.py", "SECRET_KEY = env(\n    \"SECRET_KEY\",\n    default=\"tulip-garden\",\n)\n",
+			"tulip-garden"},
 	} {
 		redactor, _ := inWorkspace(t, c.name, c.text)
-		if got := redactor.Text("got <" + c.value + ">"); !strings.HasPrefix(got, "got <[REDACTED:") || !strings.HasSuffix(got, "]>") {
+		if got := redactor.Text("got <" + c.value + ">"); !strings.HasPrefix(got, "got <[REDACTED:") ||
+			!strings.HasSuffix(got, "]>") {
 			t.Errorf("%s with %q: %s", c.name, c.text, got)
 		}
 		shown := redactor.Text(c.text)
@@ -104,7 +106,8 @@ OTHER_KEY=your-key-here
 			t.Errorf("%s became %s", name, got)
 		}
 	}
-	for _, named := range []string{"SESSION_SECRET=secret", "{'API_TOKEN': 'test'}", "3\tPOSTGRES_PASSWORD = bookstore"} {
+	for _, named := range []string{"SESSION_SECRET=secret", "{'API_TOKEN': 'test'}",
+		"3\tPOSTGRES_PASSWORD = bookstore"} {
 		if got := redactor.Text(named); !strings.Contains(got, "[REDACTED:") {
 			t.Errorf("after its name, a weak secret is shown: %s", got)
 		}

@@ -22,7 +22,8 @@ func (s Setup) HiddenNotice() (text string, isWarning bool) {
 		return termtext.Line(fmt.Sprintf("No call can run: %v.", err)), true
 	}
 	if len(paths) == 0 {
-		return termtext.Line("Nothing is hidden yet: no path in the workspace matches " + firstFew(s.Config.HideGlobs()) + "."), true
+		return termtext.Line("Nothing is hidden yet: no path in the workspace matches " +
+			firstFew(s.Config.HideGlobs()) + "."), true
 	}
 	var tracked []string
 	tracks := ignore.NewTracker()

@@ -50,7 +50,8 @@ func (s *Service) hide(binds []Bind, names []string) ([]Bind, error) {
 		}
 		for _, bind := range binds {
 			if _, inside := within(full, bind.Source); inside && !bind.derived {
-				return nil, fmt.Errorf("cannot mount %s at %s, since it is hidden; remove the mount", bind.Source, bind.Target)
+				return nil, fmt.Errorf("cannot mount %s at %s, since it is hidden; remove the mount", bind.Source,
+					bind.Target)
 			}
 			rel, holds := within(bind.Source, full)
 			if !holds {
