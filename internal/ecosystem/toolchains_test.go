@@ -114,6 +114,13 @@ func TestLargerToolchainsOfEarlierNodeRunners(t *testing.T) {
 	runsOfJestAndVitest(t, openProject(t, files{"package.json": `{"devDependencies": {"vitest": "2", "jest": "29"}}`}))
 }
 
+// From version 23, node --test prints another format, and its tests have other insides.
+func TestLargerToolchainsOfALaterNode(t *testing.T) {
+	s := openProject(t, files{"package.json": nodePackages, ".nvmrc": "24\n"})
+	s.expect(t, run{command: "node --version | grep ^v24", passes: true})
+	runsOfNode(t, s)
+}
+
 func runsOfDjango(t *testing.T, s site) {
 	project := files{
 		"manage.py": "import os, sys\nos.environ['DJANGO_SETTINGS_MODULE'] = 'settings'\n" + manage +
@@ -130,6 +137,13 @@ func runsOfDjango(t *testing.T, s site) {
 			want:     results{"shop.test_broken": failed, "shop/tests.py::A::test_a": failed, "shop/tests.py::A::test_b": passed},
 		})
 	}
+	delete(project, "shop/test_broken.py")
+	twoClasses := strings.NewReplacer("self.assertEqual(1, 2)", "pass\nclass B(TestCase):")
+	project["shop/tests.py"] = twoClasses.Replace(project["shop/tests.py"])
+	s.expect(t, run{
+		files: project, command: "python manage.py test --parallel 2", runners: "django", passes: true,
+		want: results{"shop/tests.py::A::test_a": passed, "shop/tests.py::B::test_b": passed},
+	})
 }
 
 func TestLargerToolchainsOfRust(t *testing.T) {

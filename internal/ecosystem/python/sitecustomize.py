@@ -38,7 +38,8 @@ class NotFound:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
         # While Python looks for the module of -m, that is the script's name.
-        is_needed = sys.argv[0] == "-m" or name == "django" and sys.argv[0].endswith("manage.py")
+        script = str(next(iter(getattr(sys, "argv", None) or []), ""))
+        is_needed = script == "-m" or name == "django" and script.endswith("manage.py")
         if name in RUNNER_MODULES and is_needed:
             with open(os.path.join(HERE, "..", "runs"), "a") as runs:
                 runs.write(f"missing {name}\n")
