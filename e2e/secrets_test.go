@@ -116,3 +116,14 @@ func TestAHiddenFileOfASkillIsNotMounted(t *testing.T) {
 	contains(t, listed, "SKILL.md")
 	lacks(t, listed, "key.pem")
 }
+
+func TestUndoLeavesAFileThatCameToBeHidden(t *testing.T) {
+	u := newUser(t, calling("bash", "command", "echo generated-$((6*7)) > made.pem; touch other"), llmtest.Says("Done."))
+	u.configure(`hide = ["*.pem"]`)
+	lacks(t, u.run("run", "--json", "--approve", "all", "go").gives(0, "made.pem").stdout, "generated-42")
+	u.write("made.pem", diary)
+	undone := u.run("undo", "--yes")
+	contains(t, undone.stdout+undone.stderr, "made.pem", "hidden, so it is left as it is")
+	u.holds("made.pem", diary)
+	u.holds("other", missing)
+}

@@ -91,8 +91,12 @@ func (s *Sandbox) runIsolated(ctx context.Context, call Call) (Result, error) {
 		return Result{}, err
 	}
 	x, info := s.exchangeFor(call), s.container.info
-	s.send(ctx, x)
-	return x.result(ctx.Err() != nil, info), nil
+	exposed := s.sendGuarded(ctx, x)
+	result := x.result(ctx.Err() != nil, info)
+	if len(exposed) > 0 {
+		result = withheld(result, exposed)
+	}
+	return result, nil
 }
 
 // send runs x in the container, which must be ready.
