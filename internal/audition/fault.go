@@ -3,7 +3,6 @@ package audition
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -84,8 +83,6 @@ func (f Fault) function(edit span) span {
 	}
 }
 
-var hunkHeader = regexp.MustCompile(`^@@ -(\d+)(,0)?`)
-
 // FoundBy reports whether a change edits the lines that the fix did, or a function that holds them.
 func (f Fault) FoundBy(change workspace.Change) bool {
 	if change.Path != f.Path {
@@ -102,28 +99,15 @@ func (f Fault) FoundBy(change workspace.Change) bool {
 
 // editsOf returns the runs of old lines that unified hunks change.
 func editsOf(diff string) (edits []span) {
-	line, inEdit := 0, false
-	for text := range strings.Lines(diff) {
-		switch text[0] {
-		case '@':
-			inEdit = false
-			if match := hunkHeader.FindStringSubmatch(text); match != nil {
-				line, _ = strconv.Atoi(match[1]) // the pattern took only digits
-				if match[2] == "" {
-					line-- // only a hunk with no old lines names the line before it
-				}
-			}
-		case ' ':
-			line, inEdit = line+1, false
-		case '-', '+':
-			if !inEdit {
-				edits, inEdit = append(edits, span{line, line}), true
-			}
-			if text[0] == '-' {
-				line++
-				edits[len(edits)-1].end = line
-			}
+	inEdit := false
+	for _, line := range workspace.ParseDiff(diff) {
+		if line.IsChange() && !inEdit {
+			edits = append(edits, span{line.Old, line.Old})
 		}
+		if line.Mark == workspace.RemovedLine {
+			edits[len(edits)-1].end = line.Old + 1
+		}
+		inEdit = line.IsChange() || inEdit && line.Mark == workspace.Remark
 	}
 	return edits
 }

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"strings"
 
 	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
 )
 
 // mostLater bounds the calls that one card shows ahead, and so what one key allows.
@@ -54,8 +54,13 @@ func asShown(shown, now tools.Card) bool {
 }
 
 // changedLines leaves out a diff's line numbers and context, which an earlier edit of the file may have moved.
-func changedLines(diff string) []string {
-	return slices.DeleteFunc(strings.Split(diff, "\n"), func(line string) bool { return line == "" || line[0] != '+' && line[0] != '-' })
+func changedLines(diff string) (lines []string) {
+	for _, line := range workspace.ParseDiff(diff) {
+		if line.IsChange() {
+			lines = append(lines, string(line.Mark)+line.Text)
+		}
+	}
+	return lines
 }
 
 func (b *Batch) giveBack(id string) events.CallFinished {

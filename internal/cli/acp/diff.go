@@ -3,7 +3,6 @@ package acp
 import (
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -40,7 +39,7 @@ func (c *content) diff(change workspace.Change, now side) (diffs blocks) {
 		}
 		diffs = append(diffs, diff)
 	}
-	hunks := parseHunks(change.Diff)
+	hunks := sidesOf(change.Diff)
 	if texts, ok := c.whole(change, hunks, now); ok {
 		add(texts)
 	} else {
@@ -81,32 +80,9 @@ func (c *content) whole(change workspace.Change, hunks []hunk, now side) (texts 
 	return texts, true
 }
 
-// parseHunks reads what workspace.Diff writes.
-func parseHunks(diff string) (hunks []hunk) {
-	lines := slices.Collect(strings.Lines(diff))
-	for i, line := range lines {
-		if header := strings.Fields(line); line[0] == '@' && len(header) == 4 {
-			hunks = append(hunks, hunk{at: [2]int{firstIndex(header[1]), firstIndex(header[2])}})
-		}
-		if i+1 < len(lines) && lines[i+1][0] == '\\' {
-			line = line[:max(len(line)-1, 1)]
-		}
-		for s, marks := range [2]string{before: " -", after: " +"} {
-			if len(hunks) > 0 && strings.Contains(marks, line[:1]) {
-				h := &hunks[len(hunks)-1]
-				h.lines[s] = append(h.lines[s], line[1:])
-			}
-		}
+func sidesOf(diff string) (hunks []hunk) {
+	for _, h := range workspace.ParseHunks(diff) {
+		hunks = append(hunks, hunk{at: [2]int{h.Old.From, h.New.From}, lines: [2][]string{h.Before(), h.After()}})
 	}
 	return hunks
-}
-
-// firstIndex reads a span such as "-3,7". An empty one names the line before it.
-func firstIndex(span string) int {
-	start, count, _ := strings.Cut(span[1:], ",")
-	n, _ := strconv.Atoi(start)
-	if count == "0" {
-		return n
-	}
-	return n - 1
 }

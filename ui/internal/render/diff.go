@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"sandpiper/internal/workspace"
 	"sandpiper/ui/internal/theme"
 )
 
@@ -14,11 +15,11 @@ import (
 const twoNumbersWidth = 72
 
 // Diff lists some unified hunks, signed and tinted.
-func (r *Renderer) Diff(hunks, language string) *Listing { return r.diff(parseDiff(hunks), language) }
+func (r *Renderer) Diff(hunks, language string) *Listing { return r.diff(listDiff(hunks), language) }
 
 // BriefDiff keeps an unchanged line only where it touches a changed one and is not blank.
 func (r *Renderer) BriefDiff(hunks, language string) *Listing {
-	lines := parseDiff(hunks)
+	lines := listDiff(hunks)
 	changed := func(i int) bool { return i >= 0 && i < len(lines) && (lines[i].sign == '+' || lines[i].sign == '-') }
 	for i, line := range lines {
 		lines[i].omitted = line.sign == ' ' && (!changed(i-1) && !changed(i+1) || strings.TrimSpace(line.text) == "")
@@ -68,48 +69,18 @@ func (r *Renderer) diffGutter(line listed, digits, width int) (first, rest spans
 	return first, rest, tint
 }
 
-func parseDiff(hunks string) []listed {
-	var lines []listed
-	old, next := 1, 1
-	for text := range strings.Lines(hunks) {
-		text = strings.TrimSuffix(text, "\n")
-		if text == "" {
-			text = " "
+func listDiff(hunks string) (lines []listed) {
+	for _, from := range workspace.ParseDiff(hunks) {
+		line := listed{sign: from.Mark, text: strings.TrimSuffix(from.Text, "\n")}
+		if from.Mark == workspace.Unchanged || from.Mark == workspace.RemovedLine {
+			line.old = from.Old + 1
 		}
-		line := listed{sign: text[0], text: text[1:]}
-		switch line.sign {
-		case ' ':
-			line.old, line.new, old, next = old, next, old+1, next+1
-		case '-':
-			line.old, old = old, old+1
-		case '+':
-			line.new, next = next, next+1
-		default:
-			if from, to, ok := hunkStart(text); ok {
-				old, next = from, to
-			} else {
-				line = listed{text: strings.TrimPrefix(text, `\ `)}
-			}
+		if from.Mark == workspace.Unchanged || from.Mark == workspace.AddedLine {
+			line.new = from.New + 1
 		}
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-// hunkStart reads the first line numbers from "@@ -3,2 +3,4 @@".
-func hunkStart(header string) (old, next int, ok bool) {
-	fields := strings.Fields(header)
-	if len(fields) < 4 || fields[0] != "@@" {
-		return 0, 0, false
-	}
-	start := func(field string) (int, bool) {
-		field, _, _ = strings.Cut(field[1:], ",")
-		n, err := strconv.ParseUint(field, 10, 31)
-		return max(int(n), 1), err == nil
-	}
-	old, okOld := start(fields[1])
-	next, okNext := start(fields[2])
-	return old, next, okOld && okNext
 }
 
 // tintWords picks out what differs where some lines were replaced by as many others.
