@@ -49,8 +49,9 @@ func (r *Runner) preview(ctx context.Context, b *Batch, n int) (later []tools.Ca
 // asShown reports whether a call still does what its card said before the earlier calls ran, with no new warning.
 func asShown(shown, now tools.Card) bool {
 	isNew := func(note string) bool { return !slices.Contains(shown.Notes, note) }
-	return shown.Tool == now.Tool && shown.Place == now.Place && shown.Job == now.Job && shown.ReadOnly == now.ReadOnly &&
-		bytes.Equal(shown.Arguments, now.Arguments) && slices.Equal(changedLines(shown.Diff), changedLines(now.Diff)) && !slices.ContainsFunc(now.Notes, isNew)
+	return shown.Tool == now.Tool && shown.Place == now.Place && shown.Job == now.Job &&
+		shown.ReadOnly == now.ReadOnly && bytes.Equal(shown.Arguments, now.Arguments) &&
+		slices.Equal(changedLines(shown.Diff), changedLines(now.Diff)) && !slices.ContainsFunc(now.Notes, isNew)
 }
 
 // changedLines leaves out a diff's line numbers and context, which an earlier edit of the file may have moved.

@@ -166,9 +166,10 @@ func (c fileCopy) Confirm(ctx context.Context, user events.Asker) (Transfer, err
 
 // tried returns the proposal for a copy on which the file a was written.
 func (w *world) tried(unasked bool) Proposal {
-	c := &undo.Copy{Checkpoints: w.Tools.Checkpoints, Sandbox: func(_ context.Context, dir string) (tools.Sandbox, error) {
+	c := &undo.Copy{Checkpoints: w.Tools.Checkpoints}
+	c.Sandbox = func(_ context.Context, dir string) (tools.Sandbox, error) {
 		return nil, os.WriteFile(filepath.Join(dir, "a"), []byte("tried\n"), 0o644)
-	}}
+	}
 	w.t.Cleanup(c.Close)
 	must(c.Reset(w.t.Context(), nil))
 	w.Copy = fileCopy{c}

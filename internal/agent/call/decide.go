@@ -28,7 +28,8 @@ func (r *Runner) prepareAndDecide(ctx context.Context, p *pending) (_ events.Cal
 	}
 	decided, ok := r.decideUnasked(p)
 	// What the user has just said may be "stop". A call with a card is still theirs to decide, and a read does no harm.
-	if ok && batch.returned == "" && p.Card.Place != tools.HostReads && proposal.Outdated != nil && proposal.Outdated() {
+	runsUnasked := ok && batch.returned == "" && p.Card.Place != tools.HostReads
+	if runsUnasked && proposal.Outdated != nil && proposal.Outdated() {
 		batch.returned = "a message from the user came first"
 	}
 	switch {
@@ -163,7 +164,9 @@ func (r *Runner) allow(ctx context.Context, p *pending, decided events.CallDecid
 
 // announce leaves no rule without a sign.
 func (r *Runner) announce(rule string, verdict events.Verdict) {
-	scope := map[events.Verdict]string{events.AllowForRun: "for this run", events.AllowForProject: "in this project"}[verdict]
+	scope := map[events.Verdict]string{
+		events.AllowForRun: "for this run", events.AllowForProject: "in this project",
+	}[verdict]
 	if rule != "" && scope != "" {
 		r.Recorder.Notice(events.Info, "Allowed %s: %s. /rules revokes it.", scope, rule)
 	}
@@ -198,7 +201,8 @@ func denied(p *pending, decision events.Decision) events.CallFinished {
 	}
 	told := "The user denied this call, so it did not run. Do not retry it as it was."
 	if p.tried != nil {
-		told = "The user tried this call on a copy and denied it, so the workspace is unchanged. Do not retry it as it was."
+		told = "The user tried this call on a copy and denied it, so the workspace is unchanged. " +
+			"Do not retry it as it was."
 	}
 	if reason != "" {
 		told += " Reason: "

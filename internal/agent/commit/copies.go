@@ -25,7 +25,7 @@ const longLineBytes = 60
 type step struct {
 	// typed is the code or the content that the model wrote out.
 	typed string
-	// inputs are the last parts of the paths that its code names and does not change. removed are those that it deleted.
+	// inputs are the base names that its code mentions and does not change. removed are the paths that it deleted.
 	inputs, removed []string
 	finished        time.Time
 }

@@ -128,7 +128,9 @@ func (p *privateLines) within(line string) (found []string) {
 
 // readPrivate reads the user's files: as they were before each call that changed them, and as they are now.
 // Those whose names are in mentioned come first, and those in generated are read only if they are mentioned.
-func (d *draft) readPrivate(ctx context.Context, root *os.Root, mentioned, generated map[string]bool) (*privateLines, error) {
+func (d *draft) readPrivate(
+	ctx context.Context, root *os.Root, mentioned, generated map[string]bool,
+) (*privateLines, error) {
 	names, err := d.repository.Uncommitted(ctx, d.folder)
 	if err != nil {
 		return nil, err
@@ -141,7 +143,8 @@ func (d *draft) readPrivate(ctx context.Context, root *os.Root, mentioned, gener
 	rank := map[string]int{}
 	for _, name := range names {
 		rel, isInside := strings.CutPrefix(name, d.folder+"/")
-		if (isInside || d.folder == ".") && (!generated[rel] || d.committed[name].Exists() || mentioned[path.Base(rel)]) {
+		mayBeUsers := !generated[rel] || d.committed[name].Exists() || mentioned[path.Base(rel)]
+		if (isInside || d.folder == ".") && mayBeUsers {
 			rank[rel] = 1 + strings.Count(rel, "/")
 		}
 	}
@@ -160,7 +163,8 @@ func (d *draft) readPrivate(ctx context.Context, root *os.Root, mentioned, gener
 		return nil, err
 	}
 	p := &privateLines{
-		places: map[string][]place{}, lengths: map[string][]int{}, byName: map[string]string{}, paths: map[string]bool{},
+		places: map[string][]place{}, lengths: map[string][]int{},
+		byName: map[string]string{}, paths: map[string]bool{},
 	}
 	byRank := func(a, b string) int { return cmp.Or(rank[a]-rank[b], strings.Compare(a, b)) }
 	for _, rel := range slices.SortedFunc(maps.Keys(rank), byRank) {
@@ -168,7 +172,7 @@ func (d *draft) readPrivate(ctx context.Context, root *os.Root, mentioned, gener
 			return nil, ctx.Err()
 		}
 		if p.bytes > mostPrivateBytes && d.edits[rel] == nil {
-			d.notes = appendOnce(d.notes, "your uncommitted and ignored files are too many to compare them all; read the diff")
+			d.notes = appendOnce(d.notes, "too many uncommitted and ignored files to compare them all; read the diff")
 			continue
 		}
 		committed, written := d.texts[d.committed[path.Join(d.folder, rel)].ID], ""

@@ -15,7 +15,7 @@ const fullViewLead = 2
 // readOn is the message of a key that showed more of a card, and decided nothing.
 const readOn = pane.Flash("Not run yet: this part had not been on the screen")
 
-// allow gives a verdict that runs code, once all of that code has been on the screen. Until then it shows the next part.
+// allow gives a verdict that runs code, once all of that code has been on the screen. Until then it shows more.
 func allow(verdict events.Verdict) func(*card, string) tea.Msg {
 	return func(c *card, _ string) tea.Msg {
 		if at, found := c.firstUnseen(verdict); found {

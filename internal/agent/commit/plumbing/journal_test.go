@@ -50,7 +50,8 @@ func TestACommitIsAllOrNothingWhereverItIsKilled(t *testing.T) {
 		"Sandpiper, and git goes on": {"", `kill -9 $PPID; sleep 0.05; git "$@"`},
 		"Sandpiper, on a new branch": {"topic", `git "$@"; kill -9 $PPID`},
 		"git, when it has done":      {"topic", `git "$@"; kill -9 $$`},
-		"both, with the branch locked": {"", `case "$*" in *update-ref*) sleep 0.02; : >.git/HEAD.lock; : >.git/refs/heads/main.lock; esac
+		"both, with the branch locked": {"", `case "$*" in *update-ref*)
+			sleep 0.02; : >.git/HEAD.lock; : >.git/refs/heads/main.lock; esac
 			kill -9 $PPID $$`},
 	} {
 		t.Run(name, func(t *testing.T) {
