@@ -135,10 +135,8 @@ func digest(parts ...any) string {
 
 const (
 	debianPackages = `
-COPY debian.txt /opt/
-RUN xargs -a /opt/debian.txt dpkg -s >/dev/null 2>&1 || { apt-get update \
- && DEBIAN_FRONTEND=noninteractive xargs -a /opt/debian.txt apt-get install -y --no-install-recommends \
- && rm -rf /var/lib/apt/lists/* /var/cache/apt/*; }`
+COPY debian /opt/debian/
+RUN bash /opt/debian/debian.sh`
 	dependencies = `
 FROM system AS work
 COPY dependencies /
@@ -165,7 +163,8 @@ func (m *image) render() (dockerfile string, files map[string][]byte) {
 	last := ""
 	if len(m.debian) > 0 {
 		last += debianPackages
-		files["debian.txt"] = []byte(strings.Join(m.debian, "\n") + "\n")
+		files["debian/debian.txt"] = []byte(strings.Join(m.debian, "\n") + "\n")
+		copyScripts("debian", "debian.sh")
 	}
 	if len(m.steps) > 0 {
 		last += dependencies

@@ -52,6 +52,12 @@ func TestLargerToolchains(t *testing.T) {
 			},
 			packages: []string{"apt:jq"}, command: "shop | jq .", want: "666",
 		},
+		"servers that add a system user": {
+			packages: []string{"apt:postgresql", "apt:redis-server"},
+			command: `id postgres redis && whoami && initdb /tmp/db && pg_ctl -D /tmp/db -o '-k /tmp' -l /tmp/log start &&
+				redis-server --version && psql -h /tmp -Atc 'select 6 * 111' postgres && pg_ctl -D /tmp/db stop`,
+			want: "\n666\n",
+		},
 		"cargo": {
 			files: files{
 				"Cargo.toml":     "[workspace]\nmembers = ['ids']\nresolver = '2'\n",
