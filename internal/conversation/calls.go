@@ -28,6 +28,8 @@ type Call struct {
 	Job *Job
 	// startedBy is the call that started the job, if this one stands for a job's changes.
 	startedBy *Call
+	// unobserved is set for a job's changes that were stored before Sandpiper could tell who wrote a file.
+	unobserved bool
 }
 
 // Job is the state of a job.
@@ -67,7 +69,7 @@ func (cs *Calls) Apply(event events.Event, at time.Time) (c *Call) {
 		c.Card = event.Card
 		c.Card.Origin = originOf(event.Card)
 		if event.During != "" {
-			c.startedBy = cs.byID[event.During]
+			c.startedBy, c.unobserved = cs.byID[event.During], event.Origin == ""
 			cs.placeBeforeOpen()
 		}
 	case events.JobRunning:
@@ -85,6 +87,9 @@ func (cs *Calls) Apply(event events.Event, at time.Time) (c *Call) {
 		c.Running, c.OnCopy = &event, event.Trial
 	case events.CallFinished:
 		c = cs.call(event.ID)
+		if c.unobserved {
+			event.Changes = asDoubtful(event.Changes)
+		}
 		c.Running, c.Result, c.Finished = nil, &event.Result, at
 	case events.Undone:
 		c = cs.call(event.ID)

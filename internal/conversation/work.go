@@ -75,3 +75,11 @@ func originOf(card tools.Card) tools.Origin {
 	}
 	return tools.FromModel
 }
+
+func asDoubtful(changes []workspace.Change) []workspace.Change {
+	changes = slices.Clone(changes)
+	for i := range changes {
+		changes[i].Doubtful = true
+	}
+	return changes
+}

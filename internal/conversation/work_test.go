@@ -34,6 +34,9 @@ func TestCardsWithNoOriginGetOneAndOnlySomeAreWork(t *testing.T) {
 		}
 		result := events.Result{Changes: []workspace.Change{{Path: "f"}}}
 		calls.Apply(events.CallFinished{ID: c.card.ID, Result: result}, time.Time{})
+		if isDoubtful := call.Result.Changes[0].Doubtful; isDoubtful != (c.origin == tools.FromJob) {
+			t.Errorf("the change of %s is doubtful: %v", c.card.ID, isDoubtful)
+		}
 		if isWork := len(Work([]*Call{call})) == 1; call.Card.Origin != c.origin || isWork != c.isWork {
 			t.Errorf("%s has the origin %q, and is work: %v", c.card.ID, call.Card.Origin, isWork)
 		}
