@@ -59,7 +59,7 @@ test-projects: setup ## run the tests of each checkout in DIR=, or ONLY= some, i
 bench: setup ## measure speed, as ratios against other tools
 	@scripts/bench.sh $(or $(PKG),./...)
 
-eval: $(if $(BINARY),,setup) ## measure SERVER= and MODEL= on a SET= or on REPOS=; COUNT=, LIMIT=, TOOL=, OUT= and more: docs/audition.md
+eval: $(if $(BINARY),,setup) ## measure SERVER= and MODEL= on a SET= or on REPOS=; COUNT=, LIMIT=, TOOL=, OUT= and more: CONTRIBUTING.md
 	go run ./eval -server '$(SERVER)' -model '$(MODEL)' -set '$(SET)' -repos '$(REPOS)' -out '$(OUT)' \
 		-count $(or $(COUNT),0) -first $(or $(FIRST),0) -every $(or $(EVERY),1) -only '$(ONLY)' \
 		$(if $(TOOL),-tool '$(TOOL)') $(if $(BINARY),-binary '$(BINARY)') $(if $(LIMIT),-limit '$(LIMIT)') $(if $(WINDOW),-window '$(WINDOW)') \

@@ -36,7 +36,12 @@ func auditionCommand(f *flags) *cobra.Command {
 		Long: `Try models on this repository's own past fixes, to see which one to use.
 A task is a small commit taken back: its tests fail, and the model is asked to fix the bug.
 All code runs in the sandbox, on copies with no later history. Your repository is only read.
-After an interruption, the same command goes on where it stopped.`,
+After an interruption, the same command goes on where it stopped.
+
+The model gets none of your MCP servers, mounts or allowed hosts, since its calls run without asking.
+Results are kept in ~/.local/state/sandpiper/auditions and copies in ~/.cache/sandpiper/audition-copies;
+both can be deleted. A model tries again when its settings, the time limit or Sandpiper's version change.
+The status is 0 whatever the scores are.`,
 		Example: `  sandpiper audition --model qwen3.5:9b --model smollm3:3b --count 10`,
 		Args:    cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error { return o.validate() }),
 		RunE: func(command *cobra.Command, _ []string) error {

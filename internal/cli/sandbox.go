@@ -58,6 +58,22 @@ func buildCommand(f *flags) *cobra.Command {
 	var questions questioner
 	command := &cobra.Command{
 		Use: "build [PACKAGE…]", Short: "Build the sandbox image now; with packages or --project, the project's too",
+		Long: `Build the sandbox image now. With packages or --project, also build the project's image.
+A package is NAME (from PyPI), npm:NAME or apt:NAME. All but the last may carry a version.
+
+A build uses these settings of yours, and none stays in the image:
+  proxies       HTTP_PROXY, HTTPS_PROXY, NO_PROXY
+  Python        pip's index-url, extra-index-url and trusted-host; UV_DEFAULT_INDEX, UV_INDEX
+  Node.js       npm's registry
+  Go            GOPROXY, GOSUMDB, GONOSUMDB
+  toolchains    CONDA_CHANNEL_ALIAS, a mirror that has conda-forge below it
+  certificates  the system's, SSL_CERT_FILE, PIP_CERT, REQUESTS_CA_BUNDLE, NODE_EXTRA_CA_CERTS,
+                CARGO_HTTP_CAINFO, GIT_SSL_CAINFO
+Your settings for Maven and Cargo are not read. All but the proxies arrive in the folder build-settings;
+keep it out of your Dockerfile's last stage.
+
+Users and passwords in these addresses are left out, unless SANDPIPER_BUILD_CREDENTIALS=1.
+A token in the path of an address is not recognised.`,
 		RunE: func(command *cobra.Command, packages []string) error {
 			s, err := f.settings(command)
 			if err != nil {

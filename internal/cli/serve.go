@@ -24,7 +24,11 @@ func serveCommand(f *flags) *cobra.Command {
 		Short: "Offer the sandbox over HTTP",
 		Long: `Offer the sandbox over HTTP: POST /execute, and GET /healthz, /metrics and /openapi.json. Each request gets a container
 and an empty workspace of its own. The bearer token is $SANDPIPER_TOKEN, else generated and printed.
-The defaults here are --screen block --redact strict. Executions are logged on standard output.`,
+The defaults here are --screen block --redact strict. Executions are logged on standard output.
+A client that hangs up cancels its call. Sent .py and .sh files are screened like the code.
+
+With --reuse, a container serves requests for up to 30 minutes. Between two, every process is killed and
+every writable folder is emptied. It is replaced instead if a request used the network or left anything else.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			s, err := f.settings(command)

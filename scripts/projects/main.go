@@ -1,4 +1,4 @@
-// Command projects tries Sandpiper on a folder of checkouts, as `make test-projects` does. See docs/projects.md.
+// Command projects tries Sandpiper on a folder of checkouts, as `make test-projects` does. See CONTRIBUTING.md.
 package main
 
 import (

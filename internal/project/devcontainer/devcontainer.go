@@ -1,5 +1,8 @@
 // Package devcontainer turns a workspace's devcontainer.json into the build of a sandbox image.
 // Only the image counts: how a container is run stays with the compose file.
+//
+// ${localEnv:NAME} gets its default, never the user's value. The build sees only what the Dockerfile copies, and no
+// ignored file, link, .env, .netrc or SSH key. Python 3.9, bash and git are installed where the image lacks them.
 package devcontainer
 
 import (

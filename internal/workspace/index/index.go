@@ -2,6 +2,9 @@
 //
 // Each file is parsed on its own, and a query reads all the parses. So there is no shared table to keep in step:
 // an update parses what changed, and copies of a workspace share the rest.
+//
+// Tests and ignored, vendored, generated or minified files are left out, as are files over 1 MB and the deepest
+// files beyond 100 MB of source.
 package index
 
 import (

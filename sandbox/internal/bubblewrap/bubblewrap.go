@@ -1,4 +1,7 @@
 // Package bubblewrap runs sandboxes in Linux namespaces, on the host's own Python, where there is no Docker engine.
+//
+// It needs bubblewrap 0.5, or 0.7 to limit the size of a tmpfs. pids_limit needs Linux 5.14 and a user other than
+// root. Its seccomp filter is much shorter than Docker's: it closes keyrings, user namespaces, BPF and io_uring.
 package bubblewrap
 
 import (

@@ -1,4 +1,8 @@
 // Package kubernetes runs sandboxes as Pods. It goes through kubectl, which has the user's login and keeps the program small.
+//
+// A Pod is deleted when its stream closes. If the host is lost, or killed while a Pod starts, the Pod ends but stays
+// listed until the next start. On cgroup v2 the kubelet ends the whole Pod at the memory limit, unless
+// singleProcessOOMKill is set, so expect such a call to end as lost.
 package kubernetes
 
 import (
