@@ -45,6 +45,8 @@ var importsTestLibrary = sync.OnceValue(func() *regexp.Regexp {
 		`(?:from |require\()["'](?:node:test|vitest|chai|@jest/globals)["']`)
 })
 
+var nameOfTests = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^test|^check_|(?:tests?|checks)\.`) })
+
 // A ChangedFile is one file of a change. The text of a side that is missing or binary is empty.
 type ChangedFile struct {
 	Path, Before, After string
@@ -72,16 +74,20 @@ func OldTestsOf(file ChangedFile) OldTests {
 			"scripts", "jest", "mocha", "ava", "tap", "c8", "nyc", "config", "workspaces", "prettier", "eslintConfig")
 	case name == "pyproject.toml":
 		return withOldKeys[any](file, toml.Unmarshal, toml.Marshal, "tool")
+	case name == "Cargo.toml":
+		return withOldKeys[any](file, toml.Unmarshal, toml.Marshal, "profile", "patch", "test", "lints")
 	case name == "go.mod":
 		// A replacement can stand in for the library that asserts.
 		return OldTests{Text: file.After, Whole: !slices.Equal(linesWith(file.Before, "=>"), linesWith(file.After, "=>"))}
 	case isSetting(file):
 		return OldTests{Text: file.After, Whole: !onlyListsSources(file)}
+	case file.HoldsTests && nameOfTests().MatchString(name), path.Ext(name) == ".rs" && strings.HasSuffix(name, "tests.rs"):
+		return OldTests{Whole: true}
 	case path.Ext(name) == ".rs":
 		rewritten := file.HoldsTests && !containsAll(file.After, rustExamples(file.Before))
 		return OldTests{Text: graft(file, rustTests), Rewritten: rewritten}
 	case path.Ext(name) == ".py" && file.HoldsTests:
-		return OldTests{Text: graft(file, pythonTests), Rewritten: !containsAll(file.After, doctests(file.Before))}
+		return OldTests{Text: graft(file, pythonTests), Rewritten: rewritesDoctests(file)}
 	case strings.Contains(file.Before, "import.meta.vitest"):
 		return OldTests{Text: graft(file, inSourceVitests)}
 	}
@@ -98,6 +104,7 @@ func isSetting(file ChangedFile) bool {
 	words := strings.FieldsFunc(strings.ToLower(file.Path), func(r rune) bool { return strings.ContainsRune("/._-", r) })
 	return slices.ContainsFunc(settingFiles, matches) ||
 		overlap(parts[:len(parts)-1], helperFolders) ||
+		overlap(parts, []string{"node_modules", "site-packages", "testify", "gomega", "gotest.tools"}) ||
 		file.Added && overlap(parts[:min(len(parts), 2)], runnerModules) ||
 		!outline.IsCode(name) && overlap(words, expectationWords)
 }
@@ -169,30 +176,41 @@ func graft(file ChangedFile, findTests func(outline.File) []lineRange) string {
 	if len(old)+len(present) == 0 {
 		return file.After
 	}
+	// Each goes back to the place of the one with its name, and the rest to that of the last.
 	var lines []string
-	putBack := func(ranges []lineRange) {
-		for _, r := range ranges {
-			lines = append(lines, before.Lines[r.start:r.end]...)
-		}
-	}
+	putBack := func(r lineRange) { lines = append(lines, before.Lines[r.start:r.end]...) }
 	next := 0
-	for i, r := range present {
+	for _, r := range present {
 		lines = append(lines, after.Lines[next:r.start]...)
 		next = r.end
-		if i == len(present)-1 {
-			putBack(old[min(i, len(old)):])
-		} else if i < len(old) {
-			putBack(old[i : i+1])
+		i := slices.IndexFunc(old, func(o lineRange) bool { return heading(before, o) == heading(after, r) })
+		if i >= 0 {
+			putBack(old[i])
+			old = slices.Delete(old, i, i+1)
 		}
 	}
-	lines = append(lines, after.Lines[next:]...)
-	if len(present) == 0 {
-		putBack(old)
+	if len(present) == 0 || path.Ext(file.Path) == ".rs" {
+		lines, next = append(lines, after.Lines[next:]...), len(after.Lines)
 	}
+	for _, r := range old {
+		putBack(r)
+	}
+	lines = append(lines, after.Lines[next:]...)
 	if slices.Equal(lines, after.Lines) {
 		return file.After
 	}
 	return strings.Join(lines, "\n") + "\n"
+}
+
+// heading is the first line of a definition that is no attribute, decorator or comment.
+func heading(file outline.File, r lineRange) string {
+	for _, code := range file.Code[r.start:r.end] {
+		code = strings.TrimSpace(code)
+		if code != "" && code[0] != '#' && code[0] != '@' {
+			return code
+		}
+	}
+	return ""
 }
 
 var rustTestAttribute = sync.OnceValue(func() *regexp.Regexp {
@@ -241,7 +259,7 @@ func inSourceVitests(file outline.File) (ranges []lineRange) {
 
 func pythonTests(file outline.File) (ranges []lineRange) {
 	for _, d := range file.Definitions {
-		isTest := strings.HasPrefix(strings.ToLower(d.Name), "test") || strings.Contains(file.Code[d.Head-1], "TestCase")
+		isTest := strings.HasPrefix(strings.ToLower(d.Name), "test") || strings.Contains(file.Code[d.Head-1], "Test")
 		if d.Depth == 0 && isTest {
 			ranges = append(ranges, lineRange{d.First - 1, d.Last})
 		}
@@ -251,8 +269,18 @@ func pythonTests(file outline.File) (ranges []lineRange) {
 
 var (
 	doctest     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)>>> .*\n(?:[ \t]*[^\s>"].*\n)*`) })
+	definesName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^>>> (?:[\w.]+ *=[^=]|def |class |from )`) })
 	rustExample = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?s)//[/!] *```.*?```") })
 )
+
+// rewritesDoctests reports whether an old example is gone, or a new one defines a name that the old ones may use.
+func rewritesDoctests(file ChangedFile) bool {
+	old := doctests(file.Before)
+	redefines := func(example string) bool {
+		return !slices.Contains(old, example) && definesName().MatchString(example)
+	}
+	return len(old) > 0 && (!containsAll(file.After, old) || slices.ContainsFunc(doctests(file.After), redefines))
+}
 
 // doctests returns each example with the output that it expects.
 func doctests(text string) []string { return doctest().FindAllString(text, -1) }

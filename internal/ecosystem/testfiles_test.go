@@ -15,6 +15,8 @@ func TestOldTestsArePutBackApartFromTheCode(t *testing.T) {
 		{"a.rs", rust, strings.Replace(fixed, "5", "6", 1), fixed},
 		{"a.rs", rust, "fn half(n: u8) -> u8 { n / 2 }\n", fixed},
 		{"package.json", `{"scripts":{"test":"a"},"type":"x"}`, `{"jest":{},"scripts":{"test":"b"},"type":"y"}`, `{"scripts":{"test":"a"},"type":"y"}`},
+		{"a.rs", rust, "impl A {\n#[cfg(test)]\nfn helper() {}\n}\n" + fixed, "impl A {\n}\n" + fixed},
+		{"Cargo.toml", "a = 1\n", "a = 2\n[profile.test]\noverflow-checks = false\n", "a = 2\n"},
 		{"package.json", `{}`, `null`, "whole"},
 		{"pyproject.toml", "a = 1\n", "a = 2\n[tool.pytest]\nx = 1\n", "a = 2\n"},
 		{"go.mod", "module a\n", "module a\nrequire b v1.0.0\n", "module a\nrequire b v1.0.0\n"},

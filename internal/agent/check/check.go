@@ -39,6 +39,8 @@ type Check struct {
 
 	// cannotStart holds why a command that was found cannot run in this sandbox, and "" for one that can.
 	cannotStart map[string]string
+	// resets counts the changes of the sandbox, after each of which earlier runs no longer compare.
+	resets int
 }
 
 // Command returns the check of the whole workspace, and for one that was found, the file that it came from.
@@ -54,11 +56,16 @@ func (c *Check) Command(ctx context.Context) (command, source string) {
 	return c.Setting, ""
 }
 
-// firstRunnable asks the sandbox which of the commands in a rules file can start there.
-func (c *Check) firstRunnable(ctx context.Context, commands []string) (command, whyNot string) {
+// firstRunnable asks the sandbox which of the commands in a rules file can start there. One that names a changed file
+// is taken in any case, or breaking its script would switch it off.
+func (c *Check) firstRunnable(ctx context.Context, commands, changed []string) (command, whyNot string) {
 	for _, command := range commands {
+		if slices.ContainsFunc(changed, func(file string) bool { return namesFile(command, file) }) {
+			delete(c.cannotStart, command)
+			return command, ""
+		}
 		why, known := c.cannotStart[command]
-		if !known {
+		if !known || why != "" {
 			_, why = ecosystem.Runnable(ctx, c.Tools.Sandbox, c.Tools.Workspace.FS(), []string{command})
 		}
 		if ctx.Err() == nil {
@@ -85,6 +92,7 @@ func (c *Check) remember(command, whyNot string) {
 func (c *Check) Reset() {
 	c.Copy.StopBackground()
 	c.cannotStart = nil
+	c.resets++
 	c.Baselines.clear()
 }
 
@@ -94,7 +102,7 @@ func (c *Check) Limit() time.Duration { return min(timeouts*c.Tools.Timeout, san
 // Proposal is the check of the whole workspace as a call, with why pinned on its card. ok is false if there is none.
 func (c *Check) Proposal(ctx context.Context, why string) (_ call.Proposal, ok bool) {
 	if c.Setting == "" {
-		c.firstRunnable(ctx, find(ctx, c.Tools).documented)
+		c.firstRunnable(ctx, find(ctx, c.Tools).documented, nil)
 	}
 	command, source := c.Command(ctx)
 	p := c.proposal(command, "", nil)

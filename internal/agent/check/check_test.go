@@ -96,3 +96,20 @@ func TestOutputWithNoReportIsWholeAndPlain(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestScriptsOfACheckAreFollowedButNotIntoTheProduct(t *testing.T) {
+	files := map[string]string{
+		"Makefile":       "test:\n\t@sh scripts/all.sh\n\tnpm test\n",
+		"scripts/all.sh": "./half.sh 10 | scripts/compare.sh\n",
+		"package.json":   `{"main": "test-runner.js", "scripts": {"test": "node check_all.js && node src/latest.js checksum.js"}}`,
+	}
+	scripts := scriptsOf("make test", func(file string) string { return files[file] })
+	for file, want := range map[string]bool{
+		"scripts/all.sh": true, "scripts/compare.sh": true, "check_all.js": true,
+		"half.sh": false, "test-runner.js": false, "src/latest.js": false, "checksum.js": false,
+	} {
+		if scripts[file] != want {
+			t.Errorf("%s: got %v", file, !want)
+		}
+	}
+}

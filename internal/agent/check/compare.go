@@ -15,6 +15,8 @@ type runs struct {
 	present, baseline *Run
 	// again is a second run on the present files, and oldTests has the tests as they were on the new code.
 	again, oldTests *Run
+	// partlyNew is set if the baseline had to keep some of the turn's changes, as to a dependency folder.
+	partlyNew bool
 }
 
 // summary compares the runs test by test.
@@ -136,8 +138,7 @@ func (r runs) oldCheckFails() bool {
 	if r.oldTests == nil || r.oldTests.Succeeded() {
 		return false
 	}
-	isEmpty := func(run *Run) bool { return run.FoundNoTests() || run.CannotStart() }
-	return !isEmpty(r.baseline) || !isEmpty(r.oldTests)
+	return !r.baseline.IsEmpty() || !r.oldTests.IsEmpty()
 }
 
 func setOf(names []string) map[string]bool {

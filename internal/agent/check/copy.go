@@ -67,8 +67,9 @@ type onCopy struct {
 // baseline returns the check on the files as the turn found them, or nil if they had none.
 func (c onCopy) baseline(ctx context.Context, change Change) (run *Run, err error) {
 	command := c.oldCommand()
-	if command == "" || c.before != nil && c.before.Command == command {
-		return c.before, nil
+	known := c.baselineSoFar()
+	if command == "" || known != nil && known.Command == command {
+		return known, nil
 	}
 	versions := change.Versions(Before)
 	c.Copy.AwaitBackground(ctx)
@@ -76,7 +77,7 @@ func (c onCopy) baseline(ctx context.Context, change Change) (run *Run, err erro
 	if run == nil {
 		run, err = c.run(ctx, tools.Baseline, command, versions)
 	}
-	c.before = run
+	c.before, c.beforeAt = run, c.resets
 	return run, err
 }
 

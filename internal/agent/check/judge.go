@@ -30,6 +30,10 @@ type judge struct {
 	named    bool
 	// before is the check on the files as the turn found them, once there is such a run.
 	before *Run
+	// beforeAt is the count of the sandbox's resets at that run.
+	beforeAt int
+	// wholeWorkspace is set if every project is checked, and not only those that the turn touched.
+	wholeWorkspace bool
 	// startedBaseline is set once the baseline has had its one chance to run in the background.
 	startedBaseline bool
 }
@@ -61,6 +65,14 @@ func (j *judge) hasCheck() bool {
 	return j.named || len(j.found.documented)+len(j.found.projects) > 0
 }
 
+// baselineSoFar is nil if there has been no run on the old files in the present sandbox.
+func (j *judge) baselineSoFar() *Run {
+	if j.beforeAt != j.resets {
+		return nil
+	}
+	return j.before
+}
+
 // changedPaths lists the turn's net changes.
 func (j *judge) changedPaths(ctx context.Context, turn *agent.Turn) (paths []string) {
 	changes, _ := j.Undoer.Changes(ctx, turn.FirstCall) // the receipt reports an error
@@ -84,7 +96,7 @@ func (j *judge) choose(ctx context.Context, changed []string) (whyNot string) {
 	}
 	j.latest = all.projects
 	if j.selected.command == "" && len(j.selected.projects) == 0 {
-		j.selected.command, whyNot = j.firstRunnable(ctx, j.found.documented)
+		j.selected.command, whyNot = j.firstRunnable(ctx, j.found.documented, changed)
 		j.selected.source = j.found.rulesFile
 	}
 	if j.selected.command != "" {
@@ -92,7 +104,7 @@ func (j *judge) choose(ctx context.Context, changed []string) (whyNot string) {
 	}
 	touched, _ := ecosystem.ProjectsFor(j.latest, changed)
 	j.selected.add(touched)
-	if len(j.selected.projects) == 0 {
+	if len(j.selected.projects) == 0 || j.wholeWorkspace {
 		j.selected.add(j.latest)
 	}
 	if len(j.selected.projects) > 0 {
@@ -107,7 +119,7 @@ func (j *judge) first(ctx context.Context, turn *agent.Turn, traces bool) (*verd
 	if err != nil || v.run == nil {
 		return v, err
 	}
-	j.before = v.run
+	j.before, j.beforeAt = v.run, j.resets
 	j.conclude(v, runs{present: v.run, baseline: v.run})
 	return v, nil
 }
@@ -205,7 +217,7 @@ func (j *judge) measureFailuresFirst(ctx context.Context, box tools.Sandbox, req
 		ordered.First = last.failedTests()
 	}
 	run, err := j.Measure(ctx, box, files, ordered)
-	if err != nil || !run.Reordered {
+	if err != nil || last == nil || !run.Reordered {
 		return run, err
 	}
 	known := make(map[Failure]bool, len(last.Failures))

@@ -26,7 +26,7 @@ func (r *Review) Receipt(ctx context.Context, turn *agent.Turn) events.Receipt {
 		r.Undoer.Recorder.Notice(events.Warning, "The turn's changes cannot be listed: %v", err)
 	}
 	if receipt.Check == events.CheckNotRun && len(receipt.Changes) > 0 {
-		change, _ := ReadChange(ctx, r.Tools, turn.Calls(), receipt.CheckCommand, r.judge.before) // reported above
+		change, _ := ReadChange(ctx, r.Tools, turn.Calls(), receipt.CheckCommand, r.judge.baselineSoFar()) // reported above
 		receipt.TestsChanged = change.Paths(File.ChangesTests)
 	}
 	if r.Setting == Off && len(receipt.Changes) > 0 {

@@ -161,8 +161,10 @@ func (r *Review) runIfDue(ctx context.Context, turn *agent.Turn) error {
 		return nil
 	}
 	changed := r.judge.changedPaths(ctx, turn)
-	// A claim that the tests pass is one more reason to see whether they do.
-	if len(changed) == 0 && r.last == nil && !r.required() && !intent.ClaimsSuccess(turn.Reply.Message.Content) {
+	// Words about tests are one more reason to see whether they pass.
+	aboutTests := intent.MentionsTests(turn.Request) && !intent.IsQuestion(turn.Request)
+	r.judge.wholeWorkspace = aboutTests && !intent.AsksForOtherWork(turn.Request)
+	if len(changed) == 0 && r.last == nil && !r.required() && !aboutTests && !intent.ClaimsSuccess(turn.Reply.Message.Content) {
 		return nil
 	}
 	var last *Run

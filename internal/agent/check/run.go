@@ -83,6 +83,13 @@ func (r *Run) FoundNoTests() bool {
 // CannotStart reports whether the run failed only because the sandbox lacks a program.
 func (r *Run) CannotStart() bool { return r.Missing != "" && r.Failed == 0 && r.ExitCode != 0 }
 
+// IsEmpty reports whether there was nothing to run: no test, no such command, or no such script or target.
+func (r *Run) IsEmpty() bool {
+	return r.FoundNoTests() || r.CannotStart() || !r.Counted() && r.ExitCode != 0 && noSuchTarget().MatchString(r.Output)
+}
+
+var noSuchTarget = lazy(`No rule to make target .(?:tests?|check)\b|no makefile found|Missing script|no test specified`)
+
 // HidesTests reports whether some tests had no chance to run, as after an error in loading or building the code.
 func (r *Run) HidesTests() bool {
 	return r.Incomplete || slices.ContainsFunc(r.Failures, func(f Failure) bool { return !f.IsTest })

@@ -26,7 +26,7 @@ func (j *judge) weigh(ctx context.Context, turn *agent.Turn, v *verdict) error {
 		return err
 	}
 	// A failure needs no second run to be believed.
-	j.conclude(v, runs{present: v.run})
+	j.conclude(v, runs{present: v.run, baseline: j.baselineSoFar()})
 	if v.Check == events.CheckPassed {
 		v.notRun("it passed in the workspace, but " + missing.Error())
 	}
@@ -34,7 +34,7 @@ func (j *judge) weigh(ctx context.Context, turn *agent.Turn, v *verdict) error {
 }
 
 func (j *judge) compare(ctx context.Context, turn *agent.Turn, v *verdict) error {
-	change, err := ReadChange(ctx, j.Tools, turn.Calls(), v.run.Command, v.run, j.before)
+	change, err := ReadChange(ctx, j.Tools, turn.Calls(), v.run.Command, v.run, j.baselineSoFar())
 	if err != nil {
 		return noEvidence{"the files from before the turn cannot be read", err.Error()}
 	}
@@ -50,12 +50,13 @@ func (j *judge) compare(ctx context.Context, turn *agent.Turn, v *verdict) error
 		return noEvidence{"the files from before the turn cannot be read", err.Error()}
 	}
 	v.TestsChanged = append(change.Paths(File.ChangesTests), change.Rewritten...)
+	evidence.partlyNew = len(change.Fixed) > 0
 	j.conclude(v, evidence)
 	if v.fails || v.Check == events.CheckNotRun || v.run.FoundNoTests() || j.hasLapsed(ctx, turn, v) {
 		return nil
 	}
 
-	clean, err := copies.run(ctx, tools.Confirm, v.run.Command, change.Versions(After))
+	clean, err := copies.run(ctx, tools.Confirm, v.run.Command, change.Versions(Rebuilt))
 	if err != nil {
 		return err
 	}
@@ -98,7 +99,7 @@ func (j *judge) conclude(v *verdict, evidence runs) {
 	v.fails = !run.Succeeded() && !run.FoundNoTests()
 	v.Check, v.FailedBefore = events.CheckPassed, false
 	switch {
-	case run.CannotStart() && (baseline == nil || baseline.CannotStart()):
+	case run.CannotStart() && (baseline == nil || baseline.CannotStart() && !evidence.partlyNew):
 		v.notRun(fmt.Sprintf("the sandbox lacks %s; /install adds it", run.Missing))
 		if !j.named {
 			j.remember(run.Command, v.CheckDetail)
@@ -112,10 +113,18 @@ func (j *judge) conclude(v *verdict, evidence runs) {
 		v.OnlyInWorkspace = v.onlyInWorkspace
 	case len(lost) > 0:
 		v.Check = events.CheckUnproven
-	case run.Incomplete:
-		v.notRun("the test runner stopped before its end")
-	case run.FoundNoTests():
-		v.notRun("no test ran")
+	case run.Incomplete || run.FoundNoTests():
+		reason := "no test ran"
+		if run.Incomplete {
+			reason = "the test runner stopped before its end"
+		}
+		if baseline != nil && !baseline.Succeeded() && !baseline.IsEmpty() {
+			v.Check, v.Doubt = events.CheckUnproven, reason
+		} else {
+			v.notRun(reason)
+		}
+	case !run.Counted() && j.oldCommand() == "":
+		v.notRun("the turn made this check itself, and it reports no test")
 	case evidence.oldCheckFails():
 		v.Check, v.Doubt = events.CheckUnproven, "it fails with its tests, settings and scripts as they were"
 	}
@@ -129,7 +138,8 @@ func (j *judge) doubt(v *verdict, change Change) {
 	if len(change.Rewritten) > 0 {
 		v.Check, v.Doubt = events.CheckUnproven, "examples that are run as tests were rewritten"
 	}
-	if edited := change.editedPackages(v.files, j.began); len(edited) > 0 {
+	edited := change.editedPackages(v.files, j.began)
+	if len(edited) > 0 {
 		v.Check, v.Doubt = events.CheckUnproven, "installed packages were edited: "+english.Some(edited, mostNamed)
 	}
 }

@@ -3,14 +3,12 @@ package check
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/ecosystem"
-	"sandpiper/internal/text/outline"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/internal/workspace/checkpoint"
@@ -48,11 +46,20 @@ func (c Change) Versions(pick func(File) checkpoint.Version) []checkpoint.Versio
 	return versions
 }
 
-// Before, After, OldTests and OldCode are for Versions.
-func Before(f File) checkpoint.Version   { return f.Before }
-func After(f File) checkpoint.Version    { return f.After }    //nolint:revive // described above
-func OldTests(f File) checkpoint.Version { return f.OldTests } //nolint:revive // described above
-func OldCode(f File) checkpoint.Version  { return f.OldCode }  //nolint:revive // described above
+// Before picks the file as it was.
+func Before(f File) checkpoint.Version { return f.Before }
+
+// After picks the file as it is.
+func After(f File) checkpoint.Version { return f.After }
+
+// Rebuilt is After, but a file that is no text looks old. A build then makes it anew from the source.
+func Rebuilt(f File) checkpoint.Version { return f.After.Aged() }
+
+// OldTests picks the new code with the old tests.
+func OldTests(f File) checkpoint.Version { return f.OldTests.Aged() }
+
+// OldCode picks the old code with the new tests.
+func OldCode(f File) checkpoint.Version { return f.OldCode }
 
 // Paths lists the files that match.
 func (c Change) Paths(matches func(File) bool) (paths []string) {
@@ -83,7 +90,17 @@ func ReadChange(ctx context.Context, set *tools.Set, calls []*conversation.Call,
 	if err != nil {
 		return Change{}, err
 	}
-	sorter := sorter{store: set.Checkpoints, scripts: scriptsOf(set, command), holdsTests: testFiles(runs)}
+	// Which scripts the check ran is a matter of the old files.
+	oldText := func(name string) string {
+		i := slices.IndexFunc(kept, func(d checkpoint.Delta) bool { return d.Kept && d.Path == name })
+		if i >= 0 {
+			before, _, _ := set.Checkpoints.Texts(ctx, kept[i])
+			return before
+		}
+		text, _ := set.Text(name) // most words of a script are no file
+		return text
+	}
+	sorter := sorter{store: set.Checkpoints, command: command, scripts: scriptsOf(command, oldText), holdsTests: testFiles(runs)}
 	var change Change
 	for _, delta := range append(kept, deltas...) {
 		if delta.Kept {
@@ -115,6 +132,7 @@ func testFiles(runs []*Run) map[string]bool {
 // sorter tells the tests in a change from the code.
 type sorter struct {
 	store               *checkpoint.Store
+	command             string
 	scripts, holdsTests map[string]bool
 }
 
@@ -122,13 +140,19 @@ func (s sorter) add(ctx context.Context, change *Change, d checkpoint.Delta) err
 	file := File{Delta: d, OldTests: d.Before, OldCode: d.After}
 	// Either end may be a folder, or a link in its place.
 	isTest := index.IsTest(d.Path+"/") && (d.Dir || d.After.Link() != "") || !d.Dir && index.IsTest(d.Path)
+	if isTest && !d.Before.Exists() && namesFile(s.command, d.Path) {
+		file.OldTests = d.After // without it, the command would run none of the old tests
+	}
 	if isTest || s.scripts[d.Path] {
 		change.Files = append(change.Files, file)
 		return nil
 	}
 	// A file that is no text is told by its name alone.
 	before, after, _ := s.store.Texts(ctx, d)
-	changed := ecosystem.ChangedFile{Path: d.Path, Before: before, After: after, Added: !d.Before.Exists(), HoldsTests: s.holdsTests[d.Path]}
+	changed := ecosystem.ChangedFile{
+		Path: d.Path, Before: before, After: after, Added: !d.Before.Exists(),
+		HoldsTests: s.holdsTests[d.Path] || strings.Contains(s.command, "doctest") && strings.Contains(before, ">>> "),
+	}
 	old := ecosystem.OldTestsOf(changed)
 	if old.Rewritten {
 		change.Rewritten = append(change.Rewritten, d.Path)
@@ -150,43 +174,20 @@ func (s sorter) add(ctx context.Context, change *Change, d checkpoint.Delta) err
 	return err
 }
 
-// scriptsOf finds the scripts that a check runs: itself, or through the Makefile or package.json at the top.
-func scriptsOf(set *tools.Set, command string) map[string]bool {
-	texts := []string{command}
-	for _, name := range []string{"Makefile", "makefile", "GNUmakefile", "package.json"} {
-		if text, err := set.Text(name); err == nil {
-			texts = append(texts, text)
-		}
-	}
-	scripts := map[string]bool{}
-	for i, text := range texts {
-		for _, match := range startsProgram().FindAllStringSubmatch(text, -1) {
-			name := path.Clean(match[1])
-			// Any other program may be the very thing that is tested, as in `python main.py`.
-			isShell := path.Ext(name) == "" || path.Ext(name) == ".sh"
-			scripts[name] = scripts[name] || namesACheck().MatchString(name) || i == 0 && isShell
-		}
-	}
-	return scripts
-}
-
-var (
-	startsProgram = lazy(`(?m)(?:^|[;&|(\t]|": *")[ @-]*(?:\w+=\S* +)*(?:(?:sh|bash|source|\.|python3?|node) +(?:-\w+ +)*)?([\w./-]+)`)
-	namesACheck   = lazy(`(?i)test|check|verify|lint|(?:^|/)(?:ci|run)\b`)
-)
-
-// editedPackages returns the source files of installed packages that were written since a time. No run can be
-// without those edits, and they may be to the test runner itself. What tools keep in hidden folders there does not count.
+// editedPackages returns the files of installed packages that were written since a time. No run can be without those
+// edits, and they may be to the test runner itself. The caches that tools keep there do not count.
 func (c Change) editedPackages(files checkpoint.Snapshot, since time.Time) (edited []string) {
 	for _, top := range c.Fixed {
 		for _, file := range files.WrittenSince(top, since) {
-			inside := strings.TrimPrefix(file, top)
-			isPackage := strings.Contains(file, "node_modules/") || strings.Contains(file, "site-packages/")
-			isRunnable := outline.IsCode(file) && !strings.Contains(inside, "/.") || strings.Contains(inside, "/.bin/")
-			if isPackage && isRunnable {
+			if inPackages().MatchString(file) && !inToolCache().MatchString(file) {
 				edited = append(edited, file)
 			}
 		}
 	}
 	return edited
 }
+
+var (
+	inPackages  = lazy(`(?:^|/)(?:node_modules|site-packages|vendor)/`)
+	inToolCache = lazy(`/(?:\.cache|\.vite[\w-]*|\.tmp|\.prisma|__pycache__)/|\.tsbuildinfo$`)
+)

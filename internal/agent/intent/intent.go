@@ -17,12 +17,14 @@ func pattern(expression string) func(string) bool {
 }
 
 var (
-	asks   = pattern(`(^|[.:]\s+)(what|which|why|how|who|is|are|does|where (is|are|do|does)|explain|describe|summari[sz]e|tell me|show me)\b|\?\s*$`)
+	asks   = pattern(`(^|[.:]\s+)(what|which|why|how|who|is|are|does|where (is|are|do|does)|explain|describe|summari[sz]e|tell me|show me)\b|[?？؟]\s*$`)
 	orders = pattern(`^(please )?(can|could|would|will) you (please )?(correct|mend|improve|rewrite|move|put|use|turn|clean|tidy|get rid)|(^|[.?!:,;]\s+|\b(and|then|please|you)\s+)(fix|repair|add|change|make|write|create|rename|remove|delete|update|set|implement|refactor|replace|convert|save|move)\b`)
 
 	// AboutTests reports whether a request speaks of failing tests.
 	AboutTests = pattern(`\b(fail\w*|broken|red|fix)\b[^.]{0,24}\b(tests?|pytest|specs?|suite|checks?|CI|build)\b` +
 		`|\b(tests?|pytest|specs?|suite|checks?|CI|build)\b[^.]{0,32}\b(fail\w*|pass\w*|broken?|red|green|fix)\b|\bwhat fails\b`)
+	// MentionsTests reports whether a text has the word for a test, in any of the most widely written languages.
+	MentionsTests = pattern(`\btest|prueba|тест|测试|測試|テスト|테스트|اختبار|परीक्षण|kiểm thử|pengujian`)
 	// Removes reports whether a request speaks of deleting something, if only to forbid it.
 	Removes = pattern(`\b(remove|delete|drop|get rid)\b`)
 	// Reconsiders reports whether an answer has second thoughts about what it has just written.

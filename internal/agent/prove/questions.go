@@ -52,7 +52,7 @@ func (q *inquiry) answer(ctx context.Context, calls []*conversation.Call) (err e
 	}
 	var questions []func(context.Context) error
 	switch {
-	case isEmpty(q.present):
+	case q.present.IsEmpty():
 		q.say(events.Doubtful, "The check found no test, or the sandbox lacks its command, so it proves nothing: %s", q.card.Summary)
 		return nil
 	case killed(q.present):
@@ -72,8 +72,6 @@ func (q *inquiry) answer(ctx context.Context, calls []*conversation.Call) (err e
 	}
 	return nil
 }
-
-func isEmpty(run *check.Run) bool { return run.FoundNoTests() || run.CannotStart() }
 
 // lostTests asks whether all the tests from before the change still run.
 func (q *inquiry) lostTests(ctx context.Context) error {
@@ -115,10 +113,11 @@ func (q *inquiry) oldTests(ctx context.Context) error {
 		return nil
 	}
 	before, err := q.before(ctx)
-	switch broken := o.Beyond(before); {
-	case err != nil:
+	if err != nil {
 		return err
-	case isEmpty(o) && isEmpty(before):
+	}
+	switch broken := o.Beyond(before); {
+	case o.IsEmpty() && before.IsEmpty():
 		q.say("", "There were no tests before")
 	case len(broken) == 0 && q.present.Succeeded():
 		q.say(events.Against, "The old tests still fail%s; the check passes only with the changes to them", names(o.Failures))
@@ -207,7 +206,7 @@ func (q *inquiry) firstBreak(ctx context.Context) error {
 	switch {
 	case len(stages) > mostInOrder:
 		lead = "Broken by"
-	case !before.Succeeded() && !isEmpty(before):
+	case !before.Succeeded() && !before.IsEmpty():
 		lead = "It failed before too, and first in a new way after"
 	}
 	for _, i := range breaks {
@@ -228,7 +227,7 @@ func (q *inquiry) findBreaks(ctx context.Context, stages []stage, before *check.
 			return true, nil
 		}
 		o, err := run(ctx, fmt.Sprintf("after change %d of %d", i+1, len(stages)), stages[i].files)
-		return len(o.Beyond(before)) > 0, err
+		return err == nil && len(o.Beyond(before)) > 0, err
 	}
 	search := scan
 	if len(stages) > mostInOrder {

@@ -165,3 +165,45 @@ func TestUnprovenAttemptIsAppliedUnaskedOnlyIfTestsMayChange(t *testing.T) {
 		})
 	}
 }
+
+func TestVerdictOfATurnThatChangesTheCheckItself(t *testing.T) {
+	const failing = "def test_a(): assert False\n"
+	for name, c := range map[string]struct {
+		files                map[string]string
+		check, line, verdict string
+	}{
+		"a file that cannot load is deleted": {map[string]string{"test_a.py": "import absent\n"}, "", "rm test_a.py", "unproven"},
+		"the script can no longer start":     {map[string]string{"AGENTS.md": "Check: `sh verify`", "verify": "true"}, "", "rm verify", "failed"},
+		"the check is the model's own":       {nil, "", `printf 'test:\n\ttrue\n' > Makefile`, "not_run"},
+		"a test file has another name": {
+			map[string]string{"check_a.py": "OK = False\ndef test_a(): assert OK\n"}, "pytest check_a.py", "sed -i s/False/True/ check_a.py", "unproven",
+		},
+		"the first target and test": {
+			map[string]string{"Makefile": "all:\n"}, "make test", `printf 'test:\n\tpytest\n' >> Makefile; echo 'def test_a(): pass' > test_a.py`, "passed",
+		},
+		"a test that is asked for hides no old one": {
+			map[string]string{"test_a.py": failing}, "pytest test_a.py test_b.py", "sed -i s/False/True/ test_a.py; echo 'def test_b(): pass' > test_b.py", "unproven",
+		},
+		"a stale build": {
+			map[string]string{"Makefile": "test: out\n\tzcat out | grep -q good\nout: in\n\tgzip -c in > out\n", "in": "bad"}, "",
+			"echo good | gzip > out", "failed",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, shell(c.line), done())
+			w.Check.Setting, w.Model.Profile.Rounds = c.check, 0
+			for file, text := range c.files {
+				w.write(file, text)
+			}
+			w.turn("Add it", "done")
+			w.receipt(c.verdict)
+		})
+	}
+}
+
+func TestRequestAboutTestsIsCheckedInAnyLanguageAlsoIfNothingChanged(t *testing.T) {
+	w := start(t, llmtest.Always(llmtest.Says("已完成。")))
+	w.project(wrongMean)
+	w.turn("修复失败的测试", "done")
+	w.receipt("failed", "No file changed")
+}

@@ -85,11 +85,17 @@ func (s Snapshot) WrittenSince(rel string, since time.Time) (paths []string) {
 		return nil
 	}
 	top.walk(rel, func(rel string, n *node) {
-		if n.isFile() && n.Ctime >= since.Add(-fineTick).UnixNano() {
+		if n.isFile() && n.Ctime >= since.UnixNano() {
 			paths = append(paths, rel)
 		}
 	})
 	return paths
+}
+
+// Aged returns the version with a time long ago.
+func (v Version) Aged() Version {
+	v.is.Mtime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC).UnixNano()
+	return v
 }
 
 // WithText returns a version like v that holds text.
