@@ -59,6 +59,9 @@ type Call struct {
 	Malformed string `json:"malformed,omitempty"`
 	// Recovered is set when the model wrote the call as text, or its JSON was repaired.
 	Recovered bool `json:"recovered,omitempty"`
+	// Signature is opaque JSON that the server attached to the call and wants back with it in later requests,
+	// such as Gemini's thought signature.
+	Signature json.RawMessage `json:"signature,omitempty"`
 }
 
 // Tool describes a tool to the model.

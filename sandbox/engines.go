@@ -59,7 +59,8 @@ func checkLimits(name string, info engine.Info) error {
 		return nil
 	}
 	return fmt.Errorf("%s does not enforce %s here; give it that cgroup controller (a rootless engine needs "+
-		"cgroup v2, delegated), or give --sandbox docker to run without the limit", info.Engine, strings.Join(info.Dropped, ", "))
+		"cgroup v2, and Delegate=cpu memory pids in systemd's user@.service), "+
+		"or give --sandbox docker to run without the limit", info.Engine, strings.Join(info.Dropped, ", "))
 }
 
 func (c Config) spec() engine.Spec {

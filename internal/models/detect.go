@@ -30,20 +30,12 @@ func detect(ctx context.Context, root *url.URL, key string) (kind, release strin
 	if _, err := fetch(ctx, root.JoinPath("api/version"), key, &version); err != nil {
 		return "", "", err
 	}
-	var list struct {
-		Object string
-		Data   []struct {
-			OwnedBy string `json:"owned_by"`
-		}
-	}
+	var list json.RawMessage
 	status, err := fetch(ctx, openai.API(root).JoinPath("models"), key, &list)
 	if err != nil {
 		return "", "", err
 	}
-	owner := ""
-	if len(list.Data) > 0 {
-		owner = list.Data[0].OwnedBy
-	}
+	owner, isList := readModelList(list)
 	switch {
 	case owner == "llamacpp":
 		return LlamaCpp, "", nil
@@ -59,12 +51,32 @@ func detect(ctx context.Context, root *url.URL, key string) (kind, release strin
 		return "", "", llm.ErrKey
 	case status == http.StatusServiceUnavailable:
 		return "", "", errLoading
-	case list.Object != "list" && list.Data == nil:
+	case !isList:
 		return "", "", errForeign
 	case owner == "organization_owner":
 		return LMStudio, "", nil
 	}
 	return OpenAI, "", nil
+}
+
+// readModelList returns the owner of the first model in an answer, and whether the answer is a list of models.
+func readModelList(answer json.RawMessage) (owner string, isList bool) {
+	var list struct {
+		Object string
+		Data   []struct {
+			Object  string
+			OwnedBy string `json:"owned_by"`
+		}
+	}
+	// Together sends a bare array. So might any web application, so its entries must say that they are models.
+	if json.Unmarshal(answer, &list.Data) == nil {
+		return "", len(list.Data) > 0 && list.Data[0].Object == "model"
+	}
+	_ = json.Unmarshal(answer, &list) // what does not fit stays empty
+	if len(list.Data) > 0 {
+		owner = list.Data[0].OwnedBy
+	}
+	return owner, list.Object == "list" || list.Data != nil
 }
 
 // ollamaWarning tells of a server too old to refuse a prompt that does not fit. A build from source calls itself 0.0.0.

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"sandpiper/llm"
 	"sandpiper/llm/internal/remote"
@@ -95,16 +96,55 @@ type chunk struct {
 }
 
 type delta struct {
-	Content          string
+	Content          replyContent
 	Reasoning        string
 	ReasoningContent string      `json:"reasoning_content"`
 	Calls            []callDelta `json:"tool_calls"`
 }
 
+// replyContent is a string from most servers. Mistral's reasoning models send a list of text and thinking parts.
+type replyContent struct{ text, thinking string }
+
+func (c *replyContent) UnmarshalJSON(data []byte) error {
+	if !bytes.HasPrefix(data, []byte("[")) {
+		return json.Unmarshal(data, &c.text)
+	}
+	var parts []struct {
+		Text     string
+		Thinking json.RawMessage
+	}
+	if err := json.Unmarshal(data, &parts); err != nil {
+		return err
+	}
+	var text, thinking strings.Builder
+	for _, part := range parts {
+		text.WriteString(part.Text)
+		thinking.WriteString(thinkingText(part.Thinking))
+	}
+	c.text, c.thinking = text.String(), thinking.String()
+	return nil
+}
+
+// thinkingText reads the inside of a thinking part: a string, or a list of text parts.
+func thinkingText(data json.RawMessage) string {
+	var plain string
+	if json.Unmarshal(data, &plain) == nil {
+		return plain
+	}
+	var parts []struct{ Text string }
+	_ = json.Unmarshal(data, &parts) // any other shape has no text to show
+	var text strings.Builder
+	for _, part := range parts {
+		text.WriteString(part.Text)
+	}
+	return text.String()
+}
+
 type callDelta struct {
-	Index    *int
-	ID       string
-	Function struct {
+	Index     *int
+	ID        string
+	Signature json.RawMessage `json:"extra_content"`
+	Function  struct {
 		Name      string
 		Arguments json.RawMessage
 	}
@@ -125,6 +165,7 @@ type partialCall struct {
 	index     *int
 	id, name  string
 	arguments []byte
+	signature json.RawMessage
 }
 
 func (r *reply) read(ctx context.Context, body io.Reader) error {
@@ -182,7 +223,8 @@ func (r *reply) add(data []byte) error {
 	choice := c.Choices[0]
 	r.started, r.reason = true, cmp.Or(choice.Reason, r.reason)
 	for _, d := range []delta{choice.Delta, choice.Message} {
-		r.draft.Add(llm.Delta{Text: d.Content, Thinking: cmp.Or(d.ReasoningContent, d.Reasoning)})
+		thinking := cmp.Or(d.ReasoningContent, d.Reasoning, d.Content.thinking)
+		r.draft.Add(llm.Delta{Text: d.Content.text, Thinking: thinking})
 		for _, piece := range d.Calls {
 			if !r.draft.Full() {
 				r.addCall(piece)
@@ -204,7 +246,11 @@ func (r *reply) addCall(d callDelta) {
 		r.draft.Count(remote.CallCost + len(d.ID))
 	}
 	c.id, c.arguments = cmp.Or(c.id, d.ID), append(c.arguments, arguments...)
-	r.draft.Count(len(arguments))
+	r.draft.Count(len(arguments) + len(d.Signature))
+	if c.signature == nil && bytes.HasPrefix(d.Signature, []byte("{")) {
+		// Stored conversations hold it in this form, and a resumed one must send the same bytes.
+		c.signature, _ = json.Marshal(d.Signature)
+	}
 	if d.Function.Name != c.name { // some servers repeat the name, and some send it in pieces
 		c.name += d.Function.Name
 		r.draft.Count(len(d.Function.Name))
@@ -234,7 +280,9 @@ func (r *reply) finished() llm.Reply {
 	}
 	var calls []llm.Call
 	for i, c := range r.calls {
-		calls = append(calls, remote.Call(cmp.Or(c.id, fmt.Sprintf("call%05d", i)), c.name, string(c.arguments)))
+		call := remote.Call(cmp.Or(c.id, fmt.Sprintf("call%05d", i)), c.name, string(c.arguments))
+		call.Signature = c.signature
+		calls = append(calls, call)
 	}
 	reply := r.draft.Reply(calls, r.usage, cutOff)
 	reply.ReadingSpeed = r.readingSpeed

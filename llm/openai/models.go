@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -24,6 +25,8 @@ type listedModel struct {
 	ContextLength int      `json:"context_length"`
 	ContextWindow int      `json:"context_window"`
 	Supported     []string `json:"supported_parameters"`
+	// Type is what Together says that a model makes.
+	Type string `json:"type"`
 	// llama.cpp
 	Aliases []string `json:"aliases"`
 	Meta    struct {
@@ -54,8 +57,20 @@ func (m listedModel) plannedWindow() int {
 	return window
 }
 
+// modelList is an object with the models under "data", or from Together a bare array.
+type modelList struct{ Data []listedModel }
+
+func (l *modelList) UnmarshalJSON(data []byte) error {
+	if bytes.HasPrefix(data, []byte("[")) {
+		return json.Unmarshal(data, &l.Data)
+	}
+	return json.Unmarshal(data, (*struct{ Data []listedModel })(l))
+}
+
+var notForChat = []string{"embedding", "image", "video", "audio", "transcribe", "moderation", "rerank"}
+
 func (p *Provider) list(ctx context.Context) ([]listedModel, error) {
-	var list struct{ Data []listedModel }
+	var list modelList
 	err := p.get(ctx, p.api.JoinPath("models"), &list)
 	if len(list.Data) > 0 {
 		p.owner.Store(list.Data[0].OwnedBy)
@@ -63,7 +78,7 @@ func (p *Provider) list(ctx context.Context) ([]listedModel, error) {
 	return list.Data, err
 }
 
-// Models lists the server's models, less those that only make embeddings.
+// Models lists the server's models, less those that cannot chat, such as embedding models.
 func (p *Provider) Models(ctx context.Context) ([]llm.Model, error) {
 	listed, err := p.list(ctx)
 	if err != nil {
@@ -71,7 +86,7 @@ func (p *Provider) Models(ctx context.Context) ([]llm.Model, error) {
 	}
 	var models []llm.Model
 	for _, m := range listed {
-		if !strings.Contains(strings.ToLower(m.ID), "embed") {
+		if !strings.Contains(strings.ToLower(m.ID), "embed") && !slices.Contains(notForChat, m.Type) {
 			models = append(models, llm.Model{Name: m.ID, Size: m.Meta.Size})
 		}
 	}

@@ -30,13 +30,15 @@ func (f field) key() string {
 	return f.name
 }
 
-// quirks is what a server has refused for one model: the keys of fields, and the three below.
+// quirks is what a server has refused for one model: the keys of fields, and the constants below.
 type quirks map[string]bool
 
 const (
-	noToolImages = "images in a result"
-	noThinking   = "thinking in the history"
-	allThinking  = "a history without earlier turns' thinking"
+	noToolImages  = "images in a result"
+	noThinking    = "thinking in the history"
+	allThinking   = "a history without earlier turns' thinking"
+	noSignatures  = "signatures on calls"
+	allSignatures = "a call without a signature"
 )
 
 // options returns the fields of a request that some server refuses, less those that this one has.
@@ -111,6 +113,10 @@ func blame(err error, req llm.Request, sent []field, owner string, refused quirk
 	case len(more) > 0:
 	case remote.Objects(err, "must be passed back", "missing `reasoning_content`"): // DeepSeek
 		more[allThinking] = true
+	case remote.Objects(err, "missing a thought_signature", "missing a `thought_signature`"): // Gemini
+		more[allSignatures] = true
+	case remote.Objects(err, "extra_content"): // the conversation began on a server that signs its calls
+		more[noSignatures] = true
 	case hasThinking && remote.Objects(err, "reasoning_content"):
 		more[noThinking] = true
 	case hasImages && !refused[noToolImages] && remote.Objects(err, "role", "'messages'", "content"):

@@ -33,7 +33,11 @@ type call struct {
 		Name      string `json:"name"`
 		Arguments string `json:"arguments"`
 	} `json:"function"`
+	Signature json.RawMessage `json:"extra_content,omitempty"`
 }
+
+// placeholderSignature is what Gemini accepts on a call that it did not write, such as one of another model.
+const placeholderSignature = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 
 type part struct {
 	Type  string            `json:"type"`
@@ -86,8 +90,15 @@ func messages(history []llm.Message, owner string, refused quirks) []message {
 		default:
 			wire.Thinking = &thinking
 		}
-		for _, c := range m.Calls {
+		for n, c := range m.Calls {
 			sent := call{ID: c.ID, Type: "function"}
+			switch {
+			case refused[noSignatures]:
+			case c.Signature != nil:
+				sent.Signature = c.Signature
+			case n == 0 && refused[allSignatures]: // Gemini signs only the first call of a reply
+				sent.Signature = json.RawMessage(placeholderSignature)
+			}
 			sent.Function.Name, sent.Function.Arguments = c.Name, cmp.Or(string(c.Arguments), "{}")
 			wire.Calls = append(wire.Calls, sent)
 		}

@@ -48,8 +48,9 @@ func (openAI) decode(body []byte, o Options) (Request, error) {
 			Content  json.RawMessage
 			Thinking string `json:"reasoning_content"`
 			Calls    []struct {
-				ID       string
-				Function struct{ Name, Arguments string }
+				ID        string
+				Function  struct{ Name, Arguments string }
+				Signature json.RawMessage `json:"extra_content"`
 			} `json:"tool_calls"`
 			CallID string `json:"tool_call_id"`
 			Name   string
@@ -85,7 +86,9 @@ func (openAI) decode(body []byte, o Options) (Request, error) {
 			if !json.Valid([]byte(c.Function.Arguments)) {
 				return Request{}, fmt.Errorf("the arguments of call %q are not JSON", c.ID)
 			}
-			m.Calls = append(m.Calls, llm.Call{ID: c.ID, Name: c.Function.Name, Arguments: json.RawMessage(c.Function.Arguments)})
+			m.Calls = append(m.Calls, llm.Call{
+				ID: c.ID, Name: c.Function.Name, Arguments: json.RawMessage(c.Function.Arguments), Signature: c.Signature,
+			})
 		}
 		req.Messages = append(req.Messages, m)
 	}
@@ -178,6 +181,9 @@ func (o openAI) call(x *exchange, index int, c llm.Call) {
 		call := object{"index": index, "function": object{"arguments": piece}}
 		if i == 0 {
 			call["id"], call["type"], call["function"] = c.ID, "function", object{"name": c.Name, "arguments": piece}
+			if c.Signature != nil {
+				call["extra_content"] = c.Signature
+			}
 		}
 		o.choice(x, object{"tool_calls": []object{call}}, nil)
 	}

@@ -125,6 +125,10 @@ func Failure(status int, kind, message string) error {
 	case mentions(words, "parsing tool call", "parse tool call", "failed to parse input", "xml syntax error",
 		"output that does not match the expected"):
 		known = llm.ErrBadCall
+	// It comes as a 429, like a rate limit, but waiting does not help.
+	case mentions(words, "insufficient_quota"):
+		return fmt.Errorf("the API key has no credit left; add some, or choose another server with --server: %s",
+			message)
 	case mentions(words, "token repeat limit"):
 		known = llm.ErrRepeating
 	case mentions(words, "exceed_context_size", "context_length_exceeded", "exceeds the context length",

@@ -130,7 +130,7 @@ func (e *Engine) hostConfig() *container.HostConfig {
 		host.PidsLimit = &e.service.Pids
 	}
 	// The engine refuses a CPU limit that it cannot enforce, or one above its CPUs. Podman does not say whether it can.
-	if e.info.CPUCfsQuota || e.name == "podman" && e.info.MemoryLimit {
+	if (e.info.CPUCfsQuota || e.name == "podman" && e.info.MemoryLimit) && !e.noCPULimit.Load() {
 		host.NanoCPUs = int64(math.Round(min(e.service.CPUs, float64(e.info.NCPU)) * 1e9))
 	}
 	for _, name := range slices.Sorted(maps.Keys(service.Ulimits)) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
@@ -29,6 +30,8 @@ type Engine struct {
 	image   string
 	// built is set once this Engine has built an image.
 	built bool
+	// noCPULimit is set once the engine has refused to start a container that has a CPU limit.
+	noCPULimit atomic.Bool
 
 	stopSweep context.CancelFunc
 	// pending counts the sweep, and each container from before its creation until it is removed.
@@ -103,13 +106,13 @@ func (e *Engine) Start(ctx context.Context, command []string) (engine.Instance, 
 	e.mu.Unlock()
 	defer e.pending.Done()
 
-	id, warnings, err := e.create(ctx, command, number)
-	if err != nil {
-		return nil, err
+	started, err := e.createAndRun(ctx, command, number)
+	if lacksCPUController(err) {
+		// The new container names the limit in Info.Dropped, so it gets no call unless the user has accepted that.
+		e.noCPULimit.Store(true)
+		started, err = e.createAndRun(ctx, command, number)
 	}
-	started, err := e.run(ctx, id, warnings)
 	if err != nil {
-		e.remove(id)
 		return nil, err
 	}
 	e.mu.Lock()
@@ -122,6 +125,25 @@ func (e *Engine) Start(ctx context.Context, command []string) (engine.Instance, 
 		return nil, errClosed
 	}
 	return started, nil
+}
+
+func (e *Engine) createAndRun(ctx context.Context, command []string, number int) (*instance, error) {
+	id, warnings, err := e.create(ctx, command, number)
+	if err != nil {
+		return nil, err
+	}
+	started, err := e.run(ctx, id, warnings)
+	if err != nil {
+		e.remove(id)
+	}
+	return started, err
+}
+
+// lacksCPUController recognises how crun and runc fail where systemd gives users no cpu controller, as on
+// Ubuntu 22.04. Rootless Podman does not tell beforehand.
+func lacksCPUController(err error) bool {
+	return err != nil &&
+		(strings.Contains(err.Error(), "controller `cpu` is not available") || strings.Contains(err.Error(), "cpu.max"))
 }
 
 // run attaches before it starts, so that no output is missed and no running container is ever without its stream.

@@ -74,6 +74,19 @@ func TestDroppedLimitsAreNamed(t *testing.T) {
 	}
 }
 
+func TestARefusedCPULimitIsNamedAsDropped(t *testing.T) {
+	relay(t, nil, func(c *container.CreateRequest) {
+		if c.HostConfig.NanoCPUs > 0 {
+			// The engine quotes a missing program, so the start fails with rootless Podman's words.
+			c.Entrypoint = []string{"the requested cgroup controller `cpu` is not available"}
+		}
+	})
+	_, info := et.Run(t, open(t, et.Spec(t)), "true")
+	if !slices.Equal(info.Dropped, []string{"cpus"}) || info.MemoryBytes == 0 || info.Pids == 0 {
+		t.Errorf("want only the CPU limit dropped: %+v", info)
+	}
+}
+
 func TestRootlessEngineUnderSELinux(t *testing.T) {
 	relay(t, func(info *system.Info) {
 		info.SecurityOptions, info.CgroupDriver = []string{"name=seccomp,profile=default", "name=rootless", "name=selinux"}, "none"
