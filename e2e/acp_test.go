@@ -31,19 +31,28 @@ func (e editor) params(text string, more ...object) object {
 }
 
 // pick answers a request for permission with the option whose name starts so.
+// It also holds every request to what editors need, which answer by an option's kind or id and not by its name.
 func (e editor) pick(request message, name string) {
 	e.t.Helper()
 	var params struct {
-		Options []struct{ OptionID, Name string }
+		Options []struct{ OptionID, Name, Kind string }
 	}
 	_ = json.Unmarshal(request.Params, &params)
+	unused := map[string]string{"allow_once": "allow", "allow_always": "allow_always", "reject_once": "deny"}
+	var picked string
 	for _, option := range params.Options {
-		if strings.HasPrefix(option.Name, name) {
-			e.send(object{"id": request.ID, "result": object{"outcome": object{"outcome": "selected", "optionId": option.OptionID}}})
-			return
+		if unused[option.Kind] != option.OptionID {
+			e.t.Fatalf("want one option of each kind, with its usual id: %s", request.line)
+		}
+		delete(unused, option.Kind)
+		if picked == "" && strings.HasPrefix(option.Name, name) {
+			picked = option.OptionID
 		}
 	}
-	e.t.Fatalf("no option %q in %s", name, request.line)
+	if picked == "" {
+		e.t.Fatalf("no option %q in %s", name, request.line)
+	}
+	e.send(object{"id": request.ID, "result": object{"outcome": object{"outcome": "selected", "optionId": picked}}})
 }
 
 // say sends a prompt, gives these answers in turn, and returns all that came: the lines, and then the streamed text.
@@ -92,7 +101,7 @@ func TestEditorSeesCardsDiffsAndTheVerdict(t *testing.T) {
 	contains(t, e.say("hello"), "available_commands_update", `"name":"undo"`, "agent_thought_chunk", "Let me see.Ready.", "usage_update")
 	lacks(t, e.since(0), `"name":"new"`)
 	e.say("/check grep -q ten a")
-	contains(t, e.say("add ten", "Try on a copy", "Apply", "Allow"), "▲ line 2", "```python", "On a copy of the workspace", "deleted old",
+	contains(t, e.say("add ten", "Allow", "Allow"), "▲ line 2", "```python", "deleted old",
 		`"newText":"`+lines+`ten\n","oldText":"`+lines+`","path":"`+filepath.Join(u.dir, "a"), `"title":"Check passed: grep -q ten a`, `"check":"passed"`)
 
 	u.write("old", "mine\n")
@@ -111,7 +120,7 @@ func TestEditorSeesCardsDiffsAndTheVerdict(t *testing.T) {
 	again.leaves(u)
 }
 
-func TestEditorModesRulesAndBatches(t *testing.T) {
+func TestEditorModesAndRules(t *testing.T) {
 	file := func(path string) object { return object{"path": path, "content": "x\u202e\n"} }
 	two := llmtest.Calls(llmtest.Call("write_file", file("a")), llmtest.Call("write_file", file("b")))
 	done := llmtest.Says("Done.")
@@ -121,7 +130,7 @@ func TestEditorModesRulesAndBatches(t *testing.T) {
 	mode := func(id string) object { return object{"sessionId": e.session, "modeId": id} }
 	e.refuses(e.begin("session/set_mode", mode("all")), -32602, "--approve all")
 	e.call("session/set_mode", mode("plan"))
-	contains(t, e.say("write a and b", "accept", "Allow with the next 1 call"), "write never (blocked)", `"currentModeId":"ask"`, "Later in this reply", "characters that an editor may not show")
+	contains(t, e.say("write a and b", "accept", "Allow", "Allow"), "write never (blocked)", `"currentModeId":"ask"`, "write b (2 of 2)", "characters that an editor may not show")
 	u.holds("never", missing)
 	u.holds("b", "x\u202e\n")
 
@@ -139,6 +148,33 @@ func TestEditorModesRulesAndBatches(t *testing.T) {
 	contains(t, e.since(0), "run touch denied (denied)", "none of the options", "decided by rule", "decided by --approve reads")
 	u.holds("denied", missing)
 	contains(t, e.say("/rules", "revoke"), "Revoked")
+	e.leaves(u)
+}
+
+func TestEditorSetsTheModeAsAConfigOption(t *testing.T) {
+	u := newUser(t, writes("never", "x"), llmtest.Says("1. Write it."), llmtest.Says("Done."))
+	e := u.editor(nil)
+	contains(t, e.since(0), `"category":"mode"`, `"currentValue":"ask"`)
+	set := func(id string, value any) object {
+		return object{"sessionId": e.session, "configId": id, "value": value}
+	}
+	const method = "session/set_config_option"
+	e.refuses(e.begin(method, set("mode", "all")), -32602, "--approve all")
+	e.refuses(e.begin(method, set("colour", "red")), -32602, "only config option")
+	e.refuses(e.begin(method, set("mode", 7)), -32602, "")
+	contains(t, e.call(method, set("mode", "reads")), `"currentValue":"reads"`)
+	contains(t, e.call(method, set("mode", "plan")), `"currentValue":"plan"`)
+	contains(t, e.say("write it", "accept"), "write never (blocked)", "config_option_update", `"currentValue":"reads"`)
+	e.leaves(u)
+}
+
+func TestEditorHearsThatAReplyRanOutOfTokens(t *testing.T) {
+	cut := llmtest.RunsOut("It begins")
+	u := newUser(t, cut, cut, cut, llmtest.Says("Whole."), cut, llmtest.Fails(400, "out of sorts"))
+	e := u.editor(nil)
+	contains(t, e.say("hello"), `"stopReason":"max_tokens"`, "ran out of room twice")
+	contains(t, e.say("again"), `"stopReason":"end_turn"`)
+	e.refuses(e.begin("session/prompt", e.params("once more")), -32603, "out of sorts")
 	e.leaves(u)
 }
 
@@ -260,7 +296,8 @@ func TestEditorHasTheCommands(t *testing.T) {
 		}
 	}
 	e := u.editor(nil)
-	contains(t, e.say("/check grep -q right a", "not now"), "requirements.txt", "The check is grep")
+	contains(t, e.say("/check grep -q right a", "not now"), "requirements.txt", "```Dockerfile", "(yes: build it; no: not now)",
+		"The check is grep")
 	contains(t, e.say("/attempts 1 write a", "Discard"), "write a (on a copy)", "Check passed", "Apply these changes")
 	u.holds("a", missing)
 	contains(t, e.say("/attempts 1 write a", "Apply"), `"newText":"right\n"`, `"check":"passed"`)
@@ -279,6 +316,8 @@ func TestEditorHasTheCommands(t *testing.T) {
 	u.holds("b", missing)
 	e.say("/review undo")
 	u.holds("b", "b\n")
+	contains(t, e.say("/rewind", "write b", "next", "next", "cancel"), "(yes: files; no: next choice)")
+	u.holds("b", "b\n")
 	contains(t, e.say("/rewind", "write b", "both", "undo"), "no longer count", "write b (undone)")
 	u.holds("b", missing)
 	contains(t, e.say("!echo typed"), `text\ntyped\n`)
@@ -292,7 +331,7 @@ func TestEditorKeepsAJobInView(t *testing.T) {
 	contains(t, e.say("start it", "Allow"), "a job: it goes on", `"status":"in_progress","title":"start job `+command+` (job 1)"`)
 	u.write("go", "")
 	e.until(func(m message) bool { return strings.Contains(m.line, `later\n`+"```") })
-	e.say("/jobs", "job 1")
+	e.say("/jobs", "next", "job 1")
 	if ended := "(job 1, cancelled)"; !strings.Contains(e.since(0), ended) {
 		e.until(func(m message) bool { return strings.Contains(m.line, ended) })
 	}

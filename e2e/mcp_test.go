@@ -65,12 +65,13 @@ func TestMCPCancelsAndOutlivesBadInput(t *testing.T) {
 	p := u.mcp("--timeout", "10m", "--allow-command", "touch,sleep,echo")
 	p.sendsBadLines()
 	for cause, call := range map[string]object{
-		"read_file": tool("read_file", object{"path": "a"}), "command": tool("bash", object{"command": 7}), "code": tool("python", nil),
+		"command": tool("bash", object{"command": 7}), "code": tool("python", nil),
 		"background": tool("bash", object{"command": "sleep 9", "background": true}), "JSON object": tool("bash", "ls"),
 		"timeout": tool("bash", object{"command": "ls", "timeout": 1e6}),
 	} {
-		p.refuses(p.begin("tools/call", call), -32602, cause)
+		contains(t, p.call("tools/call", call), cause, `"outcome":"invalid"`, `"isError":true`)
 	}
+	p.refuses(p.begin("tools/call", tool("read_file", object{"path": "a"})), -32602, "read_file")
 	contains(t, p.bash("rm -r ."), `"outcome":"blocked"`)
 	for _, name := range []string{"first", "second"} {
 		id := p.begin("tools/call", tool("bash", object{"command": "touch " + name + "; sleep 600"}))

@@ -150,7 +150,10 @@ func (r *Requester) stream(ctx context.Context, options Options) (reply llm.Repl
 	message.Calls = tidy(message.Calls)
 	distinct := len(message.Calls)
 	message.Calls = message.Calls[:min(distinct, maxCalls)]
-	r.Recorder.Record(events.Replied{Text: message.Content, Thinking: message.Thinking, Calls: message.Calls, Usage: reply.Usage, Unfinished: reply.CutOff})
+	r.Recorder.Record(events.Replied{
+		Text: message.Content, Thinking: message.Thinking, Calls: message.Calls, Usage: reply.Usage,
+		Unfinished: reply.CutOff, CutOff: reply.CutOff,
+	})
 	if repeated := written - distinct; repeated > 0 {
 		r.Recorder.Notice(events.Info, "The reply repeated itself, so %s left out.", english.Count(repeated, "call"))
 	}

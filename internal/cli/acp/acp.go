@@ -94,13 +94,9 @@ func (a *agent) route(ctx context.Context, method string, params json.RawMessage
 	case sdk.AgentMethodSessionClose:
 		return with(ctx, params, a.threads.close)
 	case sdk.AgentMethodSessionSetMode:
-		return with(ctx, params, func(ctx context.Context, r sdk.SetSessionModeRequest) (any, error) {
-			t, err := a.threads.find(r.SessionId)
-			if err != nil {
-				return nil, err
-			}
-			return sdk.SetSessionModeResponse{}, t.setMode(ctx, r.ModeId)
-		})
+		return with(ctx, params, a.threads.setMode)
+	case sdk.AgentMethodSessionSetConfigOption:
+		return with(ctx, params, a.threads.setConfigOption)
 	case sdk.AgentMethodSessionPrompt:
 		arrived := sync.OnceFunc(a.arriving.Done)
 		defer arrived()

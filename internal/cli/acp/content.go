@@ -116,11 +116,7 @@ func (c *content) offer(offer events.Offer) (all blocks) {
 	case offer.Trial != nil:
 		return slices.Concat(all, c.card(offer.Card), text("**On a copy of the workspace:**"), c.result(*offer.Trial, before))
 	}
-	all = append(all, c.card(offer.Card)...)
-	for _, later := range offer.Later {
-		all = slices.Concat(all, text("**Later in this reply:** "+markup.Inline(later.Words())), c.card(later))
-	}
-	return all
+	return append(all, c.card(offer.Card)...)
 }
 
 // finished shows the card only as far as the changes do not.

@@ -22,8 +22,6 @@ type thread struct {
 	session *session.Session
 	view    *view
 	prompts *prompts
-	// mayApproveAll takes a flag or a setting, as on the screen.
-	mayApproveAll bool
 
 	end   context.CancelFunc
 	ended chan struct{}
@@ -32,9 +30,9 @@ type thread struct {
 func newThread(editor *sdk.Connection, options session.Options) *thread {
 	t := &thread{
 		id: sdk.SessionId(options.Conversation.ID()), files: options.Workspace, prompts: newPrompts(),
-		mayApproveAll: options.Config.Approve == "all", ended: make(chan struct{}),
+		ended: make(chan struct{}),
 	}
-	t.view = newView(t.files, func(update sdk.SessionUpdate) {
+	t.view = newView(t.files, modesFor(options.Config.Approve), func(update sdk.SessionUpdate) {
 		// It fails only when the editor has gone, which ends the thread.
 		_ = editor.SendNotification(context.Background(), sdk.ClientMethodSessionUpdate, sdk.SessionNotification{SessionId: t.id, Update: update})
 	})
@@ -65,7 +63,7 @@ func (t *thread) prompt(ctx context.Context, blocks []sdk.ContentBlock, arrived 
 	err = t.submit(ctx, text, attached)
 	t.prompts.awaitAnswers()
 	t.view.listCommands(t.commands(), false)
-	ended, problem := t.view.end()
+	ended := t.view.end()
 	response := sdk.PromptResponse{StopReason: sdk.StopReasonEndTurn}
 	if ended.Check != "" {
 		_ = response.Meta.Set("sandpiper", map[string]string{"check": ended.Check}) // it is only text
@@ -75,8 +73,10 @@ func (t *thread) prompt(ctx context.Context, blocks []sdk.ContentBlock, arrived 
 		response.StopReason = sdk.StopReasonCancelled
 	case err != nil:
 		return nil, err
+	case ended.cutOff:
+		response.StopReason = sdk.StopReasonMaxTokens
 	case ended.Reason == "error":
-		return nil, errors.New(problem)
+		return nil, errors.New(cmp.Or(ended.problem, "the turn failed"))
 	case ended.Reason == "step_limit":
 		response.StopReason = sdk.StopReasonMaxTurnRequests
 	}
@@ -117,43 +117,4 @@ func (t *thread) replay(ctx context.Context) error {
 	stored, err := t.session.Events(ctx)
 	t.view.replay(stored)
 	return err
-}
-
-const planMode = "plan"
-
-func modeID(mode events.Mode) sdk.SessionModeId {
-	if mode.Plan {
-		return planMode
-	}
-	return sdk.SessionModeId(cmp.Or(mode.Approve, "ask"))
-}
-
-func (t *thread) modes() *sdk.SessionModeState {
-	modes := []sdk.SessionMode{
-		{Id: "ask", Name: "Ask", Description: new("Ask before every call that no rule allows")},
-		{Id: "reads", Name: "Allow reading", Description: new("Read and search unasked")},
-		{Id: planMode, Name: "Plan", Description: new("Change nothing until you accept a plan")},
-	}
-	if t.mayApproveAll {
-		modes = append(modes, sdk.SessionMode{Id: "all", Name: "Allow all", Description: new("Run every call unasked")})
-	}
-	return &sdk.SessionModeState{AvailableModes: modes, CurrentModeId: t.view.currentMode()}
-}
-
-func (t *thread) setMode(ctx context.Context, id sdk.SessionModeId) error {
-	state := t.modes()
-	if !slices.ContainsFunc(state.AvailableModes, func(m sdk.SessionMode) bool { return m.Id == id }) {
-		return refusal(invalidParams, "there is no mode %q here; use ask, reads or plan, or start with --approve all to have all", id)
-	}
-	switchesPlan := (id == planMode) != (state.CurrentModeId == planMode)
-	if switchesPlan && t.prompts.running() {
-		return busy("switch to or from plan mode")
-	}
-	if id != planMode {
-		t.session.SetApprove(string(id))
-	}
-	if !switchesPlan {
-		return nil
-	}
-	return t.session.SetPlan(ctx, id == planMode)
 }

@@ -44,7 +44,8 @@ func (ts *threads) create(ctx context.Context, r sdk.NewSessionRequest) (any, er
 	if err != nil {
 		return nil, err
 	}
-	return sdk.NewSessionResponse{SessionId: t.id, Modes: t.modes()}, nil
+	modes := t.view.currentModes()
+	return sdk.NewSessionResponse{SessionId: t.id, Modes: modes.state(), ConfigOptions: modes.configOptions()}, nil
 }
 
 func (ts *threads) resume(ctx context.Context, r sdk.ResumeSessionRequest) (any, error) {
@@ -52,7 +53,8 @@ func (ts *threads) resume(ctx context.Context, r sdk.ResumeSessionRequest) (any,
 	if err != nil {
 		return nil, err
 	}
-	return sdk.ResumeSessionResponse{Modes: t.modes()}, nil
+	modes := t.view.currentModes()
+	return sdk.ResumeSessionResponse{Modes: modes.state(), ConfigOptions: modes.configOptions()}, nil
 }
 
 func (ts *threads) load(ctx context.Context, r sdk.LoadSessionRequest) (any, error) {
@@ -60,7 +62,8 @@ func (ts *threads) load(ctx context.Context, r sdk.LoadSessionRequest) (any, err
 	if err != nil {
 		return nil, err
 	}
-	return sdk.LoadSessionResponse{Modes: t.modes()}, t.replay(ctx)
+	modes := t.view.currentModes()
+	return sdk.LoadSessionResponse{Modes: modes.state(), ConfigOptions: modes.configOptions()}, t.replay(ctx)
 }
 
 // open returns a thread that has started: the one with id, or with none, a new one.

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
+	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 
 	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/english"
 	"sandpiper/internal/text/termtext"
 )
 
@@ -22,97 +21,155 @@ type editorUser struct {
 	id      sdk.SessionId
 }
 
-func (u editorUser) Approve(ctx context.Context, offer events.Offer) (events.Decision, error) {
-	var options []sdk.PermissionOption
-	add := func(when bool, verdict events.Verdict, kind sdk.PermissionOptionKind, name string) {
-		if when {
-			options = append(options, sdk.PermissionOption{OptionId: sdk.PermissionOptionId(verdict), Kind: kind, Name: termtext.Line(name)})
-		}
+// The ids of the options. avante.nvim counts only the first two as a yes.
+const (
+	allowOnce   sdk.PermissionOptionId = "allow"
+	allowAlways sdk.PermissionOptionId = "allow_always"
+	reject      sdk.PermissionOptionId = "deny"
+)
+
+// option makes one answer to a request. A request has at most one of each kind: editors bind a key to a kind, and
+// of several options some take the first and some the last.
+func option(id sdk.PermissionOptionId, name string) sdk.PermissionOption {
+	kinds := map[sdk.PermissionOptionId]sdk.PermissionOptionKind{
+		allowOnce:   sdk.PermissionOptionKindAllowOnce,
+		allowAlways: sdk.PermissionOptionKindAllowAlways,
+		reject:      sdk.PermissionOptionKindRejectOnce,
 	}
-	// A client that answers by kind takes the first of it, which is the narrowest.
-	tried := offer.Trial != nil
-	add(tried, events.Allow, sdk.PermissionOptionKindAllowOnce, "Apply these changes")
-	add(tried, "deny", sdk.PermissionOptionKindRejectOnce, "Discard them")
-	add(!tried, events.Allow, sdk.PermissionOptionKindAllowOnce, "Allow")
-	add(!tried && len(offer.Later) > 0, events.AllowBatch, sdk.PermissionOptionKindAllowOnce, "Allow with the next "+english.Count(len(offer.Later), "call"))
-	add(!tried && offer.CanTry, events.Try, sdk.PermissionOptionKindAllowOnce, "Try on a copy")
-	add(!tried && offer.Rule != "", events.AllowForRun, sdk.PermissionOptionKindAllowAlways, "Allow in this thread: "+offer.Rule)
-	add(!tried && offer.Rule != "", events.AllowForProject, sdk.PermissionOptionKindAllowAlways, "Allow in this project: "+offer.Rule)
-	add(!tried, "deny", sdk.PermissionOptionKindRejectOnce, "Deny")
+	return sdk.PermissionOption{OptionId: id, Kind: kinds[id], Name: termtext.Line(name)}
+}
+
+func optionsFor(offer events.Offer) []sdk.PermissionOption {
+	if offer.Trial != nil {
+		return []sdk.PermissionOption{option(allowOnce, "Apply these changes"), option(reject, "Discard them")}
+	}
+	options := []sdk.PermissionOption{option(allowOnce, "Allow")}
+	if offer.Rule != "" {
+		options = append(options, option(allowAlways, "Allow in this thread: "+offer.Rule))
+	}
+	return append(options, option(reject, "Deny"))
+}
+
+func (u editorUser) Approve(ctx context.Context, offer events.Offer) (events.Decision, error) {
 	card := cardEntry(offer.Card)
 	card.content = u.content().offer(offer)
 	if offer.Of > 1 {
 		card.title += fmt.Sprintf(" (%d of %d)", offer.Number, offer.Of)
 	}
-	picked, problem := events.Dismissed, error(nil)
+	var got answer
 	err := u.prompts.within(ctx, func(ctx context.Context) (cancelled bool) {
 		u.update(card)
-		picked, cancelled, problem = u.request(ctx, card, options)
-		return cancelled
+		got = u.request(ctx, card, optionsFor(offer))
+		return got.cancelled
 	})
 	switch {
 	case err != nil:
 		return events.Decision{}, err
-	case problem != nil:
-		return events.Decision{Unasked: true, Reason: problem.Error()}, nil
-	case options[picked].OptionId == "deny":
-		return events.Decision{}, nil
+	case got.problem != nil:
+		return events.Decision{Unasked: true, Reason: got.problem.Error()}, nil
+	case got.OptionId == allowOnce:
+		return events.Decision{Verdict: events.Allow}, nil
+	case got.OptionId == allowAlways:
+		return events.Decision{Verdict: events.AllowForRun}, nil
 	}
-	return events.Decision{Verdict: events.Verdict(options[picked].OptionId)}, nil
+	return events.Decision{Verdict: events.Deny}, nil
 }
 
+// Ask offers the choices one after the other, since a request has room for only one yes and one no.
 func (u editorUser) Ask(ctx context.Context, question events.Question) (int, error) {
-	var options []sdk.PermissionOption
+	body := slices.Clone(question.Body)
+	declined, lastNo := events.Dismissed, "cancel"
+	var offered []int
+	var names []string
 	for i, choice := range question.Choices {
-		option := sdk.PermissionOption{OptionId: sdk.PermissionOptionId(strconv.Itoa(i)), Kind: sdk.PermissionOptionKindAllowOnce, Name: choice.Label}
-		if question.Verb != "" {
-			option.Name = question.Verb + " " + option.Name
+		switch {
+		case choice.Shows != nil:
+			body = append(body, choice.Shows...)
+		case choice.Key == 'n':
+			declined, lastNo = i, choice.Label
+		default:
+			offered = append(offered, i)
+			names = append(names, choiceName(question, choice))
 		}
-		if choice.Detail != "" {
-			option.Name += " (" + choice.Detail + ")"
-		}
-		if option.Name = termtext.Line(option.Name); choice.Key == 'n' {
-			option.Kind = sdk.PermissionOptionKindRejectOnce
-		}
-		options = append(options, option)
 	}
-	if !slices.ContainsFunc(question.Choices, func(c events.Choice) bool { return c.Key == 'n' }) {
-		options = append(options, sdk.PermissionOption{OptionId: "dismiss", Kind: sdk.PermissionOptionKindRejectOnce, Name: "cancel"})
+	content := u.content().sections(body, before)
+	if len(offered) > 1 {
+		content = append(content, facts(names...)...)
 	}
-	picked, problem := events.Dismissed, error(nil)
+	for n, choice := range offered {
+		no := lastNo
+		if n < len(offered)-1 {
+			no = "next choice"
+		}
+		picked, err := u.askYesOrNo(ctx, question.Title, content, names[n], no)
+		switch picked {
+		case allowOnce:
+			return choice, nil
+		case "":
+			return events.Dismissed, err
+		}
+	}
+	return declined, nil
+}
+
+func choiceName(question events.Question, choice events.Choice) string {
+	name := strings.TrimSpace(question.Verb + " " + choice.Label)
+	if choice.Detail != "" {
+		name += " (" + choice.Detail + ")"
+	}
+	return name
+}
+
+// askYesOrNo returns allowOnce or reject, or "" when there was no answer.
+func (u editorUser) askYesOrNo(
+	ctx context.Context, title string, content blocks, yes, no string,
+) (sdk.PermissionOptionId, error) {
+	var got answer
 	err := u.prompts.within(ctx, func(ctx context.Context) (cancelled bool) {
-		asked := newEntry(question.Title, sdk.ToolCallStatusPending, u.content().sections(question.Body, before))
+		// Some editors label the options Accept and Reject, whatever their names, so the title says what each does.
+		asked := newEntry(fmt.Sprintf("%s (yes: %s; no: %s)", title, yes, no), sdk.ToolCallStatusPending, content)
 		u.add(asked)
-		if picked, cancelled, problem = u.request(ctx, asked, options); picked == events.Dismissed {
-			asked.status, asked.title = sdk.ToolCallStatusFailed, asked.title+" Not answered"
-		} else {
-			asked.status, asked.title = sdk.ToolCallStatusCompleted, asked.title+" → "+options[picked].Name
+		got = u.request(ctx, asked, []sdk.PermissionOption{option(allowOnce, yes), option(reject, no)})
+		asked.status, asked.title = sdk.ToolCallStatusCompleted, termtext.Line(title)+" → "+got.Name
+		if got.OptionId == "" {
+			asked.status, asked.title = sdk.ToolCallStatusFailed, termtext.Line(title)+" Not answered"
 		}
 		u.update(asked)
-		return cancelled
+		return got.cancelled
 	})
-	if err == nil && problem != nil {
-		u.Show(events.Notice{Level: events.Warning, Text: problem.Error()})
+	if err != nil {
+		return "", err
 	}
-	if err != nil || picked >= len(question.Choices) {
-		return events.Dismissed, err
+	if got.problem != nil {
+		u.Show(events.Notice{Level: events.Warning, Text: got.problem.Error()})
 	}
-	return picked, nil
+	return got.OptionId, nil
 }
 
-// request returns the index of the option that was picked. Anything but a plain pick of one of them is no answer.
-func (u editorUser) request(ctx context.Context, e entry, options []sdk.PermissionOption) (picked int, cancelled bool, problem error) {
-	response, err := sdk.SendRequest[sdk.RequestPermissionResponse](u.editor, ctx, sdk.ClientMethodSessionRequestPermission,
+// answer is the option that the user picked, or else why there is none.
+type answer struct {
+	sdk.PermissionOption
+	cancelled bool
+	problem   error
+}
+
+// request asks the editor. Anything but a plain pick of one of the options is no answer.
+func (u editorUser) request(ctx context.Context, e entry, options []sdk.PermissionOption) answer {
+	response, err := sdk.SendRequest[sdk.RequestPermissionResponse](
+		u.editor, ctx, sdk.ClientMethodSessionRequestPermission,
 		sdk.RequestPermissionRequest{SessionId: u.id, ToolCall: e.asked(), Options: options})
-	switch outcome := response.Outcome; {
+	outcome := response.Outcome
+	switch {
 	case err != nil:
-		return events.Dismissed, false, fmt.Errorf("the editor could not ask the user: %w", err)
+		return answer{problem: fmt.Errorf("the editor could not ask the user: %w", err)}
 	case outcome.Cancelled != nil:
-		return events.Dismissed, true, nil
+		return answer{cancelled: true}
 	case outcome.Selected != nil && outcome.Selected.Outcome == "selected":
-		if i := slices.IndexFunc(options, func(o sdk.PermissionOption) bool { return o.OptionId == outcome.Selected.OptionId }); i >= 0 {
-			return i, false, nil
+		for _, offered := range options {
+			if offered.OptionId == outcome.Selected.OptionId {
+				return answer{PermissionOption: offered}
+			}
 		}
 	}
-	return events.Dismissed, false, errors.New("the editor answered with none of the options")
+	return answer{problem: errors.New("the editor answered with none of the options")}
 }

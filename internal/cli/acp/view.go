@@ -31,15 +31,22 @@ type view struct {
 	// known is set once the editor knows the session.
 	known, inPrompt, replaying bool
 	held                       []events.Event
-	mode                       sdk.SessionModeId
+	modes                      modes
 	commands                   []session.Command
-	// ended and problem are how the latest turn of this prompt ended, and its last error.
-	ended   events.TurnEnded
-	problem string
+	ending                     ending
 }
 
-func newView(files *workspace.Workspace, send func(sdk.SessionUpdate)) *view {
-	v := &view{files: files, out: &transcript{send: send}, builds: map[string]entry{}}
+// ending is how the latest turn of a prompt ended.
+type ending struct {
+	events.TurnEnded
+	// problem is the last error that was shown.
+	problem string
+	// cutOff is set when the last request to the model ended at the limit on tokens.
+	cutOff bool
+}
+
+func newView(files *workspace.Workspace, modes modes, send func(sdk.SessionUpdate)) *view {
+	v := &view{files: files, modes: modes, out: &transcript{send: send}, builds: map[string]entry{}}
 	v.live = &liveOutput{lock: &v.mu, send: send, tails: map[sdk.ToolCallId]*tail{}}
 	v.calls = &calls{out: v.out, live: v.live, listed: map[string]bool{}}
 	return v
@@ -49,17 +56,23 @@ func (v *view) Show(event events.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if status, ok := event.(events.Status); ok && status.Part == events.ModePart {
-		if was := v.mode; was != modeID(status.Mode) {
-			if v.mode = modeID(status.Mode); v.known {
-				v.out.send(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: v.mode}})
-			}
-		}
+		v.showMode(modeID(status.Mode))
 		return
 	}
 	if v.inPrompt {
 		v.show(event)
 	} else {
 		v.hold(event)
+	}
+}
+
+func (v *view) showMode(mode sdk.SessionModeId) {
+	changed := mode != v.modes.CurrentModeId
+	v.modes.CurrentModeId = mode
+	if changed && v.known {
+		options := sdk.SessionConfigOptionUpdate{ConfigOptions: v.modes.configOptions()}
+		v.out.send(sdk.SessionUpdate{CurrentModeUpdate: &sdk.SessionCurrentModeUpdate{CurrentModeId: mode}})
+		v.out.send(sdk.SessionUpdate{ConfigOptionUpdate: &options})
 	}
 }
 
@@ -95,14 +108,14 @@ func (v *view) begin() {
 	for _, event := range v.held {
 		v.show(event)
 	}
-	v.held, v.ended, v.problem = nil, events.TurnEnded{}, ""
+	v.held, v.ending = nil, ending{}
 }
 
-func (v *view) end() (_ events.TurnEnded, problem string) {
+func (v *view) end() ending {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.inPrompt = false
-	return v.ended, cmp.Or(v.problem, "the turn failed")
+	return v.ending
 }
 
 // replay tells a conversation from its start.
@@ -137,8 +150,10 @@ func (v *view) show(event events.Event) {
 	case events.Streamed:
 		v.out.stream(e.Thinking, e.Text)
 	case events.Waiting:
+		v.ending.cutOff = false
 		v.out.waiting(e.For)
 	case events.Replied:
+		v.ending.cutOff = e.CutOff
 		v.out.replied(e)
 	case events.CallOutput:
 		v.live.add(sdk.ToolCallId(e.ID), e.Text)
@@ -147,8 +162,9 @@ func (v *view) show(event events.Event) {
 	case events.TurnEnded:
 		v.receipt(e)
 	case events.Notice:
-		if v.out.notice(e.Level, marked(e)); e.Level == events.Error {
-			v.problem = e.Text
+		v.out.notice(e.Level, marked(e))
+		if e.Level == events.Error {
+			v.ending.problem = e.Text
 		}
 	case events.Status:
 		v.status(e)
@@ -188,7 +204,7 @@ func (v *view) undone(e events.Undone) {
 
 // receipt puts the verdict and every caution into the title, since editors fold the rest away.
 func (v *view) receipt(ended events.TurnEnded) {
-	v.ended = ended
+	v.ending.TurnEnded = ended
 	lines := conversation.ReceiptLines(ended.Receipt)
 	if len(lines) == 0 {
 		return
@@ -268,10 +284,10 @@ func (v *view) update(e entry) {
 	v.out.send(e.updated())
 }
 
-func (v *view) currentMode() sdk.SessionModeId {
+func (v *view) currentModes() modes {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.mode
+	return v.modes
 }
 
 func (v *view) listCommands(commands []session.Command, evenIfSame bool) {

@@ -10,7 +10,6 @@ import (
 	"io"
 
 	"github.com/google/jsonschema-go/jsonschema"
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sandpiper/internal/cli/stdio"
@@ -76,7 +75,10 @@ func (s server) call(ctx context.Context, request *mcp.CallToolRequest, schema *
 	name := request.Params.Name
 	arguments, err := checked(request.Params.Arguments, schema)
 	if err != nil {
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: tools.Clip(fmt.Sprintf("the arguments do not fit %s: %v", name, err), 1000)}
+		// A result reaches the client's model, which can correct the call. An error of the protocol may not.
+		problem := tools.Clip(fmt.Sprintf("The arguments do not fit %s: %v", name, err), 1000)
+		invalid := events.CallFinished{Result: events.Result{Outcome: events.Invalid}}
+		return s.result(session.Done{Finished: invalid}, errors.New(problem)), nil
 	}
 	var done session.Done
 	if name == "undo" {

@@ -47,6 +47,8 @@ type Replied struct {
 	Usage    llm.Usage  `json:"usage"`
 	// Unfinished is set when the reply was stopped or broke off.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// CutOff is set too when the cause was the limit on tokens.
+	CutOff bool `json:"cut_off,omitempty"`
 	// Dropped is set for a reply that the model is never shown again, such as one that repeated itself.
 	Dropped bool `json:"dropped,omitempty"`
 }

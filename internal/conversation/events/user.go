@@ -79,6 +79,9 @@ type Choice struct {
 	Key    rune
 	Label  string
 	Detail string
+	// Shows is set on a choice that decides nothing, and only asks again with these sections as the body.
+	// A front end with room for them may show them at once, and leave the choice out.
+	Shows []Section
 }
 
 // Dismissed is the answer to a question that the user closed with Esc.

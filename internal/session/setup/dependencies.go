@@ -236,7 +236,7 @@ func (s Setup) Offer(ctx context.Context, user events.User, p *Plan, lead ...eve
 func askWithDetails(ctx context.Context, asker events.Asker, question events.Question, label string, details ...events.Section) (int, error) {
 	other, toggle := question, len(question.Choices)
 	other.Body, other.Choices = details, append(slices.Clip(question.Choices), events.Choice{Key: 'd', Label: "back"})
-	question.Choices = append(slices.Clip(question.Choices), events.Choice{Key: 'd', Label: label})
+	question.Choices = append(slices.Clip(question.Choices), events.Choice{Key: 'd', Label: label, Shows: details})
 	for ; ; question, other = other, question {
 		if answer, err := asker.Ask(ctx, question); err != nil || answer != toggle {
 			return answer, err

@@ -43,10 +43,11 @@ type Client struct {
 	server  config.MCPServer
 	timeout time.Duration
 	// calling is held through a call, which may replace the link and the session.
-	calling sync.Mutex
-	link    link
-	session atomic.Pointer[sdk.ClientSession]
-	tools   []Tool
+	calling        sync.Mutex
+	link           link
+	session        atomic.Pointer[sdk.ClientSession]
+	lastCallFailed bool
+	tools          []Tool
 	// remote maps each Tool.Name to the name that the server knows.
 	remote map[string]string
 }
@@ -210,15 +211,14 @@ func (c *Client) sendInSession(ctx context.Context, params *sdk.CallToolParams) 
 	if !overHTTP {
 		return c.send(ctx, params)
 	}
-	// Some servers answer 400 for an unknown session. To a call that could mean anything, so a ping goes first.
-	err := c.session.Load().Ping(ctx, nil)
-	status := web.status.Swap(0)
-	if err != nil && (status == http.StatusNotFound || status == http.StatusBadRequest || errors.Is(err, sdk.ErrConnectionClosed)) {
+	if c.needsNewSession(ctx, web) {
 		if err := c.greet(ctx); err != nil {
 			return nil, err
 		}
 	}
+	web.status.Store(0)
 	result, err := c.send(ctx, params)
+	c.lastCallFailed = err != nil
 	if err == nil || web.status.Load() != http.StatusNotFound {
 		return result, err
 	}
@@ -227,6 +227,20 @@ func (c *Client) sendInSession(ctx context.Context, params *sdk.CallToolParams) 
 		return nil, err
 	}
 	return c.send(ctx, params)
+}
+
+func (c *Client) needsNewSession(ctx context.Context, web *endpoint) bool {
+	session := c.session.Load()
+	// A server that gave no session id has no session to lose, and since 2026-07-28 the protocol has no ping.
+	// But the SDK closes its own side after some failures.
+	if session.ID() == "" {
+		return c.lastCallFailed
+	}
+	// Some servers answer 400 for an unknown session. To a call that could mean anything, so a ping goes first.
+	err := session.Ping(ctx, nil)
+	status := web.status.Load()
+	refused := status == http.StatusNotFound || status == http.StatusBadRequest
+	return err != nil && (refused || errors.Is(err, sdk.ErrConnectionClosed))
 }
 
 // send returns when ctx ends, which the SDK does not while it writes to a server that has stopped reading.

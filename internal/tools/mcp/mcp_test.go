@@ -289,6 +289,41 @@ func TestALostSessionIsBegunAgainWhateverTheServerSaysOfIt(t *testing.T) {
 	}
 }
 
+func TestAServerWithoutSessionsGetsOneRequestACall(t *testing.T) {
+	inner := sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)
+	nothing := func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
+		return &sdk.CallToolResult{}, nil, nil
+	}
+	sdk.AddTool(inner, &sdk.Tool{Name: "work"}, nothing)
+	stateless := &sdk.StreamableHTTPOptions{Stateless: true}
+	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return inner }, stateless)
+	var requests atomic.Int32
+	var broken atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		if broken.Load() {
+			http.Error(w, "out of order", http.StatusBadRequest)
+			return
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	client := connect(t, config.MCPServer{URL: server.URL})
+	requests.Store(0)
+	call(t, client, "ref_work", "")
+	call(t, client, "ref_work", "")
+	if requests.Load() != 2 {
+		t.Errorf("2 calls took %d requests", requests.Load())
+	}
+
+	broken.Store(true)
+	if _, _, err := client.Call(t.Context(), "ref_work", nil); err == nil {
+		t.Error("a refused call passed")
+	}
+	broken.Store(false)
+	call(t, client, "ref_work", "")
+}
+
 // stubborn is a server that ignores polite requests and has a child, whose pid it leaves in a file.
 func stubborn(pidFile string) config.MCPServer {
 	return config.MCPServer{Command: "sh", Args: []string{"-c", `trap '' TERM; sleep 600 & echo $! >"$0"; wait`, pidFile}}
