@@ -5,7 +5,8 @@
 # Sandpiper fills these in: git's folder, the top of the work tree, and the workspace's path from there.
 git_dir='' top='' folder=''
 
-PATH=${PATH//"${BASH_SOURCE[0]%/*}:"/}
+# The real git comes first from here on. It still finds the other stand-ins, such as git-lfs.
+PATH=${PATH//"${BASH_SOURCE[0]%/*}:"/}:${BASH_SOURCE[0]%/*}
 
 options=()
 while (($#)); do

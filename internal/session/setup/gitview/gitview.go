@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"sandpiper/internal/home/frozen"
@@ -45,41 +46,62 @@ func Notice(w *workspace.Workspace) (text string, isWarning bool) {
 	return termtext.Line(text), false
 }
 
-// Mounts are all read-only. There are none where Notice has a warning, or nothing to say.
+// Mounts are all read-only. There are none outside a repository, or where Notice has a warning.
 func Mounts(w *workspace.Workspace, cache string) ([]sandbox.Mount, error) {
 	r, err := w.Repository()
-	if err != nil || gitfiles.Holds(w.Dir(), r.Common) {
+	if err != nil {
 		return nil, nil
 	}
-	// Git's own relative paths, such as those of submodules, hold below the folder that has both.
-	root := r.Top
-	for !gitfiles.Holds(root, path.Dir(r.Common)) {
-		root = path.Dir(root)
-	}
-	below := func(dir, name string) string { return path.Join(dir, strings.TrimPrefix(name, root)) }
-	folder := strings.TrimPrefix(strings.TrimPrefix(w.Dir(), r.Top), "/")
-	filled := fmt.Sprintf("git_dir=%s top=%s folder=%s", quote(below(inside, r.Git)), quote(below(inside, r.Top)), quote(folder))
-	files := []frozen.File{
-		{Path: "commands/git", Data: []byte(strings.Replace(script, "git_dir='' top='' folder=''", filled, 1)), Executable: true},
-		// A read-only mount must bring along the folders that others are mounted on.
-		{Path: below("tree", r.Common+"/.keep")}, {Path: below("tree", w.Dir()+"/.keep")},
-	}
-	for dir := w.Dir(); dir != r.Top; {
-		dir = path.Dir(dir)
-		for _, name := range []string{".gitignore", ".gitattributes"} {
-			if data := gitfiles.Read(path.Join(dir, name), maxRuleBytes); len(data) > 0 {
-				files = append(files, frozen.File{Path: below("tree", path.Join(dir, name)), Data: data})
-			}
-		}
+	files := gitSettingsFiles(w.Dir(), r.Git, r.Common)
+	var outer []sandbox.Mount
+	if !gitfiles.Holds(w.Dir(), r.Common) {
+		var view []frozen.File
+		view, outer = viewOfOuterRepository(w.Dir(), r.Top, r.Git, r.Common)
+		files = append(files, view...)
 	}
 	copied, err := frozen.Write(filepath.Join(cache, "git"), files, 0o755)
 	if err != nil {
 		return nil, fmt.Errorf("prepare git for the sandbox: %w", err)
 	}
-	return []sandbox.Mount{
-		{Host: copied + "/commands", Inside: commands}, {Host: copied + "/tree", Inside: inside},
-		{Host: r.Common, Inside: below(inside, r.Common)}, {Host: w.Dir(), Inside: below(inside, w.Dir())},
-	}, nil
+	mounts := []sandbox.Mount{{Host: copied + "/settings", Inside: gitSettingsMount}}
+	if slices.ContainsFunc(files, func(file frozen.File) bool { return file.Executable }) {
+		mounts = append(mounts, sandbox.Mount{Host: copied + "/commands", Inside: commands})
+	}
+	if outer != nil {
+		mounts = append(mounts, sandbox.Mount{Host: copied + "/tree", Inside: inside})
+	}
+	return append(mounts, outer...), nil
+}
+
+// viewOfOuterRepository returns the folder "tree", what is mounted in it, and the stand-in for git that runs there.
+func viewOfOuterRepository(workspaceDir, top, gitDir, commonDir string) ([]frozen.File, []sandbox.Mount) {
+	// Git's own relative paths, such as those of submodules, hold below the folder that has both.
+	root := top
+	for !gitfiles.Holds(root, path.Dir(commonDir)) {
+		root = path.Dir(root)
+	}
+	below := func(dir, name string) string { return path.Join(dir, strings.TrimPrefix(name, root)) }
+	folder := strings.TrimPrefix(strings.TrimPrefix(workspaceDir, top), "/")
+	filled := fmt.Sprintf("git_dir=%s top=%s folder=%s",
+		quote(below(inside, gitDir)), quote(below(inside, top)), quote(folder))
+	standIn := strings.Replace(script, "git_dir='' top='' folder=''", filled, 1)
+	files := []frozen.File{
+		{Path: "commands/git", Data: []byte(standIn), Executable: true},
+		// A read-only mount must bring along the folders that others are mounted on.
+		{Path: below("tree", commonDir+"/.keep")}, {Path: below("tree", workspaceDir+"/.keep")},
+	}
+	for dir := workspaceDir; dir != top; {
+		dir = path.Dir(dir)
+		for _, name := range []string{".gitignore", ".gitattributes"} {
+			data := gitfiles.Read(path.Join(dir, name), maxRuleBytes)
+			if len(data) > 0 {
+				files = append(files, frozen.File{Path: below("tree", path.Join(dir, name)), Data: data})
+			}
+		}
+	}
+	return files, []sandbox.Mount{
+		{Host: commonDir, Inside: below(inside, commonDir)}, {Host: workspaceDir, Inside: below(inside, workspaceDir)},
+	}
 }
 
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -1,6 +1,8 @@
 package gitview
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -80,6 +82,30 @@ func TestASubfolder(t *testing.T) {
 	}
 }
 
+func TestGitAnswersAsOnTheHost(t *testing.T) {
+	r := gittest.New(t)
+	home := r.At("../home")
+	const pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:%x\nsize 3\n"
+	r.Commit("lines.txt", "1\n2\n3\n", "文档/说明.md", "a\n", ".gitattributes", "*.bin filter=lfs -text\n",
+		"same.bin", fmt.Sprintf(pointer, sha256.Sum256([]byte("old"))),
+		"changed.bin", fmt.Sprintf(pointer, sha256.Sum256([]byte("old"))),
+		"unfetched.bin", fmt.Sprintf(pointer, sha256.Sum256([]byte("old"))))
+	r.Git("read-tree", "HEAD") // it forgets the pointers' sizes
+	t.Setenv("GIT_CONFIG_GLOBAL", home.Dir+"/config")
+	r.Git("config", "filter.lfs.process", "git-lfs filter-process")
+	r.Git("config", "filter.lfs.required", "true")
+	home.Write("config", "[includeIf \"gitdir:"+r.Dir+"/\"]\npath = work\n[includeIf \"gitdir:/other/\"]\npath = other\n"+
+		"[core]\nexcludesFile = "+home.Dir+"/ignore\npager = hunter2\n[http]\nextraHeader = hunter2\n",
+		"work", "[core]\nautocrlf = true\n", "other", "[core]\nautocrlf = false\n", "ignore", "*.swp\n")
+	r.Write("lines.txt", "1\r\ntwo\r\n3\r\n", "文档/说明.md", "b\r\n", "a.swp", "", "same.bin", "old", "changed.bin", "new")
+
+	run := shell(t, r.Dir, "")
+	same(t, run("git status --short"), " M changed.bin\n M lines.txt\n M 文档/说明.md")
+	same(t, run("git diff --numstat 2>/dev/null"), "1\t1\tchanged.bin\n1\t1\tlines.txt\n1\t1\t文档/说明.md")
+	same(t, run("git diff changed.bin 2>/dev/null | grep ^+oid"), fmt.Sprintf("+oid sha256:%x", sha256.Sum256([]byte("new"))))
+	same(t, run("git config --list | grep -c hunter2"), "0")
+}
+
 func TestALinkedWorktreeAndItsSubmodule(t *testing.T) {
 	r := gittest.New(t)
 	r.Git("init", "-q", "../library")
@@ -125,7 +151,9 @@ func TestAWorkspaceCannotChooseWhatIsMounted(t *testing.T) {
 			t.Errorf("%s: something is mounted; the user is told %q", why, text)
 		}
 	}
-	none("an ordinary repository", r.Dir)
+	if mounts := must(Mounts(folder(t, r.Dir), t.TempDir())); len(mounts) != 1 || mounts[0].Inside != gitSettingsMount {
+		t.Errorf("an ordinary repository gets %v", mounts)
+	}
 	none("an ignored folder", r.Dir+"/build/deep")
 	t.Setenv("HOME", r.Dir)
 	none("a repository of dotfiles", r.Dir+"/project")

@@ -25,6 +25,8 @@ SHORT_CODE = 2048
 
 # What the host mounts here stands in for the programs of the same names.
 COMMANDS = "/run/sandpiper/commands"
+# The host mounts here those of the user's git settings that are harmless.
+GIT_SETTINGS = "/run/sandpiper/git/config"
 
 DEFAULTS = {
     "MPLBACKEND": "Agg",
@@ -80,6 +82,8 @@ def main(modules: dict[str, ModuleType], path: list[str], sources: dict[str, str
         os.environ.setdefault(name, value)
     if os.path.isdir(COMMANDS):
         os.environ["PATH"] = COMMANDS + ":" + os.environ.get("PATH", os.defpath)
+    if os.path.isfile(GIT_SETTINGS):
+        os.environ.setdefault("GIT_CONFIG_SYSTEM", GIT_SETTINGS)
     _share_figures(sources)
     stream = frames.Stream()
     tunnel = Tunnel(stream, settings["proxy"], settings["no_proxy"])
