@@ -64,6 +64,11 @@ type Project struct {
 	Dockerfile string
 	// Files are all that the build sees, by their slash-separated paths.
 	Files map[string][]byte
+	// Folders are paths in the workspace, such as web/node_modules, at which each container has a writable copy of the
+	// same path below FoldersFrom in the image. The host's folder there is covered, and never written. The image must
+	// also have each as an empty folder below /workspace, which any user can write.
+	Folders     []string
+	FoldersFrom string
 	// A limit of the compose file that is lower than one of these is raised to it. TmpBytes is the size of /tmp.
 	MemoryBytes, TmpBytes, Pids int64
 	CPUs                        float64

@@ -30,6 +30,8 @@ type container struct {
 	mounts   mounts
 	calls    uint32
 	scrubbed bool
+	// filledAt is the sandbox's time at which Project.Folders were last equal to the image's.
+	filledAt int64
 	// kill may be called from any goroutine; it fails every read and write.
 	kill func()
 	// stderr is the end of what the runner itself complained of.

@@ -76,6 +76,9 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 		result = withheld(result, exposed)
 	}
 	result.Notes = append(s.state.notes(x), result.Notes...)
+	if !result.Success {
+		result.Notes = append(result.Notes, s.refillFolders(ctx)...)
+	}
 	for command, status := range pipelines.Failures(x.report.Stages) {
 		result.FailedStages = append(result.FailedStages, Stage{command, status})
 	}

@@ -39,9 +39,10 @@ type Sandbox struct {
 	jobs   atomic.Int32
 
 	// turn is held by the one caller who may use the fields below it.
-	turn      chan struct{}
-	container *container
-	state     keptState
+	turn        chan struct{}
+	container   *container
+	state       keptState
+	mountPoints *mountPoints
 }
 
 // Open builds the image if needed and starts the first container. The context bounds only the opening.
@@ -73,6 +74,7 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	}
 	config.Workspace = guard.workspace // in a trial, the copy
 	s := &Sandbox{config: config, engine: isolation, guard: guard, turn: make(chan struct{}, 1)}
+	s.mountPoints = newMountPoints(config)
 	s.life, s.end = context.WithCancel(context.Background())
 	s.keepState.Store(config.KeepState)
 	s.closeOnce = sync.OnceValue(s.close)
@@ -80,6 +82,7 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 		s.proxy, err = proxy.New(config.AllowHosts)
 	}
 	if err == nil {
+		paths.Folders, _ = s.mountPoints.claim(paths.Hidden)
 		err = s.start(ctx, paths)
 	}
 	if err != nil {
@@ -122,6 +125,7 @@ func (s *Sandbox) close() error {
 	s.end()
 	s.turn <- struct{}{}
 	s.discard()
+	defer s.mountPoints.release()
 	return s.engine.Close()
 }
 
@@ -151,8 +155,12 @@ func (s *Sandbox) ready(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	folders, foldersChanged := s.mountPoints.claim(paths.Hidden)
+	paths.Folders = folders
 	switch {
 	case s.container == nil:
+	case foldersChanged:
+		s.restart("the sandbox was restarted, because a folder that its packages appear in was moved or replaced")
 	case len(s.guard.uncovered(s.container.mounts, paths)) > 0:
 		s.restart("the sandbox was restarted to protect a new read-only or hidden path")
 	case s.container.ping(ctx) != nil:
@@ -176,10 +184,14 @@ func (s *Sandbox) start(ctx context.Context, paths engine.Guarded) error {
 		s.discard()
 		return err
 	}
+	if _, err := s.fillFolders(ctx, false); err != nil {
+		s.discard()
+		return err
+	}
 	s.latest.Store(c.stream)
 	s.info.Store(&Info{
 		Engine: c.info.Engine, ContainerID: c.info.ID, MemoryBytes: c.info.MemoryBytes, Network: c.info.Network,
-		Root: c.info.Root, Writable: c.info.Writable, Warnings: c.info.Warnings,
+		Root: c.info.Root, Writable: c.info.Writable, Warnings: slices.Concat(c.info.Warnings, s.mountPoints.warnings),
 	})
 	return nil
 }

@@ -31,6 +31,12 @@ func prepareRead(_ context.Context, s *Set, args arguments) (*Call, error) {
 	switch rel, err := s.Workspace.Clean(name); {
 	case err == nil:
 		name, call.Path = rel, s.Workspace.Resolve(rel)
+		if isOnlyInSandbox(s, rel) {
+			call.Card.Notes = []string{"read in the sandbox, not on your machine"}
+			read = func(ctx context.Context, env Env) (Document, error) {
+				return readInSandbox(ctx, s, env, "/workspace/"+rel)
+			}
+		}
 	case strings.HasPrefix(name, outputPath):
 		read = func(_ context.Context, env Env) (Document, error) { return keptOutput(env.Folder, name) }
 	case strings.HasPrefix(name, jobsPath):

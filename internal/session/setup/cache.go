@@ -84,6 +84,9 @@ func (c *BuildCache) Trim() (notes []string) {
 // Reset removes what earlier runs left in a copy's sandbox, and fills its cache from the workspace's.
 func (c *BuildCache) Reset(ctx context.Context, box *sandbox.Sandbox) error {
 	c.Trim()
+	if err := box.RestoreFolders(ctx); err != nil {
+		return err
+	}
 	result, err := box.Run(ctx, sandbox.Call{Code: buildcache.ResetProgram, Isolated: true, Timeout: 5 * time.Minute})
 	if err == nil && !result.Success {
 		return cmp.Or(ctx.Err(), errors.New(strings.TrimSpace(result.Error)))

@@ -30,6 +30,19 @@ func TestMirrorIsWholeAndSharesNoFile(t *testing.T) {
 	equal(t, photograph(r.top).differences(before), []string{"huge", "node_modules/x"})
 }
 
+func TestASandboxsMountPointIsNoChange(t *testing.T) {
+	r := newRig(t, "echo 1 >a")
+	m := r.mirror()
+	sh(t, m.Dir(), "mkdir -m 1755 node_modules")
+	equal(t, len(must(m.Plan(ctx)).Changes), 0)
+	check(m.Sync(ctx))
+	must(os.Stat(filepath.Join(m.Dir(), "node_modules")))
+	_, changes := r.call("mkdir -m 1755 node_modules")
+	equal(t, len(changes), 0)
+	_, changes = r.call("touch node_modules/a")
+	equal(t, len(changes), 1)
+}
+
 func TestCheckpointOfAPlansPathsCoversFoldersShownAsOne(t *testing.T) {
 	r := newRig(t, "echo 1 >a")
 	m, before := r.mirror(), photograph(r.top)

@@ -195,3 +195,8 @@ func join(dir, name string) string {
 func parent(rel raw) raw { return raw(path.Dir(string(rel))) }
 
 func within(dir, rel string) bool { return rel == dir || strings.HasPrefix(rel, dir+"/") }
+
+// isMountPoint reports an empty folder that a sandbox has made to mount its packages on. It is nobody's change.
+func (n *node) isMountPoint() bool {
+	return n != nil && n.isDir() && n.name == "node_modules" && n.Mode&unix.S_ISVTX != 0 && len(n.kids) == 0
+}

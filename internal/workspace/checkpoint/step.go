@@ -62,6 +62,9 @@ func compare(before, after *node) []step {
 	var steps []step
 	var visit func(rel, group string, a, b *node)
 	visit = func(rel, group string, a, b *node) {
+		if a.isMountPoint() && b == nil || a == nil && b.isMountPoint() {
+			return
+		}
 		from, to := a.stateOrNone(), b.stateOrNone()
 		if group == "" && (from.Skip == dependency || to.Skip == dependency) {
 			group = rel

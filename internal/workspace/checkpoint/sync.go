@@ -71,7 +71,7 @@ func (c *copier) folder(src, dst int, rel string, v versions) (*node, error) {
 }
 
 func (c *copier) entry(src, dst int, dir, name string, v versions) (*node, error) {
-	if v.want != nil && v.current() {
+	if v.want != nil && v.current() || v.want == nil && v.now.isMountPoint() {
 		return v.now, nil
 	}
 	if err := c.ctx.Err(); err != nil {

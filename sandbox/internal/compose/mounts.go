@@ -3,6 +3,7 @@ package compose
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -111,8 +112,38 @@ func (s *Service) Binds() (binds []Bind, warnings []string, err error) {
 	if binds, err = s.hide(binds, guarded.Hidden); err != nil {
 		return nil, nil, err
 	}
+	// The host's files below a volume are out of reach already.
+	for _, volume := range s.Volumes() {
+		binds = slices.DeleteFunc(binds, func(bind Bind) bool {
+			_, below := within(volume, bind.Target)
+			return below
+		})
+	}
 	slices.SortStableFunc(binds, func(a, b Bind) int { return strings.Compare(a.Target, b.Target) })
 	return slices.CompactFunc(binds, func(a, b Bind) bool { return a.Target == b.Target }), warnings, nil
+}
+
+// Volumes lists where the project's folders are mounted. A mount that the user asked for comes first.
+func (s *Service) Volumes() (targets []string) {
+	if s.guarded == nil {
+		return nil
+	}
+	taken := slices.Collect(maps.Keys(s.Tmpfs))
+	for _, bind := range s.binds {
+		taken = append(taken, bind.Target)
+	}
+	for _, name := range s.guarded().Folders {
+		target := path.Join(Workdir, name)
+		overlaps := func(other string) bool {
+			_, above := within(other, target)
+			_, below := within(target, other)
+			return other != Workdir && (above || below)
+		}
+		if !slices.ContainsFunc(taken, overlaps) {
+			targets = append(targets, target)
+		}
+	}
+	return targets
 }
 
 // Writable lists where calls can write to host folders that lie outside the workspace.

@@ -36,6 +36,9 @@ func (e *Engine) create(ctx context.Context, command []string, number int) (id s
 	if err := e.mount(host, binds); err != nil {
 		return "", nil, err
 	}
+	for _, target := range e.service.Volumes() {
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Target: target})
+	}
 	if err := ctx.Err(); err != nil {
 		return "", nil, err
 	}
@@ -194,6 +197,11 @@ func (e *Engine) inspected(made container.InspectResponse, warnings []string) en
 		Network:     !host.NetworkMode.IsNone(),
 		Root:        user == "0" || user == "root",
 		Writable:    e.service.Writable(),
+	}
+	for _, mounted := range made.Mounts {
+		if mounted.Type == mount.TypeVolume {
+			info.Volumes = append(info.Volumes, mounted.Destination)
+		}
 	}
 	if host.PidsLimit != nil {
 		info.Pids = max(*host.PidsLimit, 0)

@@ -35,12 +35,16 @@ type Spec struct {
 type Guarded struct {
 	// Protected paths are mounted read-only, and Hidden ones are covered.
 	Protected, Hidden []string
+	// Folders are those of Project.Folders that exist. Each gets an empty volume, which ends with the instance.
+	Folders []string
 }
 
 // Project has the fields of sandbox.Project, so that one converts to the other.
 type Project struct {
 	Dockerfile                  string
 	Files                       map[string][]byte
+	Folders                     []string
+	FoldersFrom                 string
 	MemoryBytes, TmpBytes, Pids int64
 	CPUs                        float64
 }
@@ -80,6 +84,8 @@ type Info struct {
 	Root        bool
 	// Writable lists where calls can write to host folders outside the workspace.
 	Writable []string
+	// Volumes lists where the instance has a volume of its own.
+	Volumes []string
 	// Warnings name each limit that the engine dropped or cannot enforce.
 	Warnings []string
 	// Dropped has the compose file's key for each limit that a Docker engine accepted and does not enforce.
