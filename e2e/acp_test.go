@@ -18,8 +18,12 @@ type editor struct {
 }
 
 func (u *user) editor(servers []object, args ...string) editor {
+	return u.editorNamed("test", servers, args...)
+}
+
+func (u *user) editorNamed(name string, servers []object, args ...string) editor {
 	e := editor{peer: u.speak(append([]string{"acp"}, args...)...)}
-	e.call("initialize", object{"protocolVersion": 1})
+	e.call("initialize", object{"protocolVersion": 1, "clientInfo": object{"name": name, "version": "1"}})
 	var opened struct{ SessionID string }
 	_ = json.Unmarshal([]byte(e.call("session/new", object{"cwd": u.dir, "mcpServers": append([]object{}, servers...)})), &opened)
 	e.session = opened.SessionID
@@ -165,6 +169,26 @@ func TestEditorSetsTheModeAsAConfigOption(t *testing.T) {
 	contains(t, e.call(method, set("mode", "reads")), `"currentValue":"reads"`)
 	contains(t, e.call(method, set("mode", "plan")), `"currentValue":"plan"`)
 	contains(t, e.say("write it", "accept"), "write never (blocked)", "config_option_update", `"currentValue":"reads"`)
+	e.leaves(u)
+}
+
+func TestAnEditorThatShowsOnlyTitlesStillShowsWhatWillRun(t *testing.T) {
+	u := newUser(t, python("import os\nprint(1)\nos.remove('a')"), writes(".envrc", "echo hi\n"),
+		llmtest.Calls(llmtest.Call("edit_file", object{"path": "a", "old": "one", "new": "two"})), llmtest.Says("Done."))
+	u.write("a", "one\n")
+	e := u.editorNamed("CodeCompanion.nvim", nil)
+	id := e.begin("session/prompt", e.params("go"))
+	for _, shown := range [][]string{{"print(1)\nos.remove('a')", "▲ line 3"}, {"warning", "+echo hi"}} {
+		request := e.asked()
+		var params struct{ ToolCall struct{ Title string } }
+		_ = json.Unmarshal(request.Params, &params)
+		contains(t, params.ToolCall.Title, shown...)
+		e.pick(request, "Deny")
+	}
+	request := e.asked()
+	contains(t, request.line, `"newText":"two\n"`, `"locations":[{"path":"`+filepath.Join(u.dir, "a"))
+	e.pick(request, "Deny")
+	e.await(id)
 	e.leaves(u)
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -23,6 +24,14 @@ type Options struct {
 	// Open returns the settings of a session in the folder dir, which exists.
 	Open    func(dir string) (session.Options, error)
 	Version string
+}
+
+// editor is the other end of the connection.
+type editor struct {
+	*sdk.Connection
+	// showsOnlyTitles is set for an editor that asks for permission without showing the request's content, unless
+	// that starts with a diff.
+	showsOnlyTitles bool
 }
 
 // agent routes the editor's messages. The library's own router lets a second prompt cancel the first, which loses work.
@@ -41,11 +50,11 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 	stream := stdio.Open(ctx, in, out, a.admit)
 	// The first request may come before NewConnection returns.
 	a.threads.mu.Lock()
-	editor := sdk.NewConnection(a.handle, stream, stream)
-	editor.SetLogger(slog.New(slog.DiscardHandler))
-	a.threads.editor = editor
+	connection := sdk.NewConnection(a.handle, stream, stream)
+	connection.SetLogger(slog.New(slog.DiscardHandler))
+	a.threads.editor.Connection = connection
 	a.threads.mu.Unlock()
-	<-editor.Done()
+	<-connection.Done()
 	end()
 	a.threads.wait()
 	return ctx.Err()
@@ -140,7 +149,10 @@ func faultyPart[R any](params json.RawMessage) string {
 	return "params"
 }
 
-func (a *agent) initialize(context.Context, sdk.InitializeRequest) (any, error) {
+func (a *agent) initialize(_ context.Context, r sdk.InitializeRequest) (any, error) {
+	a.threads.mu.Lock()
+	defer a.threads.mu.Unlock()
+	a.threads.editor.showsOnlyTitles = r.ClientInfo != nil && strings.HasPrefix(r.ClientInfo.Name, "CodeCompanion")
 	return sdk.InitializeResponse{
 		ProtocolVersion: sdk.ProtocolVersionNumber,
 		AgentInfo:       &sdk.Implementation{Name: "sandpiper", Title: new("Sandpiper"), Version: a.version},

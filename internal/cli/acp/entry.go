@@ -1,13 +1,17 @@
 package acp
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"slices"
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"sandpiper/internal/text/markup"
 	"sandpiper/internal/text/termtext"
 	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
 )
 
 // entry is what the protocol calls a tool call. Questions and receipts are entries too, since no reply can imitate one.
@@ -39,6 +43,30 @@ func cardEntry(card tools.Card) entry {
 		e.kind = sdk.ToolKindSearch
 	case card.Place == tools.HostReads:
 		e.kind = sdk.ToolKindRead
+	}
+	return e
+}
+
+// withContentInTitle puts all that the user must judge into the title. A lone diff stays as it is.
+func (e entry) withContentInTitle() entry {
+	if len(e.content) == 1 && e.content[0].Diff != nil {
+		e.locations = []sdk.ToolCallLocation{{Path: e.content[0].Diff.Path}}
+		return e
+	}
+	var texts blocks
+	for _, block := range e.content {
+		if block.Diff == nil {
+			texts = append(texts, block)
+			continue
+		}
+		hunks, _, _ := workspace.Diff(*cmp.Or(block.Diff.OldText, new("")), block.Diff.NewText)
+		texts = slices.Concat(texts, text(words(block.Diff.Path)), code("diff", hunks))
+	}
+	e.title, e.content = markup.Inline(e.title), texts
+	for _, block := range texts {
+		if block.Content.Content.Text != nil {
+			e.title += "\n\n" + block.Content.Content.Text.Text
+		}
 	}
 	return e
 }

@@ -27,7 +27,7 @@ type thread struct {
 	ended chan struct{}
 }
 
-func newThread(editor *sdk.Connection, options session.Options) *thread {
+func newThread(editor editor, options session.Options) *thread {
 	t := &thread{
 		id: sdk.SessionId(options.Conversation.ID()), files: options.Workspace, prompts: newPrompts(),
 		ended: make(chan struct{}),

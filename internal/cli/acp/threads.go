@@ -26,7 +26,7 @@ type threads struct {
 	running  sync.WaitGroup
 
 	mu     sync.Mutex
-	editor *sdk.Connection
+	editor editor
 	byID   map[sdk.SessionId]*thread
 }
 

@@ -17,7 +17,7 @@ import (
 type editorUser struct {
 	*view
 	prompts *prompts
-	editor  *sdk.Connection
+	editor  editor
 	id      sdk.SessionId
 }
 
@@ -155,8 +155,11 @@ type answer struct {
 
 // request asks the editor. Anything but a plain pick of one of the options is no answer.
 func (u editorUser) request(ctx context.Context, e entry, options []sdk.PermissionOption) answer {
+	if u.editor.showsOnlyTitles {
+		e = e.withContentInTitle()
+	}
 	response, err := sdk.SendRequest[sdk.RequestPermissionResponse](
-		u.editor, ctx, sdk.ClientMethodSessionRequestPermission,
+		u.editor.Connection, ctx, sdk.ClientMethodSessionRequestPermission,
 		sdk.RequestPermissionRequest{SessionId: u.id, ToolCall: e.asked(), Options: options})
 	outcome := response.Outcome
 	switch {
