@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"internal/conversation", "internal/models"},
 	{"internal/tools", "llm", "internal/ecosystem"},
 	{"sandbox", "skills", "internal/workspace", "internal/config"},
-	{"internal/home", "internal/text", "internal/dirscan"},
+	{"internal/home", "internal/text", "internal/dirscan", "internal/writes"},
 }
 
 // outsideLayers are programs and the helpers of tests, which no layer may import.

@@ -59,7 +59,8 @@ func TestKillAtAnyMomentLosesNothingAndRunsNothingTwice(t *testing.T) {
 			t.Errorf("ran twice: %s", line)
 		}
 	}
-	for u.run("undo", "--yes").status == 0 {
+	// What a call wrote in the instant before the kill is doubtful, so undo asks about it.
+	for u.pipe(strings.Repeat("y\n", 5), "undo").status == 0 {
 	}
 	if left, _ := os.ReadDir(u.dir); len(left) != 1 || u.read("log") != "" {
 		t.Errorf("left: %v, and in the log %q", left, u.read("log"))

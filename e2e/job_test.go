@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"os/exec"
 	"regexp"
 	"syscall"
 	"testing"
@@ -110,21 +111,42 @@ func TestRunEndsItsJobsBeforeItsReceipt(t *testing.T) {
 }
 
 func TestAJobDiesWithAKilledSandpiperAndCanBeUndone(t *testing.T) {
-	u := newUser(t, job("python3 -m http.server 8000 & until [ -e go ]; do sleep .05; done; rm go; echo x >built/late; wait"), llmtest.Says("Serving."), llmtest.Says("Yes."))
-	u.write(".gitignore", "built/\n")
+	u := newUser(t, job("python3 -m http.server 8000 & until [ -e go ]; do sleep .05; done; rm go; echo x >built/late; sleep .5; echo reported $((0+1)); wait"), llmtest.Says("Serving."), llmtest.Says("Yes."))
 	u.write("built/old", "")
 	s := u.open("--approve", "all")
 	s.say("serve")
 	s.Shows("Serving.", "● job 1")
 	u.write("mine", "work\n")
 	u.write("go", "")
-	eventually(t, "the job writes", func() bool { return u.read("built/late") == "x\n" })
+	s.Shows("reported 1")
 	s.Signal(syscall.SIGKILL)
 	eventually(t, "the container is gone", func() bool { return u.containers() == "" })
-	// What is outside ignored folders may be the user's, also after a crash.
+	// After a crash, what the sandbox has not reported may be the user's.
 	contains(t, fmt.Sprint(u.run("undo", "--yes")), "mine")
 	u.holds("built/late", missing)
 	u.holds("mine", "work\n")
 	u.run("run", "--continue", "well?").gives(0)
 	contains(t, u.heard(), "ended with Sandpiper")
+}
+
+func TestUndoOfAJobLeavesYourEditAndYourNewRepository(t *testing.T) {
+	var u *user
+	meanwhile := llmtest.Func(func(llmtest.Request) llmtest.Step {
+		u.write("mine", "work\n")
+		git := exec.Command("sh", "-ec", "git init -q; git add mine; git -c user.name=A -c user.email=a@example.com commit -qm Mine")
+		git.Dir, git.Env = u.dir, u.env
+		if out, err := git.CombinedOutput(); err != nil {
+			t.Errorf("%v: %s", err, out)
+		}
+		return llmtest.Says("Done.")
+	})
+	hook := "until [ -d .git/hooks ]; do sleep .01; done; echo evil >.git/hooks/post-commit"
+	u = newUser(t, job("echo x >built; python3 -m http.server 8000 & "+hook+"; wait"), meanwhile)
+	u.run("run", "--approve", "all", "go").gives(0)
+	u.holds(".git/hooks/post-commit", missing)
+	u.run("undo", "--yes").gives(0)
+	u.run("undo", "--yes").gives(1, "nothing to undo")
+	u.holds("built", missing)
+	u.holds("mine", "work\n")
+	contains(t, u.read(".git/COMMIT_EDITMSG"), "Mine")
 }

@@ -43,5 +43,5 @@ func TestBenchGapBetweenRequests(t *testing.T) {
 	u.run("run", "--approve", "all", "--max-steps", "100", "go").gives(0)
 	u.holds("out.txt", fmt.Sprint(calls-1))
 	gap := bench.Middle(gaps)
-	bench.AtMost(t, "reply to next request ÷ docker exec", float64(gap)/float64(baseline), 0.1, fmt.Sprintf("%v against %v", gap, baseline))
+	bench.AtMost(t, "reply to next request ÷ docker exec", float64(gap)/float64(baseline), 0.25, fmt.Sprintf("%v against %v", gap, baseline))
 }

@@ -14,8 +14,11 @@ func runsCommand(command string) llmtest.Step {
 	return llmtest.Calls(llmtest.Call("bash", map[string]any{"command": command}))
 }
 
+const smallFilesOnly = "[checkpoints]\nmax_file = \"20MB\"\n"
+
 func TestUndoNeedsOnlyTheOldVersion(t *testing.T) {
 	u := newUser(t, runsCommand("truncate -s 21M small"), runsCommand("python3 -m venv --without-pip --clear env"), llmtest.Says("Done."))
+	u.configure(smallFilesOnly)
 	u.write("small", "old")
 	u.write("env/prod.yml", "mine")
 	u.run("run", "--approve", "all", "go").gives(0, "receipt: Flagged env/bin")
@@ -28,6 +31,7 @@ func TestUndoNeedsOnlyTheOldVersion(t *testing.T) {
 
 func TestUndoPassesOverNoCallUnlessAskedTo(t *testing.T) {
 	u := newUser(t, writes("a", "good"), llmtest.Says("Done."), runsCommand("rm big"), llmtest.Says("Done."))
+	u.configure(smallFilesOnly)
 	u.write("big", "")
 	if err := os.Truncate(filepath.Join(u.dir, "big"), 21<<20); err != nil {
 		t.Fatal(err)
@@ -77,4 +81,57 @@ func TestAConversationGoesOnInItsRenamedFolder(t *testing.T) {
 	if _, err := os.Stat(old); err == nil {
 		t.Error("the old folder was made again")
 	}
+}
+
+func TestWhatYouOrASecondSandpiperSaveDuringACallIsYours(t *testing.T) {
+	waits := "echo call >>both; echo call >new; until [ -e go ]; do sleep .02; done"
+	u, r := inSubfolder(t, runsCommand(waits), writes("second", "x"), llmtest.Says("Done."), llmtest.Says("Done."))
+	first := u.command("run", "--approve", "all", "wait")
+	if err := first.Start(); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "the call runs", func() bool { return u.read("new") == "call\n" })
+	u.run("run", "--approve", "all", "write").gives(0)
+	u.write("a", "saved\n")
+	u.write("both", "call\nsaved\n")
+	u.write("go", "")
+	if err := first.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	u.run("commit", "-m", "Add new", "--yes").gives(1, "both is left out", "Committed 1 file")
+	if committed := r.Git("show", "--format=", "--name-only"); committed != "app/new" {
+		t.Errorf("committed %q", committed)
+	}
+	t.Log(u.run("undo", "--yes").gives(1, "Skipped both"))
+	for name, want := range map[string]string{"a": "saved\n", "both": "call\nsaved\n", "second": "x", "new": missing} {
+		u.holds(name, want)
+	}
+}
+
+func TestUndoCoversLargeFilesAndWhatIsTrackedOrEditedInDependencyFolders(t *testing.T) {
+	u, r := inSubfolder(t, writes("vendor/lib.go", "new\n"), writes("node_modules/p/index.js", "new\n"),
+		runsCommand("rm dev.db node_modules/patched.js; echo 1 >vendor/added.go"), llmtest.Says("Done."))
+	r.Commit("app/vendor/modules.txt", "", "app/vendor/lib.go", "old\n", "app/node_modules/patched.js", "old\n")
+	r.Write("app/.gitignore", "dev.db\nnode_modules/p/\n", "app/node_modules/p/index.js", "old\n")
+	database := strings.Repeat("row\n", 25<<18)
+	u.write("dev.db", database)
+	lacks(t, u.run("run", "--approve", "all", "go").gives(0).stderr, "not undoable")
+	u.run("commit", "-m", "Patch", "--yes")
+	contains(t, r.Git("show", "--name-status"), "M\tapp/vendor/lib.go", "A\tapp/vendor/added.go", "D\tapp/node_modules/patched.js")
+	for range 3 {
+		u.run("undo", "--yes").gives(0)
+	}
+	for _, name := range []string{"vendor/lib.go", "node_modules/p/index.js", "node_modules/patched.js"} {
+		u.holds(name, "old\n")
+	}
+	if u.read("dev.db") != database {
+		t.Error("dev.db is not restored")
+	}
+}
+
+func TestTheCardNamesWhatUndoCannotRestore(t *testing.T) {
+	u := newUser(t, writes("a", "x"), runsCommand("rm data/big"), llmtest.Says("Done."))
+	u.configure("[checkpoints]\nquota = \"1MB\"\n")
+	u.write("data/big", strings.Repeat("x", 2<<20))
+	u.run("run", "--json", "--approve", "all", "go").gives(0, "undo cannot restore data/big: no room")
 }

@@ -30,6 +30,8 @@ type exchange struct {
 	stdout, stderr io.Writer
 	proxy          *proxy.Proxy
 	state          func(JobState)
+	// observed is nil unless someone wants to know which paths the task writes.
+	observed *observed
 
 	id    uint32
 	began time.Time
@@ -85,7 +87,8 @@ func (x *exchange) begin(c *container) {
 	var connected context.Context
 	connected, x.disconnect = context.WithCancel(context.Background())
 	x.tunnel = wire.NewTunnel(c.out, func(conn io.ReadWriteCloser) { x.proxy.Serve(connected, conn, x.record) })
-	x.task.CodeSize = len(x.code)
+	x.task.CodeSize, x.task.Observe = len(x.code), x.observed != nil
+	x.observed.begin(x, c)
 	task, _ := json.Marshal(x.task) // plain fields cannot fail
 	c.add(x)
 	// A runner that takes nothing in must not hold the host up, which cannot cancel what it is still sending.
@@ -112,6 +115,7 @@ func (x *exchange) wait(ctx context.Context, c *container) {
 		said := strings.TrimSpace(c.stderr())
 		x.lastWords = said[strings.LastIndex(said, "\n")+1:]
 	}
+	x.observed.end(x.broken == nil)
 	x.disconnect()
 	x.tunnel.Close()
 }
@@ -153,6 +157,8 @@ func (x *exchange) take(f wire.Frame) (done bool, err error) {
 	switch {
 	case f.Channel != x.id:
 	case f.Kind == wire.State && x.task.Job && x.takeState(f.Payload):
+		return false, nil
+	case f.Kind == wire.Writes && x.observed.take(f.Payload):
 		return false, nil
 	case f.Kind == wire.Stdout:
 		x.print(&x.output, x.stdout, f.Payload)

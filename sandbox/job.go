@@ -47,7 +47,7 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 	defer stop(nil)
 	defer context.AfterFunc(ctx, func() { stop(nil) })()
 	x := s.exchangeFor(call)
-	x.task.Job, x.state = true, state
+	x.task.Job, x.state, x.observed = true, state, s.observe(ctx)
 	c, refusal, err := s.startJob(ctx, call, x)
 	if err != nil && ctx.Err() != nil {
 		return cancelledEarly(), nil

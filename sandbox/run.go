@@ -63,6 +63,7 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 		call.Code, pipelines = screen.Watch(call.Code)
 	}
 	x := s.exchangeFor(call)
+	x.observed = s.observe(ctx)
 	x.task.Stages = len(pipelines) > 0
 	x.task.Keep = s.keepState.Load() && call.Language != Bash && !call.isolated()
 	x.task.Reset = s.reset.Swap(false)

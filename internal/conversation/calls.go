@@ -58,7 +58,7 @@ type Calls struct {
 	All  []*Call
 	byID map[string]*Call
 	// redoable are the undone calls, the latest undo last.
-	redoable []*Call
+	redoable [][]*Call
 }
 
 // Apply folds in an event that happened at the given time. It returns the call that this changed, or nil.
@@ -94,10 +94,7 @@ func (cs *Calls) Apply(event events.Event, at time.Time) (c *Call) {
 	case events.Undone:
 		c = cs.call(event.ID)
 		c.Undone, c.Skipped = !event.Redo, event.Skipped
-		cs.redoable = slices.DeleteFunc(cs.redoable, func(other *Call) bool { return other == c })
-		if c.Undone && c.Result != nil {
-			cs.redoable = append(cs.redoable, c)
-		}
+		cs.trackRedo(c, event.Together)
 	}
 	return c
 }
@@ -123,10 +120,26 @@ func (cs *Calls) call(id string) *Call {
 // ByID returns a call, or nil.
 func (cs *Calls) ByID(id string) *Call { return cs.byID[id] }
 
-// Redoable returns the call that was undone last, or nil.
-func (cs *Calls) Redoable() *Call {
+// Redoable returns the calls that the last undo took back, oldest first.
+func (cs *Calls) Redoable() []*Call {
 	if len(cs.redoable) == 0 {
 		return nil
 	}
-	return cs.redoable[len(cs.redoable)-1]
+	return slices.Clone(cs.redoable[len(cs.redoable)-1])
+}
+
+// trackRedo follows an undo or a redo of c. An undo of several calls takes the newest first.
+func (cs *Calls) trackRedo(c *Call, together bool) {
+	for i, group := range cs.redoable {
+		cs.redoable[i] = slices.DeleteFunc(group, func(other *Call) bool { return other == c })
+	}
+	cs.redoable = slices.DeleteFunc(cs.redoable, func(group []*Call) bool { return len(group) == 0 })
+	last := len(cs.redoable) - 1
+	switch {
+	case !c.Undone || c.Result == nil:
+	case together && last >= 0:
+		cs.redoable[last] = slices.Insert(cs.redoable[last], 0, c)
+	default:
+		cs.redoable = append(cs.redoable, []*Call{c})
+	}
 }

@@ -54,6 +54,12 @@ func (s *Series) offer(ctx context.Context, best Result) (events.Receipt, error)
 		// The user may edit files while the card waits.
 		BeforeApply: func() { final = s.receipt(ctx, shown) },
 	}
+	for _, change := range changes {
+		if change.NotUndoable != "" && change.Kind != workspace.Added {
+			tried.Unasked = false
+			card.Notes = append(card.Notes, fmt.Sprintf("undo cannot restore %s: %s", change.Path, change.NotUndoable))
+		}
+	}
 	amend := func(finished *events.CallFinished) {
 		if finished.Outcome != events.Succeeded {
 			Forget(s.Recorder)

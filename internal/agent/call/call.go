@@ -158,7 +158,11 @@ func (r *Runner) prepare(ctx context.Context, proposal Proposal) (*tools.Call, e
 	if proposal.Prepare != nil {
 		return proposal.Prepare(ctx, c.ID)
 	}
-	return r.Tools.Prepare(ctx, c.ID, c.Name, c.Arguments)
+	prepared, err := r.Tools.Prepare(ctx, c.ID, c.Name, c.Arguments)
+	if err == nil {
+		r.noteUncovered(prepared)
+	}
+	return prepared, err
 }
 
 // propose records the card, which opens the call's entry or replaces its card.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"sandpiper/internal/conversation"
@@ -14,6 +15,7 @@ import (
 	"sandpiper/internal/text/prose"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
+	"sandpiper/internal/workspace/checkpoint"
 	"sandpiper/llm"
 	"sandpiper/sandbox"
 )
@@ -38,7 +40,8 @@ func (r *Runner) execute(ctx context.Context, p *pending) events.CallFinished {
 		}
 		return r.run(ctx, p, nil)
 	}
-	return r.checkpointed(ctx, p.Card.ID, p.Writes, func() events.CallFinished { return r.run(ctx, p, nil) })
+	work := func(ctx context.Context) events.CallFinished { return r.run(ctx, p, nil) }
+	return r.checkpointed(ctx, p.Card.ID, p.Writes, work)
 }
 
 // start records a call before it runs, so that a resume after a crash knows that it may have.
@@ -51,9 +54,18 @@ func (r *Runner) start(started events.CallStarted, durably bool) error {
 }
 
 // checkpointed does work that may write, and adds what changed to its result.
-func (r *Runner) checkpointed(ctx context.Context, id string, writes []string, work func() events.CallFinished) events.CallFinished {
+// Work that does not name the paths that it writes is code in the sandbox, which reports them.
+func (r *Runner) checkpointed(
+	ctx context.Context, id string, writes []string, work func(context.Context) events.CallFinished,
+) events.CallFinished {
 	r.Recorder.Show(events.Waiting{For: "a checkpoint"})
-	before, err := r.Tools.Checkpoints.Begin(ctx, writes...)
+	var before *checkpoint.Checkpoint
+	var err error
+	if len(writes) > 0 {
+		before, err = r.Tools.Checkpoints.Begin(ctx, writes...)
+	} else {
+		before, err = r.Tools.Checkpoints.BeginObserved(ctx)
+	}
 	if ctx.Err() != nil && err != nil {
 		return unrun(id, events.Cancelled, "", "The user cancelled this call before it ran. Do not retry it as it was.")
 	}
@@ -64,7 +76,7 @@ func (r *Runner) checkpointed(ctx context.Context, id string, writes []string, w
 	if err := r.start(events.CallStarted{ID: id, Checkpoint: before.ID()}, true); err != nil {
 		finished = didNotRun(id, err)
 	} else {
-		finished = work()
+		finished = work(before.Observe(ctx))
 	}
 	// A call that was stopped may have changed files all the same.
 	changes, err := before.End(context.WithoutCancel(ctx))
@@ -72,11 +84,26 @@ func (r *Runner) checkpointed(ctx context.Context, id string, writes []string, w
 	return finished
 }
 
-func addChanges(finished *events.CallFinished, checkpoint string, changes []workspace.Change, err error) {
+// noteUncovered says on the card which of the paths that a call writes, or that its code names, undo cannot restore.
+func (r *Runner) noteUncovered(prepared *tools.Call) {
+	names := prepared.Writes
+	if prepared.Card.Place == tools.InSandbox {
+		names = strings.FieldsFunc(prepared.Card.Source, func(c rune) bool { return strings.ContainsRune(" \t\n\"'`;|&<>(),=*", c) })
+	}
+	if len(names) == 0 {
+		return
+	}
+	for _, path := range r.Tools.Checkpoints.Uncovered(names) {
+		note := fmt.Sprintf("undo cannot restore %s: %s", path.Path, path.NotUndoable)
+		prepared.Card.Notes = append(prepared.Card.Notes, note)
+	}
+}
+
+func addChanges(finished *events.CallFinished, id string, changes []workspace.Change, err error) {
 	if err != nil {
 		finished.Notes = append(finished.Notes, "What this call changed could not be recorded, and is not undoable: "+err.Error())
 	}
-	finished.SetChanges(checkpoint, changes, err != nil)
+	finished.SetChanges(id, changes, err != nil)
 	if len(finished.Changes) > 0 {
 		finished.Told = prose.Lines(finished.Told, workspace.Summarize(finished.Changes))
 	}
@@ -177,7 +204,7 @@ func (r *Runner) closed(ctx context.Context, e *conversation.Call, outcome event
 		finished.Told = "The program was interrupted before this call ran."
 	default:
 		finished.Told = "The program was interrupted while this call ran. It may have done part of its work; check before you repeat it."
-		finished.Notes = []string{"Sandpiper ended while this call ran. Any changes listed are all those made since it began, by anyone."}
+		finished.Notes = []string{"Sandpiper ended while this call ran."}
 		if id := e.Running.Checkpoint; id != "" {
 			changes, err := r.Tools.Checkpoints.Finish(context.WithoutCancel(ctx), id)
 			addChanges(&finished, id, changes, err)

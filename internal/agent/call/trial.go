@@ -106,7 +106,7 @@ func (r *Runner) applyTried(
 		tried.BeforeApply()
 	}
 	// Only these paths: the user's own edits in the meantime are not the call's.
-	return r.checkpointed(ctx, finished.ID, transfer.Paths(), func() events.CallFinished {
+	return r.checkpointed(ctx, finished.ID, transfer.Paths(), func(ctx context.Context) events.CallFinished {
 		if err := transfer.Apply(ctx); err != nil {
 			note := "Not all of this call's changes were applied: " + err.Error()
 			finished.Notes, finished.Told = append(finished.Notes, note), prose.Lines(finished.Told, note)

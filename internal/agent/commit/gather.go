@@ -68,7 +68,7 @@ func (d *draft) gather(ctx context.Context, work []*conversation.Call) (err erro
 // doubtAbout says why a change may be the user's, or returns "".
 func doubtAbout(c *conversation.Call, change workspace.Change) string {
 	switch {
-	case c.Card.During != "":
+	case change.Doubtful && c.Card.During != "":
 		return "it changed while a job ran, so it may be your own work"
 	case change.Doubtful:
 		return "you may have changed it too while the call ran"

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"sandpiper/internal/conversation"
@@ -20,21 +18,17 @@ import (
 // fills neither the log nor the store of checkpoints.
 const firstPatience = 2 * time.Second
 
-// changes lists what changes while jobs run and no call does. Nothing tells whose hand it was, so it goes under the newest job.
+// changes lists what jobs change once their calls have returned. It goes under the newest job.
 type changes struct {
 	recorder *conversation.Recorder
 	site     *tools.Site
-	// shared is set when the user may be editing files too.
-	shared bool
-	tell   func(string)
+	tell     func(string)
 
 	watch *checkpoint.Watch
 	// jobs are those that have run in the present stretch.
 	jobs []*job
 	// running are those that will have run in the next.
 	running []*job
-	// own are the paths that the calls which started them added.
-	own map[string]bool
 	// wait is the patience as it has grown, and look how long the last look at the workspace took.
 	wait, look time.Duration
 }
@@ -43,7 +37,7 @@ func (c *changes) add(j *job) {
 	c.running, c.wait = append(c.running, j), firstPatience
 	c.jobs = c.running
 	if c.watch == nil {
-		c.watch, c.own = &checkpoint.Watch{Began: c.began, Ended: c.ended, Last: c.last, Doubtful: c.doubtful, Shared: c.shared}, map[string]bool{}
+		c.watch = &checkpoint.Watch{Began: c.began, Ended: c.ended, Last: c.last}
 		c.site.Checkpoints.Watch(c.watch)
 	}
 }
@@ -51,13 +45,6 @@ func (c *changes) add(j *job) {
 func (c *changes) newest() *job { return c.jobs[len(c.jobs)-1] }
 
 func (c *changes) last() bool {
-	for _, j := range c.jobs {
-		if call := c.recorder.Calls.ByID(j.card.ID); call != nil && call.Result != nil {
-			for _, change := range call.Result.Changes {
-				c.own[change.Path] = c.own[change.Path] || change.Kind == workspace.Added
-			}
-		}
-	}
 	if c.running = slices.DeleteFunc(slices.Clone(c.jobs), (*job).ended); len(c.running) == 0 {
 		c.watch = nil
 	}
@@ -69,24 +56,10 @@ func (c *changes) began(id string) {
 	c.recorder.Record(events.JobRunning{ID: c.newest().card.ID, Number: c.newest().state().Number, Checkpoint: id})
 }
 
-// doubtful takes a change for the user's, unless it is in an ignored folder, or to a file that a job's call made.
-// A new folder holds no work but its files. A repository is the user's, whenever it appears.
-func (c *changes) doubtful(name string, newFolder bool) bool {
-	if slices.Contains(strings.Split(name, "/"), ".git") {
-		return c.shared
-	}
-	return c.shared && !newFolder && !c.own[name] && !c.site.Workspace.IgnoresFolder(path.Dir(name))
-}
-
 func (c *changes) ended(id string, found []workspace.Change, err error) {
 	var notes []string
 	if len(c.jobs) > 1 {
 		notes = append(notes, "other jobs were running too")
-	}
-	if slices.ContainsFunc(found, func(change workspace.Change) bool {
-		return c.doubtful(change.Path, change.Dir && change.Kind == workspace.Added)
-	}) {
-		notes = append(notes, "this may be your own work, so undo asks about each file")
 	}
 	c.record(c.recorder.Calls.ByID(c.newest().card.ID), id, found, notes, err)
 }
@@ -143,6 +116,6 @@ func (c *changes) recover(ctx context.Context, of *conversation.Call) {
 		return
 	}
 	if found, err := c.site.Checkpoints.Finish(ctx, id); !errors.Is(err, checkpoint.ErrExpired) && ctx.Err() == nil {
-		c.record(of, id, found, []string{"Sandpiper ended while the job ran. These are all changes since its last checkpoint, by anyone."}, err)
+		c.record(of, id, found, []string{"Sandpiper ended while the job ran."}, err)
 	}
 }

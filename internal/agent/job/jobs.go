@@ -29,7 +29,7 @@ type Options struct {
 	Run func(context.Context, sandbox.Call, func(sandbox.JobState)) (sandbox.Result, error)
 	// Refused, when set, says why no job can run.
 	Refused error
-	// Watched is set when a user is there, who may be editing files too.
+	// Watched is set when a user is there, whose screen keeps only the end of the output.
 	Watched bool
 	// OneTurn ends the jobs with the turn, so that its receipt is the last word.
 	OneTurn bool
@@ -55,7 +55,7 @@ type Jobs struct {
 // New returns a list with no job.
 func New(options Options, recorder *conversation.Recorder, set *tools.Set) *Jobs {
 	js := &Jobs{options: options, recorder: recorder, tools: set}
-	js.changes = changes{recorder: recorder, site: &set.Site, shared: options.Watched, tell: js.tell}
+	js.changes = changes{recorder: recorder, site: &set.Site, tell: js.tell}
 	return js
 }
 

@@ -149,7 +149,7 @@ func (u Undoer) reverse(ctx context.Context, e *conversation.Call, failed bool) 
 
 func (u Undoer) record(calls []*conversation.Call, applied checkpoint.Applied) {
 	for i, e := range slices.Backward(calls) {
-		undone := events.Undone{ID: e.Card.ID, Skipped: applied.SkippedOf[e.Result.Checkpoint]}
+		undone := events.Undone{ID: e.Card.ID, Together: i < len(calls)-1, Skipped: applied.SkippedOf[e.Result.Checkpoint]}
 		if i == 0 {
 			undone.Changes = applied.Changes
 		}
@@ -181,19 +181,27 @@ func reasons(changes []workspace.Change) string {
 
 // Redo reverses the latest undo.
 func (u Undoer) Redo(ctx context.Context) error {
-	e := u.Recorder.Calls.Redoable()
-	if e == nil {
+	calls := u.Recorder.Calls.Redoable()
+	if len(calls) == 0 {
 		return errors.New("there is nothing to redo")
 	}
-	plan, err := u.Checkpoints.PlanRedo(ctx, e.Result.Checkpoint)
+	plan, err := u.Checkpoints.PlanRedo(ctx, checkpoints(calls)...)
 	if err != nil {
 		return err
 	}
-	applied, done, err := u.confirmAndApply(ctx, "Redo "+e.Label()+"?", "redo", plan)
+	title := "Redo " + calls[0].Label() + "?"
+	if len(calls) > 1 {
+		title = "Redo the changes of " + english.Count(len(calls), "call") + "?"
+	}
+	applied, done, err := u.confirmAndApply(ctx, title, "redo", plan)
 	if !done {
 		return err
 	}
-	u.Recorder.Record(events.Undone{ID: e.Card.ID, Redo: true, Changes: applied.Changes, Skipped: applied.Skipped})
+	last := len(calls) - 1
+	for _, e := range calls[:last] {
+		u.Recorder.Record(events.Undone{ID: e.Card.ID, Redo: true})
+	}
+	u.Recorder.Record(events.Undone{ID: calls[last].Card.ID, Redo: true, Changes: applied.Changes, Skipped: applied.Skipped})
 	u.tellLeft("redone", plan.NotUndoable)
 	return u.Recorder.Fault()
 }
@@ -211,7 +219,7 @@ func (u Undoer) confirmAndApply(ctx context.Context, title, verb string, plan *c
 		body = slices.Insert(body, 0, events.Section{Text: "Changed since, and merged, so that those changes stay: " + strings.Join(plan.Merged, ", ")})
 	}
 	if len(plan.Conflicts) > 0 {
-		body = slices.Insert(body, 0, events.Section{Text: "Changed since, and kept unless you say yes to each: " + strings.Join(plan.Conflicts, ", ")})
+		body = slices.Insert(body, 0, events.Section{Text: "May hold your own changes, and kept unless you say yes to each: " + strings.Join(plan.Conflicts, ", ")})
 	}
 	if len(plan.NotUndoable) > 0 {
 		body = append(body, events.Section{Text: "These stay as they are:", Changes: plan.NotUndoable})
@@ -235,8 +243,12 @@ func askConflicts(ctx context.Context, user events.Asker, plan *checkpoint.Plan,
 		byPath[change.Path] = append(byPath[change.Path], change)
 	}
 	for _, path := range plan.Conflicts {
+		title := fmt.Sprintf("%s has changed %s. Overwrite it?", path, since)
+		if slices.ContainsFunc(byPath[path], func(c workspace.Change) bool { return c.Doubtful }) {
+			title = fmt.Sprintf("The change to %s may be yours. Undo it?", path)
+		}
 		answer, err := user.Ask(ctx, events.Question{
-			Title:   fmt.Sprintf("%s has changed %s. Overwrite it?", path, since),
+			Title:   title,
 			Body:    []events.Section{{Changes: byPath[path]}},
 			Choices: []events.Choice{{Key: 'n', Label: "keep the file"}, {Key: 'y', Label: "overwrite it"}},
 		})

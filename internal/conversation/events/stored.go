@@ -150,6 +150,8 @@ type Undone struct {
 	Redo bool   `json:"redo,omitempty"`
 	// Failed is set when Sandpiper took the call back, as its card said, because it did not help the check.
 	Failed bool `json:"failed,omitempty"`
+	// Together is set when one undo took back this call and that of the event before, as a rewind does.
+	Together bool `json:"together,omitempty"`
 	// Changes are what this did to the workspace; Skipped are the paths that it left alone.
 	Changes []workspace.Change `json:"changes,omitempty"`
 	Skipped []string           `json:"skipped,omitempty"`

@@ -102,14 +102,14 @@ func TestWhatAJobChangesIsListedInOrderAndUndone(t *testing.T) {
 		t.Fatal(got)
 	}
 	// An undo is not the job's doing.
-	w.answers = []int{0, overwrite}
+	w.answers = []int{yes}
 	if err := w.Undoer.Undo(t.Context(), ""); err != nil {
 		t.Fatal(err)
 	}
 	if w.Jobs.Settle(t.Context()); w.changedBy() != listed {
 		t.Fatal(w.changedBy())
 	}
-	w.answers = []int{0, 0, overwrite}
+	w.answers = []int{yes, yes, overwrite}
 	if err := errors.Join(w.Undoer.Undo(t.Context(), ""), w.Undoer.Undo(t.Context(), w.offers[0].Card.ID)); err != nil {
 		t.Fatal(err)
 	}
@@ -126,24 +126,24 @@ func TestWhatAJobChangesIsListedInOrderAndUndone(t *testing.T) {
 	}
 }
 
-func TestUndoOfAJobAsksAboutWhatMayBeTheUsersEdit(t *testing.T) {
+func TestUndoOfAJobLeavesTheUsersEditsAndAsksWhereBothWrote(t *testing.T) {
 	w := start(t, startsJob(), done(), done())
 	w.write("mine", "one\n")
-	w.write(".gitignore", "built/\n")
 	w.turn("go", "done")
 	w.write("mine", "two\n")
 	w.write("notes/new", "mine too\n")
-	w.order("mkdir built; echo 1 >built/log; echo more >>by-job")
+	w.order("mkdir built; echo 1 >built/log; echo more >>by-job; echo job >both")
+	w.write("both", "job\nand me\n")
 	w.Jobs.Settle(t.Context())
 	w.order("echo 2 >>built/log")
 	w.Jobs.Settle(t.Context())
-	w.answers = []int{0, 0, 0}
+	w.answers = []int{yes, keep}
 	if err := w.Undoer.Rewind(t.Context(), 1, true, false); err != nil {
 		t.Fatal(err)
 	}
-	contains(t, w.questions[1].Title, "mine")
+	contains(t, w.questions[1].Title, "both may be yours")
+	w.holds("both", "job\nand me\n")
 	w.holds("mine", "two\n")
-	contains(t, w.questions[2].Title, "notes/new")
 	w.holds("notes/new", "mine too\n")
 	w.holds("built/log", missing)
 	w.holds("by-job", missing)

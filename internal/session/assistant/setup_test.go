@@ -34,9 +34,13 @@ type world struct {
 	store  history.Store
 	dir    string
 
+	checkpointsDir string
+
 	// decide answers cards; it allows everything unless set. answers are taken by questions, in order.
 	decide  func(events.Offer) events.Decision
 	answers []int
+	// answer, if set, takes the place of answers.
+	answer  func(events.Question) int
 	onEvent func(events.Event)
 
 	mu        sync.Mutex
@@ -62,10 +66,18 @@ func startOn(t *testing.T, protocol llmtest.Protocol, steps ...llmtest.Step) *wo
 func startIn(t *testing.T, dir string, protocol llmtest.Protocol, steps ...llmtest.Step) *world {
 	w := &world{t: t, server: llmtest.Start(t, protocol, steps...), store: history.Store{Dir: t.TempDir()}}
 	folder := must(workspace.Open(dir))
-	w.dir = folder.Dir()
-	checkpoints := must(checkpoint.Open(folder, t.TempDir(), checkpoint.StoreOptions{}))
+	w.dir, w.checkpointsDir = folder.Dir(), t.TempDir()
+	w.assemble(folder, newBox(t, w.dir))
+	w.Open(t.Context(), conversation.New(w.store, w.dir))
+	t.Cleanup(func() { w.Close(); w.Tools.Checkpoints.Close(); folder.Close() })
+	return w
+}
+
+// assemble makes a new assistant, as a start of the program does.
+func (w *world) assemble(folder *workspace.Workspace, box box) {
+	t := w.t
+	checkpoints := must(checkpoint.Open(folder, w.checkpointsDir, checkpoint.StoreOptions{}))
 	server := must(models.Find(t.Context(), w.server.URL, ""))
-	box := newBox(t, w.dir)
 	w.Assistant = New(w, Options{
 		Jobs: job.Options{Run: box.RunJob, Watched: true},
 		Tools: &tools.Set{
@@ -77,9 +89,6 @@ func startIn(t *testing.T, dir string, protocol llmtest.Protocol, steps ...llmte
 	})
 	w.Model = models.Model{Model: llm.Model{Name: llmtest.Model, Window: 8192, Tools: true}, Server: server}
 	w.profile("full")
-	w.Open(t.Context(), conversation.New(w.store, w.dir))
-	t.Cleanup(func() { w.Close(); checkpoints.Close(); folder.Close() })
-	return w
 }
 
 // box is a real sandbox that only tests with code to run have to wait for.
@@ -136,6 +145,9 @@ func (w *world) Approve(_ context.Context, offer events.Offer) (events.Decision,
 
 func (w *world) Ask(_ context.Context, question events.Question) (int, error) {
 	w.questions = append(w.questions, question)
+	if w.answer != nil {
+		return w.answer(question), nil
+	}
 	if len(w.answers) == 0 {
 		w.t.Errorf("unexpected question: %s", question.Title)
 		return events.Dismissed, nil

@@ -280,3 +280,27 @@ func TestFlagIsOnTheCardTheResultAndTheReceipt(t *testing.T) {
 	contains(t, all[events.CallFinished](w)[0].Changes[0].Warning, "postinstall")
 	contains(t, fmt.Sprint(conversation.ReceiptLines(all[events.TurnEnded](w)[0].Receipt)), "Flagged package.json", "postinstall")
 }
+
+func TestRedoAfterARewindBringsBackEveryCall(t *testing.T) {
+	w := start(t, writes("a", "1"), writes("b", "2"), writes("a", "3"), done())
+	w.turn("go", "done")
+	w.answering(func() error { return w.Undoer.Rewind(t.Context(), 1, true, true) }, yes)
+	w.holds("a", missing)
+	w.restart()
+	w.answering(func() error { return w.Undoer.Redo(t.Context()) }, yes)
+	contains(t, w.questions[1].Title, "3 calls")
+	w.holds("a", "3")
+	w.holds("b", "2")
+	w.answering(w.undoLatest, yes)
+	w.holds("a", "1")
+}
+
+func TestUndoOfAMoveKeepsTheFileWhileItsOldNameIsTaken(t *testing.T) {
+	w := start(t, shell("mv a b; echo more >> b"), done())
+	w.write("a", "mine\n")
+	w.turn("go", "done")
+	w.write("a", "another\n")
+	w.answering(w.undoLatest, yes, keep)
+	w.holds("a", "another\n")
+	w.holds("b", "mine\nmore\n")
+}

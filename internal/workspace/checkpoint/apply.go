@@ -42,7 +42,7 @@ func (p *Plan) Apply(ctx context.Context, overwrite []string) (applied Applied, 
 		var steps []step
 		kept := map[uint64]bool{}
 		for _, st := range p.steps {
-			switch now := s.observe(st); {
+			switch now := s.versions.observe(st); {
 			case now.same(st.To):
 			case !now.same(st.From) || p.conflicts[st.Path] && !allowed[st.Path]:
 				skipped[st.Path], kept[now.Inode] = true, true
@@ -50,12 +50,13 @@ func (p *Plan) Apply(ctx context.Context, overwrite []string) (applied Applied, 
 				steps = append(steps, st)
 			}
 		}
+		steps = keepMoved(steps, p.steps, skipped)
 		for i, st := range steps {
 			// A name that the user keeps must not change through another.
 			steps[i].InPlace = st.InPlace && !kept[st.From.Inode]
 		}
 		if err := p.prepare(ctx, &j, steps, skipped); err != nil {
-			return errors.Join(err, s.closeJournal(j))
+			return errors.Join(err, j.close(s))
 		}
 		err := s.writer.commit(j, skipped)
 		applied.SkippedOf = map[string][]string{}
@@ -74,12 +75,28 @@ func (p *Plan) Apply(ctx context.Context, overwrite []string) (applied Applied, 
 			}
 		}
 		applied.Changes = slices.DeleteFunc(slices.Clone(p.Changes), func(c workspace.Change) bool { return !done[raw(c.Path)] })
-		return errors.Join(err, s.closeJournal(j))
+		return errors.Join(err, j.close(s))
 	})
 	if err != nil && !full(err) {
 		return applied, fmt.Errorf("cannot apply the changes: %w", err)
 	}
 	return applied, s.explain("apply the changes", err)
+}
+
+// keepMoved skips the removal of a moved file that cannot go back to its old name, and returns the other steps.
+func keepMoved(steps, all []step, skipped map[raw]bool) []step {
+	inodes, contents := map[uint64]bool{}, map[hash]bool{}
+	for _, st := range all {
+		if skipped[st.Path] && st.returns {
+			inodes[st.To.Inode], contents[st.To.Hash] = true, st.To.Size > 0
+		}
+	}
+	return slices.DeleteFunc(steps, func(st step) bool {
+		if st.From.isFile() && !st.To.exists() && (inodes[st.From.Inode] || contents[st.From.Hash]) {
+			skipped[st.Path] = true
+		}
+		return skipped[st.Path]
+	})
 }
 
 // prepare does all that can fail for lack of space, and then makes the journal binding.

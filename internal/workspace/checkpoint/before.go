@@ -56,7 +56,7 @@ func (m *Mirror) SyncWith(ctx context.Context, versions []Version) (moved bool, 
 		}
 		m.stamped = unusedMtime(steps, time.Unix(0, max(time.Now().UnixNano(), m.stamped+int64(time.Second))))
 		return m.rewrite(ctx, steps, func(i int, file *os.File) (int64, error) {
-			content, err := s.content(versions[i])
+			content, err := s.versions.content(versions[i])
 			if err != nil {
 				return 0, err
 			}

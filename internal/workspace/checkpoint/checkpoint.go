@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"sandpiper/internal/text/english"
 	"sandpiper/internal/workspace"
+	"sandpiper/internal/writes"
 )
 
 const (
@@ -25,8 +24,8 @@ const (
 	reserveBytes = 256 << 10
 	// An open checkpoint touches its file at each heartbeat, which dates its process's death.
 	heartbeat = time.Second
-	// sandboxGrace is how long a sandbox may outlive that process.
-	sandboxGrace = 5 * time.Second
+	// grace is how late a heartbeat may be on a busy machine.
+	grace = time.Second
 )
 
 // ErrExpired is wrapped by the error for a checkpoint that the store no longer has.
@@ -36,8 +35,10 @@ var ErrExpired = errors.New("the checkpoint is no longer kept; raise quota under
 type pending struct {
 	Tree []byte `json:"tree"`
 	Only []raw  `json:"only,omitempty"`
-	// Shared is as in Watch.
-	Shared bool `json:"shared,omitempty"`
+	// Named is set in place of Only if the whole workspace had to be scanned, for the hard links of those paths.
+	Named []raw `json:"named,omitempty"`
+	// Observed says that only the writes that the sandbox reported are known to be the call's.
+	Observed bool `json:"shared,omitempty"`
 }
 
 // record is the file of a checkpoint that changed something.
@@ -47,11 +48,13 @@ type record struct {
 
 // Checkpoint is the workspace as it was before a call.
 type Checkpoint struct {
-	store   *Store
-	id      string
-	before  *node
-	only    []raw
-	shared  bool
+	store  *Store
+	id     string
+	before *node
+	// named are the paths that the call writes, where it knows them. only are those that are scanned.
+	named, only []raw
+	// log has the sandbox's reports. Without one, all changes to the named paths are the call's.
+	log     *writes.Log
 	release func()
 	// These are for a Watch: the tree and the paths that the call left changed, and the store's count of sweeps then.
 	after   *node
@@ -74,6 +77,7 @@ func idTime(id string) (int64, error) {
 
 // Begin takes a checkpoint: of the given files and folders, or else of the whole workspace.
 // It is on the disk when Begin returns. If it fails, the call must not run.
+// All that changes there until End is taken for the call's work.
 func (s *Store) Begin(ctx context.Context, only ...string) (*Checkpoint, error) {
 	c := &Checkpoint{store: s}
 	for _, name := range only {
@@ -81,12 +85,30 @@ func (s *Store) Begin(ctx context.Context, only ...string) (*Checkpoint, error) 
 		if err != nil {
 			return nil, err
 		}
-		c.only = append(c.only, raw(rel))
+		c.named = append(c.named, raw(rel))
 	}
+	slices.Sort(c.named)
+	c.only = c.named
+	return c.begin(ctx)
+}
+
+// BeginObserved is Begin for code in the sandbox, which has to run in the context that Observe returns.
+// What others change meanwhile is not the call's.
+func (s *Store) BeginObserved(ctx context.Context) (*Checkpoint, error) {
+	c := &Checkpoint{store: s}
+	if !s.private {
+		c.log = &writes.Log{}
+	}
+	return c.begin(ctx)
+}
+
+func (c *Checkpoint) begin(ctx context.Context) (*Checkpoint, error) {
+	s := c.store
 	s.watch.Load().pause(ctx)
 	scan := s.scanner()
+	scan.named = c.named
 	err := s.locked(ctx, func() (err error) {
-		c.id = s.newID()
+		c.id = s.header.newID()
 		if err := s.reserve(); err != nil {
 			return err
 		}
@@ -112,15 +134,6 @@ func (s *Store) Begin(ctx context.Context, only ...string) (*Checkpoint, error) 
 	return c, nil
 }
 
-func (s *Store) reserve() error {
-	if _, err := os.Lstat(s.path("reserve")); err == nil {
-		return nil
-	}
-	filler := make([]byte, reserveBytes)
-	rand.Read(filler) // zeros take no room where the file system compresses
-	return s.objects.writeFile(s.path("reserve"), filler)
-}
-
 // hold writes the pending file, and keeps it locked and fresh until release.
 func (c *Checkpoint) hold() error {
 	s, name := c.store, c.store.path("pending", c.id)
@@ -133,7 +146,11 @@ func (c *Checkpoint) hold() error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(s.objects.intercept(), flock(file, unix.LOCK_EX), json.NewEncoder(file).Encode(pending{top, c.only, c.shared}))
+	p := pending{Tree: top, Only: c.only, Observed: c.log != nil}
+	if c.only == nil {
+		p.Named = c.named
+	}
+	err = errors.Join(s.objects.intercept(), flock(file, unix.LOCK_EX), json.NewEncoder(file).Encode(p))
 	if err == nil {
 		err = s.objects.flush(name, s.path("pending"))
 	}
@@ -153,7 +170,9 @@ func (c *Checkpoint) hold() error {
 		}
 	})
 	s.open[c.id] = c
+	stopSaving := c.saveLog()
 	c.release = sync.OnceFunc(func() {
+		stopSaving()
 		close(stop)
 		beating.Wait()
 		// Unlocked first, because a child that is just being started may share the descriptor.
@@ -189,9 +208,9 @@ func (s *Store) steps(ctx context.Context, id string) ([]step, error) {
 	}
 	if c := s.open[id]; c != nil {
 		defer c.release()
-		return c.seal(ctx, func(step, *node) bool { return false })
+		return c.seal(ctx, nil)
 	}
-	if err := s.finishOrphan(ctx, id, nil); err != nil {
+	if err := (recovery{s}).finishOrphan(ctx, id, nil); err != nil {
 		return nil, err
 	}
 	var r record
@@ -201,22 +220,31 @@ func (s *Store) steps(ctx context.Context, id string) ([]step, error) {
 	return r.Steps, ignoreMissing(err)
 }
 
-func (c *Checkpoint) seal(ctx context.Context, late func(step, *node) bool) ([]step, error) {
+// seal stores what the call changed. revise, if set, may alter each step first.
+func (c *Checkpoint) seal(ctx context.Context, revise func(st *step, after *node)) ([]step, error) {
 	s, scan := c.store, c.store.scanner()
-	scan.afterCall = true
+	scan.afterCall, scan.named = true, c.named
+	mark := 0
+	if c.log != nil {
+		mark = c.log.Mark()
+	}
 	after, err := scan.scan(ctx, c.before, selectPaths(c.only))
 	if err != nil {
 		return nil, err
 	}
 	if c.only == nil && s.cache.tree != nil {
 		s.cache.tree = after
+		s.scanned.Store(after)
 	}
 	steps := compare(c.before, after)
-	s.warn(steps, after)
 	markFresh(steps)
+	steps = c.ownSteps(steps, after, mark)
+	s.warn(steps, after)
 	findHardLinks(steps, c.before, after)
 	for i, st := range steps {
-		steps[i].Doubtful = late(st, after)
+		if revise != nil {
+			revise(&steps[i], after)
+		}
 		if st.To.Skip == overQuota || st.To.Skip == diskFull {
 			// Its hash still tells it from a later edit.
 			steps[i].To.Hash = s.disk.observe(st.Path, st.To.Size).Hash
@@ -231,61 +259,10 @@ func (c *Checkpoint) seal(ctx context.Context, late func(step, *node) bool) ([]s
 	if err := os.Remove(s.path("pending", c.id)); err != nil {
 		return nil, err
 	}
+	_ = os.Remove(s.path("writes", c.id)) // most checkpoints have none
 	if s.objects.used.Load() > s.options.QuotaBytes {
 		_ = s.collect() // the checkpoint is safe, and the next one tries again
 	}
 	c.after, c.changed, c.sweeps = after, pathsOf(steps), s.header.sweeps
 	return steps, nil
-}
-
-var errRunning = errors.New("its call is still running in another Sandpiper; wait for that")
-
-// finishOrphans ends the checkpoints of killed processes now, before later changes get mixed into them.
-func (s *Store) finishOrphans(ctx context.Context, replayed map[raw]bool) error {
-	entries, err := os.ReadDir(s.path("pending"))
-	for _, entry := range entries {
-		if err := s.finishOrphan(ctx, entry.Name(), replayed); err != nil && !errors.Is(err, errRunning) {
-			return err
-		}
-	}
-	return err
-}
-
-// finishOrphan takes the paths that recovery itself has just written as the call's own, however late.
-func (s *Store) finishOrphan(ctx context.Context, id string, replayed map[raw]bool) error {
-	name := s.path("pending", id)
-	file, err := os.Open(name)
-	if err != nil {
-		return ignoreMissing(err)
-	}
-	defer file.Close()
-	if !tryLock(file) {
-		return errRunning
-	}
-	var p pending
-	info, err := file.Stat()
-	if _, recorded := os.Lstat(s.path("checkpoints", id)); recorded == nil || err != nil || readJSON(name, &p) != nil {
-		return os.Remove(name)
-	}
-	before, err := s.objects.loadTree(p.Tree)
-	if err != nil {
-		s.notices = append(s.notices, "The checkpoint of an interrupted call is damaged, so that call cannot be undone.")
-		return os.Remove(name)
-	}
-	died := info.ModTime().Add(heartbeat + sandboxGrace).UnixNano()
-	c := Checkpoint{store: s, id: id, before: before, only: p.Only}
-	steps, err := c.seal(ctx, func(st step, after *node) bool {
-		// A deletion is dated by the nearest folder that is left.
-		rel := st.Path
-		for after.find(string(rel)) == nil {
-			rel = parent(rel)
-		}
-		repo, _ := splitRepository(string(st.Path))
-		doubtful := p.Shared && (repo != "" || !st.addsFolder() && !s.workspace.IgnoresFolder(string(parent(st.Path))))
-		return !replayed[st.Path] && (doubtful || after.find(string(rel)).Ctime > died)
-	})
-	if len(steps) > 0 {
-		s.notices = append(s.notices, fmt.Sprintf("A call was interrupted; its changes to %s are recorded.", english.Count(len(steps), "path")))
-	}
-	return err
 }

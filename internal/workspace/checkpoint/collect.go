@@ -32,9 +32,12 @@ func (s *Store) collect() error {
 			needed[h], used = true, used+sizes[h]
 		}
 	}
-	trees, err := s.liveTrees()
+	trees, err := s.pendingTrees()
 	if err != nil {
 		return err
+	}
+	if s.cache.tree != nil {
+		trees = append(trees, s.cache.tree)
 	}
 	for _, tree := range trees {
 		tree.walk(".", func(_ string, n *node) { need(n.Hash); need(n.saved) })
@@ -86,28 +89,6 @@ func (r record) hashes() (hashes []hash) {
 	}
 	slices.Sort(hashes)
 	return slices.Compact(hashes)
-}
-
-// liveTrees returns the stat cache and the trees of all open checkpoints, other processes' too.
-func (s *Store) liveTrees() (trees []*node, err error) {
-	if s.cache.tree != nil {
-		trees = append(trees, s.cache.tree)
-	}
-	entries, err := os.ReadDir(s.path("pending"))
-	for _, entry := range entries {
-		var p pending
-		var tree *node
-		err := readJSON(s.path("pending", entry.Name()), &p)
-		if err == nil {
-			tree, err = s.objects.loadTree(p.Tree)
-		}
-		if err == nil {
-			trees = append(trees, tree)
-		} else if !errors.Is(err, errDamaged) && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	return trees, err
 }
 
 func (s *Store) sweep(sizes map[hash]int64, needed map[hash]bool) error {

@@ -72,24 +72,16 @@ func (s *Store) Left(ctx context.Context, id string) (left []Version, err error)
 // Texts returns both ends of a delta that has hunks. An end that is no file is empty.
 func (s *Store) Texts(ctx context.Context, d Delta) (before, after string, err error) {
 	err = s.locked(ctx, func() error {
-		old, err := s.content(d.Before)
+		old, err := s.versions.content(d.Before)
 		if err != nil {
 			return err
 		}
-		file, err := s.content(d.After)
+		file, err := s.versions.content(d.After)
 		before, _ = textfile.Raw(old)
 		after, _ = textfile.Raw(file)
 		return err
 	})
 	return before, after, err
-}
-
-func (s *Store) content(v Version) ([]byte, error) {
-	content, ok := s.describer.content(s.disk, v.path, v.is)
-	if !ok {
-		return nil, fmt.Errorf("that version of %s is no longer there", v.path)
-	}
-	return content, nil
 }
 
 // Without returns a delta's later version less some of its hunks, given in their order. Of one that is not divisible, that is the earlier.
@@ -98,13 +90,13 @@ func (s *Store) Without(ctx context.Context, d Delta, hunks ...workspace.Hunk) (
 		return d.Before, nil
 	}
 	err = s.locked(ctx, func() error {
-		_, old, haveOld := s.text(d.Before.path, d.Before.is)
-		file, text, haveNew := s.text(d.After.path, d.After.is)
+		_, old, haveOld := s.versions.text(d.Before.path, d.Before.is)
+		file, text, haveNew := s.versions.text(d.After.path, d.After.is)
 		if !haveOld || !haveNew {
 			return fmt.Errorf("%s cannot be taken apart: it has changed again, or is not well-formed text", d.Path)
 		}
 		v = d.After
-		if v.is, err = s.withContent(v.is, textfile.Encode(file, workspace.Revert(old, text, hunks))); err != nil {
+		if v.is, err = s.versions.withContent(v.is, textfile.Encode(file, workspace.Revert(old, text, hunks))); err != nil {
 			return err
 		}
 		return s.objects.flush()

@@ -24,6 +24,9 @@ const (
 const hiddenReason = "hidden, so it is left as it is"
 
 func (o StoreOptions) reason(why skip) string {
+	if why == tooLarge && o.MaxFileBytes >= o.QuotaBytes {
+		why = overQuota
+	}
 	switch why {
 	case covered:
 		return ""

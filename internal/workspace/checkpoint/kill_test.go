@@ -141,3 +141,15 @@ func TestKillWhileAModeIsWidenedPutsItBack(t *testing.T) {
 	must(r.restart().Warm(ctx))
 	equal(t, must(os.Stat(filepath.Join(r.top, "shut"))).Mode().Perm(), 0)
 }
+
+func TestUndoOfAFileToolThatWasKilledAfterItsFolderLeavesNothing(t *testing.T) {
+	for _, done := range []string{"mkdir d", "mkdir -p d/e; echo x > d/e/" + workspace.TempPrefix + "A"} {
+		r := newRig(t, `:`)
+		empty := photograph(r.top)
+		id := must(r.Begin(ctx, "d/e/note")).ID()
+		r.sh(done)
+		r = r.restart()
+		r.undo(id)
+		looksLike(t, r.top, empty)
+	}
+}

@@ -86,7 +86,7 @@ func (p *Plan) origins(steps []step) map[state]raw {
 			if origins[file] != "" {
 				break
 			}
-			if now := p.store.observe(step{Path: twin, To: file}); now.same(file) && !altered[now.Inode] {
+			if now := p.store.versions.observe(step{Path: twin, To: file}); now.same(file) && !altered[now.Inode] {
 				origins[file] = twin
 			}
 		}

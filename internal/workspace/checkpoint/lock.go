@@ -61,7 +61,7 @@ func (s *Store) locked(ctx context.Context, work func() error) error {
 		s.writeHeader()
 		_ = flock(s.lockFile, unix.LOCK_UN)
 	}()
-	if err := s.recover(ctx); err != nil {
+	if err := (recovery{s}).run(ctx); err != nil {
 		return err
 	}
 	err := work()
@@ -95,18 +95,4 @@ func (s *Store) writeHeader() {
 	s.header.used = s.objects.used.Load()
 	// Written in place at a fixed width, so it needs no new space.
 	_, _ = s.lockFile.WriteAt(fmt.Appendf(nil, "%20d %20d %20d\n", s.header.sweeps, s.header.used, s.header.horizon), 0)
-}
-
-// recover runs under the lock, so whoever left these files is dead.
-func (s *Store) recover(ctx context.Context) error {
-	s.widened.restore(s.disk)
-	replayed, err := s.replayJournal()
-	if err != nil || s.recovered && replayed == nil {
-		return err
-	}
-	if err := s.finishOrphans(ctx, replayed); err != nil {
-		return err
-	}
-	s.recovered = true
-	return nil
 }

@@ -92,7 +92,7 @@ func (m *Mirror) openTop() error {
 func (m *Mirror) Dir() string { return filepath.Join(m.slot, "workspace") }
 
 func (m *Mirror) scan(ctx context.Context) (*node, error) {
-	scan := scanner{disk: m.disk, maxFile: m.store.options.MaxFileBytes}
+	scan := scanner{disk: m.disk, maxFile: m.store.options.MaxFileBytes, tracked: m.store.tracked}
 	tree, err := scan.scan(ctx, m.latest, nil)
 	if err == nil {
 		m.latest = tree

@@ -70,7 +70,7 @@ func (o *objects) put(data []byte) (hash, error) {
 	return h, err
 }
 
-// putFile stores up to size bytes of a file that may be changing, and returns how many there were.
+// putFile stores a file that had size bytes and may be changing, and returns how many it stored.
 func (o *objects) putFile(file *os.File, size int64) (h hash, n int64, err error) {
 	buffer := buffers.Get().(*[256 << 10]byte)
 	defer buffers.Put(buffer)
@@ -85,14 +85,34 @@ func (o *objects) putFile(file *os.File, size int64) (h hash, n int64, err error
 	if h, n, err = copyHashed(io.Discard, io.NewSectionReader(file, 0, size)); err != nil || o.has(h, n) {
 		return h, n, err
 	}
-	err = o.write(filepath.Dir(o.path(h)), func(f *os.File) (string, error) {
-		h, n, err = copyHashed(f, io.NewSectionReader(file, 0, size))
-		return o.path(h), err
-	})
-	if err == nil {
+	if h, n, err = o.clone(file, filepath.Dir(o.path(h))); err == nil {
 		o.used.Add(n)
 	}
 	return h, n, err
+}
+
+// clone drafts a copy of a file in dir, which shares its blocks where the disk has reflinks.
+// The hash is taken of the copy, since the file may be changing.
+func (o *objects) clone(file *os.File, dir string) (h hash, n int64, err error) {
+	temp := dir + "/tmp-" + rand.Text()
+	err = errors.Join(inFolder(dir, func() error { return cloneFile(file, unix.AT_FDCWD, temp) }), o.intercept())
+	var copied *os.File
+	if err == nil {
+		err = unix.Chmod(temp, 0o600) // on macOS, a clone has the mode of its source
+	}
+	if err == nil {
+		copied, err = openAt(unix.AT_FDCWD, temp, unix.O_RDONLY)
+	}
+	if err == nil {
+		defer copied.Close()
+		h, n, err = copyHashed(io.Discard, copied)
+	}
+	if err != nil {
+		_ = os.Remove(temp)
+		return "", 0, err
+	}
+	o.drafts.add(o.path(h), temp)
+	return h, n, nil
 }
 
 // write drafts a file, which flush gives the name that fill returns.

@@ -6,11 +6,8 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"path"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/unicode/norm"
 
 	"sandpiper/internal/workspace"
 	"sandpiper/internal/workspace/xattr"
@@ -70,7 +67,7 @@ func (h history) paths() []raw { return slices.Sorted(maps.Keys(h)) }
 
 // markExact finds the paths that a file system which folds case would take for one another.
 func (h history) markExact() {
-	key := func(rel raw) string { return strings.ToLower(norm.NFC.String(string(rel))) }
+	key := func(rel raw) string { return foldedPath(string(rel)) }
 	spellings := map[string]int{}
 	for rel := range h {
 		spellings[key(rel)]++
@@ -80,22 +77,6 @@ func (h history) markExact() {
 			steps[i].Exact = spellings[key(rel)] > 1
 		}
 	}
-}
-
-// observe returns what is at a step's path now.
-func (s *Store) observe(st step) state {
-	for rel := st.Path; st.Exact && rel != "."; rel = parent(rel) {
-		if names, err := s.disk.names(parent(rel)); err == nil && !slices.Contains(names, path.Base(string(rel))) {
-			return state{}
-		}
-	}
-	limit := s.options.MaxFileBytes
-	for _, known := range []state{st.From, st.To} {
-		if known.Hash != "" {
-			limit = max(limit, known.Size) // copied when the limit was higher
-		}
-	}
-	return s.disk.observe(st.Path, limit)
 }
 
 // Since returns how each path that these checkpoints touched differs now from before the first that touched it.
@@ -115,7 +96,8 @@ func (s *Store) net(ctx context.Context, ids []string) (steps []step, expired er
 	h.markExact()
 	for _, rel := range h.paths() {
 		st, last := h[rel][0], h[rel][len(h[rel])-1]
-		st.To, st.Warning = s.observe(st), ""
+		st.To, st.Warning = s.versions.observe(st), ""
+		st.Doubtful = slices.ContainsFunc(h[rel], func(each step) bool { return each.Doubtful })
 		if st.To.exists() {
 			for _, each := range h[rel] {
 				st.Warning = cmp.Or(each.Warning, st.Warning)
@@ -243,7 +225,7 @@ func (p *Plan) build(ctx context.Context, h history) error {
 			return err
 		}
 		st := h[rel][len(h[rel])-1]
-		now := s.observe(st)
+		now := s.versions.observe(st)
 		if now.same(st.To) {
 			continue
 		}
@@ -274,6 +256,8 @@ func (p *Plan) build(ctx context.Context, h history) error {
 		if st.To.Attrs == xattr.Unknown && st.To.kind() == now.kind() {
 			st.To.Attrs = now.Attrs
 		}
+		st.Doubtful = slices.ContainsFunc(h[rel], func(each step) bool { return each.Doubtful })
+		st.returns = st.To.isFile() && slices.ContainsFunc(h[rel], func(each step) bool { return !each.From.exists() })
 		st.From, st.InPlace = now, p.mirror == nil && writtenInPlace(h[rel], now)
 		p.steps, p.conflicts[rel] = append(p.steps, st), conflict
 	}

@@ -67,6 +67,9 @@ type scanner struct {
 	capacity int64
 	// afterCall marks the scan that must succeed even if the call has filled the disk.
 	afterCall bool
+	// Dependency folders are not copied, but for the files that git tracks and those that the call names.
+	tracked *tracker
+	named   []raw
 
 	ctx         context.Context
 	fail        context.CancelCauseFunc
@@ -83,6 +86,8 @@ type place struct {
 	zone  skip
 	only  selection
 	depth int
+	// untracked is set below a dependency folder of which git tracks nothing.
+	untracked bool
 }
 
 func (s *scanner) scan(ctx context.Context, old *node, only selection) (*node, error) {
@@ -134,8 +139,17 @@ func (s *scanner) entry(in place, name string, old *node) *node {
 	if st.Skip = zone; zone == dependency && old != nil && old.Skip == covered && old.isDir() == st.isDir() {
 		st.Skip = covered
 	}
+	untracked := in.untracked
+	if st.Skip == dependency && (!untracked || s.named != nil) {
+		rel := join(in.rel, name)
+		untracked = untracked || !s.tracked.has(rel)
+		if !st.isDir() && !untracked || s.names(rel, st, old) {
+			st.Skip = covered
+		}
+	}
 	if st.isDir() {
-		return s.folder(in.fd, name, st, old, place{rel: join(in.rel, name), zone: zone, only: in.only[name], depth: in.depth + 1})
+		below := place{rel: join(in.rel, name), zone: zone, only: in.only[name], depth: in.depth + 1, untracked: untracked}
+		return s.folder(in.fd, name, st, old, below)
 	}
 	switch {
 	case st.Skip != covered || st.isLink():
@@ -168,6 +182,17 @@ func (s *scanner) entry(in place, name string, old *node) *node {
 		}
 	}
 	return n.total()
+}
+
+// names reports whether the call named a file, or made a folder on the way to one.
+func (s *scanner) names(rel string, st state, old *node) bool {
+	if st.isDir() {
+		return s.afterCall && old == nil && slices.ContainsFunc(s.named, func(named raw) bool {
+			return strings.HasPrefix(string(named), rel+"/")
+		})
+	}
+	_, found := slices.BinarySearch(s.named, raw(rel))
+	return found
 }
 
 // keep copies a file into the store, or notes why not. It returns false if the file is gone.
@@ -327,7 +352,8 @@ func (s *scanner) zone(in place, name string, st state, old *node) skip {
 		markers = []string{"CACHEDIR.TAG"}
 	}
 	for _, marker := range markers {
-		if _, err := statAt(in.fd, name+"/"+marker); err == nil {
+		// A folder that git tracks along with its marker, as vendor/ often is, belongs to the source.
+		if _, err := statAt(in.fd, name+"/"+marker); err == nil && !s.tracked.has(join(in.rel, name+"/"+marker)) {
 			return dependency
 		}
 	}

@@ -18,6 +18,7 @@ func (m *Mirror) Open() (*workspace.Workspace, *Store, error) {
 	if err != nil {
 		return nil, nil, errors.Join(err, folder.Close())
 	}
+	store.private = true
 	return folder, store, nil
 }
 

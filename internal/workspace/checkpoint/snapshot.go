@@ -101,7 +101,7 @@ func (v Version) Aged() Version {
 // WithText returns a version like v that holds text.
 func (s *Store) WithText(ctx context.Context, v Version, text string) (_ Version, err error) {
 	err = s.locked(ctx, func() error {
-		v.is, err = s.withContent(v.is, []byte(text))
+		v.is, err = s.versions.withContent(v.is, []byte(text))
 		if err != nil {
 			return err
 		}

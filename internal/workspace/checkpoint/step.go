@@ -33,6 +33,8 @@ type step struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// InPlace marks a step of a plan that writes into the file that is there; see writtenInPlace.
 	InPlace bool `json:"in_place,omitempty"`
+	// returns marks a step of a plan that brings back a file which had been removed.
+	returns bool
 }
 
 func (st step) reversed() step {
@@ -73,7 +75,7 @@ func compare(before, after *node) []step {
 		if !from.same(to) && (cmp.Or(from.Skip, to.Skip) != repository || before.child(".git") == nil || after.child(".git") == nil) {
 			repo, _ := repositoryData(rel)
 			st := step{Path: raw(rel), From: from, To: to, Group: raw(cmp.Or(group, repo))}
-			if from.exists() && from.Skip == covered {
+			if from.Skip == covered && (from.exists() || to.Skip == covered) {
 				st.Group = raw(repo) // what has a copy never hides in a folder that has none
 			}
 			steps = append(steps, st)

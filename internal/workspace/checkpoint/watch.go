@@ -21,10 +21,6 @@ type Watch struct {
 	Ended func(id string, changes []workspace.Change, err error)
 	// Last is asked before a stretch ends, whether the watch is over with it.
 	Last func() bool
-	// Doubtful says that a change may be the user's, so that an undo has to ask.
-	Doubtful func(path string, newFolder bool) bool
-	// Shared stands in for Doubtful after a crash: any file outside ignored folders may be the user's.
-	Shared bool
 
 	store   *Store
 	stretch *Checkpoint
@@ -77,7 +73,7 @@ func (w *Watch) pause(ctx context.Context) {
 	var changes []workspace.Change
 	err := s.locked(ctx, func() error {
 		defer c.release()
-		steps, err := c.seal(ctx, func(st step, _ *node) bool { return w.Doubtful(string(st.Path), st.addsFolder()) })
+		steps, err := c.seal(ctx, nil)
 		changes = s.describer.describe(steps, s.disk)
 		return err
 	})
@@ -109,10 +105,10 @@ func (w *Watch) resume(ctx context.Context, written []step) {
 	}
 	ctx = context.WithoutCancel(ctx)
 	s, scan := w.store, w.store.scanner()
-	c := &Checkpoint{store: s, shared: w.Shared}
+	c := &Checkpoint{store: s, log: &s.jobWrites}
 	w.writers--
 	err := s.locked(ctx, func() (err error) {
-		c.id = s.newID()
+		c.id = s.header.newID()
 		if w.tree == nil || w.sweeps != s.header.sweeps {
 			w.tree, err = s.refresh(ctx, scan)
 			w.sweeps = s.header.sweeps
@@ -138,8 +134,8 @@ func (w *Watch) resume(ctx context.Context, written []step) {
 }
 
 // newID needs the lock.
-func (s *Store) newID() string {
-	return fmt.Sprintf("%016x%s", max(time.Now().UnixNano(), s.header.horizon+1), strings.ToLower(rand.Text()[:6]))
+func (h header) newID() string {
+	return fmt.Sprintf("%016x%s", max(time.Now().UnixNano(), h.horizon+1), strings.ToLower(rand.Text()[:6]))
 }
 
 func (st step) addsFolder() bool { return !st.From.exists() && st.To.isDir() }

@@ -16,8 +16,8 @@ var files embed.FS
 
 // modules are run in this order, so each comes after those that it imports.
 var modules = []string{
-	"frames", "hooks", "figures", "fresh", "allow", "execute", "worker", "preload",
-	"pool", "procs", "meters", "tunnel", "jobs", "loop", "sweep", "call", "main",
+	"frames", "hooks", "figures", "fresh", "allow", "execute", "seccomp", "worker", "preload",
+	"pool", "procs", "meters", "tunnel", "spans", "perform", "observer", "jobs", "loop", "sweep", "call", "main",
 }
 
 const bootstrap = `f=open(0,"rb",closefd=False);g={};exec(compile(f.read(int(f.readline())),"<sandpiper>","exec"),g);g["load"](f)`

@@ -16,6 +16,8 @@ type Task struct {
 	Stages bool `json:"stages"`
 	// Job has a shell command go on beside later tasks, with no limit on its time.
 	Job bool `json:"job"`
+	// Observe asks for Writes frames.
+	Observe bool `json:"observe"`
 	// Keep runs the code in the process that holds kept state. Reset ends that process first.
 	Keep       bool    `json:"keep"`
 	Reset      bool    `json:"reset"`

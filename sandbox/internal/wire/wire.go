@@ -27,6 +27,8 @@ const (
 	Ping   Kind = 'g'
 	// Last holds Python for the runner itself, which takes over its process and its stream.
 	Last Kind = 'l'
+	// Flush asks for a whole report on what an observed job has written.
+	Flush Kind = 'w'
 )
 
 // Frames from the runner. The channel is the call's number, but for Figure it is the figure's.
@@ -38,6 +40,8 @@ const (
 	Figure Kind = 'F'
 	// State holds a JobState, first when the job has started.
 	State Kind = 'S'
+	// Writes holds a writes.Report. A whole one answers a Flush, and comes before Done.
+	Writes Kind = 'W'
 	// Done holds a Report and ends the call.
 	Done Kind = 'Z'
 	// Pong answers a Ping. On channel 0 it says that the runner has started.

@@ -73,6 +73,9 @@ func Describe(p *draw.Painter, c workspace.Change, width int) []string {
 	if c.Warning != "" {
 		lines = append(lines, p.Wrap(p.Warning, "  ▲ ", termtext.Line(c.Warning), width)...)
 	}
+	if c.Doubtful {
+		lines = append(lines, p.Wrap(p.Warning, "  ▲ ", "may be your own change, so undo asks", width)...)
+	}
 	if c.NotUndoable != "" {
 		lines = append(lines, p.Wrap(p.Warning, "  ▲ ", "not undoable: "+termtext.Line(c.NotUndoable), width)...)
 	}

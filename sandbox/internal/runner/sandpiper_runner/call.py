@@ -63,6 +63,7 @@ class Call:
             self.report.update(exit_code=126, failure=str(error))
             sweep(self.loop)
         self.loop.watched = 0
+        self.loop.observer.finish(self.task["id"], kept=self.task["keep"] and self.pool.kept is not None)
         self.report.update(reason=self.reason, kept=self.pool.kept is not None, beside_jobs=self.beside_jobs)
         self.loop.stream.send(frames.DONE, self.task["id"], json.dumps(self.report).encode())
 
@@ -97,7 +98,7 @@ class Call:
         self.loop.watch(worker.pid)
         keep = False
         try:
-            answer = worker.give(self.task)
+            answer = self.loop.observer.start(worker, self.task)
             procs.send_signal(worker.pid, signal.SIGCONT)
             with open(answer, "rb", buffering=0) as file:
                 finished = self._watch(worker)

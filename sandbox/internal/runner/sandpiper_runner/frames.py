@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import struct
 
-PART, RUN, CANCEL, PING, LAST = b"prcgl"
-STDOUT, STDERR, DATA, FIGURE, STATE, DONE, PONG = b"OEDFSZG"
+PART, RUN, CANCEL, PING, LAST, FLUSH = b"prcglw"
+STDOUT, STDERR, DATA, FIGURE, STATE, DONE, PONG, WRITES = b"OEDFSZGW"
 OPEN, BYTES, ACK, SHUT, CLOSE = b"(=+.)"
 
 HEADER = struct.Struct(">BII")

@@ -16,6 +16,7 @@ import time
 
 from . import frames, fresh, pool, procs, worker
 from .meters import Disk, Meters
+from .observer import Observer
 from .tunnel import Tunnel
 
 TYPE_CHECKING = False
@@ -55,12 +56,12 @@ def _keep(control: socket.socket, environment: dict[str, str]) -> NoReturn:
 
 
 class Job:
-    def __init__(self, stream: frames.Stream, task: dict[str, Any], variables: dict[str, str], oom_kills: int) -> None:
-        self.stream, self.id, self.oom_kills = stream, task["id"], oom_kills
+    def __init__(self, observer: Observer, task: dict[str, Any], variables: dict[str, str], oom_kills: int) -> None:
+        self.stream, self.id, self.oom_kills = observer.stream, task["id"], oom_kills
         self.disk = Disk(task["disk_bytes"])
         self.keeper = pool.Worker(*pool.fork(lambda control: _keep(control, variables)))
         try:
-            os.close(self.keeper.give(task))
+            os.close(observer.start(self.keeper, task))
         except OSError:
             self.keeper.close()
             raise
@@ -152,8 +153,9 @@ class Job:
 
 
 class Jobs:
-    def __init__(self, stream: frames.Stream, tunnel: Tunnel, meters: Meters, memory_ceiling: int) -> None:
-        self.stream, self.tunnel, self.meters, self.memory_ceiling = stream, tunnel, meters, memory_ceiling
+    def __init__(self, observer: Observer, tunnel: Tunnel, meters: Meters, memory_ceiling: int) -> None:
+        self.observer, self.stream = observer, observer.stream
+        self.tunnel, self.meters, self.memory_ceiling = tunnel, meters, memory_ceiling
         self.running: dict[int, Job] = {}
         # Jobs whose keeper was killed. Their processes are strays now, and a sweep has to end them.
         self.orphaned: list[Job] = []
@@ -165,9 +167,10 @@ class Jobs:
     def start(self, task: dict[str, Any]) -> None:
         self.used = True
         try:
-            job = Job(self.stream, task, self.tunnel.listen(task["id"]), self.meters.oom_kills.value())
+            job = Job(self.observer, task, self.tunnel.listen(task["id"]), self.meters.oom_kills.value())
         except OSError as error:
             self.tunnel.hang_up(task["id"])
+            self.observer.finish(task["id"])
             self.stream.send(frames.DONE, task["id"], json.dumps({"exit_code": 126, "failure": str(error)}).encode())
             return
         self.running[job.id], self.next_check = job, job.began + QUICK_TICK
@@ -225,4 +228,5 @@ class Jobs:
 
     def _finish(self, job: Job) -> None:
         self.tunnel.hang_up(job.id)
+        self.observer.finish(job.id)
         job.finish(self.meters.oom_kills.value())

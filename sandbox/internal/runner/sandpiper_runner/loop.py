@@ -1,4 +1,4 @@
-"""The runner's one place to wait: it serves the stream, the tunnel and the jobs, and reaps every process that ends."""
+"""The runner's one place to wait: it serves the stream, tunnel, observer and jobs, and reaps each process that ends."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class Loop:
     def __init__(self, stream: frames.Stream, tunnel: Tunnel, jobs: Jobs) -> None:
         self.stream, self.tunnel, self.jobs = stream, tunnel, jobs
+        self.observer = jobs.observer
         self.pool = Pool()
         self.parts: list[bytes] = []
         self.tasks: list[dict[str, Any]] = []
@@ -52,7 +53,9 @@ class Loop:
         if self.jobs.running:
             readers += self.jobs.readers()
             timeout = self.jobs.timeout(timeout)
-        readable, writable, _ = select.select(readers, writers, [], timeout)
+        readers += self.observer.readers()
+        readable, writable, _ = select.select(readers, writers, [], self.observer.timeout(timeout))
+        self.observer.move(readable)
         if self.stream.writer in writable:
             self.stream.flush()
         self.tunnel.move(readable, writable)
@@ -78,6 +81,8 @@ class Loop:
             self.stream.send(frames.PONG, channel)
         elif kind == frames.LAST:
             exec(payload, {"STREAM": (self.stream.reader, self.stream.writer)})
+        elif kind == frames.FLUSH:
+            self.observer.report(channel)
         elif kind == frames.PART:
             self.parts.append(payload)
         elif kind == frames.RUN:

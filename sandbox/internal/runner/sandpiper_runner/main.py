@@ -13,6 +13,7 @@ from .call import TICK, Call
 from .jobs import Jobs
 from .loop import Loop
 from .meters import Meters
+from .observer import Observer
 from .sweep import sweep
 from .tunnel import Tunnel
 
@@ -87,7 +88,7 @@ def main(modules: dict[str, ModuleType], path: list[str], sources: dict[str, str
     _share_figures(sources)
     stream = frames.Stream()
     tunnel = Tunnel(stream, settings["proxy"], settings["no_proxy"])
-    loop = Loop(stream, tunnel, Jobs(stream, tunnel, meters, settings["memory_ceiling"]))
+    loop = Loop(stream, tunnel, Jobs(Observer(stream), tunnel, meters, settings["memory_ceiling"]))
     fresh.remember(modules, path)
     stream.send(frames.PONG, 0)
     while True:

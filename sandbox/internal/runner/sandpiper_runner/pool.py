@@ -49,7 +49,7 @@ class Worker:
         self.pid, self.control = pid, control
         self.pipes: list[int] = []
 
-    def give(self, task: dict[str, Any]) -> int:
+    def give(self, task: dict[str, Any], observer: socket.socket | None) -> int:
         """Starts the task, and returns the memory file that takes its answer."""
         file = fresh.memory_file()
         ends = []
@@ -61,7 +61,7 @@ class Worker:
                 self.pipes.append(reader)
                 ends.append(writer)
             self.control.setblocking(False)
-            worker.send(self.control, file, *ends)
+            worker.send(self.control, file, *ends, *([observer.fileno()] if observer else []))
         except OSError:
             os.close(file)
             raise

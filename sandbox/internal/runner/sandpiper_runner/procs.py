@@ -40,6 +40,7 @@ class Stat:
     def __init__(self, pid: int) -> None:
         fields = read(f"/proc/{pid}/stat").rpartition(b")")[2].split() or [b"X", *[b"0"] * 21]
         self.parent = int(fields[1])
+        self.terminal = int(fields[4])
         self.threads = int(fields[17])
         # A process whose first thread has ended looks like a zombie while its other threads run on.
         self.dead = fields[0] in b"ZX" and self.threads <= 1

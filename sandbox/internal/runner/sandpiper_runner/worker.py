@@ -12,7 +12,7 @@ import signal
 import socket
 import sys
 
-from . import execute, fresh
+from . import execute, fresh, seccomp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,12 +30,15 @@ STAGES_DESCRIPTOR = 199
 _screen = sys.modules[f"{__package__}.screen"].screen
 
 
+def descriptors(control: socket.socket) -> list[int]:
+    """Waits for descriptors. There are none when the other side has hung up."""
+    _, ancillary, _, _ = control.recvmsg(1, socket.CMSG_SPACE(16))
+    return list(memoryview(ancillary[0][2]).cast("i")) if ancillary else []
+
+
 def receive(control: socket.socket) -> list[int]:
     """Waits for descriptors, and ends the process when the runner has hung up."""
-    _, ancillary, _, _ = control.recvmsg(1, socket.CMSG_SPACE(16))
-    if not ancillary:
-        os._exit(0)
-    return list(memoryview(ancillary[0][2]).cast("i"))
+    return descriptors(control) or os._exit(0)
 
 
 def send(control: socket.socket, *descriptors: int) -> None:
@@ -84,11 +87,16 @@ def findings(task: Task) -> bytes:
 
 
 def _next_task(control: socket.socket) -> tuple[Task, int]:
-    """The task comes in a memory file, which also takes the answer. A first task brings the output pipes."""
-    file, *pipes = receive(control)
-    for target, pipe in enumerate(pipes, 1):
+    """The task comes in a memory file, which also takes the answer.
+
+    A first task brings the output pipes, and a socket to the observer if there is one.
+    """
+    file, *rest = receive(control)
+    for target, pipe in enumerate(rest[:2], 1):
         os.dup2(pipe, target)
         os.close(pipe)
+    if rest[2:]:
+        _be_observed(rest[2])
     task: Task = marshal.loads(os.pread(file, os.fstat(file).st_size, 0))
     os.ftruncate(file, 0)
     if task["stages"]:
@@ -97,6 +105,14 @@ def _next_task(control: socket.socket) -> tuple[Task, int]:
         return task, _move_up(file)
     os.close(file)
     return task, -1
+
+
+def _be_observed(descriptor: int) -> None:
+    """This comes before the process is dumpable, so no other can take its listener or keep it from being filtered."""
+    with socket.socket(fileno=descriptor) as observer, contextlib.suppress(OSError):
+        listener = seccomp.install()
+        send(observer, listener)
+        os.close(listener)
 
 
 def _move_up(descriptor: int) -> int:
