@@ -122,7 +122,9 @@ func TestAJobDiesWithAKilledSandpiperAndCanBeUndone(t *testing.T) {
 	s.Signal(syscall.SIGKILL)
 	eventually(t, "the container is gone", func() bool { return u.containers() == "" })
 	// After a crash, what the sandbox has not reported may be the user's.
-	contains(t, fmt.Sprint(u.run("undo", "--yes")), "mine")
+	u.write("later", "work\n")
+	u.run("undo", "--yes").gives(1, "Skipped later")
+	u.holds("later", "work\n")
 	u.holds("built/late", missing)
 	u.holds("mine", "work\n")
 	u.run("run", "--continue", "well?").gives(0)

@@ -123,7 +123,7 @@ func TestSignalsRestoreTheTerminalAndRemoveTheContainer(t *testing.T) {
 }
 
 func TestKilledInMidCallResumesAndUndoes(t *testing.T) {
-	u := newUser(t, python("open('log', 'a').write('ran\\n')\nprint('wor' + 'king', flush=True)\nimport time; time.sleep(500)"), llmtest.Says("Picking up."))
+	u := newUser(t, python("import time\nopen('log', 'a').write('ran\\n')\ntime.sleep(.3)\nprint('wor' + 'king')\ntime.sleep(500)"), llmtest.Says("Picking up."))
 	s := u.open("--approve", "all", "--timeout", "600s")
 	s.say("work")
 	s.Shows("working")

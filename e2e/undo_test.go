@@ -102,7 +102,7 @@ func TestWhatYouOrASecondSandpiperSaveDuringACallIsYours(t *testing.T) {
 	if committed := r.Git("show", "--format=", "--name-only"); committed != "app/new" {
 		t.Errorf("committed %q", committed)
 	}
-	t.Log(u.run("undo", "--yes").gives(1, "Skipped both"))
+	u.run("undo", "--yes").gives(1, "Skipped both")
 	for name, want := range map[string]string{"a": "saved\n", "both": "call\nsaved\n", "second": "x", "new": missing} {
 		u.holds(name, want)
 	}

@@ -72,7 +72,7 @@ func (c *console) Show(event events.Event) {
 			break // a notice says so
 		}
 		for _, path := range e.Skipped {
-			note("Skipped %s: it has changed since that call.", termtext.Line(path))
+			note("Skipped %s: it may hold your own changes.", termtext.Line(path))
 		}
 		note("Undone: %s restored.", english.Count(len(e.Changes), "path"))
 	case events.TurnEnded:

@@ -195,7 +195,7 @@ func marked(notice events.Notice) (text string) {
 
 func (v *view) undone(e events.Undone) {
 	for _, path := range e.Skipped {
-		v.out.notice(events.Warning, "Skipped "+termtext.Line(path)+": it has changed since that call.")
+		v.out.notice(events.Warning, "Skipped "+termtext.Line(path)+": it may hold your own changes.")
 	}
 	if verb := map[bool]string{false: "Undone", true: "Redone"}[e.Redo]; len(e.Changes) > 0 && !e.Failed {
 		v.out.notice(events.Info, verb+": "+english.Count(len(e.Changes), "path")+" restored.")

@@ -39,7 +39,7 @@ func (s server) result(done session.Done, err error) *mcp.CallToolResult {
 	if undone := done.Undone; undone.ID != "" {
 		r.Call, r.Outcome, r.Changes = undone.ID, "undone", undone.Changes
 		for _, path := range undone.Skipped {
-			r.Notes = append(r.Notes, termtext.Line(path)+" has changed since that call, and was kept.")
+			r.Notes = append(r.Notes, termtext.Line(path)+" may hold the user's own changes, and was kept.")
 		}
 		if done.Partly {
 			r.Outcome = "partly undone"

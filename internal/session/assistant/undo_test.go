@@ -242,11 +242,11 @@ func TestUndoRedoAndRewindInAnyOrder(t *testing.T) {
 func TestUndoStopsAtACallThatCannotBeUndone(t *testing.T) {
 	w := start(t, writes("a", "good"), python("import os; os.remove('big')"), done())
 	w.write("big", "")
-	if err := os.Truncate(filepath.Join(w.dir, "big"), 21<<20); err != nil {
+	if err := os.Truncate(filepath.Join(w.dir, "big"), 3<<30); err != nil {
 		t.Fatal(err)
 	}
 	w.turn("go", "done")
-	contains(t, fmt.Sprint(w.undoLatest()), "the latest call", "cannot be undone", "big: over 20 MB")
+	contains(t, fmt.Sprint(w.undoLatest()), "the latest call", "cannot be undone", "big: no room for a copy in 2 GB")
 	w.holds("a", "good")
 	w.answering(func() error { return w.Undoer.Rewind(t.Context(), 1, true, true) }, yes)
 	contains(t, fmt.Sprint(w.questions[0].Body), "These stay as they are", "big")

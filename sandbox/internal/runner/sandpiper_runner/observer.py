@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # How soon the host hears of a write, so that it knows of it after a crash; and of more writes to an open file.
-SOON, LATER = 0.02, 0.25
+SOON, LATER = 0.002, 0.25
 # How many system calls are answered before the runner sees to its other work.
 BATCH = 64
 SPANS_PER_FRAME = 32
