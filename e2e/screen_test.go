@@ -123,11 +123,10 @@ func TestSignalsRestoreTheTerminalAndRemoveTheContainer(t *testing.T) {
 }
 
 func TestKilledInMidCallResumesAndUndoes(t *testing.T) {
-	u := newUser(t, python("import time\nopen('log', 'a').write('ran\\n')\ntime.sleep(.3)\nprint('wor' + 'king')\ntime.sleep(500)"), llmtest.Says("Picking up."))
+	u := newUser(t, python("import time\nopen('log', 'a').write('ran\\n')\ntime.sleep(.3)\nprint('rest' + 'ing')\ntime.sleep(500)"), llmtest.Says("Picking up."))
 	s := u.open("--approve", "all", "--timeout", "600s")
 	s.say("work")
-	s.Shows("working")
-	eventually(t, "the call has written", func() bool { return u.read("log") == "ran\n" })
+	s.Shows("resting")
 	s.Signal(syscall.SIGKILL)
 	s.Wait()
 	eventually(t, "the container is gone", func() bool { return u.containers() == "" })

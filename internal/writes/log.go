@@ -1,7 +1,6 @@
 package writes
 
 import (
-	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
@@ -173,14 +172,6 @@ func (l *Log) HandTo(heir *Log) {
 	l.heir, l.paths, l.running, l.count = heir, nil, nil, 0
 }
 
-// Record is what some logs held at one moment.
-type Record struct {
-	// Unsure says that a path without spans may have been written too.
-	Unsure bool
-	// Spans has those of each path, oldest first.
-	Spans map[string][]Span
-}
-
 // Record returns what the log holds now.
 func (l *Log) Record() Record {
 	l.mu.Lock()
@@ -190,49 +181,4 @@ func (l *Log) Record() Record {
 		record.Spans[string(span.Path)] = append(record.Spans[string(span.Path)], span)
 	}
 	return record
-}
-
-// Include adds another record's spans of the paths that r has too.
-func (r Record) Include(other Record) {
-	for name, spans := range r.Spans {
-		if more := other.Spans[name]; len(more) > 0 {
-			spans = slices.Concat(more, spans)
-			slices.SortStableFunc(spans, func(a, b Span) int { return cmp.Compare(a.Since, b.Since) })
-			r.Spans[name] = spans
-		}
-	}
-}
-
-// Explains reports whether the sandbox alone took a path from one state to the other.
-func (r Record) Explains(path string, from, to Stamp) bool {
-	return slices.ContainsFunc(r.chain(path, from), func(s Span) bool { return s.After.same(to) || s.passesThrough(to) })
-}
-
-// RemovedOthersWork reports whether the sandbox deleted or moved a file that someone else had written since from.
-func (r Record) RemovedOthersWork(path string, from Stamp) bool {
-	removes := func(s Span) bool { return !s.After.exists() && !s.Before.isDir() }
-	spans, own := r.Spans[path], r.chain(path, from)
-	if len(own) > 0 {
-		spans = spans[r.start(path, from)+len(own):]
-	}
-	return slices.ContainsFunc(spans, func(s Span) bool { return removes(s) && (s.Before.exists() || s.Mixed) })
-}
-
-func (r Record) start(path string, from Stamp) int {
-	return slices.IndexFunc(r.Spans[path], func(s Span) bool { return s.Before.same(from) || s.passesThrough(from) })
-}
-
-// chain returns the spans that follow from a state, up to the first write by someone else.
-func (r Record) chain(path string, from Stamp) []Span {
-	start := r.start(path, from)
-	if start < 0 {
-		return nil
-	}
-	spans := r.Spans[path][start:]
-	for i, span := range spans {
-		if span.Mixed || i > 0 && !spans[i-1].After.same(span.Before) {
-			return spans[:i]
-		}
-	}
-	return spans
 }

@@ -112,7 +112,7 @@ def install() -> int:
 def _ioctl(listener: int, request: int, argument: bytearray) -> int:
     while True:
         try:
-            return fcntl.ioctl(listener, request, argument)
+            return int(fcntl.ioctl(listener, request, argument))
         except InterruptedError:
             continue
 
