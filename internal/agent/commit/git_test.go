@@ -53,3 +53,10 @@ func TestTheMessageFollowsTheLog(t *testing.T) {
 	must(Propose(t.Context(), w.a.Calls, &w.a.Window, Request{}))
 	w.shows("chore: change a", "log", "-1", "--format=%s")
 }
+
+func TestAChangeInATrackedVendorFolderGoesIn(t *testing.T) {
+	w := start(t, "vendor/modules.txt", "# example.com/lib v1.0.0\n", "vendor/lib/lib.go", "package lib\n")
+	w.call("echo 'var Mended = true' >>vendor/lib/lib.go")
+	w.commit(Request{})
+	w.committed("M\tvendor/lib/lib.go")
+}
