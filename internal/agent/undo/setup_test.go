@@ -31,9 +31,9 @@ type place struct {
 	store *checkpoint.Store
 }
 
-func newPlace(t *testing.T) place {
+func newPlace(t *testing.T, mounts ...sandbox.Mount) place {
 	config := sandboxtest.Config(t)
-	config.Limits.Timeout = 30 * time.Second
+	config.Limits.Timeout, config.Mounts = time.Minute, mounts
 	folder := must(workspace.Open(config.Workspace))
 	store := must(checkpoint.Open(folder, t.TempDir(), checkpoint.StoreOptions{}))
 	t.Cleanup(func() { store.Close(); folder.Close() })

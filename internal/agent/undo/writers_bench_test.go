@@ -5,6 +5,8 @@ package undo_test
 import (
 	"context"
 	"fmt"
+	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,7 +25,8 @@ for i in $(seq 100); do
 done`
 
 func TestBenchObservingWrites(t *testing.T) {
-	p := newPlace(t)
+	goRoot := strings.TrimSpace(string(must(exec.Command("go", "env", "GOROOT").Output())))
+	p := newPlace(t, sandbox.Mount{Host: goRoot, Inside: "/opt/go"})
 	p.user(benchProject)
 	timeOf := func(ctx context.Context, command string) time.Duration {
 		return bench.Median(1, func() {
@@ -34,7 +37,7 @@ func TestBenchObservingWrites(t *testing.T) {
 	}
 	compare := func(command string) (with, without time.Duration) {
 		var observed, plain []time.Duration
-		for range 7 {
+		for range 5 {
 			plain = append(plain, timeOf(t.Context(), command))
 			observed = append(observed, timeOf(writes.WithObserver(t.Context(), &writes.Log{}), command))
 		}
@@ -42,7 +45,8 @@ func TestBenchObservingWrites(t *testing.T) {
 	}
 	for _, c := range []struct{ name, command string }{
 		{"a test run", "python3 -m pytest -q"},
-		{"a build", "python3 -m compileall -qf src tests && python3 -m zipfile -c built.zip src"},
+		{"a Go build", "GOCACHE=/tmp/go GOFLAGS=-p=2 /opt/go/bin/go build -a unicode/utf16 unicode/utf8 math math/bits container/list"},
+		{"compiling 200 small Python files", "python3 -m compileall -qf src tests"},
 	} {
 		a, b := compare(c.command)
 		bench.AtMost(t, c.name+" with its writes observed ÷ without", float64(a)/float64(b), 1.1, fmt.Sprintf("%v against %v", a, b))

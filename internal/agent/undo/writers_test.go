@@ -64,6 +64,7 @@ func TestAFileThatBothWroteIsDoubtful(t *testing.T) {
 		{"PAUSE", "mv d f; rm a; git init -q", ""},
 		// These go through the kernel unobserved, so nothing is known to be the user's.
 		{"echo 1 > /proc/self/cwd/a; echo 1 > c; PAUSE", "echo typed >> mine", "~a? +c ~mine?"},
+		{"exec 3>> b; rm b; echo 1 >&3; PAUSE", "echo typed >> mine", "-b ~b2? ~mine?"},
 		{"ln -s c s; echo 1 > s", "", "+c? +s"},
 		{python("ctypes.CDLL(None).prctl(4, 0)\nopen('a', 'w')"), "", "~a?"},
 	} {
@@ -114,6 +115,19 @@ print(bool(fcntl.fcntl(again, fcntl.F_GETFL) & os.O_APPEND), open('/proc/self/oo
 		"0o40750 0o100640 False True True 1000"
 	if strings.TrimSpace(got) != want {
 		t.Errorf("\n got %s\nwant %s", got, want)
+	}
+}
+
+func TestSignalsDoNotMakeASystemCallHappenTwice(t *testing.T) {
+	p := newPlace(t)
+	changes, _ := p.call(t.Context(), python(`import signal
+signal.signal(signal.SIGALRM, lambda *_: None), signal.siginterrupt(signal.SIGALRM, False)
+signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+for _ in range(200):
+    os.mkdir('d'), open('d/f', 'x').close(), os.rename('d/f', 'last'), os.rmdir('d')
+signal.setitimer(signal.ITIMER_REAL, 0)`), "")
+	if changes != "+last" {
+		t.Errorf("changed %q", changes)
 	}
 }
 

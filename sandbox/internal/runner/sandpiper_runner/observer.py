@@ -20,8 +20,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# How soon the host hears of a write, so that it knows of it after a crash; and of more writes to an open file.
-SOON, LATER = 0.002, 0.25
+# The host hears of writes early, so that it knows of them after a crash: of the first after a lull, of those that
+# follow, and of more writes to an open file.
+FIRST, FOLLOWING, STILL_OPEN = 0.002, 0.05, 0.25
 # How many system calls are answered before the runner sees to its other work.
 BATCH = 64
 SPANS_PER_FRAME = 32
@@ -84,7 +85,7 @@ class Observer:
         self.sources: dict[int, Source] = {}
         # That of the worker which holds kept state.
         self.kept: Source | None = None
-        self.next_report = float("inf")
+        self.last_report, self.next_report = 0.0, float("inf")
         self.setting: Setting | None = None
         with contextlib.suppress(OSError):
             self.setting = Setting(self.spans) if seccomp.SUPPORTED else None
@@ -134,7 +135,7 @@ class Observer:
     def move(self, readable: list[int]) -> None:
         if self.spans.inotify in readable:
             self.spans.follow_closes()
-            self.next_report = min(self.next_report, time.monotonic() + SOON)
+            self._report_soon()
         for source in self.sources.values():
             if source.descriptor() in readable:
                 self._serve(source)
@@ -155,7 +156,7 @@ class Observer:
             with contextlib.suppress(OSError):  # the process was killed, or got a signal
                 self._answer(source, seccomp.Request(source.listener))
         if self.spans.current or self.spans.ended:
-            self.next_report = min(self.next_report, time.monotonic() + SOON)
+            self._report_soon()
 
     def _answer(self, source: Source, request: seccomp.Request) -> None:
         assert self.setting is not None
@@ -201,6 +202,9 @@ class Observer:
         for source in self.sources.values():
             source.unsure = True
 
+    def _report_soon(self) -> None:
+        self.next_report = min(self.next_report, max(time.monotonic() + FIRST, self.last_report + FOLLOWING))
+
     def report(self, asked: int = 0) -> None:
         """Sends the news. The task that asked gets a whole report, also if it is empty."""
         channels = [source.channel for source in self.sources.values() if source.channel]
@@ -214,7 +218,8 @@ class Observer:
                 self._send(source, {"spans": spans[start : start + SPANS_PER_FRAME]})
             if asked and source.channel == asked:
                 self._send(source, {"whole": True})
-        self.next_report = time.monotonic() + LATER if self.spans.open and channels else float("inf")
+        self.last_report = time.monotonic()
+        self.next_report = self.last_report + STILL_OPEN if self.spans.open and channels else float("inf")
 
     def _send(self, source: Source, report: dict[str, Any]) -> None:
         self.stream.send(frames.WRITES, source.channel, json.dumps({**report, "unsure": source.unsure}).encode())

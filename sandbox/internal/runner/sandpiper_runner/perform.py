@@ -172,7 +172,7 @@ class Action:
         end = 0
         while (end := path.find(b"/.git/", end) + 5) > 4:
             info = look(path[:end])
-            if info is not None and info.st_ino not in self.setting.own_repositories:
+            if info is None or info.st_ino not in self.setting.own_repositories:
                 raise OSError(errno.EROFS, "")
 
     def _entry(self, folder: int, path: bytes) -> tuple[int, bytes, bytes]:
@@ -266,10 +266,15 @@ class Action:
         os.symlink(self._text(target), name, dir_fd=parent)
         self._made(path)
 
+    def _open_under_other_names(self, path: bytes, info: os.stat_result | None) -> bool:
+        """Whether a file that loses this name can still be written under another, which nothing follows."""
+        return self.spans.is_open(path) and (info is None or info.st_nlink > 1)
+
     def remove(self, folder: int, address: int, flags: int) -> None:
         parent, name, path = self._entry(folder, self._text(address))
         before = look(path)
         seccomp.syscall(seccomp.NUMBER["unlinkat"], parent, name, flags)
+        self.unsure |= self._open_under_other_names(path, before)
         self.spans.changed(self.owner, path, before, None)
         if before is not None:
             self.setting.own_repositories.discard(before.st_ino)
@@ -290,7 +295,8 @@ class Action:
         new_parent, new_name, target = self._entry(new_folder, self._text(new_address))
         moved, replaced = look(source), look(target)
         seccomp.syscall(seccomp.NUMBER["renameat2"], parent, name, new_parent, new_name, flags)
-        if moved is None or not target or flags & RENAME_EXCHANGE:
+        self.unsure |= self._open_under_other_names(target, replaced)
+        if moved is None or look(target) is None or flags & RENAME_EXCHANGE:
             self.unsure |= bool(source or target)
         elif replaced is None or replaced.st_ino != moved.st_ino:
             self._note_move(source, target, moved, replaced)
