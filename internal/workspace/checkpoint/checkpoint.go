@@ -24,8 +24,8 @@ const (
 	reserveBytes = 256 << 10
 	// An open checkpoint touches its file at each heartbeat, which dates its process's death.
 	heartbeat = time.Second
-	// grace is how late a heartbeat may be on a busy machine.
-	grace = time.Second
+	// sandboxGrace is how long a sandbox may outlive that process.
+	sandboxGrace = 5 * time.Second
 )
 
 // ErrExpired is wrapped by the error for a checkpoint that the store no longer has.

@@ -153,3 +153,10 @@ func TestUndoOfAFileToolThatWasKilledAfterItsFolderLeavesNothing(t *testing.T) {
 		looksLike(t, r.top, empty)
 	}
 }
+
+func TestUndoAsksAboutTheFileOfAKilledFileTool(t *testing.T) {
+	r := newRig(t, `echo old > f`)
+	id := must(r.Begin(ctx, "f")).ID()
+	r.sh(`echo "the tool's, or saved just after the kill" > f`)
+	equal(t, must(r.restart().PlanUndo(ctx, id)).Conflicts, []string{"f"})
+}

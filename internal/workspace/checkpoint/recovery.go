@@ -92,7 +92,7 @@ func (r recovery) finishOrphan(ctx context.Context, id string, replayed map[raw]
 		r.notices = append(r.notices, "The checkpoint of an interrupted call is damaged, so that call cannot be undone.")
 		return os.Remove(name)
 	}
-	died := info.ModTime().Add(heartbeat + grace).UnixNano()
+	died := info.ModTime().Add(heartbeat + sandboxGrace).UnixNano()
 	c := Checkpoint{store: r.Store, id: id, before: before, only: p.Only, named: slices.Concat(p.Only, p.Named)}
 	if p.Observed {
 		c.log = loadLog(r.path("writes", id))
@@ -106,8 +106,9 @@ func (r recovery) finishOrphan(ctx context.Context, id string, replayed map[raw]
 		for after.find(string(rel)) == nil {
 			rel = parent(rel)
 		}
-		late := !p.Observed && !st.addsFolder() && after.find(string(rel)).Ctime > died
-		st.Doubtful = !replayed[st.Path] && (st.Doubtful || late)
+		// A killed file tool has left no word of what it wrote.
+		unknown := !p.Observed && !st.addsFolder() && (c.named != nil || after.find(string(rel)).Ctime > died)
+		st.Doubtful = !replayed[st.Path] && (st.Doubtful || unknown)
 	})
 	if len(steps) > 0 {
 		r.notices = append(r.notices, fmt.Sprintf("A call was interrupted; its changes to %s are recorded.", english.Count(len(steps), "path")))
