@@ -45,12 +45,12 @@ func TestHostOutlastsARunnerThatHangsOrLies(t *testing.T) {
 		"endless pongs":          {floods(wire.Pong, 1), KilledLost},
 	} {
 		t.Run(name, func(t *testing.T) {
-			host, runner := net.Pipe()
+			host, peer := net.Pipe()
 			defer host.Close()
 			go func() {
-				_, _ = runner.Read(make([]byte, 1))
-				go c.runner(wire.NewWriter(runner))
-				_, _ = io.Copy(io.Discard, runner)
+				_, _ = peer.Read(make([]byte, 1))
+				go c.runner(wire.NewWriter(peer))
+				_, _ = io.Copy(io.Discard, peer)
 			}()
 			wait := patience{start: time.Minute, overrun: time.Minute, cancel: time.Millisecond}
 			ctx, cancel := context.WithCancel(context.Background())

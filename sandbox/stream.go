@@ -27,12 +27,12 @@ type stream struct {
 }
 
 // readStream calls kill when the stream fails or the runner breaks the rules.
-func readStream(runner io.ReadWriter, kill func()) *stream {
-	s := &stream{out: wire.NewWriter(runner), pongs: make(chan uint32, 1), ended: make(chan struct{}), open: map[uint32]*exchange{}}
+func readStream(conn io.ReadWriter, kill func()) *stream {
+	s := &stream{out: wire.NewWriter(conn), pongs: make(chan uint32, 1), ended: make(chan struct{}), open: map[uint32]*exchange{}}
 	s.inward = wire.NewTunnel(s.out, nil)
 	go func() {
 		defer close(s.ended)
-		for in := wire.NewReader(runner); s.err == nil; {
+		for in := wire.NewReader(conn); s.err == nil; {
 			var frame wire.Frame
 			if frame, s.err = in.Next(); s.err == nil {
 				s.err = s.route(frame)

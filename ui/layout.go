@@ -42,19 +42,19 @@ func (l *layout) widths(prompt int) (widths [inTree + 1]int) {
 	if l.treeHidden {
 		tree = 0
 	}
-	calls := (l.width - tree) * 48 / 100
-	if prompt > 0 && calls < minPrompt {
-		calls = min(max(prompt, minPrompt), card.MaxWidth)
+	callsWidth := (l.width - tree) * 48 / 100
+	if prompt > 0 && callsWidth < minPrompt {
+		callsWidth = min(max(prompt, minPrompt), card.MaxWidth)
 	}
-	switch rest := l.width - calls; {
+	switch rest := l.width - callsWidth; {
 	case rest < minConversation:
-		calls, tree = l.width, 0
+		callsWidth, tree = l.width, 0
 	case rest < minConversation+minTree:
 		tree = 0
 	default:
 		tree = min(tree, rest-minConversation)
 	}
-	widths[inConversation], widths[inCalls], widths[inTree] = l.width-calls-tree, calls, tree
+	widths[inConversation], widths[inCalls], widths[inTree] = l.width-calls-tree, callsWidth, tree
 	return widths
 }
 

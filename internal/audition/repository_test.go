@@ -165,20 +165,20 @@ func TestSandboxThatCanWriteElsewhereIsRefused(t *testing.T) {
 }
 
 func TestGoTaskGetsTheNewestVersionsOfItsOwnModule(t *testing.T) {
-	git := newRepository(t)
+	repo := newRepository(t)
 	const renamed, newest = "module a\n", "module a/v2\nrequire b v2.0.0\n"
-	git.Commit("a.go", "")
+	repo.Commit("a.go", "")
 	for _, text := range []string{renamed, "module a/v2\nrequire b v1.0.0\n", newest} {
-		git.Commit("go.mod", text)
+		repo.Commit("go.mod", text)
 	}
-	source, err := plumbing.Open(t.Context(), git.Dir, nil, t.TempDir())
+	source, err := plumbing.Open(t.Context(), repo.Dir, nil, t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &Repository{git: source, tip: git.Git("rev-parse", "HEAD")}
+	r := &Repository{repo: source, tip: repo.Git("rev-parse", "HEAD")}
 	for parent, want := range map[string]string{"HEAD~3": newest, "HEAD~2": renamed, "HEAD~1": newest} {
 		dir := filepath.Join(t.TempDir(), "copy")
-		err := r.export(t.Context(), Task{Commit: r.tip, parent: git.Git("rev-parse", parent)}, dir)
+		err := r.export(t.Context(), Task{Commit: r.tip, parent: repo.Git("rev-parse", parent)}, dir)
 		if got, _ := os.ReadFile(filepath.Join(dir, "go.mod")); string(got) != want || err != nil {
 			t.Errorf("%s has %q (%v)", parent, got, err)
 		}

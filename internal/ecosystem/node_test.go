@@ -38,7 +38,7 @@ type nodeRunner struct {
 func (r nodeRunner) check(t *testing.T, s site) {
 	test := func(title, body string) string { return fmt.Sprintf(r.test, title, body) + "\n" }
 	cart, file := "cart"+r.extension, "cart.test"+r.extension
-	project := files{
+	content := files{
 		"package.json": fmt.Sprintf(`{"scripts": {"test": %q}}`, r.script),
 		cart:           cmp.Or(r.cart, cartJS),
 		file: r.header + "\n" + fmt.Sprintf(r.suite, "cart", "\n"+
@@ -48,9 +48,9 @@ func (r nodeRunner) check(t *testing.T, s site) {
 			test("first", "first({ items: [] })")),
 	}
 	if strings.HasPrefix(r.test, "t.") {
-		project[file] = strings.Replace(project[file], ".skip('later',", "('later', { skip: true },", 1)
+		content[file] = strings.Replace(content[file], ".skip('later',", "('later', { skip: true },", 1)
 	}
-	report := s.trace(t, project, "npm test")
+	report := s.trace(t, content, "npm test")
 	// To tape, a suite is a test too.
 	report.Tests = slices.DeleteFunc(report.Tests, func(test ecosystem.TestResult) bool {
 		return test.Name == file+" > cart"
@@ -76,8 +76,8 @@ func (r nodeRunner) check(t *testing.T, s site) {
 	if r.rewritten {
 		return
 	}
-	project[cart] = "\nthrow new Error('no database');\n" + project[cart]
-	report = s.trace(t, project, "npm test")
+	content[cart] = "\nthrow new Error('no database');\n" + content[cart]
+	report = s.trace(t, content, "npm test")
 	broken := outcomes(t, report, results{file: failed})[file]
 	endsAt(t, broken, cart, 2)
 	if !broken.LoadError || !strings.Contains(broken.Message, "no database") {

@@ -26,14 +26,14 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	wire, err := chatRequest(req)
+	body, err := chatRequest(req)
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	reply, err := p.thinking(ctx, wire, think, onDelta)
-	if wire.Format != nil && remote.Objects(err, "format", "schema", "grammar") {
-		wire.Format = nil
-		reply, err = p.thinking(ctx, wire, think, onDelta)
+	reply, err := p.thinking(ctx, body, think, onDelta)
+	if body.Format != nil && remote.Objects(err, "format", "schema", "grammar") {
+		body.Format = nil
+		reply, err = p.thinking(ctx, body, think, onDelta)
 	}
 	for i := range reply.Message.Calls {
 		restoreTags(&reply.Message.Calls[i], req.Messages)
@@ -42,23 +42,23 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 }
 
 // thinking streams a reply with the nearest thinking setting that the server takes.
-func (p *Provider) thinking(ctx context.Context, wire *api.ChatRequest, think string, onDelta func(llm.Delta)) (llm.Reply, error) {
-	described, _ := p.levels.Load(wire.Model)
+func (p *Provider) thinking(ctx context.Context, body *api.ChatRequest, think string, onDelta func(llm.Delta)) (llm.Reply, error) {
+	described, _ := p.levels.Load(body.Model)
 	offered, _ := described.(levels)
 	for ; think != ""; think = plainer(think) {
-		setting := [2]string{wire.Model, think}
+		setting := [2]string{body.Model, think}
 		if _, refused := p.refused.Load(setting); refused {
 			continue
 		}
-		wire.Think = &api.ThinkValue{Value: offered.nearest(think)}
-		reply, err := p.stream(ctx, wire, onDelta)
+		body.Think = &api.ThinkValue{Value: offered.nearest(think)}
+		reply, err := p.stream(ctx, body, onDelta)
 		if !remote.Objects(err, "support thinking", "think value", "chatrequest.think") {
 			return reply, err
 		}
 		p.refused.Store(setting, true)
 	}
-	wire.Think = nil
-	return p.stream(ctx, wire, onDelta)
+	body.Think = nil
+	return p.stream(ctx, body, onDelta)
 }
 
 func plainer(think string) string {
@@ -138,44 +138,44 @@ func baseRequest(model string, window int) *api.ChatRequest {
 }
 
 func chatRequest(req llm.Request) (*api.ChatRequest, error) {
-	wire := baseRequest(req.Model, req.Window)
-	wire.Format = req.Schema
+	body := baseRequest(req.Model, req.Window)
+	body.Format = req.Schema
 	s := req.Sampling
 	for name, value := range map[string]any{
 		"num_predict": max(req.MaxTokens, 0), "top_p": s.TopP, "top_k": s.TopK, "min_p": s.MinP,
 		"presence_penalty": s.PresencePenalty, "repeat_penalty": s.RepeatPenalty, "seed": s.Seed,
 	} {
 		if value != 0 && value != 0.0 {
-			wire.Options[name] = value
+			body.Options[name] = value
 		}
 	}
 	if req.Temperature != nil {
-		wire.Options["temperature"] = *req.Temperature
+		body.Options["temperature"] = *req.Temperature
 	}
 	for i, m := range req.Messages {
 		m.Thinking = llm.SentThinking(req.Messages, i)
-		wire.Messages = append(wire.Messages, message(m))
+		body.Messages = append(body.Messages, message(m))
 	}
 	for _, t := range req.Tools {
 		parameters, err := parameters(t.Parameters)
 		if err != nil {
 			return nil, fmt.Errorf("tool %s: %w", t.Name, err)
 		}
-		wire.Tools = append(wire.Tools, api.Tool{
+		body.Tools = append(body.Tools, api.Tool{
 			Type:     "function",
 			Function: api.ToolFunction{Name: t.Name, Description: t.Description, Parameters: parameters},
 		})
 	}
-	return wire, nil
+	return body, nil
 }
 
 func message(m llm.Message) api.Message {
-	wire := api.Message{
+	body := api.Message{
 		Role: string(m.Role), Content: m.Content, Thinking: m.Thinking,
 		ToolName: m.ToolName, ToolCallID: m.CallID,
 	}
 	for _, image := range m.Images {
-		wire.Images = append(wire.Images, image.Data)
+		body.Images = append(body.Images, image.Data)
 	}
 	for i, c := range m.Calls {
 		function := api.ToolCallFunction{Index: i, Name: c.Name}
@@ -184,7 +184,7 @@ func message(m llm.Message) api.Message {
 			// As raw JSON, nested keys keep their order and numbers their digits.
 			function.Arguments.Set(key, arguments.Items[j].JSON())
 		}
-		wire.ToolCalls = append(wire.ToolCalls, api.ToolCall{ID: c.ID, Function: function})
+		body.ToolCalls = append(body.ToolCalls, api.ToolCall{ID: c.ID, Function: function})
 	}
-	return wire
+	return body
 }
