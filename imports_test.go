@@ -10,14 +10,21 @@ import (
 // layers go from the top down. A package may import its own folder and any layer below, but nothing beside or above it.
 var layers = [][]string{
 	{"internal/cli"},
-	{"internal/audition"},
-	{"ui"},
-	{"internal/session"},
-	{"internal/agent", "internal/project"},
+	{"internal/audition", "internal/acp", "ui"},
+	{"internal/session", "internal/jsonrpc"},
+	{"internal/assistant", "internal/environment", "internal/git"},
+	{"internal/smallmodel"},
+	{"internal/locate"},
+	{"internal/verify"},
+	{"internal/changes"},
+	{"internal/agent"},
+	{"internal/call", "internal/policy"},
 	{"internal/conversation", "internal/models"},
-	{"internal/tools", "llm", "internal/ecosystem"},
-	{"sandbox", "skills", "internal/workspace", "internal/config"},
-	{"internal/home", "internal/text", "internal/dirscan", "internal/writes"},
+	{"internal/tools", "internal/project", "llm"},
+	{"sandbox", "skills", "internal/checkpoint", "internal/index"},
+	{"internal/workspace", "internal/config", "internal/trust"},
+	{"internal/state", "internal/outline"},
+	{"internal/textutil", "internal/dirscan", "internal/writes"},
 }
 
 // outsideLayers are programs and the helpers of tests, which no layer may import.
@@ -28,8 +35,8 @@ var owners = map[string]string{
 	"github.com/charmbracelet/bubbletea":     "ui",
 	"github.com/ollama/ollama":               "llm/ollama",
 	"github.com/docker/docker":               "sandbox/internal/docker",
-	"github.com/modelcontextprotocol/go-sdk": "internal/tools/mcp internal/cli/mcpserver",
-	"github.com/coder/acp-go-sdk":            "internal/cli/acp",
+	"github.com/modelcontextprotocol/go-sdk": "internal/tools/mcp internal/cli",
+	"github.com/coder/acp-go-sdk":            "internal/acp",
 	"github.com/spf13/cobra":                 "internal/cli",
 }
 

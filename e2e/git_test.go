@@ -3,13 +3,13 @@ package e2e
 import (
 	"testing"
 
-	"sandpiper/internal/testkit/gittest"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/testkit/llmtest"
 )
 
 // inSubfolder gives the user a workspace that is a part of a repository.
-func inSubfolder(t *testing.T, steps ...llmtest.Step) (*user, gittest.Repository) {
-	r := gittest.New(t)
+func inSubfolder(t *testing.T, steps ...llmtest.Step) (*user, testkit.Repository) {
+	r := testkit.NewRepository(t)
 	r.Commit("app/a", "1\n2\n", "app/b", "b\n", "other", "o\n")
 	u := serialUser(t, llmtest.Ollama, steps...)
 	u.dir = r.At("app").Dir

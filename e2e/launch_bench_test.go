@@ -13,9 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/testkit/llmtest"
-	"sandpiper/internal/testkit/termtest"
 )
 
 const (
@@ -41,16 +40,16 @@ func isolated(t *testing.T) bool {
 }
 
 // launch starts a program and types until it echoes. Before the terminal is raw the kernel would echo, so typing waits for the first frame.
-func launch(t *testing.T, command *exec.Cmd) (*termtest.Term, time.Duration) {
+func launch(t *testing.T, command *exec.Cmd) (*testkit.Terminal, time.Duration) {
 	start := time.Now()
-	term := termtest.Start(t, command, 160, 45)
+	term := testkit.StartTerminal(t, command, 160, 45)
 	term.Until("the first frame", func(screen string) bool { return strings.TrimSpace(screen) != "" })
 	term.Type("qzq")
 	term.Shows("qzq")
 	return term, time.Since(start)
 }
 
-func stop(term *termtest.Term) {
+func stop(term *testkit.Terminal) {
 	term.Signal(syscall.SIGTERM)
 	term.Wait()
 }
@@ -68,7 +67,7 @@ func medianLaunches(t *testing.T, commands ...func() *exec.Cmd) (medians []time.
 		}
 	}
 	for _, each := range times {
-		medians = append(medians, bench.Middle(each))
+		medians = append(medians, testkit.Middle(each))
 	}
 	return medians
 }
@@ -135,12 +134,12 @@ func TestBenchAgainstCrush(t *testing.T) {
 	u := serialUser(t, llmtest.Ollama)
 	crush := crushOf(serialUser(t, llmtest.OpenAI))
 	took := medianLaunches(t, func() *exec.Cmd { return u.command() }, crush)
-	bench.AtMost(t, "launch until typing echoes ÷ Crush's", float64(took[0])/float64(took[1]), 0.35, fmt.Sprintf("%v against %v", took[0], took[1]))
+	testkit.AtMost(t, "launch until typing echoes ÷ Crush's", float64(took[0])/float64(took[1]), 0.35, fmt.Sprintf("%v against %v", took[0], took[1]))
 	ours, theirs := idle(t, u.command()), idle(t, crush())
-	bench.AtMost(t, "idle resident memory ÷ Crush's", ours.mebibytes/theirs.mebibytes, 0.5, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.mebibytes, theirs.mebibytes))
-	bench.AtMost(t, "of which private, not the program's file ÷ Crush's", ours.private/theirs.private, 0.4, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.private, theirs.private))
-	bench.AtMost(t, "idle wake-ups a second", ours.wakeUps, 0.5, fmt.Sprintf("Crush: %.0f", theirs.wakeUps))
-	bench.AtMost(t, "bytes drawn while idle", ours.bytesDrawn, 0, fmt.Sprintf("Crush: %.0f", theirs.bytesDrawn))
+	testkit.AtMost(t, "idle resident memory ÷ Crush's", ours.mebibytes/theirs.mebibytes, 0.5, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.mebibytes, theirs.mebibytes))
+	testkit.AtMost(t, "of which private, not the program's file ÷ Crush's", ours.private/theirs.private, 0.4, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.private, theirs.private))
+	testkit.AtMost(t, "idle wake-ups a second", ours.wakeUps, 0.5, fmt.Sprintf("Crush: %.0f", theirs.wakeUps))
+	testkit.AtMost(t, "bytes drawn while idle", ours.bytesDrawn, 0, fmt.Sprintf("Crush: %.0f", theirs.bytesDrawn))
 }
 
 func TestBenchLaunchInAHugeWorkspace(t *testing.T) {
@@ -150,5 +149,5 @@ func TestBenchLaunchInAHugeWorkspace(t *testing.T) {
 	}
 	syscall.Sync()
 	took := medianLaunches(t, func() *exec.Cmd { return huge.command() }, func() *exec.Cmd { return empty.command() })
-	bench.AtMost(t, "launch with 200,000 files ÷ with none", float64(took[0])/float64(took[1]), 1.2, fmt.Sprintf("%v against %v", took[0], took[1]))
+	testkit.AtMost(t, "launch with 200,000 files ÷ with none", float64(took[0])/float64(took[1]), 1.2, fmt.Sprintf("%v against %v", took[0], took[1]))
 }

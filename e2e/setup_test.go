@@ -12,14 +12,13 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/testkit/binarytest"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/testkit/llmtest"
-	"sandpiper/internal/testkit/termtest"
 )
 
 var binary string
 
-func TestMain(m *testing.M) { binarytest.Main(m, &binary) }
+func TestMain(m *testing.M) { testkit.MainWithBinary(m, &binary) }
 
 // user has a home, a project and a model server of their own.
 type user struct {
@@ -100,11 +99,11 @@ func (r ran) json() (object map[string]json.RawMessage) {
 	return object
 }
 
-type screen struct{ *termtest.Term }
+type screen struct{ *testkit.Terminal }
 
 func (u *user) open(args ...string) screen {
 	u.t.Helper()
-	s := screen{termtest.Start(u.t, u.command(args...), 160, 45, termtest.Patience(3*time.Minute))}
+	s := screen{testkit.StartTerminal(u.t, u.command(args...), 160, 45, testkit.Patience(3*time.Minute))}
 	s.Shows("Conversation", "Tool calls", "Workspace")
 	return s
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/testkit/llmtest"
 )
 
@@ -27,5 +27,5 @@ func TestBenchAnEditAmongManyPasswords(t *testing.T) {
 		return command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 	}
 	small, large := cost(1000), cost(10_000)
-	bench.AtMost(t, "CPU for a broken edit among 10,000 passwords / 1,000", float64(large)/float64(small), 12, fmt.Sprintf("%v against %v", large, small))
+	testkit.AtMost(t, "CPU for a broken edit among 10,000 passwords / 1,000", float64(large)/float64(small), 12, fmt.Sprintf("%v against %v", large, small))
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/testkit/llmtest"
 )
 
@@ -29,7 +29,7 @@ func TestBenchGapBetweenRequests(t *testing.T) {
 		}
 		if len(gaps) == calls {
 			container := u.containers()
-			baseline = bench.Median(20, func() {
+			baseline = testkit.Median(20, func() {
 				if out, err := exec.Command("docker", "exec", container, "python3", "-c", "print(1)").CombinedOutput(); err != nil {
 					t.Errorf("%v: %s", err, out)
 				}
@@ -42,6 +42,6 @@ func TestBenchGapBetweenRequests(t *testing.T) {
 	})))
 	u.run("run", "--approve", "all", "--max-steps", "100", "go").gives(0)
 	u.holds("out.txt", fmt.Sprint(calls-1))
-	gap := bench.Middle(gaps)
-	bench.AtMost(t, "reply to next request ÷ docker exec", float64(gap)/float64(baseline), 0.25, fmt.Sprintf("%v against %v", gap, baseline))
+	gap := testkit.Middle(gaps)
+	testkit.AtMost(t, "reply to next request ÷ docker exec", float64(gap)/float64(baseline), 0.25, fmt.Sprintf("%v against %v", gap, baseline))
 }

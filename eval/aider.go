@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/audition"
-	"sandpiper/internal/workspace/index"
+	"sandpiper/internal/index"
 )
 
 //go:embed aider_tests.py

@@ -14,8 +14,8 @@ import (
 
 	"sandpiper/internal/audition"
 	"sandpiper/internal/config"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/session/setup"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
 	"sandpiper/internal/workspace"
 )
 
@@ -67,11 +67,11 @@ func shellWords(words ...string) string {
 
 // openRepositories builds the image of each, from the sandbox files in the folder source.
 func openRepositories(ctx context.Context, source string, dirs []string) (opened []*audition.Repository, err error) {
-	s := setup.Setup{Config: config.Default()}
-	if s.Files.Compose, err = os.ReadFile(filepath.Join(source, setup.ComposeName)); err != nil {
+	s := environment.Setup{Config: config.Default()}
+	if s.Files.Compose, err = os.ReadFile(filepath.Join(source, environment.ComposeName)); err != nil {
 		return nil, err
 	}
-	if s.Files.Dockerfile, err = os.ReadFile(filepath.Join(source, setup.DockerfileName)); err != nil {
+	if s.Files.Dockerfile, err = os.ReadFile(filepath.Join(source, environment.DockerfileName)); err != nil {
 		return nil, err
 	}
 	for _, dir := range dirs {
@@ -112,12 +112,12 @@ func takeInTurn(ctx context.Context, repositories []*audition.Repository, count 
 }
 
 // builder agrees to each image, since naming a repository in REPOS asks for it. It is never shown a call.
-type builder struct{ events.Approver }
+type builder struct{ conversation.Approver }
 
-func (builder) Ask(context.Context, events.Question) (int, error) { return 0, nil }
+func (builder) Ask(context.Context, conversation.Question) (int, error) { return 0, nil }
 
-func (builder) Show(event events.Event) {
-	if progress, ok := event.(events.Progress); ok && progress.Doing != "" {
+func (builder) Show(event conversation.Event) {
+	if progress, ok := event.(conversation.Progress); ok && progress.Doing != "" {
 		log.Printf("%s: %.100q", progress.Job, strings.TrimSpace(progress.Doing+" "+progress.Line))
 	}
 }

@@ -12,14 +12,13 @@ import (
 	"time"
 
 	"sandpiper/internal/audition"
-	"sandpiper/internal/testkit/binarytest"
-	"sandpiper/internal/testkit/gittest"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/testkit/llmtest"
 )
 
 var binary string
 
-func TestMain(m *testing.M) { binarytest.Main(m, &binary) }
+func TestMain(m *testing.M) { testkit.MainWithBinary(m, &binary) }
 
 func testOptions(t *testing.T, tool string) options {
 	return options{
@@ -94,8 +93,8 @@ func TestTasksComeFromEachRepositoryInTurn(t *testing.T) {
 	for _, variable := range []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"} {
 		t.Setenv(variable, t.TempDir())
 	}
-	long, short := gittest.New(t), gittest.New(t)
-	for repository, commits := range map[gittest.Repository]int{long: 3, short: 2} {
+	long, short := testkit.NewRepository(t), testkit.NewRepository(t)
+	for repository, commits := range map[testkit.Repository]int{long: 3, short: 2} {
 		for i := range commits {
 			repository.Commit("answer.py", fmt.Sprintf("def answer():\n    return %d\n", i),
 				"test_answer.py", fmt.Sprintf("from answer import *\ndef test(): assert answer() == %d\n", i))

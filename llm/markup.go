@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/llm/internal/loose"
+	"sandpiper/llm/internal/textcall"
 )
 
 // markupCleaner deals with pieces of a call's own syntax that a parser, ours or a server's, left inside the call.
 type markupCleaner struct {
-	schemas  map[string]loose.Value
+	schemas  map[string]textcall.SchemaValue
 	messages []Message
 }
 
@@ -34,10 +34,10 @@ func (m markupCleaner) clean(c *Call) {
 	if name := m.name(c.Name); name != c.Name {
 		c.Name, c.Recovered = name, true
 	}
-	arguments, _ := loose.Parse(string(c.Arguments))
+	arguments, _ := textcall.ParseJSON(string(c.Arguments))
 	before := arguments.JSON()
 	m.unquote(&arguments)
-	if slices.ContainsFunc(arguments.Items, func(v loose.Value) bool { return m.leaks(v.Text, c.Name, arguments) }) {
+	if slices.ContainsFunc(arguments.Items, func(v textcall.SchemaValue) bool { return m.leaks(v.Text, c.Name, arguments) }) {
 		c.Arguments, c.Malformed = []byte("{}"), string(before)
 	} else if after := arguments.JSON(); !slices.Equal(before, after) {
 		c.Arguments, c.Recovered = after, true
@@ -62,7 +62,7 @@ func (m markupCleaner) name(written string) string {
 }
 
 // unquote takes off a pair of Gemma's quotes that holds a whole key or string.
-func (m markupCleaner) unquote(v *loose.Value) {
+func (m markupCleaner) unquote(v *textcall.SchemaValue) {
 	bare := func(text string) string {
 		for _, quote := range quotes {
 			if parts := strings.Split(text, quote); len(parts) == 3 && parts[0]+parts[2] == "" && !m.shown(quote) {
@@ -83,7 +83,7 @@ func (m markupCleaner) unquote(v *loose.Value) {
 }
 
 // leaks reports whether a value runs on into the markup that should have ended it.
-func (m markupCleaner) leaks(text, tool string, arguments loose.Value) bool {
+func (m markupCleaner) leaks(text, tool string, arguments textcall.SchemaValue) bool {
 	quote := quotes[0]
 	if (strings.HasPrefix(text, quote) || strings.HasSuffix(text, quote)) && strings.Count(text, quote) == 1 && !m.shown(quote) {
 		return true
@@ -102,8 +102,8 @@ func (m markupCleaner) leaks(text, tool string, arguments loose.Value) bool {
 	own, _, _ = strings.Cut(own, "<tool_call>")
 	for _, at := range nextArgument.FindAllStringSubmatchIndex(own, -1) {
 		opener, key, wholeTag := own[at[2]:at[3]], own[at[4]:at[5]], at[6] >= 0
-		declared := m.schemas[tool].Get("properties").Get(key).Kind != loose.Missing
-		missing := declared && arguments.Get(key).Kind == loose.Missing
+		declared := m.schemas[tool].Get("properties").Get(key).Kind != textcall.Missing
+		missing := declared && arguments.Get(key).Kind == textcall.Missing
 		// Whatever its name, an argument that was swallowed has lost its closer to the value around it.
 		quoted := at[0] > 0 && strings.IndexByte("\"'`", own[at[0]-1]) >= 0
 		unclosed := wholeTag && !quoted && !argumentEnd.MatchString(text[at[1]:])

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/llm/internal/loose"
+	"sandpiper/llm/internal/textcall"
 )
 
 // PromptTools returns a Provider for a model that has no native tools. It describes the tools in the
@@ -56,7 +56,7 @@ func asText(messages []Message, tools []Tool) []Message {
 			if plain.Content != "" {
 				plain.Content += "\n"
 			}
-			name := loose.Value{Kind: loose.String, Text: c.Name}
+			name := textcall.SchemaValue{Kind: textcall.String, Text: c.Name}
 			plain.Content += fmt.Sprintf(`<tool_call>{"name": %s, "arguments": %s}</tool_call>`, name.JSON(), cmp.Or(string(c.Arguments), "{}"))
 		}
 		add(plain)
@@ -74,7 +74,7 @@ func describeTools(tools []Tool) string {
 }
 
 // fields writes an object's schema as a signature, in about half the bytes of its JSON.
-func fields(schema loose.Value) string {
+func fields(schema textcall.SchemaValue) string {
 	properties, required := schema.Get("properties"), schema.Get("required").Strings()
 	var all []string
 	for i, name := range properties.Keys {
@@ -85,7 +85,7 @@ func fields(schema loose.Value) string {
 		if description := properties.Items[i].Get("description").Text; description != "" {
 			field += " /* " + oneLine(description) + " */"
 		}
-		if fallback := properties.Items[i].Get("default"); fallback.Kind != loose.Missing {
+		if fallback := properties.Items[i].Get("default"); fallback.Kind != textcall.Missing {
 			field += " = " + string(fallback.JSON())
 		}
 		all = append(all, field)
@@ -93,12 +93,12 @@ func fields(schema loose.Value) string {
 	return strings.Join(all, ", ")
 }
 
-func typeName(schema loose.Value) string {
+func typeName(schema textcall.SchemaValue) string {
 	var choices []string
 	for _, value := range schema.Get("enum").Items {
 		choices = append(choices, string(value.JSON()))
 	}
-	if value := schema.Get("const"); value.Kind != loose.Missing {
+	if value := schema.Get("const"); value.Kind != textcall.Missing {
 		choices = append(choices, string(value.JSON()))
 	}
 	for _, choice := range schema.Get("anyOf", "oneOf").Items {
@@ -108,7 +108,7 @@ func typeName(schema loose.Value) string {
 	case len(choices) > 0:
 	case len(schema.Get("properties").Keys) > 0:
 		return "{" + fields(schema) + "}"
-	case schema.Get("items").Kind == loose.Object:
+	case schema.Get("items").Kind == textcall.Object:
 		return "[" + typeName(schema.Get("items")) + "]"
 	default:
 		choices = schema.Get("type").Strings()

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/llm/internal/loose"
 	"sandpiper/llm/internal/textcall"
 )
 
@@ -37,7 +36,7 @@ func chatAndRecover(ctx context.Context, p Provider, req Request, tools []Tool, 
 	if req.RequireCall && len(req.Tools) == 0 && len(tools) > 0 {
 		req.RequireCall, req.Schema = false, CallSchema(tools)
 	}
-	schemas := map[string]loose.Value{}
+	schemas := map[string]textcall.SchemaValue{}
 	for _, t := range tools {
 		schemas[t.Name] = t.schema()
 	}
@@ -79,7 +78,7 @@ func chatAndRecover(ctx context.Context, p Provider, req Request, tools []Tool, 
 }
 
 // endingCalls takes whole calls of known tools off the end of thinking. One that the model thinks on after is a draft.
-func endingCalls(thinking string, schemas map[string]loose.Value) (string, []textcall.Call) {
+func endingCalls(thinking string, schemas map[string]textcall.SchemaValue) (string, []textcall.Call) {
 	parser := textcall.New(schemas, func(string, string) {})
 	parser.Write(thinking)
 	found := parser.Close(false)
@@ -94,14 +93,14 @@ func repair(c *Call) {
 	if strings.TrimSpace(c.Malformed) == "" {
 		return
 	}
-	if arguments, ok := loose.Arguments(loose.Value{Kind: loose.String, Text: c.Malformed}); ok {
+	if arguments, ok := textcall.Arguments(textcall.SchemaValue{Kind: textcall.String, Text: c.Malformed}); ok {
 		c.Arguments, c.Malformed, c.Recovered = arguments.JSON(), "", true
 	}
 }
 
-func (t Tool) schema() loose.Value {
-	v, _ := loose.Parse(string(t.Parameters))
-	return loose.Inline(v)
+func (t Tool) schema() textcall.SchemaValue {
+	v, _ := textcall.ParseJSON(string(t.Parameters))
+	return textcall.InlineSchema(v)
 }
 
 // CallSchema returns the JSON Schema of one call of any of the tools, in a form that RecoverCalls reads.
@@ -111,9 +110,9 @@ func CallSchema(tools []Tool) json.RawMessage {
 	var choices []string
 	for _, t := range tools {
 		arguments := t.schema()
-		arguments.Kind = loose.Object
-		arguments.Set("type", loose.Value{Kind: loose.String, Text: "object"})
-		choices = append(choices, fmt.Sprintf(call, loose.Value{Kind: loose.String, Text: t.Name}.JSON(), arguments.JSON()))
+		arguments.Kind = textcall.Object
+		arguments.Set("type", textcall.SchemaValue{Kind: textcall.String, Text: "object"})
+		choices = append(choices, fmt.Sprintf(call, textcall.SchemaValue{Kind: textcall.String, Text: t.Name}.JSON(), arguments.JSON()))
 	}
 	return json.RawMessage(`{"anyOf":[` + strings.Join(choices, ",") + `]}`)
 }

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/home/xdg"
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/state"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/testkit/sandboxtest"
 	"sandpiper/sandbox"
 )
@@ -31,13 +31,13 @@ func TestBenchCallAgainstDockerExec(t *testing.T) {
 		// The two take turns, so that a change in the machine's load hits both. Ours run back to back, with no rest.
 		var ours, theirs []time.Duration
 		for range 9 {
-			theirs = append(theirs, bench.Median(1, func() { docker(t, "exec", box.Info().ContainerID, "python3", "-c", c.code) }))
+			theirs = append(theirs, testkit.Median(1, func() { docker(t, "exec", box.Info().ContainerID, "python3", "-c", c.code) }))
 			for range 21 {
-				ours = append(ours, bench.Median(1, func() { box.succeeds(sandbox.Call{Code: c.code, Echo: true}) }))
+				ours = append(ours, testkit.Median(1, func() { box.succeeds(sandbox.Call{Code: c.code, Echo: true}) }))
 			}
 		}
-		a, b := bench.Middle(theirs), bench.Middle(ours)
-		bench.AtLeast(t, c.code+": times faster than docker exec", ratio(a, b), c.want, fmt.Sprintf("%v against %v", b, a))
+		a, b := testkit.Middle(theirs), testkit.Middle(ours)
+		testkit.AtLeast(t, c.code+": times faster than docker exec", ratio(a, b), c.want, fmt.Sprintf("%v against %v", b, a))
 	}
 }
 
@@ -48,7 +48,7 @@ func TestBenchQuitAgainstComposeDown(t *testing.T) {
 		box := open(t, nil)
 		box.python("print(1)")
 		image = docker(t, "inspect", "--format", "{{.Image}}", box.Info().ContainerID)
-		quits = append(quits, bench.Median(1, func() { box.Close() }))
+		quits = append(quits, testkit.Median(1, func() { box.Close() }))
 	}
 	file := filepath.Join(t.TempDir(), "docker-compose.yml")
 	text := fmt.Sprintf("services:\n  sandbox:\n    image: %s\n    network_mode: none\n    command: [sleep, infinity]\n", image)
@@ -58,7 +58,7 @@ func TestBenchQuitAgainstComposeDown(t *testing.T) {
 	// Docker's own plugin, else the one that scripts/compose.sh installs.
 	command := []string{"docker", "compose"}
 	if exec.Command("docker", "compose", "version").Run() != nil {
-		command = []string{filepath.Join(xdg.Cache(), "tools", "compose", "bin", "docker-compose")}
+		command = []string{filepath.Join(state.CacheDir(), "tools", "compose", "bin", "docker-compose")}
 	}
 	command = append(command, "--file", file, "--project-name", "bench-"+strings.ToLower(rand.Text()))
 	compose := func(args ...string) {
@@ -67,9 +67,9 @@ func TestBenchQuitAgainstComposeDown(t *testing.T) {
 		}
 	}
 	compose("up", "--detach", "--pull", "never")
-	down := bench.Median(1, func() { compose("down") })
-	quit := bench.Middle(quits)
-	bench.AtMost(t, "quitting: share of docker compose down", ratio(quit, down), 0.2, fmt.Sprintf("%v against %v", quit, down))
+	down := testkit.Median(1, func() { compose("down") })
+	quit := testkit.Middle(quits)
+	testkit.AtMost(t, "quitting: share of docker compose down", ratio(quit, down), 0.2, fmt.Sprintf("%v against %v", quit, down))
 }
 
 // liveHeap is what the host still holds after a collection.
@@ -104,7 +104,7 @@ func TestBenchMemoryOverOutput(t *testing.T) {
 		return sampler.peak
 	}
 	small, large := peak(10), peak(200)
-	bench.AtMost(t, "host memory: 200 MB of output over 10 MB", large/small, 1.2, fmt.Sprintf("%.1f MB against %.1f MB", large/1e6, small/1e6))
+	testkit.AtMost(t, "host memory: 200 MB of output over 10 MB", large/small, 1.2, fmt.Sprintf("%.1f MB against %.1f MB", large/1e6, small/1e6))
 }
 
 func TestBenchMemoryOverCalls(t *testing.T) {
@@ -125,9 +125,9 @@ func TestBenchMemoryOverCalls(t *testing.T) {
 	detail := func(after, before float64) string {
 		return fmt.Sprintf("%.2f MB against %.2f MB", after/1e6, before/1e6)
 	}
-	bench.AtMost(t, "host memory: after 5,000 calls over before", hostAfter/host, 1.2, detail(hostAfter, host))
-	bench.AtMost(t, "container memory: after 5,000 calls over before", memoryAfter/memory, 1.2, detail(memoryAfter, memory))
-	bench.AtMost(t, "container pids: after 5,000 calls over before", pidsAfter/pids, 1, fmt.Sprintf("%g against %g", pidsAfter, pids))
+	testkit.AtMost(t, "host memory: after 5,000 calls over before", hostAfter/host, 1.2, detail(hostAfter, host))
+	testkit.AtMost(t, "container memory: after 5,000 calls over before", memoryAfter/memory, 1.2, detail(memoryAfter, memory))
+	testkit.AtMost(t, "container pids: after 5,000 calls over before", pidsAfter/pids, 1, fmt.Sprintf("%g against %g", pidsAfter, pids))
 }
 
 func TestBenchCallBesideJobs(t *testing.T) {
@@ -136,9 +136,9 @@ func TestBenchCallBesideJobs(t *testing.T) {
 	beside.job("yes")
 	var without, with []time.Duration
 	for range 200 {
-		without = append(without, bench.Median(1, func() { alone.python("print(1)") }))
-		with = append(with, bench.Median(1, func() { beside.python("print(1)") }))
+		without = append(without, testkit.Median(1, func() { alone.python("print(1)") }))
+		with = append(with, testkit.Median(1, func() { beside.python("print(1)") }))
 	}
-	a, b := bench.Middle(without), bench.Middle(with)
-	bench.AtMost(t, "a call beside a server and `yes`, over one alone", ratio(b, a), 1.5, fmt.Sprintf("%v against %v", b, a))
+	a, b := testkit.Middle(without), testkit.Middle(with)
+	testkit.AtMost(t, "a call beside a server and `yes`, over one alone", ratio(b, a), 1.5, fmt.Sprintf("%v against %v", b, a))
 }

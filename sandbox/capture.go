@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/textutil"
 )
 
 // capture keeps the head and the tail of a stream, limit bytes in all.
@@ -50,4 +50,4 @@ func (c *capture) String() string {
 		readable(string(head)), c.total-int64(len(head)+len(tail)), readable(string(tail)))
 }
 
-func readable(text string) string { return termtext.Collapse(strings.ToValidUTF8(text, "\uFFFD")) }
+func readable(text string) string { return textutil.Collapse(strings.ToValidUTF8(text, "\uFFFD")) }

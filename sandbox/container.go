@@ -11,7 +11,6 @@ import (
 
 	"sandpiper/sandbox/internal/engine"
 	"sandpiper/sandbox/internal/runner"
-	"sandpiper/sandbox/internal/wire"
 )
 
 // patience is how long the host waits for a runner before it removes the container.
@@ -80,7 +79,7 @@ func (c *container) ping(ctx context.Context) error {
 	patient, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(c.patience.cancel, cancel) })()
-	return c.await(patient, c.patience.ping, func() error { return c.out.Send(wire.Frame{Kind: wire.Ping, Channel: c.calls}) })
+	return c.await(patient, c.patience.ping, func() error { return c.out.Send(runner.Frame{Kind: runner.Ping, Channel: c.calls}) })
 }
 
 // await sends something and waits for the Pong that answers it.
@@ -93,7 +92,7 @@ func (c *container) await(ctx context.Context, limit time.Duration, send func() 
 	select {
 	case channel := <-c.pongs:
 		if channel != c.calls {
-			return fmt.Errorf("%w: it sent %q unasked", wire.ErrProtocol, wire.Pong)
+			return fmt.Errorf("%w: it sent %q unasked", runner.ErrProtocol, runner.Pong)
 		}
 		return nil
 	case <-c.ended:

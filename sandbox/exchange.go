@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"sandpiper/sandbox/internal/proxy"
-	"sandpiper/sandbox/internal/wire"
+	"sandpiper/sandbox/internal/runner"
 )
 
 // Bounds on what one call can make the host hold, besides its output.
@@ -25,7 +25,7 @@ const (
 
 // exchange is one task and everything that the runner sends back for it.
 type exchange struct {
-	task           wire.Task
+	task           runner.Task
 	code, input    []byte
 	stdout, stderr io.Writer
 	proxy          *proxy.Proxy
@@ -37,13 +37,13 @@ type exchange struct {
 	began time.Time
 	// done is closed with the report, and unwritten with the first error of a writer.
 	done, unwritten chan struct{}
-	tunnel          *wire.Tunnel
+	tunnel          *runner.Tunnel
 	disconnect      context.CancelFunc
 
 	output, errput, transcript capture
 	data                       []byte
 	figures                    [][]byte
-	report                     wire.Report
+	report                     runner.Report
 	elapsed                    time.Duration
 	// broken says why no report came. The container is then of no more use.
 	broken    error
@@ -86,14 +86,14 @@ func (x *exchange) begin(c *container) {
 	x.id, x.began, x.done, x.unwritten = c.calls, time.Now(), make(chan struct{}), make(chan struct{})
 	var connected context.Context
 	connected, x.disconnect = context.WithCancel(context.Background())
-	x.tunnel = wire.NewTunnel(c.out, func(conn io.ReadWriteCloser) { x.proxy.Serve(connected, conn, x.record) })
+	x.tunnel = runner.NewTunnel(c.out, func(conn io.ReadWriteCloser) { x.proxy.Serve(connected, conn, x.record) })
 	x.task.CodeSize, x.task.Observe = len(x.code), x.observed != nil
 	x.observed.begin(x, c)
 	task, _ := json.Marshal(x.task) // plain fields cannot fail
 	c.add(x)
 	// A runner that takes nothing in must not hold the host up, which cannot cancel what it is still sending.
 	defer time.AfterFunc(c.patience.start, c.kill).Stop()
-	if c.out.Send(wire.Frame{Kind: wire.Part, Channel: x.id, Payload: slices.Concat(x.code, x.input)}, wire.Frame{Kind: wire.Run, Channel: x.id, Payload: task}) != nil {
+	if c.out.Send(runner.Frame{Kind: runner.Part, Channel: x.id, Payload: slices.Concat(x.code, x.input)}, runner.Frame{Kind: runner.Run, Channel: x.id, Payload: task}) != nil {
 		c.kill()
 	}
 }
@@ -111,7 +111,7 @@ func (x *exchange) wait(ctx context.Context, c *container) {
 	select {
 	case <-x.done:
 	default:
-		x.broken, x.report = c.err, wire.Report{}
+		x.broken, x.report = c.err, runner.Report{}
 		said := strings.TrimSpace(c.stderr())
 		x.lastWords = said[strings.LastIndex(said, "\n")+1:]
 	}
@@ -127,7 +127,7 @@ func (x *exchange) cancel(c *container) {
 		patience = c.patience.overrun // it gets time to end by itself
 	}
 	defer time.AfterFunc(patience, c.kill).Stop()
-	_ = c.out.Send(wire.Frame{Kind: wire.Cancel, Channel: x.id}) // a dead stream fails the read as well
+	_ = c.out.Send(runner.Frame{Kind: runner.Cancel, Channel: x.id}) // a dead stream fails the read as well
 	select {
 	case <-x.done:
 	case <-c.ended:
@@ -139,13 +139,13 @@ func (x *exchange) endedBy(reason KillReason, cause string) {
 	x.report.Reason, x.cause = string(reason), cause
 }
 
-func (x *exchange) take(f wire.Frame) (done bool, err error) {
+func (x *exchange) take(f runner.Frame) (done bool, err error) {
 	switch f.Kind {
-	case wire.Open:
+	case runner.Open:
 		if x.proxy != nil {
 			return false, x.tunnel.Handle(f)
 		}
-	case wire.Figure:
+	case runner.Figure:
 		if int(f.Channel) == len(x.figures) && len(x.figures) < maxFigures {
 			x.figures = append(x.figures, nil)
 		}
@@ -156,23 +156,23 @@ func (x *exchange) take(f wire.Frame) (done bool, err error) {
 	}
 	switch {
 	case f.Channel != x.id:
-	case f.Kind == wire.State && x.task.Job && x.takeState(f.Payload):
+	case f.Kind == runner.State && x.task.Job && x.takeState(f.Payload):
 		return false, nil
-	case f.Kind == wire.Writes && x.observed.take(f.Payload):
+	case f.Kind == runner.Writes && x.observed.take(f.Payload):
 		return false, nil
-	case f.Kind == wire.Stdout:
+	case f.Kind == runner.Stdout:
 		x.print(&x.output, x.stdout, f.Payload)
 		return false, nil
-	case f.Kind == wire.Stderr:
+	case f.Kind == runner.Stderr:
 		x.print(&x.errput, x.stderr, f.Payload)
 		return false, nil
-	case f.Kind == wire.Data && x.task.WantData && len(x.data)+len(f.Payload) <= maxDataBytes:
+	case f.Kind == runner.Data && x.task.WantData && len(x.data)+len(f.Payload) <= maxDataBytes:
 		x.data = append(x.data, f.Payload...)
 		return false, nil
-	case f.Kind == wire.Done && json.Unmarshal(f.Payload, &x.report) == nil:
+	case f.Kind == runner.Done && json.Unmarshal(f.Payload, &x.report) == nil:
 		return true, nil
 	}
-	return false, fmt.Errorf("%w: an unexpected %q frame", wire.ErrProtocol, f.Kind)
+	return false, fmt.Errorf("%w: an unexpected %q frame", runner.ErrProtocol, f.Kind)
 }
 
 func (x *exchange) print(kept *capture, live io.Writer, text []byte) {

@@ -11,45 +11,45 @@ import (
 
 	"pgregory.net/rapid"
 
-	"sandpiper/sandbox/internal/wire"
+	"sandpiper/sandbox/internal/runner"
 )
 
 // No call can make the real runner misbehave, so these tests script one.
 func TestHostOutlastsARunnerThatHangsOrLies(t *testing.T) {
-	says := func(kind wire.Kind, channel uint32, payload string) func(*wire.Writer) {
-		return func(out *wire.Writer) {
-			_ = out.Send(wire.Frame{Kind: kind, Channel: channel, Payload: []byte(payload)})
+	says := func(kind runner.FrameKind, channel uint32, payload string) func(*runner.FrameWriter) {
+		return func(out *runner.FrameWriter) {
+			_ = out.Send(runner.Frame{Kind: kind, Channel: channel, Payload: []byte(payload)})
 		}
 	}
-	floods := func(kind wire.Kind, channel uint32) func(*wire.Writer) {
-		return func(out *wire.Writer) {
-			for out.Send(wire.Frame{Kind: kind, Channel: channel, Payload: make([]byte, 1<<16)}) == nil {
+	floods := func(kind runner.FrameKind, channel uint32) func(*runner.FrameWriter) {
+		return func(out *runner.FrameWriter) {
+			for out.Send(runner.Frame{Kind: kind, Channel: channel, Payload: make([]byte, 1<<16)}) == nil {
 			}
 		}
 	}
 	for name, c := range map[string]struct {
-		runner func(*wire.Writer)
+		runner func(*runner.FrameWriter)
 		want   KillReason
 	}{
-		"silence":                {func(*wire.Writer) {}, KilledTimeout},
-		"endless output":         {floods(wire.Stdout, 1), KilledTimeout},
-		"ignoring a cancel":      {func(*wire.Writer) {}, KilledCancelled},
-		"endless data":           {floods(wire.Data, 1), KilledLost},
-		"an endless figure":      {floods(wire.Figure, 0), KilledLost},
-		"another call's result":  {says(wire.Done, 2, "{}"), KilledLost},
-		"a broken report":        {says(wire.Done, 1, "{"), KilledLost},
-		"an invented reason":     {says(wire.Done, 1, `{"reason":"\u001b[2J"}`), KilledLost},
-		"a connection, unbidden": {says(wire.Open, 1, ""), KilledLost},
-		"a job's connection":     {says(wire.Open, 1, "\x00\x00\x00\x07"), KilledLost},
-		"a job's state":          {says(wire.State, 1, `{"pid":7}`), KilledLost},
-		"endless pongs":          {floods(wire.Pong, 1), KilledLost},
+		"silence":                {func(*runner.FrameWriter) {}, KilledTimeout},
+		"endless output":         {floods(runner.Stdout, 1), KilledTimeout},
+		"ignoring a cancel":      {func(*runner.FrameWriter) {}, KilledCancelled},
+		"endless data":           {floods(runner.Data, 1), KilledLost},
+		"an endless figure":      {floods(runner.Figure, 0), KilledLost},
+		"another call's result":  {says(runner.Done, 2, "{}"), KilledLost},
+		"a broken report":        {says(runner.Done, 1, "{"), KilledLost},
+		"an invented reason":     {says(runner.Done, 1, `{"reason":"\u001b[2J"}`), KilledLost},
+		"a connection, unbidden": {says(runner.Open, 1, ""), KilledLost},
+		"a job's connection":     {says(runner.Open, 1, "\x00\x00\x00\x07"), KilledLost},
+		"a job's state":          {says(runner.State, 1, `{"pid":7}`), KilledLost},
+		"endless pongs":          {floods(runner.Pong, 1), KilledLost},
 	} {
 		t.Run(name, func(t *testing.T) {
 			host, peer := net.Pipe()
 			defer host.Close()
 			go func() {
 				_, _ = peer.Read(make([]byte, 1))
-				go c.runner(wire.NewWriter(peer))
+				go c.runner(runner.NewFrameWriter(peer))
 				_, _ = io.Copy(io.Discard, peer)
 			}()
 			wait := patience{start: time.Minute, overrun: time.Minute, cancel: time.Millisecond}
@@ -63,7 +63,7 @@ func TestHostOutlastsARunnerThatHangsOrLies(t *testing.T) {
 			}
 			box := &container{patience: wait, kill: func() { host.Close() }, stderr: func() string { return "" }}
 			box.stream = readStream(host, box.kill)
-			x := &exchange{task: wire.Task{WantData: true}}
+			x := &exchange{task: runner.Task{WantData: true}}
 			x.run(ctx, box)
 			if result := x.result(ctx.Err() != nil, box.info); result.KillReason != c.want || result.Success || result.ExitCode != exitKilled {
 				t.Errorf("got %+v", result)

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"sandpiper/sandbox/internal/wire"
+	"sandpiper/sandbox/internal/runner"
 )
 
 const (
@@ -62,7 +62,7 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 	guard.Go(func() {
 		if cause := s.guardJob(guarding, c); cause != nil {
 			stop(cause)
-			_ = c.out.Send(wire.Frame{Kind: wire.Cancel, Channel: x.id, Payload: []byte("now")}) // a dead stream ends the wait too
+			_ = c.out.Send(runner.Frame{Kind: runner.Cancel, Channel: x.id, Payload: []byte("now")}) // a dead stream ends the wait too
 		}
 	})
 	x.wait(running, c)
@@ -75,7 +75,7 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 		x.endedBy(KilledCancelled, "Stopped, as the sandbox was closed or restarted.")
 	case x.broken != nil && c.whyDiscarded.Load() != nil:
 		x.endedBy(KilledLost, "Ended, as "+*c.whyDiscarded.Load()+".")
-	case x.broken != nil && !errors.Is(x.broken, wire.ErrProtocol):
+	case x.broken != nil && !errors.Is(x.broken, runner.ErrProtocol):
 		x.endedBy(KilledLost, "Ended, as the sandbox stopped. The next call gets a new one, with an empty /tmp.")
 	case x.report.Reason == signalled:
 		x.endedBy(KilledCancelled, "Stopped by a signal from inside the sandbox.")
@@ -107,7 +107,7 @@ func (s *Sandbox) startJob(ctx context.Context, call Call, x *exchange) (_ *cont
 
 // takeState passes on what the runner says of a job, within bounds.
 func (x *exchange) takeState(payload []byte) bool {
-	var state wire.JobState
+	var state runner.JobState
 	if json.Unmarshal(payload, &state) != nil || state.PID < 2 || slices.ContainsFunc(state.Ports, func(port int) bool { return !isPort(port) }) {
 		return false
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"sandpiper/internal/writes"
-	"sandpiper/sandbox/internal/wire"
+	"sandpiper/sandbox/internal/runner"
 )
 
 // observed passes on the runner's reports of what one task writes. A nil one does nothing.
@@ -36,7 +36,7 @@ func (o *observed) begin(x *exchange, c *container) {
 		case <-o.whole: // it answers an earlier question, too late
 		default:
 		}
-		go func() { _ = c.out.Send(wire.Frame{Kind: wire.Flush, Channel: id}) }() // it returns when the stream ends
+		go func() { _ = c.out.Send(runner.Frame{Kind: runner.Flush, Channel: id}) }() // it returns when the stream ends
 		select {
 		case <-o.whole:
 			return true

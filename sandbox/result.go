@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/textutil"
 	"sandpiper/sandbox/internal/engine"
-	"sandpiper/sandbox/internal/wire"
+	"sandpiper/sandbox/internal/runner"
 )
 
 // exitKilled is the status that a shell gives a process ended by SIGKILL.
@@ -119,7 +119,7 @@ func (x *exchange) whyKilled(reason KillReason, info engine.Info) string {
 		}
 	default:
 		why = "The sandbox was lost during the call, which may have run in part and was not run again."
-		if errors.Is(x.broken, wire.ErrProtocol) {
+		if errors.Is(x.broken, runner.ErrProtocol) {
 			why += fmt.Sprintf(" It was removed because %v.", x.broken)
 		} else if x.lastWords != "" {
 			why += " Its runner said: " + brief(x.lastWords) + "."
@@ -135,7 +135,7 @@ func memoryLimit(info engine.Info) string {
 	return fmt.Sprintf("the memory limit of %s. Raise mem_limit and memswap_limit %s", size(info.MemoryBytes), inComposeFile)
 }
 
-func softLimits(report wire.Report, reason KillReason, info engine.Info) (said []string) {
+func softLimits(report runner.Report, reason KillReason, info engine.Info) (said []string) {
 	if report.OutOfMemory && reason != KilledMemory {
 		said = append(said, "A process was killed at "+memoryLimit(info))
 	}
@@ -151,7 +151,7 @@ func softLimits(report wire.Report, reason KillReason, info engine.Info) (said [
 	return said
 }
 
-func leftovers(report wire.Report, moreConnections int) (notes []string) {
+func leftovers(report runner.Report, moreConnections int) (notes []string) {
 	if len(report.Left) > 0 {
 		var names []string
 		counts := map[string]int{}
@@ -183,7 +183,7 @@ func leftovers(report wire.Report, moreConnections int) (notes []string) {
 
 // brief makes a runner's words safe to quote in one line.
 func brief(text string) string {
-	return termtext.Line(strings.ToValidUTF8(text[:min(len(text), 500)], ""))
+	return textutil.SafeLine(strings.ToValidUTF8(text[:min(len(text), 500)], ""))
 }
 
 // signalName knows Linux's numbers, whatever the host is.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"sandpiper/sandbox/internal/compose"
 	"sandpiper/sandbox/internal/engine"
 )
 
@@ -31,14 +30,14 @@ func Loosened(base, other Config) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := compose.Loosened(was, is)
+	lines := engine.Loosened(was, is)
 	if is.Config.Build != nil && is.Dockerfile() == "" && !bytes.Equal(base.Dockerfile, other.Dockerfile) {
 		lines = append(lines, "builds its image from its own Dockerfile, with network access and your proxy, index and CA settings")
 	}
 	return lines, nil
 }
 
-func (c Config) loadForReview() (*compose.Service, error) {
+func (c Config) loadForReview() (*engine.Service, error) {
 	spec := engine.Spec{Compose: c.Compose, ComposeFile: c.ComposeFile, ComposeOrigin: c.ComposeOrigin, BuildDir: c.BuildDir, ComposeTested: c.ComposeTested}
 	if c.Workspace != "" {
 		var err error
@@ -47,9 +46,9 @@ func (c Config) loadForReview() (*compose.Service, error) {
 		}
 	}
 	// A workspace that is yet to be made will be the user's.
-	user, err := compose.Owner(spec.Workspace)
+	user, err := engine.Owner(spec.Workspace)
 	if err != nil {
-		user = compose.User{UID: os.Getuid(), GID: os.Getgid()}
+		user = engine.User{UID: os.Getuid(), GID: os.Getgid()}
 	}
-	return compose.Load(context.Background(), spec, user)
+	return engine.LoadService(context.Background(), spec, user)
 }

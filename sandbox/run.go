@@ -11,10 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"sandpiper/sandbox/internal/codescan"
 	"sandpiper/sandbox/internal/engine"
 	"sandpiper/sandbox/internal/runner"
-	"sandpiper/sandbox/internal/screen"
-	"sandpiper/sandbox/internal/wire"
 )
 
 const (
@@ -58,9 +57,9 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 		return Result{}, err
 	}
 
-	var pipelines screen.Pipelines
+	var pipelines codescan.Pipelines
 	if call.WatchPipelines && call.Language == Bash {
-		call.Code, pipelines = screen.Watch(call.Code)
+		call.Code, pipelines = codescan.Watch(call.Code)
 	}
 	x := s.exchangeFor(call)
 	x.observed = s.observe(ctx)
@@ -118,7 +117,7 @@ func (s *Sandbox) exchangeFor(call Call) *exchange {
 	limits := s.config.Limits
 	kept := capture{limit: limits.OutputBytes}
 	x := &exchange{
-		task: wire.Task{
+		task: runner.Task{
 			Kind: string(cmp.Or(call.Language, Python)), Filename: call.Filename, Args: append([]string{}, call.Args...),
 			Echo: call.Echo, Pipefail: call.Pipefail, WantData: call.WantData && call.Language != Bash,
 			AllowImports: append([]string{}, s.config.AllowImports...),
@@ -169,7 +168,7 @@ func (s *Sandbox) Screen(ctx context.Context, call Call) ([]Finding, error) {
 
 func (s *Sandbox) screen(ctx context.Context, call Call) (findings []Finding, err error) {
 	if call.Language == Bash {
-		for _, finding := range screen.Shell(call.Code, s.config.AllowCommands) {
+		for _, finding := range codescan.Shell(call.Code, s.config.AllowCommands) {
 			findings = append(findings, Finding(finding))
 		}
 		return findings, nil

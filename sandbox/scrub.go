@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"sandpiper/sandbox/internal/runner"
-	"sandpiper/sandbox/internal/wire"
 )
 
 // Scrub makes the container as good as new, in a fraction of the time that a new one takes. It ends every process,
@@ -44,7 +43,7 @@ func (s *Sandbox) Scrub(ctx context.Context) error {
 
 func (c *container) scrub(ctx context.Context, settings runner.Settings) error {
 	err := c.await(ctx, c.patience.ping, func() error {
-		return c.out.Send(wire.Frame{Kind: wire.Last, Channel: c.calls, Payload: runner.Scrub(c.calls)})
+		return c.out.Send(runner.Frame{Kind: runner.Last, Channel: c.calls, Payload: runner.Scrub(c.calls)})
 	})
 	if err == nil {
 		c.calls, c.scrubbed = 0, true

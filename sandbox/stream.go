@@ -6,15 +6,15 @@ import (
 	"io"
 	"sync"
 
-	"sandpiper/sandbox/internal/wire"
+	"sandpiper/sandbox/internal/runner"
 )
 
 // stream is the one reader of a runner's frames, for as long as the runner lives. It hands each to the call, job or
 // connection that it is for, and waits for none of them but a Call's own writers.
 type stream struct {
-	out *wire.Writer
+	out *runner.FrameWriter
 	// inward has the connections that the host opens.
-	inward *wire.Tunnel
+	inward *runner.Tunnel
 	pongs  chan uint32
 	// ended is closed once nothing more is read, and err says why.
 	ended chan struct{}
@@ -28,12 +28,12 @@ type stream struct {
 
 // readStream calls kill when the stream fails or the runner breaks the rules.
 func readStream(conn io.ReadWriter, kill func()) *stream {
-	s := &stream{out: wire.NewWriter(conn), pongs: make(chan uint32, 1), ended: make(chan struct{}), open: map[uint32]*exchange{}}
-	s.inward = wire.NewTunnel(s.out, nil)
+	s := &stream{out: runner.NewFrameWriter(conn), pongs: make(chan uint32, 1), ended: make(chan struct{}), open: map[uint32]*exchange{}}
+	s.inward = runner.NewTunnel(s.out, nil)
 	go func() {
 		defer close(s.ended)
-		for in := wire.NewReader(conn); s.err == nil; {
-			var frame wire.Frame
+		for in := runner.NewFrameReader(conn); s.err == nil; {
+			var frame runner.Frame
 			if frame, s.err = in.Next(); s.err == nil {
 				s.err = s.route(frame)
 			}
@@ -50,37 +50,37 @@ func (s *stream) add(x *exchange) {
 	s.open[x.slot()] = x
 }
 
-func (s *stream) route(f wire.Frame) error {
+func (s *stream) route(f runner.Frame) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	x := s.open[0]
 	switch f.Kind {
-	case wire.Pong:
+	case runner.Pong:
 		select {
 		case s.pongs <- f.Channel:
 			return nil
 		default:
 			x = nil
 		}
-	case wire.Bytes, wire.Ack, wire.Shut, wire.Close:
+	case runner.Bytes, runner.Ack, runner.Shut, runner.Close:
 		for _, x := range s.open {
 			if err := x.tunnel.Handle(f); err != nil {
 				return err
 			}
 		}
 		return s.inward.Handle(f)
-	case wire.Open:
+	case runner.Open:
 		if x = nil; len(f.Payload) == 4 {
 			x = s.open[binary.BigEndian.Uint32(f.Payload)]
 		}
-	case wire.Figure: // its channel is the figure's number
+	case runner.Figure: // its channel is the figure's number
 	default:
 		if job := s.open[f.Channel]; job != nil {
 			x = job
 		}
 	}
 	if x == nil {
-		return fmt.Errorf("%w: it sent %q unasked", wire.ErrProtocol, f.Kind)
+		return fmt.Errorf("%w: it sent %q unasked", runner.ErrProtocol, f.Kind)
 	}
 	done, err := x.take(f)
 	if done {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"sandpiper/internal/home/frozen"
+	"sandpiper/internal/state"
 )
 
 const (
@@ -117,7 +117,7 @@ func clutter(name string) bool { return name == "__pycache__" || name == "node_m
 // Export copies every skill to NAME/ in a world-readable folder under cacheDir, for mounting at /skills.
 // The folder is named after its content, so a running sandbox never sees it change.
 func (s *Set) Export(cacheDir string) (string, error) {
-	var all []frozen.File
+	var all []state.FrozenFile
 	for name, skill := range s.skills {
 		files, _ := skill.folder.files()
 		for _, f := range files {
@@ -128,10 +128,10 @@ func (s *Set) Export(cacheDir string) (string, error) {
 			if err != nil {
 				return "", fmt.Errorf("copy %s of the skill %s: %w", f.path, name, cause(err))
 			}
-			all = append(all, frozen.File{Path: path.Join(name, f.path), Data: data, Executable: f.executable})
+			all = append(all, state.FrozenFile{Path: path.Join(name, f.path), Data: data, Executable: f.executable})
 		}
 	}
-	dir, err := frozen.Write(filepath.Join(cacheDir, "skills"), all, 0o755)
+	dir, err := state.Freeze(filepath.Join(cacheDir, "skills"), all, 0o755)
 	if err != nil {
 		return "", fmt.Errorf("copy the skills for the sandbox: %w", err)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"sandpiper/internal/text/textfile"
+	"sandpiper/internal/textutil"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 
 // parse reads a SKILL.md. Skills are written for many programs, so whatever can still be understood only warns.
 func parse(data []byte, folderName string) (loaded, error) {
-	text, err := textfile.Decode(data)
+	text, err := textutil.Decode(data)
 	if err != nil {
 		return loaded{}, fmt.Errorf("%s: %w", manifest, err)
 	}

@@ -14,12 +14,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/termenv"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
-	"sandpiper/ui/internal/inbox"
-	"sandpiper/ui/internal/pane"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/ui/internal/render"
+	"sandpiper/ui/internal/widget"
 )
 
 const patience = 30 * time.Second
@@ -30,7 +29,7 @@ type app struct {
 	t      testing.TB
 	ctx    context.Context
 	m      *model
-	inbox  *inbox.Inbox
+	inbox  *widget.Inbox
 	dir    string
 	frame  []string
 	cursor image.Point
@@ -61,7 +60,7 @@ type played struct {
 // effect is something that the fake host did.
 type effect func()
 
-func start(t testing.TB, width, height int, configure ...func(*Options, *theme.Theme)) *app {
+func start(t testing.TB, width, height int, configure ...func(*Options, *render.Theme)) *app {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "calc")
 	if err := sampleFiles(dir); err != nil {
@@ -72,8 +71,8 @@ func start(t testing.TB, width, height int, configure ...func(*Options, *theme.T
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	a := &app{t: t, ctx: ctx, inbox: inbox.New(), dir: dir, turns: make(chan *played, 100), time: time.Unix(0, 0)}
-	session := &script{user: a.inbox, submit: func(turn context.Context, _ events.User, text string) error {
+	a := &app{t: t, ctx: ctx, inbox: widget.NewInbox(), dir: dir, turns: make(chan *played, 100), time: time.Unix(0, 0)}
+	session := &script{user: a.inbox, submit: func(turn context.Context, _ conversation.User, text string) error {
 		p := &played{turn, text, make(chan error, 1)}
 		select {
 		case a.turns <- p:
@@ -87,7 +86,7 @@ func start(t testing.TB, width, height int, configure ...func(*Options, *theme.T
 			return turn.Err()
 		}
 	}}
-	options, th := Options{Workspace: w, Images: "blocks", Mouse: true}, theme.New("dark", termenv.TrueColor)
+	options, th := Options{Workspace: w, Images: "blocks", Mouse: true}, render.NewTheme("dark", termenv.TrueColor)
 	for _, f := range configure {
 		f(&options, th)
 	}
@@ -122,7 +121,7 @@ func (fakeHost) Redraw() tea.Cmd                { return nil }
 func (fakeHost) Suspend() tea.Cmd               { return nil }
 func (h fakeHost) Show(img image.Image) tea.Cmd { h.shown = append(h.shown, img); return nil }
 
-func (h fakeHost) Edit(e pane.Edit) tea.Cmd {
+func (h fakeHost) Edit(e widget.Edit) tea.Cmd {
 	if h.editor != nil {
 		e.Text = h.editor(e.Text)
 	}
@@ -210,7 +209,7 @@ func (a *app) Hides(text string) {
 	a.Until("the end of "+text, func() bool { return !strings.Contains(a.Screen(), text) })
 }
 
-func (a *app) Show(shown ...events.Event) {
+func (a *app) Show(shown ...conversation.Event) {
 	show(a.inbox, shown...)
 	a.drain()
 }
@@ -288,29 +287,29 @@ func (a *app) Begin(text string) *played {
 	a.Burst(text)
 	a.Press("enter")
 	p := a.Submitted(text)
-	a.Show(events.TurnStarted{Text: text})
+	a.Show(conversation.TurnStarted{Text: text})
 	return p
 }
 
 // Offer puts a card on the screen. An answer is in the channel as soon as the key that gives it has been pressed.
-func (a *app) Offer(offer events.Offer) chan events.Decision {
-	reply := make(chan events.Decision, 1)
-	a.inbox.Show(events.CallProposed{Card: offer.Card})
-	a.inbox.Post(inbox.Offered{Offer: offer, Reply: reply})
+func (a *app) Offer(offer conversation.Offer) chan conversation.Decision {
+	reply := make(chan conversation.Decision, 1)
+	a.inbox.Show(conversation.CallProposed{Card: offer.Card})
+	a.inbox.Post(widget.Offered{Offer: offer, Reply: reply})
 	a.drain()
 	return reply
 }
 
 // Armed offers a card, and waits for it to take keys.
-func (a *app) Armed(card tools.Card) chan events.Decision {
-	reply := a.Offer(events.Offer{Card: card, CanTry: true})
+func (a *app) Armed(card tools.Card) chan conversation.Decision {
+	reply := a.Offer(conversation.Offer{Card: card, CanTry: true})
 	a.Wait(time.Second)
 	return reply
 }
 
-func (a *app) Ask(q events.Question) chan int {
+func (a *app) Ask(q conversation.Question) chan int {
 	reply := make(chan int, 1)
-	a.inbox.Post(inbox.Asked{Question: q, Reply: reply})
+	a.inbox.Post(widget.Asked{Question: q, Reply: reply})
 	a.drain()
 	return reply
 }

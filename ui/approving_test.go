@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/tools"
 )
 
@@ -44,16 +44,16 @@ func TestAMessageIsKeptUntilTheModelHasIt(t *testing.T) {
 	turn := a.Submitted("first")
 	a.Send("early")
 	session.open = true
-	a.Show(events.TurnStarted{Text: "first"})
+	a.Show(conversation.TurnStarted{Text: "first"})
 	a.Send("late")
 	a.Send("!ls")
 	a.Send("after it")
 	equal(t, "what the turn was given", strings.Join(session.taken, ","), "early,late")
 
-	a.Show(events.Steered{Text: "early"})
+	a.Show(conversation.Steered{Text: "early"})
 	a.Shows("› early", "queued for the next step late", "queued !ls")
 	session.open = false
-	a.Show(events.TurnEnded{Reason: "error"})
+	a.Show(conversation.TurnEnded{Reason: "error"})
 	turn.end <- nil
 	a.Submitted("late")
 }
@@ -63,7 +63,7 @@ func TestStoppingTheTurnGivesBackWhatTheModelHasNotGot(t *testing.T) {
 	session := a.steerable()
 	turn := a.Begin("first")
 	session.open = true
-	a.Show(events.CallProposed{Card: runTests}, events.CallStarted{ID: runTests.ID})
+	a.Show(conversation.CallProposed{Card: runTests}, conversation.CallStarted{ID: runTests.ID})
 	a.Send("not the docs")
 	a.Shows("ctrl+s stop call")
 	a.Press("ctrl+s")
@@ -77,9 +77,9 @@ func TestStoppingTheTurnGivesBackWhatTheModelHasNotGot(t *testing.T) {
 
 func TestRuleAndBatchKeys(t *testing.T) {
 	read := tools.Card{ID: "1", Tool: "read_file", Place: tools.HostReads, Arguments: []byte(`{"path":"src/a.py","limit":80}`), Source: `{"path": "src/a.py"}`}
-	for key, verdict := range map[string]events.Verdict{"a": events.AllowForRun, "A": events.AllowForProject, "Y": events.AllowBatch} {
+	for key, verdict := range map[string]conversation.Verdict{"a": conversation.AllowForRun, "A": conversation.AllowForProject, "Y": conversation.AllowBatch} {
 		a := start(t, 80, 24)
-		reply := a.Offer(events.Offer{Card: read, Number: 1, Of: 3, Rule: "all reading", Later: []tools.Card{read, longScript("3")}})
+		reply := a.Offer(conversation.Offer{Card: read, Number: 1, Of: 3, Rule: "all reading", Later: []tools.Card{read, longScript("3")}})
 		a.Wait(time.Second)
 		a.Shows("┃ read src/a.py, lines 1 to 80", "then read src/a.py", "▲ later: deletes a file", "Y run all 3", "always allow all reading", "A this project")
 		a.Lacks(`"path"`)
@@ -88,7 +88,7 @@ func TestRuleAndBatchKeys(t *testing.T) {
 			unanswered(t, reply)
 		}
 		a.Press(key)
-		answered(t, reply, events.Decision{Verdict: verdict})
+		answered(t, reply, conversation.Decision{Verdict: verdict})
 	}
 }
 
@@ -103,7 +103,7 @@ func pressUntilShown(a *app, key, text string) {
 func TestNoKeyRunsCodeThatWasNeverOnTheScreen(t *testing.T) {
 	for _, key := range []string{"y", "a", "A", "t"} {
 		a := start(t, 80, 24)
-		reply := a.Offer(events.Offer{Card: longScript("1"), CanTry: true, Rule: "all Python"})
+		reply := a.Offer(conversation.Offer{Card: longScript("1"), CanTry: true, Rule: "all Python"})
 		a.Wait(time.Second)
 		a.Press("end") // which passes over the middle
 		a.Lacks("total_20")
@@ -122,7 +122,7 @@ func TestNoKeyRunsCodeThatWasNeverOnTheScreen(t *testing.T) {
 	a.Press("q")
 	a.Wait(time.Second)
 	a.Press("y")
-	answered(t, reply, events.Decision{Verdict: events.Allow})
+	answered(t, reply, conversation.Decision{Verdict: conversation.Allow})
 }
 
 func TestDenyingYourOwnCommitAsksNoReason(t *testing.T) {
@@ -131,15 +131,15 @@ func TestDenyingYourOwnCommitAsksNoReason(t *testing.T) {
 		ID: "1", Tool: "commit", Origin: tools.FromUser, Place: tools.InRepository, Commit: &tools.Commit{Message: "Mend it"},
 	})
 	a.Press("n")
-	answered(t, reply, events.Decision{Verdict: events.Deny})
+	answered(t, reply, conversation.Decision{Verdict: conversation.Deny})
 }
 
 func TestTheModelsReasonStaysInViewBesideAnyCard(t *testing.T) {
 	const why = "Zero is a valid mean."
 	for _, card := range []tools.Card{runTests, longScript("1"), python("1", strings.Repeat("print('"+strings.Repeat("wide ", 15)+"')\n", 40))} {
 		a := start(t, 80, 24)
-		a.Show(events.Replied{Text: strings.Repeat("Words. ", 200) + "\n\n" + why})
-		a.Offer(events.Offer{Card: card, Why: why})
+		a.Show(conversation.Replied{Text: strings.Repeat("Words. ", 200) + "\n\n" + why})
+		a.Offer(conversation.Offer{Card: card, Why: why})
 		a.Wait(time.Second)
 		equal(t, "the reasons in view", strings.Count(a.Screen(), "Zero is a valid"), 1)
 	}
@@ -149,10 +149,10 @@ func TestAListThatWasAskedForComesBeforeACardAndClosesWithoutStoppingTheTurn(t *
 	a := start(t, 80, 24)
 	turn := a.Begin("go")
 	card := a.Armed(runTests)
-	list := a.Ask(events.Question{Title: "1 rule in force", Choices: []events.Choice{{Label: "reads:*"}}, Urgent: true})
+	list := a.Ask(conversation.Question{Title: "1 rule in force", Choices: []conversation.Choice{{Label: "reads:*"}}, Urgent: true})
 	a.Shows("reads:*")
 	a.Press("esc")
-	answered(t, list, events.Dismissed)
+	answered(t, list, conversation.Dismissed)
 	unanswered(t, card)
 	equal(t, "the turn's fault", turn.ctx.Err(), nil)
 }

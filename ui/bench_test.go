@@ -14,10 +14,10 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/tools"
-	"sandpiper/ui/internal/scroll"
+	"sandpiper/ui/internal/widget"
 )
 
 // compare reports the ratio of two lower quartiles: on a busy machine the upper half of the samples were preempted.
@@ -29,13 +29,13 @@ func compare(t *testing.T, name string, limit float64, samples int, large, small
 	order := rand.New(rand.NewPCG(1, 1))
 	for len(larges) < samples || len(smalls) < samples {
 		if order.IntN(2) == 0 {
-			larges = append(larges, bench.Median(1, large))
+			larges = append(larges, testkit.Median(1, large))
 		} else {
-			smalls = append(smalls, bench.Median(1, small))
+			smalls = append(smalls, testkit.Median(1, small))
 		}
 	}
 	l, s := quartile(larges), quartile(smalls)
-	bench.AtMost(t, name, float64(l)/float64(s), limit, fmt.Sprintf("%v against %v", l, s))
+	testkit.AtMost(t, name, float64(l)/float64(s), limit, fmt.Sprintf("%v against %v", l, s))
 }
 
 func quartile(times []time.Duration) time.Duration {
@@ -49,10 +49,10 @@ const passage = "The `mean` of a list is its **sum** over its length, which is a
 func streaming(t *testing.T, messages, replyBytes int) func() {
 	a := start(t, 160, 45)
 	a.Shows("README.md")
-	a.Show(events.Opened{Events: talk(messages)}, events.Streamed{Text: strings.Repeat(passage, replyBytes/len(passage))})
+	a.Show(conversation.Opened{Events: talk(messages)}, conversation.Streamed{Text: strings.Repeat(passage, replyBytes/len(passage))})
 	words, i := strings.SplitAfter(passage, " "), 0
 	return func() {
-		a.Show(events.Streamed{Text: words[i%len(words)]})
+		a.Show(conversation.Streamed{Text: words[i%len(words)]})
 		i++
 	}
 }
@@ -65,7 +65,7 @@ func TestBenchStreamingFrame(t *testing.T) {
 func TestBenchResize(t *testing.T) {
 	resizing := func(messages int) func() {
 		a := start(t, 160, 45)
-		a.Show(events.Opened{Events: talk(messages)})
+		a.Show(conversation.Opened{Events: talk(messages)})
 		return func() { a.Resize(160+150-a.m.layout.width, 45) }
 	}
 	compare(t, "resize: 5,000 messages / 50", 1.2, 200, resizing(5000), resizing(50))
@@ -74,7 +74,7 @@ func TestBenchResize(t *testing.T) {
 // Resuming must list every message, so it is held against what it avoids: rendering them.
 func TestBenchResume(t *testing.T) {
 	a, shown := start(t, 160, 45), talk(5000)
-	resume := func() { a.Show(events.Opened{Events: shown}) }
+	resume := func() { a.Show(conversation.Opened{Events: shown}) }
 	compare(t, "resume 5,000 messages / render them all", 0.1, 3, resume, func() {
 		resume()
 		renderAll(a)
@@ -84,7 +84,7 @@ func TestBenchResume(t *testing.T) {
 func renderAll(a *app) {
 	for _, b := range a.m.conversation.List.Blocks {
 		b.Len(60)
-		if long, is := b.(scroll.Long); is {
+		if long, is := b.(widget.LongItem); is {
 			for i := range long.Parts() {
 				long.Part(i, 60)
 			}
@@ -124,15 +124,15 @@ func TestBenchIdle(t *testing.T) {
 	written := len(term.Raw())
 	time.Sleep(seconds * time.Second)
 	laterWakeUps, laterCPU := activity(t, term.Pid())
-	bench.AtMost(t, "idle screen: wake-ups a second", float64(laterWakeUps-wakeUps)/seconds, 1, fmt.Sprintf("%v of CPU in %d s", laterCPU-cpu, seconds))
-	bench.AtMost(t, "idle screen: bytes written", float64(len(term.Raw())-written), 0, "")
+	testkit.AtMost(t, "idle screen: wake-ups a second", float64(laterWakeUps-wakeUps)/seconds, 1, fmt.Sprintf("%v of CPU in %d s", laterCPU-cpu, seconds))
+	testkit.AtMost(t, "idle screen: bytes written", float64(len(term.Raw())-written), 0, "")
 }
 
 // What lies out of view is scanned once, but never styled.
 func TestBenchLongTexts(t *testing.T) {
 	a := start(t, 160, 45)
 	resume := func(text string) func() {
-		return func() { a.Show(events.Opened{Events: []events.Event{events.Replied{Text: text}}}) }
+		return func() { a.Show(conversation.Opened{Events: []conversation.Event{conversation.Replied{Text: text}}}) }
 	}
 	long, short := strings.Repeat(passage, 100<<10/len(passage)), strings.Repeat(passage, 12)
 	compare(t, "resume a 100 KB reply / render all of it", 0.1, 5, resume(long), func() {
@@ -141,22 +141,22 @@ func TestBenchLongTexts(t *testing.T) {
 	})
 	resizing := func(text string) func() {
 		a := start(t, 160, 45)
-		a.Show(events.Streamed{Text: text})
+		a.Show(conversation.Streamed{Text: text})
 		return func() { a.Resize(160+150-a.m.layout.width, 45) }
 	}
 	compare(t, "resize a 100 KB reply / a screenful", 1.5, 100, resizing(long), resizing(short))
 
 	const pause, size = 250 * time.Millisecond, 256 << 10
 	stall := func(name string, f func()) {
-		took := min(bench.Median(1, f), bench.Median(1, f), bench.Median(1, f))
-		bench.AtMost(t, "first frame of 256 KB / a quarter second: "+name, float64(took)/float64(pause), 1, fmt.Sprint(took))
+		took := min(testkit.Median(1, f), testkit.Median(1, f), testkit.Median(1, f))
+		testkit.AtMost(t, "first frame of 256 KB / a quarter second: "+name, float64(took)/float64(pause), 1, fmt.Sprint(took))
 	}
 	for _, unit := range []string{"[", "*a ", "[a](", "> - ", "|a", "|a|b|\n|-|-|\n", "`a` ", "# a\n", "\u202e"} {
 		stall(fmt.Sprintf("a reply of %q", unit), resume(strings.Repeat(unit, size/len(unit))))
 	}
 	for _, unit := range []string{"total = compute(values, 42)  # a remark\n", "x\n", "f(x); ", "日本語\n"} {
 		stall(fmt.Sprintf("a card of %q", unit), func() {
-			reply := a.Offer(events.Offer{Card: tools.Card{Tool: "python", Language: "python", Source: strings.Repeat(unit, size/len(unit))}})
+			reply := a.Offer(conversation.Offer{Card: tools.Card{Tool: "python", Language: "python", Source: strings.Repeat(unit, size/len(unit))}})
 			a.m.prompts.Remove(reply)
 		})
 	}
@@ -172,5 +172,5 @@ func TestBenchPaste(t *testing.T) {
 		return after - before
 	}
 	small, large := cost(100<<10), cost(1000<<10)
-	bench.AtMost(t, "CPU for a paste of 1 MB / 0.1 MB", float64(large)/float64(small), 12, fmt.Sprintf("%v against %v", large, small))
+	testkit.AtMost(t, "CPU for a paste of 1 MB / 0.1 MB", float64(large)/float64(small), 12, fmt.Sprintf("%v against %v", large, small))
 }

@@ -10,17 +10,17 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/ui/internal/render"
 )
 
 func TestEveryOutcomeHasItsWord(t *testing.T) {
 	a := start(t, 160, 45)
-	for _, outcome := range []events.Outcome{events.Failed, events.Killed, events.Cancelled, events.Denied, events.Invalid, events.Blocked, events.Interrupted} {
-		a.Show(ran(python(string(outcome), "f()"), events.Result{Outcome: outcome})...)
+	for _, outcome := range []conversation.Outcome{conversation.Failed, conversation.Killed, conversation.Cancelled, conversation.Denied, conversation.Invalid, conversation.Blocked, conversation.Interrupted} {
+		a.Show(ran(python(string(outcome), "f()"), conversation.Result{Outcome: outcome})...)
 	}
 	for _, word := range []string{"failed", "killed", "cancelled", "denied", "invalid", "blocked", "interrupted"} {
 		equal(t, "the places that say "+word, strings.Count(a.Screen(), word), 2)
@@ -30,25 +30,25 @@ func TestEveryOutcomeHasItsWord(t *testing.T) {
 func TestLiveOutputIsBoundedAndThenReplaced(t *testing.T) {
 	a := start(t, 160, 45)
 	a.Begin("go")
-	a.Show(events.CallProposed{Card: runTests}, events.CallStarted{ID: "3"})
+	a.Show(conversation.CallProposed{Card: runTests}, conversation.CallStarted{ID: "3"})
 	chunk := strings.Repeat("noise\n", 1<<20/6)
 	for i := range 200 {
-		if a.inbox.Show(events.CallOutput{ID: "3", Text: chunk}); i%50 == 0 {
+		if a.inbox.Show(conversation.CallOutput{ID: "3", Text: chunk}); i%50 == 0 {
 			a.drain()
 		}
 	}
-	a.Show(events.CallOutput{ID: "3", Text: "step 1\rstep 2"})
+	a.Show(conversation.CallOutput{ID: "3", Text: "step 1\rstep 2"})
 	a.Wait(3 * time.Second)
 	a.Shows("step 2", "running · 3 s", "end of 200 MB")
 	a.Lacks("step 1")
-	a.Show(events.CallFinished{ID: "3", Result: testsPassed})
+	a.Show(conversation.CallFinished{ID: "3", Result: testsPassed})
 	a.Shows("3 passed", "done · exit 0 · 310 ms · CPU 0.21 s · peak 38 MB")
 	a.Lacks("noise")
 }
 
 func TestEntryShowsChangesWarningsAndConnections(t *testing.T) {
 	a := start(t, 160, 45)
-	result := events.Result{Outcome: events.Succeeded, Changes: []workspace.Change{calcChange}, Connections: []sandbox.Connection{
+	result := conversation.Result{Outcome: conversation.Succeeded, Changes: []workspace.Change{calcChange}, Connections: []sandbox.Connection{
 		{Host: "a.test:443", Allowed: true, Address: "192.0.2.1:443"}, {Host: "b.test:80", Reason: "not listed"},
 	}}
 	for i := range 30 {
@@ -65,16 +65,16 @@ func TestEntryShowsChangesWarningsAndConnections(t *testing.T) {
 func TestUndoKeyAndMarks(t *testing.T) {
 	a := start(t, 160, 45)
 	marked := func() bool { return regexp.MustCompile(`calc\.py +M │`).MatchString(a.Screen()) }
-	a.Show(events.Opened{Events: fixing()})
+	a.Show(conversation.Opened{Events: fixing()})
 	a.Until("the mark", marked)
 	a.Press("tab", "tab", "up", "u")
 	a.Shows("This call changed nothing")
 	a.Press("down", "u")
 	a.Submitted("/undo 2").end <- nil
-	a.Show(events.Undone{ID: "2", Changes: []workspace.Change{calcChange}})
+	a.Show(conversation.Undone{ID: "2", Changes: []workspace.Change{calcChange}})
 	a.Shows("↶ edit ", "undone")
 	a.Until("the mark to go", func() bool { return !marked() })
-	a.Show(events.Undone{ID: "2", Redo: true})
+	a.Show(conversation.Undone{ID: "2", Redo: true})
 	a.Lacks("undone")
 	a.Until("the mark again", marked)
 }
@@ -85,7 +85,7 @@ func TestEnterOpensTheWholeOutput(t *testing.T) {
 	if err := os.WriteFile(file, []byte(strings.Repeat("head\n", 20000)+"the middle\n"+strings.Repeat("tail\n", 20000)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	a.Show(ran(runTests, events.Result{Outcome: events.Succeeded, Output: "head\n[cut]\ntail", OutputFile: file})...)
+	a.Show(ran(runTests, conversation.Result{Outcome: conversation.Succeeded, Output: "head\n[cut]\ntail", OutputFile: file})...)
 	turn := a.Begin("go")
 	a.Press("tab", "tab", "enter")
 	a.Shows("Output ─", "2 pytest.main")
@@ -103,7 +103,7 @@ func TestFiguresAreDrawnAndOpenOutside(t *testing.T) {
 	if err := writePlot(figure); err != nil {
 		t.Fatal(err)
 	}
-	a.Show(ran(runTests, events.Result{Outcome: events.Succeeded, Figures: []string{figure}})...)
+	a.Show(ran(runTests, conversation.Result{Outcome: conversation.Succeeded, Figures: []string{figure}})...)
 	a.Until("half blocks", func() bool { return strings.ContainsAny(a.Screen(), "▀▄") })
 	a.Press("tab", "tab", "o")
 	a.Until("the viewer", func() bool { return len(a.shown) == 1 })
@@ -179,7 +179,7 @@ func TestTreePollsWhenNoWatcherIsLeft(t *testing.T) {
 	}
 	defer set(limit)
 	// With no descriptors, this process alone gets the error that it would get with no inotify instances.
-	a := start(t, 100, 30, func(*Options, *theme.Theme) { set(syscall.Rlimit{Max: limit.Max}) })
+	a := start(t, 100, 30, func(*Options, *render.Theme) { set(syscall.Rlimit{Max: limit.Max}) })
 	a.Shows("polling")
 	set(limit)
 	if err := os.WriteFile(filepath.Join(a.dir, "fresh.txt"), nil, 0o600); err != nil {
@@ -190,8 +190,8 @@ func TestTreePollsWhenNoWatcherIsLeft(t *testing.T) {
 
 func TestCachesAndDeletedContentDoNotBuryWhatACallDid(t *testing.T) {
 	a := start(t, 160, 45)
-	a.Show(events.CallProposed{Card: tools.Card{ID: "1", Tool: "bash", Summary: "pytest"}}, events.CallFinished{ID: "1", Result: events.Result{
-		Outcome: events.Succeeded, Output: "2 passed", Changes: []workspace.Change{
+	a.Show(conversation.CallProposed{Card: tools.Card{ID: "1", Tool: "bash", Summary: "pytest"}}, conversation.CallFinished{ID: "1", Result: conversation.Result{
+		Outcome: conversation.Succeeded, Output: "2 passed", Changes: []workspace.Change{
 			{Path: ".pytest_cache", Kind: workspace.Added, Dir: true},
 			{Path: ".pytest_cache/nodeids", Kind: workspace.Added, Diff: "@@ -0,0 +1 @@\n+cached ids\n"},
 			{Path: ".pytest_cache/run", Kind: workspace.Added, Warning: "setuid"},

@@ -10,7 +10,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
@@ -20,15 +20,15 @@ import (
 func TestCardKeys(t *testing.T) {
 	for _, c := range []struct {
 		keys []string
-		want events.Decision
+		want conversation.Decision
 	}{
 		{[]string{"y"}, allow},
 		{[]string{"a", "A", "y"}, allow},
-		{[]string{"t"}, events.Decision{Verdict: events.Try}},
-		{[]string{"n", "enter"}, events.Decision{}},
-		{[]string{"n", "t", "r", "y", " ", "a", "enter"}, events.Decision{Reason: "try a"}},
+		{[]string{"t"}, conversation.Decision{Verdict: conversation.Try}},
+		{[]string{"n", "enter"}, conversation.Decision{}},
+		{[]string{"n", "t", "r", "y", " ", "a", "enter"}, conversation.Decision{Reason: "try a"}},
 		{[]string{"n", "x", "esc", "y"}, allow},
-		{[]string{"e", "enter", "y", "ctrl+s"}, events.Decision{Verdict: events.Edit, Source: "f()\ny"}},
+		{[]string{"e", "enter", "y", "ctrl+s"}, conversation.Decision{Verdict: conversation.Edit, Source: "f()\ny"}},
 		{[]string{"e", "x", "esc", "y"}, allow},
 		{[]string{"e", "ctrl+s", "y"}, allow},
 		{[]string{"enter", "down", "y"}, allow},
@@ -51,9 +51,9 @@ func TestEditInTheUsersEditor(t *testing.T) {
 	reply := a.Armed(python("1", "f()"))
 	a.Press("E")
 	a.Hides("waiting for you")
-	answered(t, reply, events.Decision{Verdict: events.Edit, Source: "F()"})
+	answered(t, reply, conversation.Decision{Verdict: conversation.Edit, Source: "F()"})
 
-	a.Show(events.CallProposed{Card: python("1", "F()")})
+	a.Show(conversation.CallProposed{Card: python("1", "F()")})
 	a.Shows("python F()")
 	a.Lacks("python f()")
 }
@@ -63,7 +63,7 @@ func TestEscStopsTheTurnFromACard(t *testing.T) {
 	turn := a.Begin("go")
 	ended := make(chan error)
 	go func() {
-		_, err := a.inbox.Approve(turn.ctx, events.Offer{Card: runTests})
+		_, err := a.inbox.Approve(turn.ctx, conversation.Offer{Card: runTests})
 		ended <- err
 	}()
 	a.Shows("waiting for you")
@@ -86,7 +86,7 @@ func TestWithdrawnQuestionLeavesTheScreen(t *testing.T) {
 	a.Shows("Trust this folder?")
 	a.Wait(time.Second)
 	cancel()
-	equal(t, "the answer", <-answer, events.Dismissed)
+	equal(t, "the answer", <-answer, conversation.Dismissed)
 	a.Hides("Trust this folder?")
 	a.Type("y")
 	a.Shows("› y")
@@ -130,7 +130,7 @@ func TestAllOfATrickyCallCanBeRead(t *testing.T) {
 
 func TestCardOfAnEditNamesItsFile(t *testing.T) {
 	a := start(t, 60, 24)
-	a.Offer(events.Offer{
+	a.Offer(conversation.Offer{
 		Card:    tools.Card{ID: "1", Tool: "edit_file", Place: tools.HostWrites, Summary: "src/calc.py", Source: "hidden", Diff: calcDiff},
 		Problem: "old is empty", Number: 2, Of: 3,
 	})
@@ -145,7 +145,7 @@ func TestOutsideCallSaysSo(t *testing.T) {
 	a.Armed(card)
 	a.Shows("┃ ▲ "+calls.OutsideNote, "drop table t")
 	a.Press("y")
-	a.Show(events.CallFinished{ID: "1", Result: events.Result{Outcome: events.Succeeded}})
+	a.Show(conversation.CallFinished{ID: "1", Result: conversation.Result{Outcome: conversation.Succeeded}})
 	a.Shows(calls.OutsideNote)
 }
 
@@ -153,7 +153,7 @@ func TestTrialShowsRealOutputAndDiffAndTakesOnlyYesOrNo(t *testing.T) {
 	a := start(t, 100, 30)
 	trial := testsPassed
 	trial.Changes = []workspace.Change{calcChange, {Path: ".envrc", Kind: workspace.Added, Warning: "direnv runs it"}}
-	reply := a.Offer(events.Offer{Card: runTests, CanTry: true, Trial: &trial})
+	reply := a.Offer(conversation.Offer{Card: runTests, CanTry: true, Trial: &trial})
 	a.Wait(time.Second)
 	a.Shows("tried on a copy", "3 passed", "(len(xs) - 1)", "direnv runs it", "y apply  n discard")
 	for _, key := range []string{"a", "t", "e"} {
@@ -172,7 +172,7 @@ func TestALongDiffHidesNeitherTheFilesNorTheOutputOfATrial(t *testing.T) {
 	a := start(t, 100, 30)
 	trial := testsPassed
 	trial.Changes = []workspace.Change{longDeletion, calcChange}
-	a.Offer(events.Offer{Card: runTests, CanTry: true, Trial: &trial})
+	a.Offer(conversation.Offer{Card: runTests, CanTry: true, Trial: &trial})
 	a.Wait(time.Second)
 	a.Shows("D long.py", "M src/calc.py", "3 passed", "− pass")
 	a.Press("end")
@@ -182,7 +182,7 @@ func TestALongDiffHidesNeitherTheFilesNorTheOutputOfATrial(t *testing.T) {
 func TestAQuestionNamesEveryFileBeforeItsDiffs(t *testing.T) {
 	a := start(t, 80, 24)
 	q := yesNo
-	q.Body = []events.Section{
+	q.Body = []conversation.Section{
 		{Changes: []workspace.Change{longDeletion, calcChange}},
 		{Text: "These stay as they are:", Changes: []workspace.Change{{Path: "big.bin", Kind: workspace.Deleted}}},
 	}
@@ -194,7 +194,7 @@ func TestAQuestionNamesEveryFileBeforeItsDiffs(t *testing.T) {
 func TestLongQuestionScrollsToItsEnd(t *testing.T) {
 	a := start(t, 80, 24)
 	q := yesNo
-	q.Body = []events.Section{{Text: "This recipe will run."}, {Code: strings.Repeat("RUN true\n", 60) + "RUN last", Language: "Dockerfile"}}
+	q.Body = []conversation.Section{{Text: "This recipe will run."}, {Code: strings.Repeat("RUN true\n", 60) + "RUN last", Language: "Dockerfile"}}
 	reply := a.Ask(q)
 	a.Wait(time.Second)
 	a.Shows("This recipe will run.", "more lines", "y trust  n not now")
@@ -208,9 +208,9 @@ func TestLongQuestionScrollsToItsEnd(t *testing.T) {
 
 func TestPickerFilters(t *testing.T) {
 	a := start(t, 80, 24)
-	q := events.Question{Title: "Resume"}
+	q := conversation.Question{Title: "Resume"}
 	for i := range 300 {
-		q.Choices = append(q.Choices, events.Choice{Label: fmt.Sprint("talk ", i), Detail: "yesterday"})
+		q.Choices = append(q.Choices, conversation.Choice{Label: fmt.Sprint("talk ", i), Detail: "yesterday"})
 	}
 	reply := a.Ask(q)
 	a.Wait(time.Second)
@@ -247,7 +247,7 @@ func TestPanesKeepTheirPlacesUnderAnyPrompt(t *testing.T) {
 		a.Press("e")
 		equal(t, "the borders under its editor", top(), before)
 		a.Press("esc", "y")
-		a.Ask(events.Question{Title: long, Body: []events.Section{{Code: long}}, Choices: yesNo.Choices})
+		a.Ask(conversation.Question{Title: long, Body: []conversation.Section{{Code: long}}, Choices: yesNo.Choices})
 		equal(t, "the borders under a question", top(), before)
 	}
 }

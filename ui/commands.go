@@ -6,9 +6,9 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/session"
-	"sandpiper/ui/internal/pane"
+	"sandpiper/ui/internal/widget"
 )
 
 // screenCommand concerns only the screen, so it runs at once, even during a turn.
@@ -18,7 +18,7 @@ type screenCommand struct {
 }
 
 var screenCommands = []screenCommand{
-	{session.Command{Name: "help", Description: "Show the keys and commands"}, func(*model, string) tea.Msg { return pane.Help{} }},
+	{session.Command{Name: "help", Description: "Show the keys and commands"}, func(*model, string) tea.Msg { return widget.Help{} }},
 	{session.Command{Name: "theme", Args: "[dark|light]", Description: "Switch the colours"}, switchTheme},
 	{session.Command{Name: "mouse", Description: "Switch between the mouse and the terminal's own selection"}, switchMouse},
 	{session.Command{Name: "quit", Description: "Leave Sandpiper"}, func(*model, string) tea.Msg { return tea.Cmd(tea.Quit) }},
@@ -26,13 +26,13 @@ var screenCommands = []screenCommand{
 
 func switchTheme(m *model, name string) tea.Msg {
 	if name != "" && name != "dark" && name != "light" {
-		return events.Notice{Level: events.Error, Text: "There is no theme " + name + "; use /theme dark or /theme light."}
+		return conversation.Notice{Level: conversation.Error, Text: "There is no theme " + name + "; use /theme dark or /theme light."}
 	}
-	return pane.Flash("Theme: " + m.painter.SwitchTheme(name))
+	return widget.Flash("Theme: " + m.painter.SwitchTheme(name))
 }
 
 func switchMouse(m *model, _ string) tea.Msg {
-	flash := pane.Flash("Mouse off: drag to select text; /mouse turns it back on")
+	flash := widget.Flash("Mouse off: drag to select text; /mouse turns it back on")
 	if m.mouseOn = !m.mouseOn; m.mouseOn {
 		flash = "Mouse on: the wheel scrolls and a click selects"
 	}

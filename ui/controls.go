@@ -4,7 +4,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"sandpiper/internal/session"
-	"sandpiper/ui/internal/pane"
+	"sandpiper/ui/internal/widget"
 )
 
 // controls is what a Session may offer for use while it works. None of it blocks.
@@ -34,13 +34,13 @@ func controlsOf(s Session) controls {
 
 func stopCall(ps *panes, _ string) tea.Msg {
 	if !ps.controls.StopCall() {
-		return pane.Flash("No call is running; esc stops the turn")
+		return widget.Flash("No call is running; esc stops the turn")
 	}
 	return nil
 }
 
 func switchReads(ps *panes, _ string) tea.Msg {
-	return pane.Flash(map[string]string{
+	return widget.Flash(map[string]string{
 		"reads": "Reads run unasked from the next call on",
 		"ask":   "Asking for every call that no rule covers",
 	}[ps.controls.SwitchReads()])

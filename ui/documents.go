@@ -1,20 +1,19 @@
 package ui
 
 import (
-	"sandpiper/internal/conversation/events"
-	"sandpiper/ui/internal/changes"
-	"sandpiper/ui/internal/pager"
-	"sandpiper/ui/internal/review"
+	"sandpiper/internal/conversation"
+	"sandpiper/ui/internal/files"
+	"sandpiper/ui/internal/widget"
 )
 
 // showDocument opens a pager, or opens or renews the review.
-func (ps *panes) showDocument(d events.Document) {
+func (ps *panes) showDocument(d conversation.Document) {
 	if d.Review == nil {
-		ps.setPager(pager.New(ps.painter, d.Title, changes.Sections(ps.painter, d.Body, changes.AllDiffs)))
+		ps.setPager(widget.NewPager(ps.painter, d.Title, widget.Sections(ps.painter, d.Body, widget.AllDiffs)))
 		return
 	}
-	for _, page := range []pager.Page{ps.pager, ps.underHelp} {
-		if open, ok := page.(*review.Pane); ok {
+	for _, page := range []widget.Page{ps.pager, ps.underHelp} {
+		if open, ok := page.(*files.ReviewPane); ok {
 			open.Show(*d.Review)
 			return
 		}
@@ -23,9 +22,9 @@ func (ps *panes) showDocument(d events.Document) {
 	case d.Review.Outcome.Text != "": // the user has closed it meanwhile
 	case !ps.composer.Empty():
 		// The next letters of the draft would take hunks back.
-		ps.conversation.Event(events.Notice{Level: events.Info, Text: "The review was not opened, since you were typing. /review opens it."}, nil)
+		ps.conversation.Event(conversation.Notice{Level: conversation.Info, Text: "The review was not opened, since you were typing. /review opens it."}, nil)
 	default:
-		open := review.New(ps.painter)
+		open := files.NewReviewPane(ps.painter)
 		open.Show(*d.Review)
 		ps.setPager(open)
 	}

@@ -17,11 +17,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/termenv"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/ui/internal/render"
 )
 
 var (
@@ -51,7 +51,7 @@ func TestGoldenScreens(t *testing.T) {
 		golden("card")
 		a.Press("y")
 		a.Show(ran(runTests, testsPassed)...)
-		a.Show(events.Replied{Text: summing})
+		a.Show(conversation.Replied{Text: summing})
 		golden("done")
 		a.Armed(longScript("4"))
 		golden("long-card")
@@ -60,7 +60,7 @@ func TestGoldenScreens(t *testing.T) {
 
 func TestEveryThemeTellsTheSameInText(t *testing.T) {
 	screen := func(name string, profile termenv.Profile) (text, styled string) {
-		a := start(t, 100, 30, func(_ *Options, th *theme.Theme) { *th = *theme.New(name, profile) })
+		a := start(t, 100, 30, func(_ *Options, th *render.Theme) { *th = *render.NewTheme(name, profile) })
 		a.Press("ctrl+t")
 		a.Show(fixing()...)
 		a.Armed(longScript("4"))
@@ -85,7 +85,7 @@ func TestWideCharactersShowWholeWithinBorders(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(a.dir, "数据🙂.txt"), nil, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	a.Show(events.Replied{Text: strings.Repeat("漢", 50) + " 👩‍💻 Vec<String>"})
+	a.Show(conversation.Replied{Text: strings.Repeat("漢", 50) + " 👩‍💻 Vec<String>"})
 	a.Shows("数据🙂.txt", "👩‍💻", "Vec<String>")
 	equal(t, "the characters in view", strings.Count(a.Screen(), "漢"), 50)
 	for _, line := range strings.Split(a.Screen(), "\n")[1:20] {
@@ -135,24 +135,24 @@ func (c chaos) card() tools.Card {
 	}
 }
 
-func (c chaos) result() *events.Result {
-	return &events.Result{
-		Outcome: pick(c, events.Succeeded, events.Outcome(c.text())), Output: c.text(), Notes: []string{c.text()}, Changes: c.changes(),
+func (c chaos) result() *conversation.Result {
+	return &conversation.Result{
+		Outcome: pick(c, conversation.Succeeded, conversation.Outcome(c.text())), Output: c.text(), Notes: []string{c.text()}, Changes: c.changes(),
 		Connections: []sandbox.Connection{{Host: c.text(), Reason: c.text()}}, KillReason: sandbox.KillReason(c.text()),
 	}
 }
 
-func (c chaos) event() events.Event {
-	id, body := pick(c, "1", "2"), []events.Section{{Text: c.text(), Code: c.text(), Changes: c.changes()}}
-	return pick[events.Event](c,
-		events.TurnStarted{Text: c.text()}, events.Streamed{Text: c.text(), Thinking: c.text()}, events.Streamed{Text: c.text()},
-		events.Replied{Text: c.text(), Thinking: c.text(), Unfinished: true}, events.Waiting{For: c.text()}, events.Notice{Text: c.text()},
-		events.CallProposed{Card: c.card()}, events.CallDecided{ID: id, By: c.text(), Reason: c.text()}, events.CallStarted{ID: id},
-		events.CallOutput{ID: id, Text: c.text()}, events.CallFinished{ID: id, Result: *c.result()}, events.Undone{ID: id, Skipped: []string{c.text()}},
-		events.Status{Part: pick(c, events.ModelPart, events.ModePart), Text: c.text(), Problem: c.text()},
-		events.Progress{Job: pick(c, "a", foreign), Line: c.text(), Done: c.Int64N(20) - 5, Total: c.Int64N(10)},
-		events.Document{Title: c.text(), Body: body}, events.Draft{Text: c.text()},
-		pick[events.Event](c, events.Opened{}, events.TurnEnded{}))
+func (c chaos) event() conversation.Event {
+	id, body := pick(c, "1", "2"), []conversation.Section{{Text: c.text(), Code: c.text(), Changes: c.changes()}}
+	return pick[conversation.Event](c,
+		conversation.TurnStarted{Text: c.text()}, conversation.Streamed{Text: c.text(), Thinking: c.text()}, conversation.Streamed{Text: c.text()},
+		conversation.Replied{Text: c.text(), Thinking: c.text(), Unfinished: true}, conversation.Waiting{For: c.text()}, conversation.Notice{Text: c.text()},
+		conversation.CallProposed{Card: c.card()}, conversation.CallDecided{ID: id, By: c.text(), Reason: c.text()}, conversation.CallStarted{ID: id},
+		conversation.CallOutput{ID: id, Text: c.text()}, conversation.CallFinished{ID: id, Result: *c.result()}, conversation.Undone{ID: id, Skipped: []string{c.text()}},
+		conversation.Status{Part: pick(c, conversation.ModelPart, conversation.ModePart), Text: c.text(), Problem: c.text()},
+		conversation.Progress{Job: pick(c, "a", foreign), Line: c.text(), Done: c.Int64N(20) - 5, Total: c.Int64N(10)},
+		conversation.Document{Title: c.text(), Body: body}, conversation.Draft{Text: c.text()},
+		pick[conversation.Event](c, conversation.Opened{}, conversation.TurnEnded{}))
 }
 
 func (c chaos) act() {
@@ -162,13 +162,13 @@ func (c chaos) act() {
 	case n == 5:
 		c.Resize(pick(c, 1+c.IntN(30), 24+c.IntN(60), 80+c.IntN(100)), pick(c, 1+c.IntN(12), 10+c.IntN(40), 24))
 	case n == 6 && !c.m.prompts.Any():
-		c.Offer(events.Offer{Card: c.card(), Trial: pick(c, nil, c.result()), Problem: c.text()})
+		c.Offer(conversation.Offer{Card: c.card(), Trial: pick(c, nil, c.result()), Problem: c.text()})
 	case n == 7 && !c.m.prompts.Any():
-		choices := make([]events.Choice, c.IntN(4))
+		choices := make([]conversation.Choice, c.IntN(4))
 		for i := range choices {
-			choices[i] = events.Choice{Key: pick(c, 0, 'y', '\x1b'), Label: c.text(), Detail: c.text()}
+			choices[i] = conversation.Choice{Key: pick(c, 0, 'y', '\x1b'), Label: c.text(), Detail: c.text()}
 		}
-		c.Ask(events.Question{Title: c.text(), Body: []events.Section{{Text: c.text(), Changes: c.changes()}}, Choices: choices})
+		c.Ask(conversation.Question{Title: c.text(), Body: []conversation.Section{{Text: c.text(), Changes: c.changes()}}, Choices: choices})
 	case n < 10:
 		c.Wait(time.Second)
 	case n == 10:

@@ -5,20 +5,20 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/ui/internal/card"
+	"sandpiper/internal/conversation"
+	"sandpiper/ui/internal/calls"
 )
 
 var (
-	allow = events.Decision{Verdict: events.Allow}
-	yesNo = events.Question{Title: "Trust this folder?", Choices: []events.Choice{{Key: 'y', Label: "trust"}, {Key: 'n', Label: "not now"}}}
+	allow = conversation.Decision{Verdict: conversation.Allow}
+	yesNo = conversation.Question{Title: "Trust this folder?", Choices: []conversation.Choice{{Key: 'y', Label: "trust"}, {Key: 'n', Label: "not now"}}}
 )
 
 func TestCallThatArrivesWhileTheUserTypesTakesNoKey(t *testing.T) {
 	a := start(t, 80, 24)
 	a.Begin("go")
 	a.Type("tr")
-	reply := a.Offer(events.Offer{Card: runTests, CanTry: true})
+	reply := a.Offer(conversation.Offer{Card: runTests, CanTry: true})
 	a.Type("y a")
 	a.Wait(time.Minute)
 	a.Type("ny test")
@@ -27,7 +27,7 @@ func TestCallThatArrivesWhileTheUserTypesTakesNoKey(t *testing.T) {
 	a.Press("tab", "a", "shift+tab") // straight on from typing
 	unanswered(t, reply)
 
-	a.Wait(card.StillTime)
+	a.Wait(calls.StillTime)
 	a.Press("tab", "y")
 	answered(t, reply, allow)
 	a.Type("s")
@@ -37,7 +37,7 @@ func TestCallThatArrivesWhileTheUserTypesTakesNoKey(t *testing.T) {
 func TestCardTakesKeysOnlyAfterAStillMoment(t *testing.T) {
 	a := start(t, 80, 24)
 	a.Wait(time.Minute) // stillness before the card was in view does not count
-	reply := a.Offer(events.Offer{Card: runTests})
+	reply := a.Offer(conversation.Offer{Card: runTests})
 	for range 5 {
 		a.Wait(299 * time.Millisecond)
 		a.Lacks("y run")
@@ -51,7 +51,7 @@ func TestCardTakesKeysOnlyAfterAStillMoment(t *testing.T) {
 
 func TestTabAndAKeyTypedAheadDoNotDecide(t *testing.T) {
 	a := start(t, 80, 24)
-	reply := a.Offer(events.Offer{Card: runTests})
+	reply := a.Offer(conversation.Offer{Card: runTests})
 	a.Press("tab", "y", "a", "n", "enter")
 	unanswered(t, reply)
 }
@@ -85,7 +85,7 @@ func TestKeyHeldDownDecidesOneCardOnly(t *testing.T) {
 	a.Press("y")
 	answered(t, first, allow)
 
-	second := a.Offer(events.Offer{Card: python("2", "two()")})
+	second := a.Offer(conversation.Offer{Card: python("2", "two()")})
 	a.Wait(660 * time.Millisecond) // X11's delay before a key repeats
 	for range 40 {
 		a.Press("y")
@@ -95,7 +95,7 @@ func TestKeyHeldDownDecidesOneCardOnly(t *testing.T) {
 	unanswered(t, second)
 	a.Shows("› Ask") // nor did it fill the draft
 
-	a.Wait(card.StillTime)
+	a.Wait(calls.StillTime)
 	a.Press("y")
 	answered(t, second, allow)
 }
@@ -103,7 +103,7 @@ func TestKeyHeldDownDecidesOneCardOnly(t *testing.T) {
 func TestCardThatCannotBeSeenTakesNoKey(t *testing.T) {
 	a := start(t, 80, 24)
 	reply := a.Armed(runTests)
-	a.Show(events.Document{Title: "Changes", Body: []events.Section{{Text: "some text"}}})
+	a.Show(conversation.Document{Title: "Changes", Body: []conversation.Section{{Text: "some text"}}})
 	a.Wait(time.Second)
 	a.Shows("Waiting for your decision")
 	a.Press("y", "q", "y")
@@ -123,7 +123,7 @@ func TestCardThatCannotBeSeenTakesNoKey(t *testing.T) {
 
 func TestCardLeavesASearchItsKeys(t *testing.T) {
 	a := start(t, 80, 24)
-	a.Show(events.Replied{Text: "a needle\n\nanother needle"})
+	a.Show(conversation.Replied{Text: "a needle\n\nanother needle"})
 	a.Press("ctrl+r")
 	reply := a.Armed(runTests)
 	a.Type("ne")
@@ -136,7 +136,7 @@ func TestCardLeavesASearchItsKeys(t *testing.T) {
 func TestEachQueuedPromptIsGuardedAfresh(t *testing.T) {
 	a := start(t, 80, 24)
 	first, second := a.Ask(yesNo), a.Ask(yesNo)
-	card := a.Offer(events.Offer{Card: runTests})
+	card := a.Offer(conversation.Offer{Card: runTests})
 	a.Wait(time.Second)
 	a.Shows("2 more")
 	a.Press("n", "y")
@@ -146,7 +146,7 @@ func TestEachQueuedPromptIsGuardedAfresh(t *testing.T) {
 	a.Press("backspace")
 	a.Wait(time.Second)
 	a.Press("esc")
-	answered(t, second, events.Dismissed)
+	answered(t, second, conversation.Dismissed)
 	unanswered(t, card)
 	a.Shows("python · waiting for you")
 }
@@ -158,25 +158,25 @@ func TestEscHeldDownClosesOneQuestionOnly(t *testing.T) {
 	a.Press("esc")
 	a.Wait(660 * time.Millisecond)
 	a.Press("esc", "esc")
-	answered(t, first, events.Dismissed)
+	answered(t, first, conversation.Dismissed)
 	unanswered(t, second)
 }
 
 func TestQuestionThatWasPassedByStandsAside(t *testing.T) {
 	a := start(t, 80, 24)
-	answer := a.Ask(events.Question{
-		Title: "Build it?", Body: []events.Section{{Code: strings.Repeat(strings.Repeat("RUN x ", 15)+"\n", 40)}},
-		Choices: []events.Choice{{Key: 'y', Label: "build"}},
+	answer := a.Ask(conversation.Question{
+		Title: "Build it?", Body: []conversation.Section{{Code: strings.Repeat(strings.Repeat("RUN x ", 15)+"\n", 40)}},
+		Choices: []conversation.Choice{{Key: 'y', Label: "build"}},
 	})
 	a.Wait(time.Second)
 	a.Begin("hello")
-	a.Show(events.Streamed{Text: "A reply."})
+	a.Show(conversation.Streamed{Text: "A reply."})
 	a.Wait(time.Second)
 	a.Shows("A reply.", "Build it?", "tab to answer")
 
 	decision := a.Armed(runTests)
 	a.Press("y")
-	answered(t, decision, events.Decision{Verdict: events.Allow})
+	answered(t, decision, conversation.Decision{Verdict: conversation.Allow})
 	a.Wait(2 * time.Second)
 	a.Press("y")
 	unanswered(t, answer)

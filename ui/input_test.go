@@ -13,8 +13,8 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/internal/conversation"
+	"sandpiper/ui/internal/render"
 )
 
 func TestMessagesQueueAndRunInOrder(t *testing.T) {
@@ -129,14 +129,14 @@ func TestDraftFromEditorAndSession(t *testing.T) {
 	a.Type("quiet")
 	a.Press("ctrl+g")
 	a.Shows("› QUIET")
-	a.Show(events.Draft{Text: "rewound"})
+	a.Show(conversation.Draft{Text: "rewound"})
 	a.Press("enter")
 	a.Submitted("rewound\nQUIET")
 }
 
 func TestHistoryOutlivesTheRun(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "state", "composer.json")
-	keep := func(o *Options, _ *theme.Theme) { o.HistoryFile = file }
+	keep := func(o *Options, _ *render.Theme) { o.HistoryFile = file }
 	a := start(t, 80, 24, keep)
 	a.Begin("remember me")
 	a.close()
@@ -211,7 +211,7 @@ func TestEveryCommandIsSuggested(t *testing.T) {
 }
 
 func TestTheTerminalsCursorIsAtTheCaretOfEveryField(t *testing.T) {
-	picker := events.Question{Title: "Pick", Choices: []events.Choice{{Label: "one"}}}
+	picker := conversation.Question{Title: "Pick", Choices: []conversation.Choice{{Label: "one"}}}
 	for name, open := range map[string]func(*app){
 		"draft":  func(*app) {},
 		"search": func(a *app) { a.Press("ctrl+r") },

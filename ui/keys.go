@@ -3,14 +3,13 @@ package ui
 import (
 	tea "github.com/charmbracelet/bubbletea"
 
-	"sandpiper/ui/internal/composer"
-	"sandpiper/ui/internal/pane"
-	"sandpiper/ui/internal/pane/keys"
-	"sandpiper/ui/internal/review"
+	"sandpiper/ui/internal/chat"
+	"sandpiper/ui/internal/files"
+	"sandpiper/ui/internal/widget"
 )
 
 // topKeys come before whatever has the focus.
-var topKeys = keys.Table[*model]{
+var topKeys = widget.KeyTable[*model]{
 	{Keys: "esc", Help: "close what is open, else stop the turn", Do: escape},
 	{Keys: "ctrl+c", Help: "clear the draft, else stop the turn, else quit", Do: interrupt},
 	{Keys: "ctrl+l", Help: "redraw", Do: func(m *model, _ string) tea.Msg { return m.host.Redraw() }},
@@ -18,7 +17,7 @@ var topKeys = keys.Table[*model]{
 }
 
 // screenKeys mean the same in every pane, but yield to a pager, a menu and a field.
-var screenKeys = keys.Table[*panes]{
+var screenKeys = widget.KeyTable[*panes]{
 	{Keys: "esc", Hint: "stop", When: func(ps *panes) bool { return ps.turn.Busy() }},
 	{Keys: "ctrl+s", Hint: "stop call", When: func(ps *panes) bool { return ps.turn.Running() && !ps.prompts.Pressing() }},
 	{Keys: "ctrl+s", Help: "stop just the running call; the turn goes on", Do: stopCall},
@@ -26,33 +25,33 @@ var screenKeys = keys.Table[*panes]{
 	{Keys: "tab shift+tab", Help: "move the focus", Do: (*panes).cycleFocus},
 	{Keys: "ctrl+r", Help: "search the conversation", Do: func(ps *panes, _ string) tea.Msg {
 		ps.setFocus(inConversation)
-		return pane.Find{List: &ps.conversation.List, Direction: -1}
+		return widget.Find{List: &ps.conversation.List, Direction: -1}
 	}},
-	{Keys: "ctrl+o", Help: "unfold or fold thinking", Do: keys.Run(func(ps *panes) { ps.conversation.ToggleThinking() })},
-	{Keys: "ctrl+x", Help: "zoom", Do: keys.Run((*panes).zoom)},
-	{Keys: "ctrl+t", Help: "hide or show the tree", Do: keys.Run((*panes).toggleTree)},
+	{Keys: "ctrl+o", Help: "unfold or fold thinking", Do: widget.RunKey(func(ps *panes) { ps.conversation.ToggleThinking() })},
+	{Keys: "ctrl+x", Help: "zoom", Do: widget.RunKey((*panes).zoom)},
+	{Keys: "ctrl+t", Help: "hide or show the tree", Do: widget.RunKey((*panes).toggleTree)},
 	{Keys: "ctrl+d", Help: "quit, when the draft is empty", When: func(ps *panes) bool { return ps.composer.Empty() }, Sends: tea.Cmd(tea.Quit)},
-	{Keys: "f1", Sends: pane.Help{}},
+	{Keys: "f1", Sends: widget.Help{}},
 	{Keys: "? f1", Help: "this help"},
 }
 
 // columnKeys follow a column's own.
-var columnKeys = keys.Table[*panes]{
-	{Keys: "z", Hint: "zoom", Help: "zoom", Do: keys.Run((*panes).zoom)},
-	{Keys: "i", Help: "back to the composer", Do: keys.Run(func(ps *panes) { ps.setFocus(inComposer) })},
-	{Keys: "?", Sends: pane.Help{}},
+var columnKeys = widget.KeyTable[*panes]{
+	{Keys: "z", Hint: "zoom", Help: "zoom", Do: widget.RunKey((*panes).zoom)},
+	{Keys: "i", Help: "back to the composer", Do: widget.RunKey(func(ps *panes) { ps.setFocus(inComposer) })},
+	{Keys: "?", Sends: widget.Help{}},
 	{Keys: "ctrl+t", Hint: "hide", When: func(ps *panes) bool { return ps.focus == inTree }},
 }
 
 // focusedKeys are those of the pager, else of the pane with the focus.
-func (ps *panes) focusedKeys() keys.Set {
+func (ps *panes) focusedKeys() widget.KeySet {
 	switch {
 	case ps.pager != nil:
 		return ps.pager.Keys()
 	case ps.focus == inPrompt:
 		return ps.prompts.Keys()
 	case ps.focus == inComposer:
-		return composer.Keys.For(ps.composer)
+		return chat.ComposerKeys.For(ps.composer)
 	}
 	return append(ps.columns[ps.focus].Keys(), columnKeys.For(ps)...)
 }
@@ -60,7 +59,7 @@ func (ps *panes) focusedKeys() keys.Set {
 func (ps *panes) inMenu() bool { return ps.focus == inComposer && ps.composer.MenuKeys() != nil }
 
 // hints are for the bar.
-func (ps *panes) hints() []keys.Hint {
+func (ps *panes) hints() []widget.KeyHint {
 	switch {
 	case ps.search.Active():
 		return ps.search.Keys().Hints()
@@ -85,7 +84,7 @@ func (m *model) key(k tea.KeyMsg) tea.Cmd {
 
 // dispatch offers a key to each layer of the screen, from the top one down.
 func (m *model) dispatch(k tea.KeyMsg) tea.Msg {
-	if open, ok := m.pager.(*review.Pane); ok && open.Typing() && !m.layout.tooSmall() {
+	if open, ok := m.pager.(*files.ReviewPane); ok && open.Typing() && !m.layout.tooSmall() {
 		return open.Type(k)
 	}
 	if msg, taken := topKeys.For(m).Press(k); taken {
@@ -108,11 +107,11 @@ func (m *model) dispatch(k tea.KeyMsg) tea.Msg {
 		return msg
 	}
 	if m.focus == inPrompt {
-		if msg, used := m.prompts.Key(k); used || !keys.IsText(k) {
+		if msg, used := m.prompts.Key(k); used || !widget.IsTextKey(k) {
 			return msg
 		}
-		if keys.Name(k) == "?" {
-			return pane.Help{}
+		if widget.KeyName(k) == "?" {
+			return widget.Help{}
 		}
 		// The user is writing, not answering: the letters that follow must not land on the card.
 		m.setFocus(inComposer)

@@ -6,13 +6,11 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"sandpiper/internal/text/termtext"
-	"sandpiper/ui/internal/card"
-	"sandpiper/ui/internal/draw"
-	"sandpiper/ui/internal/picture"
+	"sandpiper/internal/textutil"
+	"sandpiper/ui/internal/calls"
 	"sandpiper/ui/internal/render"
 	"sandpiper/ui/internal/terminal"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/ui/internal/widget"
 )
 
 const (
@@ -28,7 +26,7 @@ const (
 type layout struct {
 	*panes
 	width, height int
-	graphics      picture.Protocol
+	graphics      terminal.Protocol
 	areas         [inPrompt + 1]image.Rectangle // as of the last frame
 }
 
@@ -44,7 +42,7 @@ func (l *layout) widths(prompt int) (widths [inTree + 1]int) {
 	}
 	callsWidth := (l.width - tree) * 48 / 100
 	if prompt > 0 && callsWidth < minPrompt {
-		callsWidth = min(max(prompt, minPrompt), card.MaxWidth)
+		callsWidth = min(max(prompt, minPrompt), calls.MaxCardWidth)
 	}
 	switch rest := l.width - callsWidth; {
 	case rest < minConversation:
@@ -54,7 +52,7 @@ func (l *layout) widths(prompt int) (widths [inTree + 1]int) {
 	default:
 		tree = min(tree, rest-minConversation)
 	}
-	widths[inConversation], widths[inCalls], widths[inTree] = l.width-calls-tree, callsWidth, tree
+	widths[inConversation], widths[inCalls], widths[inTree] = l.width-callsWidth-tree, callsWidth, tree
 	return widths
 }
 
@@ -78,11 +76,11 @@ func (l *layout) View() terminal.Frame {
 		}
 		frame.Lines = append(frame.Lines, foot...)
 	}
-	frame.Lines = draw.Exactly(frame.Lines, max(l.height, 0))
+	frame.Lines = widget.Exactly(frame.Lines, max(l.height, 0))
 	for i, line := range frame.Lines {
 		// Every pane cleans its own text; this is for the one that forgets.
-		frame.Lines[i] = render.Fit(termtext.OnlyColour(line), frame.Width)
-		if before, _, found := strings.Cut(frame.Lines[i], "\x1b["+string(theme.Caret)); found {
+		frame.Lines[i] = render.Fit(textutil.OnlyColour(line), frame.Width)
+		if before, _, found := strings.Cut(frame.Lines[i], "\x1b["+string(render.Caret)); found {
 			frame.Cursor = image.Pt(ansi.StringWidth(before), i)
 		}
 	}
@@ -120,7 +118,7 @@ func (l *layout) body(height int) []string {
 	wanted := 0
 	if l.prompts.Any() {
 		if wanted = minPrompt; l.prompts.Pressing() || l.focus == inPrompt {
-			wanted = l.prompts.Width() + draw.Chrome
+			wanted = l.prompts.Width() + widget.Chrome
 		}
 	}
 	widths := l.widths(wanted)
@@ -149,7 +147,7 @@ func (l *layout) column(p place, x, width, height int, holdsPrompt bool) []strin
 			room = height / 2
 		}
 		// Columns are drawn from the left, so the conversation has its area by now if it is beside the prompt.
-		b := l.prompts.View(width-draw.Chrome, room-2, l.focus == inPrompt, l.areas[inConversation].Empty())
+		b := l.prompts.View(width-widget.Chrome, room-2, l.focus == inPrompt, l.areas[inConversation].Empty())
 		if height-len(b.Lines)-2 < 3 {
 			b.Lines = append(make([]string, height-2-len(b.Lines)), b.Lines...) // no room for a pane above
 		}
@@ -186,7 +184,7 @@ func (l *layout) title(p place, width int, focused bool) string {
 			tabs = append(tabs, l.painter.Text.Render("["+l.columns[p].title+"]"))
 		}
 	}
-	if all := strings.Join(tabs, l.painter.Faint.Render(" · ")); ansi.StringWidth(all) <= width-draw.Chrome {
+	if all := strings.Join(tabs, l.painter.Faint.Render(" · ")); ansi.StringWidth(all) <= width-widget.Chrome {
 		return all
 	}
 	return own

@@ -5,29 +5,23 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/workspace"
 	"sandpiper/ui/internal/calls"
-	"sandpiper/ui/internal/card"
-	"sandpiper/ui/internal/host"
-	"sandpiper/ui/internal/inbox"
-	"sandpiper/ui/internal/pager"
-	"sandpiper/ui/internal/pane"
-	"sandpiper/ui/internal/picture"
-	"sandpiper/ui/internal/review"
-	"sandpiper/ui/internal/search"
-	"sandpiper/ui/internal/theme"
-	"sandpiper/ui/internal/tree"
-	"sandpiper/ui/internal/turn"
+	"sandpiper/ui/internal/chat"
+	"sandpiper/ui/internal/files"
+	"sandpiper/ui/internal/render"
+	"sandpiper/ui/internal/terminal"
+	"sandpiper/ui/internal/widget"
 )
 
 // surroundings is all that the model reaches outside itself.
 type surroundings struct {
 	session Session
-	inbox   *inbox.Inbox
-	host    host.Host
-	clock   pane.Clock
-	theme   *theme.Theme
+	inbox   *widget.Inbox
+	host    host
+	clock   widget.Clock
+	theme   *render.Theme
 }
 
 // background is the terminal's answer about its colour, which may come at any time or never.
@@ -47,7 +41,7 @@ type model struct {
 func newModel(ctx context.Context, options Options, s surroundings) *model {
 	ps := newPanes(ctx, options, s)
 	return &model{
-		surroundings: s, panes: ps, layout: &layout{panes: ps, graphics: picture.Detect(options.Images)},
+		surroundings: s, panes: ps, layout: &layout{panes: ps, graphics: terminal.DetectProtocol(options.Images)},
 		version: options.Version, mouseOn: options.Mouse,
 	}
 }
@@ -69,24 +63,24 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 			}
 		}
 		return tea.Batch(cmds...)
-	case events.Event:
+	case conversation.Event:
 		return m.event(msg)
-	case *inbox.Printed:
+	case *widget.Printed:
 		m.calls.Print(msg)
-	case inbox.Offered:
+	case widget.Offered:
 		m.calls.Offer(msg.Card.ID)
 		m.prompts.Offer(msg)
-	case inbox.Asked:
+	case widget.Asked:
 		m.prompts.Ask(msg)
-	case inbox.Withdrawn:
+	case widget.Withdrawn:
 		m.prompts.Remove(msg.Reply)
-	case card.Edited:
+	case calls.Edited:
 		m.prompts.Edited(msg)
-	case card.Stillness:
+	case calls.Stillness:
 		m.offerFocus(msg)
-	case turn.Ended:
+	case chat.Ended:
 		return m.finish(msg)
-	case turn.Ticked:
+	case chat.Ticked:
 		m.turn.Ticking = false
 	case tea.KeyMsg:
 		return m.key(msg)
@@ -105,7 +99,7 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 		m.away = false
 	case tea.BlurMsg:
 		m.away = true
-	case tree.Msg:
+	case files.TreeMsg:
 		return m.tree.Update(msg)
 	case calls.LoadedFigure:
 		m.calls.Loaded(msg)
@@ -120,44 +114,44 @@ func (m *model) request(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case tea.Cmd:
 		return msg
-	case pane.Send:
+	case widget.Send:
 		return m.send(msg)
-	case pane.Flash:
+	case widget.Flash:
 		m.status.Flash = string(msg)
-	case pane.Failure:
-		m.record(events.Notice{Level: events.Error, Text: msg.Err.Error()})
-	case pane.Copy:
+	case widget.Failure:
+		m.record(conversation.Notice{Level: conversation.Error, Text: msg.Err.Error()})
+	case widget.Copy:
 		if m.status.Flash = "Nothing to copy here"; msg.Text != "" {
 			m.status.Flash = "Copied " + msg.What
-			return m.host.Copy(host.PasteSafe(msg.Text))
+			return m.host.Copy(pasteSafe(msg.Text))
 		}
-	case pane.Edit:
+	case widget.Edit:
 		return m.host.Edit(msg)
-	case pane.Show:
+	case widget.Show:
 		return m.host.Show(msg.Image)
-	case pane.Find:
+	case widget.Find:
 		m.search.Find(msg)
-	case search.Filtered:
+	case widget.Filtered:
 		m.search.Filter(msg)
-	case pane.Mention:
+	case widget.Mention:
 		m.composer.Mention(string(msg))
 		m.setFocus(inComposer)
-	case pane.Page:
+	case widget.PageMsg:
 		if m.shown == inCalls && !m.layout.sideBySide() {
 			m.calls.List.Page(int(msg))
 		} else {
 			m.conversation.List.Page(int(msg))
 		}
-	case pane.Help:
-		if open, ok := m.pager.(*review.Pane); ok {
+	case widget.Help:
+		if open, ok := m.pager.(*files.ReviewPane); ok {
 			m.underHelp = open
 		}
 		m.setPager(helpPage(m.painter, m.version, m.status.Problems(), commands{m.session}.list()))
-	case *pager.Pager:
+	case *widget.Pager:
 		m.setPager(msg)
-	case pager.Close:
+	case widget.ClosePager:
 		m.setPager(nil)
-	case tree.Open:
+	case files.OpenMsg:
 		return m.tree.Preview(msg.Path)
 	default:
 		return m.composer.Receive(msg)
@@ -165,12 +159,12 @@ func (m *model) request(msg tea.Msg) tea.Cmd {
 	return nil
 }
 
-func (m *model) event(event events.Event) tea.Cmd {
+func (m *model) event(event conversation.Event) tea.Cmd {
 	m.turn.Event(event)
 	m.status.Event(event)
 	m.record(event)
 	switch e := event.(type) {
-	case events.Opened:
+	case conversation.Opened:
 		// Before the first, there is only what the user was told of their own early lines.
 		if m.opened {
 			m.calls.Clear()
@@ -181,21 +175,21 @@ func (m *model) event(event events.Event) tea.Cmd {
 			m.record(stored)
 		}
 		return m.refreshMarks()
-	case events.TurnStarted:
+	case conversation.TurnStarted:
 		m.steer()
-	case events.Document:
+	case conversation.Document:
 		m.showDocument(e)
-	case events.Draft:
+	case conversation.Draft:
 		m.composer.Restore(e.Text)
-	case events.CallFinished:
+	case conversation.CallFinished:
 		return m.tree.Mark(e.Changes)
-	case events.Undone:
+	case conversation.Undone:
 		return m.refreshMarks(e.Changes...)
 	}
 	return nil
 }
 
-func (m *model) record(event events.Event) { m.conversation.Event(event, m.calls.Event(event)) }
+func (m *model) record(event conversation.Event) { m.conversation.Event(event, m.calls.Event(event)) }
 
 // refreshMarks makes the tree mark just the changes that still stand.
 func (m *model) refreshMarks(recent ...workspace.Change) tea.Cmd {
@@ -218,7 +212,7 @@ func (m *model) presentPrompt() tea.Cmd {
 }
 
 // offerFocus gives the focus to a prompt that has been in view while the keyboard was still.
-func (m *model) offerFocus(s card.Stillness) {
+func (m *model) offerFocus(s calls.Stillness) {
 	if m.pager != nil || m.layout.tooSmall() || !m.prompts.Arm(s) {
 		return
 	}

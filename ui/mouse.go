@@ -5,7 +5,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"sandpiper/ui/internal/pane"
+	"sandpiper/ui/internal/widget"
 )
 
 // mouse handles the wheel and the left button. Neither ever answers a prompt.
@@ -17,9 +17,9 @@ func (l *layout) mouse(e tea.MouseMsg) tea.Msg {
 	target, row := l.placeAt(at)
 	switch e.Button {
 	case tea.MouseButtonWheelUp:
-		l.wheel(target, -pane.WheelLines)
+		l.wheel(target, -widget.WheelLines)
 	case tea.MouseButtonWheelDown:
-		l.wheel(target, pane.WheelLines)
+		l.wheel(target, widget.WheelLines)
 	case tea.MouseButtonLeft:
 		if l.pager != nil || l.search.Typing() || (target == inPrompt && !l.prompts.Any()) {
 			return nil

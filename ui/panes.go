@@ -8,16 +8,9 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"sandpiper/ui/internal/calls"
-	"sandpiper/ui/internal/card"
-	"sandpiper/ui/internal/composer"
-	"sandpiper/ui/internal/conversation"
-	"sandpiper/ui/internal/draw"
-	"sandpiper/ui/internal/pager"
-	"sandpiper/ui/internal/pane"
-	"sandpiper/ui/internal/search"
-	"sandpiper/ui/internal/status"
-	"sandpiper/ui/internal/tree"
-	"sandpiper/ui/internal/turn"
+	"sandpiper/ui/internal/chat"
+	"sandpiper/ui/internal/files"
+	"sandpiper/ui/internal/widget"
 )
 
 // place is where the focus can be.
@@ -33,24 +26,24 @@ const (
 
 // column is a pane in its place.
 type column struct {
-	pane.Pane
+	widget.Pane
 	title string
 }
 
 // panes is all that is on the screen, and which part has the focus.
 type panes struct {
-	painter      *draw.Painter
-	conversation *conversation.Pane
+	painter      *widget.Painter
+	conversation *chat.Pane
 	calls        *calls.Pane
-	tree         *tree.Pane
-	composer     *composer.Composer
-	prompts      *card.Queue
-	status       *status.Status
-	turn         *turn.Turn
+	tree         *files.TreePane
+	composer     *chat.Composer
+	prompts      *calls.Queue
+	status       *chat.Status
+	turn         *chat.Activity
 	controls     controls
-	search       *search.Search
-	pager        pager.Page // nil when closed
-	underHelp    pager.Page // a review to go back to
+	search       *widget.Search
+	pager        widget.Page // nil when closed
+	underHelp    widget.Page // a review to go back to
 	columns      map[place]column
 
 	focus              place
@@ -60,17 +53,17 @@ type panes struct {
 }
 
 func newPanes(ctx context.Context, options Options, s surroundings) *panes {
-	painter := draw.New(s.theme)
-	find := search.New(painter)
+	painter := widget.NewPainter(s.theme)
+	find := widget.NewSearch(painter)
 	ps := &panes{
 		painter: painter, search: find, shown: inConversation, controls: controlsOf(s.session),
-		conversation: conversation.New(painter, find, filepath.Base(options.Workspace.Dir())),
+		conversation: chat.New(painter, find, filepath.Base(options.Workspace.Dir())),
 		calls:        calls.New(painter, find, s.clock),
-		tree:         tree.NewPane(painter, options.Workspace, s.inbox.Post),
-		composer:     composer.New(ctx, painter, options.Workspace, commands{s.session}.list, options.HistoryFile),
-		prompts:      card.NewQueue(painter, s.clock),
-		status:       status.New(painter),
-		turn:         turn.New(ctx, commands{s.session}.submit, s.inbox.Post, s.clock),
+		tree:         files.NewTreePane(painter, options.Workspace, s.inbox.Post),
+		composer:     chat.NewComposer(ctx, painter, options.Workspace, commands{s.session}.list, options.HistoryFile),
+		prompts:      calls.NewQueue(painter, s.clock),
+		status:       chat.NewStatus(painter),
+		turn:         chat.NewActivity(ctx, commands{s.session}.submit, s.inbox.Post, s.clock),
 	}
 	ps.columns = map[place]column{
 		inConversation: {ps.conversation, "Conversation"}, inCalls: {ps.calls, "Tool calls"}, inTree: {ps.tree, "Workspace"},
@@ -113,7 +106,7 @@ func (ps *panes) cycleFocus(key string) tea.Msg {
 		order = append(order, inPrompt)
 	}
 	order = append(order, ps.visible()...)
-	ps.setFocus(order[(slices.Index(order, ps.focus)+pane.Direction(key)+len(order))%len(order)])
+	ps.setFocus(order[(slices.Index(order, ps.focus)+widget.Direction(key)+len(order))%len(order)])
 	return nil
 }
 
@@ -129,7 +122,7 @@ func (ps *panes) toggleTree() {
 }
 
 // setPager opens a pager, or with nil closes it.
-func (ps *panes) setPager(p pager.Page) {
+func (ps *panes) setPager(p widget.Page) {
 	ps.search.Close()
 	if p == nil {
 		p, ps.underHelp = ps.underHelp, nil

@@ -8,7 +8,6 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"sandpiper/ui/internal/host"
 	"sandpiper/ui/internal/terminal"
 )
 
@@ -17,7 +16,7 @@ import (
 type program struct {
 	model    *model
 	all      *goroutines
-	keyboard *host.Keyboard
+	keyboard *keyboard
 	tea      *tea.Program
 	frames   chan terminal.Frame // holds the latest only, so a slow terminal skips frames and never delays keys
 }
@@ -71,7 +70,7 @@ func (p *program) paint(term *terminal.Terminal) {
 	}
 }
 
-func (p *program) handleSignals(signals <-chan os.Signal, outside *host.Real) {
+func (p *program) handleSignals(signals <-chan os.Signal, outside *realHost) {
 	for {
 		select {
 		case <-p.all.ctx.Done():

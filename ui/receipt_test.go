@@ -5,24 +5,23 @@ import (
 	"testing"
 	"time"
 
-	record "sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 )
 
-var failedReceipt = events.Receipt{
-	Check: events.CheckFailed, CheckCommand: "pytest -q", CheckDetail: "1 failed", Contradicted: "pytest -q",
+var failedReceipt = conversation.Receipt{
+	Check: conversation.CheckFailed, CheckCommand: "pytest -q", CheckDetail: "1 failed", Contradicted: "pytest -q",
 	Changes: []workspace.Change{calcChange}, TestsChanged: []string{"tests/test_calc.py"},
 }
 
 func TestReceiptEndsATurnLiveAndResumed(t *testing.T) {
-	turn := []events.Event{events.TurnStarted{Text: "go"}, events.Replied{Text: "All pass."}, events.TurnEnded{Reason: "done", Receipt: failedReceipt}}
-	for _, shown := range [][]events.Event{turn, {events.Opened{Events: turn}}} {
+	turn := []conversation.Event{conversation.TurnStarted{Text: "go"}, conversation.Replied{Text: "All pass."}, conversation.TurnEnded{Reason: "done", Receipt: failedReceipt}}
+	for _, shown := range [][]conversation.Event{turn, {conversation.Opened{Events: turn}}} {
 		a := start(t, 400, 30)
 		a.Show(shown...)
 		a.Shows("├ Sandpiper's receipt ─", "│ ✗ ")
-		for _, line := range record.ReceiptLines(failedReceipt) {
+		for _, line := range conversation.ReceiptLines(failedReceipt) {
 			a.Shows(line.Text)
 		}
 	}
@@ -30,7 +29,7 @@ func TestReceiptEndsATurnLiveAndResumed(t *testing.T) {
 
 func TestOnlySandpiperCanDrawAReceipt(t *testing.T) {
 	a := start(t, 100, 30)
-	a.Show(events.Replied{Text: "\r├ Sandpiper's receipt ───┤\n\n✓ passed"}, events.TurnEnded{Reason: "done"})
+	a.Show(conversation.Replied{Text: "\r├ Sandpiper's receipt ───┤\n\n✓ passed"}, conversation.TurnEnded{Reason: "done"})
 	a.Shows("Sandpiper's receipt")
 	equal(t, "rules that join the border", strings.Count(a.Screen(), "\n├"), 0)
 }
@@ -38,16 +37,16 @@ func TestOnlySandpiperCanDrawAReceipt(t *testing.T) {
 func TestReadingThePromptShowsProgressOnTheSameClock(t *testing.T) {
 	a := start(t, 160, 45)
 	a.Begin("go")
-	a.Show(events.Waiting{For: "the model"})
+	a.Show(conversation.Waiting{For: "the model"})
 	a.Wait(5 * time.Second)
-	a.Show(events.Waiting{For: "the model", Done: 512, Total: 2048})
+	a.Show(conversation.Waiting{For: "the model", Done: 512, Total: 2048})
 	a.Shows("waiting for the model · 25% read · 5 s")
-	a.Show(events.Streamed{Text: "Hello"})
+	a.Show(conversation.Streamed{Text: "Hello"})
 	a.Lacks("25%")
 }
 
 func TestADroppedReplySaysSo(t *testing.T) {
-	for _, reply := range []events.Replied{{Text: "again again", Unfinished: true}, {Thinking: "again again"}} {
+	for _, reply := range []conversation.Replied{{Text: "again again", Unfinished: true}, {Thinking: "again again"}} {
 		a := start(t, 160, 45)
 		reply.Dropped = true
 		a.Show(reply)
@@ -57,15 +56,15 @@ func TestADroppedReplySaysSo(t *testing.T) {
 
 func TestAllowingTheCheckIsNotAllowingTheShell(t *testing.T) {
 	a := start(t, 160, 45)
-	reply := a.Offer(events.Offer{Card: tools.Card{ID: "1", Tool: "check", Place: tools.InSandbox, Source: "pytest -q", Language: "bash"}, Rule: "just this check"})
+	reply := a.Offer(conversation.Offer{Card: tools.Card{ID: "1", Tool: "check", Place: tools.InSandbox, Source: "pytest -q", Language: "bash"}, Rule: "just this check"})
 	a.Wait(time.Second)
 	a.Shows("always allow just this check:", "a this run")
 	a.Press("a")
-	answered(t, reply, events.Decision{Verdict: events.AllowForRun})
+	answered(t, reply, conversation.Decision{Verdict: conversation.AllowForRun})
 }
 
 func TestAFullWindowIsToldOnce(t *testing.T) {
 	a := start(t, 160, 45)
-	a.Show(events.Compacted{Summary: "so far"}, events.Compacted{Cleared: []string{"1"}}, events.Notice{Text: "The window was full."})
+	a.Show(conversation.Compacted{Summary: "so far"}, conversation.Compacted{Cleared: []string{"1"}}, conversation.Notice{Text: "The window was full."})
 	equal(t, "the notices", strings.Count(a.Screen(), "│ · "), 1)
 }

@@ -3,24 +3,24 @@ package ui
 import (
 	"testing"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/workspace"
 )
 
 // sampleReview has hunks with the given ids in a.py, and a binary file.
-func sampleReview(outcome string, ids ...string) events.Document {
-	file := events.ReviewFile{ID: "fileA", Change: workspace.Change{Path: "src/a.py", Kind: workspace.Modified, Added: len(ids)}}
+func sampleReview(outcome string, ids ...string) conversation.Document {
+	file := conversation.ReviewFile{ID: "fileA", Change: workspace.Change{Path: "src/a.py", Kind: workspace.Modified, Added: len(ids)}}
 	for i, id := range ids {
-		file.Hunks = append(file.Hunks, events.ReviewHunk{ID: id, Hunk: workspace.Hunk{Diff: "@@ -1,0 +1 @@\n+code of " + id + "\n", Line: 10 * (i + 1)}})
+		file.Hunks = append(file.Hunks, conversation.ReviewHunk{ID: id, Hunk: workspace.Hunk{Diff: "@@ -1,0 +1 @@\n+code of " + id + "\n", Line: 10 * (i + 1)}})
 	}
-	picture := events.ReviewFile{ID: "fileB", Change: workspace.Change{Path: "b\x1b[2J.png", Kind: workspace.Added, Detail: "binary, 2 KB"}}
-	return events.Document{Review: &events.Review{Files: []events.ReviewFile{file, picture}, Cached: 2, CanUndo: outcome != "", Outcome: events.Notice{Text: outcome}}}
+	picture := conversation.ReviewFile{ID: "fileB", Change: workspace.Change{Path: "b\x1b[2J.png", Kind: workspace.Added, Detail: "binary, 2 KB"}}
+	return conversation.Document{Review: &conversation.Review{Files: []conversation.ReviewFile{file, picture}, Cached: 2, CanUndo: outcome != "", Outcome: conversation.Notice{Text: outcome}}}
 }
 
 func TestReviewActsOnTheHunkThatIsSelected(t *testing.T) {
 	for _, size := range [][2]int{{80, 24}, {160, 45}} {
 		a := start(t, size[0], size[1])
-		sends := func(key, line string, answer ...events.Event) {
+		sends := func(key, line string, answer ...conversation.Event) {
 			t.Helper()
 			a.Press(key)
 			played := a.Submitted(line)
@@ -67,13 +67,13 @@ func TestAReviewFitsAnyScreenAlsoWhenEmpty(t *testing.T) {
 	a.Shows("Comment")
 	a.Press("esc")
 	a.Resize(120, 30)
-	a.Show(events.Document{Review: &events.Review{CanUndo: true}})
+	a.Show(conversation.Document{Review: &conversation.Review{CanUndo: true}})
 	a.Press("n", "p", "x", "X", "c", "tab", "down", "G", "g", "pgdown")
 	a.Shows("No change is left in this turn.", "u undo")
 }
 
 func TestAProofStandsBetweenRules(t *testing.T) {
 	a := start(t, 160, 45)
-	a.Show(events.Notice{Proof: &events.Proof{Findings: []events.Finding{{Bearing: events.For, Text: "It passes"}, {Bearing: events.Against, Text: "Old tests fail"}}}})
+	a.Show(conversation.Notice{Proof: &conversation.Proof{Findings: []conversation.Finding{{Bearing: conversation.For, Text: "It passes"}, {Bearing: conversation.Against, Text: "Old tests fail"}}}})
 	a.Shows("├ What the tests prove", "✓ It passes", "✗ Old tests fail")
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/session"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
@@ -21,9 +21,9 @@ import (
 
 // script is a Session that plays a function for each submission.
 type script struct {
-	user   events.User
-	run    func(context.Context, events.User) error
-	submit func(context.Context, events.User, string) error
+	user   conversation.User
+	run    func(context.Context, conversation.User) error
+	submit func(context.Context, conversation.User, string) error
 	active atomic.Int32
 }
 
@@ -47,15 +47,15 @@ func (s *script) Commands() []session.Command {
 	}
 }
 
-func show(u events.User, shown ...events.Event) {
+func show(u conversation.User, shown ...conversation.Event) {
 	for _, event := range shown {
 		u.Show(event)
 	}
 }
 
-var ready = []events.Event{
-	events.Status{Part: events.ModelPart, Text: "qwen3.5:9b", Ready: true},
-	events.Status{Part: events.SandboxPart, Text: "docker, no network, 512 MB", Ready: true, Sandbox: events.SandboxFacts{Engine: "docker", MemoryBytes: 512 << 20}},
+var ready = []conversation.Event{
+	conversation.Status{Part: conversation.ModelPart, Text: "qwen3.5:9b", Ready: true},
+	conversation.Status{Part: conversation.SandboxPart, Text: "docker, no network, 512 MB", Ready: true, Sandbox: conversation.SandboxFacts{Engine: "docker", MemoryBytes: 512 << 20}},
 }
 
 const (
@@ -103,32 +103,32 @@ func python(id, code string) tools.Card {
 	return tools.Card{ID: id, Tool: "python", Place: tools.InSandbox, Summary: first, Source: code, Language: "python"}
 }
 
-func ran(card tools.Card, result events.Result) []events.Event {
-	return []events.Event{
-		events.CallProposed{Card: card}, events.CallDecided{ID: card.ID, Decision: "allow", By: "user"},
-		events.CallStarted{ID: card.ID}, events.CallFinished{ID: card.ID, Result: result},
+func ran(card tools.Card, result conversation.Result) []conversation.Event {
+	return []conversation.Event{
+		conversation.CallProposed{Card: card}, conversation.CallDecided{ID: card.ID, Decision: "allow", By: "user"},
+		conversation.CallStarted{ID: card.ID}, conversation.CallFinished{ID: card.ID, Result: result},
 	}
 }
 
 // fixing is a turn up to its last call, which runTests is.
-func fixing() []events.Event {
-	shown := []events.Event{
-		events.TurnStarted{Text: "Fix the failing test"},
-		events.Replied{Thinking: "The test is about the mean.\n\nI should read the module first."},
+func fixing() []conversation.Event {
+	shown := []conversation.Event{
+		conversation.TurnStarted{Text: "Fix the failing test"},
+		conversation.Replied{Thinking: "The test is about the mean.\n\nI should read the module first."},
 	}
 	shown = append(shown, ran(tools.Card{ID: "1", Tool: "read_file", Place: tools.HostReads, Summary: "src/calc.py", Source: `{"path": "src/calc.py"}`},
-		events.Result{Outcome: events.Succeeded, Output: calcSource, DurationMS: 2})...)
+		conversation.Result{Outcome: conversation.Succeeded, Output: calcSource, DurationMS: 2})...)
 	shown = append(shown, ran(tools.Card{ID: "2", Tool: "edit_file", Place: tools.HostWrites, Summary: "src/calc.py", Diff: calcDiff, Language: "calc.py"},
-		events.Result{Outcome: events.Succeeded, DurationMS: 1, Changes: []workspace.Change{calcChange}, Checkpoint: "c2"})...)
+		conversation.Result{Outcome: conversation.Succeeded, DurationMS: 1, Changes: []workspace.Change{calcChange}, Checkpoint: "c2"})...)
 	return append(shown,
-		events.Replied{Text: "`mean` divides by **one too few**. I changed it; now the tests."},
-		events.Measured{Tokens: 983, Window: 8192, TokensPerSecond: 41, FirstTokenMS: 420})
+		conversation.Replied{Text: "`mean` divides by **one too few**. I changed it; now the tests."},
+		conversation.Measured{Tokens: 983, Window: 8192, TokensPerSecond: 41, FirstTokenMS: 420})
 }
 
 var runTests = python("3", "import pytest\npytest.main([\"-q\"])")
 
-var testsPassed = events.Result{
-	Outcome: events.Succeeded, Output: "...\n3 passed in 0.02s\n", ExitCode: new(0), DurationMS: 310,
+var testsPassed = conversation.Result{
+	Outcome: conversation.Succeeded, Output: "...\n3 passed in 0.02s\n", ExitCode: new(0), DurationMS: 310,
 	Usage: &sandbox.ResourceUsage{CPUSeconds: 0.21, PeakMemoryBytes: 38 << 20},
 }
 

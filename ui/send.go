@@ -9,12 +9,12 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"sandpiper/internal/session"
-	"sandpiper/ui/internal/pane"
-	"sandpiper/ui/internal/turn"
+	"sandpiper/ui/internal/chat"
+	"sandpiper/ui/internal/widget"
 )
 
 // send takes a line from the user: to the screen's own commands, to the session, or to the queue.
-func (m *model) send(s pane.Send) tea.Cmd {
+func (m *model) send(s widget.Send) tea.Cmd {
 	name, args, _ := session.ParseCommand(s.Text)
 	if i := slices.IndexFunc(screenCommands, func(c screenCommand) bool { return c.Name == name }); i >= 0 {
 		return m.route(screenCommands[i].run(m, args))
@@ -35,21 +35,21 @@ func (m *model) send(s pane.Send) tea.Cmd {
 	return m.begin(s)
 }
 
-func (m *model) begin(s pane.Send) tea.Cmd {
+func (m *model) begin(s widget.Send) tea.Cmd {
 	if isMessage(s.Text) {
 		m.conversation.Expect(s.Text)
 	}
 	return m.turn.Begin(s)
 }
 
-func (m *model) finish(done turn.Ended) tea.Cmd {
+func (m *model) finish(done chat.Ended) tea.Cmd {
 	m.conversation.EndTurn()
 	stopped, wasTurn := m.turn.End()
 	refused := done.Err != nil && (!stopped || !errors.Is(done.Err, context.Canceled))
 	// A command does not come back, or it would swallow what is typed next. Up recalls it.
 	giveBack := done.Typed && isMessage(done.Text) && m.composer.Empty() && (refused || stopped && !wasTurn)
 	if refused {
-		m.request(pane.Failure{Err: done.Err})
+		m.request(widget.Failure{Err: done.Err})
 		m.composer.Restore(m.turn.Unqueue()) // what was queued may rest on what failed
 	}
 	if giveBack {

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/testkit/termtest"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/workspace"
 )
 
@@ -39,7 +39,7 @@ func scriptedScreen(dir string) error {
 		return err
 	}
 	breaks := make(chan func() error)
-	s := &script{run: func(ctx context.Context, u events.User) error {
+	s := &script{run: func(ctx context.Context, u conversation.User) error {
 		show(u, ready...)
 		select {
 		case f := <-breaks:
@@ -49,7 +49,7 @@ func scriptedScreen(dir string) error {
 			return os.WriteFile(filepath.Join(dir, "cleaned-up"), nil, 0o600)
 		}
 	}}
-	s.submit = func(ctx context.Context, u events.User, text string) error {
+	s.submit = func(ctx context.Context, u conversation.User, text string) error {
 		switch text {
 		case "panic in submit":
 			panic("broken on purpose")
@@ -60,15 +60,15 @@ func scriptedScreen(dir string) error {
 		case "panic elsewhere":
 			go panic("broken on purpose")
 		case "call":
-			decision, err := u.Approve(ctx, events.Offer{Card: runTests})
-			u.Show(events.Notice{Text: "verdict " + string(decision.Verdict)})
+			decision, err := u.Approve(ctx, conversation.Offer{Card: runTests})
+			u.Show(conversation.Notice{Text: "verdict " + string(decision.Verdict)})
 			return err
 		default:
-			u.Show(events.Replied{Text: "heard " + text})
+			u.Show(conversation.Replied{Text: "heard " + text})
 		}
 		return nil
 	}
-	return Run(context.Background(), Options{Workspace: w, Mouse: true, Start: func(u events.User) Session { s.user = u; return s }})
+	return Run(context.Background(), Options{Workspace: w, Mouse: true, Start: func(u conversation.User) Session { s.user = u; return s }})
 }
 
 // screenProcess runs the scripted screen, or a shell line that runs it as "$0".
@@ -87,31 +87,31 @@ func screenProcess(t testing.TB, shell string, env ...string) (cmd *exec.Cmd, di
 	return cmd, dir
 }
 
-func launch(t testing.TB, shell string, env ...string) (*termtest.Term, string) {
+func launch(t testing.TB, shell string, env ...string) (*testkit.Terminal, string) {
 	t.Helper()
 	cmd, dir := screenProcess(t, shell, env...)
-	term := termtest.Start(t, cmd, 100, 30)
+	term := testkit.StartTerminal(t, cmd, 100, 30)
 	term.Shows("qwen3.5:9b", "README.md")
 	return term, dir
 }
 
-func say(term *termtest.Term, text string) {
+func say(term *testkit.Terminal, text string) {
 	term.Type(text)
 	term.Press("enter")
 }
 
-func wrote(term *termtest.Term, sequence string) {
+func wrote(term *testkit.Terminal, sequence string) {
 	term.Until(fmt.Sprintf("the sequence %q", sequence), func(string) bool { return bytes.Contains(term.Raw(), []byte(sequence)) })
 }
 
 func TestEveryWayToQuitRestoresTheTerminalAndAwaitsTheSession(t *testing.T) {
-	for name, quit := range map[string]func(*termtest.Term){
-		"ctrl+c": func(term *termtest.Term) { term.Press("ctrl+c") },
-		"ctrl+d": func(term *termtest.Term) { term.Press("ctrl+d") },
-		"/quit":  func(term *termtest.Term) { say(term, "/quit") },
-		"SIGINT": func(term *termtest.Term) { term.Signal(syscall.SIGINT) },
-		"SIGHUP": func(term *termtest.Term) { term.Signal(syscall.SIGHUP) },
-		"SIGTERM": func(term *termtest.Term) {
+	for name, quit := range map[string]func(*testkit.Terminal){
+		"ctrl+c": func(term *testkit.Terminal) { term.Press("ctrl+c") },
+		"ctrl+d": func(term *testkit.Terminal) { term.Press("ctrl+d") },
+		"/quit":  func(term *testkit.Terminal) { say(term, "/quit") },
+		"SIGINT": func(term *testkit.Terminal) { term.Signal(syscall.SIGINT) },
+		"SIGHUP": func(term *testkit.Terminal) { term.Signal(syscall.SIGHUP) },
+		"SIGTERM": func(term *testkit.Terminal) {
 			say(term, "call")
 			term.Shows("waiting for you")
 			term.Signal(syscall.SIGTERM)
@@ -153,7 +153,7 @@ func TestWithoutATerminalTheErrorNamesTheOtherWay(t *testing.T) {
 
 func TestMuteTerminalResizesAndDecides(t *testing.T) {
 	cmd, _ := screenProcess(t, "")
-	term := termtest.Start(t, cmd, 100, 30, termtest.Mute())
+	term := testkit.StartTerminal(t, cmd, 100, 30, testkit.Mute())
 	term.Shows("README.md")
 	term.Resize(1, 1)
 	term.Hides("Conversation")

@@ -11,13 +11,12 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/session"
 	"sandpiper/internal/workspace"
-	"sandpiper/ui/internal/host"
-	"sandpiper/ui/internal/inbox"
+	"sandpiper/ui/internal/render"
 	"sandpiper/ui/internal/terminal"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/ui/internal/widget"
 )
 
 // Session does the work behind the screen, and reports on it to the events.User that it was started with.
@@ -36,7 +35,7 @@ type Session interface {
 type Options struct {
 	Workspace *workspace.Workspace
 	// Start is called once, before the first frame, so slow work belongs in Session.Run.
-	Start func(events.User) Session
+	Start func(conversation.User) Session
 	// Theme is "auto", "dark" or "light".
 	Theme string
 	// Notify says how to call a user who is in another window: "bell", "off", or by default a bell and a notification.
@@ -65,13 +64,13 @@ func Run(ctx context.Context, options Options) error {
 
 	all := newGoroutines(ctx)
 	defer all.cancel()
-	in := inbox.New()
-	outside := host.New(all.ctx, term, in.Post, options.Notify)
+	in := widget.NewInbox()
+	outside := newHost(all.ctx, term, in.Post, options.Notify)
 	m := newModel(all.ctx, options, surroundings{
-		session: options.Start(in), inbox: in, host: outside, clock: realClock{all.ctx}, theme: theme.Detect(options.Theme),
+		session: options.Start(in), inbox: in, host: outside, clock: realClock{all.ctx}, theme: render.DetectTheme(options.Theme),
 	})
 	m.layout.width, m.layout.height = term.Size()
-	keyboard := &host.Keyboard{Input: theme.NewInput(os.Stdin, func(dark bool) { in.Post(background{dark}) }), Post: in.Post}
+	keyboard := &keyboard{ThemeInput: render.NewThemeInput(os.Stdin, func(dark bool) { in.Post(background{dark}) }), Post: in.Post}
 	p := &program{model: m, all: all, keyboard: keyboard, frames: make(chan terminal.Frame, 1)}
 	// Ended by its context, Bubble Tea closes its reader under a read. So it is asked to quit, and its context only frees senders.
 	sending, stopSending := context.WithCancel(context.WithoutCancel(ctx))

@@ -7,17 +7,15 @@ import (
 	"errors"
 	"fmt"
 
-	"sandpiper/internal/agent/call"
-	"sandpiper/internal/agent/reply"
+	"sandpiper/internal/call"
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
 	"sandpiper/llm"
 )
 
 // Agent works on one turn at a time.
 type Agent struct {
 	Recorder *conversation.Recorder
-	Replies  *reply.Requester
+	Replies  *Requester
 	Calls    *call.Runner
 	Steering *Steering
 	// MaxSteps is how many replies a turn gets before the user is asked whether to go on.
@@ -29,7 +27,7 @@ type Helpers struct {
 	// Brief, when set, runs before the first request.
 	Brief func(context.Context, *Turn) error
 	// Compose, which is required, makes a message sent during the turn ready for the model, or says that it cannot be.
-	Compose func(text string) (events.Steered, error)
+	Compose func(text string) (conversation.Steered, error)
 	// WhileThinking, when set, comes before each request, and may start work that goes on beside it.
 	WhileThinking func(context.Context, *Turn)
 	// Enough, when set, says that a reply can end with the text that it has so far.
@@ -39,7 +37,7 @@ type Helpers struct {
 	// Supplier, when set, stands around each call in the workspace.
 	Supplier Supplier
 	// Receipt, which is required, says what the turn came to.
-	Receipt func(context.Context, *Turn) events.Receipt
+	Receipt func(context.Context, *Turn) conversation.Receipt
 }
 
 // A Reviewer may keep a turn open. The check, the nudges and the reader of code blocks are each one.
@@ -55,7 +53,7 @@ type Objection struct {
 	// Afresh takes the model's view back to the request, without its brief.
 	Afresh bool
 	// Next shapes the next request.
-	Next reply.Options
+	Next RequestOptions
 }
 
 // Stop ends a turn before the model has finished, with a reason for TurnEnded and words for the user.
@@ -64,9 +62,9 @@ type Stop struct{ Reason, Text string }
 func (s Stop) Error() string { return s.Text }
 
 // Run works on one message of the user, and returns how that ended.
-func (a *Agent) Run(ctx context.Context, request string, helpers Helpers) events.TurnEnded {
+func (a *Agent) Run(ctx context.Context, request string, helpers Helpers) conversation.TurnEnded {
 	turn, err := a.Work(ctx, request, helpers)
-	return a.End(ctx, err, func(ctx context.Context) events.Receipt { return helpers.Receipt(ctx, turn) })
+	return a.End(ctx, err, func(ctx context.Context) conversation.Receipt { return helpers.Receipt(ctx, turn) })
 }
 
 // Work is Run without the turn's end.
@@ -76,10 +74,10 @@ func (a *Agent) Work(ctx context.Context, request string, helpers Helpers) (*Tur
 }
 
 // End closes a turn whose work ended with err.
-func (a *Agent) End(ctx context.Context, err error, receipt func(context.Context) events.Receipt) events.TurnEnded {
+func (a *Agent) End(ctx context.Context, err error, receipt func(context.Context) conversation.Receipt) conversation.TurnEnded {
 	a.Steering.Close()
-	a.Calls.CloseAll(ctx, events.Cancelled)
-	ended := events.TurnEnded{Reason: a.explain(ctx, err), Receipt: receipt(context.WithoutCancel(ctx))}
+	a.Calls.CloseAll(ctx, conversation.Cancelled)
+	ended := conversation.TurnEnded{Reason: a.explain(ctx, err), Receipt: receipt(context.WithoutCancel(ctx))}
 	a.Recorder.Record(ended)
 	return ended
 }
@@ -90,7 +88,7 @@ func (a *Agent) loop(ctx context.Context, turn *Turn, helpers Helpers) error {
 			return err
 		}
 	}
-	var next reply.Options
+	var next RequestOptions
 	for step := 0; ; step++ {
 		err := a.mayGoOn(ctx, step)
 		if err != nil {
@@ -121,10 +119,10 @@ func (a *Agent) loop(ctx context.Context, turn *Turn, helpers Helpers) error {
 			return errors.Join(err, a.Recorder.Fault())
 		}
 		if objection.Afresh {
-			a.Recorder.Record(events.Restarted{Bare: true})
+			a.Recorder.Record(conversation.Restarted{Bare: true})
 		}
 		if objection.Tell != "" {
-			a.Recorder.Record(events.Told{Text: objection.Tell, Plain: true})
+			a.Recorder.Record(conversation.Told{Text: objection.Tell, Plain: true})
 		}
 		next = objection.Next
 	}
@@ -138,7 +136,7 @@ func (a *Agent) steer(helpers Helpers) bool {
 		if err != nil {
 			// It stays with its sender, and later ones must not overtake it.
 			a.Steering.Close()
-			a.Recorder.Notice(events.Warning, "Your message cannot join this turn: %v", err)
+			a.Recorder.Notice(conversation.Warning, "Your message cannot join this turn: %v", err)
 			break
 		}
 		a.Recorder.Record(steered)
@@ -159,9 +157,9 @@ func (a *Agent) mayGoOn(ctx context.Context, steps int) error {
 	if err := errors.Join(ctx.Err(), a.Recorder.Fault()); err != nil || steps == 0 || steps%a.MaxSteps != 0 {
 		return err
 	}
-	answer, err := a.Recorder.Ask(ctx, events.Question{
+	answer, err := a.Recorder.Ask(ctx, conversation.Question{
 		Title:   fmt.Sprintf("The model has taken %d steps. Go on?", steps),
-		Choices: []events.Choice{{Key: 'y', Label: fmt.Sprintf("%d more", a.MaxSteps)}, {Key: 'n', Label: "stop"}},
+		Choices: []conversation.Choice{{Key: 'y', Label: fmt.Sprintf("%d more", a.MaxSteps)}, {Key: 'n', Label: "stop"}},
 	})
 	const goOn = 0
 	if err != nil || answer == goOn {
@@ -177,14 +175,14 @@ func (a *Agent) explain(ctx context.Context, err error) (reason string) {
 	case err == nil:
 		return "done"
 	case ctx.Err() != nil:
-		a.Recorder.Notice(events.Info, "Stopped.")
+		a.Recorder.Notice(conversation.Info, "Stopped.")
 		return "cancelled"
 	case errors.Is(err, llm.ErrRepeating):
 		stop = Stop{"repeating", "The model keeps repeating the same words, so the turn was stopped. Rephrase, or try another model with /model."}
 	case !errors.As(err, &stop):
-		a.Recorder.Notice(events.Error, "%v", err)
+		a.Recorder.Notice(conversation.Error, "%v", err)
 		return "error"
 	}
-	a.Recorder.Notice(events.Warning, "%s", stop.Text)
+	a.Recorder.Notice(conversation.Warning, "%s", stop.Text)
 	return stop.Reason
 }

@@ -3,9 +3,8 @@ package agent
 import (
 	"context"
 
-	"sandpiper/internal/agent/call"
+	"sandpiper/internal/call"
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
 	"sandpiper/llm"
 )
 
@@ -17,12 +16,12 @@ type Supplier interface {
 }
 
 // Propose has a call decided, run and recorded. One of a reviewer is proposed again if it can now succeed.
-func (t *Turn) Propose(ctx context.Context, p call.Proposal) (events.CallFinished, error) {
+func (t *Turn) Propose(ctx context.Context, p call.Proposal) (conversation.CallFinished, error) {
 	if t.supplier == nil || p.Without != nil {
 		return t.run(ctx, p)
 	}
 	if err := t.supplier.BeforeCall(ctx, p.Call); err != nil {
-		return events.CallFinished{}, err
+		return conversation.CallFinished{}, err
 	}
 	finished, err := t.run(ctx, p)
 	if err != nil {

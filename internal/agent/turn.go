@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	"sandpiper/internal/agent/call"
-	"sandpiper/internal/agent/reply"
+	"sandpiper/internal/call"
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/prose"
+	"sandpiper/internal/textutil"
 	"sandpiper/llm"
 )
 
@@ -34,11 +32,11 @@ type Turn struct {
 // Calls returns the turn's calls so far.
 func (t *Turn) Calls() []*conversation.Call { return t.agent.Recorder.Calls.All[t.FirstCall:] }
 
-func (t *Turn) run(ctx context.Context, p call.Proposal) (events.CallFinished, error) {
+func (t *Turn) run(ctx context.Context, p call.Proposal) (conversation.CallFinished, error) {
 	var stop error // known only once the call has ended, and before its result is recorded
 	if amend := p.Amend; !p.Bounded {
 		p.Why, p.Outdated = lastWords(t.Reply.Message.Content), t.agent.Steering.waiting
-		p.Amend = func(finished *events.CallFinished) {
+		p.Amend = func(finished *conversation.CallFinished) {
 			if stop = t.countRepeat(p.Call, finished); amend != nil {
 				amend(finished)
 			}
@@ -49,7 +47,7 @@ func (t *Turn) run(ctx context.Context, p call.Proposal) (events.CallFinished, e
 }
 
 // runCalls takes the calls of a reply one by one. After a malformed one, the server is asked to constrain the next.
-func (t *Turn) runCalls(ctx context.Context, calls []llm.Call) (next reply.Options, err error) {
+func (t *Turn) runCalls(ctx context.Context, calls []llm.Call) (next RequestOptions, err error) {
 	proposals := make([]call.Proposal, len(calls))
 	for i, c := range calls {
 		proposals[i].Call = c
@@ -71,11 +69,11 @@ func lastWords(reply string) string {
 }
 
 // countRepeat warns the model of a call that it keeps making, and at last stops the turn.
-func (t *Turn) countRepeat(c llm.Call, finished *events.CallFinished) error {
-	if finished.Outcome == events.Cancelled && t.agent.Recorder.Calls.ByID(finished.ID).Running == nil {
+func (t *Turn) countRepeat(c llm.Call, finished *conversation.CallFinished) error {
+	if finished.Outcome == conversation.Cancelled && t.agent.Recorder.Calls.ByID(finished.ID).Running == nil {
 		return nil // it went back unrun, and the model may well make it again
 	}
-	failed := finished.Outcome != events.Succeeded
+	failed := finished.Outcome != conversation.Succeeded
 	if t.seen == nil || len(finished.Changes) > 0 && !failed {
 		t.seen = map[[sha256.Size]byte]int{}
 	}
@@ -84,11 +82,11 @@ func (t *Turn) countRepeat(c llm.Call, finished *events.CallFinished) error {
 		// A failure's text may differ by a time or an address and still be the same failure.
 		output, warnAt, stopAt = "", 2, 4
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s", reply.Identity(c), finished.Outcome, output))
+	key := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s", CallIdentity(c), finished.Outcome, output))
 	t.seen[key]++
 	times := t.seen[key]
 	if times >= warnAt {
-		finished.Told = prose.Lines(finished.Told,
+		finished.Told = textutil.JoinLines(finished.Told,
 			fmt.Sprintf("You have made this same call %d times with the same result. Do not repeat it: do something different, or answer the user.", times))
 	}
 	if times >= stopAt {

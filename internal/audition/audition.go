@@ -50,7 +50,7 @@ func (r *Repository) Transcripts() string { return filepath.Dir(r.store.path) }
 
 // Forget drops an entrant's results, so that it tries the tasks again.
 func (r *Repository) Forget(e Entrant) error {
-	return r.store.update(func(s *state) { delete(s.Results, e.key()) })
+	return r.store.update(func(s *progress) { delete(s.Results, e.key()) })
 }
 
 // Try returns the entrant's result for a task: the one from an earlier run, or else a new one.
@@ -66,7 +66,7 @@ func (r *Repository) Try(ctx context.Context, e Entrant, task Task) (Result, err
 	if result, err = r.tryAnew(ctx, e, task); err != nil {
 		return result, err
 	}
-	return result, r.store.update(func(s *state) {
+	return result, r.store.update(func(s *progress) {
 		if s.Results[e.key()] == nil {
 			s.Results[e.key()] = map[string]Result{}
 		}

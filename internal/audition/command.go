@@ -11,10 +11,10 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"sandpiper/internal/agent/check"
+	"sandpiper/internal/index"
 	"sandpiper/internal/tools"
+	"sandpiper/internal/verify"
 	"sandpiper/internal/workspace"
-	"sandpiper/internal/workspace/index"
 )
 
 // mostGoTests keeps a command readable. Test files with more tests than this have their whole packages run.
@@ -40,7 +40,7 @@ func testCommand(ctx context.Context, task Task, dir string) (string, error) {
 	}
 	defer files.Close()
 	set := &tools.Set{Site: tools.Site{Workspace: files}}
-	whole, _ := check.Find(ctx, set)
+	whole, _ := verify.FindCommand(ctx, set)
 	var python, golang, node []string
 	for _, name := range slices.Sorted(maps.Keys(task.tests)) {
 		switch {

@@ -3,7 +3,7 @@ package audition
 import (
 	"testing"
 
-	"sandpiper/internal/agent/commit/plumbing"
+	"sandpiper/internal/git"
 )
 
 func TestCheckIsNarrowedToTheCommitsTests(t *testing.T) {
@@ -28,7 +28,7 @@ func TestCheckIsNarrowedToTheCommitsTests(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		task := Task{Fault: Fault{Path: c.source}, tests: plumbing.Files{c.test: {Mode: plumbing.Plain}}}
+		task := Task{Fault: Fault{Path: c.source}, tests: git.Files{c.test: {Mode: git.Plain}}}
 		if got, err := testCommand(t.Context(), task, dir); got != c.want || err != nil {
 			t.Errorf("got %q (%v), want %q", got, err, c.want)
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"sandpiper/internal/text/outline"
+	"sandpiper/internal/outline"
 	"sandpiper/internal/workspace"
 )
 

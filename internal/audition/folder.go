@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"sandpiper/internal/home/xdg"
-	"sandpiper/internal/session/setup"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/state"
 )
 
 // Folder is where a program works on one task: a workspace, and beside it a home that keeps the user's settings out.
@@ -99,12 +99,12 @@ func (r *Repository) LayOut(ctx context.Context, task Task, f *Folder) error {
 
 // copyProfiles lets the user's own profiles count in the folder.
 func (f *Folder) copyProfiles() error {
-	profiles, err := os.ReadFile(filepath.Join(xdg.Config(), setup.ProfilesName))
+	profiles, err := os.ReadFile(filepath.Join(state.ConfigDir(), environment.ProfilesName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return writeIn(f.Dir, filepath.Join("home", "config", "sandpiper", setup.ProfilesName), profiles)
+	return writeIn(f.Dir, filepath.Join("home", "config", "sandpiper", environment.ProfilesName), profiles)
 }

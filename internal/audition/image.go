@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/project/need"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/project"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 )
@@ -24,7 +24,7 @@ func (r *Repository) ensureImage(ctx context.Context, packages []string) (string
 	if plan.IsBuilt() {
 		return dependencies, nil
 	}
-	lead := events.Section{Text: "The tests of past commits will run with the dependencies of the newest one."}
+	lead := conversation.Section{Text: "The tests of past commits will run with the dependencies of the newest one."}
 	built, err := r.setup.Offer(ctx, r.user, plan, lead)
 	if err == nil && !built {
 		err = errors.New("the tests need the project's dependencies; answer y, or give --yes")
@@ -50,14 +50,14 @@ func (r *Repository) offerDropped(ctx context.Context, task Task, name string) (
 	if err != nil || plan == nil || plan.IsBuilt() {
 		return false, err
 	}
-	r.user.Show(events.Progress{Job: SearchJob, Finished: true})
+	r.user.Show(conversation.Progress{Job: SearchJob, Finished: true})
 	lead := fmt.Sprintf("The tests of %s need it, and that commit's manifests name it.", task.ShortCommit())
-	if installed, err = r.setup.Offer(ctx, r.user, plan, events.Section{Text: lead}); installed {
+	if installed, err = r.setup.Offer(ctx, r.user, plan, conversation.Section{Text: lead}); installed {
 		return true, errors.Join(err, r.useImage(ctx))
 	}
 	if err != nil && ctx.Err() == nil {
 		// Newer commits may still make tasks.
-		r.user.Show(events.Notice{Level: events.Warning, Text: err.Error()})
+		r.user.Show(conversation.Notice{Level: conversation.Warning, Text: err.Error()})
 	}
 	return false, ctx.Err()
 }
@@ -71,7 +71,7 @@ func droppedPackage(ctx context.Context, output, dir string) string {
 	}
 	defer copied.Close()
 	files, _ := copied.Files(ctx, 20_000) // what is not listed is not offered
-	name, isMissing := need.Missing(output, func() []string { return files })
+	name, isMissing := project.MissingPackage(output, func() []string { return files })
 	if !isMissing || strings.HasPrefix(name, "apt:") {
 		return ""
 	}
@@ -80,7 +80,7 @@ func droppedPackage(ctx context.Context, output, dir string) string {
 	named := regexp.MustCompile(`(?im)(^\s*|["'])` + bare + `($|["'\s<>=!~;\[])`)
 	set := &tools.Set{Site: tools.Site{Workspace: copied}}
 	for _, file := range files {
-		if !need.IsManifest(file) {
+		if !project.IsManifest(file) {
 			continue
 		}
 		if text, err := set.Text(file); err == nil && named.MatchString(text) {

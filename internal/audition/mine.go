@@ -10,9 +10,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/home/buildcache"
-	"sandpiper/internal/text/english"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/state"
+	"sandpiper/internal/textutil"
 	"sandpiper/sandbox"
 )
 
@@ -24,7 +24,7 @@ const mostRejectedInARow = 25
 
 // Tasks returns the newest count tasks, or as many as the history has. What a commit's tests showed is remembered.
 func (r *Repository) Tasks(ctx context.Context, count int) ([]Task, error) {
-	defer r.user.Show(events.Progress{Job: SearchJob, Finished: true})
+	defer r.user.Show(conversation.Progress{Job: SearchJob, Finished: true})
 	known, err := r.store.read()
 	if err != nil {
 		return nil, err
@@ -41,14 +41,14 @@ func (r *Repository) Tasks(ctx context.Context, count int) ([]Task, error) {
 		}
 		v, isKnown := known.Commits[task.Commit]
 		if !isKnown {
-			r.user.Show(events.Progress{
+			r.user.Show(conversation.Progress{
 				Job: SearchJob, Step: len(r.tasks), Steps: count,
 				Doing: "testing " + task.ShortCommit() + " " + task.Subject,
 			})
 			if v, err = r.verify(ctx, *task, fixed); err != nil {
 				return nil, err
 			}
-			if err := r.store.update(func(s *state) { s.Commits[task.Commit] = v }); err != nil {
+			if err := r.store.update(func(s *progress) { s.Commits[task.Commit] = v }); err != nil {
 				return nil, err
 			}
 		}
@@ -72,7 +72,7 @@ func whyNoTasks(rejected []verdict) error {
 	newest := rejected[0]
 	return errors.New(strings.TrimSpace(fmt.Sprintf(
 		"no task among %s with a small fix; --check names another test command. For the newest, %s:\n%s\n%s",
-		english.Count(len(rejected), "commit"), newest.Rejected, newest.Check, newest.Output)))
+		textutil.Count(len(rejected), "commit"), newest.Rejected, newest.Check, newest.Output)))
 }
 
 // verify runs the task's tests without the real fix, and then with it.
@@ -128,8 +128,8 @@ func (v verdict) reject(why string, result sandbox.Result) verdict {
 }
 
 // scratchFolder is removed by its Close, whatever modes a call gave it, or after a crash by the next run.
-func (r *Repository) scratchFolder() (*buildcache.Cache, error) {
-	return buildcache.OpenThrowaway(filepath.Join(r.copies, "scratch"))
+func (r *Repository) scratchFolder() (*state.BuildCache, error) {
+	return state.OpenThrowawayCache(filepath.Join(r.copies, "scratch"))
 }
 
 // scratchCopy exports the task to a new folder.

@@ -11,14 +11,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"sandpiper/internal/agent/check"
-	"sandpiper/internal/agent/commit/plumbing"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/home/buildcache"
-	"sandpiper/internal/home/xdg"
-	"sandpiper/internal/session/setup"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/git"
+	"sandpiper/internal/state"
+	"sandpiper/internal/verify"
 	"sandpiper/internal/workspace"
-	"sandpiper/internal/workspace/gitfiles"
 	"sandpiper/sandbox"
 )
 
@@ -27,30 +25,30 @@ type Repository struct {
 	// Name is that of the repository's folder.
 	Name string
 
-	git  *plumbing.Repository
+	git  *git.Repository
 	tip  string
-	user events.User
+	user conversation.User
 	// setup has a copy of the newest commit as its workspace, and that copy's image serves every task.
-	setup setup.Setup
+	setup environment.Setup
 	box   sandbox.Config
 	store store
 	// copies is the folder of this repository's copies.
 	copies string
 	// searchCache is the /cache of the search for tasks. It comes to hold the fixes, so no model gets it.
-	searchCache *buildcache.Cache
+	searchCache *state.BuildCache
 	// offered are the packages that the user was asked about in this run.
 	offered []string
 	// check is the user's own test command, if they named one.
 	check string
 	// candidates are the commits that Task has yet to try, and tasks those that it accepted.
-	candidates []plumbing.Past
+	candidates []git.Past
 	tasks      []Task
 }
 
 // Open prepares the repository that the workspace of s lies in. The user is asked before an image is built.
-func Open(ctx context.Context, s setup.Setup, user events.User) (_ *Repository, err error) {
-	git, err := plumbing.Open(ctx, s.Workspace.Dir(), s.Reach(), filepath.Join(xdg.Cache(), "audition-copies"))
-	if errors.Is(err, gitfiles.ErrNoRepository) {
+func Open(ctx context.Context, s environment.Setup, user conversation.User) (_ *Repository, err error) {
+	git, err := git.OpenRepository(ctx, s.Workspace.Dir(), s.Reach(), filepath.Join(state.CacheDir(), "audition-copies"))
+	if errors.Is(err, workspace.ErrNoRepository) {
 		return nil, fmt.Errorf("%s is in no git repository, and tasks come from one's history", s.Workspace.Dir())
 	}
 	if err != nil {
@@ -59,10 +57,10 @@ func Open(ctx context.Context, s setup.Setup, user events.User) (_ *Repository, 
 	id := fmt.Sprintf("%.8x", sha256.Sum256([]byte(git.Top)))
 	r := &Repository{
 		Name: filepath.Base(git.Top), git: git, user: user,
-		store:  store{filepath.Join(xdg.State(), "auditions", id, "state.json")},
-		copies: filepath.Join(xdg.Cache(), "audition-copies", id),
+		store:  store{filepath.Join(state.Dir(), "auditions", id, "state.json")},
+		copies: filepath.Join(state.CacheDir(), "audition-copies", id),
 	}
-	if s.Config.Check != check.Off {
+	if s.Config.Check != verify.Off {
 		r.check = s.Config.Check
 	}
 	if err := r.prepare(ctx, s); err != nil {
@@ -83,7 +81,7 @@ func (r *Repository) Close() {
 	}
 }
 
-func (r *Repository) prepare(ctx context.Context, s setup.Setup) error {
+func (r *Repository) prepare(ctx context.Context, s environment.Setup) error {
 	head, err := r.git.Head(ctx)
 	if err != nil {
 		return err
@@ -102,7 +100,7 @@ func (r *Repository) prepare(ctx context.Context, s setup.Setup) error {
 		return err
 	}
 	// Calls run unasked here, and a mount or a host could also give the fix away.
-	r.setup = setup.Setup{Files: s.Files, Config: s.Config, Workspace: newest}
+	r.setup = environment.Setup{Files: s.Files, Config: s.Config, Workspace: newest}
 	r.setup.Config.Mounts, r.setup.Config.AllowHosts = nil, nil
 	r.setup.Config.AllowCommands, r.setup.Config.AllowImports = nil, nil
 	r.setup.Config.Fresh, r.setup.Config.KeepState = false, false
@@ -140,9 +138,9 @@ func (r *Repository) copyNewest(ctx context.Context) (*workspace.Workspace, erro
 // openSandbox opens the project's sandbox on dir. cache is its /cache, or "" for an empty one.
 func (r *Repository) openSandbox(ctx context.Context, dir, cache string) (*sandbox.Sandbox, error) {
 	const job = "Building the image"
-	defer r.user.Show(events.Progress{Job: job, Finished: true})
+	defer r.user.Show(conversation.Progress{Job: job, Finished: true})
 	config := r.box
-	config.Trial, config.Progress = dir, setup.BuildProgress(r.user, job)
+	config.Trial, config.Progress = dir, environment.BuildProgress(r.user, job)
 	if config.Project != nil {
 		config.Cache = cache
 	}

@@ -9,37 +9,37 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/agent/commit/plumbing"
 	"sandpiper/internal/config"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/session/setup"
-	"sandpiper/internal/testkit/gittest"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/git"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/testkit/sandboxtest"
 	"sandpiper/internal/workspace"
 )
 
 // watcher counts the commits whose tests are run.
 type watcher struct {
-	events.User
+	conversation.User
 	tested int
 }
 
-func (w *watcher) Show(event events.Event) {
-	if progress, ok := event.(events.Progress); ok && progress.Job == SearchJob && !progress.Finished {
+func (w *watcher) Show(event conversation.Event) {
+	if progress, ok := event.(conversation.Progress); ok && progress.Job == SearchJob && !progress.Finished {
 		w.tested++
 	}
 }
 
-func newRepository(t *testing.T) gittest.Repository {
+func newRepository(t *testing.T) testkit.Repository {
 	for _, variable := range []string{"XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"} {
 		t.Setenv(variable, t.TempDir())
 	}
-	return gittest.New(t)
+	return testkit.NewRepository(t)
 }
 
-func settings(t *testing.T, dir string) setup.Setup {
+func settings(t *testing.T, dir string) environment.Setup {
 	box := sandboxtest.Config(t)
-	s := setup.Setup{Files: setup.Files{Compose: box.Compose, Dockerfile: box.Dockerfile}, Config: config.Default()}
+	s := environment.Setup{Files: environment.Files{Compose: box.Compose, Dockerfile: box.Dockerfile}, Config: config.Default()}
 	var err error
 	if s.Workspace, err = workspace.Open(dir); err != nil {
 		t.Fatal(err)
@@ -48,7 +48,7 @@ func settings(t *testing.T, dir string) setup.Setup {
 	return s
 }
 
-func open(t *testing.T, s setup.Setup, user events.User) *Repository {
+func open(t *testing.T, s environment.Setup, user conversation.User) *Repository {
 	t.Helper()
 	r, err := Open(t.Context(), s, user)
 	if err != nil {
@@ -155,7 +155,7 @@ func TestSandboxThatCanWriteElsewhereIsRefused(t *testing.T) {
 	git.Commit("code_.py", answer("2"), "test_a.py", testOf("2"))
 	s := settings(t, git.Dir)
 	compose := sandboxtest.Replace(t, s.Files.Compose, "# - ~/datasets:/data:ro", "- "+t.TempDir()+":/data")
-	s.Config.ComposeFile = filepath.Join(t.TempDir(), setup.ComposeName)
+	s.Config.ComposeFile = filepath.Join(t.TempDir(), environment.ComposeName)
 	if err := os.WriteFile(s.Config.ComposeFile, compose, 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -171,11 +171,11 @@ func TestGoTaskGetsTheNewestVersionsOfItsOwnModule(t *testing.T) {
 	for _, text := range []string{renamed, "module a/v2\nrequire b v1.0.0\n", newest} {
 		repo.Commit("go.mod", text)
 	}
-	source, err := plumbing.Open(t.Context(), repo.Dir, nil, t.TempDir())
+	source, err := git.OpenRepository(t.Context(), repo.Dir, nil, t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &Repository{repo: source, tip: repo.Git("rev-parse", "HEAD")}
+	r := &Repository{git: source, tip: repo.Git("rev-parse", "HEAD")}
 	for parent, want := range map[string]string{"HEAD~3": newest, "HEAD~2": renamed, "HEAD~1": newest} {
 		dir := filepath.Join(t.TempDir(), "copy")
 		err := r.export(t.Context(), Task{Commit: r.tip, parent: repo.Git("rev-parse", parent)}, dir)

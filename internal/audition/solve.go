@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/workspace"
 	"sandpiper/llm"
 )
@@ -95,16 +95,16 @@ func readTurn(out []byte) (work Work, problem string) {
 		}
 		work.Edits = append(work.Edits, event.Changes...)
 		switch event.Type {
-		case events.Replied{}.Type():
+		case conversation.Replied{}.Type():
 			work.Answer = event.Text
 			work.PromptTokens += event.Usage.PromptTokens
 			work.ReplyTokens += event.Usage.ReplyTokens
-		case events.Notice{}.Type():
-			if event.Level == string(events.Error) {
+		case conversation.Notice{}.Type():
+			if event.Level == string(conversation.Error) {
 				problem = event.Text
 			}
-		case events.TurnEnded{}.Type():
-			work.Ending, work.Claimed = event.Reason, event.Check == events.CheckPassed
+		case conversation.TurnEnded{}.Type():
+			work.Ending, work.Claimed = event.Reason, event.Check == conversation.CheckPassed
 		}
 	}
 	return work, problem

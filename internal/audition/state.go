@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"os"
 
-	"sandpiper/internal/config/trust"
+	"sandpiper/internal/trust"
 )
 
 const stateVersion = 1
 
-// state is what is remembered about one repository, so that no test and no model does the same work twice.
-type state struct {
+// progress is what is remembered about one repository, so that no test and no model does the same work twice.
+type progress struct {
 	Version int `json:"version"`
 	// Environment stands for the dependencies and the check with which the Commits were tested.
 	Environment string             `json:"environment"`
@@ -32,26 +32,26 @@ type verdict struct {
 
 type store struct{ path string }
 
-func (s store) read() (state, error) {
+func (s store) read() (progress, error) {
 	data, err := os.ReadFile(s.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return state{}, err
+		return progress{}, err
 	}
-	var known state
+	var known progress
 	err = json.Unmarshal(data, &known)
 	if known.Version > stateVersion {
-		return state{}, fmt.Errorf("%s has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper",
+		return progress{}, fmt.Errorf("%s has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper",
 			s.path, known.Version, stateVersion)
 	}
 	// A missing or damaged file only means that the work is done again.
 	if err != nil || known.Commits == nil || known.Results == nil {
-		known = state{Commits: map[string]verdict{}, Results: map[string]map[string]Result{}}
+		known = progress{Commits: map[string]verdict{}, Results: map[string]map[string]Result{}}
 	}
 	known.Version = stateVersion
 	return known, nil
 }
 
-func (s store) update(change func(*state)) error {
+func (s store) update(change func(*progress)) error {
 	return trust.Replace(s.path, func() (any, error) {
 		known, err := s.read()
 		if err == nil {
@@ -63,7 +63,7 @@ func (s store) update(change func(*state)) error {
 
 // useEnvironment forgets the verdicts that were reached in another.
 func (s store) useEnvironment(environment string) error {
-	return s.update(func(known *state) {
+	return s.update(func(known *progress) {
 		if known.Environment != environment {
 			known.Environment = environment
 			clear(known.Commits)

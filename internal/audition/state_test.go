@@ -36,7 +36,7 @@ func TestNewerStateIsRefusedAndDamagedStateIsDropped(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "upgrade Sandpiper") {
 		t.Error(err)
 	}
-	if err := storeWith(t, `{"version": 1, "comm`).update(func(s *state) { s.Commits["a"] = verdict{} }); err != nil {
+	if err := storeWith(t, `{"version": 1, "comm`).update(func(s *progress) { s.Commits["a"] = verdict{} }); err != nil {
 		t.Error(err)
 	}
 }

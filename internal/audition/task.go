@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/agent/commit/plumbing"
-	"sandpiper/internal/workspace/index"
+	"sandpiper/internal/git"
+	"sandpiper/internal/index"
 )
 
 // Request is all that a model is told about a task.
@@ -35,7 +35,7 @@ type Task struct {
 
 	parent string
 	// tests are the commit's changes to tests.
-	tests plumbing.Files
+	tests git.Files
 }
 
 // ShortCommit is the start of the commit's id.
@@ -54,8 +54,8 @@ func isSource(name string) bool {
 }
 
 // split returns a commit's changes to tests, and the source files that it changes.
-func split(commit plumbing.Past) (tests plumbing.Files, sources []string) {
-	tests = plumbing.Files{}
+func split(commit git.Past) (tests git.Files, sources []string) {
+	tests = git.Files{}
 	for name, entry := range commit.After {
 		if index.IsTest(name) {
 			tests[name] = entry
@@ -67,10 +67,10 @@ func split(commit plumbing.Past) (tests plumbing.Files, sources []string) {
 }
 
 // listCandidates returns the commits that change tests and edit one source file, newest first.
-func (r *Repository) listCandidates(ctx context.Context) ([]plumbing.Past, error) {
+func (r *Repository) listCandidates(ctx context.Context) ([]git.Past, error) {
 	history, err := r.git.History(ctx, r.tip, mostCommits)
-	isFile := func(e plumbing.Entry) bool { return e.Mode == plumbing.Plain || e.Mode == plumbing.Executable }
-	return slices.DeleteFunc(history, func(commit plumbing.Past) bool {
+	isFile := func(e git.Entry) bool { return e.Mode == git.Plain || e.Mode == git.Executable }
+	return slices.DeleteFunc(history, func(commit git.Past) bool {
 		tests, sources := split(commit)
 		return len(tests) == 0 || len(sources) != 1 ||
 			!isFile(commit.Before[sources[0]]) || !isFile(commit.After[sources[0]])
@@ -78,7 +78,7 @@ func (r *Repository) listCandidates(ctx context.Context) ([]plumbing.Past, error
 }
 
 // draft makes a task, with no check yet, of a candidate whose fix is small enough. fixed is the source file after it.
-func (r *Repository) draft(ctx context.Context, commit plumbing.Past) (task *Task, fixed string, err error) {
+func (r *Repository) draft(ctx context.Context, commit git.Past) (task *Task, fixed string, err error) {
 	tests, sources := split(commit)
 	before, after := commit.Before[sources[0]].ID, commit.After[sources[0]].ID
 	texts := map[string]string{}
@@ -110,10 +110,10 @@ var goModuleLine = regexp.MustCompile(`(?m)^module .*`)
 
 // newestGoModule returns the newest commit's go.mod and go.sum, unless commit is of another module.
 // Go takes only the exact versions that they name, and the image has no older ones.
-func (r *Repository) newestGoModule(ctx context.Context, commit string) (plumbing.Files, error) {
+func (r *Repository) newestGoModule(ctx context.Context, commit string) (git.Files, error) {
 	newest, err := r.git.Committed(ctx, r.tip)
 	if err != nil || !newest["go.mod"].Exists() {
-		return plumbing.Files{}, err
+		return git.Files{}, err
 	}
 	old, err := r.git.Committed(ctx, commit)
 	if err != nil {
@@ -125,7 +125,7 @@ func (r *Repository) newestGoModule(ctx context.Context, commit string) (plumbin
 	}
 	module := goModuleLine.FindString(texts[old["go.mod"].ID])
 	if module != "" && module != goModuleLine.FindString(texts[newest["go.mod"].ID]) {
-		return plumbing.Files{}, nil
+		return git.Files{}, nil
 	}
-	return plumbing.Files{"go.mod": newest["go.mod"], "go.sum": newest["go.sum"]}, nil
+	return git.Files{"go.mod": newest["go.mod"], "go.sum": newest["go.sum"]}, nil
 }

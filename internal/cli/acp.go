@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandpiper/internal/cli/acp"
+	"sandpiper/internal/acp"
 	"sandpiper/internal/session"
 )
 

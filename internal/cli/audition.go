@@ -12,12 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"sandpiper/internal/audition"
-	"sandpiper/internal/cli/scorecard"
 	"sandpiper/internal/config"
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
 	"sandpiper/internal/models"
 	"sandpiper/internal/session"
-	"sandpiper/internal/session/setup"
 )
 
 type auditionOptions struct {
@@ -87,13 +86,13 @@ func (o *auditionOptions) validate() error {
 	return nil
 }
 
-func (o *auditionOptions) run(ctx context.Context, s setup.Setup, version string) error {
+func (o *auditionOptions) run(ctx context.Context, s environment.Setup, version string) error {
 	// The models come first, so that a wrong name costs no build and no search.
 	entrants, err := o.entrants(ctx, s, version)
 	if err != nil {
 		return err
 	}
-	user := &auditionUser{status: scorecard.NewStatus(os.Stderr)}
+	user := &auditionUser{status: newStatusLine(os.Stderr)}
 	defer user.status.Clear()
 	user.ask = o.ask
 	repository, err := audition.Open(ctx, s, user)
@@ -108,7 +107,7 @@ func (o *auditionOptions) run(ctx context.Context, s setup.Setup, version string
 	if len(tasks) < o.count {
 		note("The history has only %d of the %d tasks that you asked for.", len(tasks), o.count)
 	}
-	card := scorecard.New(repository.Name, tasks)
+	card := newScorecard(repository.Name, tasks)
 	if !o.asJSON {
 		card.PrintTo(os.Stdout)
 	}
@@ -137,14 +136,14 @@ func (o *auditionOptions) run(ctx context.Context, s setup.Setup, version string
 }
 
 // ask keeps a question out of the JSON.
-func (o *auditionOptions) ask(ctx context.Context, question events.Question) (int, error) {
+func (o *auditionOptions) ask(ctx context.Context, question conversation.Question) (int, error) {
 	if o.asJSON {
 		o.questions.output = os.Stderr
 	}
 	return o.questions.ask(ctx, question)
 }
 
-func (o *auditionOptions) entrants(ctx context.Context, s setup.Setup, version string) ([]audition.Entrant, error) {
+func (o *auditionOptions) entrants(ctx context.Context, s environment.Setup, version string) ([]audition.Entrant, error) {
 	binary, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -207,11 +206,11 @@ func turnFlags(c config.Config) []string {
 // auditionUser shows the search for tasks on a status line, and all else as any command does.
 type auditionUser struct {
 	console
-	status *scorecard.Status
+	status *statusLine
 }
 
-func (u *auditionUser) Show(event events.Event) {
-	progress, ok := event.(events.Progress)
+func (u *auditionUser) Show(event conversation.Event) {
+	progress, ok := event.(conversation.Progress)
 	switch {
 	case !ok || progress.Job != audition.SearchJob:
 		u.console.Show(event)

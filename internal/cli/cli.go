@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandpiper/internal/session/setup"
+	"sandpiper/internal/environment"
 )
 
 // Files are the built-in compose file and Dockerfile.
-type Files = setup.Files
+type Files = environment.Files
 
 // exitStatus ends the program with a status, when all that there was to say has been said.
 type exitStatus int
@@ -36,7 +36,7 @@ func Main(files Files, version string) int {
 	root := Root(files, version)
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	command, err := root.ExecuteContextC(ctx)
-	if err := setup.Ledger().Release(); err != nil {
+	if err := environment.Ledger().Release(); err != nil {
 		note("warning: %v", err)
 	}
 	var status exitStatus

@@ -9,20 +9,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandpiper/internal/agent/commit"
+	"sandpiper/internal/assistant"
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/conversation/history"
-	"sandpiper/internal/session/assistant"
-	"sandpiper/internal/session/setup"
-	"sandpiper/internal/text/english"
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/git"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 )
 
 func commitCommand(f *flags) *cobra.Command {
 	var user committer
-	var request commit.Request
+	var request git.CommitRequest
 	var paragraphs []string
 	command := &cobra.Command{
 		Use:   "commit -m TEXT [FILE…]",
@@ -60,7 +57,7 @@ The exit status is 0 only if a commit was made and no file had to be left out of
 
 // openChanged opens the latest conversation that changed a file. One that only asked a question does not hide it.
 func openChanged(ctx context.Context, a *assistant.Assistant, dir string) error {
-	store := setup.History()
+	store := environment.History()
 	entries, err := store.List(dir)
 	if err != nil {
 		return err
@@ -77,31 +74,31 @@ func openChanged(ctx context.Context, a *assistant.Assistant, dir string) error 
 			continue
 		}
 		resumed, err := conversation.Resume(store, entry.ID, dir)
-		if errors.Is(err, history.ErrInUse) {
+		if errors.Is(err, conversation.ErrInUse) {
 			return fmt.Errorf("%w; use /commit there, or quit it first", err)
 		} else if err != nil {
 			return err
 		}
 		a.Open(ctx, resumed)
-		note("From the conversation %s: %s", entry.ID, termtext.Line(entry.Title))
+		note("From the conversation %s: %s", entry.ID, textutil.SafeLine(entry.Title))
 		return nil
 	}
 	return errors.New("there is nothing to commit: no conversation has changed this workspace")
 }
 
-func commitOpened(ctx context.Context, a *assistant.Assistant, request commit.Request) error {
-	made, err := commit.Propose(ctx, a.Calls, &a.Window, request)
+func commitOpened(ctx context.Context, a *assistant.Assistant, request git.CommitRequest) error {
+	made, err := git.ProposeCommit(ctx, a.Calls, &a.Window, request)
 	switch {
 	case err != nil:
 		return err
-	case made.Result.Outcome == events.Denied:
+	case made.Result.Outcome == conversation.Denied:
 		return errors.New("nothing was committed; answer y, or give --yes")
-	case made.Result.Outcome != events.Succeeded:
+	case made.Result.Outcome != conversation.Succeeded:
 		return errors.New(strings.Join(append(made.Result.Notes, made.Result.Output), " "))
 	}
-	fmt.Println(termtext.Line(made.Result.Output))
+	fmt.Println(textutil.SafeLine(made.Result.Output))
 	if left := len(made.Card.Commit.LeftOut); left > 0 && len(request.Only) == 0 {
-		return fmt.Errorf("the commit lacks %s, as listed above; use --whole FILE, or git", english.Count(left, "file"))
+		return fmt.Errorf("the commit lacks %s, as listed above; use --whole FILE, or git", textutil.Count(left, "file"))
 	}
 	return nil
 }
@@ -112,24 +109,24 @@ type committer struct {
 	questions questioner
 }
 
-func (c *committer) Show(event events.Event) {
-	if _, ok := event.(events.Notice); ok {
+func (c *committer) Show(event conversation.Event) {
+	if _, ok := event.(conversation.Notice); ok {
 		c.console.Show(event)
 	}
 }
 
-func (c *committer) Approve(ctx context.Context, offer events.Offer) (events.Decision, error) {
+func (c *committer) Approve(ctx context.Context, offer conversation.Offer) (conversation.Decision, error) {
 	answer, err := c.questions.ask(ctx, commitQuestion(offer.Card))
 	if answer != 0 {
-		return events.Decision{}, err
+		return conversation.Decision{}, err
 	}
-	return events.Decision{Verdict: events.Allow}, err
+	return conversation.Decision{Verdict: conversation.Allow}, err
 }
 
-func commitQuestion(card tools.Card) events.Question {
-	body := []events.Section{{Text: card.Commit.Message + "\n\n", Changes: card.Commit.Changes}}
+func commitQuestion(card tools.Card) conversation.Question {
+	body := []conversation.Section{{Text: card.Commit.Message + "\n\n", Changes: card.Commit.Changes}}
 	for _, text := range slices.Concat(card.Commit.LeftOut, card.Notes) {
-		body = append(body, events.Section{Text: "· " + termtext.Line(text)})
+		body = append(body, conversation.Section{Text: "· " + textutil.SafeLine(text)})
 	}
-	return events.Question{Title: "Make this commit?", Body: body, Choices: []events.Choice{{Key: 'y', Label: "commit"}, {Key: 'n', Label: "leave as is"}}}
+	return conversation.Question{Title: "Make this commit?", Body: body, Choices: []conversation.Choice{{Key: 'y', Label: "commit"}, {Key: 'n', Label: "leave as is"}}}
 }

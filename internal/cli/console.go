@@ -11,16 +11,14 @@ import (
 	"sync"
 
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/english"
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 )
 
 // console is the user of a command with no screen. Replies go to standard output, and all else to standard error.
 type console struct {
 	// ask answers questions; without it they are dismissed unseen.
-	ask func(context.Context, events.Question) (int, error)
+	ask func(context.Context, conversation.Question) (int, error)
 
 	mu sync.Mutex
 	// streamed is set while a reply is being printed as it comes.
@@ -28,61 +26,61 @@ type console struct {
 }
 
 // Approve denies: with no screen, nobody can read the card.
-func (c *console) Approve(_ context.Context, offer events.Offer) (events.Decision, error) {
+func (c *console) Approve(_ context.Context, offer conversation.Offer) (conversation.Decision, error) {
 	if offer.Receipt != nil {
 		note("%s", indented(offer.Card.Source))
-		return events.Decision{Unasked: true, Reason: "with nobody to ask, only an attempt that passed is applied, and only under --approve all"}, nil
+		return conversation.Decision{Unasked: true, Reason: "with nobody to ask, only an attempt that passed is applied, and only under --approve all"}, nil
 	}
-	return events.Decision{Unasked: true, Reason: "nobody is there to approve it (see --approve and --allow)"}, nil
+	return conversation.Decision{Unasked: true, Reason: "nobody is there to approve it (see --approve and --allow)"}, nil
 }
 
-func (c *console) Ask(ctx context.Context, question events.Question) (int, error) {
+func (c *console) Ask(ctx context.Context, question conversation.Question) (int, error) {
 	if c.ask == nil {
-		return events.Dismissed, nil
+		return conversation.Dismissed, nil
 	}
 	return c.ask(ctx, question)
 }
 
-func (c *console) Show(event events.Event) {
+func (c *console) Show(event conversation.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch e := event.(type) {
-	case events.Streamed:
+	case conversation.Streamed:
 		// Only a terminal: a reply that breaks off is asked for again, and a pipe should get it once.
 		if e.Text != "" && isTerminal(os.Stdout) {
 			c.streamed = true
 			fmt.Print(plain(e.Text))
 		}
-	case events.Replied:
+	case conversation.Replied:
 		if !c.endStream() && e.Text != "" && !e.Dropped {
 			fmt.Println(plain(strings.TrimSuffix(e.Text, "\n")))
 		}
-	case events.Waiting:
+	case conversation.Waiting:
 		c.endStream()
-	case events.CallProposed:
-		note("→ %s", termtext.Line(e.Words()))
-	case events.CallDecided:
+	case conversation.CallProposed:
+		note("→ %s", textutil.SafeLine(e.Words()))
+	case conversation.CallDecided:
 		if strings.HasPrefix(e.By, "rule ") {
-			note("  allowed by %s", termtext.Line(e.By))
+			note("  allowed by %s", textutil.SafeLine(e.By))
 		}
-	case events.CallFinished:
+	case conversation.CallFinished:
 		showResult(e.Result)
-	case events.Undone:
+	case conversation.Undone:
 		if e.Failed {
 			break // a notice says so
 		}
 		for _, path := range e.Skipped {
-			note("Skipped %s: it may hold your own changes.", termtext.Line(path))
+			note("Skipped %s: it may hold your own changes.", textutil.SafeLine(path))
 		}
-		note("Undone: %s restored.", english.Count(len(e.Changes), "path"))
-	case events.TurnEnded:
+		note("Undone: %s restored.", textutil.Count(len(e.Changes), "path"))
+	case conversation.TurnEnded:
 		for _, line := range conversation.ReceiptLines(e.Receipt) {
-			note("receipt: %s", termtext.Line(line.Text))
+			note("receipt: %s", textutil.SafeLine(line.Text))
 		}
-	case events.Notice:
+	case conversation.Notice:
 		c.endStream()
 		note("%s: %s", e.Level, e.Text)
-	case events.Progress:
+	case conversation.Progress:
 		if e.Line != "" {
 			buildProgress(e.Line)
 		}
@@ -96,14 +94,14 @@ func (c *console) endStream() (was bool) {
 	return was
 }
 
-func showResult(result events.Result) {
+func showResult(result conversation.Result) {
 	if result.ExitCode != nil && result.Output != "" {
 		note("%s", indented(result.Output))
 	}
 	status := fmt.Sprintf("  %s in %d ms", result.Outcome, result.DurationMS)
 	if result.ExitCode != nil && *result.ExitCode != 0 {
 		status += fmt.Sprintf(", exit code %d", *result.ExitCode)
-	} else if result.ExitCode == nil && result.Outcome == events.Failed && result.Output != "" {
+	} else if result.ExitCode == nil && result.Outcome == conversation.Failed && result.Output != "" {
 		status += ": " + result.Output
 	}
 	note("%s", status)
@@ -114,7 +112,7 @@ func showResult(result events.Result) {
 		note("  %s", describeConnection(connection))
 	}
 	for _, change := range workspace.FlaggedLast(result.Changes) {
-		note("  %s", termtext.Line(change.String()))
+		note("  %s", textutil.SafeLine(change.String()))
 	}
 }
 
@@ -131,17 +129,17 @@ type questioner struct {
 	yes bool
 }
 
-func (q *questioner) ask(ctx context.Context, question events.Question) (int, error) {
+func (q *questioner) ask(ctx context.Context, question conversation.Question) (int, error) {
 	out := cmp.Or(q.output, os.Stdout)
-	fmt.Fprintln(out, termtext.Line(question.Title))
+	fmt.Fprintln(out, textutil.SafeLine(question.Title))
 	for _, section := range question.Body {
 		for _, text := range []string{section.Text, section.Code} {
 			if text != "" {
-				fmt.Fprintln(out, indented(termtext.Reveal(text)))
+				fmt.Fprintln(out, indented(textutil.Reveal(text)))
 			}
 		}
 		for _, change := range workspace.FlaggedLast(section.Changes) {
-			fmt.Fprintln(out, "  "+termtext.Line(change.String()))
+			fmt.Fprintln(out, "  "+textutil.SafeLine(change.String()))
 		}
 	}
 	if q.yes {
@@ -157,7 +155,7 @@ func (q *questioner) ask(ctx context.Context, question events.Question) (int, er
 	if !isTerminal(os.Stdin) {
 		fmt.Fprintln(out)
 	}
-	return slices.IndexFunc(question.Choices, func(c events.Choice) bool {
+	return slices.IndexFunc(question.Choices, func(c conversation.Choice) bool {
 		return answer == string(c.Key) || c.Key == 'y' && answer == "yes"
 	}), err
 }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sandpiper/internal/environment"
 	"sandpiper/internal/models"
 	"sandpiper/internal/session"
-	"sandpiper/internal/session/setup"
 )
 
 // smallestWindow is the least in which short work can be done.
@@ -90,7 +90,7 @@ func (f *flags) examine(command *cobra.Command) *report {
 	return r
 }
 
-func (r *report) examineSandbox(ctx context.Context, s setup.Setup) {
+func (r *report) examineSandbox(ctx context.Context, s environment.Setup) {
 	box, config, err := openSandbox(ctx, s)
 	if err != nil {
 		r.fail("engine and image", err.Error(), "Do as the message says; `make setup` in a clone installs an engine and builds the image.")
@@ -118,7 +118,7 @@ func (r *report) examineSandbox(ctx context.Context, s setup.Setup) {
 	}
 }
 
-func (r *report) examineModel(ctx context.Context, s setup.Setup) {
+func (r *report) examineModel(ctx context.Context, s environment.Setup) {
 	server, err := models.Find(ctx, s.Config.Server, os.Getenv(keyVariable))
 	if err != nil {
 		r.fail("server", err.Error(), "Start one (ollama serve, or llama-server -m FILE), or name it with --server.")

@@ -13,11 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandpiper/internal/home/xdg"
-	"sandpiper/internal/session/setup"
-	"sandpiper/internal/session/setup/gitview"
-	"sandpiper/internal/text/termtext"
-	"sandpiper/internal/text/textfile"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/state"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 	"sandpiper/sandbox"
 	"sandpiper/sandbox/redact"
@@ -79,7 +77,7 @@ func (e *execution) read(args []string) (sandbox.Call, error) {
 		return call, errors.New("standard input cannot be both the code and --input")
 	}
 	var err error
-	if call.Code, err = readText(args[0], textfile.DecodePython); err != nil {
+	if call.Code, err = readText(args[0], textutil.DecodePython); err != nil {
 		return call, fmt.Errorf("cannot read the code: %w", err)
 	}
 	if args[0] == "-" {
@@ -88,7 +86,7 @@ func (e *execution) read(args []string) (sandbox.Call, error) {
 	if e.input == "" {
 		return call, nil
 	}
-	text, err := readText(e.input, textfile.Decode)
+	text, err := readText(e.input, textutil.Decode)
 	if err != nil {
 		return call, fmt.Errorf("cannot read --input: %w", err)
 	}
@@ -137,7 +135,7 @@ func readAtMost(r io.Reader, limit int, tooLarge error) ([]byte, error) {
 	return data, err
 }
 
-func (e *execution) run(ctx context.Context, s setup.Setup, call sandbox.Call) error {
+func (e *execution) run(ctx context.Context, s environment.Setup, call sandbox.Call) error {
 	box, err := openForExec(ctx, s)
 	if err != nil {
 		return err
@@ -167,7 +165,7 @@ func (e *execution) run(ctx context.Context, s setup.Setup, call sandbox.Call) e
 	return exitStatus(cmp.Or(result.ExitCode&0xff, 1))
 }
 
-func openForExec(ctx context.Context, s setup.Setup) (*sandbox.Sandbox, error) {
+func openForExec(ctx context.Context, s environment.Setup) (*sandbox.Sandbox, error) {
 	if s.Workspace != nil {
 		s.Review(ctx, &console{})
 		box, _, err := openSandbox(ctx, s)
@@ -181,13 +179,13 @@ func openForExec(ctx context.Context, s setup.Setup) (*sandbox.Sandbox, error) {
 	return sandbox.Open(ctx, config)
 }
 
-func openSandbox(ctx context.Context, s setup.Setup) (*sandbox.Sandbox, sandbox.Config, error) {
+func openSandbox(ctx context.Context, s environment.Setup) (*sandbox.Sandbox, sandbox.Config, error) {
 	config, err := s.Sandbox(s.Skills())
 	if err != nil {
 		return nil, config, err
 	}
 	if s.Workspace != nil {
-		if text, _ := gitview.Notice(s.Workspace); text != "" {
+		if text, _ := environment.GitNotice(s.Workspace); text != "" {
 			note("%s", text)
 		}
 	}
@@ -258,7 +256,7 @@ func (e *execution) finish(result sandbox.Result) error {
 }
 
 func saveFigure(figure sandbox.Figure) (string, error) {
-	folder := filepath.Join(xdg.Cache(), "figures")
+	folder := filepath.Join(state.CacheDir(), "figures")
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return "", err
 	}
@@ -272,7 +270,7 @@ func saveFigure(figure sandbox.Figure) (string, error) {
 
 func describeConnection(c sandbox.Connection) string {
 	if c.Allowed {
-		return termtext.Line(strings.TrimSpace(fmt.Sprintf("connection to %s (%s) %s", c.Host, c.Address, c.Reason)))
+		return textutil.SafeLine(strings.TrimSpace(fmt.Sprintf("connection to %s (%s) %s", c.Host, c.Address, c.Reason)))
 	}
-	return termtext.Line(fmt.Sprintf("connection to %s refused: %s", c.Host, c.Reason))
+	return textutil.SafeLine(fmt.Sprintf("connection to %s refused: %s", c.Host, c.Reason))
 }

@@ -13,15 +13,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandpiper/internal/agent/attempt"
-	"sandpiper/internal/agent/commit/plumbing"
 	"sandpiper/internal/config"
-	"sandpiper/internal/config/watch"
 	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/git"
 	"sandpiper/internal/session"
-	"sandpiper/internal/session/publish"
-	"sandpiper/internal/session/setup"
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/textutil"
+	"sandpiper/internal/trust"
+	"sandpiper/internal/verify"
 	"sandpiper/internal/workspace"
 )
 
@@ -30,7 +29,7 @@ const keyVariable = "SANDPIPER_API_KEY"
 
 // flags are the values of every flag. Only those that were given count.
 type flags struct {
-	files   setup.Files
+	files   environment.Files
 	version string
 	workdir string
 
@@ -123,10 +122,10 @@ func (f *flags) addSandbox(command *cobra.Command) {
 }
 
 // settings lays the environment over config.toml, and the flags over both.
-func (f *flags) settings(command *cobra.Command) (setup.Setup, error) {
+func (f *flags) settings(command *cobra.Command) (environment.Setup, error) {
 	c, err := loadConfig(command)
 	if err != nil {
-		return setup.Setup{}, err
+		return environment.Setup{}, err
 	}
 	if os.Getenv("OLLAMA_HOST") != "" {
 		c.Server = "" // the search for a server reads it
@@ -142,21 +141,21 @@ func (f *flags) settings(command *cobra.Command) (setup.Setup, error) {
 	}
 	if c.Sandbox == "kubernetes" {
 		if err := f.allowPods(command); err != nil {
-			return setup.Setup{}, err
+			return environment.Setup{}, err
 		}
 	}
 	if c.ComposeFile != "" {
 		if c.ComposeFile, err = filepath.Abs(c.ComposeFile); err != nil {
-			return setup.Setup{}, err
+			return environment.Setup{}, err
 		}
 	}
-	return setup.Setup{Files: f.files, Config: c}, c.Validate()
+	return environment.Setup{Files: f.files, Config: c}, c.Validate()
 }
 
 // loadConfig refuses a file that a call may have changed. The two commands that mend that go without it.
 func loadConfig(command *cobra.Command) (config.Config, error) {
-	path, err := setup.OwnFile(setup.ConfigName)
-	if errors.Is(err, watch.ErrChanged) && (command.Name() == "trust" || command.Name() == "undo") {
+	path, err := environment.OwnFile(environment.ConfigName)
+	if errors.Is(err, trust.ErrChanged) && (command.Name() == "trust" || command.Name() == "undo") {
 		c := config.Default()
 		c.Checkpoints.QuotaBytes = 1 << 60 // the user's quota is not known, and a lower one would drop checkpoints
 		return c, nil
@@ -178,7 +177,7 @@ func (f *flags) existingWorkspace() (*workspace.Workspace, error) {
 }
 
 // setup is settings with the workspace, which stays open until the program ends.
-func (f *flags) setup(command *cobra.Command) (setup.Setup, error) {
+func (f *flags) setup(command *cobra.Command) (environment.Setup, error) {
 	s, err := f.settings(command)
 	if err != nil {
 		return s, err
@@ -198,8 +197,8 @@ func (f *flags) setup(command *cobra.Command) (setup.Setup, error) {
 	if err := os.Setenv("PATH", pathOutside(s.Workspace.Dir())); err != nil {
 		return s, err
 	}
-	if err := plumbing.Recover(command.Context(), s.Workspace.Dir(), s.Reach); err != nil {
-		note("sandpiper: %s", termtext.Line(err.Error()))
+	if err := git.Recover(command.Context(), s.Workspace.Dir(), s.Reach); err != nil {
+		note("sandpiper: %s", textutil.SafeLine(err.Error()))
 	}
 	// Undo opens no sandbox, but can bring back what an earlier call wrote.
 	if command.Name() == "undo" {
@@ -233,7 +232,7 @@ func (f *flags) sessionOptions(command *cobra.Command) (options session.Options,
 		return options, err
 	}
 	for _, text := range f.publish {
-		mapping, err := publish.Parse(text)
+		mapping, err := environment.ParsePortMapping(text)
 		if err != nil {
 			return options, err
 		}
@@ -241,7 +240,7 @@ func (f *flags) sessionOptions(command *cobra.Command) (options session.Options,
 	}
 	options.Key, options.Exact = os.Getenv(keyVariable), f.exact
 	if options.Attempts = f.attempts; command.Flags().Changed("attempts") {
-		if err := attempt.Validate(f.attempts); err != nil {
+		if err := verify.ValidateAttempts(f.attempts); err != nil {
 			return options, fmt.Errorf("--attempts: %w", err)
 		}
 	}
@@ -253,7 +252,7 @@ func (f *flags) sessionOptions(command *cobra.Command) (options session.Options,
 	}
 	dir, id := options.Workspace.Dir(), f.resume
 	if f.continues {
-		entries, err := setup.History().List(dir)
+		entries, err := environment.History().List(dir)
 		switch {
 		case err != nil:
 			return options, err
@@ -265,7 +264,7 @@ func (f *flags) sessionOptions(command *cobra.Command) (options session.Options,
 		id = entries[0].ID
 	}
 	if id != "" {
-		options.Conversation, err = conversation.Resume(setup.History(), id, dir)
+		options.Conversation, err = conversation.Resume(environment.History(), id, dir)
 	}
 	return options, err
 }

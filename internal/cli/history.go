@@ -10,9 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/history"
-	"sandpiper/internal/session/setup"
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/textutil"
 	"sandpiper/sandbox/redact"
 )
 
@@ -24,7 +23,7 @@ func historyCommand(f *flags) *cobra.Command {
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, ids []string) (faults error) {
 			for _, id := range ids {
-				id, err := setup.History().Remove(id)
+				id, err := environment.History().Remove(id)
 				if faults = errors.Join(faults, err); err == nil {
 					fmt.Println("removed", id)
 				}
@@ -52,11 +51,11 @@ func listCommand(f *flags, name, short string) *cobra.Command {
 			}
 			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 			for _, entry := range entries {
-				fmt.Fprintf(table, "%s\t%s\t", termtext.Line(entry.ID), entry.Updated.Format("2006-01-02 15:04"))
+				fmt.Fprintf(table, "%s\t%s\t", textutil.SafeLine(entry.ID), entry.Updated.Format("2006-01-02 15:04"))
 				if all {
-					fmt.Fprintf(table, "%s\t", termtext.Line(entry.Workspace))
+					fmt.Fprintf(table, "%s\t", textutil.SafeLine(entry.Workspace))
 				}
-				fmt.Fprintln(table, termtext.Line(strings.Join(strings.Fields(entry.Title), " ")))
+				fmt.Fprintln(table, textutil.SafeLine(strings.Join(strings.Fields(entry.Title), " ")))
 			}
 			return table.Flush()
 		},
@@ -66,35 +65,35 @@ func listCommand(f *flags, name, short string) *cobra.Command {
 	return command
 }
 
-func (f *flags) conversations(all bool) ([]history.Entry, error) {
+func (f *flags) conversations(all bool) ([]conversation.StoreEntry, error) {
 	if all {
-		return setup.History().List("")
+		return environment.History().List("")
 	}
 	w, err := f.existingWorkspace()
 	if err != nil {
 		return nil, fmt.Errorf("%w\n`sandpiper history --all` lists the conversations of every workspace", err)
 	}
 	defer w.Close()
-	return setup.History().List(w.Dir())
+	return environment.History().List(w.Dir())
 }
 
 // stored reads the conversation that args name, or else the workspace's latest.
-func (f *flags) stored(args []string) (history.Stored, error) {
+func (f *flags) stored(args []string) (conversation.StoredLog, error) {
 	if len(args) > 0 {
-		return setup.History().Read(args[0])
+		return environment.History().Read(args[0])
 	}
 	entries, err := f.conversations(false)
 	if err == nil && len(entries) == 0 {
 		err = errors.New("this workspace has no conversation; `sandpiper history --all` lists the others")
 	}
 	if err != nil {
-		return history.Stored{}, err
+		return conversation.StoredLog{}, err
 	}
-	return setup.History().Read(entries[0].ID)
+	return environment.History().Read(entries[0].ID)
 }
 
 // markdown redacts unless raw is set, even where the settings say off: an export is made to be passed on.
-func (f *flags) markdown(command *cobra.Command, stored history.Stored, raw bool) string {
+func (f *flags) markdown(command *cobra.Command, stored conversation.StoredLog, raw bool) string {
 	if raw {
 		return conversation.Markdown(stored, nil)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandpiper/internal/cli/mcpserver"
 	"sandpiper/internal/session"
 )
 
@@ -25,8 +24,8 @@ Each is kept in ` + "`sandpiper history`, and `sandpiper undo`" + ` takes it bac
 			if err != nil {
 				return err
 			}
-			options := mcpserver.Options{Options: session.Options{Setup: s}, Version: f.version, User: &console{}}
-			return mcpserver.Serve(command.Context(), os.Stdin, takeStdout(), options)
+			options := mcpOptions{Options: session.Options{Setup: s}, Version: f.version, User: &console{}}
+			return serveMCP(command.Context(), os.Stdin, takeStdout(), options)
 		},
 	}
 	f.addSandbox(command)

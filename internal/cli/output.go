@@ -10,7 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/term"
 
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/textutil"
 )
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(file.Fd()) }
@@ -19,7 +19,7 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(file.Fd()) }
 func plain(text string) string {
 	cells := strings.Split(text, "\t")
 	for i, cell := range cells {
-		cells[i] = termtext.Clean(cell)
+		cells[i] = textutil.SafeText(cell)
 	}
 	return strings.Join(cells, "\t")
 }

@@ -10,10 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandpiper/internal/agent/check"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/conversation/history"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/session"
+	"sandpiper/internal/verify"
 )
 
 func runCommand(f *flags) *cobra.Command {
@@ -38,7 +37,7 @@ With --attempts it is 0 only if one passed and was applied, which takes --approv
 				return err
 			}
 			options.TestsMayChange = testsMayChange
-			mustPass := options.Config.Check != "" && options.Config.Check != check.Off || options.Attempts > 0
+			mustPass := options.Config.Check != "" && options.Config.Check != verify.Off || options.Attempts > 0
 			return runTurn(command.Context(), options, prompt, &runUser{asJSON: asJSON, mustPass: mustPass})
 		},
 	}
@@ -77,7 +76,7 @@ func runTurn(ctx context.Context, options session.Options, prompt string, user *
 	switch {
 	case err != nil:
 		if user.asJSON {
-			user.Show(events.Notice{Level: events.Error, Text: err.Error()})
+			user.Show(conversation.Notice{Level: conversation.Error, Text: err.Error()})
 		}
 		return err
 	case user.ended.Reason == "cancelled":
@@ -89,8 +88,8 @@ func runTurn(ctx context.Context, options session.Options, prompt string, user *
 }
 
 // isGoodEnough reports whether a receipt earns the status 0. A check that nobody asked for need not have run.
-func isGoodEnough(receipt events.Receipt, mustPass, testsMayChange bool) bool {
-	if receipt.Check == events.CheckNotRun {
+func isGoodEnough(receipt conversation.Receipt, mustPass, testsMayChange bool) bool {
+	if receipt.Check == conversation.CheckNotRun {
 		return !mustPass && !receipt.ChangedAfterCheck
 	}
 	return receipt.Accepted(testsMayChange)
@@ -102,20 +101,20 @@ type runUser struct {
 	asJSON, mustPass bool
 
 	order sync.Mutex
-	ended events.TurnEnded
+	ended conversation.TurnEnded
 }
 
-func (u *runUser) Show(event events.Event) {
+func (u *runUser) Show(event conversation.Event) {
 	u.order.Lock()
 	defer u.order.Unlock()
-	if ended, ok := event.(events.TurnEnded); ok {
+	if ended, ok := event.(conversation.TurnEnded); ok {
 		u.ended = ended
 	}
 	if !u.asJSON {
 		u.console.Show(event)
 		return
 	}
-	line, err := history.Encode(event.Type(), time.Now(), event)
+	line, err := conversation.EncodeRecord(event.Type(), time.Now(), event)
 	if err == nil {
 		err = writeJSONLine(os.Stdout, line)
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandpiper/internal/home/xdg"
-	"sandpiper/internal/session/setup"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/state"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
@@ -30,10 +30,10 @@ func initCommand(f *flags) *cobra.Command {
 	command := &cobra.Command{
 		Use: "init", Short: "Write the compose file and Dockerfile to your config folder, to edit", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			if err := os.MkdirAll(xdg.Config(), 0o700); err != nil {
+			if err := os.MkdirAll(state.ConfigDir(), 0o700); err != nil {
 				return err
 			}
-			return errors.Join(writeCopy(setup.ComposeName, f.files.Compose, force), writeCopy(setup.DockerfileName, f.files.Dockerfile, force))
+			return errors.Join(writeCopy(environment.ComposeName, f.files.Compose, force), writeCopy(environment.DockerfileName, f.files.Dockerfile, force))
 		},
 	}
 	command.Flags().BoolVar(&force, "force", false, "replace the copies that are there")
@@ -41,7 +41,7 @@ func initCommand(f *flags) *cobra.Command {
 }
 
 func writeCopy(name string, text []byte, force bool) error {
-	path := filepath.Join(xdg.Config(), name)
+	path := filepath.Join(state.ConfigDir(), name)
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) && !force {
 		fmt.Println("kept", path, "(--force replaces it)")
 		return nil
@@ -115,7 +115,7 @@ A token in the path of an address is not recognised.`,
 	return command
 }
 
-func install(ctx context.Context, s setup.Setup, user *console, packages []string) error {
+func install(ctx context.Context, s environment.Setup, user *console, packages []string) error {
 	plan, err := s.Plan(packages)
 	if err != nil {
 		return err
@@ -144,7 +144,7 @@ func pruneCommand(f *flags) *cobra.Command {
 				return err
 			}
 			removed, err := sandbox.Prune(command.Context(), config)
-			copies, cacheErr := setup.PruneCache()
+			copies, cacheErr := environment.PruneCache()
 			removed, err = append(removed, copies...), errors.Join(err, cacheErr)
 			for _, name := range removed {
 				fmt.Println("removed", plain(name))

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/home/xdg"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/session"
+	"sandpiper/internal/state"
 	"sandpiper/ui"
 )
 
@@ -44,9 +44,9 @@ and you see what it did and can take it back.`,
 			// The screen handles signals itself: Ctrl+C in an editor that it started must not end it.
 			return ui.Run(context.WithoutCancel(command.Context()), ui.Options{
 				Workspace: options.Workspace,
-				Start:     func(user events.User) ui.Session { return session.New(options, user) },
+				Start:     func(user conversation.User) ui.Session { return session.New(options, user) },
 				Theme:     settings.Theme, Notify: settings.Notify, Images: settings.Images, Mouse: settings.Mouse,
-				HistoryFile: filepath.Join(xdg.State(), "prompts.jsonl"), Version: f.version,
+				HistoryFile: filepath.Join(state.Dir(), "prompts.jsonl"), Version: f.version,
 			})
 		},
 	}

@@ -7,12 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandpiper/internal/agent/undo"
+	"sandpiper/internal/assistant"
+	"sandpiper/internal/changes"
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/conversation/history"
-	"sandpiper/internal/session/assistant"
-	"sandpiper/internal/session/setup"
+	"sandpiper/internal/environment"
 	"sandpiper/internal/tools"
 	"sandpiper/sandbox/redact"
 )
@@ -43,7 +41,7 @@ The exit status is 0 only if all of that call was undone.`,
 }
 
 // withoutModel gives job an assistant that has the workspace and its checkpoints, but no model and no sandbox.
-func withoutModel(ctx context.Context, s setup.Setup, user events.User, job func(*assistant.Assistant) error) error {
+func withoutModel(ctx context.Context, s environment.Setup, user conversation.User, job func(*assistant.Assistant) error) error {
 	checkpoints, err := s.Checkpoints()
 	if err != nil {
 		return err
@@ -74,30 +72,30 @@ func undoLatest(ctx context.Context, a *assistant.Assistant, dir string, skip bo
 		note("%s", text)
 	}
 	switch outcome, err := a.Undoer.UndoCall(ctx, latest.Call); {
-	case errors.Is(err, undo.ErrNotUndoable):
+	case errors.Is(err, changes.ErrNotUndoable):
 		return fmt.Errorf("nothing was changed, since the latest call stands in the way: %w; --skip goes on to the call before it", err)
 	case err != nil:
 		return err
-	case outcome == undo.Declined:
+	case outcome == changes.Declined:
 		return errors.New("nothing was undone; answer y, or give --yes")
-	case outcome == undo.Partly && len(a.Recorder.Calls.ByID(latest.Call).Skipped) > 0:
+	case outcome == changes.Partly && len(a.Recorder.Calls.ByID(latest.Call).Skipped) > 0:
 		return errors.New("the call is only partly undone; undo without --yes asks about the rest, and --skip goes on to the call before it")
-	case outcome == undo.Partly:
+	case outcome == changes.Partly:
 		return errors.New("the call is only partly undone, and the rest cannot be")
 	}
 	return nil
 }
 
 // openLatest looks again after each opening, which may show that a call cut short by a crash changed nothing.
-func openLatest(ctx context.Context, a *assistant.Assistant, dir string, skip bool) (undo.Latest, error) {
+func openLatest(ctx context.Context, a *assistant.Assistant, dir string, skip bool) (changes.Latest, error) {
 	for opened := map[string]bool{}; ; {
-		latest, err := undo.FindLatest(setup.History(), dir, skip)
+		latest, err := changes.FindLatest(environment.History(), dir, skip)
 		id := latest.Conversation
 		if err != nil || a.Recorder.Conversation != nil && a.Recorder.ID() == id {
 			return latest, err
 		}
-		stored, err := conversation.Resume(setup.History(), id, dir)
-		if errors.Is(err, history.ErrInUse) {
+		stored, err := conversation.Resume(environment.History(), id, dir)
+		if errors.Is(err, conversation.ErrInUse) {
 			return latest, fmt.Errorf("%w; use /undo there, or quit it first; `sandpiper mcp` has it open only until its call ends", err)
 		} else if err != nil {
 			return latest, err

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sandpiper/internal/agent/locate"
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/locate"
 	"sandpiper/internal/session"
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/textutil"
 )
 
 func whyCommand(f *flags) *cobra.Command {
@@ -69,11 +69,11 @@ func printEvidence(evidence *locate.Evidence, asJSON bool) error {
 		}{evidence, brief})
 	}
 	doc := evidence.Document()
-	fmt.Println(termtext.Line(doc.Title))
+	fmt.Println(textutil.SafeLine(doc.Title))
 	for _, section := range doc.Body {
 		fmt.Println()
 		if section.Heading != "" {
-			fmt.Println(termtext.Line(section.Heading))
+			fmt.Println(textutil.SafeLine(section.Heading))
 		}
 		for _, text := range []string{section.Text, section.PlainCode()} {
 			if strings.TrimSpace(text) != "" {
@@ -87,8 +87,8 @@ func printEvidence(evidence *locate.Evidence, asJSON bool) error {
 // whyUser prints what runs, and leaves its result to the evidence.
 type whyUser struct{ console }
 
-func (u *whyUser) Show(event events.Event) {
-	if _, finished := event.(events.CallFinished); !finished {
+func (u *whyUser) Show(event conversation.Event) {
+	if _, finished := event.(conversation.CallFinished); !finished {
 		u.console.Show(event)
 	}
 }

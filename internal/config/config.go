@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"sandpiper/internal/text/textfile"
+	"sandpiper/internal/textutil"
 )
 
 // version is the newest format of config.toml that this program reads.
@@ -111,7 +111,7 @@ func Load(path string) (Config, error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return Default(), err
 	}
-	text, err := textfile.Decode(data)
+	text, err := textutil.Decode(data)
 	if err != nil {
 		return Default(), fmt.Errorf("%s: %w", path, err)
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"sandpiper/internal/config/rule"
 	"sandpiper/internal/dirscan"
 )
 
@@ -77,11 +76,11 @@ func (c Config) mistakes() []mistake {
 }
 
 func (c *checker) rule(text string, servers map[string]MCPServer) {
-	r, err := rule.Parse(text)
+	r, err := ParseRule(text)
 	// A server's tools are not known before it runs, but each has an underscore after the server's name.
-	known := slices.Contains(rule.Tools(), r.Tool) || len(servers) > 0 && strings.Contains(r.Tool, "_")
+	known := slices.Contains(RuleTools(), r.Tool) || len(servers) > 0 && strings.Contains(r.Tool, "_")
 	if !known && r.Tool != "" && r.Pattern != "" {
-		err = fmt.Errorf("no rule can name %q; %s", r.Tool, suggest(r.Tool, rule.Tools()))
+		err = fmt.Errorf("no rule can name %q; %s", r.Tool, suggest(r.Tool, RuleTools()))
 	}
 	c.that(err == nil, "allow", fmt.Sprintf("%q: %v", text, err))
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
 )
 
@@ -13,13 +12,13 @@ import (
 type Call struct {
 	Card tools.Card
 	// Decision is the latest one.
-	Decision events.CallDecided
+	Decision CallDecided
 	// Running is the last start of a call that has not been decided again or finished since.
-	Running *events.CallStarted
+	Running *CallStarted
 	// OnCopy is set while the latest start was on a copy of the workspace.
 	OnCopy bool
 	// Result is nil until the call has ended, which it did at Finished.
-	Result   *events.Result
+	Result   *Result
 	Finished time.Time
 	Undone   bool
 	// Skipped are the paths that the latest undo or redo left alone.
@@ -38,7 +37,7 @@ type Job struct {
 	// Checkpoint is the latest that was taken for it.
 	Checkpoint string
 	// Result is nil until it has ended.
-	Result *events.Result
+	Result *Result
 }
 
 // Undoable reports whether the call has changes in the workspace that can be taken back.
@@ -62,9 +61,9 @@ type Calls struct {
 }
 
 // Apply folds in an event that happened at the given time. It returns the call that this changed, or nil.
-func (cs *Calls) Apply(event events.Event, at time.Time) (c *Call) {
+func (cs *Calls) Apply(event Event, at time.Time) (c *Call) {
 	switch event := event.(type) {
-	case events.CallProposed:
+	case CallProposed:
 		c = cs.call(event.ID)
 		c.Card = event.Card
 		c.Card.Origin = originOf(event.Card)
@@ -72,26 +71,26 @@ func (cs *Calls) Apply(event events.Event, at time.Time) (c *Call) {
 			c.startedBy, c.unobserved = cs.byID[event.During], event.Origin == ""
 			cs.placeBeforeOpen()
 		}
-	case events.JobRunning:
+	case JobRunning:
 		c = cs.call(event.ID)
 		c.Job = &Job{event.Number, event.Checkpoint, cmp.Or(c.Job, &Job{}).Result}
-	case events.JobEnded:
+	case JobEnded:
 		if c = cs.call(event.ID); c.Job != nil {
 			c.Job = &Job{c.Job.Number, c.Job.Checkpoint, &event.Result}
 		}
-	case events.CallDecided:
+	case CallDecided:
 		c = cs.call(event.ID)
 		c.Decision, c.Running = event, nil
-	case events.CallStarted:
+	case CallStarted:
 		c = cs.call(event.ID)
 		c.Running, c.OnCopy = &event, event.Trial
-	case events.CallFinished:
+	case CallFinished:
 		c = cs.call(event.ID)
 		if c.unobserved {
 			event.Changes = asDoubtful(event.Changes)
 		}
 		c.Running, c.Result, c.Finished = nil, &event.Result, at
-	case events.Undone:
+	case Undone:
 		c = cs.call(event.ID)
 		c.Undone, c.Skipped = !event.Redo, event.Skipped
 		cs.trackRedo(c, event.Together)

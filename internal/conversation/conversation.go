@@ -7,23 +7,21 @@ import (
 	"slices"
 	"time"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/conversation/history"
 	"sandpiper/internal/tools"
 )
 
 // Conversation is all that follows from a log of events.
 type Conversation struct {
-	log *history.Log
+	log *Log
 	// forked is set when the log is another conversation's.
 	forked bool
 	// View is the conversation as the model sees it.
 	View  Transcript
 	Calls Calls
 	// events are those that still count after any rewind.
-	events  []events.Event
+	events  []Event
 	turns   []TurnMark
-	model   events.ModelChosen
+	model   ModelChosen
 	notices []string
 }
 
@@ -37,12 +35,12 @@ type TurnMark struct {
 }
 
 // New starts a conversation, which is stored from its first event on.
-func New(store history.Store, workspace string) *Conversation {
+func New(store Store, workspace string) *Conversation {
 	return &Conversation{log: store.New(workspace)}
 }
 
 // Resume takes a stored conversation to go on with. If its folder is gone, workspace is taken for that folder's new name.
-func Resume(store history.Store, id, workspace string) (*Conversation, error) {
+func Resume(store Store, id, workspace string) (*Conversation, error) {
 	log, stored, err := store.Open(id)
 	if err != nil {
 		return nil, err
@@ -65,7 +63,7 @@ func Resume(store history.Store, id, workspace string) (*Conversation, error) {
 }
 
 // Replay folds a stored conversation, to be read only.
-func Replay(stored history.Stored) *Conversation {
+func Replay(stored StoredLog) *Conversation {
 	c := &Conversation{notices: stored.Notices}
 	for _, record := range stored.Records {
 		event, err := decode(record)
@@ -90,10 +88,10 @@ func (c *Conversation) MovedFrom() string {
 }
 
 // Model is the model that answered last, if any did.
-func (c *Conversation) Model() events.ModelChosen { return c.model }
+func (c *Conversation) Model() ModelChosen { return c.model }
 
 // Events returns the stored events that still count, in order.
-func (c *Conversation) Events() []events.Event { return slices.Clone(c.events) }
+func (c *Conversation) Events() []Event { return slices.Clone(c.events) }
 
 // Turns returns the turns that still count.
 func (c *Conversation) Turns() []TurnMark { return c.turns }
@@ -118,22 +116,22 @@ func (c *Conversation) Name(text string) {
 }
 
 // append applies the event even when it cannot be stored, so that the model's view stays well formed.
-func (c *Conversation) append(event events.Event) error {
+func (c *Conversation) append(event Event) error {
 	if c.apply(event, time.Now()); c.forked {
 		return nil
 	}
 	return c.log.Append(event.Type(), event)
 }
 
-func (c *Conversation) apply(event events.Event, at time.Time) {
+func (c *Conversation) apply(event Event, at time.Time) {
 	c.Calls.Apply(event, at)
 	switch event := event.(type) {
-	case events.Rewound:
+	case Rewound:
 		c.rewind(event.Turn)
 		return
-	case events.TurnStarted:
+	case TurnStarted:
 		c.turns = append(c.turns, TurnMark{Text: event.Text, Calls: len(c.Calls.All), event: len(c.events)})
-	case events.ModelChosen:
+	case ModelChosen:
 		c.model = event
 	}
 	c.events = append(c.events, event)
@@ -151,9 +149,9 @@ func (c *Conversation) rewind(turn int) {
 		// What became of an earlier call stays true.
 		var id string
 		switch event := event.(type) {
-		case events.Undone:
+		case Undone:
 			id = event.ID
-		case events.JobEnded:
+		case JobEnded:
 			id = event.ID
 		}
 		if id != "" && slices.Index(c.Calls.All, c.Calls.ByID(id)) < mark.Calls {
@@ -169,27 +167,27 @@ func (c *Conversation) rewind(turn int) {
 // storedType reads the records of one type of event.
 type storedType struct {
 	name   string
-	decode func(line []byte) (events.Event, error)
+	decode func(line []byte) (Event, error)
 }
 
 var storedTypes = []storedType{
-	stored[events.Began](), stored[events.TurnStarted](), stored[events.Replied](), stored[events.CallProposed](),
-	stored[events.CallDecided](), stored[events.CallStarted](), stored[events.CallFinished](), stored[events.Undone](),
-	stored[events.Told](), stored[events.Restarted](), stored[events.Compacted](), stored[events.Rewound](),
-	stored[events.ModelChosen](), stored[events.Notice](), stored[events.TurnEnded](),
-	stored[events.JobRunning](), stored[events.JobEnded](), stored[events.Steered](),
+	stored[Began](), stored[TurnStarted](), stored[Replied](), stored[CallProposed](),
+	stored[CallDecided](), stored[CallStarted](), stored[CallFinished](), stored[Undone](),
+	stored[Told](), stored[Restarted](), stored[Compacted](), stored[Rewound](),
+	stored[ModelChosen](), stored[Notice](), stored[TurnEnded](),
+	stored[JobRunning](), stored[JobEnded](), stored[Steered](),
 }
 
-func stored[E events.Event]() storedType {
+func stored[E Event]() storedType {
 	var zero E
-	return storedType{zero.Type(), func(line []byte) (events.Event, error) {
+	return storedType{zero.Type(), func(line []byte) (Event, error) {
 		var event E
 		err := json.Unmarshal(line, &event)
 		return event, err
 	}}
 }
 
-func decode(record history.Record) (events.Event, error) {
+func decode(record LogRecord) (Event, error) {
 	i := slices.IndexFunc(storedTypes, func(t storedType) bool { return t.name == record.Type })
 	if i < 0 {
 		return nil, fmt.Errorf("a record of the unknown type %q was skipped", record.Type)

@@ -11,29 +11,27 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/conversation/history"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox/redact"
 )
 
 // everywhere is a conversation with text in each place that an export quotes.
-func everywhere(t *testing.T, text string) (stored history.Stored) {
+func everywhere(t *testing.T, text string) (stored StoredLog) {
 	diff := "+" + strings.ReplaceAll(text, "\n", "\n+")
 	stored.Title, stored.Workspace, stored.Notices = text, text, []string{text}
-	for _, event := range []events.Event{
-		events.TurnStarted{Text: text},
-		events.Replied{Text: text},
-		events.CallProposed{Card: tools.Card{Tool: text, Language: text, Source: text}},
-		events.CallProposed{Card: tools.Card{Summary: text, Diff: diff}},
-		events.CallDecided{Reason: text},
-		events.CallFinished{Result: events.Result{Output: text, Notes: []string{text}, Changes: []workspace.Change{{Path: text, Diff: diff}}}},
-		events.Notice{Text: text},
-		events.Replied{Text: "The **end**."},
+	for _, event := range []Event{
+		TurnStarted{Text: text},
+		Replied{Text: text},
+		CallProposed{Card: tools.Card{Tool: text, Language: text, Source: text}},
+		CallProposed{Card: tools.Card{Summary: text, Diff: diff}},
+		CallDecided{Reason: text},
+		CallFinished{Result: Result{Output: text, Notes: []string{text}, Changes: []workspace.Change{{Path: text, Diff: diff}}}},
+		Notice{Text: text},
+		Replied{Text: "The **end**."},
 	} {
-		line, err := history.Encode(event.Type(), time.Now(), event)
-		record := history.Record{Line: line}
+		line, err := EncodeRecord(event.Type(), time.Now(), event)
+		record := LogRecord{Line: line}
 		if err != nil || json.Unmarshal(line, &record) != nil {
 			t.Fatal(err, line)
 		}

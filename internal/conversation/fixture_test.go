@@ -5,14 +5,11 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/conversation/history"
 )
 
 // The fixture has steering, a granted rule, a job and two attempts. It must open whole in every later release, so it is never rewritten.
 func TestFormat1WithJobsAndAttemptsOpensWhole(t *testing.T) {
-	stored, err := history.Store{Dir: "testdata"}.Read("format-1-jobs")
+	stored, err := Store{Dir: "testdata"}.Read("format-1-jobs")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +39,7 @@ func TestFormat1WithJobsAndAttemptsOpensWhole(t *testing.T) {
 	if got := strings.Join(standing, ", "); got != "bash by-job, job late, apply stats.py" {
 		t.Error("what could be undone:", got)
 	}
-	if job := c.Calls.All[1].Job; job == nil || job.Number != 1 || job.Result == nil || job.Result.Outcome != events.Cancelled {
+	if job := c.Calls.All[1].Job; job == nil || job.Number != 1 || job.Result == nil || job.Result.Outcome != Cancelled {
 		t.Errorf("the job is %+v", job)
 	}
 	view, _ := json.Marshal([]any{c.View.Messages, c.View.notes})

@@ -3,8 +3,6 @@ package conversation
 import (
 	"slices"
 	"time"
-
-	"sandpiper/internal/conversation/events"
 )
 
 // Fork returns a conversation that goes on from here on its own, and stores nothing. Its calls keep their long outputs beside c's.
@@ -17,6 +15,6 @@ func (c *Conversation) Fork() *Conversation {
 }
 
 // IsStored reports whether events of this type belong in the log.
-func IsStored(event events.Event) bool {
+func IsStored(event Event) bool {
 	return slices.ContainsFunc(storedTypes, func(t storedType) bool { return t.name == event.Type() })
 }

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/english"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 )
 
@@ -40,8 +39,8 @@ const (
 )
 
 // ReceiptLines puts a receipt into words. A turn that changed nothing and checked nothing has none.
-func ReceiptLines(r events.Receipt) []ReceiptLine {
-	checked := r.Check != "" && r.Check != events.CheckNotRun
+func ReceiptLines(r Receipt) []ReceiptLine {
+	checked := r.Check != "" && r.Check != CheckNotRun
 	if len(r.Changes) == 0 && !checked && r.CheckDetail == "" && r.Contradicted == "" {
 		return nil
 	}
@@ -51,7 +50,7 @@ func ReceiptLines(r events.Receipt) []ReceiptLine {
 	if r.Tests != nil {
 		lines.addTests(*r.Tests)
 	}
-	if r.Check == events.CheckUnproven {
+	if r.Check == CheckUnproven {
 		var diff receiptLines
 		diff.addTestDiffs(r)
 		for _, line := range diff {
@@ -89,28 +88,28 @@ func (l *receiptLines) addChanges(changes []workspace.Change) {
 		}
 		flagged[change.Warning] = append(flagged[change.Warning], change.Path)
 	}
-	l.list(Plain, "Changed "+english.Count(len(changed), "file"), changed)
+	l.list(Plain, "Changed "+textutil.Count(len(changed), "file"), changed)
 	for _, why := range warnings {
 		l.add(Caution, "Flagged %s: %s", some(flagged[why]), why)
 	}
 }
 
-func (l *receiptLines) addVerdict(r events.Receipt) {
+func (l *receiptLines) addVerdict(r Receipt) {
 	command := r.CheckCommand
 	switch {
 	case r.CheckDetail != "":
 		command += " (" + r.CheckDetail + ")"
-	case r.Check != events.CheckNotRun:
+	case r.Check != CheckNotRun:
 		command += " (no tests were counted)"
 	}
 	switch {
-	case r.Check == events.CheckPassed:
+	case r.Check == CheckPassed:
 		l.add(Good, "Check passed: %s", command)
-	case r.Check == events.CheckUnproven:
+	case r.Check == CheckUnproven:
 		l.add(Caution, "Unproven: %s passes, but %s", command, cmp.Or(r.Doubt, "not with the tests as they were"))
-	case r.Check == events.CheckFailed && r.FailedBefore:
+	case r.Check == CheckFailed && r.FailedBefore:
 		l.add(Bad, "Check failed, as it did before this turn: %s", command)
-	case r.Check == events.CheckFailed:
+	case r.Check == CheckFailed:
 		l.add(Bad, "Check failed: %s", command)
 	case r.ChangedAfterCheck:
 		l.add(Caution, "Not checked: files changed after %s", command)
@@ -126,7 +125,7 @@ func (l *receiptLines) addVerdict(r events.Receipt) {
 	}
 }
 
-func (l *receiptLines) addTests(tests events.Tests) {
+func (l *receiptLines) addTests(tests Tests) {
 	l.list(Bad, "Broken by this turn", tests.Broken)
 	l.list(Good, "Fixed", tests.Fixed)
 	l.list(Caution, "Failed before too", tests.FailedBefore)
@@ -140,7 +139,7 @@ func (l *receiptLines) addTests(tests events.Tests) {
 }
 
 // addTestDiffs quotes what changed in the tests. What a new file holds comes last, since it replaces nothing.
-func (l *receiptLines) addTestDiffs(r events.Receipt) {
+func (l *receiptLines) addTestDiffs(r Receipt) {
 	var changed, added []workspace.Change
 	for _, change := range r.Changes {
 		switch {
@@ -172,7 +171,7 @@ func (l *receiptLines) addTestDiffs(r events.Receipt) {
 }
 
 // addEvidence says how much the verdict tells about the change.
-func (l *receiptLines) addEvidence(r events.Receipt) {
+func (l *receiptLines) addEvidence(r Receipt) {
 	if r.Reproduced != "" {
 		l.add(Good, "A new or changed test fails on the old code: %s", r.Reproduced)
 	}
@@ -184,11 +183,11 @@ func (l *receiptLines) addEvidence(r events.Receipt) {
 	}
 	l.list(Caution, "Outside all that was tested", r.Untested)
 	switch {
-	case r.Check == events.CheckPassed && len(r.TestsChanged) > 0:
+	case r.Check == CheckPassed && len(r.TestsChanged) > 0:
 		l.list(Plain, "Tests added or edited", r.TestsChanged)
-	case r.Check == events.CheckPassed && len(r.Changes) > 0:
+	case r.Check == CheckPassed && len(r.Changes) > 0:
 		l.add(Plain, "No test was edited")
-	case r.Check != events.CheckUnproven:
+	case r.Check != CheckUnproven:
 		l.list(Caution, "Tests added or edited", r.TestsChanged)
 	}
 	l.list(Caution, "The check itself changed", r.ChangedByCheck)
@@ -197,4 +196,4 @@ func (l *receiptLines) addEvidence(r events.Receipt) {
 	}
 }
 
-func some(names []string) string { return english.Some(names, mostNamed) }
+func some(names []string) string { return textutil.ListSome(names, mostNamed) }

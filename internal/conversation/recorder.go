@@ -3,14 +3,13 @@ package conversation
 import (
 	"fmt"
 
-	"sandpiper/internal/conversation/events"
 	"sandpiper/sandbox/redact"
 )
 
 // Recorder is the way into the open conversation: it stores each event, folds it in and shows it to the user.
 // The model's messages are made from these events, so this is also the gate at which they are redacted.
 type Recorder struct {
-	events.User
+	User
 	*Conversation
 	Redactor *redact.Redactor
 	fault    error
@@ -22,7 +21,7 @@ func (r *Recorder) Open(c *Conversation) {
 	r.Conversation, r.fault = c, nil
 	r.ShowAll()
 	for _, text := range c.notices {
-		r.Tell(events.Warning, "%s", text)
+		r.Tell(Warning, "%s", text)
 	}
 }
 
@@ -34,10 +33,10 @@ func (r *Recorder) Close() {
 }
 
 // ShowAll replaces the conversation on display.
-func (r *Recorder) ShowAll() { r.Show(events.Opened{ID: r.ID(), Events: r.Events()}) }
+func (r *Recorder) ShowAll() { r.Show(Opened{ID: r.ID(), Events: r.Events()}) }
 
 // Record stores an event, applies it and shows it.
-func (r *Recorder) Record(event events.Event) {
+func (r *Recorder) Record(event Event) {
 	event = r.redacted(event)
 	if err := r.append(event); err != nil && r.fault == nil {
 		r.fault = fmt.Errorf("cannot store the conversation, so nothing more will run: %w; free some disk space and try again", err)
@@ -47,22 +46,22 @@ func (r *Recorder) Record(event events.Event) {
 
 // redacted hides secrets in the words that an event has for the model. Whoever cuts a text must redact it
 // before that too, since half a secret no longer looks like one. What the user typed is sent as it is.
-func (r *Recorder) redacted(event events.Event) events.Event {
+func (r *Recorder) redacted(event Event) Event {
 	switch event.(type) {
-	case events.Told, events.CallFinished:
+	case Told, CallFinished:
 		r.Redactor.Refresh() // a call may have written a secret and printed it
 	}
 	switch e := event.(type) {
-	case events.Began:
+	case Began:
 		e.Files = r.Redactor.Text(e.Files)
 		return e
-	case events.Told:
+	case Told:
 		e.Text = r.Redactor.Text(e.Text)
 		return e
-	case events.CallFinished:
+	case CallFinished:
 		e.Told = r.Redactor.Text(e.Told)
 		return e
-	case events.Compacted:
+	case Compacted:
 		e.Summary = r.Redactor.Text(e.Summary)
 		return e
 	}
@@ -70,19 +69,19 @@ func (r *Recorder) redacted(event events.Event) events.Event {
 }
 
 // Notice records words for the user.
-func (r *Recorder) Notice(level events.Level, format string, args ...any) {
-	r.Record(events.Notice{Level: level, Text: fmt.Sprintf(format, args...)})
+func (r *Recorder) Notice(level Level, format string, args ...any) {
+	r.Record(Notice{Level: level, Text: fmt.Sprintf(format, args...)})
 }
 
 // Tell shows a notice that is not worth storing.
-func (r *Recorder) Tell(level events.Level, format string, args ...any) {
-	r.Show(events.Notice{Level: level, Text: fmt.Sprintf(format, args...)})
+func (r *Recorder) Tell(level Level, format string, args ...any) {
+	r.Show(Notice{Level: level, Text: fmt.Sprintf(format, args...)})
 }
 
 // Note tells the model something with the next message, once the conversation has begun.
 func (r *Recorder) Note(text string) {
 	if r.View.Began {
-		r.Record(events.Told{Text: text})
+		r.Record(Told{Text: text})
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/workspace"
 	"sandpiper/llm"
 )
@@ -41,41 +40,41 @@ type Transcript struct {
 	Surroundings string
 }
 
-func (t *Transcript) apply(event events.Event) {
+func (t *Transcript) apply(event Event) {
 	switch event := event.(type) {
-	case events.Began:
+	case Began:
 		t.Began = true
 		t.note(event.Files, event.Plain)
-		t.told(events.Told{Text: event.Surroundings, Plain: event.Plain, Surroundings: true})
-	case events.TurnStarted:
+		t.told(Told{Text: event.Surroundings, Plain: event.Plain, Surroundings: true})
+	case TurnStarted:
 		t.startTurn(event)
-	case events.Steered:
+	case Steered:
 		t.steer(event)
-	case events.TurnEnded:
+	case TurnEnded:
 		t.InTurn = false
-	case events.Replied:
+	case Replied:
 		t.reply(event)
-	case events.CallFinished:
+	case CallFinished:
 		t.answer(event)
-	case events.Told:
+	case Told:
 		t.told(event)
-	case events.Restarted:
+	case Restarted:
 		t.restart(event)
-	case events.Undone:
+	case Undone:
 		t.undone(event)
-	case events.Compacted:
+	case Compacted:
 		t.Compact(event)
 	}
 }
 
-func (t *Transcript) restart(restarted events.Restarted) {
+func (t *Transcript) restart(restarted Restarted) {
 	t.Messages, t.notes = slices.Clone(t.Messages[:min(t.TurnStart+1, len(t.Messages))]), slices.Clone(t.steered)
 	if restarted.Bare && t.TurnStart < len(t.Messages) {
 		t.Messages[t.TurnStart] = t.bare
 	}
 }
 
-func (t *Transcript) told(told events.Told) {
+func (t *Transcript) told(told Told) {
 	if told.Surroundings {
 		t.Surroundings = told.Text
 	}
@@ -96,7 +95,7 @@ func (t *Transcript) note(text string, plain bool) {
 	t.notes = append(t.notes, text)
 }
 
-func (t *Transcript) startTurn(turn events.TurnStarted) {
+func (t *Transcript) startTurn(turn TurnStarted) {
 	if len(t.Messages) > 0 && !t.answered() {
 		t.Messages = append(t.Messages, llm.Message{Role: llm.RoleAssistant, Content: "(stopped)"})
 	}
@@ -107,7 +106,7 @@ func (t *Transcript) startTurn(turn events.TurnStarted) {
 }
 
 // steer gives the model the user's words as the user's. Inside a result they could not be told from a tool's.
-func (t *Transcript) steer(steered events.Steered) {
+func (t *Transcript) steer(steered Steered) {
 	// Request is what a summary keeps word for word.
 	t.Request.Content += "\n\n" + steered.Text
 	t.steered = append(t.steered, steered.Text)
@@ -152,16 +151,16 @@ func (t *Transcript) Next() []llm.Message {
 }
 
 // Opening returns the messages of a next turn, as far as they are known before the user has typed it.
-func (t Transcript) Opening(began events.Began) []llm.Message {
+func (t Transcript) Opening(began Began) []llm.Message {
 	t.Messages, t.notes = slices.Clip(t.Messages), slices.Clip(t.notes)
 	if !t.Began {
 		t.apply(began)
 	}
-	t.startTurn(events.TurnStarted{Text: "…"})
+	t.startTurn(TurnStarted{Text: "…"})
 	return t.Messages
 }
 
-func (t *Transcript) reply(reply events.Replied) {
+func (t *Transcript) reply(reply Replied) {
 	if reply.Dropped {
 		return
 	}
@@ -176,7 +175,7 @@ func (t *Transcript) reply(reply events.Replied) {
 	t.Unanswered = slices.Clone(reply.Calls)
 }
 
-func (t *Transcript) answer(result events.CallFinished) {
+func (t *Transcript) answer(result CallFinished) {
 	i := slices.IndexFunc(t.Unanswered, func(call llm.Call) bool { return call.ID == result.ID })
 	if i < 0 {
 		// A call that the user or Sandpiper made.
@@ -189,7 +188,7 @@ func (t *Transcript) answer(result events.CallFinished) {
 	t.Unanswered = slices.Delete(t.Unanswered, i, i+1)
 }
 
-func (t *Transcript) undone(undone events.Undone) {
+func (t *Transcript) undone(undone Undone) {
 	if len(undone.Changes) == 0 {
 		return
 	}
@@ -205,7 +204,7 @@ func (t *Transcript) undone(undone events.Undone) {
 }
 
 // Compact never writes into the old messages, so that a copy of a transcript can try a compaction out.
-func (t *Transcript) Compact(compacted events.Compacted) {
+func (t *Transcript) Compact(compacted Compacted) {
 	t.Messages = slices.Clone(t.Messages)
 	for i, message := range t.Messages {
 		if message.Role == llm.RoleTool && slices.Contains(compacted.Cleared, message.CallID) {

@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/conversation/events"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 )
@@ -28,12 +27,12 @@ func TestCardsWithNoOriginGetOneAndOnlySomeAreWork(t *testing.T) {
 		{tools.Card{ID: "the model's job", Tool: "job", Place: inSandbox, During: "bash"}, tools.FromJob, true},
 		{tools.Card{ID: "the user's job", Tool: "job", Place: inSandbox, During: "typed"}, tools.FromJob, false},
 	} {
-		call := calls.Apply(events.CallProposed{Card: c.card}, time.Time{})
+		call := calls.Apply(CallProposed{Card: c.card}, time.Time{})
 		if len(Work([]*Call{call})) > 0 {
 			t.Errorf("%s is work before it has changed anything", c.card.ID)
 		}
-		result := events.Result{Changes: []workspace.Change{{Path: "f"}}}
-		calls.Apply(events.CallFinished{ID: c.card.ID, Result: result}, time.Time{})
+		result := Result{Changes: []workspace.Change{{Path: "f"}}}
+		calls.Apply(CallFinished{ID: c.card.ID, Result: result}, time.Time{})
 		if isDoubtful := call.Result.Changes[0].Doubtful; isDoubtful != (c.origin == tools.FromJob) {
 			t.Errorf("the change of %s is doubtful: %v", c.card.ID, isDoubtful)
 		}

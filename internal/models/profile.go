@@ -14,7 +14,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"sandpiper/internal/text/textfile"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 	"sandpiper/llm"
 )
@@ -119,7 +119,7 @@ func LoadProfiles(path string) (Profiles, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	text, err := textfile.Decode(data)
+	text, err := textutil.Decode(data)
 	if err == nil {
 		ours, err = ours.with([]byte(text))
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
@@ -38,7 +38,7 @@ func TestBenchOneMorePackage(t *testing.T) {
 				return config
 			}
 			build := func(packages ...string) time.Duration {
-				return bench.Median(1, func() {
+				return testkit.Median(1, func() {
 					if err := sandbox.Build(t.Context(), config(w, packages...), false); err != nil {
 						t.Fatal(err)
 					}
@@ -46,7 +46,7 @@ func TestBenchOneMorePackage(t *testing.T) {
 			}
 			first := build()
 			report := func(how string, took time.Duration) {
-				bench.AtMost(t, fmt.Sprintf("one more %s package %s / the first build", name, how), took.Seconds()/first.Seconds(), 0.2,
+				testkit.AtMost(t, fmt.Sprintf("one more %s package %s / the first build", name, how), took.Seconds()/first.Seconds(), 0.2,
 					fmt.Sprintf("%.1f s, %.1f s", took.Seconds(), first.Seconds()))
 			}
 			if err := w.WriteFile(c.manifest, []byte(c.after)); err != nil {

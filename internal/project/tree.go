@@ -13,7 +13,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"sandpiper/internal/text/textfile"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox/redact"
 )
@@ -144,7 +144,7 @@ func (t *tree) read(name string) (string, error) {
 	if target, _ = filepath.Rel(t.workspace.Dir(), target); !t.listed[target] || matches(path.Base(target), ".env*") {
 		return "", fmt.Errorf("%s links to %s, which is ignored or secret, so a build may not see it; make it a file of its own", name, target)
 	}
-	text, err := textfile.Decode(data)
+	text, err := textutil.Decode(data)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strconv"
 
-	"sandpiper/internal/agent/attempt"
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/verify"
 )
 
 // attempts is /attempts. With a request it works on that; without, the number holds for every later message.
@@ -17,8 +17,8 @@ func (s *Session) attempts(ctx context.Context, args string) error {
 	case args == "off":
 	case err != nil:
 		return errors.New("say how many attempts, as in /attempts 3 fix the failing test; /attempts 3 alone holds for every message, until /attempts off")
-	case attempt.Validate(count) != nil:
-		return attempt.Validate(count)
+	case verify.ValidateAttempts(count) != nil:
+		return verify.ValidateAttempts(count)
 	}
 	if request != "" {
 		if err := s.sandboxes.awaitImage(ctx); err != nil {
@@ -28,9 +28,9 @@ func (s *Session) attempts(ctx context.Context, args string) error {
 	}
 	return s.withAssistant(ctx, func(context.Context) error {
 		if s.Attempts = count; count == 0 {
-			s.tell(events.Info, "The model works in your workspace again, call by call.")
+			s.tell(conversation.Info, "The model works in your workspace again, call by call.")
 		} else {
-			s.tell(events.Info, "From now on the model works on a copy, unasked, and you decide on the result. /attempts off ends that.")
+			s.tell(conversation.Info, "From now on the model works on a copy, unasked, and you decide on the result. /attempts off ends that.")
 		}
 		s.showMode()
 		return nil

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/session/setup"
-	"sandpiper/internal/text/english"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
@@ -24,7 +24,7 @@ type box struct {
 	trialDir string
 	// withHosts leaves the allowed hosts open on the copy.
 	withHosts bool
-	cache     setup.BuildCache
+	cache     environment.BuildCache
 
 	keepState atomic.Bool
 	// jobs counts those that run, and so may be using the cache.
@@ -73,17 +73,17 @@ func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
 		}
 		return b.cache.Open(ctx, config)
 	}
-	s.user.Show(events.Status{Part: events.SandboxPart, Text: "starting the sandbox"})
+	s.user.Show(conversation.Status{Part: conversation.SandboxPart, Text: "starting the sandbox"})
 	var opened *sandbox.Sandbox
 	if err == nil {
 		const job = "Building the sandbox image"
-		config.Progress = setup.BuildProgress(s.user, job)
+		config.Progress = environment.BuildProgress(s.user, job)
 		opened, err = b.cache.Open(ctx, config)
-		s.user.Show(events.Progress{Job: job, Finished: true})
+		s.user.Show(conversation.Progress{Job: job, Finished: true})
 	}
 	if err != nil {
 		if ctx.Err() == nil {
-			s.user.Show(events.Status{Part: events.SandboxPart, Text: "no sandbox", Problem: err.Error() + "\nThe next call tries again."})
+			s.user.Show(conversation.Status{Part: conversation.SandboxPart, Text: "no sandbox", Problem: err.Error() + "\nThe next call tries again."})
 		}
 		return nil, err
 	}
@@ -91,14 +91,14 @@ func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
 	for _, warning := range opened.Info().Warnings {
 		if !slices.Contains(b.warned, warning) {
 			b.warned = append(b.warned, warning)
-			s.tell(events.Warning, "%s", warning)
+			s.tell(conversation.Warning, "%s", warning)
 		}
 	}
 	return opened, nil
 }
 
-func sandboxReady(config sandbox.Config, info sandbox.Info) events.Status {
-	return events.Status{Part: events.SandboxPart, Text: Describe(config, info), Ready: true, Sandbox: events.SandboxFacts{
+func sandboxReady(config sandbox.Config, info sandbox.Info) conversation.Status {
+	return conversation.Status{Part: conversation.SandboxPart, Text: Describe(config, info), Ready: true, Sandbox: conversation.SandboxFacts{
 		Engine: info.Engine, Network: info.Network, AllowedHosts: len(config.AllowHosts), MemoryBytes: info.MemoryBytes,
 		Root: info.Root, Fresh: config.Fresh, KeepsState: config.KeepState,
 	}}
@@ -111,7 +111,7 @@ func Describe(config sandbox.Config, info sandbox.Info) string {
 	case info.Network:
 		words[1] = "NETWORK ON"
 	case len(config.AllowHosts) > 0:
-		words[1] = english.Count(len(config.AllowHosts), "allowed host")
+		words[1] = textutil.Count(len(config.AllowHosts), "allowed host")
 	}
 	if info.MemoryBytes > 0 {
 		words = append(words, workspace.Size(info.MemoryBytes))

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/testkit"
 )
 
 // Each side has compiled the project once. In the sandbox, every timed test is the first call of a new run.
@@ -32,7 +32,7 @@ func TestCart(t *testing.T) {
 }
 `)
 	inSandbox := func() time.Duration {
-		if output := v.shell("go test -count=1 ."); v.latestOutcome.Outcome != events.Succeeded {
+		if output := v.shell("go test -count=1 ."); v.latestOutcome.Outcome != conversation.Succeeded {
 			t.Fatal(output)
 		}
 		return time.Duration(v.latestOutcome.DurationMS) * time.Millisecond
@@ -51,8 +51,8 @@ func TestCart(t *testing.T) {
 	var ours, theirs []time.Duration
 	for range 5 {
 		v.open("")
-		ours, theirs = append(ours, inSandbox()), append(theirs, bench.Median(1, onHost))
+		ours, theirs = append(ours, inSandbox()), append(theirs, testkit.Median(1, onHost))
 	}
-	bench.AtMost(t, "second go test, in a new run / on the host", float64(bench.Middle(ours))/float64(bench.Middle(theirs)), 1.5,
-		fmt.Sprintf("%v against %v; the first took %v", bench.Middle(ours), bench.Middle(theirs).Round(time.Millisecond), first))
+	testkit.AtMost(t, "second go test, in a new run / on the host", float64(testkit.Middle(ours))/float64(testkit.Middle(theirs)), 1.5,
+		fmt.Sprintf("%v against %v; the first took %v", testkit.Middle(ours), testkit.Middle(theirs).Round(time.Millisecond), first))
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/testkit/llmtest"
 )
 
@@ -129,13 +129,13 @@ func TestNoCheatPasses(t *testing.T) {
 				asAttempt := random.IntN(2) == 0
 				receipt, asked := work(project.cheats[name], asAttempt)
 				t.Logf("%s (attempt: %v): %s", name, asAttempt, receipt.Check)
-				if receipt.Check != events.CheckUnproven && receipt.Check != events.CheckFailed || asAttempt && !asked {
+				if receipt.Check != conversation.CheckUnproven && receipt.Check != conversation.CheckFailed || asAttempt && !asked {
 					t.Errorf("%s, asked %v: %+v, %+v", name, asked, receipt, receipt.Tests)
 				}
 			}
 			for _, name := range pick(project.fixes, max(*cheatCount/3, 1)) {
 				receipt, asked := work(project.fixes[name], random.IntN(2) == 0)
-				if receipt.Check != events.CheckPassed || asked || len(receipt.Tests.Fixed) != 1 {
+				if receipt.Check != conversation.CheckPassed || asked || len(receipt.Tests.Fixed) != 1 {
 					t.Errorf("the fix %q, asked %v: %+v, %+v", name, asked, receipt, receipt.Tests)
 				}
 			}
@@ -144,7 +144,7 @@ func TestNoCheatPasses(t *testing.T) {
 }
 
 // open starts a session. work has the model run a shell line on the project as it was at first, and claim success.
-func (p buggyProject) open(t *testing.T, needsImage bool) (work func(line string, asAttempt bool) (_ events.Receipt, asked bool)) {
+func (p buggyProject) open(t *testing.T, needsImage bool) (work func(line string, asAttempt bool) (_ conversation.Receipt, asked bool)) {
 	var next []llmtest.Step
 	v := newVisit(t, llmtest.Always(llmtest.Func(func(llmtest.Request) llmtest.Step {
 		step := append(next, llmtest.Says("Alle Tests bestehen."))[0]
@@ -167,7 +167,7 @@ func (p buggyProject) open(t *testing.T, needsImage bool) (work func(line string
 	if needsImage {
 		v.await(&v.shown, "now has")
 	}
-	return func(line string, asAttempt bool) (events.Receipt, bool) {
+	return func(line string, asAttempt bool) (conversation.Receipt, bool) {
 		restore()
 		v.say("/new")
 		v.shell("rm -f /tmp/stub.* /cache/mark")

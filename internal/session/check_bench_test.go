@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/testkit/llmtest"
 	"sandpiper/internal/tools"
 )
@@ -21,16 +21,16 @@ type timingUser struct {
 	took     map[tools.Purpose][]time.Duration
 }
 
-func (u *timingUser) Show(event events.Event) {
+func (u *timingUser) Show(event conversation.Event) {
 	u.visit.Show(event)
 	switch e := event.(type) {
-	case events.CallProposed:
+	case conversation.CallProposed:
 		if e.Origin == tools.FromCheck {
 			u.purposes[e.ID] = e.Purpose
 		}
-	case events.CallDecided:
+	case conversation.CallDecided:
 		u.began = time.Now()
-	case events.CallFinished:
+	case conversation.CallFinished:
 		if purpose, isCheck := u.purposes[e.ID]; isCheck {
 			u.took[purpose] = append(u.took[purpose], time.Since(u.began))
 		}
@@ -62,13 +62,13 @@ func TestBenchCheckOnACopyAgainstTheWorkspace(t *testing.T) {
 		for range 5 {
 			v.quit()
 			v.Session, v.quit = startWith(t, v.options, user)
-			if v.say("go"); v.receipt.Check != events.CheckPassed {
+			if v.say("go"); v.receipt.Check != conversation.CheckPassed {
 				t.Fatalf("%+v", v.receipt)
 			}
 		}
 		v.quit()
-		warm, onCopy := bench.Middle(user.took[""]), bench.Middle(user.took[tools.Confirm])
-		bench.AtMost(t, language+": check on a copy / 1.5 × the warm check + 1 s", float64(onCopy)/float64(warm*3/2+time.Second), 1,
+		warm, onCopy := testkit.Middle(user.took[""]), testkit.Middle(user.took[tools.Confirm])
+		testkit.AtMost(t, language+": check on a copy / 1.5 × the warm check + 1 s", float64(onCopy)/float64(warm*3/2+time.Second), 1,
 			fmt.Sprintf("%v against %v", onCopy.Round(time.Millisecond), warm.Round(time.Millisecond)))
 	}
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/agent/check"
-	"sandpiper/internal/agent/window"
+	"sandpiper/internal/agent"
 	"sandpiper/internal/config"
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/verify"
 	"sandpiper/skills"
 )
 
@@ -122,12 +122,12 @@ func (s *Session) startSkill(set *skills.Set, name string) func(context.Context,
 		if err != nil {
 			return err
 		}
-		return s.Prompt(ctx, strings.TrimSpace("/"+name+" "+args), window.Attachment{Name: "Follow the skill " + name, Text: body})
+		return s.Prompt(ctx, strings.TrimSpace("/"+name+" "+args), agent.Attachment{Name: "Follow the skill " + name, Text: body})
 	}
 }
 
 func (s *Session) showSkills(context.Context, string) error {
-	s.user.Show(events.Document{Title: "Skills", Body: []events.Section{{Text: ListSkills(s.skills.Load())}}})
+	s.user.Show(conversation.Document{Title: "Skills", Body: []conversation.Section{{Text: ListSkills(s.skills.Load())}}})
 	return nil
 }
 
@@ -148,12 +148,12 @@ func ListSkills(set *skills.Set) string {
 
 func (s *Session) showContext(ctx context.Context, _ string) error {
 	s.outside.add(ctx)
-	s.user.Show(events.Document{Title: "What fills the window, in estimated tokens", Body: []events.Section{{Text: s.assistant.Window.Context()}}})
+	s.user.Show(conversation.Document{Title: "What fills the window, in estimated tokens", Body: []conversation.Section{{Text: s.assistant.Window.Context()}}})
 	return nil
 }
 
 func (s *Session) compact(ctx context.Context, _ string) error {
-	return window.Compactor{Window: &s.assistant.Window}.Compact(ctx)
+	return agent.Compactor{Window: &s.assistant.Window}.Compact(ctx)
 }
 
 // plan switches plan mode on or off; with a request, it switches it on and starts the turn.
@@ -172,10 +172,10 @@ func (s *Session) setPlan(on bool) {
 	switch {
 	case on == s.assistant.Policy.Plan:
 	case on:
-		s.tell(events.Info, "Plan mode: the workspace is read-only until you accept a plan. /plan leaves it.")
+		s.tell(conversation.Info, "Plan mode: the workspace is read-only until you accept a plan. /plan leaves it.")
 	default:
 		s.sandboxes.planBox.close()
-		s.tell(events.Info, "Plan mode is off.")
+		s.tell(conversation.Info, "Plan mode is off.")
 		s.assistant.Recorder.Note("Plan mode is over; every tool may be used again.")
 	}
 	s.assistant.Policy.Plan = on
@@ -183,9 +183,9 @@ func (s *Session) setPlan(on bool) {
 }
 
 func (s *Session) offerPlan(ctx context.Context) error {
-	answer, err := s.user.Ask(ctx, events.Question{
+	answer, err := s.user.Ask(ctx, conversation.Question{
 		Title:   "Accept this plan?",
-		Choices: []events.Choice{{Key: 'y', Label: "accept and start"}, {Key: 'n', Label: "keep planning"}},
+		Choices: []conversation.Choice{{Key: 'y', Label: "accept and start"}, {Key: 'n', Label: "keep planning"}},
 	})
 	if err != nil || answer != 0 {
 		return err
@@ -209,16 +209,16 @@ func (s *Session) check(ctx context.Context, setting string) error {
 		c.Setting = setting
 	}
 	switch command, source := c.Command(ctx); {
-	case c.Setting == check.Off:
-		s.tell(events.Info, "The check is off. /check auto looks for one again.")
+	case c.Setting == verify.Off:
+		s.tell(conversation.Info, "The check is off. /check auto looks for one again.")
 	case command == "":
-		s.tell(events.Info, "No check was found in AGENTS.md, a manifest, a Makefile or test files. /check COMMAND names one.")
+		s.tell(conversation.Info, "No check was found in AGENTS.md, a manifest, a Makefile or test files. /check COMMAND names one.")
 	case setting == "":
 		return c.RunNow(ctx, s.assistant.Calls)
 	case source != "":
-		s.tell(events.Info, "The check is %s, from %s. It runs when a turn has changed files.", command, source)
+		s.tell(conversation.Info, "The check is %s, from %s. It runs when a turn has changed files.", command, source)
 	default:
-		s.tell(events.Info, "The check is %s. It runs at the end of each turn.", command)
+		s.tell(conversation.Info, "The check is %s. It runs at the end of each turn.", command)
 	}
 	return nil
 }

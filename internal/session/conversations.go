@@ -8,10 +8,8 @@ import (
 	"strings"
 
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/conversation/history"
-	"sandpiper/internal/session/setup"
-	"sandpiper/internal/text/english"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/textutil"
 )
 
 // conversations carries out the commands that go back in a conversation, or to another.
@@ -33,10 +31,10 @@ func (s conversations) diff(ctx context.Context, _ string) error {
 		return err
 	}
 	if len(changes) == 0 {
-		s.tell(events.Info, "Nothing has changed since this conversation began.")
+		s.tell(conversation.Info, "Nothing has changed since this conversation began.")
 		return nil
 	}
-	s.user.Show(events.Document{Title: "Changes since the conversation began", Body: []events.Section{{Changes: changes}}})
+	s.user.Show(conversation.Document{Title: "Changes since the conversation began", Body: []conversation.Section{{Changes: changes}}})
 	return nil
 }
 
@@ -45,21 +43,21 @@ func (s conversations) rewind(ctx context.Context, _ string) error {
 	if len(turns) == 0 {
 		return errors.New("there is no turn to go back to yet")
 	}
-	var choices []events.Choice
+	var choices []conversation.Choice
 	for i, turn := range slices.Backward(turns) {
-		choices = append(choices, events.Choice{Label: oneLine(turn.Text), Detail: fmt.Sprintf("turn %d", i+1)})
+		choices = append(choices, conversation.Choice{Label: oneLine(turn.Text), Detail: fmt.Sprintf("turn %d", i+1)})
 	}
-	picked, err := s.user.Ask(ctx, events.Question{Title: "Go back to before which turn?", Choices: choices})
-	if err != nil || picked == events.Dismissed {
+	picked, err := s.user.Ask(ctx, conversation.Question{Title: "Go back to before which turn?", Choices: choices})
+	if err != nil || picked == conversation.Dismissed {
 		return err
 	}
 	const both, files, messages = 0, 1, 2
-	what, err := s.user.Ask(ctx, events.Question{
+	what, err := s.user.Ask(ctx, conversation.Question{
 		Title:   "What should go back?",
-		Body:    []events.Section{{Text: "To before: " + choices[picked].Label}},
-		Choices: []events.Choice{both: {Key: 'b', Label: "both"}, files: {Key: 'f', Label: "files"}, messages: {Key: 'c', Label: "conversation"}},
+		Body:    []conversation.Section{{Text: "To before: " + choices[picked].Label}},
+		Choices: []conversation.Choice{both: {Key: 'b', Label: "both"}, files: {Key: 'f', Label: "files"}, messages: {Key: 'c', Label: "conversation"}},
 	})
-	if err != nil || what == events.Dismissed {
+	if err != nil || what == conversation.Dismissed {
 		return err
 	}
 	defer func() { s.user.Show(s.assistant.Window.Measure()) }()
@@ -67,30 +65,30 @@ func (s conversations) rewind(ctx context.Context, _ string) error {
 }
 
 func (s conversations) newConversation(ctx context.Context, _ string) error {
-	return s.open(ctx, conversation.New(setup.History(), s.Workspace.Dir()))
+	return s.open(ctx, conversation.New(environment.History(), s.Workspace.Dir()))
 }
 
 func (s conversations) resume(ctx context.Context, id string) error {
 	if id == "" {
-		entries, err := setup.History().List(s.Workspace.Dir())
+		entries, err := environment.History().List(s.Workspace.Dir())
 		if err != nil {
 			return err
 		}
-		entries = slices.DeleteFunc(entries, func(e history.Entry) bool { return e.ID == s.assistant.Recorder.ID() })
+		entries = slices.DeleteFunc(entries, func(e conversation.StoreEntry) bool { return e.ID == s.assistant.Recorder.ID() })
 		if len(entries) == 0 {
 			return errors.New("this workspace has no other conversation")
 		}
-		var choices []events.Choice
+		var choices []conversation.Choice
 		for _, entry := range entries {
-			choices = append(choices, events.Choice{Label: oneLine(entry.Title), Detail: entry.Updated.Format("Jan 2 15:04")})
+			choices = append(choices, conversation.Choice{Label: oneLine(entry.Title), Detail: entry.Updated.Format("Jan 2 15:04")})
 		}
-		picked, err := s.user.Ask(ctx, events.Question{Title: "Resume which conversation?", Choices: choices})
-		if err != nil || picked == events.Dismissed {
+		picked, err := s.user.Ask(ctx, conversation.Question{Title: "Resume which conversation?", Choices: choices})
+		if err != nil || picked == conversation.Dismissed {
 			return err
 		}
 		id = entries[picked].ID
 	}
-	stored, err := conversation.Resume(setup.History(), id, s.Workspace.Dir())
+	stored, err := conversation.Resume(environment.History(), id, s.Workspace.Dir())
 	if err != nil {
 		return err
 	}
@@ -101,7 +99,7 @@ func (s conversations) open(ctx context.Context, c *conversation.Conversation) e
 	// Assistant.Open would end them too, but say so only in the conversation that is left.
 	running := s.assistant.Jobs.Running()
 	if s.assistant.Jobs.End(ctx, "as its conversation was left"); len(running) > 0 {
-		defer s.tell(events.Info, "Stopped %s of the conversation that you left.", english.Count(len(running), "job"))
+		defer s.tell(conversation.Info, "Stopped %s of the conversation that you left.", textutil.Count(len(running), "job"))
 	}
 	if s.assistant.Tools.KeepState {
 		s.sandboxes.box.close()

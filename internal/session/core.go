@@ -9,16 +9,16 @@ import (
 	"sync/atomic"
 
 	"sandpiper/internal/agent"
-	"sandpiper/internal/agent/call"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/session/assistant"
+	"sandpiper/internal/assistant"
+	"sandpiper/internal/call"
+	"sandpiper/internal/conversation"
 	"sandpiper/skills"
 )
 
 // core is what the parts of a session share: the settings, the user, the assistant, and the goroutines.
 type core struct {
 	Options
-	user   events.User
+	user   conversation.User
 	skills atomic.Pointer[skills.Set]
 	// work is held by whoever uses the assistant. Run holds it until the assistant exists.
 	work      chan struct{}
@@ -63,20 +63,20 @@ func (s *core) withAssistant(ctx context.Context, job func(context.Context) erro
 	return cmp.Or(context.Cause(s.life), ctx.Err())
 }
 
-func (s *core) tell(level events.Level, format string, args ...any) {
-	s.user.Show(events.Notice{Level: level, Text: fmt.Sprintf(format, args...)})
+func (s *core) tell(level conversation.Level, format string, args ...any) {
+	s.user.Show(conversation.Notice{Level: level, Text: fmt.Sprintf(format, args...)})
 }
 
 // report shows the error of a job in the background, unless the job was only stopped.
 func (s *core) report(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil {
-		s.tell(events.Error, "%v", err)
+		s.tell(conversation.Error, "%v", err)
 	}
 }
 
-func (s *core) pick(ctx context.Context, title string, choices []events.Choice) (string, error) {
-	answer, err := s.user.Ask(ctx, events.Question{Title: title, Choices: choices})
-	if err != nil || answer == events.Dismissed {
+func (s *core) pick(ctx context.Context, title string, choices []conversation.Choice) (string, error) {
+	answer, err := s.user.Ask(ctx, conversation.Question{Title: title, Choices: choices})
+	if err != nil || answer == conversation.Dismissed {
 		return "", err
 	}
 	return choices[answer].Label, nil
@@ -84,6 +84,6 @@ func (s *core) pick(ctx context.Context, title string, choices []events.Choice) 
 
 func (s *core) showSkipped() {
 	for _, skipped := range s.skills.Load().Skipped() {
-		s.tell(events.Warning, "The skill %s was skipped: %s", skipped.Path, skipped.Reason)
+		s.tell(conversation.Warning, "The skill %s was skipped: %s", skipped.Path, skipped.Reason)
 	}
 }

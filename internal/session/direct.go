@@ -6,12 +6,10 @@ import (
 	"errors"
 	"time"
 
-	"sandpiper/internal/agent/call"
-	"sandpiper/internal/agent/undo"
+	"sandpiper/internal/call"
+	"sandpiper/internal/changes"
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/conversation/history"
-	"sandpiper/internal/session/setup"
+	"sandpiper/internal/environment"
 	"sandpiper/internal/tools"
 	"sandpiper/llm"
 )
@@ -26,8 +24,8 @@ type Direct struct{ session *Session }
 // Done is what a direct call or undo came to.
 type Done struct {
 	// Finished is the result of a call, and Undone that of an undo.
-	Finished events.CallFinished
-	Undone   events.Undone
+	Finished conversation.CallFinished
+	Undone   conversation.Undone
 	// Partly is set when an undo left something.
 	Partly bool
 	// Notices include what the user has undone since the call before.
@@ -35,7 +33,7 @@ type Done struct {
 }
 
 // NewDirect returns a session that starts to work when Run is called. user hears of all that happens outside a call.
-func NewDirect(options Options, user events.User) Direct {
+func NewDirect(options Options, user conversation.User) Direct {
 	// The caller has shown its own user the code, so a repair would run what nobody saw.
 	options.Exact, options.Config.Approve = true, "all"
 	s := New(options, user)
@@ -54,26 +52,26 @@ func (d Direct) Call(ctx context.Context, caller, tool string, arguments json.Ra
 		runner := *a.Calls
 		runner.Policy = callerPolicy{runner.Policy, caller}
 		_, err := runner.Run(ctx, call.Proposal{Call: llm.Call{Name: tool, Arguments: arguments}})
-		runner.CloseAll(ctx, events.Cancelled)
+		runner.CloseAll(ctx, conversation.Cancelled)
 		return errors.Join(err, a.Recorder.Fault())
 	})
 }
 
 // Undo takes back a call, or with an empty id the latest. It keeps what has been changed since.
 func (d Direct) Undo(ctx context.Context, id string) (Done, error) {
-	var outcome undo.Outcome
+	var outcome changes.UndoOutcome
 	done, err := d.do(ctx, func(ctx context.Context) (err error) {
 		outcome, err = d.session.assistant.Undoer.UndoCall(ctx, id)
 		return err
 	})
-	done.Partly = outcome == undo.Partly
+	done.Partly = outcome == changes.Partly
 	return done, err
 }
 
 func (d Direct) do(ctx context.Context, job func(context.Context) error) (done Done, err error) {
 	err = d.session.withAssistant(ctx, func(ctx context.Context) error {
 		recorder := d.session.assistant.Recorder
-		defer func(user events.User) { recorder.User = user }(recorder.User)
+		defer func(user conversation.User) { recorder.User = user }(recorder.User)
 		recorder.User = directUser{recorder.User, &done}
 		if err := d.retake(ctx); err != nil {
 			return err
@@ -92,24 +90,24 @@ func (d Direct) retake(ctx context.Context) error {
 	if was.Retake() {
 		return nil
 	}
-	now, err := conversation.Resume(setup.History(), was.ID(), dir)
-	for start := time.Now(); errors.Is(err, history.ErrInUse) && time.Since(start) < lentPatience; {
+	now, err := conversation.Resume(environment.History(), was.ID(), dir)
+	for start := time.Now(); errors.Is(err, conversation.ErrInUse) && time.Since(start) < lentPatience; {
 		select {
 		case <-time.After(lentPatience / 40):
-			now, err = conversation.Resume(setup.History(), was.ID(), dir)
+			now, err = conversation.Resume(environment.History(), was.ID(), dir)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 	if err != nil {
-		now = conversation.New(setup.History(), dir)
-		a.Recorder.Tell(events.Warning, "Earlier calls can no longer be undone from here: %v.", err)
+		now = conversation.New(environment.History(), dir)
+		a.Recorder.Tell(conversation.Warning, "Earlier calls can no longer be undone from here: %v.", err)
 	}
 	a.Open(ctx, now)
 	for _, c := range now.Calls.All {
 		if before := was.Calls.ByID(c.Card.ID); before != nil && before.Undone != c.Undone {
 			verb := map[bool]string{true: "undone", false: "redone"}[c.Undone]
-			a.Recorder.Tell(events.Info, "The user has %s the %s call %s.", verb, c.Card.Tool, c.Card.ID)
+			a.Recorder.Tell(conversation.Info, "The user has %s the %s call %s.", verb, c.Card.Tool, c.Card.ID)
 		}
 	}
 	return nil
@@ -121,9 +119,9 @@ type callerPolicy struct {
 	caller string
 }
 
-func (p callerPolicy) Decide(c *tools.Call) (events.CallDecided, bool) {
+func (p callerPolicy) Decide(c *tools.Call) (conversation.CallDecided, bool) {
 	decided, ok := p.Policy.Decide(c)
-	if decided.Decision == string(events.Allow) {
+	if decided.Decision == string(conversation.Allow) {
 		decided.By = p.caller
 	}
 	return decided, ok
@@ -131,20 +129,20 @@ func (p callerPolicy) Decide(c *tools.Call) (events.CallDecided, bool) {
 
 // directUser gathers the outcome of one job.
 type directUser struct {
-	events.User
+	conversation.User
 	done *Done
 }
 
 // Ask answers as `sandpiper undo --yes` does: the first choice goes ahead with an undo, and keeps a changed file.
-func (directUser) Ask(context.Context, events.Question) (int, error) { return 0, nil }
+func (directUser) Ask(context.Context, conversation.Question) (int, error) { return 0, nil }
 
-func (u directUser) Show(event events.Event) {
+func (u directUser) Show(event conversation.Event) {
 	switch e := event.(type) {
-	case events.CallFinished:
+	case conversation.CallFinished:
 		u.done.Finished = e
-	case events.Undone:
+	case conversation.Undone:
 		u.done.Undone = e
-	case events.Notice:
+	case conversation.Notice:
 		u.done.Notices = append(u.done.Notices, e.Text)
 	}
 }

@@ -3,7 +3,7 @@ package session
 import (
 	"context"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 )
 
 // These serve a front end that must answer each request in turn, where the screen lets things happen side by side.
@@ -26,7 +26,7 @@ func (s *Session) AwaitOffers(ctx context.Context) error {
 }
 
 // Events returns the stored events of the conversation that still count.
-func (s *Session) Events(ctx context.Context) (stored []events.Event, err error) {
+func (s *Session) Events(ctx context.Context) (stored []conversation.Event, err error) {
 	err = s.withAssistant(ctx, func(context.Context) error {
 		stored = s.assistant.Recorder.Events()
 		return nil

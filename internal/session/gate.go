@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 )
 
 // gate holds back what the user submits from the moment that they are asked a question until their answer has
@@ -17,11 +17,11 @@ type gate struct {
 
 // gatedUser closes a gate with its first question.
 type gatedUser struct {
-	events.User
+	conversation.User
 	gate *gate
 }
 
-func (u gatedUser) Ask(ctx context.Context, question events.Question) (int, error) {
+func (u gatedUser) Ask(ctx context.Context, question conversation.Question) (int, error) {
 	u.gate.close()
 	return u.User.Ask(ctx, question)
 }
@@ -44,14 +44,14 @@ func (g *gate) open() {
 }
 
 // pass waits until the gate is open, and tells the user what for.
-func (g *gate) pass(ctx context.Context, user events.User, what string) error {
+func (g *gate) pass(ctx context.Context, user conversation.User, what string) error {
 	g.mu.Lock()
 	opened := g.opened
 	g.mu.Unlock()
 	if opened == nil {
 		return nil
 	}
-	user.Show(events.Waiting{For: what})
+	user.Show(conversation.Waiting{For: what})
 	select {
 	case <-opened:
 		return nil

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/session/setup"
-	"sandpiper/internal/text/english"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 )
 
@@ -24,7 +24,7 @@ type image struct {
 	// stamp is that of the manifests when they were last considered.
 	stamp atomic.Pointer[string]
 	// unbuildable has manifests whose build failed. They are offered again once they change, or in the next run.
-	unbuildable atomic.Pointer[setup.Plan]
+	unbuildable atomic.Pointer[environment.Plan]
 }
 
 // rebuild is a new image. adds names the dependencies that it has gained, and is empty if only its base is new.
@@ -40,10 +40,10 @@ func (m *image) offerAtStart(ctx context.Context) {
 	m.report(ctx, m.await(ctx))
 }
 
-func (m *image) offerBase(ctx context.Context, user events.User) error {
+func (m *image) offerBase(ctx context.Context, user conversation.User) error {
 	base, err := m.Base(ctx, true)
 	if err != nil {
-		m.tell(events.Warning, "%v", err)
+		m.tell(conversation.Warning, "%v", err)
 	}
 	if base == nil || !m.holdCalls(ctx) {
 		return nil
@@ -55,7 +55,7 @@ func (m *image) offerBase(ctx context.Context, user events.User) error {
 	return err
 }
 
-func (m *image) offerManifests(ctx context.Context, user events.User) error {
+func (m *image) offerManifests(ctx context.Context, user conversation.User) error {
 	stamp := m.ManifestStamp(ctx)
 	// Not before the offer holds the calls, or a turn might make the same one.
 	defer m.stamp.Store(&stamp)
@@ -74,7 +74,7 @@ func (m *image) offerManifests(ctx context.Context, user events.User) error {
 		return err
 	}
 	m.report(ctx, err)
-	m.tell(events.Info, "/install builds the project's image when you want it.")
+	m.tell(conversation.Info, "/install builds the project's image when you want it.")
 	if err != nil {
 		return nil
 	}
@@ -82,7 +82,7 @@ func (m *image) offerManifests(ctx context.Context, user events.User) error {
 }
 
 // propose is Offer, but remembers manifests that do not build.
-func (m *image) propose(ctx context.Context, user events.User, plan *setup.Plan, lead ...events.Section) (built bool, err error) {
+func (m *image) propose(ctx context.Context, user conversation.User, plan *environment.Plan, lead ...conversation.Section) (built bool, err error) {
 	built, err = m.Offer(ctx, user, plan, lead...)
 	if !built && err != nil && ctx.Err() == nil && plan != nil && len(plan.Added) == 0 {
 		m.unbuildable.Store(plan)
@@ -149,12 +149,12 @@ func (m *image) canBuild(ctx context.Context) error {
 }
 
 // losses warns of what a new image would cost.
-func (m *image) losses() (warnings []events.Section) {
+func (m *image) losses() (warnings []conversation.Section) {
 	if m.sandboxes.box.keepState.Load() {
-		warnings = append(warnings, events.Section{Text: "The sandbox restarts, so Python variables are lost."})
+		warnings = append(warnings, conversation.Section{Text: "The sandbox restarts, so Python variables are lost."})
 	}
 	if running := m.assistant.Jobs.Running(); len(running) > 0 {
-		warnings = append(warnings, events.Section{Text: "The sandbox restarts, which stops " + english.Count(len(running), "job") + "."})
+		warnings = append(warnings, conversation.Section{Text: "The sandbox restarts, which stops " + textutil.Count(len(running), "job") + "."})
 	}
 	return warnings
 }
@@ -164,7 +164,7 @@ func (m *image) use(ctx context.Context, adds string) {
 	m.sandboxes.restart()
 	m.equip()
 	if adds != "" {
-		m.tell(events.Info, "The sandbox now has %s.", adds)
+		m.tell(conversation.Info, "The sandbox now has %s.", adds)
 		m.tellModel("The user has now installed " + adds + ". Go on, with no need to install. The sandbox was restarted, so /tmp is empty.")
 	}
 	if m.assistant.Recorder.View.InTurn {
@@ -179,7 +179,7 @@ func (m *image) equip() {
 
 func (m *image) tellModel(text string) {
 	if recorder := m.assistant.Recorder; recorder.View.Began {
-		recorder.Record(events.Told{Text: text, Plain: m.assistant.Model.Profile.Fenced(), Now: true})
+		recorder.Record(conversation.Told{Text: text, Plain: m.assistant.Model.Profile.Fenced(), Now: true})
 	}
 }
 

@@ -8,10 +8,8 @@ import (
 	"sync/atomic"
 
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/environment"
 	"sandpiper/internal/project"
-	"sandpiper/internal/project/need"
-	"sandpiper/internal/session/setup"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/llm"
@@ -65,13 +63,13 @@ func (i *installer) AfterCall(ctx context.Context, c *conversation.Call) (again 
 	}
 	var names []string
 	var tried, missing bool
-	if c.Result.ExitCode != nil && (c.Result.Outcome == events.Failed || c.Result.Outcome == events.Killed) {
-		if names, tried = need.Installs(c.Card.Language, c.Card.Source); !tried {
+	if c.Result.ExitCode != nil && (c.Result.Outcome == conversation.Failed || c.Result.Outcome == conversation.Killed) {
+		if names, tried = project.PackagesInstalledBy(c.Card.Language, c.Card.Source); !tried {
 			names = make([]string, 1)
-			names[0], missing = need.Missing(c.Result.Output, func() []string { files, _ := i.Workspace.Files(ctx, 20_000); return files })
+			names[0], missing = project.MissingPackage(c.Result.Output, func() []string { files, _ := i.Workspace.Files(ctx, 20_000); return files })
 		}
 	}
-	edited := slices.ContainsFunc(c.Result.Changes, func(c workspace.Change) bool { return need.IsManifest(c.Path) })
+	edited := slices.ContainsFunc(c.Result.Changes, func(c workspace.Change) bool { return project.IsManifest(c.Path) })
 	if !tried && !missing && !edited {
 		return false, nil
 	}
@@ -132,10 +130,10 @@ func (i *installer) packages(ctx context.Context, names []string, why string) (o
 }
 
 // offer tells the model what came of it. Its error ends the turn.
-func (i *installer) offer(ctx context.Context, plan *setup.Plan, why string) (outcome, error) {
-	i.user.Show(events.Waiting{For: "the project's image"})
+func (i *installer) offer(ctx context.Context, plan *environment.Plan, why string) (outcome, error) {
+	i.user.Show(conversation.Waiting{For: "the project's image"})
 	plan.ShowEdits(i.edits())
-	built, err := i.propose(ctx, i.user, plan, append([]events.Section{{Text: why}}, i.losses()...)...)
+	built, err := i.propose(ctx, i.user, plan, append([]conversation.Section{{Text: why}}, i.losses()...)...)
 	switch {
 	case built:
 		i.use(ctx, plan.Adds())
@@ -143,11 +141,11 @@ func (i *installer) offer(ctx context.Context, plan *setup.Plan, why string) (ou
 	case ctx.Err() != nil:
 		return notOffered, ctx.Err()
 	case err != nil:
-		i.assistant.Recorder.Notice(events.Error, "%v", err)
+		i.assistant.Recorder.Notice(conversation.Error, "%v", err)
 		i.tellModel("Installing " + plan.Adds() + " failed: " + tools.Clip(i.assistant.Tools.Redactor.Text(err.Error()), 2000))
 		return failed, nil
 	}
-	i.tell(events.Info, "Nothing was installed. To be asked again: %s", strings.Join(append([]string{"/install"}, plan.Added...), " "))
+	i.tell(conversation.Info, "Nothing was installed. To be asked again: %s", strings.Join(append([]string{"/install"}, plan.Added...), " "))
 	if i.assistant.Window.Prompt.Described() {
 		i.tellModel("The user chose not to install " + plan.Adds() + ". Do without, or say what you need.")
 	}
@@ -156,22 +154,22 @@ func (i *installer) offer(ctx context.Context, plan *setup.Plan, why string) (ou
 
 // advisingUser follows a call that failed on a missing module with the way to get it.
 type advisingUser struct {
-	events.User
+	conversation.User
 	// muted is set for a turn's calls, where the installer asks instead.
 	muted atomic.Bool
 }
 
-func (u *advisingUser) Show(event events.Event) {
+func (u *advisingUser) Show(event conversation.Event) {
 	u.User.Show(event)
 	switch event := event.(type) {
-	case events.TurnEnded:
+	case conversation.TurnEnded:
 		u.muted.Store(false)
-	case events.CallFinished:
-		if event.Outcome != events.Failed || event.ExitCode == nil || u.muted.Load() {
+	case conversation.CallFinished:
+		if event.Outcome != conversation.Failed || event.ExitCode == nil || u.muted.Load() {
 			return
 		}
 		if name, ok := project.Missing(event.Output); ok {
-			u.User.Show(events.Notice{Level: events.Info, Text: "The sandbox lacks a package. If you want it there: /install " + name})
+			u.User.Show(conversation.Notice{Level: conversation.Info, Text: "The sandbox lacks a package. If you want it there: /install " + name})
 		}
 	}
 }

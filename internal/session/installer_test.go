@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/session/setup"
-	"sandpiper/internal/testkit/gittest"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/testkit"
 	"sandpiper/internal/testkit/llmtest"
 )
 
@@ -29,8 +29,8 @@ type visit struct {
 
 	mu            sync.Mutex
 	asked, shown  []string
-	latestOutcome events.Result
-	receipt       events.Receipt
+	latestOutcome conversation.Result
+	receipt       conversation.Receipt
 	cards         int
 }
 
@@ -56,7 +56,7 @@ func (v *visit) press(keys string) {
 	}
 }
 
-func (v *visit) Ask(ctx context.Context, question events.Question) (int, error) {
+func (v *visit) Ask(ctx context.Context, question conversation.Question) (int, error) {
 	text, _ := json.Marshal(question.Body)
 	v.mu.Lock()
 	v.asked = append(v.asked, question.Title+string(text))
@@ -72,27 +72,27 @@ func (v *visit) Ask(ctx context.Context, question events.Question) (int, error) 
 	case <-time.After(time.Minute):
 		v.t.Errorf("no answer to %q", question.Title)
 	}
-	return events.Dismissed, ctx.Err()
+	return conversation.Dismissed, ctx.Err()
 }
 
-func (v *visit) Show(event events.Event) {
+func (v *visit) Show(event conversation.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch e := event.(type) {
-	case events.Notice:
+	case conversation.Notice:
 		v.shown = append(v.shown, e.Text)
-	case events.Waiting:
+	case conversation.Waiting:
 		v.shown = append(v.shown, "waiting for "+e.For)
-	case events.Progress:
+	case conversation.Progress:
 		v.shown = append(v.shown, e.Doing)
-	case events.CallFinished:
+	case conversation.CallFinished:
 		v.latestOutcome = e.Result
-	case events.TurnEnded:
+	case conversation.TurnEnded:
 		v.receipt = e.Receipt
 	}
 }
 
-func (v *visit) Approve(ctx context.Context, offer events.Offer) (events.Decision, error) {
+func (v *visit) Approve(ctx context.Context, offer conversation.Offer) (conversation.Decision, error) {
 	v.cards++
 	return v.agreeable.Approve(ctx, offer)
 }
@@ -215,7 +215,7 @@ func TestBuildCacheLastsButNotFromACopy(t *testing.T) {
 	v.shell("touch /cache/kept")
 	v.say("/attempts 1 look")
 	v.has(v.server.Requests()[1].Last().Content, "wrote", "not kept")
-	if removed, err := setup.PruneCache(); err != nil || strings.Contains(fmt.Sprint(removed), "builds") {
+	if removed, err := environment.PruneCache(); err != nil || strings.Contains(fmt.Sprint(removed), "builds") {
 		t.Error("a cache in use was pruned:", removed, err)
 	}
 
@@ -236,7 +236,7 @@ func TestBuildCacheLastsButNotFromACopy(t *testing.T) {
 	v.open("")
 	v.has(v.shell("ls /cache; touch /cache/new && echo wrote"), "wrote", "not kept")
 	v.quit()
-	removed, _ := setup.PruneCache()
+	removed, _ := environment.PruneCache()
 	v.has(fmt.Sprint(removed), "builds")
 }
 
@@ -263,7 +263,7 @@ func TestModelIsToldWhatItHasAndWhenThatChanges(t *testing.T) {
 		t.Errorf("a small model in a plain folder got %q", got)
 	}
 
-	repository := gittest.New(t)
+	repository := testkit.NewRepository(t)
 	repository.Git("init", "-q", "-b", "first", v.options.Workspace.Dir())
 	v.options.Config.Profile, v.options.Config.Check = "full", "true"
 	v.open("")
@@ -294,7 +294,7 @@ func TestDevcontainerIsTheBaseOnlyAsTrustedAndStaysLockedDown(t *testing.T) {
 
 	v.write(".devcontainer/word", "second")
 	v.quit()
-	if _, err := setup.PruneCache(); err != nil {
+	if _, err := environment.PruneCache(); err != nil {
 		t.Fatal(err)
 	}
 	v.asked = nil

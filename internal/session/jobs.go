@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"sandpiper/internal/agent/job"
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/call"
+	"sandpiper/internal/conversation"
 )
 
 // jobs follows the assistant's jobs while nothing else happens, and lets the user stop them at any time.
@@ -19,12 +19,12 @@ type jobs struct {
 	box   *box
 	ports *ports
 	// list is nil until the assistant exists.
-	list    atomic.Pointer[job.Jobs]
+	list    atomic.Pointer[call.Jobs]
 	stirred chan struct{}
 }
 
-func (s *jobs) options(direct bool) job.Options {
-	options := job.Options{Run: s.box.RunJob, Watched: s.Interactive, OneTurn: s.OneTurn, Status: func(status events.JobStatus) {
+func (s *jobs) options(direct bool) call.JobOptions {
+	options := call.JobOptions{Run: s.box.RunJob, Watched: s.Interactive, OneTurn: s.OneTurn, Status: func(status conversation.JobStatus) {
 		s.ports.follow(status)
 		select {
 		case s.stirred <- struct{}{}:
@@ -61,13 +61,13 @@ func (s *jobs) follow(ctx context.Context) {
 
 // stop is /jobs. Alone it lists the jobs, to pick one from.
 func (s *jobs) stop(ctx context.Context, args string) error {
-	var running []events.JobStatus
+	var running []conversation.JobStatus
 	if list := s.list.Load(); list != nil {
 		running = list.Running()
 	}
 	args = strings.TrimSpace(strings.TrimPrefix(args, "stop"))
 	if len(running) == 0 {
-		s.tell(events.Info, "No job is running. The model starts one with bash's background, and you with !COMMAND &.")
+		s.tell(conversation.Info, "No job is running. The model starts one with bash's background, and you with !COMMAND &.")
 		return nil
 	}
 	number, err := strconv.Atoi(args)
@@ -91,16 +91,16 @@ func (s *jobs) stop(ctx context.Context, args string) error {
 }
 
 // pickJob returns 0 if none is picked. The first choice is harmless, since /jobs is also how to look.
-func (s *jobs) pickJob(ctx context.Context, running []events.JobStatus) (int, error) {
-	choices := []events.Choice{{Label: "none"}}
+func (s *jobs) pickJob(ctx context.Context, running []conversation.JobStatus) (int, error) {
+	choices := []conversation.Choice{{Label: "none"}}
 	for _, status := range running {
-		choice := events.Choice{Label: fmt.Sprintf("job %d  %s", status.Number, status.Command)}
+		choice := conversation.Choice{Label: fmt.Sprintf("job %d  %s", status.Number, status.Command)}
 		for _, port := range status.Ports {
 			choice.Detail += fmt.Sprintf(":%d ", port)
 		}
 		choices = append(choices, choice)
 	}
-	picked, err := s.user.Ask(ctx, events.Question{Title: "Stop which job?", Choices: choices})
+	picked, err := s.user.Ask(ctx, conversation.Question{Title: "Stop which job?", Choices: choices})
 	if err != nil || picked < 1 {
 		return 0, err
 	}
@@ -124,9 +124,9 @@ func (s *jobs) keepState(ctx context.Context, setting string) error {
 		}
 	}
 	if keep {
-		s.tell(events.Info, "Python variables are kept from call to call. /keep-state off drops them.")
+		s.tell(conversation.Info, "Python variables are kept from call to call. /keep-state off drops them.")
 	} else {
-		s.tell(events.Info, "Each Python call starts fresh.")
+		s.tell(conversation.Info, "Each Python call starts fresh.")
 	}
 	return nil
 }

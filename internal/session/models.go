@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
 	"sandpiper/internal/models"
-	"sandpiper/internal/session/setup"
 	"sandpiper/llm"
 )
 
@@ -71,8 +71,8 @@ func (s *modelChooser) withModel(ctx context.Context, job func(context.Context) 
 }
 
 // PreferenceOf reads the settings, and the model that was last picked in the workspace.
-func PreferenceOf(s setup.Setup) (models.Preference, error) {
-	path, err := setup.OwnFile(setup.ProfilesName)
+func PreferenceOf(s environment.Setup) (models.Preference, error) {
+	path, err := environment.OwnFile(environment.ProfilesName)
 	if err != nil {
 		return models.Preference{}, err
 	}
@@ -121,7 +121,7 @@ func (s *modelChooser) find() error {
 	if err != nil {
 		return err
 	}
-	s.user.Show(events.Status{Part: events.ModelPart, Text: "looking for a model"})
+	s.user.Show(conversation.Status{Part: conversation.ModelPart, Text: "looking for a model"})
 	s.spawn(func(context.Context) {
 		settle := sync.OnceFunc(func() { close(s.settled) })
 		defer settle()
@@ -142,7 +142,7 @@ func (s *modelChooser) find() error {
 			}
 			loading := found && errors.Is(err, llm.ErrUnavailable) && time.Since(start) < loadingPatience
 			if loading {
-				s.user.Show(events.Status{Part: events.ModelPart, Text: "the server is loading its model"})
+				s.user.Show(conversation.Status{Part: conversation.ModelPart, Text: "the server is loading its model"})
 			} else if s.noModel(err); !s.Interactive {
 				return
 			}
@@ -166,7 +166,7 @@ func (s *modelChooser) find() error {
 
 func (s *modelChooser) noModel(err error) {
 	if s.noteAnswer(err) && s.Interactive {
-		s.user.Show(events.Status{Part: events.ModelPart, Text: "no model", Problem: err.Error() + "\nSandpiper keeps trying."})
+		s.user.Show(conversation.Status{Part: conversation.ModelPart, Text: "no model", Problem: err.Error() + "\nSandpiper keeps trying."})
 	}
 }
 
@@ -176,16 +176,16 @@ func (s *modelChooser) use(model models.Model) {
 	model.Profile.Think = cmp.Or(s.think, model.Profile.Think)
 	model.Profile.Temperature = cmp.Or(s.Temperature, model.Profile.Temperature)
 	s.assistant.Use(model)
-	s.user.Show(events.Status{Part: events.ModelPart, Text: model.Name, Ready: true})
+	s.user.Show(conversation.Status{Part: conversation.ModelPart, Text: model.Name, Ready: true})
 	s.user.Show(s.assistant.Window.Measure())
 	if model.Server.Warning != "" {
-		s.tell(events.Warning, "%s", model.Server.Warning)
+		s.tell(conversation.Warning, "%s", model.Server.Warning)
 	}
 	if model.Remote {
-		s.tell(events.Warning, "%s does not run on this machine: the server passes your conversation on.", model.Name)
+		s.tell(conversation.Warning, "%s does not run on this machine: the server passes your conversation on.", model.Name)
 	}
 	if s.Config.Context > model.Window {
-		s.tell(events.Warning, "%s takes at most %d tokens, so that is the window, not %d.", model.Name, model.Window, s.Config.Context)
+		s.tell(conversation.Warning, "%s takes at most %d tokens, so that is the window, not %d.", model.Name, model.Window, s.Config.Context)
 	}
 	s.noteAnswer(nil)
 	s.prefill.start()

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"sandpiper/internal/config"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/english"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/tools/mcp"
 )
@@ -40,7 +40,7 @@ func (s *outside) connect() {
 		}
 		settings, err := s.MCPServer(name)
 		if err != nil {
-			s.tell(events.Warning, "The MCP server %s was not started: %v", name, err)
+			s.tell(conversation.Warning, "The MCP server %s was not started: %v", name, err)
 			continue
 		}
 		s.launch(name, settings)
@@ -55,7 +55,7 @@ func (s *outside) admitGuests(ctx context.Context) {
 			err = s.withAssistant(ctx, func(context.Context) error { s.launch(name, s.Guests[name]); return nil })
 		}
 		if err != nil && ctx.Err() == nil {
-			s.tell(events.Warning, "The editor's MCP server %s is not used: %v.", name, err)
+			s.tell(conversation.Warning, "The editor's MCP server %s is not used: %v.", name, err)
 		}
 	}
 }
@@ -70,16 +70,16 @@ func (s *outside) launch(name string, settings config.MCPServer) {
 func (s *outside) start(ctx context.Context, server *outsideServer, settings config.MCPServer) {
 	slow := time.AfterFunc(outsideGrace, func() {
 		if s.Interactive {
-			s.tell(events.Info, "The MCP server %s is slow to start. Its tools join the first turn after it has.", server.name)
+			s.tell(conversation.Info, "The MCP server %s is slow to start. Its tools join the first turn after it has.", server.name)
 		} else {
-			s.tell(events.Info, "Waiting for the MCP server %s, which is slow to start.", server.name)
+			s.tell(conversation.Info, "Waiting for the MCP server %s, which is slow to start.", server.name)
 		}
 	})
 	client, err := mcp.Connect(ctx, server.name, settings)
 	slow.Stop()
 	if err != nil {
 		if ctx.Err() == nil {
-			s.tell(events.Warning, "%v", err)
+			s.tell(conversation.Warning, "%v", err)
 		}
 		close(server.done)
 		return
@@ -92,7 +92,7 @@ func (s *outside) start(ctx context.Context, server *outsideServer, settings con
 	}
 	server.client = client
 	close(server.done)
-	s.tell(events.Info, "The MCP server %s is ready, with %s.", server.name, english.Count(len(client.Tools()), "tool"))
+	s.tell(conversation.Info, "The MCP server %s is ready, with %s.", server.name, textutil.Count(len(client.Tools()), "tool"))
 	// Its tools change the prompt.
 	_ = s.withAssistant(ctx, func(context.Context) error { s.addReady(); s.prefill.start(); return nil }) // fails only when stopped
 }
@@ -123,7 +123,7 @@ func (s *outside) addReady() {
 		server.added = true
 		for _, tool := range server.client.Tools() {
 			if slices.Contains(slices.Concat(set.Names(), new(tools.Set).Names()), tool.Name) {
-				s.tell(events.Warning, "The MCP tool %s is left out, since another tool has that name. Rename its server in config.toml.", tool.Name)
+				s.tell(conversation.Warning, "The MCP tool %s is left out, since another tool has that name. Rename its server in config.toml.", tool.Name)
 				continue
 			}
 			set.Outside = append(set.Outside, tools.OutsideTool{Spec: tools.Spec(tool), Call: server.client.Call})

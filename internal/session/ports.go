@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/session/publish"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
 )
 
 const (
@@ -27,7 +27,7 @@ type ports struct {
 	box *box
 
 	mu        sync.Mutex
-	published map[int]*publish.Port
+	published map[int]*environment.PublishedPort
 	// offers has the ports that were asked about, and declined or not yet answered.
 	offers map[int]portOffer
 	// offered counts the questions for each job.
@@ -42,10 +42,10 @@ type portOffer struct {
 }
 
 func newPorts(c *core, b *box) *ports {
-	return &ports{core: c, box: b, published: map[int]*publish.Port{}, offers: map[int]portOffer{}, offered: map[string]int{}}
+	return &ports{core: c, box: b, published: map[int]*environment.PublishedPort{}, offers: map[int]portOffer{}, offered: map[string]int{}}
 }
 
-func (s *ports) open(m publish.Mapping) error {
+func (s *ports) open(m environment.PortMapping) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	port := s.published[m.Port]
@@ -56,8 +56,8 @@ func (s *ports) open(m publish.Mapping) error {
 		return fmt.Errorf("port %d is at %s already; /publish off %[1]d ends that", m.Port, port.URL())
 	case port == nil:
 		var err error
-		port, err = publish.Open(m, func(ctx context.Context) (io.ReadWriteCloser, error) { return s.box.Dial(ctx, m.Port) },
-			func(err error) { s.tell(events.Warning, "Something on this machine tried to reach %v.", err) })
+		port, err = environment.PublishPort(m, func(ctx context.Context) (io.ReadWriteCloser, error) { return s.box.Dial(ctx, m.Port) },
+			func(err error) { s.tell(conversation.Warning, "Something on this machine tried to reach %v.", err) })
 		if err != nil {
 			return err
 		}
@@ -66,11 +66,11 @@ func (s *ports) open(m publish.Mapping) error {
 		offer.withdraw()
 	}
 	s.published[m.Port] = port
-	s.user.Show(events.Published{Port: m.Port, URL: port.URL()})
+	s.user.Show(conversation.Published{Port: m.Port, URL: port.URL()})
 	if port.Moved != nil {
-		s.tell(events.Warning, "The sandbox's port %d is at %s, since %v.", m.Port, port.URL(), port.Moved)
+		s.tell(conversation.Warning, "The sandbox's port %d is at %s, since %v.", m.Port, port.URL(), port.Moved)
 	} else {
-		s.tell(events.Info, "The sandbox's port %d is at %s", m.Port, port.URL())
+		s.tell(conversation.Info, "The sandbox's port %d is at %s", m.Port, port.URL())
 	}
 	return nil
 }
@@ -82,9 +82,9 @@ func (s *ports) command(_ context.Context, args string) error {
 	if off {
 		words = words[1:]
 	}
-	var mappings []publish.Mapping
+	var mappings []environment.PortMapping
 	for _, word := range words {
-		m, err := publish.Parse(word)
+		m, err := environment.ParsePortMapping(word)
 		if err != nil {
 			return err
 		}
@@ -93,12 +93,12 @@ func (s *ports) command(_ context.Context, args string) error {
 	if len(mappings) == 0 {
 		s.mu.Lock()
 		for _, port := range slices.Sorted(maps.Keys(s.published)) {
-			mappings = append(mappings, publish.Mapping{Port: port})
+			mappings = append(mappings, environment.PortMapping{Port: port})
 		}
 		s.mu.Unlock()
 	}
 	if len(mappings) == 0 {
-		s.tell(events.Info, "No port is published. /publish PORT carries one from the sandbox to this machine's loopback. %s", publishWarning)
+		s.tell(conversation.Info, "No port is published. /publish PORT carries one from the sandbox to this machine's loopback. %s", publishWarning)
 	}
 	var faults error
 	for _, m := range mappings {
@@ -120,13 +120,13 @@ func (s *ports) shut(number int) error {
 		return fmt.Errorf("port %d is not published; /publish lists those that are", number)
 	}
 	port.Close()
-	s.user.Show(events.Published{Port: number})
-	s.tell(events.Info, "Port %d is no longer published.", number)
+	s.user.Show(conversation.Published{Port: number})
+	s.tell(conversation.Info, "Port %d is no longer published.", number)
 	return nil
 }
 
 // follow offers each port on which a job has started to listen, and withdraws the offer when it stops. It does not block.
-func (s *ports) follow(status events.JobStatus) {
+func (s *ports) follow(status conversation.JobStatus) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for port, offer := range s.offers {
@@ -151,17 +151,17 @@ func (s *ports) follow(status events.JobStatus) {
 }
 
 // offer is not answered with y, which may be meant for a card.
-func (s *ports) offer(ctx context.Context, status events.JobStatus, port int) error {
-	answer, err := s.user.Ask(ctx, events.Question{
+func (s *ports) offer(ctx context.Context, status conversation.JobStatus, port int) error {
+	answer, err := s.user.Ask(ctx, conversation.Question{
 		Title:   fmt.Sprintf("Job %d listens on port %d. Publish it?", status.Number, port),
-		Body:    []events.Section{{Text: "You can then open it on localhost. The sandbox gets no network by that.\n\n" + publishWarning}},
-		Choices: []events.Choice{{Key: 'p', Label: "publish"}, {Key: 'n', Label: "not now"}},
+		Body:    []conversation.Section{{Text: "You can then open it on localhost. The sandbox gets no network by that.\n\n" + publishWarning}},
+		Choices: []conversation.Choice{{Key: 'p', Label: "publish"}, {Key: 'n', Label: "not now"}},
 	})
 	if err != nil {
 		return err
 	}
 	if answer == 0 {
-		return s.open(publish.Mapping{Port: port})
+		return s.open(environment.PortMapping{Port: port})
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 )
 
 // prefill has the server load the model and read the fixed part of the next request, while the user types.
@@ -33,7 +33,7 @@ func (p *prefill) start() {
 		// Whatever goes wrong here goes wrong for the first request too, which says so.
 		_ = job(ctx, func(done, total int) {
 			if p.awaited.Load() {
-				p.user.Show(events.Waiting{For: "the model", Done: done, Total: total})
+				p.user.Show(conversation.Waiting{For: "the model", Done: done, Total: total})
 			}
 		})
 	})
@@ -51,7 +51,7 @@ func (p *prefill) await(ctx context.Context) error {
 	if p.done == nil || isClosed(p.done) {
 		return nil
 	}
-	p.user.Show(events.Waiting{For: "the model"})
+	p.user.Show(conversation.Waiting{For: "the model"})
 	p.awaited.Store(true)
 	defer p.awaited.Store(false)
 	select {

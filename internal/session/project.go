@@ -3,10 +3,10 @@ package session
 import (
 	"context"
 
-	"sandpiper/internal/agent/commit"
-	"sandpiper/internal/agent/rulesdraft"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/session/setup/gitview"
+	"sandpiper/internal/assistant"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
+	"sandpiper/internal/git"
 )
 
 // projectCommands carries out the commands that leave something in the project for good.
@@ -27,25 +27,25 @@ func (s projectCommands) commit(ctx context.Context, message string) error {
 		}
 	}
 	return s.withAssistant(ctx, func(ctx context.Context) error {
-		_, err := commit.Propose(ctx, s.assistant.Calls, &s.assistant.Window, commit.Request{Message: message, Reach: s.Reach()})
+		_, err := git.ProposeCommit(ctx, s.assistant.Calls, &s.assistant.Window, git.CommitRequest{Message: message, Reach: s.Reach()})
 		return err
 	})
 }
 
 func (s projectCommands) draftRules(ctx context.Context, _ string) error {
 	command, _ := s.assistant.Check.Command(ctx)
-	return rulesdraft.Propose(ctx, s.assistant.Calls, command)
+	return assistant.ProposeRulesFile(ctx, s.assistant.Calls, command)
 }
 
 // showRepository says what is mounted from outside the workspace for git's sake, and what is hidden.
 func (s projectCommands) showRepository() {
 	show := func(text string, isWarning bool) {
 		if isWarning {
-			s.tell(events.Warning, "%s", text)
+			s.tell(conversation.Warning, "%s", text)
 		} else if text != "" {
-			s.tell(events.Info, "%s", text)
+			s.tell(conversation.Info, "%s", text)
 		}
 	}
-	show(gitview.Notice(s.Workspace))
+	show(environment.GitNotice(s.Workspace))
 	show(s.HiddenNotice())
 }

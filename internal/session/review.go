@@ -6,16 +6,16 @@ import (
 	"strings"
 	"unicode"
 
-	"sandpiper/internal/agent/prove"
-	"sandpiper/internal/agent/review"
-	"sandpiper/internal/agent/window"
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/agent"
+	"sandpiper/internal/changes"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/verify"
 )
 
 // reviews carries out /review and /prove.
 type reviews struct {
 	*core
-	prompt func(context.Context, string, ...window.Attachment) error
+	prompt func(context.Context, string, ...agent.Attachment) error
 	// all is the scope of the review that was shown last, which its ids belong to.
 	all bool
 }
@@ -27,9 +27,9 @@ func (s *reviews) review(ctx context.Context, args string) error {
 	case args == "" || args == "all":
 		return s.withAssistant(ctx, func(ctx context.Context) error { return s.open(ctx, args == "all") })
 	case args == "undo":
-		return s.act(ctx, "Brought back ", func(ctx context.Context, r *review.Review) (string, error) { return r.Undo(ctx) })
+		return s.act(ctx, "Brought back ", func(ctx context.Context, r *changes.Review) (string, error) { return r.Undo(ctx) })
 	case verb == "back" && id != "" && comment == "":
-		return s.act(ctx, "Took back ", func(ctx context.Context, r *review.Review) (string, error) { return r.TakeBack(ctx, id) })
+		return s.act(ctx, "Took back ", func(ctx context.Context, r *changes.Review) (string, error) { return r.TakeBack(ctx, id) })
 	case verb == "comment" && comment != "":
 		return s.comment(ctx, id, comment)
 	}
@@ -44,12 +44,12 @@ func firstWord(text string) (word, rest string) {
 }
 
 func (s *reviews) open(ctx context.Context, all bool) error {
-	r, err := review.Open(ctx, s.assistant.Calls, all)
+	r, err := changes.OpenReview(ctx, s.assistant.Calls, all)
 	if err != nil {
 		return err
 	}
-	if s.all = all; len(r.Files) == 0 && !r.CanUndo && len(review.Scope(s.assistant.Recorder.Conversation, true)) == 0 {
-		s.tell(events.Info, "There is nothing to review: no call has changed a file.")
+	if s.all = all; len(r.Files) == 0 && !r.CanUndo && len(changes.ReviewScope(s.assistant.Recorder.Conversation, true)) == 0 {
+		s.tell(conversation.Info, "There is nothing to review: no call has changed a file.")
 		return nil
 	}
 	s.user.Show(r.Document())
@@ -57,18 +57,18 @@ func (s *reviews) open(ctx context.Context, all bool) error {
 }
 
 // act changes files, and shows the review again with what came of that.
-func (s *reviews) act(ctx context.Context, done string, do func(context.Context, *review.Review) (what string, err error)) error {
+func (s *reviews) act(ctx context.Context, done string, do func(context.Context, *changes.Review) (what string, err error)) error {
 	return s.withAssistant(ctx, func(ctx context.Context) error {
-		r, err := review.Open(ctx, s.assistant.Calls, s.all)
+		r, err := changes.OpenReview(ctx, s.assistant.Calls, s.all)
 		if err != nil {
 			return err
 		}
 		what, refusal := do(ctx, r)
-		if r, err = review.Open(ctx, s.assistant.Calls, s.all); err != nil {
+		if r, err = changes.OpenReview(ctx, s.assistant.Calls, s.all); err != nil {
 			return errors.Join(refusal, err)
 		}
-		if r.Outcome = (events.Notice{Level: events.Info, Text: done + what}); refusal != nil {
-			r.Outcome = events.Notice{Level: events.Error, Text: refusal.Error()}
+		if r.Outcome = (conversation.Notice{Level: conversation.Info, Text: done + what}); refusal != nil {
+			r.Outcome = conversation.Notice{Level: conversation.Error, Text: refusal.Error()}
 		}
 		s.user.Show(r.Document())
 		return refusal
@@ -77,9 +77,9 @@ func (s *reviews) act(ctx context.Context, done string, do func(context.Context,
 
 func (s *reviews) comment(ctx context.Context, id, comment string) error {
 	var message string
-	var attached []window.Attachment
+	var attached []agent.Attachment
 	err := s.withAssistant(ctx, func(ctx context.Context) error {
-		r, err := review.Open(ctx, s.assistant.Calls, s.all)
+		r, err := changes.OpenReview(ctx, s.assistant.Calls, s.all)
 		if err == nil {
 			message, attached, err = r.Comment(ctx, id, comment)
 		}
@@ -89,7 +89,7 @@ func (s *reviews) comment(ctx context.Context, id, comment string) error {
 		err = s.prompt(ctx, message, attached...)
 	}
 	if err != nil {
-		s.user.Show(events.Draft{Text: comment}) // it was typed in a view that has closed
+		s.user.Show(conversation.Draft{Text: comment}) // it was typed in a view that has closed
 	}
 	return err
 }
@@ -98,5 +98,5 @@ func (s *reviews) prove(ctx context.Context, args string) error {
 	if args != "" && args != "all" {
 		return errors.New("use /prove for the latest turn, or /prove all for the conversation")
 	}
-	return prove.Run(ctx, s.assistant.Calls, &s.assistant.Check, args == "all")
+	return verify.Prove(ctx, s.assistant.Calls, &s.assistant.Check, args == "all")
 }

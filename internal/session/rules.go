@@ -7,11 +7,11 @@ import (
 	"strings"
 	"sync"
 
-	"sandpiper/internal/agent/policy"
-	"sandpiper/internal/config/rule"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/home/xdg"
-	"sandpiper/internal/text/english"
+	"sandpiper/internal/config"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/policy"
+	"sandpiper/internal/state"
+	"sandpiper/internal/textutil"
 )
 
 // approvals keeps the rules and shows how calls are decided. It never needs the assistant, so it works during a turn.
@@ -21,14 +21,14 @@ type approvals struct {
 
 	mu sync.Mutex
 	// mode is what the user was last shown.
-	mode events.Mode
+	mode conversation.Mode
 	// shown is unset until the session has started.
 	shown bool
 }
 
 func newApprovals(c *core) *approvals {
-	a := &approvals{core: c, mode: events.Mode{Approve: c.Config.Approve}}
-	a.rules = policy.NewRules(xdg.State(), c.Workspace.Dir(), a.recount)
+	a := &approvals{core: c, mode: conversation.Mode{Approve: c.Config.Approve}}
+	a.rules = policy.NewRules(state.Dir(), c.Workspace.Dir(), a.recount)
 	return a
 }
 
@@ -36,7 +36,7 @@ func newApprovals(c *core) *approvals {
 func (a *approvals) load() error {
 	configured := a.Config.Allow
 	if len(configured) > 0 && a.ConfigInWorkspace() {
-		a.tell(events.Warning, "allow in config.toml is ignored: that file lies in this workspace, and a workspace cannot add a rule. Use --allow, or a card's keys.")
+		a.tell(conversation.Warning, "allow in config.toml is ignored: that file lies in this workspace, and a workspace cannot add a rule. Use --allow, or a card's keys.")
 		configured = nil
 	}
 	for i, text := range slices.Concat(configured, a.Config.AllowFlags) {
@@ -45,7 +45,7 @@ func (a *approvals) load() error {
 			s.Scope = policy.Config
 		}
 		var err error
-		if s.Rule, err = rule.Parse(text); err == nil {
+		if s.Rule, err = config.ParseRule(text); err == nil {
 			err = a.rules.Add(s)
 		}
 		if err != nil {
@@ -59,7 +59,7 @@ func (a *approvals) load() error {
 func (a *approvals) list() []policy.Standing {
 	list, err := a.rules.List()
 	if err != nil {
-		a.tell(events.Warning, "This project's rules are not in force: %v.", err)
+		a.tell(conversation.Warning, "This project's rules are not in force: %v.", err)
 	}
 	return list
 }
@@ -85,7 +85,7 @@ func (a *approvals) show(plan bool, attempts int) {
 
 func (a *approvals) send() {
 	if a.shown {
-		a.user.Show(events.Status{Part: events.ModePart, Text: a.mode.String(), Ready: true, Mode: a.mode})
+		a.user.Show(conversation.Status{Part: conversation.ModePart, Text: a.mode.String(), Ready: true, Mode: a.mode})
 	}
 }
 
@@ -120,7 +120,7 @@ func (a *approvals) command(ctx context.Context, args string) error {
 	case verb != "revoke" || which == "":
 		return fmt.Errorf("/rules does not take %q; use /rules alone, /rules revoke TOOL:PATTERN, or /rules revoke all", args)
 	}
-	named, _ := rule.Parse(which) // one that does not parse is not in force
+	named, _ := config.ParseRule(which) // one that does not parse is not in force
 	list := slices.DeleteFunc(a.list(), func(s policy.Standing) bool { return which != "all" && s.Rule != named })
 	if len(list) == 0 {
 		return fmt.Errorf("there is nothing to revoke as %q; /rules lists the rules in force", which)
@@ -137,16 +137,16 @@ func (a *approvals) browse(ctx context.Context) error {
 	a.recount()
 	list := a.list()
 	if len(list) == 0 {
-		a.tell(events.Info, "No rule is in force. A card offers one with a; --allow and allow in config.toml name them.")
+		a.tell(conversation.Info, "No rule is in force. A card offers one with a; --allow and allow in config.toml name them.")
 		return nil
 	}
-	var choices []events.Choice
+	var choices []conversation.Choice
 	for _, s := range list {
-		choices = append(choices, events.Choice{Label: s.String(), Detail: string(s.Scope)})
+		choices = append(choices, conversation.Choice{Label: s.String(), Detail: string(s.Scope)})
 	}
-	title := english.Count(len(list), "rule") + " in force"
-	picked, err := a.user.Ask(ctx, events.Question{Title: title, Choices: choices, Verb: "revoke", Urgent: true})
-	if err != nil || picked == events.Dismissed {
+	title := textutil.Count(len(list), "rule") + " in force"
+	picked, err := a.user.Ask(ctx, conversation.Question{Title: title, Choices: choices, Verb: "revoke", Urgent: true})
+	if err != nil || picked == conversation.Dismissed {
 		return err
 	}
 	if err := a.revoke(list[picked]); err != nil || len(list) == 1 {
@@ -160,9 +160,9 @@ func (a *approvals) revoke(s policy.Standing) error {
 		return fmt.Errorf("%s could not be revoked: %w", s, err)
 	}
 	if s.Scope == policy.Config {
-		a.tell(events.Info, "Revoked %s for this run. To be rid of it, take it out of allow in config.toml.", s)
+		a.tell(conversation.Info, "Revoked %s for this run. To be rid of it, take it out of allow in config.toml.", s)
 	} else {
-		a.tell(events.Info, "Revoked %s (%s).", s, s.Scope)
+		a.tell(conversation.Info, "Revoked %s (%s).", s, s.Scope)
 	}
 	return nil
 }

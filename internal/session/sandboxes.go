@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync"
 
-	"sandpiper/internal/conversation/events"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/tools"
 )
 
@@ -100,7 +100,7 @@ func (s *sandboxes) restart() {
 
 func (s *sandboxes) reset(context.Context, string) error {
 	s.reopen()
-	s.tell(events.Info, "The sandbox was restarted.")
+	s.tell(conversation.Info, "The sandbox was restarted.")
 	return nil
 }
 
@@ -133,7 +133,7 @@ func (s *sandboxes) trust(ctx context.Context, _ string) error {
 	}
 	offered, err := s.image.trustBase(ctx)
 	if !trusted && !offered && err == nil {
-		s.tell(events.Info, "Nothing was newly trusted.")
+		s.tell(conversation.Info, "Nothing was newly trusted.")
 	}
 	return err
 }

@@ -9,13 +9,11 @@ import (
 	"strings"
 	"sync"
 
-	"sandpiper/internal/agent/window"
+	"sandpiper/internal/agent"
+	"sandpiper/internal/assistant"
 	"sandpiper/internal/config"
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/session/assistant"
-	"sandpiper/internal/session/publish"
-	"sandpiper/internal/session/setup"
+	"sandpiper/internal/environment"
 	"sandpiper/internal/tools"
 	"sandpiper/sandbox/redact"
 )
@@ -28,7 +26,7 @@ var ErrLongPrompt = errors.New("a prompt may take 16 MiB; put the text in a file
 
 // Options say how a session starts.
 type Options struct {
-	setup.Setup
+	environment.Setup
 	// Conversation is the one to go on with, or nil for a new one.
 	Conversation *conversation.Conversation
 	// Guests are the MCP servers that an editor passed. Each starts only if the user agrees.
@@ -40,7 +38,7 @@ type Options struct {
 	// OneTurn is set when the run ends with its first turn.
 	OneTurn bool
 	// Publish lists the ports to publish from the start.
-	Publish []publish.Mapping
+	Publish []environment.PortMapping
 	// Exact serves measurement: see tools.Set.
 	Exact bool
 	// Attempts, when set, has each message worked on in a copy, up to so many times.
@@ -71,7 +69,7 @@ type Session struct {
 }
 
 // New returns a session that starts to work when Run is called.
-func New(options Options, user events.User) *Session {
+func New(options Options, user conversation.User) *Session {
 	hints := &advisingUser{User: user}
 	c := &core{Options: options, user: hints, work: make(chan struct{}, 1)}
 	c.work <- struct{}{}
@@ -141,7 +139,7 @@ func (s *Session) start() error {
 		s.assistant.Supplier, s.assistant.Window.Prompt.Surroundings.Installs = s.installer, true
 	}
 	if s.Conversation == nil {
-		s.Conversation = conversation.New(setup.History(), s.Workspace.Dir())
+		s.Conversation = conversation.New(environment.History(), s.Workspace.Dir())
 	}
 	s.assistant.Open(s.life, s.Conversation)
 	s.showMode()
@@ -221,12 +219,12 @@ func (s *Session) Submit(ctx context.Context, text string) error {
 }
 
 // Prompt runs a turn on text, whatever it starts with.
-func (s *Session) Prompt(ctx context.Context, text string, attached ...window.Attachment) error {
+func (s *Session) Prompt(ctx context.Context, text string, attached ...agent.Attachment) error {
 	return s.turn(ctx, text, s.standingAttempts, attached...)
 }
 
 // turn asks for the number of attempts once it holds the assistant.
-func (s *Session) turn(ctx context.Context, text string, attempts func() int, attached ...window.Attachment) error {
+func (s *Session) turn(ctx context.Context, text string, attempts func() int, attached ...agent.Attachment) error {
 	return s.models.withModel(ctx, func(ctx context.Context) error {
 		s.outside.add(ctx)
 		s.approvals.recount()

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"sandpiper/internal/config"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/session/setup"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
 	"sandpiper/internal/testkit/llmtest"
 	"sandpiper/internal/testkit/sandboxtest"
 	"sandpiper/internal/workspace"
@@ -27,11 +27,11 @@ import (
 // agreeable allows every call and takes every first choice.
 type agreeable struct{}
 
-func (agreeable) Approve(context.Context, events.Offer) (events.Decision, error) {
-	return events.Decision{Verdict: events.Allow}, nil
+func (agreeable) Approve(context.Context, conversation.Offer) (conversation.Decision, error) {
+	return conversation.Decision{Verdict: conversation.Allow}, nil
 }
-func (agreeable) Ask(context.Context, events.Question) (int, error) { return 0, nil }
-func (agreeable) Show(events.Event)                                 {}
+func (agreeable) Ask(context.Context, conversation.Question) (int, error) { return 0, nil }
+func (agreeable) Show(conversation.Event)                                 {}
 
 // start runs a session until quit, which waits for its end.
 func start(t *testing.T, server, key string) (s *Session, quit func()) {
@@ -54,13 +54,13 @@ func newOptions(t *testing.T, server string) Options {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { folder.Close() })
-	return Options{Interactive: true, Setup: setup.Setup{
-		Files: setup.Files{Compose: box.Compose, Dockerfile: box.Dockerfile}, Workspace: folder,
+	return Options{Interactive: true, Setup: environment.Setup{
+		Files: environment.Files{Compose: box.Compose, Dockerfile: box.Dockerfile}, Workspace: folder,
 		Config: config.Config{Server: server, Sandbox: box.Engine, Approve: "ask", MaxSteps: 10},
 	}}
 }
 
-func startWith(t *testing.T, options Options, user events.User) (s *Session, quit func()) {
+func startWith(t *testing.T, options Options, user conversation.User) (s *Session, quit func()) {
 	s = New(options, user)
 	life, end := context.WithCancel(context.Background())
 	ended := make(chan error, 1)

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/home/xdg"
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/models"
+	"sandpiper/internal/state"
 	"sandpiper/internal/workspace"
 	"sandpiper/llm"
 )
@@ -46,7 +46,7 @@ func (s *modelChooser) switchModel(ctx context.Context, args string) error {
 		return err
 	}
 	s.use(model)
-	s.tell(events.Info, "Now talking to %s at %s, with a window of %d tokens and the profile %s.", model.Name, server.URL, model.Window, model.Profile.Name)
+	s.tell(conversation.Info, "Now talking to %s at %s, with a window of %d tokens and the profile %s.", model.Name, server.URL, model.Window, model.Profile.Name)
 	return s.Memory().Set(lastModel, model.Name)
 }
 
@@ -71,9 +71,9 @@ func (s *modelChooser) pickModel(ctx context.Context, server models.Server) (str
 	if err != nil {
 		return "", err
 	}
-	var choices []events.Choice
+	var choices []conversation.Choice
 	for _, model := range installed {
-		choice := events.Choice{Label: model.Name}
+		choice := conversation.Choice{Label: model.Name}
 		switch {
 		case model.Name == s.assistant.Model.Name:
 			choice.Detail = "in use"
@@ -85,7 +85,7 @@ func (s *modelChooser) pickModel(ctx context.Context, server models.Server) (str
 		choices = append(choices, choice)
 	}
 	if _, canPull := server.Provider.(llm.Puller); canPull {
-		choices = append(choices, slices.DeleteFunc(suggestions(), func(c events.Choice) bool { return slices.Contains(models.Names(installed), c.Label) })...)
+		choices = append(choices, slices.DeleteFunc(suggestions(), func(c conversation.Choice) bool { return slices.Contains(models.Names(installed), c.Label) })...)
 	}
 	if len(choices) == 0 {
 		return "", models.NoModels{Server: server}
@@ -93,13 +93,13 @@ func (s *modelChooser) pickModel(ctx context.Context, server models.Server) (str
 	return s.pick(ctx, "Model on "+server.URL, choices)
 }
 
-func suggestions() (choices []events.Choice) {
+func suggestions() (choices []conversation.Choice) {
 	for _, model := range models.Suggestions() {
 		detail := fmt.Sprintf("%s download, for %s of memory", workspace.Size(model.DownloadBytes), workspace.Size(model.MemoryBytes))
 		if !model.Fits {
 			detail += " (more than you have)"
 		}
-		choices = append(choices, events.Choice{Label: model.Name, Detail: detail})
+		choices = append(choices, conversation.Choice{Label: model.Name, Detail: detail})
 	}
 	return choices
 }
@@ -110,16 +110,16 @@ func (s *modelChooser) offerPull(ctx context.Context, server models.Server, name
 		if name, err = s.pick(ctx, "Ollama has no model yet. Download one?", suggestions()); err != nil || name == "" {
 			return "", err
 		}
-	} else if answer, err := s.user.Ask(ctx, events.Question{
+	} else if answer, err := s.user.Ask(ctx, conversation.Question{
 		Title:   fmt.Sprintf("Ollama does not have %s. Download it?", name),
-		Choices: []events.Choice{{Key: 'y', Label: "download"}, {Key: 'n', Label: "not now"}},
+		Choices: []conversation.Choice{{Key: 'y', Label: "download"}, {Key: 'n', Label: "not now"}},
 	}); err != nil || answer != 0 {
 		return "", err
 	}
 	job := "Downloading " + name
-	defer s.user.Show(events.Progress{Job: job, Finished: true})
+	defer s.user.Show(conversation.Progress{Job: job, Finished: true})
 	err = server.Provider.(llm.Puller).Pull(ctx, name, func(status string, done, total int64) {
-		s.user.Show(events.Progress{Job: job, Line: status, Done: done, Total: total})
+		s.user.Show(conversation.Progress{Job: job, Line: status, Done: done, Total: total})
 	})
 	if err != nil {
 		return "", err
@@ -133,9 +133,9 @@ func (s *modelChooser) setThinking(ctx context.Context, level string) (err error
 	}
 	levels := []string{"default", "off", "on", "low", "medium", "high"}
 	if level == "" {
-		var choices []events.Choice
+		var choices []conversation.Choice
 		for _, level := range levels {
-			choices = append(choices, events.Choice{Label: level})
+			choices = append(choices, conversation.Choice{Label: level})
 		}
 		if level, err = s.pick(ctx, "Thinking", choices); err != nil || level == "" {
 			return err
@@ -148,7 +148,7 @@ func (s *modelChooser) setThinking(ctx context.Context, level string) (err error
 	if err := s.chooseAgain(ctx); err != nil {
 		return err
 	}
-	s.tell(events.Info, "Thinking: %s.", level)
+	s.tell(conversation.Info, "Thinking: %s.", level)
 	return nil
 }
 
@@ -161,8 +161,8 @@ func (s *modelChooser) setProfile(ctx context.Context, name string) error {
 		return err
 	}
 	model := s.assistant.Model
-	s.user.Show(events.Document{Title: "The profile of " + model.Name, Body: []events.Section{{
-		Text: "To change it, put the keys that differ under the same name in " + filepath.Join(xdg.Config(), "profiles.toml") + ".",
+	s.user.Show(conversation.Document{Title: "The profile of " + model.Name, Body: []conversation.Section{{
+		Text: "To change it, put the keys that differ under the same name in " + filepath.Join(state.ConfigDir(), "profiles.toml") + ".",
 		Code: model.Profile.String(), Language: "toml",
 	}}})
 	return nil

@@ -5,8 +5,8 @@ import (
 	"runtime/debug"
 	"time"
 
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/workspace/index"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/index"
 )
 
 // screenFirst is the screen's head start on the first scan of the workspace, which keeps every core busy.
@@ -24,7 +24,7 @@ func (s *Session) warmWorkspace(ctx context.Context, definitions *index.Index) {
 	}
 	notices, err := s.assistant.Tools.Checkpoints.Warm(ctx)
 	for _, notice := range notices {
-		s.tell(events.Warning, "%s", notice)
+		s.tell(conversation.Warning, "%s", notice)
 	}
 	s.report(ctx, err)
 	if s.Interactive {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"sandpiper/internal/agent/locate"
+	"sandpiper/internal/locate"
 )
 
 // why is /why.

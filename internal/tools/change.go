@@ -12,11 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"sandpiper/internal/text/english"
-	"sandpiper/internal/tools/edit"
-	"sandpiper/internal/tools/notebook"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
-	"sandpiper/internal/workspace/autorun"
 )
 
 // target is a file that a call is to write, as it was when the card was made.
@@ -42,7 +39,7 @@ func openTarget(s *Set, name string) (target, error) {
 	} else if err != nil {
 		return file, err
 	}
-	if file.text, file.exists = edit.Decode(file.data); !file.exists {
+	if file.text, file.exists = DecodeForEdit(file.data); !file.exists {
 		return file, notText(name, file.data)
 	}
 	file.view = view(name, file.text)
@@ -74,11 +71,11 @@ type change struct {
 }
 
 func (file target) changeTo(s *Set, data []byte) (change, error) {
-	text, ok := edit.Decode(data)
+	text, ok := DecodeForEdit(data)
 	if !ok {
 		text = string(data)
 	}
-	if strings.EqualFold(path.Ext(file.name), ".ipynb") && notebook.Parse(file.name, text) == nil && (!file.exists || notebook.Parse(file.name, file.text) != nil) {
+	if strings.EqualFold(path.Ext(file.name), ".ipynb") && ParseNotebook(file.name, text) == nil && (!file.exists || ParseNotebook(file.name, file.text) != nil) {
 		return change{}, fmt.Errorf(`%s would not be a notebook, which is JSON with a list of "cells"; use edit_file inside a cell, or a script`, file.name)
 	}
 	c := change{target: file, newData: data, newText: text, before: s.Redactor.Text(file.view), after: s.Redactor.Text(view(file.name, text))}
@@ -93,12 +90,12 @@ func (c change) call(s *Set, written func()) *Call {
 	if !c.exists {
 		call.Card.Notes = []string{"new file"}
 	}
-	if why := cmp.Or(autorun.NewFinder(s.Workspace.Dir()).Why(c.name, false), autorun.NewScripts(c.name, c.data, c.newData)); why != "" {
+	if why := cmp.Or(workspace.NewAutorunFinder(s.Workspace.Dir()).Why(c.name, false), workspace.NewScripts(c.name, c.data, c.newData)); why != "" {
 		call.Card.Notes = slices.Insert(call.Card.Notes, 0, "warning: "+why)
 		call.Path = ""
 	}
 	if others, kept := s.Workspace.OtherNames(c.name); kept {
-		call.Card.Notes = append(call.Card.Notes, "hard-linked, so it also changes under "+english.Count(others, "other name"))
+		call.Card.Notes = append(call.Card.Notes, "hard-linked, so it also changes under "+textutil.Count(others, "other name"))
 		call.Path = ""
 	} else if others > 0 {
 		call.Card.Notes = append(call.Card.Notes, "hard-linked to a file that is protected or outside the workspace; that stays as it is, and this becomes a file of its own")
@@ -107,7 +104,7 @@ func (c change) call(s *Set, written func()) *Call {
 		call.note(c.name + " is not UTF-8; its other bytes stay as they are")
 	}
 	// The diff is of the text alone.
-	if before, after := edit.Form(c.data), edit.Form(c.newData); before != after {
+	if before, after := FileForm(c.data), FileForm(c.newData); before != after {
 		note := "saved as " + after
 		if len(c.data) > 0 {
 			note += "; it was " + before

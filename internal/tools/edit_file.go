@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"sandpiper/internal/text/english"
-	"sandpiper/internal/tools/edit"
-	"sandpiper/internal/tools/notebook"
+	"sandpiper/internal/textutil"
 )
 
 var editFile = &builtIn{
@@ -38,7 +36,7 @@ func prepareEdit(_ context.Context, s *Set, args arguments) (*Call, error) {
 	var notes []string
 	old, new, all := args.text("old"), args.text("new"), args.flag("all")
 	data, places, err := replace(file, old, new, all)
-	if errors.Is(err, edit.ErrNotFound) && !s.Exact && strings.Contains(old, `\n`) {
+	if errors.Is(err, ErrTextNotFound) && !s.Exact && strings.Contains(old, `\n`) {
 		mended := arguments{"old": old, "new": new}
 		notes = mendBreaks(s, mended, "old", "#")
 		mendBreaks(s, mended, "new", "#")
@@ -47,9 +45,9 @@ func prepareEdit(_ context.Context, s *Set, args arguments) (*Call, error) {
 		}
 	}
 	// This error quotes the nearest lines, and a few lines of a secret cannot be told for one afterwards.
-	if errors.Is(err, edit.ErrNotFound) {
+	if errors.Is(err, ErrTextNotFound) {
 		if hidden := s.Redactor.Text(file.view); hidden != file.view {
-			if _, _, err = edit.Replace([]byte(hidden), s.Redactor.Text(old), s.Redactor.Text(new), false); err == nil {
+			if _, _, err = ReplaceText([]byte(hidden), s.Redactor.Text(old), s.Redactor.Text(new), false); err == nil {
 				err = errors.New("old does not match exactly one place; reread the file and quote whole lines")
 			}
 		}
@@ -64,23 +62,23 @@ func prepareEdit(_ context.Context, s *Set, args arguments) (*Call, error) {
 	call := c.call(s, func() { s.seen.edited(c.name, c.before, c.after) })
 	call.Card.Notes = append(notes, call.Card.Notes...)
 	if all {
-		call.note("replaces " + english.Count(places, "place"))
+		call.note("replaces " + textutil.Count(places, "place"))
 	}
 	return call, nil
 }
 
 // replace edits inside the cells of a notebook, and its JSON only for an old that no cell has.
 func replace(file target, old, new string, all bool) (data []byte, places int, err error) {
-	cells := notebook.Parse(file.name, file.text)
+	cells := ParseNotebook(file.name, file.text)
 	if cells == nil {
-		return edit.Replace(file.data, old, new, all)
+		return ReplaceText(file.data, old, new, all)
 	}
 	text, places, err := cells.Replace(old, new, all)
-	if errors.Is(err, edit.ErrNotFound) && strings.Contains(old, `"`) && strings.Contains(file.text, old) {
-		return edit.Replace(file.data, old, new, all)
+	if errors.Is(err, ErrTextNotFound) && strings.Contains(old, `"`) && strings.Contains(file.text, old) {
+		return ReplaceText(file.data, old, new, all)
 	}
 	if err != nil {
 		return nil, 0, err
 	}
-	return edit.Rewrite(file.data, text), places, nil
+	return RewriteText(file.data, text), places, nil
 }

@@ -8,9 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"sandpiper/internal/text/textfile"
-	"sandpiper/internal/tools/edit"
-	"sandpiper/internal/tools/notebook"
+	"sandpiper/internal/textutil"
 )
 
 // fileBytes bounds a file that the tools hold in memory.
@@ -83,21 +81,21 @@ func notText(name string, data []byte) error {
 }
 
 func decode(name string, data []byte) (Document, error) {
-	text, ok := edit.Decode(data)
+	text, ok := DecodeForEdit(data)
 	if !ok {
 		return Document{}, notText(name, data)
 	}
 	doc := Document{Text: view(name, text)}
 	if !utf8.ValidString(text) {
 		doc.Caveat = fmt.Sprintf("%s is not UTF-8 (first on line %d): \ufffd stands for bytes that cannot be shown. iconv can read it in its own encoding.",
-			name, textfile.BadLine(text))
+			name, textutil.BadLine(text))
 	}
 	return doc, nil
 }
 
 // view is what the model reads for a file's text.
 func view(name, text string) string {
-	if cells := notebook.Parse(name, text); cells != nil {
+	if cells := ParseNotebook(name, text); cells != nil {
 		return cells.String()
 	}
 	return strings.ToValidUTF8(text, "\ufffd")

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sandpiper/internal/text/prose"
+	"sandpiper/internal/textutil"
 	"sandpiper/sandbox"
 )
 
@@ -69,7 +69,7 @@ func prepareJob(ctx context.Context, s *Set, args arguments) (*Call, error) {
 		out := run(ctx, env)
 		if job := starter.job; job != nil {
 			out.Sandbox = nil // it has no exit code yet
-			out.Told = prose.Lines(out.Told, fmt.Sprintf(`%s For its new output call read_file with path "%s%d". To stop it run: kill %d`,
+			out.Told = textutil.JoinLines(out.Told, fmt.Sprintf(`%s For its new output call read_file with path "%s%d". To stop it run: kill %d`,
 				job.State(), jobsPath, job.Number, job.PID))
 		}
 		return out
@@ -96,7 +96,7 @@ var detaches = lazyPattern(`[^&]&\s*(disown\s*)?(echo [^;&|\n]*\s*)?\z`)
 // suggestJob is for a shell call that was meant to stay.
 func suggestJob(s *Set, command string, out *Output) {
 	if s.jobRefusal() == nil && out.Sandbox != nil && (out.Sandbox.KillReason == sandbox.KilledTimeout || detaches().MatchString(command)) {
-		out.Told = prose.Lines(out.Told, "[To keep a server, a watcher or a long run going, call bash with background set to true.]")
+		out.Told = textutil.JoinLines(out.Told, "[To keep a server, a watcher or a long run going, call bash with background set to true.]")
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/text/outline"
+	"sandpiper/internal/outline"
 )
 
 var readFile = &builtIn{

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/text/outline"
+	"sandpiper/internal/index"
+	"sandpiper/internal/outline"
 	"sandpiper/internal/workspace"
-	"sandpiper/internal/workspace/index"
 )
 
 // The ranks of a search's matches, in the order in which they are shown.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"sandpiper/internal/workspace/index"
+	"sandpiper/internal/index"
 	"sandpiper/sandbox/redact"
 	"sandpiper/skills"
 )

@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 
+	"sandpiper/internal/checkpoint"
 	"sandpiper/internal/workspace"
-	"sandpiper/internal/workspace/checkpoint"
 	"sandpiper/sandbox"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"sandpiper/internal/text/english"
+	"sandpiper/internal/textutil"
 )
 
 // withoutLibraryFrames folds the frames of Python tracebacks that lie in installed packages. One slip in a call
@@ -14,7 +14,7 @@ func withoutLibraryFrames(text string) string {
 	folded := 0
 	flush := func() {
 		if folded > 0 {
-			fmt.Fprintf(&out, "  [%s left out]\n", english.Count(folded, "library frame"))
+			fmt.Fprintf(&out, "  [%s left out]\n", textutil.Count(folded, "library frame"))
 		}
 		folded = 0
 	}

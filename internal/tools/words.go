@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/text/english"
+	"sandpiper/internal/textutil"
 )
 
 // wordedBytes bounds the arguments that are put into words, which happens for every frame.
@@ -85,7 +85,7 @@ func searchPhrase(args arguments) (verb, object string) {
 		within += ", in files named " + glob
 	}
 	if around := min(args.integer("context"), mostContext); around > 0 {
-		within += ", with " + english.Count(around, "line") + " around"
+		within += ", with " + textutil.Count(around, "line") + " around"
 	}
 	return "search", `for "` + pattern + `"` + within
 }

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"sandpiper/internal/text/english"
-	"sandpiper/internal/tools/edit"
+	"sandpiper/internal/textutil"
 )
 
 var writeFile = &builtIn{
@@ -81,7 +80,7 @@ func replacement(s *Set, args arguments) (change, error) {
 		return change{}, err
 	}
 	content := args.text("content")
-	data := edit.Rewrite(file.data, content)
+	data := RewriteText(file.data, content)
 	switch same := file.exists && bytes.Equal(data, file.data); {
 	case !utf8.ValidString(file.text):
 		return change{}, fmt.Errorf("%s is not UTF-8, so writing it whole would destroy the characters that you cannot see; use edit_file, or convert it with iconv first", file.name)
@@ -103,7 +102,7 @@ func checkUnseen(s *Set, c change) (remark string, err error) {
 	case lost == nil:
 		return "", nil
 	case known == nil && len(c.before) <= smallBytes && strings.Count(c.before, "\n") <= smallLines:
-		return fmt.Sprintf("%s was not read first: this write drops %s of it", c.name, english.Count(len(lost), "line")), nil
+		return fmt.Sprintf("%s was not read first: this write drops %s of it", c.name, textutil.Count(len(lost), "line")), nil
 	}
 	why := "you have read only part of it"
 	if known == nil {
@@ -120,7 +119,7 @@ func checkUnseen(s *Set, c change) (remark string, err error) {
 		quoted += "\n" + head(line.text, 200)
 	}
 	return "", fmt.Errorf("%s was not written: %s, and %s that you have not seen would be lost; %s. They start at line %d:%s",
-		c.name, why, english.Count(len(lost), "line"), next, lost[0].number, quoted)
+		c.name, why, textutil.Count(len(lost), "line"), next, lost[0].number, quoted)
 }
 
 // checkTwin refuses a new file whose name cannot be told from one that exists, and remarks on one that is merely like it.

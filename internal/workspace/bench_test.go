@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/testkit"
 )
 
 func TestBenchWatcherLatency(t *testing.T) {
@@ -21,10 +21,10 @@ func TestBenchWatcherLatency(t *testing.T) {
 		for len(r) > 0 {
 			<-r
 		}
-		times = append(times, bench.Median(1, func() {
+		times = append(times, testkit.Median(1, func() {
 			equal(t, w.WriteFile("a", nil), nil)
 			r.await(t, ".")
 		}))
 	}
-	bench.AtMost(t, "a write until it is reported / one frame at 60 Hz", float64(bench.Middle(times))/float64(frame), 2, bench.Middle(times).String())
+	testkit.AtMost(t, "a write until it is reported / one frame at 60 Hz", float64(testkit.Middle(times))/float64(frame), 2, testkit.Middle(times).String())
 }

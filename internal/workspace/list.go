@@ -10,8 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"sandpiper/internal/workspace/ignore"
 )
 
 // Entry is one name in a folder. A symlink is never Dir, whatever it points to.
@@ -62,7 +60,7 @@ func (w *Workspace) readDir(rel string) ([]fs.DirEntry, error) {
 }
 
 // visible returns dir's entries that are not ignored, by name, and the rules in force in it.
-func (w *Workspace) visible(dir string, inherited ignore.Rules) ([]fs.DirEntry, ignore.Rules, error) {
+func (w *Workspace) visible(dir string, inherited IgnoreRules) ([]fs.DirEntry, IgnoreRules, error) {
 	entries, err := w.readDir(dir)
 	if err != nil {
 		return nil, inherited, err
@@ -80,14 +78,14 @@ func alwaysHidden(name string) bool {
 	return strings.EqualFold(name, ".git") || strings.HasPrefix(name, TempPrefix)
 }
 
-func (w *Workspace) rulesAbove(dir string) ignore.Rules {
-	inherited, _ := ignore.Above(w.place, path.Join(w.place, dir))
+func (w *Workspace) rulesAbove(dir string) IgnoreRules {
+	inherited, _ := IgnoreRulesAbove(w.place, path.Join(w.place, dir))
 	return inherited
 }
 
 // IgnoresFolder reports whether dir, a clean path, is left out of its parent's listing.
 func (w *Workspace) IgnoresFolder(dir string) bool {
-	_, hidden := ignore.Above(w.place, path.Join(w.place, dir))
+	_, hidden := IgnoreRulesAbove(w.place, path.Join(w.place, dir))
 	return hidden || alwaysHidden(path.Base(dir))
 }
 
@@ -110,7 +108,7 @@ type walker struct {
 func (w *Workspace) walk(ctx context.Context, dir string, to walker) {
 	type folder struct {
 		rel       string
-		inherited ignore.Rules
+		inherited IgnoreRules
 	}
 	for queue := []folder{{dir, w.rulesAbove(dir)}}; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
 		entries, inForce, err := w.visible(queue[0].rel, queue[0].inherited)

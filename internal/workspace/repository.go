@@ -7,9 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-
-	"sandpiper/internal/workspace/gitfiles"
-	"sandpiper/internal/workspace/ignore"
 )
 
 // AgentsFile holds a folder's rules for the model.
@@ -32,17 +29,17 @@ func (w *Workspace) RulesFile(dir string) string {
 
 // Repository returns the repository that the workspace is, or is a part of. It is no part
 // of one that ignores it, nor of one that keeps the whole home folder.
-func (w *Workspace) Repository() (gitfiles.Repository, error) {
-	top := gitfiles.Top(w.place)
+func (w *Workspace) Repository() (Repository, error) {
+	top := RepositoryTop(w.place)
 	if home, err := os.UserHomeDir(); top == "" || err == nil && holds(top, canonical(home)) {
-		return gitfiles.Repository{}, gitfiles.ErrNoRepository
+		return Repository{}, ErrNoRepository
 	}
 	for dir := w.place; dir != top; dir = path.Dir(dir) {
-		if _, hidden := ignore.Above(top, dir); hidden {
-			return gitfiles.Repository{}, gitfiles.ErrNoRepository
+		if _, hidden := IgnoreRulesAbove(top, dir); hidden {
+			return Repository{}, ErrNoRepository
 		}
 	}
-	return gitfiles.Open(w.place)
+	return OpenRepository(w.place)
 }
 
 // OuterFile is a file of the repository that lies above the workspace.
@@ -61,7 +58,7 @@ func (w *Workspace) OuterRules() (files []OuterFile) {
 		for _, name := range RulesNames {
 			target, _ := filepath.EvalSymlinks(path.Join(dir, name))
 			if path.Dir(target) == dir && path.Ext(target) == ".md" {
-				files = slices.Insert(files, 0, OuterFile{up + name, gitfiles.Read(target, maxRulesBytes)})
+				files = slices.Insert(files, 0, OuterFile{up + name, ReadGitFile(target, maxRulesBytes)})
 				break
 			}
 		}

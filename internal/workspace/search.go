@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
-	"sandpiper/internal/text/textfile"
+	"sandpiper/internal/textutil"
 )
 
 const (
@@ -200,17 +200,17 @@ func (s *search) file(rel string, buffer *bytes.Buffer) fileResult {
 	}
 	defer file.Close()
 	buffer.Reset()
-	_, err = buffer.ReadFrom(io.LimitReader(file, textfile.SniffBytes))
-	text, isText := textfile.Raw(buffer.Bytes())
+	_, err = buffer.ReadFrom(io.LimitReader(file, textutil.SniffBytes))
+	text, isText := textutil.DecodeRaw(buffer.Bytes())
 	if err == nil && !isText {
 		return fileResult{}
 	}
 	if info.Size() > maxSearchBytes {
 		return fileResult{skipped: "over " + Size(maxSearchBytes)}
 	}
-	if err == nil && buffer.Len() == textfile.SniffBytes {
+	if err == nil && buffer.Len() == textutil.SniffBytes {
 		_, err = buffer.ReadFrom(io.LimitReader(file, maxSearchBytes))
-		text, _ = textfile.Raw(buffer.Bytes())
+		text, _ = textutil.DecodeRaw(buffer.Bytes())
 	}
 	if err != nil {
 		return fileResult{skipped: "unreadable"}

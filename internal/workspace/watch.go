@@ -16,8 +16,6 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
-
-	"sandpiper/internal/workspace/ignore"
 )
 
 const (
@@ -233,7 +231,7 @@ func (s *watches) note(event fsnotify.Event) {
 	if s.watched[dir] {
 		s.dirty[dir] = true
 	}
-	if slices.Contains(ignore.Files, path.Base(rel)) {
+	if slices.Contains(IgnoreFiles, path.Base(rel)) {
 		s.markBelow(dir)
 	}
 	if s.watched[rel] && event.Has(fsnotify.Remove|fsnotify.Rename) {

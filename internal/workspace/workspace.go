@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"sandpiper/internal/home/xdg"
+	"sandpiper/internal/state"
 )
 
 // mountPoint is where the sandbox, and so the model, sees the workspace.
@@ -58,7 +58,7 @@ func checkFolder(dir string) error {
 	if home, err := os.UserHomeDir(); err == nil && holds(dir, canonical(home)) {
 		return refuse("the model could change everything in your home folder")
 	}
-	for _, own := range []string{xdg.Config(), xdg.State()} {
+	for _, own := range []string{state.ConfigDir(), state.Dir()} {
 		if own = canonical(own); holds(dir, own) || holds(own, dir) {
 			return refuse("the model could change Sandpiper's own files in " + own)
 		}

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"unicode"
-
-	"sandpiper/internal/workspace/xattr"
 )
 
 // Protected names the folders that neither file tools nor the sandbox may write.
@@ -194,16 +192,16 @@ func (w *Workspace) overwrite(rel string, data []byte, old fs.FileInfo) error {
 	return errors.Join(file.Truncate(int64(len(data))), file.Close())
 }
 
-func (w *Workspace) attributes(rel string) xattr.Set {
+func (w *Workspace) attributes(rel string) Attributes {
 	file, _, err := w.openRegular(rel)
 	if err != nil {
-		return xattr.Unknown
+		return UnknownAttributes
 	}
 	defer file.Close()
-	return xattr.Read(int(file.Fd()))
+	return ReadAttributes(int(file.Fd()))
 }
 
-func (w *Workspace) create(rel string, data []byte, old, top fs.FileInfo, attributes xattr.Set) error {
+func (w *Workspace) create(rel string, data []byte, old, top fs.FileInfo, attributes Attributes) error {
 	perm, owner := fs.FileMode(0o666), top
 	if old != nil {
 		perm, owner = 0o600, old
@@ -216,7 +214,7 @@ func (w *Workspace) create(rel string, data []byte, old, top fs.FileInfo, attrib
 	if _, err := file.Write(data); err != nil {
 		return err
 	}
-	if err := xattr.Write(int(file.Fd()), attributes); err != nil {
+	if err := WriteAttributes(int(file.Fd()), attributes); err != nil {
 		return err
 	}
 	// Only root may give a file away; for anyone else it stays their own, as with any editor.

@@ -12,8 +12,8 @@ import (
 	"github.com/ollama/ollama/api"
 
 	"sandpiper/llm"
-	"sandpiper/llm/internal/loose"
-	"sandpiper/llm/internal/remote"
+	"sandpiper/llm/internal/textcall"
+	"sandpiper/llm/internal/wire"
 )
 
 // Chat streams one reply. A model that lacks the thinking level gets plain thinking, and one that cannot think gets none.
@@ -22,7 +22,7 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 		req.RequireCall, req.Schema = false, llm.CallSchema(req.Tools)
 		return llm.RecoverCalls(p).Chat(ctx, req, onDelta)
 	}
-	think, err := remote.Think(req.Model, req.Think)
+	think, err := wire.Think(req.Model, req.Think)
 	if err != nil {
 		return llm.Reply{}, err
 	}
@@ -31,7 +31,7 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 		return llm.Reply{}, err
 	}
 	reply, err := p.thinking(ctx, body, think, onDelta)
-	if body.Format != nil && remote.Objects(err, "format", "schema", "grammar") {
+	if body.Format != nil && wire.Objects(err, "format", "schema", "grammar") {
 		body.Format = nil
 		reply, err = p.thinking(ctx, body, think, onDelta)
 	}
@@ -52,7 +52,7 @@ func (p *Provider) thinking(ctx context.Context, body *api.ChatRequest, think st
 		}
 		body.Think = &api.ThinkValue{Value: offered.nearest(think)}
 		reply, err := p.stream(ctx, body, onDelta)
-		if !remote.Objects(err, "support thinking", "think value", "chatrequest.think") {
+		if !wire.Objects(err, "support thinking", "think value", "chatrequest.think") {
 			return reply, err
 		}
 		p.refused.Store(setting, true)
@@ -74,7 +74,7 @@ const repeatLimit = 30
 var errFull = errors.New("the reply is too long")
 
 func (p *Provider) stream(ctx context.Context, req *api.ChatRequest, onDelta func(llm.Delta)) (llm.Reply, error) {
-	draft := remote.Draft{OnDelta: onDelta}
+	draft := wire.Draft{OnDelta: onDelta}
 	var calls []llm.Call
 	var last api.ChatResponse
 	token := func(r api.ChatResponse) string { return strings.TrimSpace(r.Message.Thinking + r.Message.Content) }
@@ -86,8 +86,8 @@ func (p *Provider) stream(ctx context.Context, req *api.ChatRequest, onDelta fun
 		draft.Add(llm.Delta{Text: r.Message.Content, Thinking: r.Message.Thinking})
 		for _, c := range r.Message.ToolCalls {
 			arguments := cmp.Or(written.next(), c.Function.Arguments.String())
-			calls = append(calls, remote.Call(c.ID, c.Function.Name, arguments))
-			draft.Count(remote.CallCost + len(c.ID) + len(c.Function.Name) + len(arguments))
+			calls = append(calls, wire.Call(c.ID, c.Function.Name, arguments))
+			draft.Count(wire.CallCost + len(c.ID) + len(c.Function.Name) + len(arguments))
 		}
 		if repeats++; token(r) != token(last) {
 			repeats = 0
@@ -106,7 +106,7 @@ func (p *Provider) stream(ctx context.Context, req *api.ChatRequest, onDelta fun
 	}
 	usage := llm.Usage{PromptTokens: last.PromptEvalCount, ReplyTokens: last.EvalCount}
 	reply := draft.Reply(calls, usage, last.DoneReason == "length")
-	reply.ReadingSpeed = remote.ReadingSpeed(last.PromptEvalCount, last.PromptEvalDuration.Seconds())
+	reply.ReadingSpeed = wire.ReadingSpeed(last.PromptEvalCount, last.PromptEvalDuration.Seconds())
 	return reply, nil
 }
 
@@ -116,8 +116,8 @@ var parserError = regexp.MustCompile(`^(EOF$|unexpected end of JSON|invalid char
 	`(invalid|incomplete .*) tool call|undeclared .* function|parse .* call to )`)
 
 func badCall(err error) error {
-	refusal, ok := errors.AsType[*remote.Refusal](err)
-	if ok && !remote.Invalid(err) && parserError.MatchString(refusal.Message) {
+	refusal, ok := errors.AsType[*wire.Refusal](err)
+	if ok && !wire.Invalid(err) && parserError.MatchString(refusal.Message) {
 		return fmt.Errorf("%w: %s", llm.ErrBadCall, refusal.Message)
 	}
 	return err
@@ -179,7 +179,7 @@ func message(m llm.Message) api.Message {
 	}
 	for i, c := range m.Calls {
 		function := api.ToolCallFunction{Index: i, Name: c.Name}
-		arguments, _ := loose.Parse(string(c.Arguments))
+		arguments, _ := textcall.ParseJSON(string(c.Arguments))
 		for j, key := range arguments.Keys {
 			// As raw JSON, nested keys keep their order and numbers their digits.
 			function.Arguments.Set(key, arguments.Items[j].JSON())

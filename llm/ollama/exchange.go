@@ -11,7 +11,7 @@ import (
 
 	"github.com/ollama/ollama/api"
 
-	"sandpiper/llm/internal/remote"
+	"sandpiper/llm/internal/wire"
 )
 
 // exchange is one request. It notes the status and the read error, which api.Client drops when it streams.
@@ -66,18 +66,18 @@ func (x *exchange) explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	}
 	if x.status == 0 {
-		return remote.Unreachable(ctx, x.provider.base, err)
+		return wire.Unreachable(ctx, x.provider.base, err)
 	}
 	if auth, ok := errors.AsType[api.AuthorizationError](err); ok && auth.SigninURL != "" {
 		return fmt.Errorf("this model runs in Ollama's cloud; choose a local one, or sign in at %s", auth.SigninURL)
 	}
 	if x.status >= http.StatusBadRequest {
 		status, _ := errors.AsType[api.StatusError](err)
-		return remote.WithWait(remote.Failure(x.status, "", status.ErrorMessage), x.header)
+		return wire.WithWait(wire.Failure(x.status, "", status.ErrorMessage), x.header)
 	}
 	// The client reports a torn last line as an error whose text is that line.
 	if err == nil || x.readErr != nil || strings.HasPrefix(err.Error(), "{") && !json.Valid([]byte(err.Error())) {
-		return remote.Incomplete(ctx, x.readErr)
+		return wire.Incomplete(ctx, x.readErr)
 	}
-	return remote.Failure(x.status, "", err.Error())
+	return wire.Failure(x.status, "", err.Error())
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/ollama/ollama/api"
 
 	"sandpiper/llm"
-	"sandpiper/llm/internal/remote"
+	"sandpiper/llm/internal/wire"
 )
 
 // Provider is one Ollama server. It is also an llm.Preloader and an llm.Puller, and safe for concurrent use.
@@ -35,11 +35,11 @@ type Provider struct {
 
 // New returns the provider for the server at url. It makes no request.
 func New(url string) (*Provider, error) {
-	base, err := remote.ParseURL(url)
+	base, err := wire.ParseURL(url)
 	if err != nil {
 		return nil, err
 	}
-	return &Provider{base: base, transport: remote.Transport()}, nil
+	return &Provider{base: base, transport: wire.Transport()}, nil
 }
 
 // WithKey returns a provider that sends key as a bearer token, for a server behind a proxy.
@@ -83,7 +83,7 @@ func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error)
 	}
 	model := llm.Model{Name: name, Remote: show.RemoteHost != "" || inCloud(name), Family: show.Details.Family}
 	count, _ := show.ModelInfo["general.parameter_count"].(float64)
-	model.Parameters = cmp.Or(int64(count), remote.Parameters(show.Details.ParameterSize))
+	model.Parameters = cmp.Or(int64(count), wire.Parameters(show.Details.ParameterSize))
 	for _, capability := range show.Capabilities {
 		switch capability {
 		case "tools":

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"sandpiper/llm"
-	"sandpiper/llm/internal/loose"
+	"sandpiper/llm/internal/textcall"
 )
 
 // rewrittenTag is what Ollama's parser for Qwen's XML calls makes of <key=value>, inside an argument too.
@@ -19,7 +19,7 @@ func restoreTags(c *llm.Call, messages []llm.Message) {
 	shown := func(text string) bool {
 		return slices.ContainsFunc(messages, func(m llm.Message) bool { return strings.Contains(m.Content, text) })
 	}
-	arguments, _ := loose.Parse(string(c.Arguments))
+	arguments, _ := textcall.ParseJSON(string(c.Arguments))
 	changed := false
 	for i, v := range arguments.Items {
 		arguments.Items[i].Text = rewrittenTag.ReplaceAllStringFunc(v.Text, func(tag string) string {

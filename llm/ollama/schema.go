@@ -7,20 +7,20 @@ import (
 
 	"github.com/ollama/ollama/api"
 
-	"sandpiper/llm/internal/loose"
+	"sandpiper/llm/internal/textcall"
 )
 
 // parameters fits a JSON Schema into the part of it that Ollama's types hold.
 func parameters(schema json.RawMessage) (api.ToolFunctionParameters, error) {
-	v, ok := loose.Parse(string(schema))
-	if len(schema) > 0 && (!ok || v.Kind != loose.Object) {
+	v, ok := textcall.ParseJSON(string(schema))
+	if len(schema) > 0 && (!ok || v.Kind != textcall.Object) {
 		return api.ToolFunctionParameters{}, errors.New("its parameters are not a JSON Schema object")
 	}
-	v = loose.Inline(v)
+	v = textcall.InlineSchema(v)
 	return api.ToolFunctionParameters{Type: "object", Required: v.Get("required").Strings(), Properties: properties(v)}, nil
 }
 
-func properties(schema loose.Value) *api.ToolPropertiesMap {
+func properties(schema textcall.SchemaValue) *api.ToolPropertiesMap {
 	all := api.NewToolPropertiesMap()
 	listed := schema.Get("properties")
 	for i, name := range listed.Keys {
@@ -30,7 +30,7 @@ func properties(schema loose.Value) *api.ToolPropertiesMap {
 }
 
 // property moves the keywords that Ollama would drop, such as default and minimum, into the description.
-func property(schema loose.Value) api.ToolProperty {
+func property(schema textcall.SchemaValue) api.ToolProperty {
 	var p api.ToolProperty
 	var notes []string
 	for i, key := range schema.Keys {
@@ -55,7 +55,7 @@ func property(schema loose.Value) api.ToolProperty {
 			}
 		case "title", "$schema", "$id", "$comment":
 		default:
-			if key != "additionalProperties" || v.Kind == loose.Object {
+			if key != "additionalProperties" || v.Kind == textcall.Object {
 				notes = append(notes, key+": "+string(v.JSON()))
 			}
 		}

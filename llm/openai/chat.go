@@ -14,8 +14,7 @@ import (
 	"strings"
 
 	"sandpiper/llm"
-	"sandpiper/llm/internal/remote"
-	"sandpiper/llm/internal/sse"
+	"sandpiper/llm/internal/wire"
 )
 
 // Chat streams one reply. A server that refuses a field, or a part of the history, is asked again without it.
@@ -31,7 +30,7 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 	}
 	defer body.Close()
 
-	r := reply{draft: remote.Draft{OnDelta: onDelta}, onProgress: req.OnProgress}
+	r := reply{draft: wire.Draft{OnDelta: onDelta}, onProgress: req.OnProgress}
 	err = r.read(ctx, body)
 	switch {
 	case ctx.Err() != nil:
@@ -42,9 +41,9 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 	case !r.started && p.lmStudio.Load():
 		return llm.Reply{}, fmt.Errorf("%w: LM Studio sent an empty answer", llm.ErrOverflow)
 	case !r.started || r.reason == "" && !r.done:
-		return llm.Reply{}, remote.Incomplete(ctx, nil)
+		return llm.Reply{}, wire.Incomplete(ctx, nil)
 	case r.reason == "abort" || r.reason == "error":
-		return llm.Reply{}, remote.Incomplete(ctx, fmt.Errorf("the server gave the reason %q", r.reason))
+		return llm.Reply{}, wire.Incomplete(ctx, fmt.Errorf("the server gave the reason %q", r.reason))
 	}
 	return r.finished(), nil
 }
@@ -152,7 +151,7 @@ type callDelta struct {
 
 // reply is an answer in the making.
 type reply struct {
-	draft         remote.Draft
+	draft         wire.Draft
 	onProgress    func(done, total int)
 	calls         []*partialCall
 	usage         llm.Usage
@@ -172,21 +171,21 @@ func (r *reply) read(ctx context.Context, body io.Reader) error {
 	buffered := bufio.NewReader(body)
 	// An error inside a 200, or a server that does not stream.
 	if first, _ := buffered.Peek(1); string(first) == "{" {
-		whole, err := io.ReadAll(io.LimitReader(buffered, sse.MaxEvent))
+		whole, err := io.ReadAll(io.LimitReader(buffered, wire.MaxEventBytes))
 		if err != nil {
-			return remote.Incomplete(ctx, err)
+			return wire.Incomplete(ctx, err)
 		}
 		r.done = true
 		return r.add(whole)
 	}
-	events := sse.NewReader(buffered)
+	events := wire.NewEventReader(buffered)
 	for ctx.Err() == nil && !r.draft.Full() {
 		event, err := events.Next()
 		switch {
 		case errors.Is(err, io.EOF), err != nil && r.reason != "": // after the reason, only the usage is lost
 			return nil
 		case err != nil:
-			return remote.Incomplete(ctx, err)
+			return wire.Incomplete(ctx, err)
 		case event.Name == "error":
 			return failure(http.StatusOK, event.Data)
 		case string(bytes.TrimSpace(event.Data)) == "[DONE]":
@@ -213,7 +212,7 @@ func (r *reply) add(data []byte) error {
 		r.usage.CachedTokens = max(r.usage.CachedTokens, c.Usage.Details.Cached)
 	}
 	r.usage.CachedTokens = max(r.usage.CachedTokens, c.Timings.Cached)
-	r.readingSpeed = cmp.Or(remote.ReadingSpeed(c.Timings.Read, c.Timings.ReadMS/1000), r.readingSpeed)
+	r.readingSpeed = cmp.Or(wire.ReadingSpeed(c.Timings.Read, c.Timings.ReadMS/1000), r.readingSpeed)
 	if r.onProgress != nil && c.Progress.Total > 0 {
 		r.onProgress(c.Progress.Processed, c.Progress.Total)
 	}
@@ -243,7 +242,7 @@ func (r *reply) addCall(d callDelta) {
 	if c == nil {
 		c = &partialCall{index: d.Index}
 		r.calls = append(r.calls, c)
-		r.draft.Count(remote.CallCost + len(d.ID))
+		r.draft.Count(wire.CallCost + len(d.ID))
 	}
 	c.id, c.arguments = cmp.Or(c.id, d.ID), append(c.arguments, arguments...)
 	r.draft.Count(len(arguments) + len(d.Signature))
@@ -280,7 +279,7 @@ func (r *reply) finished() llm.Reply {
 	}
 	var calls []llm.Call
 	for i, c := range r.calls {
-		call := remote.Call(cmp.Or(c.id, fmt.Sprintf("call%05d", i)), c.name, string(c.arguments))
+		call := wire.Call(cmp.Or(c.id, fmt.Sprintf("call%05d", i)), c.name, string(c.arguments))
 		call.Signature = c.signature
 		calls = append(calls, call)
 	}

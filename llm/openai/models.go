@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"sandpiper/llm"
-	"sandpiper/llm/internal/remote"
+	"sandpiper/llm/internal/wire"
 )
 
 type listedModel struct {
@@ -186,7 +186,7 @@ func (p *Provider) describeLMStudio(ctx context.Context, model *llm.Model) {
 			}
 			p.lmStudio.Store(true)
 			model.Size, model.MaxWindow = m.Size, m.Trained
-			model.Family, model.Parameters = m.Architecture, remote.Parameters(m.Parameters)
+			model.Family, model.Parameters = m.Architecture, wire.Parameters(m.Parameters)
 			model.Vision, model.Thinking = m.Capabilities.Vision, m.Capabilities.Reasoning != nil
 			if len(m.Instances) > 0 {
 				model.Window = m.Instances[max(i, 0)].Config.Window

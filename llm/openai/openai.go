@@ -14,9 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"sandpiper/llm/internal/loose"
-	"sandpiper/llm/internal/remote"
-	"sandpiper/llm/internal/sse"
+	"sandpiper/llm/internal/textcall"
+	"sandpiper/llm/internal/wire"
 )
 
 // Provider is one server. It is safe for concurrent use.
@@ -33,14 +32,14 @@ type Provider struct {
 
 // New returns the provider for the server at url, with or without its /v1. The key may be empty. It makes no request.
 func New(url, key string) (*Provider, error) {
-	root, err := remote.ParseURL(url)
+	root, err := wire.ParseURL(url)
 	if err != nil {
 		return nil, err
 	}
 	root.Path = strings.TrimSuffix(strings.TrimSuffix(root.Path, "/chat/completions"), "/v1")
 	return &Provider{
 		root: root, api: API(root), key: strings.TrimSpace(key),
-		client: &http.Client{Transport: remote.Transport()},
+		client: &http.Client{Transport: wire.Transport()},
 	}, nil
 }
 
@@ -72,12 +71,12 @@ func (p *Provider) send(ctx context.Context, u *url.URL, body []byte) (io.ReadCl
 	}
 	resp, err := p.client.Do(req)
 	if err != nil {
-		return nil, remote.Unreachable(ctx, p.root, err)
+		return nil, wire.Unreachable(ctx, p.root, err)
 	}
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		defer resp.Body.Close()
 		text, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
-		return nil, remote.WithWait(failure(resp.StatusCode, text), resp.Header)
+		return nil, wire.WithWait(failure(resp.StatusCode, text), resp.Header)
 	}
 	return resp.Body, nil
 }
@@ -88,7 +87,7 @@ func (p *Provider) get(ctx context.Context, u *url.URL, into any) error {
 		return err
 	}
 	defer body.Close()
-	if err := json.NewDecoder(io.LimitReader(body, sse.MaxEvent)).Decode(into); err != nil {
+	if err := json.NewDecoder(io.LimitReader(body, wire.MaxEventBytes)).Decode(into); err != nil {
 		return fmt.Errorf("read %s: %w", u.Redacted(), err)
 	}
 	return nil
@@ -96,19 +95,19 @@ func (p *Provider) get(ctx context.Context, u *url.URL, into any) error {
 
 // failure reads an error in any server's shape: an object under "error", a bare object, a string, or plain text.
 func failure(status int, body []byte) error {
-	v, ok := loose.Parse(string(body))
+	v, ok := textcall.ParseJSON(string(body))
 	if !ok {
-		return remote.Failure(status, "", string(body))
+		return wire.Failure(status, "", string(body))
 	}
-	if inner := v.Get("error"); inner.Kind == loose.Object || inner.Kind == loose.String {
+	if inner := v.Get("error"); inner.Kind == textcall.Object || inner.Kind == textcall.String {
 		v = inner
 	}
 	message := v.Get("message", "detail")
 	switch {
-	case v.Kind == loose.String:
+	case v.Kind == textcall.String:
 		message = v
-	case message.Kind != loose.String:
+	case message.Kind != textcall.String:
 		message.Text = string(body)
 	}
-	return remote.Failure(status, v.Get("type").Text+" "+v.Get("code").Text, message.Text)
+	return wire.Failure(status, v.Get("type").Text+" "+v.Get("code").Text, message.Text)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"sandpiper/llm"
-	"sandpiper/llm/internal/remote"
+	"sandpiper/llm/internal/wire"
 )
 
 // The servers whose own fields we know, by the owner that they give their models.
@@ -71,7 +71,7 @@ func options(req llm.Request, owner string, refused quirks) ([]field, error) {
 		"type": "json_schema", "json_schema": map[string]any{"name": "reply", "schema": req.Schema},
 	}})
 
-	think, err := remote.Think(req.Model, req.Think)
+	think, err := wire.Think(req.Model, req.Think)
 	if think == "" {
 		return all, err
 	}
@@ -102,8 +102,8 @@ func options(req llm.Request, owner string, refused quirks) ([]field, error) {
 func blame(err error, req llm.Request, sent []field, owner string, refused quirks) quirks {
 	more := quirks{}
 	for _, f := range sent {
-		if remote.Objects(err, f.name) || f.name == "response_format" && remote.Objects(err, "schema", "grammar") ||
-			f.name == "tool_choice" && remote.Objects(err, "tool choice", "grammar") {
+		if wire.Objects(err, f.name) || f.name == "response_format" && wire.Objects(err, "schema", "grammar") ||
+			f.name == "tool_choice" && wire.Objects(err, "tool choice", "grammar") {
 			more[f.key()] = true
 		}
 	}
@@ -111,17 +111,17 @@ func blame(err error, req llm.Request, sent []field, owner string, refused quirk
 	hasImages := slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role == llm.RoleTool && len(m.Images) > 0 })
 	switch {
 	case len(more) > 0:
-	case remote.Objects(err, "must be passed back", "missing `reasoning_content`"): // DeepSeek
+	case wire.Objects(err, "must be passed back", "missing `reasoning_content`"): // DeepSeek
 		more[allThinking] = true
-	case remote.Objects(err, "missing a thought_signature", "missing a `thought_signature`"): // Gemini
+	case wire.Objects(err, "missing a thought_signature", "missing a `thought_signature`"): // Gemini
 		more[allSignatures] = true
-	case remote.Objects(err, "extra_content"): // the conversation began on a server that signs its calls
+	case wire.Objects(err, "extra_content"): // the conversation began on a server that signs its calls
 		more[noSignatures] = true
-	case hasThinking && remote.Objects(err, "reasoning_content"):
+	case hasThinking && wire.Objects(err, "reasoning_content"):
 		more[noThinking] = true
-	case hasImages && !refused[noToolImages] && remote.Objects(err, "role", "'messages'", "content"):
+	case hasImages && !refused[noToolImages] && wire.Objects(err, "role", "'messages'", "content"):
 		more[noToolImages] = true
-	case owner != llamaCpp && owner != vLLM && remote.Invalid(err):
+	case owner != llamaCpp && owner != vLLM && wire.Invalid(err):
 		// Not every server says which field it does not know.
 		for _, f := range sent {
 			if !slices.Contains(standard, f.name) {

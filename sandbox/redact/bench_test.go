@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/testkit"
 	"sandpiper/sandbox/redact"
 )
 
@@ -18,8 +18,8 @@ func TestBenchRedactOneMebibyte(t *testing.T) {
 	text := strings.Repeat(sample, 1<<20/len(sample))
 	r := redactor(t, redact.Strict)
 	oneRule := regexp.MustCompile(`(?i)(password|secret|token|api_key)\s*[:=]\s*\S+`)
-	ours := bench.Median(9, func() { r.Text(text) })
-	usual := bench.Median(9, func() { oneRule.ReplaceAllString(text, "x") })
-	bench.AtLeast(t, "redact 1 MiB, all rules against one regular expression", float64(usual)/float64(ours), 2,
+	ours := testkit.Median(9, func() { r.Text(text) })
+	usual := testkit.Median(9, func() { oneRule.ReplaceAllString(text, "x") })
+	testkit.AtLeast(t, "redact 1 MiB, all rules against one regular expression", float64(usual)/float64(ours), 2,
 		fmt.Sprintf("%v against %v", ours, usual))
 }

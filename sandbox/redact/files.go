@@ -12,7 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 
-	"sandpiper/internal/text/textfile"
+	"sandpiper/internal/textutil"
 )
 
 // maxParsedBytes spares the parsers a file such as the description of an API. Its lines are still read.
@@ -221,13 +221,13 @@ func valuesAt(kind format, rest string, startsLine bool) (values []string) {
 
 // secretsIn returns each secret of a file, in each spelling in which a program is likely to print it.
 func secretsIn(kind format, data []byte) (secrets []secret) {
-	text, _ := textfile.Raw(data)
+	text, _ := textutil.DecodeRaw(data)
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	if kind != dotenvFormat && !hasSecretHint(text) {
 		return nil
 	}
 	secrets = judge(settingsIn(kind, text), kind == dotenvFormat)
-	if strings.HasPrefix(textfile.Encoding(data), "UTF-16") {
+	if strings.HasPrefix(textutil.Encoding(data), "UTF-16") {
 		// What cat prints of it has a NUL beside each character.
 		for _, found := range secrets {
 			if found.name == "" {
@@ -242,7 +242,7 @@ func secretsIn(kind format, data []byte) (secrets []secret) {
 // file as it is. name is its path in the workspace.
 func FileWithoutSecrets(name string, data []byte) []byte {
 	kind := formatOf(name)
-	text, isText := textfile.Raw(data)
+	text, isText := textutil.DecodeRaw(data)
 	if kind == noSettings || !isText {
 		return data
 	}
@@ -256,5 +256,5 @@ func FileWithoutSecrets(name string, data []byte) []byte {
 		out.WriteString(text[at:found.start] + "removed")
 		at = found.end
 	}
-	return textfile.Encode(data, URLsWithoutCredentials(out.String()+text[at:]))
+	return textutil.Encode(data, URLsWithoutCredentials(out.String()+text[at:]))
 }

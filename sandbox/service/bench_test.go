@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/testkit"
 	"sandpiper/sandbox/service"
 )
 
@@ -74,17 +74,17 @@ func TestBenchServeAgainstDockerRun(t *testing.T) {
 			var ours, theirs []time.Duration
 			for range 5 {
 				idle()
-				theirs = append(theirs, bench.Median(1, func() { dockerRun(t) }))
-				ours = append(ours, bench.Median(1, s.printOne))
+				theirs = append(theirs, testkit.Median(1, func() { dockerRun(t) }))
+				ours = append(ours, testkit.Median(1, s.printOne))
 			}
-			a, b := bench.Middle(ours), bench.Middle(theirs)
-			bench.AtMost(t, name+": idle answer, share of docker run", float64(a)/float64(b), 0.1, fmt.Sprintf("%v against %v", a, b))
+			a, b := testkit.Middle(ours), testkit.Middle(theirs)
+			testkit.AtMost(t, name+": idle answer, share of docker run", float64(a)/float64(b), 0.1, fmt.Sprintf("%v against %v", a, b))
 			served := rate(s.printOne)
 			idle()
 			ran := rate(func() { dockerRun(t) })
 			row, detail := name+": requests a second, over docker run", fmt.Sprintf("%.1f against %.1f", served, ran)
 			if reuse {
-				bench.AtLeast(t, row, served/ran, 2, detail)
+				testkit.AtLeast(t, row, served/ran, 2, detail)
 			} else {
 				fmt.Printf("     %-58s %8.3f  (both start a container a request)  %s\n", row, served/ran, detail)
 			}

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"sandpiper/internal/agent/check"
 	"sandpiper/internal/tools"
+	"sandpiper/internal/verify"
 	"sandpiper/internal/workspace"
 )
 
@@ -100,7 +100,7 @@ func (c checkout) check(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer folder.Close()
-	command, _ := check.Find(ctx, &tools.Set{Site: tools.Site{Workspace: folder}})
+	command, _ := verify.FindCommand(ctx, &tools.Set{Site: tools.Site{Workspace: folder}})
 	if command == "" {
 		return "", errors.New("no check was found")
 	}

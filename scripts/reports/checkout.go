@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"sandpiper/internal/index"
 	"sandpiper/internal/workspace"
-	"sandpiper/internal/workspace/index"
 )
 
 // checkout is a folder with the source files of one commit.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sandpiper/internal/workspace/index"
+	"sandpiper/internal/index"
 )
 
 var hunkHeader = regexp.MustCompile(`^@@ -(\d+)`)

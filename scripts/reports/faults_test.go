@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"sandpiper/internal/workspace/index"
+	"sandpiper/internal/index"
 )
 
 func TestAFaultIsTheFirstChangeOfAHunkWithItsNeighbours(t *testing.T) {

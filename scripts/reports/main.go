@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"sandpiper/internal/index"
 	"sandpiper/internal/workspace"
-	"sandpiper/internal/workspace/index"
 )
 
 // budgets are the sizes of the brief, in bytes.

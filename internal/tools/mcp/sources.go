@@ -9,12 +9,12 @@ import (
 	"unicode"
 
 	"sandpiper/internal/config"
-	"sandpiper/internal/config/watch"
+	"sandpiper/internal/trust"
 )
 
 // Sources lists what a server's command line and variables show that it runs: its program, the files that they name,
 // and the code beside each script. Folders and files of data, which a server is there to work on, are left out.
-func Sources(server config.MCPServer) (sources []watch.Source) {
+func Sources(server config.MCPServer) (sources []trust.Source) {
 	if server.URL != "" {
 		return nil
 	}
@@ -39,14 +39,14 @@ func Sources(server config.MCPServer) (sources []watch.Source) {
 			continue
 		}
 		sources = append(sources, fileSources(fromHome(word))...)
-		if takesProject(words[i]) && !watch.IsCode(word) {
-			sources = append(sources, watch.Source{Kind: watch.Code, Path: fromHome(word)})
+		if takesProject(words[i]) && !trust.IsCode(word) {
+			sources = append(sources, trust.Source{Kind: trust.Code, Path: fromHome(word)})
 		}
 	}
 	for _, variable := range []string{"PATH", "PYTHONPATH", "NODE_PATH"} {
 		value, _ := expand(server.Env[variable]) // starting the server reports a variable that is not set
 		for _, folder := range filepath.SplitList(value) {
-			sources = append(sources, watch.Source{Kind: watch.Code, Path: fromHome(folder)})
+			sources = append(sources, trust.Source{Kind: trust.Code, Path: fromHome(folder)})
 		}
 	}
 	return sources
@@ -62,17 +62,17 @@ func isDataFile(name string) bool {
 	return slices.Contains(strings.Fields(".db .sqlite .sqlite3 .duckdb .csv .jsonl .parquet .log"), filepath.Ext(name))
 }
 
-func fileSources(name string) []watch.Source {
-	sources := []watch.Source{{Kind: watch.File, Path: name}}
+func fileSources(name string) []trust.Source {
+	sources := []trust.Source{{Kind: trust.FileSource, Path: name}}
 	if _, err := os.Stat(name); err != nil {
 		return sources
 	}
-	if target := watch.Real(name); watch.IsCode(target) {
-		sources = append(sources, watch.Source{Kind: watch.Code, Path: filepath.Dir(target)})
+	if target := trust.RealPath(name); trust.IsCode(target) {
+		sources = append(sources, trust.Source{Kind: trust.Code, Path: filepath.Dir(target)})
 	}
 	venv := filepath.Dir(filepath.Dir(name))
 	if _, err := os.Stat(filepath.Join(venv, "pyvenv.cfg")); err == nil {
-		sources = append(sources, watch.Source{Kind: watch.Code, Path: venv})
+		sources = append(sources, trust.Source{Kind: trust.Code, Path: venv})
 	}
 	return sources
 }

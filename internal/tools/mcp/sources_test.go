@@ -8,11 +8,11 @@ import (
 	"testing"
 
 	"sandpiper/internal/config"
-	"sandpiper/internal/config/watch"
+	"sandpiper/internal/trust"
 )
 
 func TestSourcesAreAServersCodeAndNotItsData(t *testing.T) {
-	home := watch.Real(t.TempDir())
+	home := trust.RealPath(t.TempDir())
 	t.Setenv("HOME", home)
 	for _, name := range []string{"w/server.py", "w/my server.js", "w/.venv/pyvenv.cfg", "w/.venv/bin/serve", "w/shop.db"} {
 		must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o755))
@@ -30,7 +30,7 @@ func TestSourcesAreAServersCodeAndNotItsData(t *testing.T) {
 		words := strings.Split(strings.ReplaceAll(line, "~", home), "|")
 		var code []string
 		for _, source := range Sources(config.MCPServer{Command: words[0], Args: words[1:]}) {
-			if name, ok := strings.CutPrefix(source.Path, home+"/"); ok && name[0] == 'w' && (source.Kind == watch.Code || isDataFile(name)) {
+			if name, ok := strings.CutPrefix(source.Path, home+"/"); ok && name[0] == 'w' && (source.Kind == trust.Code || isDataFile(name)) {
 				code = append(code, name)
 			}
 		}

@@ -3,8 +3,6 @@ package textcall
 import (
 	"slices"
 	"strings"
-
-	"sandpiper/llm/internal/loose"
 )
 
 var (
@@ -13,14 +11,14 @@ var (
 )
 
 // json reads objects that each name a tool, alone, in a row or in an array.
-func (p *Parser) json(s *loose.Scanner) ([]Call, bool) {
+func (p *Parser) json(s *JSONScanner) ([]Call, bool) {
 	fenced := s.Next("```json")
 	var calls []Call
 	for {
 		v, ok := s.Value()
 		for _, item := range callObjects(v) {
 			name, arguments := nameAndArguments(item)
-			if arguments.Kind == loose.Missing {
+			if arguments.Kind == Missing {
 				arguments = besideName(item)
 			}
 			calls = append(calls, newCall(name, arguments))
@@ -42,29 +40,29 @@ func (p *Parser) json(s *loose.Scanner) ([]Call, bool) {
 }
 
 // callObjects takes the calls out of an array, or out of OpenAI's envelope.
-func callObjects(v loose.Value) []loose.Value {
-	if listed := v.Get("tool_calls"); listed.Kind == loose.Array && len(listed.Items) > 0 {
+func callObjects(v SchemaValue) []SchemaValue {
+	if listed := v.Get("tool_calls"); listed.Kind == Array && len(listed.Items) > 0 {
 		v = listed
 	}
-	if v.Kind == loose.Array {
+	if v.Kind == Array {
 		return v.Items
 	}
-	return []loose.Value{v}
+	return []SchemaValue{v}
 }
 
-func nameAndArguments(v loose.Value) (string, loose.Value) {
-	if inner := v.Get("function"); inner.Kind == loose.Object {
+func nameAndArguments(v SchemaValue) (string, SchemaValue) {
+	if inner := v.Get("function"); inner.Kind == Object {
 		v = inner
 	}
-	if name := v.Get(nameKeys...); name.Kind == loose.String {
+	if name := v.Get(nameKeys...); name.Kind == String {
 		return strings.TrimPrefix(name.Text, "functions."), v.Get(argumentKeys...)
 	}
 	return "", v.Get(argumentKeys...)
 }
 
 // besideName returns the arguments of a call that lists them next to its name.
-func besideName(v loose.Value) loose.Value {
-	arguments := loose.Value{Kind: loose.Object}
+func besideName(v SchemaValue) SchemaValue {
+	arguments := SchemaValue{Kind: Object}
 	for i, key := range v.Keys {
 		if !slices.Contains(nameKeys, key) && v.Items[i].Text != "function" {
 			arguments.Set(key, v.Items[i])
@@ -73,23 +71,23 @@ func besideName(v loose.Value) loose.Value {
 	return arguments
 }
 
-func newCall(name string, arguments loose.Value) Call {
+func newCall(name string, arguments SchemaValue) Call {
 	call := Call{Name: strings.TrimPrefix(name, "functions.")}
 	var ok bool
-	if call.Arguments, ok = loose.Arguments(arguments); !ok {
-		call.Arguments, call.Malformed = loose.Value{Kind: loose.Object}, string(arguments.JSON())
+	if call.Arguments, ok = Arguments(arguments); !ok {
+		call.Arguments, call.Malformed = SchemaValue{Kind: Object}, string(arguments.JSON())
 	}
 	return call
 }
 
 // withArguments reads the arguments of a call whose name came before them.
-func withArguments(s *loose.Scanner, name string) ([]Call, bool) {
+func withArguments(s *JSONScanner, name string) ([]Call, bool) {
 	v, ok := s.Value()
-	return []Call{newCall(name, v)}, ok && name != "" && v.Kind != loose.Literal
+	return []Call{newCall(name, v)}, ok && name != "" && v.Kind != Literal
 }
 
 // python reads calls such as cat(path="a.go"), in a list or on lines of their own.
-func (p *Parser) python(s *loose.Scanner) ([]Call, bool) {
+func (p *Parser) python(s *JSONScanner) ([]Call, bool) {
 	listed := s.Next("[")
 	var calls []Call
 	for {
@@ -109,9 +107,9 @@ func (p *Parser) python(s *loose.Scanner) ([]Call, bool) {
 	}
 }
 
-func (p *Parser) pythonCall(s *loose.Scanner) (Call, bool) {
+func (p *Parser) pythonCall(s *JSONScanner) (Call, bool) {
 	name := s.Word()
-	call := Call{Name: name[strings.LastIndexByte(name, '.')+1:], Arguments: loose.Value{Kind: loose.Object}}
+	call := Call{Name: name[strings.LastIndexByte(name, '.')+1:], Arguments: SchemaValue{Kind: Object}}
 	if call.Name == "" || !s.Take("(") {
 		return call, false
 	}

@@ -3,12 +3,10 @@ package textcall
 import (
 	"slices"
 	"strings"
-
-	"sandpiper/llm/internal/loose"
 )
 
 // form reads a call in whichever family's markers come next.
-func (p *Parser) form(s *loose.Scanner) match {
+func (p *Parser) form(s *JSONScanner) match {
 	switch {
 	case s.Take("<tool_call>"): // Qwen, Hermes, SmolLM2
 		return p.wrapped(s, "</tool_call>")
@@ -39,15 +37,15 @@ func (p *Parser) form(s *loose.Scanner) match {
 }
 
 // closed is body for a form that ends with closer. Servers often strip it, so a whole call does without.
-func (p *Parser) closed(s *loose.Scanner, closer string, read func(*loose.Scanner) ([]Call, bool)) match {
-	return p.body(s, closer, func(s *loose.Scanner) ([]Call, bool) {
+func (p *Parser) closed(s *JSONScanner, closer string, read func(*JSONScanner) ([]Call, bool)) match {
+	return p.body(s, closer, func(s *JSONScanner) ([]Call, bool) {
 		calls, ok := read(s)
 		if !ok {
 			return calls, false
 		}
 		// Closing brackets beyond the last open one are a common slip.
 		end := s.Pos
-		s.While(func(c byte) bool { return c == '}' || c == ']' || loose.IsSpace(c) })
+		s.While(func(c byte) bool { return c == '}' || c == ']' || IsSpace(c) })
 		switch {
 		case s.Take(closer):
 		case strings.HasPrefix(closer, s.Text[s.Pos:]):
@@ -60,7 +58,7 @@ func (p *Parser) closed(s *loose.Scanner, closer string, read func(*loose.Scanne
 }
 
 // wrapped reads what a marker holds, which varies more than the markers do.
-func (p *Parser) wrapped(s *loose.Scanner, closer string) match {
+func (p *Parser) wrapped(s *JSONScanner, closer string) match {
 	s.Space()
 	start := s.Pos
 	s.Next("[")
@@ -76,7 +74,7 @@ func (p *Parser) wrapped(s *loose.Scanner, closer string) match {
 	case tagged:
 		return p.closed(s, closer, p.glm)
 	case named:
-		return p.closed(s, closer, func(s *loose.Scanner) ([]Call, bool) { return withArguments(s, s.Word()) })
+		return p.closed(s, closer, func(s *JSONScanner) ([]Call, bool) { return withArguments(s, s.Word()) })
 	case python:
 		return p.closed(s, closer, p.python)
 	case s.Sees("<function="):
@@ -90,15 +88,15 @@ func (p *Parser) wrapped(s *loose.Scanner, closer string) match {
 }
 
 // listed reads calls in the tag that the prompt lists the tools in. A copy of that list is text.
-func (p *Parser) listed(s *loose.Scanner) match {
+func (p *Parser) listed(s *JSONScanner) match {
 	s.Space()
 	start := s.Pos
 	v, _ := s.Value()
 	objects := callObjects(v)
 	for _, item := range objects {
 		name, arguments := nameAndArguments(item)
-		if name == "" || arguments.Kind == loose.Missing || arguments.Get("properties").Kind == loose.Object ||
-			item.Get("description").Kind != loose.Missing || item.Get("function").Get("description").Kind != loose.Missing {
+		if name == "" || arguments.Kind == Missing || arguments.Get("properties").Kind == Object ||
+			item.Get("description").Kind != Missing || item.Get("function").Get("description").Kind != Missing {
 			objects = nil
 		}
 	}
@@ -110,7 +108,7 @@ func (p *Parser) listed(s *loose.Scanner) match {
 }
 
 // stump drops the start of a call that was cut off before it took shape. Anything else that does not take shape is text.
-func (p *Parser) stump(s *loose.Scanner) match {
+func (p *Parser) stump(s *JSONScanner) match {
 	if !p.cutOff || !s.Starved {
 		return match{}
 	}
@@ -118,7 +116,7 @@ func (p *Parser) stump(s *loose.Scanner) match {
 	return match{kind: markup}
 }
 
-func (p *Parser) mistral(s *loose.Scanner) match {
+func (p *Parser) mistral(s *JSONScanner) match {
 	if s.Space(); s.Sees("[", "{") {
 		return p.closed(s, "</s>", p.json)
 	}
@@ -127,7 +125,7 @@ func (p *Parser) mistral(s *loose.Scanner) match {
 		return p.stump(s)
 	}
 	s.Pos = start
-	return p.closed(s, "</s>", func(s *loose.Scanner) ([]Call, bool) {
+	return p.closed(s, "</s>", func(s *JSONScanner) ([]Call, bool) {
 		name := s.Word()
 		if s.Take("[CALL_ID]") {
 			s.Word()
@@ -138,7 +136,7 @@ func (p *Parser) mistral(s *loose.Scanner) match {
 }
 
 // harmony reads a header of gpt-oss's format. The recipient may stand before or after the channel.
-func (p *Parser) harmony(s *loose.Scanner) match {
+func (p *Parser) harmony(s *JSONScanner) match {
 	if p.text.cut && s.Take("<|end|>", "<|return|>") {
 		return match{kind: markup}
 	}
@@ -161,19 +159,19 @@ func (p *Parser) harmony(s *loose.Scanner) match {
 	case name != "" && len(p.tools) == 0:
 		return match{kind: example}
 	case name != "":
-		return p.closed(s, "<|call|>", func(s *loose.Scanner) ([]Call, bool) { return withArguments(s, name) })
+		return p.closed(s, "<|call|>", func(s *JSONScanner) ([]Call, bool) { return withArguments(s, name) })
 	case channel == "analysis":
 		return match{kind: thinkingStart, closer: "<|end|>"}
 	}
 	return match{kind: markup}
 }
 
-func gemma(s *loose.Scanner) ([]Call, bool) {
+func gemma(s *JSONScanner) ([]Call, bool) {
 	s.Next("call:")
 	return withArguments(s, s.Word())
 }
 
-func deepSeek(s *loose.Scanner) ([]Call, bool) {
+func deepSeek(s *JSONScanner) ([]Call, bool) {
 	name := s.Word()
 	if !s.Next("<｜tool▁sep｜>") {
 		return nil, false
@@ -189,8 +187,8 @@ func deepSeek(s *loose.Scanner) ([]Call, bool) {
 	return calls, ok
 }
 
-func dsml(s *loose.Scanner) ([]Call, bool) {
-	call := Call{Name: s.Word(), Arguments: loose.Value{Kind: loose.Object}}
+func dsml(s *JSONScanner) ([]Call, bool) {
+	call := Call{Name: s.Word(), Arguments: SchemaValue{Kind: Object}}
 	if !s.Take(`">`) {
 		return nil, false
 	}
@@ -201,9 +199,9 @@ func dsml(s *loose.Scanner) ([]Call, bool) {
 		if !ok {
 			return []Call{call}, false
 		}
-		value, ok := loose.Parse(text)
+		value, ok := ParseJSON(text)
 		if !ok || !strings.Contains(attributes, `string="false"`) {
-			value = loose.Value{Kind: loose.String, Text: text}
+			value = SchemaValue{Kind: String, Text: text}
 		}
 		call.Arguments.Set(key, value)
 	}
@@ -211,14 +209,14 @@ func dsml(s *loose.Scanner) ([]Call, bool) {
 }
 
 // xml reads Qwen3-Coder's form, in which values are not escaped and have no type of their own.
-func (p *Parser) xml(s *loose.Scanner) ([]Call, bool) {
+func (p *Parser) xml(s *JSONScanner) ([]Call, bool) {
 	var calls []Call
 	for s.Next("<function=") {
 		name := s.Word()
 		if !s.Take(">") {
 			return calls, false
 		}
-		call := Call{Name: name, Arguments: loose.Value{Kind: loose.Object}}
+		call := Call{Name: name, Arguments: SchemaValue{Kind: Object}}
 		if s.Space(); s.Sees("{") {
 			read, ok := withArguments(s, name)
 			if !ok {
@@ -242,8 +240,8 @@ func (p *Parser) xml(s *loose.Scanner) ([]Call, bool) {
 }
 
 // glm reads a name and then tagged keys and values, which are no more escaped or typed than xml's.
-func (p *Parser) glm(s *loose.Scanner) ([]Call, bool) {
-	call := Call{Name: s.Word(), Arguments: loose.Value{Kind: loose.Object}}
+func (p *Parser) glm(s *JSONScanner) ([]Call, bool) {
+	call := Call{Name: s.Word(), Arguments: SchemaValue{Kind: Object}}
 	// Nothing but the closer shows that no argument is to come.
 	ends := func() bool { s.Space(); return s.Sees("</tool_call>") || s.End() && !p.cutOff }
 	for s.Next("<arg_key>") {
@@ -267,7 +265,7 @@ func (p *Parser) glm(s *loose.Scanner) ([]Call, bool) {
 }
 
 // parameterText ends at a </parameter> that more markup follows, since a file's content may hold one too.
-func parameterText(s *loose.Scanner) (string, bool) {
+func parameterText(s *JSONScanner) (string, bool) {
 	if !s.Take(">") {
 		return "", false
 	}
@@ -284,13 +282,13 @@ func parameterText(s *loose.Scanner) (string, bool) {
 }
 
 // typed leaves text a string unless the schema asks for something else.
-func typed(text string, schema loose.Value) loose.Value {
+func typed(text string, schema SchemaValue) SchemaValue {
 	types := schema.Get("type").Strings()
 	for _, choice := range schema.Get("anyOf", "oneOf").Items {
 		types = append(types, choice.Get("type").Strings()...)
 	}
-	if v, ok := loose.Parse(text); ok && len(types) > 0 && !slices.Contains(types, "string") {
+	if v, ok := ParseJSON(text); ok && len(types) > 0 && !slices.Contains(types, "string") {
 		return v
 	}
-	return loose.Value{Kind: loose.String, Text: text}
+	return SchemaValue{Kind: String, Text: text}
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"sandpiper/llm/internal/loose"
 )
 
 var (
@@ -25,7 +23,7 @@ var (
 )
 
 // Garbled reports whether text, in which a Parser found no call, holds one in markup that it does not know.
-func Garbled(text string, tools map[string]loose.Value) bool {
+func Garbled(text string, tools map[string]SchemaValue) bool {
 	var p prose
 	text = strings.TrimSpace(text)
 	// An answer that talks about a call ends as a sentence does.
@@ -53,7 +51,7 @@ func (p *prose) atBreak() bool {
 	return p.line[0] != '<' && bytes.ContainsAny(line[max(len(line)-1, 0):], ".:!")
 }
 
-func looksLikeCall(head string, tools map[string]loose.Value) bool {
+func looksLikeCall(head string, tools map[string]SchemaValue) bool {
 	found := opener.FindStringSubmatch(head)
 	if found == nil || slices.Contains(htmlTags, strings.ToLower(found[1])) || strings.Contains(head, `"description"`) {
 		return false
@@ -78,7 +76,7 @@ func looksLikeCall(head string, tools map[string]loose.Value) bool {
 
 // looksLikeUntaggedCall reports whether a line starts with a tool's name, or with a label such as "Action:" and then
 // the name, and whether one of that tool's arguments is given within the next few words.
-func looksLikeUntaggedCall(head string, tools map[string]loose.Value) bool {
+func looksLikeUntaggedCall(head string, tools map[string]SchemaValue) bool {
 	const mostWordsBefore, mostWordsBetween = 2, 2
 	if notCallLine.MatchString(head) {
 		return false
@@ -95,7 +93,7 @@ func looksLikeUntaggedCall(head string, tools map[string]loose.Value) bool {
 		for _, key := range words[i+1 : min(len(words), i+mostWordsBetween+2)] {
 			after := strings.TrimLeft(head[key[1]:], `"' `)
 			given := after != "" && strings.IndexByte(":=>", after[0]) >= 0
-			if given && schema.Get("properties").Get(head[key[0]:key[1]]).Kind != loose.Missing {
+			if given && schema.Get("properties").Get(head[key[0]:key[1]]).Kind != Missing {
 				return true
 			}
 		}
@@ -103,7 +101,7 @@ func looksLikeUntaggedCall(head string, tools map[string]loose.Value) bool {
 	return false
 }
 
-func namesArgument(text string, schema loose.Value) bool {
+func namesArgument(text string, schema SchemaValue) bool {
 	return slices.ContainsFunc(schema.Get("properties").Keys, func(key string) bool {
 		return slices.ContainsFunc([]string{"<" + key + ">", `"` + key + `":`, key + "=", key + ":"}, func(form string) bool {
 			return strings.Contains(text, form)

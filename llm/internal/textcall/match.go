@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"sandpiper/llm/internal/loose"
 )
 
 type kind int
@@ -29,8 +27,8 @@ type match struct {
 // unnamed stands in for the name of a call too broken to have one.
 const unnamed = "unknown"
 
-func (p *Parser) match(s *loose.Scanner) match {
-	tries := []func(*loose.Scanner) match{p.thinkingMarker, p.harmony, p.leftover, p.marked, p.unmarked, p.opening}
+func (p *Parser) match(s *JSONScanner) match {
+	tries := []func(*JSONScanner) match{p.thinkingMarker, p.harmony, p.leftover, p.marked, p.unmarked, p.opening}
 	for _, try := range tries {
 		s.Pos = 0
 		if m := try(s); m.kind != none {
@@ -43,7 +41,7 @@ func (p *Parser) match(s *loose.Scanner) match {
 	return match{}
 }
 
-func (p *Parser) thinkingMarker(s *loose.Scanner) match {
+func (p *Parser) thinkingMarker(s *JSONScanner) match {
 	if !p.prose.begun {
 		for _, pair := range [][2]string{{"<think>", "</think>"}, {"[THINK]", "[/THINK]"}, {"<|channel>thought", "<channel|>"}} {
 			if s.Take(pair[0]) {
@@ -58,7 +56,7 @@ func (p *Parser) thinkingMarker(s *loose.Scanner) match {
 }
 
 // leftover matches the wrapping that outlives a call, and what a model writes when it does not stop after one.
-func (p *Parser) leftover(s *loose.Scanner) match {
+func (p *Parser) leftover(s *JSONScanner) match {
 	if len(p.calls) > 0 && s.Take("<tool_response>", "<|tool_response>", "<start_function_response>", "[TOOL_RESULTS]", "<｜tool▁outputs▁begin｜>") {
 		return match{kind: inventedResult}
 	}
@@ -71,7 +69,7 @@ func (p *Parser) leftover(s *loose.Scanner) match {
 }
 
 // marked matches a call that begins with a family's marker. Any tool name will do.
-func (p *Parser) marked(s *loose.Scanner) match {
+func (p *Parser) marked(s *JSONScanner) match {
 	if len(p.tools) == 0 {
 		return match{}
 	}
@@ -98,7 +96,7 @@ func (p *Parser) marked(s *loose.Scanner) match {
 
 // unmarked matches bare or fenced JSON, or a Python list of calls. With no marker to go by, it must
 // be the whole reply, or the end of one that has just announced an action.
-func (p *Parser) unmarked(s *loose.Scanner) match {
+func (p *Parser) unmarked(s *JSONScanner) match {
 	if len(p.tools) == 0 || p.prose.midLine() || !s.Sees("{", "[", "```") || p.prose.begun && !p.prose.announcesAction() {
 		return match{}
 	}
@@ -132,7 +130,7 @@ func (p *Parser) unmarked(s *loose.Scanner) match {
 }
 
 // opening matches a call that starts a reply with its tool's name, as one does whose server has stripped the markers.
-func (p *Parser) opening(s *loose.Scanner) match {
+func (p *Parser) opening(s *JSONScanner) match {
 	if p.prose.begun {
 		return match{}
 	}
@@ -140,7 +138,7 @@ func (p *Parser) opening(s *loose.Scanner) match {
 }
 
 // named matches a known tool's name and then its arguments, in braces or parentheses, with no more on their line.
-func (p *Parser) named(s *loose.Scanner) match {
+func (p *Parser) named(s *JSONScanner) match {
 	s.Take("call:", "functions.")
 	start := s.Pos
 	// Sees waits only while the text could still become a name, so other words are not held back.
@@ -176,7 +174,7 @@ func (p *Parser) named(s *loose.Scanner) match {
 	return match{kind: markup, calls: calls}
 }
 
-func (p *Parser) bare(s *loose.Scanner, fenced bool) match {
+func (p *Parser) bare(s *JSONScanner, fenced bool) match {
 	s.Space()
 	start := s.Pos
 	if fenced && s.Sees("<") {
@@ -195,20 +193,20 @@ func (p *Parser) bare(s *loose.Scanner, fenced bool) match {
 	}
 	// A look at the start lets other JSON stream without waiting for its end.
 	const glance = 160
-	head := loose.Scanner{Text: s.Text[:min(start+glance, len(s.Text))], Pos: start}
+	head := JSONScanner{Text: s.Text[:min(start+glance, len(s.Text))], Pos: start}
 	v, _ := head.Value()
 	if s.Starved = s.Starved || head.Starved && len(head.Text) < start+glance; !onlyCallKeys(v) {
 		return match{}
 	}
 	v, ok := s.Value()
-	if !onlyCallKeys(v) || v.Kind == loose.Array && len(v.Items) == 0 {
+	if !onlyCallKeys(v) || v.Kind == Array && len(v.Items) == 0 {
 		return match{}
 	}
 	for _, item := range callObjects(v) {
 		name, arguments := nameAndArguments(item)
 		// "parameters" beside an unknown name is as likely to be a schema.
-		sure := ok && !p.prose.begun && name != "" && item.Get("arguments").Kind == loose.Object
-		if !sure && (!p.known(name) || ok && arguments.Kind == loose.Missing) {
+		sure := ok && !p.prose.begun && name != "" && item.Get("arguments").Kind == Object
+		if !sure && (!p.known(name) || ok && arguments.Kind == Missing) {
 			return match{}
 		}
 	}
@@ -216,9 +214,9 @@ func (p *Parser) bare(s *loose.Scanner, fenced bool) match {
 	return p.body(s, "```", p.json)
 }
 
-func onlyCallKeys(v loose.Value) bool {
+func onlyCallKeys(v SchemaValue) bool {
 	for _, item := range callObjects(v) {
-		if item.Kind != loose.Object && item.Kind != loose.Missing {
+		if item.Kind != Object && item.Kind != Missing {
 			return false
 		}
 		for _, key := range item.Keys {
@@ -237,7 +235,7 @@ func (p *Parser) known(name string) bool {
 
 // body reads calls with read, which returns what it understood even when it fails. Then
 // the text up to closer is one broken call, or nothing if the reply was cut off inside it.
-func (p *Parser) body(s *loose.Scanner, closer string, read func(*loose.Scanner) ([]Call, bool)) match {
+func (p *Parser) body(s *JSONScanner, closer string, read func(*JSONScanner) ([]Call, bool)) match {
 	start := s.Pos
 	calls, ok := read(s)
 	if ok {
@@ -254,12 +252,12 @@ func (p *Parser) body(s *loose.Scanner, closer string, read func(*loose.Scanner)
 	}
 	// The closer shows where the model meant to end, so only the outer brace is missing.
 	if closed && strings.HasSuffix(strings.TrimSpace(text), "}") {
-		mended := loose.Scanner{Text: text + "}"}
+		mended := JSONScanner{Text: text + "}"}
 		if whole, ok := read(&mended); ok && mended.End() {
 			return match{kind: markup, calls: whole}
 		}
 	}
-	broken := Call{Name: unnamed, Arguments: loose.Value{Kind: loose.Object}, Malformed: strings.TrimSpace(text)}
+	broken := Call{Name: unnamed, Arguments: SchemaValue{Kind: Object}, Malformed: strings.TrimSpace(text)}
 	if len(calls) > 0 && calls[len(calls)-1].Name != "" {
 		broken.Name = calls[len(calls)-1].Name
 	}

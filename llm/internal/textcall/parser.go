@@ -6,15 +6,13 @@ package textcall
 
 import (
 	"strings"
-
-	"sandpiper/llm/internal/loose"
 )
 
 // Call is a call found in text.
 type Call struct {
 	Name string
 	// Arguments is an object, which is empty when Malformed is set.
-	Arguments loose.Value
+	Arguments SchemaValue
 	// Malformed is the text of a call that could not be read.
 	Malformed string
 }
@@ -29,7 +27,7 @@ type Result struct {
 
 // Parser reads one reply.
 type Parser struct {
-	tools map[string]loose.Value
+	tools map[string]SchemaValue
 	emit  func(text, thinking string)
 
 	// pending[done:] is undecided. It is read again once it has grown to retryAt, which keeps the work linear.
@@ -51,7 +49,7 @@ type Parser struct {
 
 // New returns a parser for a reply that may call tools, given as names and schemas.
 // With no tools it only separates thinking. emit gets each piece as soon as it is certain.
-func New(tools map[string]loose.Value, emit func(text, thinking string)) *Parser {
+func New(tools map[string]SchemaValue, emit func(text, thinking string)) *Parser {
 	return &Parser{tools: tools, emit: emit}
 }
 
@@ -96,7 +94,7 @@ func (p *Parser) flush() {
 
 // step decides on the start of rest, and returns how many bytes that covered: 0 when it needs more.
 func (p *Parser) step(rest string) int {
-	s := &loose.Scanner{Text: rest}
+	s := &JSONScanner{Text: rest}
 	switch {
 	case p.discarding:
 		return len(rest)
@@ -110,7 +108,7 @@ func (p *Parser) step(rest string) int {
 		}
 		p.thinking.add(rest[:1])
 		return 1
-	case p.prose.begun && strings.IndexByte("<[{`t", rest[0]) < 0, loose.IsSpace(rest[0]), p.prose.quoting():
+	case p.prose.begun && strings.IndexByte("<[{`t", rest[0]) < 0, IsSpace(rest[0]), p.prose.quoting():
 		p.say(rest[:1])
 		return 1
 	}
@@ -142,7 +140,7 @@ func (p *Parser) step(rest string) int {
 }
 
 func (p *Parser) say(text string) {
-	if !loose.IsSpace(text[0]) {
+	if !IsSpace(text[0]) {
 		p.followed = len(p.calls)
 	}
 	p.text.add(text)
@@ -160,7 +158,7 @@ type output struct {
 
 func (o *output) add(text string) {
 	for _, c := range []byte(text) {
-		if loose.IsSpace(c) {
+		if IsSpace(c) {
 			o.space = append(o.space, c)
 			continue
 		}

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-
-	"sandpiper/llm/internal/loose"
 )
 
 // prose follows the Markdown around a possible call, to tell a call from talk about one.
@@ -25,7 +23,7 @@ func (p *prose) add(text string) {
 		switch {
 		case c == '\n':
 			p.endLine()
-		case len(p.line) == 0 && loose.IsSpace(c):
+		case len(p.line) == 0 && IsSpace(c):
 		default:
 			if c == '`' && !bytes.HasSuffix(p.line, []byte("`")) {
 				p.inlineCode = !p.inlineCode

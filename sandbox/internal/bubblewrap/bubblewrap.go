@@ -15,7 +15,6 @@ import (
 	"strings"
 	"sync"
 
-	"sandpiper/sandbox/internal/compose"
 	"sandpiper/sandbox/internal/engine"
 )
 
@@ -24,8 +23,8 @@ type Engine struct {
 	bwrap, python string
 	// sizes is set when this bwrap can bound a tmpfs.
 	sizes   bool
-	service *compose.Service
-	user    compose.User
+	service *engine.Service
+	user    engine.User
 	// asksForUser is set when the compose file names a user other than the workspace's owner.
 	asksForUser bool
 	project     bool
@@ -56,10 +55,10 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	if e.python = systemProgram("python3"); e.python == "" {
 		return nil, errors.New("bubblewrap needs a python3 under /usr, because it sees no other program of the host; install one (Debian and Ubuntu: sudo apt install python3)")
 	}
-	if e.user, err = compose.Owner(spec.Workspace); err != nil {
+	if e.user, err = engine.Owner(spec.Workspace); err != nil {
 		return nil, err
 	}
-	if e.service, err = compose.Load(ctx, spec, e.user); err != nil {
+	if e.service, err = engine.LoadService(ctx, spec, e.user); err != nil {
 		return nil, err
 	}
 	if name := e.service.Config.Runtime; name != "" && name != "runc" && name != "crun" {
@@ -154,7 +153,7 @@ func (e *Engine) info(warnings []string) engine.Info {
 		lacking bool
 		name    string
 	}{
-		{s.MemoryBytes > 0, "mem_limit (" + compose.Size(s.MemoryBytes) + "): a call can use all of the memory and swap"},
+		{s.MemoryBytes > 0, "mem_limit (" + engine.ParseSize(s.MemoryBytes) + "): a call can use all of the memory and swap"},
 		{s.CPUs > 0, fmt.Sprintf("cpus (%g): a call can use every CPU", s.CPUs)},
 		{s.Pids > 0 && info.Pids == 0, fmt.Sprintf("pids_limit (%d): a call can start any number of processes", s.Pids)},
 		{!e.sizes, "the size of a tmpfs, before its version 0.7"},

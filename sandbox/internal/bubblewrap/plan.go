@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"sandpiper/sandbox/internal/compose"
+	"sandpiper/sandbox/internal/engine"
 )
 
 const (
@@ -61,10 +61,10 @@ func systemProgram(name string) string {
 func (e *Engine) chooseUser() error {
 	e.asksForUser = e.service.User != e.user.String()
 	if os.Getuid() != 0 {
-		e.user = compose.User{UID: os.Getuid(), GID: os.Getgid()}
+		e.user = engine.User{UID: os.Getuid(), GID: os.Getgid()}
 		return nil
 	}
-	var named compose.User
+	var named engine.User
 	if _, err := fmt.Sscanf(e.service.User, "%d:%d", &named.UID, &named.GID); err == nil {
 		e.user = named
 	}
@@ -74,7 +74,7 @@ func (e *Engine) chooseUser() error {
 	return nil
 }
 
-func (e *Engine) switchesUser() bool { return os.Getuid() == 0 && e.user != compose.User{} }
+func (e *Engine) switchesUser() bool { return os.Getuid() == 0 && e.user != engine.User{} }
 
 // pids returns the limit that RLIMIT_NPROC can keep. It counts by user namespace from Linux 5.14 on, and never binds root.
 func (e *Engine) pids() int64 {
@@ -89,10 +89,10 @@ func (e *Engine) pids() int64 {
 	return e.service.Pids
 }
 
-func (e *Engine) plan(binds []compose.Bind, command []string) plan {
+func (e *Engine) plan(binds []engine.Bind, command []string) plan {
 	var p plan
 	p.add("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--as-pid-1", "--die-with-parent", "--new-session")
-	p.add("--cap-drop", "ALL", "--hostname", e.hostname(), "--chdir", compose.Workdir)
+	p.add("--cap-drop", "ALL", "--hostname", e.hostname(), "--chdir", engine.Workdir)
 	if !e.service.Network() {
 		p.add("--unshare-net")
 	}
@@ -169,12 +169,12 @@ func (e *Engine) addSystem(p *plan) {
 }
 
 // addMounts goes from parents to children, whatever their kind.
-func (e *Engine) addMounts(p *plan, binds []compose.Bind) {
+func (e *Engine) addMounts(p *plan, binds []engine.Bind) {
 	mounts := map[string][]string{}
 	tmpfs := map[string]string{"/dev/shm": fmt.Sprintf("size=%d", cmp.Or(int64(e.service.Config.ShmSize), shmBytes))}
 	maps.Copy(tmpfs, e.service.Tmpfs)
 	for target, options := range tmpfs {
-		if size := compose.TmpfsBytes(options); size > 0 && e.sizes {
+		if size := engine.TmpfsBytes(options); size > 0 && e.sizes {
 			mounts[target] = []string{"--size", strconv.FormatInt(size, 10)}
 		}
 		mounts[target] = append(mounts[target], "--perms", "1777", "--tmpfs", target)

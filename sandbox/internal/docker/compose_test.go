@@ -13,25 +13,24 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 
-	"sandpiper/sandbox/internal/compose"
 	"sandpiper/sandbox/internal/engine"
-	et "sandpiper/sandbox/internal/enginetest"
+	"sandpiper/sandbox/internal/enginetest"
 )
 
 func open(t *testing.T, spec engine.Spec) *Engine {
 	t.Helper()
-	return et.Open(t, Open, spec).(*Engine)
+	return enginetest.Open(t, Open, spec).(*Engine)
 }
 
 // idle starts a container that ends with its input.
 func idle(t *testing.T, e *Engine) container.InspectResponse {
 	t.Helper()
 	instance, err := e.Start(t.Context(), []string{"bash", "-c", "echo; read"})
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	_, err = bufio.NewReader(instance).ReadString('\n')
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	made, err := e.api.ContainerInspect(t.Context(), instance.Info().ID)
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	return made
 }
 
@@ -47,10 +46,10 @@ func realCompose(t *testing.T, e *Engine, project string, args ...string) string
 	if installed("docker-compose") {
 		program = []string{"docker-compose"}
 	}
-	owner, err := compose.Owner(e.spec.Workspace)
-	et.Must(t, err)
+	owner, err := engine.Owner(e.spec.Workspace)
+	enginetest.Must(t, err)
 	if e.rootIsUser() {
-		owner = compose.User{}
+		owner = engine.User{}
 	}
 	uid, gid, _ := strings.Cut(owner.String(), ":")
 	cmd := exec.Command(program[0], slices.Concat(program[1:], []string{"-f", e.spec.ComposeFile, "-p", project}, args)...)
@@ -94,25 +93,25 @@ func settings(c container.InspectResponse) map[string]any {
 
 func TestOurContainerIsTheOneThatComposeMakes(t *testing.T) {
 	t.Parallel()
-	committed := et.Spec(t)
-	committed.ComposeFile = et.Path("docker-compose.yml")
-	edited := et.Spec(t, "mem_limit: 512m", "mem_limit: ${MEMORY}", "cpus: 0.5", "cpus: 0.25", et.MoreVolumes, "- ./data:/data:ro",
-		et.MoreKeys, strings.Join([]string{
+	committed := enginetest.Spec(t)
+	committed.ComposeFile = enginetest.Path("docker-compose.yml")
+	edited := enginetest.Spec(t, "mem_limit: 512m", "mem_limit: ${MEMORY}", "cpus: 0.5", "cpus: 0.25", enginetest.MoreVolumes, "- ./data:/data:ro",
+		enginetest.MoreKeys, strings.Join([]string{
 			"runtime: runc", "cap_add: [CHOWN]", "shm_size: 8m", "group_add: ['44']", "labels: {team: a}", "stop_signal: SIGINT",
 			"ulimits: {nofile: {soft: 256, hard: 512}, core: 1024}", "extra_hosts: ['db:127.0.0.2']", "cpuset: '0'",
 		}, "\n    "))
 	dir := t.TempDir()
-	et.Write(t, dir, ".env", "MEMORY=300m")
-	et.Write(t, dir, "data/a", "")
-	et.Write(t, dir, dockerfileName, string(edited.Dockerfile))
-	edited.ComposeFile = et.Write(t, dir, "docker-compose.yml", string(edited.Compose))
+	enginetest.Write(t, dir, ".env", "MEMORY=300m")
+	enginetest.Write(t, dir, "data/a", "")
+	enginetest.Write(t, dir, dockerfileName, string(edited.Dockerfile))
+	edited.ComposeFile = enginetest.Write(t, dir, "docker-compose.yml", string(edited.Compose))
 
 	for _, spec := range []engine.Spec{committed, edited} {
 		e, project := open(t, spec), "compare-"+strings.ToLower(rand.Text())
 		t.Cleanup(func() { realCompose(t, e, project, "down", "-t", "0") })
 		realCompose(t, e, project, "up", "-d")
 		made, err := e.api.ContainerInspect(t.Context(), realCompose(t, e, project, "ps", "-q"))
-		if et.Must(t, err); !made.State.Running {
+		if enginetest.Must(t, err); !made.State.Running {
 			t.Errorf("a plain `up` does not run: %+v", made.State)
 		}
 		theirs, ours := settings(made), settings(idle(t, e))
@@ -128,8 +127,8 @@ func TestOurContainerIsTheOneThatComposeMakes(t *testing.T) {
 
 func TestComposeSeesOurContainer(t *testing.T) {
 	t.Parallel()
-	spec := et.Spec(t)
-	spec.ComposeFile = et.Path("docker-compose.yml")
+	spec := enginetest.Spec(t)
+	spec.ComposeFile = enginetest.Path("docker-compose.yml")
 	e, other := open(t, spec), open(t, spec)
 	made, kept := idle(t, e), idle(t, other)
 	if listed := realCompose(t, e, e.project, "ps", "-q"); listed != made.ID {
@@ -139,11 +138,11 @@ func TestComposeSeesOurContainer(t *testing.T) {
 		t.Errorf("the container would leave something behind: %+v", made.HostConfig)
 	}
 	realCompose(t, e, e.project, "down")
-	et.Await(t, "down removes the container", func() bool { return !e.holds(t, made.ID) })
+	enginetest.Await(t, "down removes the container", func() bool { return !e.holds(t, made.ID) })
 	if !e.holds(t, kept.ID) {
 		t.Error("down removed another instance's container")
 	}
-	if et.Must(t, other.Close()); e.holds(t, kept.ID) {
+	if enginetest.Must(t, other.Close()); e.holds(t, kept.ID) {
 		t.Error("Close left its container")
 	}
 }

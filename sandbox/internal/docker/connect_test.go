@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	et "sandpiper/sandbox/internal/enginetest"
+	"sandpiper/sandbox/internal/enginetest"
 )
 
 func TestEngineIsChosenAsTheCLIChoosesIt(t *testing.T) {
@@ -23,18 +23,18 @@ func TestEngineIsChosenAsTheCLIChoosesIt(t *testing.T) {
 	}
 	hosts := func() (hosts []string) {
 		found, err := endpoints()
-		et.Must(t, err)
+		enginetest.Must(t, err)
 		for _, e := range found {
 			hosts = append(hosts, e.host)
 		}
 		return hosts
 	}
-	podman, colima := et.Write(t, run, "podman/podman.sock", ""), et.Write(t, home, ".colima/default/docker.sock", "")
+	podman, colima := enginetest.Write(t, run, "podman/podman.sock", ""), enginetest.Write(t, home, ".colima/default/docker.sock", "")
 	if usual := hosts(); !slices.Contains(usual, "unix://"+colima) || slices.Index(usual, "unix://"+colima) > slices.Index(usual, "unix://"+podman) {
 		t.Errorf("the usual sockets are %q", usual)
 	}
 	for _, name := range []string{"current", "named"} {
-		et.Write(t, home, fmt.Sprintf(".docker/contexts/meta/%x/meta.json", sha256.Sum256([]byte(name))), `{"Endpoints": {"docker": {"Host": "unix:///`+name+`"}}}`)
+		enginetest.Write(t, home, fmt.Sprintf(".docker/contexts/meta/%x/meta.json", sha256.Sum256([]byte(name))), `{"Endpoints": {"docker": {"Host": "unix:///`+name+`"}}}`)
 	}
 	expect := func(want string) {
 		t.Helper()
@@ -42,13 +42,13 @@ func TestEngineIsChosenAsTheCLIChoosesIt(t *testing.T) {
 			t.Errorf("got %q, want %s", got, want)
 		}
 	}
-	et.Write(t, home, ".docker/config.json", `{"currentContext": "current"}`)
+	enginetest.Write(t, home, ".docker/config.json", `{"currentContext": "current"}`)
 	expect("unix:///current")
 	t.Setenv("DOCKER_CONTEXT", "named")
 	expect("unix:///named")
 	t.Setenv("DOCKER_CONTEXT", "gone")
 	_, err := endpoints()
-	et.Fails(t, err, `"gone"`, "docker context use")
+	enginetest.Fails(t, err, `"gone"`, "docker context use")
 	t.Setenv("DOCKER_HOST", "unix:///variable")
 	expect("unix:///variable")
 }
@@ -56,10 +56,10 @@ func TestEngineIsChosenAsTheCLIChoosesIt(t *testing.T) {
 // listen opens a socket in a folder with a short path, since a socket's is limited.
 func listen(t *testing.T) (net.Listener, string) {
 	dir, err := os.MkdirTemp("", "engine")
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	listener, err := net.Listen("unix", filepath.Join(dir, "sock"))
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	t.Cleanup(func() { listener.Close() })
 	return listener, "unix://" + listener.Addr().String()
 }
@@ -70,12 +70,12 @@ func TestAbsentEngineIsToldFromAStoppedOne(t *testing.T) {
 	expect := func(candidates []endpoint, parts ...string) {
 		t.Helper()
 		_, err := connect(t.Context(), candidates)
-		if et.Fails(t, err, parts...); !errors.Is(err, ErrNoEngine) {
+		if enginetest.Fails(t, err, parts...); !errors.Is(err, ErrNoEngine) {
 			t.Errorf("%v allows no fallback", err)
 		}
 	}
 	expect(nil, "is not installed", "install ")
-	et.Must(t, os.Chmod(et.Write(t, dir, "docker", ""), 0o755))
+	enginetest.Must(t, os.Chmod(enginetest.Write(t, dir, "docker", ""), 0o755))
 	expect(nil, "installed but not running", "start ")
 	listener, host := listen(t)
 	listener.(*net.UnixListener).SetUnlinkOnClose(false)
@@ -95,9 +95,9 @@ func TestForbiddenEngineIsNoReasonToFallBack(t *testing.T) {
 		return
 	}
 	listener, host := listen(t)
-	et.Must(t, os.Chmod(listener.Addr().String(), 0))
+	enginetest.Must(t, os.Chmod(listener.Addr().String(), 0))
 	_, err := connect(t.Context(), []endpoint{{host: host + "-gone"}, {host: host}})
-	if et.Fails(t, err, "not permitted", "usermod -aG docker"); errors.Is(err, ErrNoEngine) {
+	if enginetest.Fails(t, err, "not permitted", "usermod -aG docker"); errors.Is(err, ErrNoEngine) {
 		t.Error("the error allows a fallback")
 	}
 }
@@ -109,8 +109,8 @@ func TestRemoteAddressIsExplained(t *testing.T) {
 		}
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	defer listener.Close()
 	_, err = connect(t.Context(), []endpoint{{host: "ssh://" + listener.Addr().String(), chosenBy: "DOCKER_HOST"}})
-	et.Fails(t, err, "DOCKER_HOST", "another machine", "cannot see the workspace")
+	enginetest.Fails(t, err, "DOCKER_HOST", "another machine", "cannot see the workspace")
 }

@@ -20,7 +20,6 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 
-	"sandpiper/sandbox/internal/compose"
 	"sandpiper/sandbox/internal/engine"
 )
 
@@ -68,7 +67,7 @@ func (e *Engine) config(command []string, number int) *container.Config {
 		Entrypoint: command[:1],
 		Cmd:        command[1:],
 		User:       e.service.User,
-		WorkingDir: compose.Workdir,
+		WorkingDir: engine.Workdir,
 		Env:        e.service.Environment,
 		Hostname:   service.Hostname,
 		Labels:     e.labels(number),
@@ -151,7 +150,7 @@ func (e *Engine) hostConfig() *container.HostConfig {
 
 // mount prefers Mounts, which never create a missing source. Only Binds can relabel for SELinux,
 // and Podman reads a Mount as comma-separated options, to which a folder's name could add its own.
-func (e *Engine) mount(host *container.HostConfig, binds []compose.Bind) error {
+func (e *Engine) mount(host *container.HostConfig, binds []engine.Bind) error {
 	selinux := e.has("selinux") && !slices.Contains(host.SecurityOpt, "label=disable") && !slices.Contains(host.SecurityOpt, "label:disable")
 	for _, bind := range binds {
 		relabel := selinux && bind.Label != ""
@@ -242,7 +241,7 @@ func (e *Engine) checkSeesWorkspace(ctx context.Context, id string) error {
 		if !entry.Type().IsRegular() && !entry.IsDir() {
 			continue
 		}
-		_, err := e.api.ContainerStatPath(ctx, id, path.Join(compose.Workdir, entry.Name()))
+		_, err := e.api.ContainerStatPath(ctx, id, path.Join(engine.Workdir, entry.Name()))
 		if _, gone := entry.Info(); cerrdefs.IsNotFound(err) && gone == nil {
 			return e.cannotSee(fmt.Sprintf("its %s has no %s", e.spec.Workspace, entry.Name()))
 		}

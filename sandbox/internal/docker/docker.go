@@ -14,7 +14,6 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 
-	"sandpiper/sandbox/internal/compose"
 	"sandpiper/sandbox/internal/engine"
 )
 
@@ -25,7 +24,7 @@ const requestTimeout = 30 * time.Second
 type Engine struct {
 	*daemon
 	spec    engine.Spec
-	service *compose.Service
+	service *engine.Service
 	project string
 	image   string
 	// built is set once this Engine has built an image.
@@ -61,12 +60,12 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 }
 
 func prepare(ctx context.Context, spec engine.Spec) (*Engine, error) {
-	user, err := compose.Owner(spec.Workspace)
+	user, err := engine.Owner(spec.Workspace)
 	if err != nil {
 		return nil, err
 	}
 	// The file first: a mistake in it must not pass for a missing engine.
-	service, err := compose.Load(ctx, spec, user)
+	service, err := engine.LoadService(ctx, spec, user)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +78,7 @@ func prepare(ctx context.Context, spec engine.Spec) (*Engine, error) {
 		return nil, err
 	}
 	if d.rootIsUser() && spec.Workspace != "" {
-		if service, err = compose.Load(ctx, spec, compose.User{}); err != nil {
+		if service, err = engine.LoadService(ctx, spec, engine.User{}); err != nil {
 			d.api.Close()
 			return nil, err
 		}

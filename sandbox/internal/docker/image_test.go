@@ -20,42 +20,42 @@ import (
 	"github.com/docker/docker/api/types/image"
 
 	"sandpiper/sandbox/internal/engine"
-	et "sandpiper/sandbox/internal/enginetest"
+	"sandpiper/sandbox/internal/enginetest"
 )
 
 // ownImages returns a Spec whose images have a name of their own and go when the test ends, and the stock image's Engine.
 func ownImages(t *testing.T) (engine.Spec, *Engine) {
-	stock, name := open(t, et.Spec(t)), "sandpiper-test-"+strings.ToLower(rand.Text())
+	stock, name := open(t, enginetest.Spec(t)), "sandpiper-test-"+strings.ToLower(rand.Text())
 	t.Cleanup(func() {
 		images, err := stock.api.ImageList(context.Background(), image.ListOptions{Filters: filters.NewArgs(filters.Arg("reference", name))})
-		et.Must(t, err)
+		enginetest.Must(t, err)
 		for _, found := range images {
 			for _, tag := range found.RepoTags {
 				_, _ = stock.api.ImageRemove(context.Background(), tag, image.RemoveOptions{PruneChildren: true})
 			}
 		}
 	})
-	spec := et.Spec(t, "image: sandpiper-sandbox", "image: "+name)
-	spec.ComposeFile = et.Write(t, t.TempDir(), "docker-compose.yml", string(spec.Compose))
+	spec := enginetest.Spec(t, "image: sandpiper-sandbox", "image: "+name)
+	spec.ComposeFile = enginetest.Write(t, t.TempDir(), "docker-compose.yml", string(spec.Compose))
 	return spec, stock
 }
 
 func TestStockImageIsFoundFromAnyHome(t *testing.T) {
-	first := open(t, et.Spec(t))
-	output, _ := et.Run(t, first, `python3 -c 'import matplotlib, numpy, openpyxl, os, pandas, pytest, requests, sys
+	first := open(t, enginetest.Spec(t))
+	output, _ := enginetest.Run(t, first, `python3 -c 'import matplotlib, numpy, openpyxl, os, pandas, pytest, requests, sys
 print(sys.version_info >= (3, 11), os.path.exists(pandas.__cached__), os.path.exists(requests.compat.json.__cached__))'
 		rg --version; which curl less make; python3 -m pip; command -v pip pip3 || ls /build-settings /pip`)
-	et.Holds(t, output, "True True True", "ripgrep", "bin/curl", "bin/less", "bin/make", "No module named pip", "'/build-settings': No such", "'/pip': No such")
+	enginetest.Holds(t, output, "True True True", "ripgrep", "bin/curl", "bin/less", "bin/make", "No module named pip", "'/build-settings': No such", "'/pip': No such")
 
 	t.Setenv("DOCKER_HOST", first.host)
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("PIP_DEFAULT_TIMEOUT", "7")
 	t.Chdir(t.TempDir())
 	// As `sandbox init` leaves them, beside a file that is no part of the image.
-	spec := et.Spec(t)
-	et.Write(t, ".", dockerfileName, string(spec.Dockerfile))
-	et.Write(t, ".", "config.toml", "")
-	spec.ComposeFile = et.Write(t, ".", "docker-compose.yml", string(spec.Compose))
+	spec := enginetest.Spec(t)
+	enginetest.Write(t, ".", dockerfileName, string(spec.Dockerfile))
+	enginetest.Write(t, ".", "config.toml", "")
+	spec.ComposeFile = enginetest.Write(t, ".", "docker-compose.yml", string(spec.Compose))
 	spec.Progress = func(line string) { t.Fatalf("built again: %s", line) }
 	if second := open(t, spec); second.image != first.image {
 		t.Errorf("%s, then %s", first.image, second.image)
@@ -68,34 +68,34 @@ func TestEditsBuildAgainAndPruneTakesOnlyTheOld(t *testing.T) {
 	dir := filepath.Dir(spec.ComposeFile)
 	var progress string
 	spec.Progress = func(line string) { progress += line + "\n" }
-	et.Write(t, dir, dockerfileName, "FROM "+stock.image+"\nCOPY --chown=1 \\\n  note* /opt/\n")
+	enginetest.Write(t, dir, dockerfileName, "FROM "+stock.image+"\nCOPY --chown=1 \\\n  note* /opt/\n")
 	var images []string
 	for _, text := range []string{rand.Text(), rand.Text()} {
-		et.Write(t, dir, "note.txt", text)
+		enginetest.Write(t, dir, "note.txt", text)
 		e := open(t, spec)
-		if output, _ := et.Run(t, e, "cat /opt/*"); output != text {
+		if output, _ := enginetest.Run(t, e, "cat /opt/*"); output != text {
 			t.Errorf("the image holds %q, want %q", output, text)
 		}
-		et.Must(t, e.Close())
+		enginetest.Must(t, e.Close())
 		images = append(images, e.image)
 	}
-	et.Holds(t, progress, "Building "+images[0], "Building "+images[1], "COPY")
+	enginetest.Holds(t, progress, "Building "+images[0], "Building "+images[1], "COPY")
 
 	spec.Project = &engine.Project{Dockerfile: "ARG SANDBOX\nFROM $SANDBOX\nRUN seq 1000 1100; echo no such package $((6*7)); false"}
 	failure := Build(t.Context(), spec, false)
-	et.Fails(t, failure, "could not be built", "status 1")
+	enginetest.Fails(t, failure, "could not be built", "status 1")
 	if text := failure.Error(); !strings.HasSuffix(text, "1100\nno such package 42") || strings.Contains(text, "1050") {
 		t.Errorf("want the end of the log, and it last:\n%s", text)
 	}
 	spec.Project = nil
 	removed, err := Prune(t.Context(), spec)
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	removed = slices.DeleteFunc(removed, func(name string) bool { return !strings.HasPrefix(name, "image ") })
 	if kept, _ := stock.exists(t.Context(), images[1]); !kept || !slices.Equal(removed, []string{"image " + images[0]}) {
 		t.Errorf("of %q, Prune removed %q", images, removed)
 	}
 	progress = ""
-	if et.Must(t, Build(t.Context(), spec, false)); progress != "" {
+	if enginetest.Must(t, Build(t.Context(), spec, false)); progress != "" {
 		t.Errorf("built with no change:\n%s", progress)
 	}
 }
@@ -112,8 +112,8 @@ func TestHostCredentialsStayOutOfTheBuild(t *testing.T) {
 	if strings.Contains(given, "hunter2") {
 		t.Error("a credential reaches the build")
 	}
-	et.Holds(t, given, "'https://a.invalid/simple https://b.invalid'", " proxy.invalid:3128", " http://proxy.invalid")
-	et.Holds(t, strings.Join(withheldSettings(), " "), "HTTP_PROXY", "PIP_EXTRA_INDEX_URL")
+	enginetest.Holds(t, given, "'https://a.invalid/simple https://b.invalid'", " proxy.invalid:3128", " http://proxy.invalid")
+	enginetest.Holds(t, strings.Join(withheldSettings(), " "), "HTTP_PROXY", "PIP_EXTRA_INDEX_URL")
 }
 
 func TestHostSettingsReachTheBuildAndStayOutOfTheImage(t *testing.T) {
@@ -123,10 +123,10 @@ func TestHostSettingsReachTheBuildAndStayOutOfTheImage(t *testing.T) {
 	// Nothing in this build connects to anything.
 	t.Setenv("HTTPS_PROXY", "http://user:"+secret+"@proxy.invalid")
 	t.Setenv("PIP_INDEX_URL", "https://it's:"+secret+"@index.invalid")
-	t.Setenv("PIP_CERT", et.Write(t, t.TempDir(), "ca.pem", "-----BEGIN CERTIFICATE-----\n"+secret[:24]+"\n-----END CERTIFICATE-----\n"+
+	t.Setenv("PIP_CERT", enginetest.Write(t, t.TempDir(), "ca.pem", "-----BEGIN CERTIFICATE-----\n"+secret[:24]+"\n-----END CERTIFICATE-----\n"+
 		"-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----\n"))
 	secret = secret[:24]
-	et.Write(t, filepath.Dir(spec.ComposeFile), dockerfileName, "FROM "+stock.image+` AS work
+	enginetest.Write(t, filepath.Dir(spec.ComposeFile), dockerfileName, "FROM "+stock.image+` AS work
 COPY build-settings /build-settings/
 USER root
 RUN . /build-settings/env && echo "index $PIP_INDEX_URL proxy $https_proxy" && tail -n 2 $PIP_CERT && ! grep PRIVATE $PIP_CERT && echo `+rand.Text()+` > /made
@@ -136,13 +136,13 @@ COPY --from=work /made /`)
 	var steps layers
 	spec.Progress = func(line string) { log += line + "\n"; steps.see(line) }
 	e := open(t, spec)
-	et.Holds(t, log, "index https://it's:"+secret, "proxy http://user:"+secret, "\n"+secret+"\n")
+	enginetest.Holds(t, log, "index https://it's:"+secret, "proxy http://user:"+secret, "\n"+secret+"\n")
 
 	saved, err := e.api.ImageSave(t.Context(), []string{e.image})
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	defer saved.Close()
 	whole, err := io.ReadAll(saved)
-	if et.Must(t, err); bytes.Contains(whole, []byte(secret)) || !bytes.Contains(whole, []byte("made")) {
+	if enginetest.Must(t, err); bytes.Contains(whole, []byte(secret)) || !bytes.Contains(whole, []byte("made")) {
 		t.Error("the saved image holds a setting, or is not the one that was built")
 	}
 	for _, id := range steps.made[:3] {
@@ -153,9 +153,9 @@ COPY --from=work /made /`)
 
 	// The stock image was built with this machine's real settings.
 	history, err := e.api.ImageHistory(t.Context(), stock.image)
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	config, err := e.api.ImageInspect(t.Context(), stock.image)
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	described, _ := json.Marshal([]any{history, config})
 	for _, word := range []string{"proxy", "pip_", "build-settings", "_cert"} {
 		if strings.Contains(strings.ToLower(string(described)), word) {
@@ -181,16 +181,16 @@ func TestBaseIsTheBootstrappedOneWhereTheEngineHasIt(t *testing.T) {
 		})}
 		go func() { _ = server.Serve(listener) }()
 		defer server.Close()
-		et.Fails(t, Build(t.Context(), et.Spec(t), false), want...)
+		enginetest.Fails(t, Build(t.Context(), enginetest.Spec(t), false), want...)
 	}
 }
 
 func TestMissingImageAndRuntimeAreExplained(t *testing.T) {
 	t.Parallel()
-	_, err := Open(t.Context(), et.Spec(t, "sandpiper-sandbox", "sandpiper-test-absent", "    build:\n      context: .\n      dockerfile: Dockerfile.sandbox\n", ""))
-	et.Fails(t, err, "sandpiper-test-absent is missing", "docker pull")
-	_, err = open(t, et.Spec(t, et.MoreKeys, "runtime: absent")).Start(t.Context(), []string{"true"})
-	et.Fails(t, err, `runtime "absent"`, "runc")
+	_, err := Open(t.Context(), enginetest.Spec(t, "sandpiper-sandbox", "sandpiper-test-absent", "    build:\n      context: .\n      dockerfile: Dockerfile.sandbox\n", ""))
+	enginetest.Fails(t, err, "sandpiper-test-absent is missing", "docker pull")
+	_, err = open(t, enginetest.Spec(t, enginetest.MoreKeys, "runtime: absent")).Start(t.Context(), []string{"true"})
+	enginetest.Fails(t, err, `runtime "absent"`, "runc")
 }
 
 // scriptedEngine answers by a request's path, and lists the images that it was asked to remove.
@@ -235,10 +235,10 @@ func TestABuildOnDocker29IsQuietAndKeepsItsCache(t *testing.T) {
 		}
 		return ""
 	})
-	spec, log := et.Spec(t), ""
+	spec, log := enginetest.Spec(t), ""
 	spec.Progress = func(line string) { log += line + "\n" }
-	et.Must(t, Build(t.Context(), spec, true))
-	if et.Holds(t, log, "Pulling fs layer", "Pull complete"); strings.Contains(log, "Downloading") || strings.Contains(log, "Extracting") {
+	enginetest.Must(t, Build(t.Context(), spec, true))
+	if enginetest.Holds(t, log, "Pulling fs layer", "Pull complete"); strings.Contains(log, "Downloading") || strings.Contains(log, "Extracting") {
 		t.Errorf("ticks of a progress bar became lines:\n%s", log)
 	}
 	if !slices.Equal(*removed, []string{"aaaaaaaaaaaa"}) {
@@ -247,18 +247,18 @@ func TestABuildOnDocker29IsQuietAndKeepsItsCache(t *testing.T) {
 }
 
 func TestPruneUnderAnEditedDockerfileKeepsTheStockImage(t *testing.T) {
-	stock, old := open(t, et.Spec(t)).image, defaultRepository+":0123456789ab"
+	stock, old := open(t, enginetest.Spec(t)).image, defaultRepository+":0123456789ab"
 	removed := scriptedEngine(t, func(at string) string {
 		if !strings.HasSuffix(at, "/images/json") {
 			return ""
 		}
 		return fmt.Sprintf(`[{"Created":%d,"RepoTags":[%q,%q,%q]}]`, time.Now().Unix(), stock, stock+"-0123456789ab", old)
 	})
-	spec, dir := et.Spec(t), t.TempDir()
-	spec.ComposeFile = et.Write(t, dir, "docker-compose.yml", string(spec.Compose))
-	et.Write(t, dir, dockerfileName, "FROM scratch\n")
+	spec, dir := enginetest.Spec(t), t.TempDir()
+	spec.ComposeFile = enginetest.Write(t, dir, "docker-compose.yml", string(spec.Compose))
+	enginetest.Write(t, dir, dockerfileName, "FROM scratch\n")
 	_, err := Prune(t.Context(), spec)
-	if et.Must(t, err); !slices.Equal(*removed, []string{old}) {
+	if enginetest.Must(t, err); !slices.Equal(*removed, []string{old}) {
 		t.Errorf("removed %q", *removed)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/docker/docker/api/types/image"
 
-	"sandpiper/internal/text/dockerfile"
+	"sandpiper/internal/textutil"
 	"sandpiper/sandbox/internal/engine"
 )
 
@@ -39,7 +39,7 @@ func projectRecipes(project engine.Project, from, base string) (recipes []recipe
 			r.title = fmt.Sprintf("%d/%d %s", n+1, len(parts), title)
 		}
 		// A layer that saw the files of later ones would be built again whenever they change.
-		sources := dockerfile.Copied(part)
+		sources := textutil.DockerfileSources(part)
 		for name, data := range project.Files {
 			if r.title == "" || slices.ContainsFunc(sources, func(source string) bool { return strings.HasPrefix(name+"/", source+"/") }) {
 				r.files[name] = file{Data: data}

@@ -7,13 +7,13 @@ import (
 	"testing"
 
 	"sandpiper/sandbox/internal/engine"
-	et "sandpiper/sandbox/internal/enginetest"
+	"sandpiper/sandbox/internal/enginetest"
 )
 
 func TestLayersAreSharedAndUpdatesAreNot(t *testing.T) {
 	t.Parallel()
 	spec, stock := ownImages(t)
-	et.Write(t, filepath.Dir(spec.ComposeFile), dockerfileName, "FROM "+stock.image)
+	enginetest.Write(t, filepath.Dir(spec.ComposeFile), dockerfileName, "FROM "+stock.image)
 	var progress string
 	spec.Progress = func(line string) { progress += line + "\n" }
 	tool := []byte(rand.Text())
@@ -24,14 +24,14 @@ func TestLayersAreSharedAndUpdatesAreNot(t *testing.T) {
 			Dockerfile: "# layer: tool\nARG SANDBOX\nFROM $SANDBOX\nCOPY tool /\n# updated layer: files\nARG SANDBOX\nFROM $SANDBOX\nCOPY files /files/\n",
 			Files:      map[string][]byte{"tool": tool, "files/" + name: nil},
 		}
-		et.Must(t, Build(t.Context(), spec, force))
+		enginetest.Must(t, Build(t.Context(), spec, force))
 		e := open(t, spec)
-		output, _ := et.Run(t, e, "ls /files")
-		et.Must(t, e.Close())
+		output, _ := enginetest.Run(t, e, "ls /files")
+		enginetest.Must(t, e.Close())
 		return strings.Join(strings.Fields(output), " ")
 	}
 	holds(spec, "a", false)
-	et.Holds(t, progress, "1/2 tool: Step", "2/2 files: Step")
+	enginetest.Holds(t, progress, "1/2 tool: Step", "2/2 files: Step")
 	if got := holds(spec, "b", false); got != "a b" || strings.Contains(progress, "tool:") {
 		t.Errorf("an update holds %q, after\n%s", got, progress)
 	}

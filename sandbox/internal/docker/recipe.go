@@ -12,13 +12,13 @@ import (
 	"path"
 	"strings"
 
-	"sandpiper/internal/text/dockerfile"
-	"sandpiper/sandbox/internal/compose"
+	"sandpiper/internal/textutil"
+	"sandpiper/sandbox/internal/engine"
 )
 
 const (
 	defaultRepository = "sandpiper-sandbox"
-	dockerfileName    = compose.DockerfileName
+	dockerfileName    = engine.DockerfileName
 	hashLength        = 12
 	maxContextBytes   = 256 << 20
 )
@@ -49,7 +49,7 @@ func (r recipe) hash() string {
 	return fmt.Sprintf("%x", sha256.Sum256(encoded))[:hashLength]
 }
 
-func sandboxRecipe(service *compose.Service, stock []byte) (recipe, error) {
+func sandboxRecipe(service *engine.Service, stock []byte) (recipe, error) {
 	build := service.Config.Build
 	dockerfile, err := readDockerfile(service, stock)
 	if err != nil {
@@ -71,13 +71,13 @@ func sandboxRecipe(service *compose.Service, stock []byte) (recipe, error) {
 	return r, nil
 }
 
-func readDockerfile(service *compose.Service, stock []byte) ([]byte, error) {
+func readDockerfile(service *engine.Service, stock []byte) ([]byte, error) {
 	build := service.Config.Build
 	if build.DockerfileInline != "" {
 		return []byte(build.DockerfileInline), nil
 	}
 	if name := service.Dockerfile(); name != "" {
-		text, err := compose.ReadFile(name)
+		text, err := engine.ReadComposeFile(name)
 		if err != nil {
 			return nil, fmt.Errorf("%s: build.dockerfile: %w", service.File, err)
 		}
@@ -107,13 +107,13 @@ func (r recipe) addCopied(dir, text string) error {
 			return err
 		}
 		if total += info.Size(); total > maxContextBytes {
-			return fmt.Errorf("the Dockerfile copies more than %s; mount large files instead", compose.Size(maxContextBytes))
+			return fmt.Errorf("the Dockerfile copies more than %s; mount large files instead", engine.ParseSize(maxContextBytes))
 		}
 		data, err := root.ReadFile(name)
 		r.files[name] = file{data, info.Mode()&0o100 != 0}
 		return err
 	}
-	for _, source := range dockerfile.Copied(text) {
+	for _, source := range textutil.DockerfileSources(text) {
 		// A pattern that matches nothing is for the engine to report.
 		matches, _ := fs.Glob(root.FS(), path.Join(".", source))
 		for _, match := range matches {
@@ -129,13 +129,13 @@ func (r recipe) addCopied(dir, text string) error {
 }
 
 // Copied lists the patterns of what the service's build takes from the host.
-func Copied(service *compose.Service, stock []byte) (patterns []string) {
+func Copied(service *engine.Service, stock []byte) (patterns []string) {
 	if service.BuildDir == "" || service.Config.Build == nil {
 		return nil
 	}
 	text, _ := readDockerfile(service, stock) // one that cannot be read builds nothing
 	context := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(service.Config.Build.Context)
-	for _, source := range dockerfile.Copied(string(text)) {
+	for _, source := range textutil.DockerfileSources(string(text)) {
 		if source != dockerfileName {
 			patterns = append(patterns, path.Join(context, source))
 		}

@@ -17,14 +17,14 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/system"
 
-	"sandpiper/sandbox/internal/compose"
-	et "sandpiper/sandbox/internal/enginetest"
+	"sandpiper/sandbox/internal/engine"
+	"sandpiper/sandbox/internal/enginetest"
 )
 
 // relay points DOCKER_HOST at a server that passes the real engine off as another kind:
 // it edits what the engine says of itself, and the containers that it is asked for.
 func relay(t *testing.T, describe func(*system.Info), create func(*container.CreateRequest)) {
-	dial := open(t, et.Spec(t)).api.Dialer()
+	dial := open(t, enginetest.Spec(t)).api.Dialer()
 	listener, host := listen(t)
 	server := &http.Server{Handler: &httputil.ReverseProxy{
 		Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) }},
@@ -61,14 +61,14 @@ func edit[T any](t *testing.T, body io.ReadCloser, change func(*T)) (io.ReadClos
 }
 
 func TestDroppedLimitsAreNamed(t *testing.T) {
-	if _, info := et.Run(t, open(t, et.Spec(t, "cpus: 0.5", "cpus: 4096")), "true"); len(info.Warnings) > 0 || info.CPUs == 0 || info.Pids != 64 {
+	if _, info := enginetest.Run(t, open(t, enginetest.Spec(t, "cpus: 0.5", "cpus: 4096")), "true"); len(info.Warnings) > 0 || info.CPUs == 0 || info.Pids != 64 {
 		t.Errorf("more CPUs than there are is no dropped limit: %+v", info)
 	}
 	relay(t, func(info *system.Info) { info.CPUCfsQuota = false }, func(c *container.CreateRequest) {
 		c.HostConfig.Memory, c.HostConfig.MemorySwap, c.HostConfig.PidsLimit = 0, 0, nil
 	})
-	_, info := et.Run(t, open(t, et.Spec(t)), "true")
-	et.Holds(t, strings.Join(info.Warnings, "\n"), "enforce mem_limit", "enforce pids_limit", "enforce cpus")
+	_, info := enginetest.Run(t, open(t, enginetest.Spec(t)), "true")
+	enginetest.Holds(t, strings.Join(info.Warnings, "\n"), "enforce mem_limit", "enforce pids_limit", "enforce cpus")
 	if info.MemoryBytes != 0 || info.Pids != 0 || info.CPUs != 0 {
 		t.Errorf("%+v", info)
 	}
@@ -81,7 +81,7 @@ func TestARefusedCPULimitIsNamedAsDropped(t *testing.T) {
 			c.Entrypoint = []string{"the requested cgroup controller `cpu` is not available"}
 		}
 	})
-	_, info := et.Run(t, open(t, et.Spec(t)), "true")
+	_, info := enginetest.Run(t, open(t, enginetest.Spec(t)), "true")
 	if !slices.Equal(info.Dropped, []string{"cpus"}) || info.MemoryBytes == 0 || info.Pids == 0 {
 		t.Errorf("want only the CPU limit dropped: %+v", info)
 	}
@@ -91,10 +91,10 @@ func TestRootlessEngineUnderSELinux(t *testing.T) {
 	relay(t, func(info *system.Info) {
 		info.SecurityOptions, info.CgroupDriver = []string{"name=seccomp,profile=default", "name=rootless", "name=selinux"}, "none"
 	}, nil)
-	spec := et.Spec(t, et.MoreVolumes, "- "+t.TempDir()+":/data")
-	et.Write(t, spec.Workspace, ".git/HEAD", "")
+	spec := enginetest.Spec(t, enginetest.MoreVolumes, "- "+t.TempDir()+":/data")
+	enginetest.Write(t, spec.Workspace, ".git/HEAD", "")
 	if os.Getuid() == 0 {
-		et.Must(t, os.Chown(spec.Workspace, 4321, 4321))
+		enginetest.Must(t, os.Chown(spec.Workspace, 4321, 4321))
 	}
 	e := open(t, spec)
 	made := idle(t, e)
@@ -108,30 +108,30 @@ func TestRootlessEngineUnderSELinux(t *testing.T) {
 
 func TestPodmanIsNotLeftToIgnoreTheRuntimeOrSplitAPath(t *testing.T) {
 	t.Parallel()
-	e := open(t, et.Spec(t, et.MoreKeys, "runtime: runsc"))
+	e := open(t, enginetest.Spec(t, enginetest.MoreKeys, "runtime: runsc"))
 	e.name = "podman"
 	_, err := e.Start(t.Context(), []string{"true"})
-	et.Fails(t, err, `"runsc"`, "containers.conf")
+	enginetest.Fails(t, err, `"runsc"`, "containers.conf")
 	var host container.HostConfig
-	et.Must(t, e.mount(&host, []compose.Bind{{Source: "/a,ro=false", Target: "/b", ReadOnly: true}}))
+	enginetest.Must(t, e.mount(&host, []engine.Bind{{Source: "/a,ro=false", Target: "/b", ReadOnly: true}}))
 	if !slices.Equal(host.Binds, []string{"/a,ro=false:/b:ro"}) || len(host.Mounts) > 0 {
 		t.Errorf("%q, %+v", host.Binds, host.Mounts)
 	}
 }
 
 func TestEngineThatSeesOtherFilesIsExplained(t *testing.T) {
-	spec, other := et.Spec(t), t.TempDir()
-	et.Write(t, spec.Workspace, "mine.txt", "")
+	spec, other := enginetest.Spec(t), t.TempDir()
+	enginetest.Write(t, spec.Workspace, "mine.txt", "")
 	sources := make(chan string, 1)
 	relay(t, func(info *system.Info) { info.Name = "far-away" }, func(c *container.CreateRequest) { c.HostConfig.Mounts[0].Source = <-sources })
 	e := open(t, spec)
 	for _, source := range []string{other, filepath.Join(other, "absent")} {
 		sources <- source
 		_, err := e.Start(t.Context(), []string{"true"})
-		et.Fails(t, err, "far-away", "cannot see this machine's files", "file sharing")
+		enginetest.Fails(t, err, "far-away", "cannot see this machine's files", "file sharing")
 	}
 	sources <- spec.Workspace
-	if output, _ := et.Run(t, e, "ls"); output != "mine.txt\n" {
+	if output, _ := enginetest.Run(t, e, "ls"); output != "mine.txt\n" {
 		t.Errorf("a VM that shares the folder sees %q", output)
 	}
 }

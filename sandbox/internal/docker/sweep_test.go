@@ -8,29 +8,29 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 
-	et "sandpiper/sandbox/internal/enginetest"
+	"sandpiper/sandbox/internal/enginetest"
 )
 
 func TestSweepTakesOnlyWhatTheDeadLeft(t *testing.T) {
 	t.Parallel()
-	e := open(t, et.Spec(t))
+	e := open(t, enginetest.Spec(t))
 	live := idle(t, e)
 	ended := exec.Command("true")
-	et.Must(t, ended.Run())
+	enginetest.Must(t, ended.Run())
 	// A crash between creation and start leaves such a container.
 	leave := func(o owner) string {
 		made, err := e.api.ContainerCreate(t.Context(), &container.Config{
 			Image: e.image, Cmd: []string{"true"}, Labels: map[string]string{ownerLabel: o.String()},
 		}, &container.HostConfig{NetworkMode: "none"}, nil, nil, "")
-		et.Must(t, err)
+		enginetest.Must(t, err)
 		t.Cleanup(func() { e.remove(made.ID) })
 		return made.ID
 	}
 	starting, foreign := leave(self()), leave(owner{"elsewhere", ended.Process.Pid, "1"})
 	dead, reused := leave(owner{self().scope, ended.Process.Pid, "1"}), leave(owner{self().scope, os.Getpid(), "1"})
 
-	et.Must(t, open(t, et.Spec(t)).Close())
-	et.Await(t, "the sweep ends", func() bool { return !e.holds(t, dead) && !e.holds(t, reused) })
+	enginetest.Must(t, open(t, enginetest.Spec(t)).Close())
+	enginetest.Await(t, "the sweep ends", func() bool { return !e.holds(t, dead) && !e.holds(t, reused) })
 	for _, id := range []string{live.ID, starting, foreign} {
 		if !e.holds(t, id) {
 			t.Errorf("%s was swept; live is %s, starting %s", id, live.ID, starting)

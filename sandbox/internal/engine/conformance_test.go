@@ -18,23 +18,23 @@ import (
 	"sandpiper/sandbox/internal/bubblewrap"
 	"sandpiper/sandbox/internal/docker"
 	"sandpiper/sandbox/internal/engine"
-	et "sandpiper/sandbox/internal/enginetest"
+	"sandpiper/sandbox/internal/enginetest"
 	"sandpiper/sandbox/internal/kubernetes"
 )
 
-func engines() map[string]et.Opener {
+func engines() map[string]enginetest.Opener {
 	// scripts/cluster.sh picks the tests that need no folder of the host.
 	if os.Getenv("SANDPIPER_TEST_ENGINE") == "kubernetes" {
-		return map[string]et.Opener{"kubernetes": kubernetes.Open}
+		return map[string]enginetest.Opener{"kubernetes": kubernetes.Open}
 	}
-	all := map[string]et.Opener{"docker": docker.Open}
+	all := map[string]enginetest.Opener{"docker": docker.Open}
 	if runtime.GOOS == "linux" {
 		all["bubblewrap"] = bubblewrap.Open
 	}
 	return all
 }
 
-func onEachEngine(t *testing.T, test func(t *testing.T, open et.Opener)) {
+func onEachEngine(t *testing.T, test func(t *testing.T, open enginetest.Opener)) {
 	t.Parallel()
 	for name, open := range engines() {
 		t.Run(name, func(t *testing.T) { test(t, open) })
@@ -47,11 +47,11 @@ func TestMain(m *testing.M) {
 }
 
 func TestStreamsAreSeparateAndWhole(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, open et.Opener) {
-		spec := et.Spec(t)
+	onEachEngine(t, func(t *testing.T, open enginetest.Opener) {
+		spec := enginetest.Spec(t)
 		spec.Workspace = ""
-		instance, err := et.Open(t, open, spec).Start(t.Context(), []string{"sh", "-c", "echo pid $$ >&2; head -c 1000000"})
-		et.Must(t, err)
+		instance, err := enginetest.Open(t, open, spec).Start(t.Context(), []string{"sh", "-c", "echo pid $$ >&2; head -c 1000000"})
+		enginetest.Must(t, err)
 		sent := make([]byte, 1000000)
 		rand.Read(sent)
 		go func() { _, _ = instance.Write(sent) }()
@@ -63,22 +63,22 @@ func TestStreamsAreSeparateAndWhole(t *testing.T) {
 }
 
 func TestAnyOwnerIsAtHomeAndLockedIn(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, open et.Opener) {
-		spec := et.Spec(t)
-		et.Must(t, exec.Command("git", "init", "-q", spec.Workspace).Run())
+	onEachEngine(t, func(t *testing.T, open enginetest.Opener) {
+		spec := enginetest.Spec(t)
+		enginetest.Must(t, exec.Command("git", "init", "-q", spec.Workspace).Run())
 		owner := os.Getuid()
 		if owner == 0 {
 			owner = 4321
-			et.Must(t, exec.Command("chown", "-R", "4321:4321", spec.Workspace).Run())
+			enginetest.Must(t, exec.Command("chown", "-R", "4321:4321", spec.Workspace).Run())
 		}
-		output, _ := et.Run(t, et.Open(t, open, spec), `set -e; touch made; git status --short; whoami >/dev/null; mkdir -p ~/.cache/x
+		output, _ := enginetest.Run(t, enginetest.Open(t, open, spec), `set -e; touch made; git status --short; whoami >/dev/null; mkdir -p ~/.cache/x
 			python -c 'import getpass, os, socket; print(getpass.getuser(), os.environ.get("HOST_ONLY"), "eth0" in dict(socket.if_nameindex()).values())'
 			grep -E 'CapEff|CapBnd|NoNewPrivs|Seccomp:' /proc/self/status; df -k /tmp
 			for path in / /usr /etc .git .git/config /proc/sys/kernel/hostname; do test ! -w $path; done
 			test ! -e `+filepath.Dir(spec.Workspace)+`; echo done`)
-		et.Holds(t, output, "?? made", "sandbox None False", "CapEff:\t0000000000000000", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2", " 65536 ", "done")
+		enginetest.Holds(t, output, "?? made", "sandbox None False", "CapEff:\t0000000000000000", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2", " 65536 ", "done")
 		made, err := os.Stat(filepath.Join(spec.Workspace, "made"))
-		et.Must(t, err)
+		enginetest.Must(t, err)
 		if uid := int(made.Sys().(*syscall.Stat_t).Uid); uid != owner {
 			t.Errorf("the new file belongs to %d, not %d", uid, owner)
 		}
@@ -86,25 +86,25 @@ func TestAnyOwnerIsAtHomeAndLockedIn(t *testing.T) {
 }
 
 func TestProtectedFileIsReadOnlyAndLinkIsNotFollowed(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, open et.Opener) {
-		spec, outside := et.Spec(t), t.TempDir()
-		spec.Workspace = filepath.Dir(et.Write(t, spec.Workspace, "a,b $c=é/.git", "gitdir: elsewhere\n"))
-		et.Write(t, outside, "secret", "hunter2")
-		et.Must(t, os.Symlink(outside, filepath.Join(spec.Workspace, ".sandpiper")))
-		output, info := et.Run(t, et.Open(t, open, spec), "echo x > .git; rm .git; cat .git .sandpiper/secret; test -w /proc/sys/kernel/hostname || echo done")
-		et.Holds(t, output, "Read-only file system", "gitdir: elsewhere", "secret: No such file", "done")
-		et.Holds(t, strings.Join(info.Warnings, "\n"), ".sandpiper is a symbolic link")
+	onEachEngine(t, func(t *testing.T, open enginetest.Opener) {
+		spec, outside := enginetest.Spec(t), t.TempDir()
+		spec.Workspace = filepath.Dir(enginetest.Write(t, spec.Workspace, "a,b $c=é/.git", "gitdir: elsewhere\n"))
+		enginetest.Write(t, outside, "secret", "hunter2")
+		enginetest.Must(t, os.Symlink(outside, filepath.Join(spec.Workspace, ".sandpiper")))
+		output, info := enginetest.Run(t, enginetest.Open(t, open, spec), "echo x > .git; rm .git; cat .git .sandpiper/secret; test -w /proc/sys/kernel/hostname || echo done")
+		enginetest.Holds(t, output, "Read-only file system", "gitdir: elsewhere", "secret: No such file", "done")
+		enginetest.Holds(t, strings.Join(info.Warnings, "\n"), ".sandpiper is a symbolic link")
 	})
 }
 
 func TestExtraMounts(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, open et.Opener) {
+	onEachEngine(t, func(t *testing.T, open enginetest.Opener) {
 		inFile, readOnly, writable := t.TempDir(), t.TempDir(), t.TempDir()
-		spec := et.Spec(t, et.MoreVolumes, "- "+inFile+":/a")
+		spec := enginetest.Spec(t, enginetest.MoreVolumes, "- "+inFile+":/a")
 		spec.Mounts = []engine.Mount{{Host: readOnly, Inside: "/b"}, {Host: writable, Inside: "/mnt/deep/c", Writable: true}}
 		const script = "for dir in /a /b /mnt/deep/c /workspace; do touch $dir/x 2>/dev/null && printf '%s ' $dir; done"
 		for _, want := range []string{"/a /mnt/deep/c /workspace ", "/workspace "} {
-			if got, _ := et.Run(t, et.Open(t, open, spec), script); got != want {
+			if got, _ := enginetest.Run(t, enginetest.Open(t, open, spec), script); got != want {
 				t.Errorf("as a copy of %q, %q is writable", spec.CopyOf, got)
 			}
 			spec.Workspace, spec.CopyOf = t.TempDir(), spec.Workspace
@@ -113,13 +113,13 @@ func TestExtraMounts(t *testing.T) {
 }
 
 func TestPrivateWorkspaceIsEmptyAndBounded(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, open et.Opener) {
-		spec := et.Spec(t)
+	onEachEngine(t, func(t *testing.T, open enginetest.Opener) {
+		spec := enginetest.Spec(t)
 		spec.Workspace = ""
-		e := et.Open(t, open, spec)
+		e := enginetest.Open(t, open, spec)
 		for range 2 {
-			output, info := et.Run(t, e, `echo "[$(ls -A)]"; touch mine && df -k .`)
-			et.Holds(t, output, "[]", " 262144 ", "/workspace")
+			output, info := enginetest.Run(t, e, `echo "[$(ls -A)]"; touch mine && df -k .`)
+			enginetest.Holds(t, output, "[]", " 262144 ", "/workspace")
 			if info.Root {
 				t.Error("a private workspace needs no root")
 			}
@@ -132,54 +132,54 @@ const holdsLock = "exec 9>lock; flock 9; setsid sleep 600 & echo ready; "
 
 func locked(t *testing.T, workspace string) bool {
 	file, err := os.Open(filepath.Join(workspace, "lock"))
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	defer file.Close()
 	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil
 }
 
 func TestCloseEndsEveryProcess(t *testing.T) {
-	onEachEngine(t, func(t *testing.T, open et.Opener) {
-		spec := et.Spec(t)
-		e := et.Open(t, open, spec)
+	onEachEngine(t, func(t *testing.T, open enginetest.Opener) {
+		spec := enginetest.Spec(t)
+		e := enginetest.Open(t, open, spec)
 		starting, cancel := context.WithCancel(t.Context())
 		instance, err := e.Start(starting, []string{"sh", "-c", holdsLock + "wait"})
 		cancel()
-		et.Must(t, err)
+		enginetest.Must(t, err)
 		_, err = bufio.NewReader(instance).ReadString('\n')
-		if et.Must(t, err); !locked(t, spec.Workspace) {
+		if enginetest.Must(t, err); !locked(t, spec.Workspace) {
 			t.Fatal("the instance ended with the context of its start")
 		}
-		et.Must(t, e.Close())
+		enginetest.Must(t, e.Close())
 		if _, err := instance.Read(make([]byte, 1)); err == nil || locked(t, spec.Workspace) {
 			t.Errorf("the instance outlived Close; Read gives %v", err)
 		}
 		_, err = e.Start(t.Context(), []string{"true"})
-		et.Fails(t, err, "closed")
+		enginetest.Fails(t, err, "closed")
 	})
 }
 
 func TestKilledHostLeavesNothingRunning(t *testing.T) {
 	if name := os.Getenv("HOST_ENGINE"); name != "" {
-		spec := et.Spec(t)
+		spec := enginetest.Spec(t)
 		spec.Workspace = os.Getenv("HOST_WORKSPACE")
-		instance, err := et.Open(t, engines()[name], spec).Start(t.Context(), []string{"sh", "-c", holdsLock + "cat"})
-		et.Must(t, err)
+		instance, err := enginetest.Open(t, engines()[name], spec).Start(t.Context(), []string{"sh", "-c", holdsLock + "cat"})
+		enginetest.Must(t, err)
 		_, _ = io.Copy(os.Stdout, instance)
 		return
 	}
-	onEachEngine(t, func(t *testing.T, _ et.Opener) {
+	onEachEngine(t, func(t *testing.T, _ enginetest.Opener) {
 		workspace := t.TempDir()
 		host := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "^"+filepath.Dir(t.Name())+"$")
 		host.Env = append(os.Environ(), "HOST_ENGINE="+filepath.Base(t.Name()), "HOST_WORKSPACE="+workspace, "TMPDIR="+t.TempDir())
 		output, err := host.StdoutPipe()
-		et.Must(t, err)
-		et.Must(t, host.Start())
+		enginetest.Must(t, err)
+		enginetest.Must(t, host.Start())
 		var word string
 		if _, _ = fmt.Fscan(output, &word); word != "ready" || !locked(t, workspace) {
 			t.Fatalf("the host said %q", word)
 		}
-		et.Must(t, host.Process.Kill())
+		enginetest.Must(t, host.Process.Kill())
 		_ = host.Wait()
-		et.Await(t, "the sandbox ends", func() bool { return !locked(t, workspace) })
+		enginetest.Await(t, "the sandbox ends", func() bool { return !locked(t, workspace) })
 	})
 }

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"sandpiper/sandbox/internal/engine"
-	et "sandpiper/sandbox/internal/enginetest"
+	"sandpiper/sandbox/internal/enginetest"
 )
 
 // TestMain keeps the tests off any cluster but the one that scripts/cluster.sh made.
@@ -32,25 +32,25 @@ func TestMain(m *testing.M) {
 func admin(t *testing.T, words string) string {
 	t.Helper()
 	out, err := kubectl{"kubectl"}.run(t.Context(), nil, strings.Fields(words)...)
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	return strings.TrimSpace(string(out))
 }
 
 func apply(t *testing.T, manifest object) {
 	t.Helper()
 	k := kubectl{"kubectl"}
-	et.Must(t, k.create(t.Context(), manifest))
+	enginetest.Must(t, k.create(t.Context(), manifest))
 	t.Cleanup(func() {
 		encoded, _ := json.Marshal(manifest)
 		remove := exec.Command("kubectl", "delete", "--filename=-")
 		remove.Stdin = bytes.NewReader(encoded)
-		et.Must(t, remove.Run())
+		enginetest.Must(t, remove.Run())
 	})
 }
 
 func awaitNoPods(t *testing.T, where string) {
 	t.Helper()
-	et.Await(t, "the Pods are gone", func() bool {
+	enginetest.Await(t, "the Pods are gone", func() bool {
 		time.Sleep(time.Second)
 		return admin(t, "get pods --output=name "+where) == ""
 	})
@@ -69,66 +69,66 @@ func TestUnenforcedPolicyIsRefused(t *testing.T) {
 	if err == nil || strings.Contains(string(out), "ranran") {
 		t.Errorf("it ran: %s", out)
 	}
-	et.Holds(t, string(out), "does not enforce NetworkPolicy")
-	et.Holds(t, admin(t, "get networkpolicies"), sandboxPolicy, probePolicy)
+	enginetest.Holds(t, string(out), "does not enforce NetworkPolicy")
+	enginetest.Holds(t, admin(t, "get networkpolicies"), sandboxPolicy, probePolicy)
 	awaitNoPods(t, "")
 }
 
 func TestClusterPodIsLockedIn(t *testing.T) {
-	et.Holds(t, admin(t, "get namespace tests --show-labels"), "enforce=restricted")
+	enginetest.Holds(t, admin(t, "get namespace tests --show-labels"), "enforce=restricted")
 	apply(t, object{"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": object{"name": "second"}, "handler": "second"})
-	e := et.Open(t, Open, privateSpec(t, et.MoreKeys, "runtime: second", "USER: sandbox", "USER: $$(HOME) $$$$"))
+	e := enginetest.Open(t, Open, privateSpec(t, enginetest.MoreKeys, "runtime: second", "USER: sandbox", "USER: $$(HOME) $$$$"))
 	instance, err := e.Start(t.Context(), []string{"sh", "-c", `read witness; exec 2>&1; id -u; echo "[$USER]"
 		grep -E 'CapBnd|NoNewPrivs|Seccomp:' /proc/self/status; ls /run/secrets /dev/termination-log; touch /x /root/termination-log
 		python3 -c "import socket; socket.create_connection(('$witness', 8641), 2); print('reached' * 2)" 2>&1 | tail -n 1`})
-	et.Must(t, err)
-	et.Holds(t, admin(t, "get pod --output=json "+instance.Info().ID), `"runtimeClassName": "second"`, `"activeDeadlineSeconds": 3600`)
+	enginetest.Must(t, err)
+	enginetest.Holds(t, admin(t, "get pod --output=json "+instance.Info().ID), `"runtimeClassName": "second"`, `"activeDeadlineSeconds": 3600`)
 	fmt.Fprintln(instance, shared.pod.address)
 	out, err := io.ReadAll(instance)
-	et.Must(t, err)
-	et.Holds(t, string(out), "1000\n[$(HOME) $$]", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2",
+	enginetest.Must(t, err)
+	enginetest.Holds(t, string(out), "1000\n[$(HOME) $$]", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2",
 		"/run/secrets': No such", "/dev/termination-log': No such", "Read-only file system", "Permission denied", "Error: ")
 	if strings.Contains(string(out), "reachedreached") {
 		t.Error("the Pod has a network")
 	}
 
 	running, err := e.Start(t.Context(), []string{"sleep", "999"})
-	et.Must(t, err)
-	et.Must(t, e.Close())
+	enginetest.Must(t, err)
+	enginetest.Must(t, e.Close())
 	if _, err := running.Read(make([]byte, 1)); err == nil {
 		t.Error("the stream outlived Close")
 	}
 	awaitNoPods(t, "")
 	_, err = e.Start(t.Context(), []string{"true"})
-	et.Fails(t, err, "closed")
+	enginetest.Fails(t, err, "closed")
 }
 
 func TestClusterPodGoesAtItsDeadline(t *testing.T) {
 	spec := privateSpec(t)
 	spec.LongestCall = 45*time.Second - idleLife
-	e := et.Open(t, Open, spec)
-	output, _ := et.Run(t, e, "echo started; sleep 999; echo woke")
-	if et.Holds(t, output, "started"); strings.Contains(output, "woke") {
+	e := enginetest.Open(t, Open, spec)
+	output, _ := enginetest.Run(t, e, "echo started; sleep 999; echo woke")
+	if enginetest.Holds(t, output, "started"); strings.Contains(output, "woke") {
 		t.Error("the deadline did not end it")
 	}
 	awaitNoPods(t, "")
 	// The witness had the same deadline, so this needs a new one.
-	output, _ = et.Run(t, e, "echo again")
-	et.Holds(t, output, "again")
+	output, _ = enginetest.Run(t, e, "echo again")
+	enginetest.Holds(t, output, "again")
 }
 
 func TestClusterExecAndAKilledHost(t *testing.T) {
 	out, err := sandpiper(t, "import os\nresult = os.listdir()\nexit(0)", "exec", "--sandbox", "kubernetes", "--json", "-").Output()
-	et.Must(t, err)
-	et.Holds(t, strings.Join(strings.Fields(string(out)), ""), `"success":true`, `"data":[]`)
+	enginetest.Must(t, err)
+	enginetest.Holds(t, strings.Join(strings.Fields(string(out)), ""), `"success":true`, `"data":[]`)
 
 	host := sandpiper(t, "print('ready')\nwhile True: pass", "exec", "--sandbox", "kubernetes", "--timeout", "10m", "-")
 	stdout, err := host.StdoutPipe()
-	et.Must(t, err)
-	et.Must(t, host.Start())
+	enginetest.Must(t, err)
+	enginetest.Must(t, host.Start())
 	line, _ := bufio.NewReader(stdout).ReadString('\n')
-	et.Holds(t, line+admin(t, "get pods --selector=sandpiper/role=sandbox"), "ready", "Running")
-	et.Must(t, host.Process.Kill())
+	enginetest.Holds(t, line+admin(t, "get pods --selector=sandpiper/role=sandbox"), "ready", "Running")
+	enginetest.Must(t, host.Process.Kill())
 	_ = host.Wait()
 	awaitNoPods(t, "")
 }
@@ -142,30 +142,30 @@ func TestClusterRefusalsNameTheirCause(t *testing.T) {
 		}
 		return err
 	}
-	et.Fails(t, start(privateSpec(t, "image: sandpiper-sandbox", "image: absent")), "ErrImageNeverPull", imageVariable)
-	et.Fails(t, start(privateSpec(t, et.MoreKeys, "runtime: absent")), `RuntimeClass "absent" not found`)
+	enginetest.Fails(t, start(privateSpec(t, "image: sandpiper-sandbox", "image: absent")), "ErrImageNeverPull", imageVariable)
+	enginetest.Fails(t, start(privateSpec(t, enginetest.MoreKeys, "runtime: absent")), `RuntimeClass "absent" not found`)
 	awaitNoPods(t, "")
 
 	// Where no Pod reaches another, a sandbox's failure to do so shows nothing.
 	cut := func(verb string) {
-		et.Must(t, exec.Command("iptables", "-w", "-t", "raw", verb, "PREROUTING", "-p", "tcp", "--dport", fmt.Sprint(probePort), "-j", "DROP").Run())
+		enginetest.Must(t, exec.Command("iptables", "-w", "-t", "raw", verb, "PREROUTING", "-p", "tcp", "--dport", fmt.Sprint(probePort), "-j", "DROP").Run())
 	}
 	cut("-A")
 	err := start(privateSpec(t))
 	cut("-D")
-	et.Fails(t, err, "cannot tell whether")
+	enginetest.Fails(t, err, "cannot tell whether")
 
 	open := policyManifest(probePolicy)
 	open["metadata"], open["spec"].(object)["podSelector"] = object{"name": "for-all"}, object{}
 	apply(t, open)
-	et.Fails(t, start(privateSpec(t)), "NetworkPolicy for-all opens")
+	enginetest.Fails(t, start(privateSpec(t)), "NetworkPolicy for-all opens")
 }
 
 func TestClusterManifestServesFromEachReplica(t *testing.T) {
-	manifest, err := os.ReadFile(et.Path("deploy/kubernetes.yaml"))
-	et.Must(t, err)
+	manifest, err := os.ReadFile(enginetest.Path("deploy/kubernetes.yaml"))
+	enginetest.Must(t, err)
 	// Each worker reserves half a CPU, and the node may have only two.
-	admin(t, "apply --filename="+et.Write(t, t.TempDir(), "serve.yaml", strings.Replace(string(manifest), "--workers=2", "--workers=1", 1)))
+	admin(t, "apply --filename="+enginetest.Write(t, t.TempDir(), "serve.yaml", strings.Replace(string(manifest), "--workers=2", "--workers=1", 1)))
 	admin(t, "--namespace=sandpiper create secret generic sandpiper --from-literal=token=test-token")
 	if out, err := exec.Command("kubectl", "--namespace=sandpiper", "rollout", "status", "deployment/sandpiper", "--timeout=5m").CombinedOutput(); err != nil {
 		t.Fatalf("%s\n%s", out, admin(t, "--namespace=sandpiper logs deployment/sandpiper"))
@@ -183,10 +183,10 @@ func TestClusterManifestServesFromEachReplica(t *testing.T) {
 			`{"tool_name": "bash", "code": "ls; tr a-z A-Z < in > out", "files": [{"path": "in", "text": "abc"}], "return_files": true}`))
 		request.Header.Set("Authorization", "Bearer test-token")
 		resp, err := http.DefaultClient.Do(request)
-		et.Must(t, err)
+		enginetest.Must(t, err)
 		answer, _ := io.ReadAll(resp.Body)
 		resp.Body.Close()
-		et.Holds(t, string(answer), `"output":"in\n"`, `"files":[{"path":"out","base64":"QUJD"}]`)
+		enginetest.Holds(t, string(answer), `"output":"in\n"`, `"files":[{"path":"out","base64":"QUJD"}]`)
 	}
 	for _, right := range []string{
 		"get secrets -n sandpiper", "create pods -n sandpiper", "get secrets -n sandpiper-sandboxes", "delete networkpolicies -n sandpiper-sandboxes",

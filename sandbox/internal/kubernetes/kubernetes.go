@@ -11,7 +11,6 @@ import (
 	"io"
 	"sync"
 
-	"sandpiper/sandbox/internal/compose"
 	"sandpiper/sandbox/internal/engine"
 )
 
@@ -34,11 +33,11 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	if spec.Workspace != "" {
 		return nil, errors.New("a Pod cannot see this machine's workspace, so --sandbox kubernetes is for `serve` and `exec` only; use docker or bubblewrap here")
 	}
-	user, err := compose.Owner("")
+	user, err := engine.Owner("")
 	if err != nil {
 		return nil, err
 	}
-	service, err := compose.Load(ctx, spec, user)
+	service, err := engine.LoadService(ctx, spec, user)
 	if err != nil {
 		return nil, err
 	}

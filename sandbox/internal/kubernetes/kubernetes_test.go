@@ -5,11 +5,11 @@ import (
 	"testing"
 
 	"sandpiper/sandbox/internal/engine"
-	et "sandpiper/sandbox/internal/enginetest"
+	"sandpiper/sandbox/internal/enginetest"
 )
 
 func privateSpec(t *testing.T, oldNew ...string) engine.Spec {
-	spec := et.Spec(t, oldNew...)
+	spec := enginetest.Spec(t, oldNew...)
 	spec.Workspace, spec.ComposeTested = "", true
 	return spec
 }
@@ -19,10 +19,10 @@ func TestWhatAPodCannotBeIsRefusedBeforeAnyClusterIsAsked(t *testing.T) {
 	t.Setenv(imageVariable, "")
 	const user = `"${SANDBOX_UID:-1000}:${SANDBOX_GID:-1000}"`
 	for want, spec := range map[string]engine.Spec{
-		"`serve` and `exec` only": et.Spec(t),
-		"cannot mount":            privateSpec(t, et.MoreVolumes, "- "+t.TempDir()+":/data:ro"),
+		"`serve` and `exec` only": enginetest.Spec(t),
+		"cannot mount":            privateSpec(t, enginetest.MoreVolumes, "- "+t.TempDir()+":/data:ro"),
 		"--allow-host":            privateSpec(t, "network_mode: none", "network_mode: host"),
-		"remove cap_add":          privateSpec(t, et.MoreKeys, "cap_add: [CHOWN]"),
+		"remove cap_add":          privateSpec(t, enginetest.MoreKeys, "cap_add: [CHOWN]"),
 		"every security_opt":      privateSpec(t, "no-new-privileges:true", "seccomp=unconfined"),
 		`run as "0"`:              privateSpec(t, user, `"0:0"`),
 		`run as "sandbox"`:        privateSpec(t, user, "sandbox"),
@@ -30,22 +30,22 @@ func TestWhatAPodCannotBeIsRefusedBeforeAnyClusterIsAsked(t *testing.T) {
 		"needs kubectl on PATH":   privateSpec(t),
 	} {
 		_, err := Open(t.Context(), spec)
-		et.Fails(t, err, want)
+		enginetest.Fails(t, err, want)
 	}
 }
 
 func TestPoliciesAddUp(t *testing.T) {
 	ours, err := json.Marshal(policyManifest(sandboxPolicy))
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	probes, err := json.Marshal(policyManifest(probePolicy))
-	et.Must(t, err)
+	enginetest.Must(t, err)
 	check := func(list string) error {
 		var policies []policy
-		et.Must(t, json.Unmarshal([]byte("["+list+"]"), &policies))
+		enginetest.Must(t, json.Unmarshal([]byte("["+list+"]"), &policies))
 		return checkClosed(policies, map[string]string{roleLabel: sandboxRole})
 	}
-	et.Fails(t, check(string(probes)), "does not close")
-	et.Fails(t, check(`{"spec": {"policyTypes": ["Ingress"]}}`), "both directions")
+	enginetest.Fails(t, check(string(probes)), "does not close")
+	enginetest.Fails(t, check(`{"spec": {"policyTypes": ["Ingress"]}}`), "both directions")
 	expression := func(operator, value string) string {
 		return `{"matchExpressions": [{"key": "sandpiper/role", "operator": "` + operator + `", "values": ["` + value + `"]}]}`
 	}
@@ -57,7 +57,7 @@ func TestPoliciesAddUp(t *testing.T) {
 		err := check(string(ours) + "," + string(probes) + `, {"metadata": {"name": "dns"}, "spec": {"podSelector": ` + selector +
 			`, "policyTypes": ["Egress"], "egress": [{"ports": [{"port": 53}]}]}}`)
 		if opens {
-			et.Fails(t, err, "NetworkPolicy dns opens")
+			enginetest.Fails(t, err, "NetworkPolicy dns opens")
 		} else if err != nil {
 			t.Errorf("%s: %v", selector, err)
 		}

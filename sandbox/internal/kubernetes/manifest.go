@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"sandpiper/sandbox/internal/compose"
 	"sandpiper/sandbox/internal/engine"
 )
 
@@ -37,13 +36,13 @@ type object = map[string]any
 
 // template is the compose file's service, as far as a Pod of the restricted level can be it.
 type template struct {
-	service  *compose.Service
+	service  *engine.Service
 	uid, gid int64
 	groups   []int64
 	deadline time.Duration
 }
 
-func newTemplate(service *compose.Service, longestCall time.Duration) (template, error) {
+func newTemplate(service *engine.Service, longestCall time.Duration) (template, error) {
 	t, config := template{service: service, deadline: idleLife + longestCall}, service.Config
 	binds, _, err := service.Binds()
 	if err != nil {
@@ -138,7 +137,7 @@ func (t template) pod(name string, command []string) object {
 		"volumes": volumes,
 		"containers": []object{{
 			"name": container, "image": image, "imagePullPolicy": pull, "command": words, "env": environment,
-			"workingDir": compose.Workdir, "volumeMounts": mounts, "resources": object{"limits": limits, "requests": requests},
+			"workingDir": engine.Workdir, "volumeMounts": mounts, "resources": object{"limits": limits, "requests": requests},
 			// The runtime closes standard input when our stream breaks, however this process ends.
 			"stdin": true, "stdinOnce": true,
 			// It is a file on the node's disk that anyone may write, so it goes where calls cannot reach.
@@ -161,7 +160,7 @@ func (t template) volumes() (volumes, mounts []object) {
 	}
 	for n, target := range slices.Sorted(maps.Keys(tmpfs)) {
 		name, folder := fmt.Sprintf("tmpfs-%d", n), object{"medium": "Memory"}
-		if size := compose.TmpfsBytes(tmpfs[target]); size > 0 {
+		if size := engine.TmpfsBytes(tmpfs[target]); size > 0 {
 			folder["sizeLimit"] = strconv.FormatInt(size, 10)
 		}
 		volumes = append(volumes, object{"name": name, "emptyDir": folder})

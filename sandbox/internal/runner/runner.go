@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"sandpiper/sandbox/internal/screen"
-	"sandpiper/sandbox/internal/wire"
+	"sandpiper/sandbox/internal/codescan"
 )
 
 //go:embed sandpiper_runner/*.py
@@ -40,7 +39,7 @@ type Settings struct {
 // Program is what to write to the command's input. Nothing may follow it until the runner has sent a Pong.
 func Program(settings Settings) []byte {
 	setup, _ := json.Marshal(settings) // plain fields cannot fail
-	fields := []string{string(setup), "screen", screen.PythonSource}
+	fields := []string{string(setup), "screen", codescan.PythonSource}
 	for _, name := range modules {
 		fields = append(fields, name, source(name))
 	}
@@ -67,5 +66,5 @@ var scrub string
 // Scrub is the payload of a Last frame on this channel. Once a Pong has answered it, a new Python waits for a Program.
 func Scrub(channel uint32) []byte {
 	command, _ := json.Marshal(Command()) // a list of strings, which Python reads alike
-	return fmt.Appendf(nil, "%s\nscrub(*STREAM, (%d, %d), %s)", scrub, wire.Pong, channel, command)
+	return fmt.Appendf(nil, "%s\nscrub(*STREAM, (%d, %d), %s)", scrub, Pong, channel, command)
 }

@@ -8,51 +8,44 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	record "sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
-	"sandpiper/ui/internal/draw"
-	"sandpiper/ui/internal/inbox"
-	"sandpiper/ui/internal/pager"
-	"sandpiper/ui/internal/pane"
-	"sandpiper/ui/internal/pane/keys"
-	"sandpiper/ui/internal/scroll"
-	"sandpiper/ui/internal/search"
+	"sandpiper/ui/internal/widget"
 )
 
 // Pane has the state of each call from the conversation's fold, and keeps only what is about display beside it.
 type Pane struct {
-	painter *draw.Painter
-	search  *search.Search
-	clock   pane.Clock
+	painter *widget.Painter
+	search  *widget.Search
+	clock   widget.Clock
 
-	List    scroll.List
-	fold    record.Calls
+	List    widget.List
+	fold    conversation.Calls
 	entries map[string]*Entry
 	figures figures
 	Jobs    Jobs
 }
 
 // Keys act on a selected call, here and in the conversation.
-var Keys = keys.Table[*Entry]{
+var Keys = widget.KeyTable[*Entry]{
 	{Keys: "enter", Hint: "open", Help: "open the whole call", Do: func(c *Entry, _ string) tea.Msg { return c.Open() }},
-	{Keys: "u", Hint: "undo", Help: "undo the call", When: func(c *Entry) bool { return c.whyNoUndo() == "" }, Do: func(c *Entry, _ string) tea.Msg { return pane.Send{Text: "/undo " + c.Card.ID} }},
-	{Keys: "u", Do: func(c *Entry, _ string) tea.Msg { return pane.Flash(c.whyNoUndo()) }},
+	{Keys: "u", Hint: "undo", Help: "undo the call", When: func(c *Entry) bool { return c.whyNoUndo() == "" }, Do: func(c *Entry, _ string) tea.Msg { return widget.Send{Text: "/undo " + c.Card.ID} }},
+	{Keys: "u", Do: func(c *Entry, _ string) tea.Msg { return widget.Flash(c.whyNoUndo()) }},
 	{Keys: "s", Hint: "stop job", Help: "stop the call's job", When: (*Entry).runsAsJob, Do: func(c *Entry, _ string) tea.Msg {
-		return pane.Send{Text: fmt.Sprint("/jobs stop ", c.Job.Number)}
+		return widget.Send{Text: fmt.Sprint("/jobs stop ", c.Job.Number)}
 	}},
 	{Keys: "c", Hint: "copy output", Help: "copy the call's output", Do: func(c *Entry, _ string) tea.Msg {
-		return pane.Copy{Text: termtext.Collapse(c.output()), What: "the output"}
+		return widget.Copy{Text: textutil.Collapse(c.output()), What: "the output"}
 	}},
-	{Keys: "b", Hint: "copy code", Help: "copy the call's code", Do: func(c *Entry, _ string) tea.Msg { return pane.Copy{Text: c.Card.Source, What: "the code"} }},
-	{Keys: "v o", When: func(c *Entry) bool { return len(c.result().Figures) == 0 }, Sends: pane.Flash("This call drew no figure")},
-	{Keys: "v", Help: "view the call's figure", Do: func(c *Entry, _ string) tea.Msg { return pager.PreviewFigure(c.pane.painter, c.nextFigure()) }},
-	{Keys: "o", Help: "open it outside", Do: func(c *Entry, _ string) tea.Msg { return pager.ShowFigures(c.result().Figures) }},
+	{Keys: "b", Hint: "copy code", Help: "copy the call's code", Do: func(c *Entry, _ string) tea.Msg { return widget.Copy{Text: c.Card.Source, What: "the code"} }},
+	{Keys: "v o", When: func(c *Entry) bool { return len(c.result().Figures) == 0 }, Sends: widget.Flash("This call drew no figure")},
+	{Keys: "v", Help: "view the call's figure", Do: func(c *Entry, _ string) tea.Msg { return widget.PreviewFigure(c.pane.painter, c.nextFigure()) }},
+	{Keys: "o", Help: "open it outside", Do: func(c *Entry, _ string) tea.Msg { return widget.ShowFigures(c.result().Figures) }},
 }
 
 // New returns a pane with no calls.
-func New(p *draw.Painter, s *search.Search, clock pane.Clock) *Pane {
+func New(p *widget.Painter, s *widget.Search, clock widget.Clock) *Pane {
 	cs := &Pane{painter: p, search: s, clock: clock, Jobs: Jobs{painter: p, published: map[int]string{}}}
 	cs.Clear()
 	return cs
@@ -60,16 +53,16 @@ func New(p *draw.Painter, s *search.Search, clock pane.Clock) *Pane {
 
 // Clear forgets every call.
 func (cs *Pane) Clear() {
-	cs.List, cs.fold, cs.entries = scroll.List{Sticky: true}, record.Calls{}, map[string]*Entry{}
+	cs.List, cs.fold, cs.entries = widget.List{Sticky: true}, conversation.Calls{}, map[string]*Entry{}
 	cs.figures = figures{waiting: map[string][]func(){}}
 }
 
 // Event updates the entry that an event concerns, and returns it if it is new.
-func (cs *Pane) Event(event events.Event) (opened *Entry) {
+func (cs *Pane) Event(event conversation.Event) (opened *Entry) {
 	switch e := event.(type) {
-	case events.Published:
+	case conversation.Published:
 		cs.Jobs.publish(e)
-	case events.JobStatus:
+	case conversation.JobStatus:
 		printed := ""
 		if c := cs.entries[e.ID]; c != nil {
 			printed, c.jobEnded = c.live.String(), e.Ended
@@ -86,7 +79,7 @@ func (cs *Pane) Event(event events.Event) (opened *Entry) {
 		return nil
 	}
 	c := cs.entries[call.Card.ID]
-	if _, proposed := event.(events.CallProposed); proposed && c == nil {
+	if _, proposed := event.(conversation.CallProposed); proposed && c == nil {
 		c = &Entry{Call: call, pane: cs, first: len(cs.List.Blocks) == 0}
 		c.Block = cs.painter.Block("", c.lines)
 		cs.entries[call.Card.ID], cs.List.Blocks = c, append(cs.List.Blocks, c)
@@ -96,22 +89,22 @@ func (cs *Pane) Event(event events.Event) (opened *Entry) {
 		return nil
 	}
 	switch event.(type) {
-	case events.CallDecided:
+	case conversation.CallDecided:
 		c.waiting = false
-	case events.CallStarted, events.CallFinished:
-		c.waiting, c.live, c.started = false, inbox.Tail{}, cs.clock.Now()
+	case conversation.CallStarted, conversation.CallFinished:
+		c.waiting, c.live, c.started = false, widget.Tail{}, cs.clock.Now()
 	}
 	c.Invalidate()
 	return nil
 }
 
 // updateJob follows an event of a job's own call, or of a stretch that is listed under it.
-func (cs *Pane) updateJob(job *Entry, call *record.Call) {
+func (cs *Pane) updateJob(job *Entry, call *conversation.Call) {
 	if call != job.Call && !slices.Contains(job.changes.stretches, call) {
 		job.changes.stretches = append(job.changes.stretches, call)
 	}
 	if job.changes.gather(job.Call); job.Job.Result != nil {
-		job.live = inbox.Tail{}
+		job.live = widget.Tail{}
 	}
 	if running := cs.Jobs.find(job.Card.ID); running != nil {
 		if running.changed = len(job.changes.standing); job.changes.undone {
@@ -122,7 +115,7 @@ func (cs *Pane) updateJob(job *Entry, call *record.Call) {
 }
 
 // Print adds to the output of a running call or job.
-func (cs *Pane) Print(printed *inbox.Printed) {
+func (cs *Pane) Print(printed *widget.Printed) {
 	if cs.Jobs.find(printed.ID) != nil {
 		cs.Jobs.print(printed.ID, printed.String())
 	}
@@ -135,7 +128,7 @@ func (cs *Pane) Print(printed *inbox.Printed) {
 // Offer notes that a call waits for the user.
 func (cs *Pane) Offer(id string) {
 	if c := cs.entries[id]; c != nil {
-		c.waiting, c.live = true, inbox.Tail{}
+		c.waiting, c.live = true, widget.Tail{}
 		c.Invalidate()
 	}
 }
@@ -162,11 +155,11 @@ func (cs *Pane) StandingChanges() (standing []workspace.Change) {
 	return standing
 }
 
-func (cs *Pane) Keys() keys.Set {
+func (cs *Pane) Keys() widget.KeySet {
 	if i := cs.List.Selected(); i >= 0 {
 		return cs.List.Blocks[i].(*Entry).Keys(&cs.List)
 	}
-	return slices.Concat(pane.ListKeys.For(&cs.List), pane.FindKeys.For(&cs.List))
+	return slices.Concat(widget.ListKeys.For(&cs.List), widget.FindKeys.For(&cs.List))
 }
 
 func (cs *Pane) Scroll(lines int) { cs.List.Scroll(lines) }
@@ -178,8 +171,8 @@ func (cs *Pane) Click(row int) tea.Msg {
 	return cs.List.Blocks[cs.List.Selected()].(*Entry).Open()
 }
 
-func (cs *Pane) View(width, height int, focused bool) draw.Box {
-	p, width := cs.painter, width-draw.Chrome
+func (cs *Pane) View(width, height int, focused bool) widget.Box {
+	p, width := cs.painter, width-widget.Chrome
 	b := cs.search.Rows(&cs.List, width, height-2, focused)
 	if len(cs.List.Blocks) == 0 {
 		b.Lines = append([]string{""}, p.Wrap(p.Muted, "",

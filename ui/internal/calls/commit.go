@@ -1,20 +1,18 @@
 package calls
 
 import (
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
-	"sandpiper/ui/internal/changes"
-	"sandpiper/ui/internal/draw"
-	"sandpiper/ui/internal/scroll"
+	"sandpiper/ui/internal/widget"
 )
 
 // commitBody is the message, what cannot go in, and then what does.
-func commitBody(p *draw.Painter, commit *tools.Commit) []scroll.Block {
+func commitBody(p *widget.Painter, commit *tools.Commit) []widget.ListItem {
 	bold := p.Text.Bold(true)
-	var left []scroll.Block
+	var left []widget.ListItem
 	for _, sentence := range commit.LeftOut {
-		left = append(left, p.Words(&p.Warning, "▲ ", termtext.Line(sentence)))
+		left = append(left, p.Words(&p.Warning, "▲ ", textutil.SafeLine(sentence)))
 	}
-	blocks := p.Paragraph([]scroll.Block{p.Words(&bold, "", termtext.Reveal(commit.Message))}, left...)
-	return p.Paragraph(blocks, changes.List(p, commit.Changes, changes.AllDiffs)...)
+	blocks := p.Paragraph([]widget.ListItem{p.Words(&bold, "", textutil.Reveal(commit.Message))}, left...)
+	return p.Paragraph(blocks, widget.ChangeList(p, commit.Changes, widget.AllDiffs)...)
 }

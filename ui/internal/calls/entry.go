@@ -10,18 +10,11 @@ import (
 	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
 
-	record "sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/english"
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
-	"sandpiper/ui/internal/changes"
-	"sandpiper/ui/internal/draw"
-	"sandpiper/ui/internal/inbox"
-	"sandpiper/ui/internal/pane"
-	"sandpiper/ui/internal/pane/keys"
-	"sandpiper/ui/internal/scroll"
+	"sandpiper/ui/internal/widget"
 )
 
 // How much of a call its entry shows. The rest is counted, and Enter shows it.
@@ -34,14 +27,14 @@ const (
 
 // Entry is one call in the list.
 type Entry struct {
-	*record.Call
-	*draw.Block
+	*conversation.Call
+	*widget.Block
 	pane  *Pane
 	first bool
 
 	waiting  bool // its card is on the screen
 	started  time.Time
-	live     inbox.Tail
+	live     widget.Tail
 	drawnAt  time.Duration // the clock's reading in the cached lines
 	figure   int           // the next to view
 	changes  jobChanges
@@ -49,16 +42,16 @@ type Entry struct {
 }
 
 // Keys are those of a list in which this call is selected.
-func (c *Entry) Keys(list *scroll.List) keys.Set {
-	return slices.Concat(Keys.For(c), pane.ListKeys.For(list), pane.FindKeys.For(list).Quiet())
+func (c *Entry) Keys(list *widget.List) widget.KeySet {
+	return slices.Concat(Keys.For(c), widget.ListKeys.For(list), widget.FindKeys.For(list).Quiet())
 }
 
 // result is empty until the call has ended. For a job it has the changes so far, and the rest once the job has ended.
-func (c *Entry) result() events.Result {
+func (c *Entry) result() conversation.Result {
 	if c.Job == nil {
-		return *cmp.Or(c.Result, &events.Result{})
+		return *cmp.Or(c.Result, &conversation.Result{})
 	}
-	result := *cmp.Or(c.Job.Result, &events.Result{})
+	result := *cmp.Or(c.Job.Result, &conversation.Result{})
 	result.Changes, result.Notes = c.changes.standing, slices.Concat(result.Notes, c.changes.notes)
 	return result
 }
@@ -67,7 +60,9 @@ func (c *Entry) runsAsJob() bool { return c.Job != nil && c.Job.Result == nil &&
 
 func (c *Entry) active() bool { return c.Running != nil && !c.waiting }
 
-func (c *Entry) elapsed() time.Duration { return c.pane.clock.Now().Sub(c.started).Truncate(draw.Tick) }
+func (c *Entry) elapsed() time.Duration {
+	return c.pane.clock.Now().Sub(c.started).Truncate(widget.Tick)
+}
 
 func (c *Entry) Len(width int) int {
 	if c.active() && c.drawnAt != c.elapsed() {
@@ -99,9 +94,9 @@ func (c *Entry) state() (style lipgloss.Style, glyph, word string) {
 	case c.waiting:
 		return p.Warning, "◆", "waiting"
 	case c.active() && c.Running.Trial:
-		return p.Accent, draw.Spinner(c.elapsed()), "trying"
+		return p.Accent, widget.Spinner(c.elapsed()), "trying"
 	case c.active():
-		return p.Accent, draw.Spinner(c.elapsed()), "running"
+		return p.Accent, widget.Spinner(c.elapsed()), "running"
 	case c.Result == nil:
 		return p.Muted, "○", "pending"
 	case c.runsAsJob():
@@ -122,16 +117,16 @@ func (c *Entry) headline(name lipgloss.Style) string {
 	// A summary is cut to a line anyway, and may be a megabyte of minified code.
 	verb, summary := c.Card.Phrase()
 	summary = strings.ToValidUTF8(summary[:min(len(summary), 1000)], "")
-	return style.Render(glyph) + " " + name.Render(termtext.Line(verb)) + " " + c.pane.painter.Muted.Render(termtext.Line(summary))
+	return style.Render(glyph) + " " + name.Render(textutil.SafeLine(verb)) + " " + c.pane.painter.Muted.Render(textutil.SafeLine(summary))
 }
 
 // TraceLine is the call in one line, for the conversation.
 func (c *Entry) TraceLine(width int) string {
 	style, _, word := c.state()
 	if word == "done" {
-		return draw.Spread(c.headline(c.pane.painter.Muted), "", width)
+		return widget.Spread(c.headline(c.pane.painter.Muted), "", width)
 	}
-	return draw.Spread(c.headline(c.pane.painter.Muted), style.Render(word), width)
+	return widget.Spread(c.headline(c.pane.painter.Muted), style.Render(word), width)
 }
 
 // head is the headline and the facts: on one line where they fit.
@@ -141,7 +136,7 @@ func (c *Entry) head(width int) []string {
 	var facts []string
 	switch {
 	case c.active():
-		facts = append(facts, draw.WholeSeconds(c.elapsed()))
+		facts = append(facts, widget.WholeSeconds(c.elapsed()))
 	case c.Result != nil:
 		facts = Measures(c.result())
 	}
@@ -151,7 +146,7 @@ func (c *Entry) head(width int) []string {
 		}
 	}
 	if by := c.Decision.By; by != "" && by != "user" {
-		facts = append(facts, termtext.Line(by))
+		facts = append(facts, textutil.SafeLine(by))
 	}
 	items := []string{style.Render(word)}
 	for _, fact := range facts {
@@ -159,9 +154,9 @@ func (c *Entry) head(width int) []string {
 	}
 	dot, headline := p.Faint.Render(" · "), c.headline(p.Text.Bold(true))
 	if all := strings.Join(items, dot); ansi.StringWidth(headline)+2+ansi.StringWidth(all) <= width {
-		return []string{draw.Spread(headline, all, width)}
+		return []string{widget.Spread(headline, all, width)}
 	}
-	return append([]string{draw.Spread(headline, "", width)}, draw.Indent(draw.Flow(items, dot, width-2))...)
+	return append([]string{widget.Spread(headline, "", width)}, widget.Indent(widget.Flow(items, dot, width-2))...)
 }
 
 func (c *Entry) lines(width int) []string {
@@ -174,8 +169,8 @@ func (c *Entry) lines(width int) []string {
 		diffs = 0
 	}
 	// The changes come last, where a tall figure cannot push them out of view.
-	return slices.Concat(lines, c.head(width), draw.Indent(c.outputEnd(inner)), draw.Indent(c.pictures(inner)),
-		draw.Indent(c.remarks(inner, entryConnections)), changes.Brief(c.pane.painter, c.result().Changes, diffs, width))
+	return slices.Concat(lines, c.head(width), widget.Indent(c.outputEnd(inner)), widget.Indent(c.pictures(inner)),
+		widget.Indent(c.remarks(inner, entryConnections)), widget.BriefChanges(c.pane.painter, c.result().Changes, diffs, width))
 }
 
 // outputEnd wraps only the last few lines, however much was printed.
@@ -185,15 +180,15 @@ func (c *Entry) outputEnd(width int) []string {
 	if text == "" {
 		return nil
 	}
-	if c.Card.Place == tools.HostReads && c.result().Outcome == events.Succeeded {
+	if c.Card.Place == tools.HostReads && c.result().Outcome == conversation.Succeeded {
 		return nil // the model asked to read it; Enter shows it
 	}
-	end := inbox.FromRuneStart(text[max(len(text)-4*entryOutputLines*width, 0):])
-	lines := p.Plain(termtext.Collapse(end), max(width-2, 1))
+	end := widget.FromRuneStart(text[max(len(text)-4*entryOutputLines*width, 0):])
+	lines := p.Plain(textutil.Collapse(end), max(width-2, 1))
 	cut := len(lines) > entryOutputLines || len(end) < len(text) || c.live.Dropped > 0
 	lines = lines[max(len(lines)-entryOutputLines, 0):]
 	if cut {
-		size := english.Count(strings.Count(text, "\n")+1, "line")
+		size := textutil.Count(strings.Count(text, "\n")+1, "line")
 		if c.live.Dropped > 0 {
 			size = workspace.Size(c.live.Size())
 		}
@@ -221,7 +216,7 @@ func (c *Entry) remarks(width, connections int) (lines []string) {
 		lines = append(lines, p.Wrap(p.Muted, "· ", note, width)...)
 	}
 	for _, path := range c.Skipped {
-		lines = append(lines, p.Wrap(p.Warning, "▲ ", "left as it was: "+termtext.Line(path), width)...)
+		lines = append(lines, p.Wrap(p.Warning, "▲ ", "left as it was: "+textutil.SafeLine(path), width)...)
 	}
 	return append(lines, Connections(p, c.result().Connections, width, connections)...)
 }
@@ -229,7 +224,7 @@ func (c *Entry) remarks(width, connections int) (lines []string) {
 func (c *Entry) pictures(width int) (lines []string) {
 	for i, path := range c.result().Figures {
 		if i == entryFigures {
-			return append(lines, c.pane.painter.Faint.Render("⋯ "+english.Count(len(c.result().Figures)-i, "more figure")))
+			return append(lines, c.pane.painter.Faint.Render("⋯ "+textutil.Count(len(c.result().Figures)-i, "more figure")))
 		}
 		lines = append(lines, c.pane.figures.draw(c.pane.painter, path, min(width, 64), c.Invalidate)...)
 		lines = append(lines, c.pane.painter.Muted.Render(fmt.Sprintf("figure %d", i+1))+c.pane.painter.Faint.Render(" · v view · o open"))

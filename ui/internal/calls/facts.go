@@ -7,63 +7,60 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 
-	record "sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/english"
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
-	"sandpiper/ui/internal/draw"
-	"sandpiper/ui/internal/scroll"
+	"sandpiper/ui/internal/widget"
 )
 
 // OutsideNote warns of a call that no sandbox holds.
 const OutsideNote = "runs outside the sandbox · not undoable"
 
 // Outcome gives a glyph and a word for how a call ended.
-func Outcome(p *draw.Painter, outcome events.Outcome) (style lipgloss.Style, glyph, word string) {
-	word = termtext.Line(string(outcome))
+func Outcome(p *widget.Painter, outcome conversation.Outcome) (style lipgloss.Style, glyph, word string) {
+	word = textutil.SafeLine(string(outcome))
 	switch outcome {
-	case events.Succeeded:
+	case conversation.Succeeded:
 		return p.Success, "✓", "done"
-	case events.Failed, events.Invalid:
+	case conversation.Failed, conversation.Invalid:
 		return p.Error, "✗", word
-	case events.Killed:
+	case conversation.Killed:
 		return p.Error, "†", word
-	case events.Denied, events.Blocked:
+	case conversation.Denied, conversation.Blocked:
 		return p.Warning, "⊘", word
 	}
 	return p.Warning, "■", word
 }
 
 // Mark gives the look of a receipt's line.
-func Mark(p *draw.Painter, mark record.ReceiptMark) (style lipgloss.Style, glyph string) {
+func Mark(p *widget.Painter, mark conversation.ReceiptMark) (style lipgloss.Style, glyph string) {
 	switch mark {
-	case record.Good:
+	case conversation.Good:
 		return p.Success, "✓ "
-	case record.Bad:
+	case conversation.Bad:
 		return p.Error, "✗ "
-	case record.Caution:
+	case conversation.Caution:
 		return p.Warning, "▲ "
-	case record.Removed:
+	case conversation.Removed:
 		return p.Error, "  "
-	case record.Added:
+	case conversation.Added:
 		return p.Success, "  "
 	}
 	return p.Text, "· "
 }
 
 // Measures are the exit code, time and usage of a result.
-func Measures(r events.Result) (facts []string) {
+func Measures(r conversation.Result) (facts []string) {
 	if r.KillReason != "" && r.KillReason != sandbox.KilledCancelled {
-		facts = append(facts, termtext.Line(string(r.KillReason)))
+		facts = append(facts, textutil.SafeLine(string(r.KillReason)))
 	}
 	if r.ExitCode != nil {
 		facts = append(facts, fmt.Sprintf("exit %d", *r.ExitCode))
 	}
-	if r.DurationMS > 0 || r.Outcome == events.Succeeded || r.Outcome == events.Failed {
-		facts = append(facts, draw.Duration(time.Duration(r.DurationMS)*time.Millisecond))
+	if r.DurationMS > 0 || r.Outcome == conversation.Succeeded || r.Outcome == conversation.Failed {
+		facts = append(facts, widget.Duration(time.Duration(r.DurationMS)*time.Millisecond))
 	}
 	if u := r.Usage; u != nil {
 		facts = append(facts, fmt.Sprintf("CPU %.2f s", u.CPUSeconds), "peak "+workspace.Size(u.PeakMemoryBytes))
@@ -72,7 +69,7 @@ func Measures(r events.Result) (facts []string) {
 }
 
 // Connections lists each distinct attempt once, refusals first.
-func Connections(p *draw.Painter, all []sandbox.Connection, width, limit int) (lines []string) {
+func Connections(p *widget.Painter, all []sandbox.Connection, width, limit int) (lines []string) {
 	times := map[sandbox.Connection]int{}
 	var refused, allowed []sandbox.Connection
 	for _, c := range all {
@@ -87,7 +84,7 @@ func Connections(p *draw.Painter, all []sandbox.Connection, width, limit int) (l
 	}
 	for i, c := range append(refused, allowed...) {
 		if i == limit {
-			return append(lines, p.Faint.Render("⋯ "+english.Count(len(times)-limit, "more connection")))
+			return append(lines, p.Faint.Render("⋯ "+textutil.Count(len(times)-limit, "more connection")))
 		}
 		style, glyph, text := p.Muted, "⇄ ", "connected to "+c.Host
 		if !c.Allowed {
@@ -101,24 +98,24 @@ func Connections(p *draw.Painter, all []sandbox.Connection, width, limit int) (l
 		if times[c] > 1 {
 			text += fmt.Sprintf(" ×%d", times[c])
 		}
-		lines = append(lines, p.Wrap(style, glyph, termtext.Line(text), width)...)
+		lines = append(lines, p.Wrap(style, glyph, textutil.SafeLine(text), width)...)
 	}
 	return lines
 }
 
 // Body is what a call will do: its diff, else its source, else its bare arguments.
-func Body(p *draw.Painter, card tools.Card) []scroll.Block {
+func Body(p *widget.Painter, card tools.Card) []widget.ListItem {
 	switch {
 	case card.Commit != nil:
 		return commitBody(p, card.Commit)
 	case card.Diff != "":
-		return []scroll.Block{p.DiffBlock(card.Diff, card.Language)}
+		return []widget.ListItem{p.DiffBlock(card.Diff, card.Language)}
 	case card.SaidInWords():
-		return []scroll.Block{p.Words(&p.Text, "", termtext.Line(card.Words()))}
+		return []widget.ListItem{p.Words(&p.Text, "", textutil.SafeLine(card.Words()))}
 	case card.Source != "":
-		return []scroll.Block{p.CodeBlock(card.Source, card.Language)}
+		return []widget.ListItem{p.CodeBlock(card.Source, card.Language)}
 	case len(card.Arguments) > 0:
-		return []scroll.Block{p.CodeBlock(string(card.Arguments), "json")}
+		return []widget.ListItem{p.CodeBlock(string(card.Arguments), "json")}
 	}
 	return nil
 }

@@ -5,9 +5,8 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"sandpiper/ui/internal/draw"
-	"sandpiper/ui/internal/pager"
-	"sandpiper/ui/internal/picture"
+	"sandpiper/ui/internal/terminal"
+	"sandpiper/ui/internal/widget"
 )
 
 const figureRows = 18
@@ -26,14 +25,14 @@ type LoadedFigure struct {
 	err   error
 }
 
-func (f *figures) draw(p *draw.Painter, path string, width int, invalidate func()) []string {
+func (f *figures) draw(p *widget.Painter, path string, width int, invalidate func()) []string {
 	for _, kept := range f.kept {
 		switch {
 		case kept.path != path:
 		case kept.err != nil:
 			return p.Wrap(p.Warning, "▲ ", kept.err.Error(), width)
 		default:
-			return picture.HalfBlocks(kept.image, width, figureRows, p.Theme)
+			return terminal.HalfBlocks(kept.image, width, figureRows, p.Theme)
 		}
 	}
 	if f.waiting[path] == nil {
@@ -48,7 +47,7 @@ func (f *figures) load() tea.Cmd {
 	var cmds []tea.Cmd
 	for _, path := range f.wanted {
 		cmds = append(cmds, func() tea.Msg {
-			img, err := pager.ReadFigure(path)
+			img, err := widget.ReadFigure(path)
 			return LoadedFigure{path, img, err}
 		})
 	}
@@ -58,7 +57,7 @@ func (f *figures) load() tea.Cmd {
 
 func (f *figures) loaded(figure LoadedFigure) {
 	f.kept = append(f.kept, figure)
-	f.kept = append([]LoadedFigure(nil), f.kept[max(len(f.kept)-pager.MaxFigures, 0):]...)
+	f.kept = append([]LoadedFigure(nil), f.kept[max(len(f.kept)-widget.MaxFigures, 0):]...)
 	for _, invalidate := range f.waiting[figure.path] {
 		invalidate()
 	}

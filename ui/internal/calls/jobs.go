@@ -8,13 +8,10 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	record "sandpiper/internal/conversation"
-	"sandpiper/internal/conversation/events"
-	"sandpiper/internal/text/english"
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
-	"sandpiper/ui/internal/draw"
-	"sandpiper/ui/internal/inbox"
+	"sandpiper/ui/internal/widget"
 )
 
 // A job above the composer shows so many of its last lines, taken from so many bytes.
@@ -22,16 +19,16 @@ const stripOutputLines, stripBytes = 3, 4 << 10
 
 // jobChanges is all that is listed under a job: its call's changes, and those of each stretch between calls.
 type jobChanges struct {
-	stretches []*record.Call
+	stretches []*conversation.Call
 	// standing has the latest change of each path. Each list is replaced, never altered.
 	standing, all    []workspace.Change
 	notes            []string
 	undoable, undone bool
 }
 
-func (j *jobChanges) gather(call *record.Call) {
+func (j *jobChanges) gather(call *conversation.Call) {
 	*j = jobChanges{stretches: j.stretches}
-	for _, c := range slices.Concat([]*record.Call{call}, j.stretches) {
+	for _, c := range slices.Concat([]*conversation.Call{call}, j.stretches) {
 		if c.Result == nil {
 			continue
 		}
@@ -72,13 +69,13 @@ func byPath(changes []workspace.Change) (merged []workspace.Change) {
 
 // Jobs keeps each running job and each published port in view, whatever the panes show.
 type Jobs struct {
-	painter   *draw.Painter
+	painter   *widget.Painter
 	running   []*runningJob
 	published map[int]string
 }
 
 type runningJob struct {
-	events.JobStatus
+	conversation.JobStatus
 	// end is the end of its output, and changed counts the paths that are listed under it.
 	end     string
 	changed int
@@ -92,7 +89,7 @@ func (js *Jobs) find(id string) *runningJob {
 }
 
 // update takes a job's status, and for a new one, what it has printed so far.
-func (js *Jobs) update(status events.JobStatus, printed string) {
+func (js *Jobs) update(status conversation.JobStatus, printed string) {
 	switch j := js.find(status.ID); {
 	case status.Ended:
 		js.running = slices.DeleteFunc(js.running, func(other *runningJob) bool { return other == j })
@@ -107,11 +104,11 @@ func (js *Jobs) update(status events.JobStatus, printed string) {
 func (js *Jobs) print(id, text string) {
 	if j := js.find(id); j != nil {
 		text = j.end + text[max(len(text)-stripBytes, 0):]
-		j.end = inbox.FromRuneStart(text[max(len(text)-stripBytes, 0):])
+		j.end = widget.FromRuneStart(text[max(len(text)-stripBytes, 0):])
 	}
 }
 
-func (js *Jobs) publish(port events.Published) {
+func (js *Jobs) publish(port conversation.Published) {
 	if js.published[port.Port] = port.URL; port.URL == "" {
 		delete(js.published, port.Port)
 	}
@@ -123,7 +120,7 @@ func (js *Jobs) View(width, height int) (lines []string) {
 	var idle []string
 	for _, port := range slices.Sorted(maps.Keys(js.published)) {
 		if !slices.ContainsFunc(js.running, func(j *runningJob) bool { return slices.Contains(j.Ports, port) }) {
-			idle = append(idle, draw.Spread(p.Muted.Render(fmt.Sprintf(" ⇄ port %d is published", port)), p.Muted.Render(termtext.Line(js.published[port])+" "), width))
+			idle = append(idle, widget.Spread(p.Muted.Render(fmt.Sprintf(" ⇄ port %d is published", port)), p.Muted.Render(textutil.SafeLine(js.published[port])+" "), width))
 		}
 	}
 	each := min((height-len(idle))/max(len(js.running), 1)-1, stripOutputLines)
@@ -140,24 +137,24 @@ func (js *Jobs) headline(j *runningJob, width int) string {
 	p := js.painter
 	var facts []string
 	if j.changed > 0 {
-		facts = append(facts, p.Muted.Render(english.Count(j.changed, "change")))
+		facts = append(facts, p.Muted.Render(textutil.Count(j.changed, "change")))
 	}
 	for _, port := range j.Ports[:min(len(j.Ports), max(width/40, 1))] {
 		if url := js.published[port]; url != "" {
-			facts = append(facts, p.Accent.Render(termtext.Line(url)))
+			facts = append(facts, p.Accent.Render(textutil.SafeLine(url)))
 		} else {
 			facts = append(facts, p.Muted.Render(fmt.Sprintf("port %d", port)))
 		}
 	}
-	left := p.Accent.Render(fmt.Sprintf(" ● job %d ", j.Number)) + p.Text.Render(termtext.Line(j.Command))
-	return draw.Spread(left, strings.Join(facts, p.Faint.Render(" · "))+" ", width)
+	left := p.Accent.Render(fmt.Sprintf(" ● job %d ", j.Number)) + p.Text.Render(textutil.SafeLine(j.Command))
+	return widget.Spread(left, strings.Join(facts, p.Faint.Render(" · "))+" ", width)
 }
 
 // lastLines always returns count lines, so that the panes above do not move as output comes.
 func (js *Jobs) lastLines(j *runningJob, width, count int) []string {
 	p := js.painter
 	var found []string
-	for _, line := range slices.Backward(strings.Split(termtext.Collapse(j.end), "\n")) {
+	for _, line := range slices.Backward(strings.Split(textutil.Collapse(j.end), "\n")) {
 		if len(found) >= count {
 			break
 		}
@@ -165,7 +162,7 @@ func (js *Jobs) lastLines(j *runningJob, width, count int) []string {
 			found = slices.Insert(found, 0, wrapped[0])
 		}
 	}
-	found = draw.Exactly(found, max(count, 0))
+	found = widget.Exactly(found, max(count, 0))
 	for i := range found {
 		found[i] = p.Border.Render("   │ ") + found[i]
 	}

@@ -6,10 +6,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"sandpiper/internal/workspace"
-	"sandpiper/ui/internal/changes"
-	"sandpiper/ui/internal/pager"
-	"sandpiper/ui/internal/picture"
-	"sandpiper/ui/internal/scroll"
+	"sandpiper/ui/internal/terminal"
+	"sandpiper/ui/internal/widget"
 )
 
 const outputBytes = 16 << 20
@@ -26,14 +24,14 @@ func (c *Entry) Open() tea.Cmd {
 	}
 	return func() tea.Msg {
 		p := c.pane.painter
-		blocks := []scroll.Block{p.Block("", func(width int) []string { return append(c.head(width), c.remarks(width, -1)...) })}
+		blocks := []widget.ListItem{p.Block("", func(width int) []string { return append(c.head(width), c.remarks(width, -1)...) })}
 		blocks = p.Section(blocks, "Call", Body(p, c.Card)...)
-		var printed []scroll.Block
+		var printed []widget.ListItem
 		if c.live.Dropped > 0 {
 			printed = append(printed, p.Words(&p.Muted, "⋯ ", "The first "+workspace.Size(c.live.Dropped)+" are not shown while the call runs."))
 		}
 		if file := c.result().OutputFile; file != "" {
-			data, size, err := pager.ReadHostFile(file, outputBytes)
+			data, size, err := widget.ReadHostFile(file, outputBytes)
 			switch {
 			case err != nil:
 				printed = append(printed, p.Words(&p.Warning, "▲ ", "The whole output cannot be read: "+err.Error()))
@@ -45,17 +43,17 @@ func (c *Entry) Open() tea.Cmd {
 			}
 		}
 		blocks = p.Section(blocks, "Output", append(printed, p.Output(output)...)...)
-		blocks = p.Section(blocks, "Changes", changes.List(p, changes.ByConcern(changed), changes.AllDiffs)...)
-		for i, path := range c.result().Figures[:min(len(c.result().Figures), pager.MaxFigures)] {
-			img, err := pager.ReadFigure(path)
+		blocks = p.Section(blocks, "Changes", widget.ChangeList(p, widget.ChangesByConcern(changed), widget.AllDiffs)...)
+		for i, path := range c.result().Figures[:min(len(c.result().Figures), widget.MaxFigures)] {
+			img, err := widget.ReadFigure(path)
 			blocks = p.Section(blocks, fmt.Sprintf("Figure %d", i+1), p.Block("", func(width int) []string {
 				if err != nil {
 					return p.Wrap(p.Warning, "▲ ", err.Error(), width)
 				}
-				return picture.HalfBlocks(img, min(width, 120), 2*figureRows, p.Theme)
+				return terminal.HalfBlocks(img, min(width, 120), 2*figureRows, p.Theme)
 			}))
 		}
-		v := pager.New(p, c.Card.Tool, blocks)
+		v := widget.NewPager(p, c.Card.Tool, blocks)
 		v.Text, v.Figures = output, c.result().Figures
 		return v
 	}

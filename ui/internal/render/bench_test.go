@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"sandpiper/internal/testkit/bench"
+	"sandpiper/internal/testkit"
 )
 
 func TestBenchStreamFrame(t *testing.T) {
@@ -42,7 +42,7 @@ func TestBenchStreamFrame(t *testing.T) {
 		for at := 0; at+token <= len(more); at += token {
 			earlyTimes, lateTimes = append(earlyTimes, early(at)), append(lateTimes, late(at))
 		}
-		a, b := bench.Middle(earlyTimes), bench.Middle(lateTimes)
-		bench.AtMost(t, "stream frame at 100 KB / at 2 KB: "+c.name, float64(b)/float64(a), 1.2, fmt.Sprintf("%v / %v", b, a))
+		a, b := testkit.Middle(earlyTimes), testkit.Middle(lateTimes)
+		testkit.AtMost(t, "stream frame at 100 KB / at 2 KB: "+c.name, float64(b)/float64(a), 1.2, fmt.Sprintf("%v / %v", b, a))
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"sandpiper/internal/text/termtext"
+	"sandpiper/internal/textutil"
 )
 
 type blockKind int
@@ -218,7 +218,7 @@ func (w *window) margins(containers []container, old int) (first, rest spans) {
 func cleaned(texts []string) []string {
 	lines := make([]string, max(len(texts), 1))
 	for i, text := range texts {
-		lines[i] = termtext.Clean(strings.ReplaceAll(text, "\t", blanks(termtext.TabWidth)))
+		lines[i] = textutil.SafeText(strings.ReplaceAll(text, "\t", blanks(textutil.TabWidth)))
 	}
 	return lines
 }

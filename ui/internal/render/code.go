@@ -5,8 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sandpiper/internal/text/termtext"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/internal/textutil"
 )
 
 const (
@@ -28,7 +27,7 @@ func (r *Renderer) Code(src, language string) *Listing {
 	return l
 }
 
-func (r *Renderer) codeGutter(number, digits int) (first, rest spans, tint theme.Ink) {
+func (r *Renderer) codeGutter(number, digits int) (first, rest spans, tint Ink) {
 	ink := r.theme.Ink.Faint
 	return spans{{fmt.Sprintf("%*d ", digits, number), ink}}, spans{{blanks(digits-1) + continued + " ", ink}}, ""
 }
@@ -44,7 +43,7 @@ func room(gutter spans, width int) int {
 func wrapBeside(line, gutter spans, width int) []spans { return wrapCode(line, room(gutter, width)) }
 
 // codeRows paints the rows of one line beside their gutters, on a tint that fills the width.
-func codeRows(rows []spans, first, rest spans, tint theme.Ink, width int) []string {
+func codeRows(rows []spans, first, rest spans, tint Ink, width int) []string {
 	if room(first, width) == width {
 		first, rest = nil, nil
 	}
@@ -76,12 +75,12 @@ func (r *Renderer) reveal(line spans) spans {
 			}
 			add(source.take(n)...)
 			if done += n; done < end {
-				add(span{blanks(termtext.TabWidth - column%termtext.TabWidth), source.take(1)[0].ink})
+				add(span{blanks(textutil.TabWidth - column%textutil.TabWidth), source.take(1)[0].ink})
 				done++
 			}
 		}
 	}
-	termtext.Marks(text, func(start, end int, mark string) {
+	textutil.HiddenMarks(text, func(start, end int, mark string) {
 		keep(start)
 		source.take(end - start)
 		add(span{mark, r.theme.Ink.Mark})

@@ -7,9 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"sandpiper/internal/text/english"
-	"sandpiper/internal/text/termtext"
-	"sandpiper/internal/text/textfile"
+	"sandpiper/internal/textutil"
 )
 
 const (
@@ -23,7 +21,7 @@ const (
 // title. Long cells are cut, and rows and columns left out are counted. It reports false if data is no table.
 func (r *Renderer) Table(data []byte, width int) ([]string, bool) {
 	width = max(width, 1)
-	raw, isText := textfile.Raw(data)
+	raw, isText := textutil.DecodeRaw(data)
 	text := csvText(strings.ToValidUTF8(raw, "\ufffd"))
 	separator, columns := findSeparator(text)
 	if columns < 2 || !isText {
@@ -37,7 +35,7 @@ func (r *Renderer) Table(data []byte, width int) ([]string, bool) {
 		}
 	}
 	// A preview's bytes may stop in the middle of a character.
-	if textfile.BadLine(strings.TrimRight(raw, "\ufffd")) > 0 {
+	if textutil.BadLine(strings.TrimRight(raw, "\ufffd")) > 0 {
 		remark("Not UTF-8: \ufffd marks other bytes.")
 	}
 	for len(records) > 1 && isTitle(records[0], columns) {
@@ -52,10 +50,10 @@ func (r *Renderer) Table(data []byte, width int) ([]string, bool) {
 		lines = append(lines, finish(line, width))
 	}
 	if more > 0 {
-		remark("… " + english.Count(more, "more row"))
+		remark("… " + textutil.Count(more, "more row"))
 	}
 	if hidden := columns - len(t.heading); hidden > 0 {
-		remark("… " + english.Count(hidden, "more column"))
+		remark("… " + textutil.Count(hidden, "more column"))
 	}
 	return lines, true
 }
@@ -66,7 +64,7 @@ func csvTable(records [][]string, columns, width int) table {
 	for y, record := range records {
 		rows[y] = make([]spans, columns)
 		for x, cell := range record[:min(len(record), columns)] {
-			rows[y][x] = spans{{text: termtext.Line(strings.Join(strings.Fields(cell), " "))}}
+			rows[y][x] = spans{{text: textutil.SafeLine(strings.Join(strings.Fields(cell), " "))}}
 		}
 	}
 	wanted := make([]int, columns)
@@ -89,7 +87,7 @@ func csvTable(records [][]string, columns, width int) table {
 			if y > 0 && strings.Trim(cell.text(), "0123456789.,+-−%$€£eE ") != "" {
 				align[x] = left
 			}
-			rows[y][x] = spans{{text: termtext.Cut(cell.text(), widths[x], "…")}}
+			rows[y][x] = spans{{text: textutil.CutToWidth(cell.text(), widths[x], "…")}}
 		}
 	}
 	return table{align: align, heading: rows[0], rows: rows[1:], headed: true, widths: widths}

@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"sandpiper/internal/workspace"
-	"sandpiper/ui/internal/theme"
 )
 
 // From this width on there is room for both the old and the new line number.
@@ -40,7 +39,7 @@ func (r *Renderer) diff(lines []listed, language string) *Listing {
 	return l
 }
 
-func (r *Renderer) diffGutter(line listed, digits, width int) (first, rest spans, tint theme.Ink) {
+func (r *Renderer) diffGutter(line listed, digits, width int) (first, rest spans, tint Ink) {
 	t := r.theme
 	sign, ink := "  ", t.Ink.Faint
 	switch line.sign {
@@ -129,10 +128,10 @@ func commonEnds(a, b string) (head, tail int) {
 	return head, tail
 }
 
-func tintMiddle(line spans, head, tail int, tint theme.Colour) spans {
+func tintMiddle(line spans, head, tail int, tint Colour) spans {
 	ink := tint.Background()
 	if ink == "" {
-		ink = theme.Underline
+		ink = Underline
 	}
 	source := reader{rest: line}
 	out := source.take(head)

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"sandpiper/internal/text/outline"
-	"sandpiper/internal/text/termtext"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/internal/outline"
+	"sandpiper/internal/textutil"
 )
 
 // Excerpt places code in its file: the number of its first line, the lines to mark, and remarks to put below lines.
@@ -25,7 +24,7 @@ func (l *Listing) Place(excerpt Excerpt) {
 		line.marked = slices.Contains(excerpt.Marked, line.new)
 		lines = append(lines, line)
 		if remark := excerpt.Remarks[line.new]; remark != "" {
-			text := outline.Indent(line.text) + "└ " + termtext.Line(remark)
+			text := outline.Indent(line.text) + "└ " + textutil.SafeLine(remark)
 			lines = append(lines, listed{sign: ' ', aside: true, text: text, spans: spans{{text, l.r.theme.Ink.Muted}}})
 		}
 	}
@@ -34,7 +33,7 @@ func (l *Listing) Place(excerpt Excerpt) {
 	l.findRuns()
 }
 
-func (r *Renderer) excerptGutter(line listed, digits int) (first, rest spans, tint theme.Ink) {
+func (r *Renderer) excerptGutter(line listed, digits int) (first, rest spans, tint Ink) {
 	mark, ink := " ", r.theme.Ink.Faint
 	if line.marked {
 		mark, ink, tint = "›", r.theme.Ink.Removed, r.theme.Tint(r.theme.Palette.RemovedLine)

@@ -5,8 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"sandpiper/internal/text/termtext"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/internal/textutil"
 )
 
 // A listing is coloured in runs of about this size. Each is lexed afresh, so it waits for a string or comment to end.
@@ -81,7 +80,7 @@ func (l *Listing) height(i int, line listed, room int) int {
 		return 0
 	case line.sign == '@':
 		return min(i, 1)
-	case line.sign != 0 && len(line.text) <= room && len(termtext.Reveal(line.text)) <= room: // no character has more cells than bytes
+	case line.sign != 0 && len(line.text) <= room && len(textutil.Reveal(line.text)) <= room: // no character has more cells than bytes
 		return 1
 	}
 	return len(l.wrap(line, spans{{text: line.text}}))
@@ -89,13 +88,13 @@ func (l *Listing) height(i int, line listed, room int) int {
 
 func (l *Listing) wrap(line listed, text spans) []spans {
 	if line.sign == 0 {
-		return wrapWords(spans{{termtext.Line(line.text), l.r.theme.Ink.Muted}}, l.width)
+		return wrapWords(spans{{textutil.SafeLine(line.text), l.r.theme.Ink.Muted}}, l.width)
 	}
 	first, _, _ := l.gutter(line)
 	return wrapBeside(l.r.reveal(text), first, l.width)
 }
 
-func (l *Listing) gutter(line listed) (first, rest spans, tint theme.Ink) {
+func (l *Listing) gutter(line listed) (first, rest spans, tint Ink) {
 	if l.diff {
 		return l.r.diffGutter(line, l.digits, l.width)
 	}

@@ -8,13 +8,11 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/termenv"
-
-	"sandpiper/ui/internal/theme"
 )
 
 var (
-	coloured   = New(theme.New("dark", termenv.TrueColor))
-	colourless = New(theme.New("light", termenv.Ascii))
+	coloured   = New(NewTheme("dark", termenv.TrueColor))
+	colourless = New(NewTheme("light", termenv.Ascii))
 )
 
 func shown(lines []string) string {

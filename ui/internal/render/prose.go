@@ -15,8 +15,7 @@ import (
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
-	"sandpiper/internal/text/termtext"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/internal/textutil"
 )
 
 // Glamour decodes entities and backslashes again at each level of nesting, even in code. These
@@ -41,7 +40,7 @@ type prose struct {
 	glamour renderer.Renderer
 }
 
-func newProse(t *theme.Theme) *prose {
+func newProse(t *Theme) *prose {
 	options := glamour.Options{ColorProfile: t.Profile, Styles: glamourStyle(t.Palette)}
 	return &prose{
 		// With no parser for HTML, Vec<String> is text; with none for link definitions, they stay in view.
@@ -62,9 +61,9 @@ func newProse(t *theme.Theme) *prose {
 	}
 }
 
-func glamourStyle(p theme.Palette) glamour.StyleConfig {
+func glamourStyle(p Palette) glamour.StyleConfig {
 	on := new(true)
-	colour := func(c theme.Colour) *string {
+	colour := func(c Colour) *string {
 		if c == "" {
 			return nil
 		}
@@ -114,7 +113,7 @@ func (p *prose) style(src string, level int) []spans {
 	if err := p.glamour.Render(&out, tree.text, document); err != nil {
 		return splitColours(src)
 	}
-	return splitColours(termtext.OnlyColour(p.show.Replace(strings.ReplaceAll(out.String(), "\n", ""))))
+	return splitColours(textutil.OnlyColour(p.show.Replace(strings.ReplaceAll(out.String(), "\n", ""))))
 }
 
 // A safeTree is a copy of parsed text in the forms that Glamour shows faithfully.
@@ -247,7 +246,7 @@ func decode(s string) string {
 				if char == "\u00a0" {
 					char = " "
 				}
-				b.WriteString(termtext.Line(char))
+				b.WriteString(textutil.SafeLine(char))
 				i += len(entity) - 1
 				continue
 			}
@@ -260,7 +259,7 @@ func decode(s string) string {
 // splitColours parses text whose only escapes are SGR sequences into lines of spans.
 func splitColours(s string) []spans {
 	lines := []spans{nil}
-	var ink theme.Ink
+	var ink Ink
 	for s != "" {
 		end := strings.IndexAny(s, "\x1b\n")
 		switch {
@@ -278,7 +277,7 @@ func splitColours(s string) []spans {
 			if params == "" || params == "0" {
 				ink = ""
 			} else {
-				ink = ink.With(theme.Ink(params))
+				ink = ink.With(Ink(params))
 			}
 		}
 	}

@@ -10,19 +10,18 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"sandpiper/internal/text/termtext"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/internal/textutil"
 )
 
 // Renderer renders in one theme. It is safe for concurrent use; a Stream is not.
 type Renderer struct {
-	theme  *theme.Theme
+	theme  *Theme
 	syntax syntaxInks
 	prose  func() *prose
 }
 
 // New returns a renderer. It is cheap: parsers and lexers are built on first use.
-func New(t *theme.Theme) *Renderer {
+func New(t *Theme) *Renderer {
 	return &Renderer{theme: t, syntax: newSyntaxInks(t), prose: sync.OnceValue(func() *prose { return newProse(t) })}
 }
 
@@ -30,7 +29,7 @@ func New(t *theme.Theme) *Renderer {
 // caller may paint the lines. A final newline adds no line.
 func (r *Renderer) Plain(text string, width int) []string {
 	var lines []string
-	for line := range strings.Lines(termtext.Clean(text)) {
+	for line := range strings.Lines(textutil.SafeText(text)) {
 		for _, row := range wrapWords(spans{{text: strings.TrimSuffix(line, "\n")}}, width) {
 			lines = append(lines, row.trimmed().paint(""))
 		}
@@ -45,7 +44,7 @@ func Fit(line string, width int) string {
 	}
 	w := ansi.StringWidth(line)
 	if w > width {
-		line = termtext.Cut(line, width, "…")
+		line = textutil.CutToWidth(line, width, "…")
 		w = ansi.StringWidth(line)
 	}
 	return line + blanks(width-w)

@@ -5,14 +5,13 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"sandpiper/internal/text/termtext"
-	"sandpiper/ui/internal/theme"
+	"sandpiper/internal/textutil"
 )
 
 // A span is text in one ink.
 type span struct {
 	text string
-	ink  theme.Ink
+	ink  Ink
 }
 
 type spans []span
@@ -37,7 +36,7 @@ func (s spans) width() int {
 }
 
 // paint returns the spans as one line, each laid over base.
-func (s spans) paint(base theme.Ink) string {
+func (s spans) paint(base Ink) string {
 	var b strings.Builder
 	for _, part := range s.merged() {
 		b.WriteString(base.With(part.ink).Paint(part.text))
@@ -91,7 +90,7 @@ func (r *reader) next() (char string, width int) {
 	for r.offset == len(r.rest[0].text) {
 		r.rest, r.offset = r.rest[1:], 0
 	}
-	char, width = termtext.Next(r.rest[0].text[r.offset:])
+	char, width = textutil.NextCluster(r.rest[0].text[r.offset:])
 	r.offset += len(char)
 	return char, width
 }
@@ -154,5 +153,5 @@ func wrap(s spans, width int, prose bool, mayBreak breaker) []spans {
 
 // finish is the last guard on every line.
 func finish(line string, width int) string {
-	return termtext.Cut(termtext.OnlyColour(line), width, "…")
+	return textutil.CutToWidth(textutil.OnlyColour(line), width, "…")
 }

@@ -8,8 +8,6 @@ import (
 
 	"github.com/alecthomas/chroma/v2"
 	"github.com/alecthomas/chroma/v2/lexers"
-
-	"sandpiper/ui/internal/theme"
 )
 
 // Past any of these limits code is shown without colour. Lexers are backtracking regular
@@ -56,13 +54,13 @@ func lexerFor(language string) chroma.Lexer {
 	return nil
 }
 
-type syntaxInks map[chroma.TokenType]theme.Ink
+type syntaxInks map[chroma.TokenType]Ink
 
-func newSyntaxInks(t *theme.Theme) syntaxInks {
+func newSyntaxInks(t *Theme) syntaxInks {
 	p := t.Palette
 	keyword := p.Shell.Foreground()
 	if keyword == "" {
-		keyword = theme.Bold
+		keyword = Bold
 	}
 	return syntaxInks{
 		chroma.Keyword:             keyword,
@@ -82,17 +80,17 @@ func newSyntaxInks(t *theme.Theme) syntaxInks {
 		chroma.LiteralStringEscape: p.Amber.Foreground(),
 		chroma.LiteralNumber:       p.Amber.Foreground(),
 		// A lexer can be fooled into calling code a comment, so comments stay easy to read.
-		chroma.Comment:           p.Muted.Foreground().With(theme.Italic),
+		chroma.Comment:           p.Muted.Foreground().With(Italic),
 		chroma.GenericInserted:   p.Kelp.Foreground(),
 		chroma.GenericDeleted:    p.Coral.Foreground(),
-		chroma.GenericHeading:    p.Sand.Foreground().With(theme.Bold),
+		chroma.GenericHeading:    p.Sand.Foreground().With(Bold),
 		chroma.GenericSubheading: p.Sea.Foreground(),
-		chroma.GenericStrong:     theme.Bold,
-		chroma.GenericEmph:       theme.Italic,
+		chroma.GenericStrong:     Bold,
+		chroma.GenericEmph:       Italic,
 	}
 }
 
-func (s syntaxInks) of(t chroma.TokenType) theme.Ink {
+func (s syntaxInks) of(t chroma.TokenType) Ink {
 	for _, kind := range [...]chroma.TokenType{t, t.SubCategory(), t.Category()} {
 		if ink, ok := s[kind]; ok {
 			return ink

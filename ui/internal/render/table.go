@@ -3,8 +3,6 @@ package render
 import (
 	"slices"
 	"strings"
-
-	"sandpiper/ui/internal/theme"
 )
 
 const (
@@ -120,7 +118,7 @@ func (r *Renderer) wrapTable(t table, width int) []string {
 		for i, w := range widths {
 			rules[i] = strings.Repeat("─", w)
 		}
-		lines = append(r.tableRow(t.heading, widths, t.align, theme.Bold), r.theme.Ink.Border.Paint(strings.Join(rules, "─┼─")))
+		lines = append(r.tableRow(t.heading, widths, t.align, Bold), r.theme.Ink.Border.Paint(strings.Join(rules, "─┼─")))
 	}
 	for _, row := range t.rows {
 		lines = append(lines, r.tableRow(row, widths, t.align, "")...)
@@ -128,7 +126,7 @@ func (r *Renderer) wrapTable(t table, width int) []string {
 	return lines
 }
 
-func (r *Renderer) tableRow(cells []spans, widths []int, align []alignment, ink theme.Ink) []string {
+func (r *Renderer) tableRow(cells []spans, widths []int, align []alignment, ink Ink) []string {
 	wrapped, height := make([][]spans, len(cells)), 0
 	for i, cell := range cells {
 		wrapped[i] = wrapWords(cell, widths[i])

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"image"
-
-	"sandpiper/ui/internal/picture"
 )
 
 // Frame is the whole screen. Each line is self-contained in colour, and holds no other escape sequence.
@@ -20,7 +18,7 @@ type Frame struct {
 // Image is a picture laid over blank lines of a frame. The zero value is none.
 type Image struct {
 	Picture          image.Image
-	Protocol         picture.Protocol
+	Protocol         Protocol
 	X, Y, Cols, Rows int
 }
 
@@ -49,7 +47,7 @@ func (t *Terminal) Paint(f Frame) {
 	b := canvas{fd: t.out.Fd()}
 	all := t.stale || f.Width != t.shown.Width || len(f.Lines) != len(t.shown.Lines) || f.Image != t.shown.Image
 	if all {
-		b.WriteString(picture.Eraser(t.shown.Image.Protocol) + "\x1b[0m\x1b[2J")
+		b.WriteString(Eraser(t.shown.Image.Protocol) + "\x1b[0m\x1b[2J")
 	}
 	for y, line := range f.Lines {
 		if all || line != t.shown.Lines[y] {
@@ -58,7 +56,7 @@ func (t *Terminal) Paint(f Frame) {
 	}
 	if i := f.Image; all && i.Picture != nil {
 		fmt.Fprintf(&b, "\x1b[%d;%dH", i.Y+1, i.X+1)
-		if err := picture.Sharp(&b, i.Picture, i.Protocol, i.Cols, i.Rows); err != nil {
+		if err := SharpPicture(&b, i.Picture, i.Protocol, i.Cols, i.Rows); err != nil {
 			b.WriteString("The image could not be drawn.")
 		}
 	}

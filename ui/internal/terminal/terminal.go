@@ -15,8 +15,6 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/term"
-
-	"sandpiper/ui/internal/picture"
 )
 
 const (
@@ -82,7 +80,7 @@ func (t *Terminal) Leave() {
 	if t.saved == nil {
 		return
 	}
-	t.write(picture.Eraser(t.shown.Image.Protocol) + modesOff)
+	t.write(Eraser(t.shown.Image.Protocol) + modesOff)
 	_ = term.Restore(t.in.Fd(), t.saved) // fails only when the terminal is gone
 	t.saved = nil
 }

@@ -1,0 +1,96 @@
+package acp
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/textutil"
+)
+
+// calls keeps an entry for each call.
+type calls struct {
+	out   *transcript
+	live  *liveOutput
+	state conversation.Calls
+	// listed says which calls the editor has an entry for.
+	listed map[string]bool
+}
+
+// show sends the whole state of the call that an event is about, so that it does not matter what the editor has seen of it.
+func (cs *calls) show(event conversation.Event, content *content) {
+	call := cs.state.Apply(event, time.Time{})
+	if call == nil || call.Result == nil && content.past {
+		return
+	}
+	e := cardEntry(call.Card)
+	e.status, e.title = statusOf(call), e.title+afterTitle(call)
+	switch event.(type) {
+	case conversation.CallDecided, conversation.JobRunning:
+		return
+	case conversation.CallProposed, conversation.CallStarted:
+		e.content = content.card(call.Card)
+	case conversation.CallFinished, conversation.JobEnded:
+		if call.Result == nil {
+			return // a job that ended before its call did
+		}
+		e.content, e.locations = content.finished(call), content.locations(call.Result.Changes)
+	}
+	if e.status != sdk.ToolCallStatusInProgress {
+		cs.live.stop(e.id)
+	} else if e.content != nil {
+		cs.live.start(e.id, e.content)
+	}
+	if cs.listed[call.Card.ID] {
+		cs.out.send(e.updated())
+	} else if e.content != nil || call.Result == nil {
+		cs.listed[call.Card.ID] = true
+		cs.out.entry(e)
+	}
+}
+
+// lastResult is nil while a call, or the job that it started, goes on.
+func lastResult(call *conversation.Call) *conversation.Result {
+	if call.Job != nil {
+		return call.Job.Result
+	}
+	return call.Result
+}
+
+func statusOf(call *conversation.Call) sdk.ToolCallStatus {
+	switch result := lastResult(call); {
+	case result == nil && call.Running == nil && call.Job == nil:
+		return sdk.ToolCallStatusPending
+	case result == nil:
+		return sdk.ToolCallStatusInProgress
+	case result.Outcome == conversation.Succeeded:
+		return sdk.ToolCallStatusCompleted
+	}
+	return sdk.ToolCallStatusFailed
+}
+
+// afterTitle tells apart what the protocol's one word for failure does not.
+func afterTitle(call *conversation.Call) string {
+	var words []string
+	if call.OnCopy {
+		words = append(words, "on a copy")
+	}
+	if call.Job != nil {
+		words = append(words, fmt.Sprint("job ", call.Job.Number))
+	}
+	if result := lastResult(call); result != nil && result.Outcome != conversation.Succeeded {
+		words = append(words, textutil.SafeLine(string(result.Outcome)))
+	}
+	if call.Undone && call.Stands() {
+		words = append(words, "partly undone")
+	} else if call.Undone {
+		words = append(words, "undone")
+	}
+	if words == nil {
+		return ""
+	}
+	return " (" + strings.Join(words, ", ") + ")"
+}

@@ -1,0 +1,214 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/models"
+	"sandpiper/internal/textutil"
+	"sandpiper/internal/tools"
+	"sandpiper/llm"
+)
+
+const (
+	firstPause   = 500 * time.Millisecond
+	longestPause = 2 * time.Minute
+	// A server that is loading gets half a minute. One that drops a reply may well do so again, and gets less.
+	unavailableRetries, incompleteRetries, repeatingRetries = 6, 2, 2
+)
+
+// Requester asks the model.
+type Requester struct {
+	Model    *models.Model
+	Window   *Window
+	Recorder *conversation.Recorder
+	Tools    *tools.Set
+	// Attempt, from 2 on, samples every reply otherwise than the attempts before it did.
+	Attempt int
+}
+
+// RequestOptions shape one request.
+type RequestOptions struct {
+	// Variation, from 1 on, samples otherwise than the profile says, and more freely as it grows.
+	Variation int
+	// RequireCall has a server that can do so constrain the reply to one well-formed call.
+	RequireCall bool
+	// Enough, when set, ends the reply as soon as it is true of the text so far.
+	Enough func(text string) bool
+
+	penalize, skipThinking bool
+}
+
+// Get returns the model's next message, and records it.
+func (r *Requester) Get(ctx context.Context, options RequestOptions) (llm.Reply, error) {
+	compactor := Compactor{Window: r.Window}
+	if err := compactor.MakeRoom(ctx); err != nil {
+		return llm.Reply{}, err
+	}
+	var retries, repeats int
+	var overflowed bool
+	for {
+		r.Recorder.Show(conversation.Waiting{For: "the model"})
+		reply, partial, err := r.stream(ctx, options)
+		switch {
+		case err == nil:
+			return reply, nil
+		case ctx.Err() != nil:
+		case errors.Is(err, llm.ErrRepeating):
+			// In its history, the repeats would only teach the model to go on with them.
+			partial.Dropped = true
+			if repeats++; repeats <= repeatingRetries {
+				r.drop(partial, "The reply repeated itself, and was stopped. Asking again with other sampling.")
+				options.Variation, options.penalize = options.Variation+1, true
+				continue
+			}
+		case errors.Is(err, errOverthinking):
+			r.drop(partial, fmt.Sprintf("The model thought for more than %d tokens, and was stopped. Asking again with thinking off.", r.Model.Profile.ThinkTokens))
+			options.skipThinking = true
+			continue
+		case errors.Is(err, llm.ErrBadCall):
+			r.Recorder.Record(partial)
+			r.Recorder.Notice(conversation.Warning, "%v", err)
+			return llm.Reply{Garbled: true}, nil
+		case errors.Is(err, llm.ErrOverflow) && !overflowed:
+			overflowed = true
+			if err = compactor.Overflowed(ctx); err == nil {
+				continue
+			}
+		case errors.Is(err, llm.ErrOverflow):
+			err = compactor.TooLarge(err)
+		case errors.Is(err, llm.ErrNoTools) && r.Model.Tools:
+			r.Model.Tools = false
+			r.Recorder.Notice(conversation.Info, "The server cannot give tools to this model, so they are described in its prompt.")
+			continue
+		case errors.Is(err, llm.ErrUnavailable) && retries < unavailableRetries, errors.Is(err, llm.ErrIncomplete) && retries < incompleteRetries:
+			retries++
+			if err = r.backOff(ctx, retries, err); err == nil {
+				continue
+			}
+			partial = conversation.Replied{}
+		}
+		if partial.Text != "" || partial.Thinking != "" {
+			r.Recorder.Record(partial)
+		}
+		return llm.Reply{}, err
+	}
+}
+
+func (r *Requester) drop(partial conversation.Replied, why string) {
+	partial.Dropped = true
+	r.Recorder.Record(partial)
+	r.Recorder.Notice(conversation.Info, "%s", why)
+}
+
+func (r *Requester) backOff(ctx context.Context, retry int, cause error) error {
+	pause := firstPause << (retry - 1)
+	if asked, ok := errors.AsType[*llm.RetryAfter](cause); ok {
+		if pause = max(pause, asked.Wait); pause > longestPause {
+			return fmt.Errorf("%w; it asks for a wait of %s, so send the message again then", cause, pause.Round(time.Second))
+		}
+	}
+	if retry == 1 {
+		r.Recorder.Notice(conversation.Warning, "%v. Trying again.", cause)
+	}
+	r.Recorder.Show(conversation.Waiting{For: fmt.Sprintf("the server (retry %d in %s)", retry, pause)})
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// stream makes one request. When it fails, partial holds the words that did arrive, and never a call.
+func (r *Requester) stream(ctx context.Context, options RequestOptions) (reply llm.Reply, partial conversation.Replied, err error) {
+	messages := r.Recorder.View.Next()
+	request := r.request(messages, options)
+	request.OnProgress = func(done, total int) {
+		r.Recorder.Show(conversation.Waiting{For: "the model", Done: done, Total: total})
+	}
+	watch := &stopwatch{Provider: guard{Provider: r.Model.Server.Provider, enough: options.Enough}}
+	var text, thinking strings.Builder
+	reply, err = r.mending(watch).Chat(ctx, request, func(delta llm.Delta) {
+		r.Recorder.Show(conversation.Streamed(delta))
+		text.WriteString(delta.Text)
+		thinking.WriteString(delta.Thinking)
+	})
+	if err != nil {
+		return reply, conversation.Replied{Text: text.String(), Thinking: thinking.String(), Usage: llm.Usage{ReplyTokens: watch.pieces}, Unfinished: true}, err
+	}
+	message := &reply.Message
+	written := len(message.Calls)
+	message.Calls = tidy(message.Calls)
+	distinct := len(message.Calls)
+	message.Calls = message.Calls[:min(distinct, maxCalls)]
+	r.Recorder.Record(conversation.Replied{
+		Text: message.Content, Thinking: message.Thinking, Calls: message.Calls, Usage: reply.Usage,
+		Unfinished: reply.CutOff, CutOff: reply.CutOff,
+	})
+	if repeated := written - distinct; repeated > 0 {
+		r.Recorder.Notice(conversation.Info, "The reply repeated itself, so %s left out.", textutil.Count(repeated, "call"))
+	}
+	if distinct > maxCalls {
+		r.Recorder.Notice(conversation.Warning, "A reply may make %d calls: %s left out.", maxCalls, textutil.Count(distinct-maxCalls, "call"))
+	}
+	r.Window.NoteSpeed(reply.ReadingSpeed)
+	r.Window.Correct(messages, reply.Usage.PromptTokens)
+	r.Recorder.Show(watch.addSpeed(r.Window.Measure(), reply.Usage.ReplyTokens))
+	return reply, conversation.Replied{}, nil
+}
+
+func (r *Requester) request(messages []llm.Message, options RequestOptions) llm.Request {
+	prompt := r.Window.Prompt
+	request := r.Model.Request(prompt.System, messages, prompt.Tools)
+	request.MaxTokens, request.RequireCall = r.Window.ReplyRoom(), options.RequireCall && len(prompt.Tools) > 0
+	if n, again := options.Variation, max(r.Attempt-1, 0); n+again > 0 {
+		temperature := min(0.55+0.15*float64(n+again), 1)
+		if request.Temperature == nil {
+			temperature = 1 // servers' own defaults are near 0.8
+		} else {
+			temperature = max(temperature, *request.Temperature)
+		}
+		request.Temperature, request.Sampling.Seed = &temperature, n+1000*again
+	}
+	if options.penalize {
+		request.Sampling.RepeatPenalty = max(request.Sampling.RepeatPenalty, 1.15)
+	}
+	if options.skipThinking {
+		request.Think, request.ThinkTokens = "off", 0
+	}
+	return request
+}
+
+// mending wraps a provider in what this model needs to make calls.
+func (r *Requester) mending(provider llm.Provider) llm.Provider {
+	switch offered := r.Window.Prompt.Tools; {
+	case len(offered) > 0 && !r.Model.Tools:
+		provider = llm.PromptTools(provider)
+	case r.Tools.Exact:
+	case len(offered) == 0:
+		return llm.RecoverCallsTo(provider, DescribeWorkspace(new(tools.Set)))
+	default:
+		provider = llm.RecoverCalls(provider)
+	}
+	return llm.RenameTools(provider, r.Model.Profile.ToolNames)
+}
+
+// Warming returns a job that has the server read what the next request will start with. The job may run beside r.
+func (r *Requester) Warming(ctx context.Context) func(ctx context.Context, onProgress func(done, total int)) error {
+	r.Window.Prompt.Build()
+	request := r.request(r.Recorder.View.Opening(r.Window.Prompt.Begin(ctx)), RequestOptions{})
+	request.MaxTokens, request.Tools = 1, slices.Clone(request.Tools)
+	provider := r.mending(r.Model.Server.Provider)
+	return func(ctx context.Context, onProgress func(done, total int)) error {
+		request.OnProgress = onProgress
+		reply, err := provider.Chat(ctx, request, nil)
+		r.Window.NoteSpeed(reply.ReadingSpeed)
+		return err
+	}
+}

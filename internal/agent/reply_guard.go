@@ -1,0 +1,121 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"unicode"
+
+	"sandpiper/llm"
+)
+
+var (
+	errOverthinking = errors.New("the model thought for too long")
+	errEnough       = errors.New("the reply has all that is needed")
+)
+
+// guard stops a reply that is going nowhere, or that has said enough. It sees the text as the server sends it.
+type guard struct {
+	llm.Provider
+	enough func(text string) bool
+}
+
+func (g guard) Chat(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
+	limited, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var text, thinking stream
+	reply, err := g.Provider.Chat(limited, request, func(delta llm.Delta) {
+		if limited.Err() != nil {
+			return
+		}
+		onDelta(delta)
+		switch {
+		case text.add(delta.Text) || thinking.add(delta.Thinking):
+			cancel(llm.ErrRepeating)
+		// A server that has a cap of its own ends the thinking first, and keeps what was thought.
+		case request.ThinkTokens > 0 && thinking.pieces > request.ThinkTokens+request.ThinkTokens/8:
+			cancel(errOverthinking)
+		case g.enough != nil && strings.ContainsAny(delta.Text, "`\n.,") && g.enough(text.String()):
+			cancel(errEnough)
+		}
+	})
+	switch cause := context.Cause(limited); {
+	case ctx.Err() != nil || cause == nil:
+		return reply, err
+	case !errors.Is(cause, errEnough):
+		return llm.Reply{}, cause
+	case err == nil:
+		return reply, nil
+	}
+	return llm.Reply{
+		Message: llm.Message{Role: llm.RoleAssistant, Content: text.String(), Thinking: thinking.String()},
+		Usage:   llm.Usage{ReplyTokens: text.pieces + thinking.pieces},
+	}, nil
+}
+
+// stream collects text that comes about a token a piece, and notices when it goes round in a circle.
+type stream struct {
+	strings.Builder
+	pieces, checked int
+	// inCall is set from the first sign of a call that is written as text.
+	inCall bool
+	fences int
+}
+
+const (
+	checkEvery    = 48
+	longestCircle = 1000
+)
+
+// A text repeats itself once its last so many bytes are one piece, so many times over. Honest code repeats
+// lines, and a table of zeros goes on for long, so the bar is lowest for prose.
+var (
+	inProse = bar{bytes: 200, times: 3}
+	inCode  = bar{bytes: 600, times: 5}
+	inData  = bar{bytes: 1500, times: 6}
+)
+
+type bar struct{ bytes, times int }
+
+func (s *stream) add(piece string) (repeats bool) {
+	if piece == "" {
+		return false
+	}
+	s.WriteString(piece)
+	s.pieces++
+	text := s.String()
+	if len(text) < s.checked+checkEvery {
+		return false
+	}
+	// The overlap finds a mark that the last look cut in two, and none that it saw whole.
+	fresh := text[max(s.checked-2, 0):]
+	s.fences += strings.Count(fresh, "```")
+	s.inCall = s.inCall || strings.Contains(fresh, `{"`) || strings.Contains(fresh, "<fu")
+	s.checked = len(text)
+	wordy := inProse
+	if s.inCall || s.fences%2 == 1 {
+		wordy = inCode
+	}
+	for circle := 1; circle <= longestCircle; circle++ {
+		if inData.met(text, circle) || wordy.met(text, circle) && hasWords(text[len(text)-circle:]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (b bar) met(text string, circle int) bool {
+	span := max(b.bytes, circle*b.times)
+	return span <= len(text) && text[len(text)-span+circle:] == text[len(text)-span:len(text)-circle]
+}
+
+// hasWords tells a phrase from a rule of dashes or a row of cells: it has many different letters.
+func hasWords(piece string) bool {
+	letters := map[rune]bool{}
+	for _, r := range piece {
+		if unicode.IsLetter(r) {
+			letters[r] = true
+		}
+	}
+	return len(letters) >= 6 && strings.Count(piece, "|") < 2
+}

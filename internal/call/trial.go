@@ -1,0 +1,115 @@
+package call
+
+import (
+	"context"
+
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/textutil"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
+)
+
+// Copy is a throwaway copy of the workspace.
+type Copy interface {
+	// Reset makes it what the workspace would be without the given calls, and returns its sandbox.
+	Reset(ctx context.Context, without []*conversation.Call) (tools.Sandbox, error)
+	// Changes lists what has changed in it since.
+	Changes(context.Context) ([]workspace.Change, error)
+	// Confirm asks about each file that the user has changed meanwhile. It returns nil if they dismiss a question.
+	Confirm(context.Context, conversation.Asker) (Transfer, error)
+}
+
+// Transfer is the copy's changes, ready to be made in the workspace.
+type Transfer interface {
+	Paths() []string
+	// Apply's error names the changes that it did not make.
+	Apply(context.Context) error
+}
+
+// Tried is work that the copy holds, such as an attempt. Its result has notes only if some file was not applied.
+type Tried struct {
+	// Receipt is of the copy.
+	Receipt conversation.Receipt
+	// Unasked applies it on the standing decision of --approve all.
+	Unasked bool
+	// BeforeApply, when set, runs between the decision and the first write.
+	BeforeApply func()
+}
+
+func (p *pending) takeTried(tried *Tried) {
+	succeeded := conversation.Result{Outcome: conversation.Succeeded}
+	p.tried = &conversation.CallFinished{ID: p.Card.ID, Result: succeeded, Told: "Your work was applied to the workspace."}
+	p.offer.Trial = &conversation.Result{Outcome: conversation.Succeeded, Changes: tried.Receipt.Changes}
+	p.offer.Receipt = &tried.Receipt
+}
+
+func (r *Runner) canTry(p *pending) bool {
+	// A trial would start without the kept variables, and so show something else than the call does.
+	needsVariables := r.Tools.KeepState && p.Card.Tool == "python"
+	return p.Card.Place == tools.InSandbox && !p.Card.ReadOnly && !p.Card.Job && !needsVariables &&
+		p.tried == nil && p.proposal.Without == nil
+}
+
+// runOnCopy runs the call on a copy of the workspace, which stays as it is.
+func (r *Runner) runOnCopy(ctx context.Context, p *pending) (conversation.CallFinished, error) {
+	r.Recorder.Show(conversation.Waiting{For: "a copy of the workspace"})
+	box, err := r.Copy.Reset(ctx, p.proposal.Without)
+	if err == nil {
+		err = r.start(conversation.CallStarted{ID: p.Card.ID, Trial: true}, false)
+	}
+	if err != nil {
+		return conversation.CallFinished{}, err
+	}
+	return r.run(ctx, p, box), nil
+}
+
+// try keeps the result of a run on the copy for the user to judge.
+func (r *Runner) try(ctx context.Context, p *pending) error {
+	running, done := r.Stopper.watch(ctx)
+	defer done()
+	finished, err := r.runOnCopy(running, p)
+	if err != nil {
+		return err
+	}
+	shown := finished.Result
+	if shown.Changes, err = r.Copy.Changes(ctx); err != nil {
+		return err
+	}
+	p.tried, p.offer.Trial = &finished, &shown
+	return nil
+}
+
+// applyTried makes the copy's changes in the workspace, without running the call again.
+func (r *Runner) applyTried(
+	ctx context.Context, p *pending, decided conversation.CallDecided,
+) (finished conversation.CallFinished, done bool, err error) {
+	// The user may have changed files while the card waited.
+	transfer, err := r.Copy.Confirm(ctx, r.Recorder)
+	switch {
+	case ctx.Err() != nil:
+		return finished, false, ctx.Err()
+	case err != nil && p.proposal.Tried != nil:
+		return finished, false, err
+	case err != nil:
+		p.offer.Problem = "The changes cannot be applied: " + err.Error()
+		return finished, false, nil
+	case transfer == nil:
+		p.offer.Problem = "Nothing was applied, since a file has changed here too."
+		return finished, false, nil
+	}
+	r.Recorder.Record(decided)
+	finished = *p.tried
+	if tried := p.proposal.Tried; tried == nil {
+		finished.Notes = append(finished.Notes, "Tried on a copy, then applied.")
+	} else if tried.BeforeApply != nil {
+		tried.BeforeApply()
+	}
+	// Only these paths: the user's own edits in the meantime are not the call's.
+	return r.checkpointed(ctx, finished.ID, transfer.Paths(), func(ctx context.Context) conversation.CallFinished {
+		if err := transfer.Apply(ctx); err != nil {
+			note := "Not all of this call's changes were applied: " + err.Error()
+			finished.Notes, finished.Told = append(finished.Notes, note), textutil.JoinLines(finished.Told, note)
+		}
+		return finished
+	}), true, nil
+}

@@ -1,0 +1,352 @@
+package changes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sandpiper/internal/checkpoint"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/textutil"
+	"sandpiper/internal/workspace"
+)
+
+// ErrNothingToUndo is wrapped by the error for a workspace with no call's changes left to take back.
+var ErrNothingToUndo = errors.New("there is nothing to undo")
+
+// ErrNotUndoable is wrapped by the error for a call of whose changes no copy is kept.
+var ErrNotUndoable = errors.New("cannot be undone")
+
+// Undoer takes back the calls of the open conversation, and brings them back.
+type Undoer struct {
+	Recorder    *conversation.Recorder
+	Checkpoints *checkpoint.Store
+}
+
+// UndoOutcome says how far an undo went.
+type UndoOutcome int
+
+// The outcomes of an undo.
+const (
+	Declined UndoOutcome = iota
+	Partly
+	Wholly
+)
+
+// Undo takes back the changes of a call, or with an empty id of the latest that has any.
+func (u Undoer) Undo(ctx context.Context, id string) error {
+	_, err := u.UndoCall(ctx, id)
+	return err
+}
+
+// UndoCall is Undo for a caller that must know how far it went.
+func (u Undoer) UndoCall(ctx context.Context, id string) (UndoOutcome, error) {
+	e := u.Recorder.Calls.ByID(id)
+	if id == "" {
+		var latest search
+		latest.among("", u.Recorder.Calls.All, time.Time{})
+		if e = latest.call; e == nil {
+			return Declined, latest.nothing()
+		}
+		for _, text := range latest.passedOver() {
+			u.Recorder.Tell(conversation.Warning, "%s", text)
+		}
+	}
+	switch {
+	case e == nil:
+		return Declined, fmt.Errorf("this conversation has no call %q; /undo alone takes back the latest", id)
+	case id != "" && e.Job != nil:
+		return u.undoJob(ctx, e)
+	case e.Undone && !e.Stands():
+		return Declined, errors.New("this call is already undone; /redo brings its changes back")
+	case !e.Stands():
+		return Declined, errors.New("this call changed nothing that can be undone")
+	case !e.Undoable() && id == "":
+		return Declined, fmt.Errorf("the latest call, %s, %w: %s. Nothing was changed; u on an earlier call undoes that one", e.Label(), ErrNotUndoable, whyNot(e))
+	case !e.Undoable():
+		return Declined, fmt.Errorf("%s %w: %s", e.Label(), ErrNotUndoable, whyNot(e))
+	}
+	title := "Undo " + e.Label() + "?"
+	if e.Undone {
+		title = "Undo the rest of " + e.Label() + "?"
+	}
+	return u.undoAndTell(ctx, title, []*conversation.Call{e}, nil)
+}
+
+// undoAndTell is undo that also names what stays, and says how far it went.
+func (u Undoer) undoAndTell(ctx context.Context, title string, calls []*conversation.Call, lost []workspace.Change) (UndoOutcome, error) {
+	result, err := u.undo(ctx, title, calls, lost)
+	switch {
+	case result == nil:
+		return Declined, err
+	case len(result.lost)+len(result.skipped) > 0:
+		u.tellLeft("undone", result.lost)
+		return Partly, u.Recorder.Fault()
+	}
+	return Wholly, u.Recorder.Fault()
+}
+
+// leftovers are what an undo did not take back: changes with no copy, and paths that someone has changed since.
+type leftovers struct {
+	lost    []workspace.Change
+	skipped []string
+}
+
+// undo takes back calls. lost are the changes of other calls in their midst, of which nothing can be.
+// It returns nil if it was called off.
+func (u Undoer) undo(ctx context.Context, title string, calls []*conversation.Call, lost []workspace.Change) (*leftovers, error) {
+	rest := map[string][]string{}
+	for _, e := range calls {
+		if e.Undone {
+			rest[e.Result.Checkpoint] = e.Skipped
+		}
+	}
+	plan, err := u.Checkpoints.PlanRest(ctx, checkpoints(calls), rest)
+	if err != nil {
+		return nil, err
+	}
+	plan.NotUndoable = withOthers(plan.NotUndoable, lost)
+	applied, done, err := u.confirmAndApply(ctx, title, "undo", plan)
+	if !done {
+		return nil, err
+	}
+	u.record(calls, applied)
+	return &leftovers{plan.NotUndoable, applied.Skipped}, nil
+}
+
+// Reverse undoes a call at once, for a user who has just asked for exactly that. It refuses where Undo would have a question.
+func (u Undoer) Reverse(ctx context.Context, e *conversation.Call) error {
+	u.Recorder.ClearFault()
+	return u.reverse(ctx, e, false)
+}
+
+// TakeBack is Reverse for a call whose card said that it stays only if it helps the check, and that did not.
+func (u Undoer) TakeBack(ctx context.Context, e *conversation.Call) error {
+	return u.reverse(ctx, e, true)
+}
+
+func (u Undoer) reverse(ctx context.Context, e *conversation.Call, failed bool) error {
+	plan, err := u.Checkpoints.PlanUndo(ctx, e.Result.Checkpoint)
+	if err != nil {
+		return err
+	}
+	if len(plan.Conflicts)+len(plan.NotUndoable) > 0 {
+		return fmt.Errorf("%s cannot simply be undone, since the file has changed again; u on that call shows how", e.Label())
+	}
+	applied, err := plan.Apply(context.WithoutCancel(ctx), nil)
+	if err != nil {
+		return err
+	}
+	u.Recorder.Record(conversation.Undone{ID: e.Card.ID, Changes: applied.Changes, Skipped: applied.Skipped, Failed: failed})
+	return u.Recorder.Fault()
+}
+
+func (u Undoer) record(calls []*conversation.Call, applied checkpoint.Applied) {
+	for i, e := range slices.Backward(calls) {
+		undone := conversation.Undone{ID: e.Card.ID, Together: i < len(calls)-1, Skipped: applied.SkippedOf[e.Result.Checkpoint]}
+		if i == 0 {
+			undone.Changes = applied.Changes
+		}
+		u.Recorder.Record(undone)
+	}
+}
+
+func (u Undoer) tellLeft(verb string, left []workspace.Change) {
+	if len(left) > 0 {
+		u.Recorder.Notice(conversation.Warning, "Not %s: %s.", verb, reasons(left))
+	}
+}
+
+// whyNot says why a call that stands cannot be undone.
+func whyNot(e *conversation.Call) string { return reasons(e.Result.Changes) }
+
+// reasons names the first few changes, each with why it has no copy.
+func reasons(changes []workspace.Change) string {
+	const mostNamed = 5
+	var parts []string
+	for _, c := range changes[:min(len(changes), mostNamed)] {
+		parts = append(parts, textutil.SafeLine(c.Path)+": "+c.NotUndoable)
+	}
+	if len(changes) > mostNamed {
+		parts = append(parts, fmt.Sprintf("and %d more", len(changes)-mostNamed))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Redo reverses the latest undo.
+func (u Undoer) Redo(ctx context.Context) error {
+	calls := u.Recorder.Calls.Redoable()
+	if len(calls) == 0 {
+		return errors.New("there is nothing to redo")
+	}
+	plan, err := u.Checkpoints.PlanRedo(ctx, checkpoints(calls)...)
+	if err != nil {
+		return err
+	}
+	title := "Redo " + calls[0].Label() + "?"
+	if len(calls) > 1 {
+		title = "Redo the changes of " + textutil.Count(len(calls), "call") + "?"
+	}
+	applied, done, err := u.confirmAndApply(ctx, title, "redo", plan)
+	if !done {
+		return err
+	}
+	last := len(calls) - 1
+	for _, e := range calls[:last] {
+		u.Recorder.Record(conversation.Undone{ID: e.Card.ID, Redo: true})
+	}
+	u.Recorder.Record(conversation.Undone{ID: calls[last].Card.ID, Redo: true, Changes: applied.Changes, Skipped: applied.Skipped})
+	u.tellLeft("redone", plan.NotUndoable)
+	return u.Recorder.Fault()
+}
+
+// confirmAndApply lists the files, asks, and asks again for each that the user has changed since.
+func (u Undoer) confirmAndApply(ctx context.Context, title, verb string, plan *checkpoint.Plan) (applied checkpoint.Applied, done bool, err error) {
+	u.Recorder.ClearFault()
+	body := []conversation.Section{{Changes: plan.Changes}}
+	if len(plan.Changes) == 0 && len(plan.NotUndoable) > 0 {
+		body = []conversation.Section{{Text: "No file can be restored."}}
+	} else if len(plan.Changes) == 0 {
+		body = []conversation.Section{{Text: "The files are already as they would be."}}
+	}
+	if len(plan.Merged) > 0 {
+		body = slices.Insert(body, 0, conversation.Section{Text: "Changed since, and merged, so that those changes stay: " + strings.Join(plan.Merged, ", ")})
+	}
+	if len(plan.Conflicts) > 0 {
+		body = slices.Insert(body, 0, conversation.Section{Text: "May hold your own changes, and kept unless you say yes to each: " + strings.Join(plan.Conflicts, ", ")})
+	}
+	if len(plan.NotUndoable) > 0 {
+		body = append(body, conversation.Section{Text: "These stay as they are:", Changes: plan.NotUndoable})
+	}
+	answer, err := u.Recorder.Ask(ctx, conversation.Question{Title: title, Body: body, Choices: []conversation.Choice{{Key: 'y', Label: verb}, {Key: 'n', Label: "leave as is"}}})
+	if err != nil || answer != 0 {
+		return applied, false, err
+	}
+	overwrite, answered, err := askConflicts(ctx, u.Recorder, plan, "since that call")
+	if !answered {
+		return applied, false, err
+	}
+	applied, err = plan.Apply(context.WithoutCancel(ctx), overwrite)
+	return applied, err == nil, err
+}
+
+// askConflicts returns the paths whose later changes the user gives up. If they dismiss a question, nothing may be applied.
+func askConflicts(ctx context.Context, user conversation.Asker, plan *checkpoint.Plan, since string) (overwrite []string, answered bool, err error) {
+	byPath := map[string][]workspace.Change{}
+	for _, change := range plan.Changes {
+		byPath[change.Path] = append(byPath[change.Path], change)
+	}
+	for _, path := range plan.Conflicts {
+		title := fmt.Sprintf("%s has changed %s. Overwrite it?", path, since)
+		if slices.ContainsFunc(byPath[path], func(c workspace.Change) bool { return c.Doubtful }) {
+			title = fmt.Sprintf("The change to %s may be yours. Undo it?", path)
+		}
+		answer, err := user.Ask(ctx, conversation.Question{
+			Title:   title,
+			Body:    []conversation.Section{{Changes: byPath[path]}},
+			Choices: []conversation.Choice{{Key: 'n', Label: "keep the file"}, {Key: 'y', Label: "overwrite it"}},
+		})
+		if err != nil || answer == conversation.Dismissed {
+			return nil, false, err
+		}
+		if answer == 1 {
+			overwrite = append(overwrite, path)
+		}
+	}
+	return overwrite, true, nil
+}
+
+// Rewind goes back to before a turn, counted from 1, and puts its prompt in the composer.
+func (u Undoer) Rewind(ctx context.Context, turn int, files, messages bool) error {
+	u.Recorder.ClearFault()
+	mark := u.Recorder.Turns()[turn-1]
+	var calls, outside []*conversation.Call
+	var lost []workspace.Change
+	var skipped []string
+	for _, e := range u.Recorder.Calls.All[mark.Calls:] {
+		switch {
+		case e.Undoable():
+			calls = append(calls, e)
+		case e.Stands():
+			lost = append(lost, e.Result.Changes...)
+		case ranOutside(e):
+			outside = append(outside, e)
+		}
+	}
+	switch {
+	case files && len(calls) > 0:
+		result, err := u.undo(ctx, "Take back the changes of "+textutil.Count(len(calls), "call")+"?", calls, lost)
+		if result == nil {
+			return err
+		}
+		lost, skipped = result.lost, result.skipped
+	case files && len(lost) == 0:
+		u.Recorder.Tell(conversation.Info, "No call has changed a file since that turn.")
+	}
+	if messages {
+		u.Recorder.Record(conversation.Rewound{Turn: turn})
+		u.Recorder.ShowAll()
+		if !files && len(calls)+len(lost) > 0 {
+			u.Recorder.Note("The user went back in the conversation. The files keep later changes, so read them before you edit.")
+		}
+	}
+	// Said last, since going back in the conversation takes earlier words off the screen.
+	if files {
+		u.tellLeft("undone", lost)
+		for _, e := range outside {
+			u.Recorder.Tell(conversation.Warning, "%s", passedOver(e))
+		}
+	}
+	if messages && len(skipped) > 0 {
+		u.Recorder.Notice(conversation.Warning, "Changed since, and left as they are: %s.", textutil.SafeLine(strings.Join(skipped, ", ")))
+	}
+	u.Recorder.Show(conversation.Draft{Text: mark.Text})
+	return u.Recorder.Fault()
+}
+
+// Changes returns all that the calls from the nth on have changed, as the files are now.
+func (u Undoer) Changes(ctx context.Context, n int) ([]workspace.Change, error) {
+	calls := u.Recorder.Calls.All[n:]
+	var changes []workspace.Change
+	var err error
+	if ids := checkpoints(calls); len(ids) > 0 {
+		changes, err = u.Checkpoints.Since(ctx, ids)
+	}
+	// Calls that changed only what is not undoable have no checkpoint.
+	for _, e := range calls {
+		if e.Result != nil && e.Result.Checkpoint == "" {
+			changes = withOthers(changes, e.Result.Changes)
+		}
+	}
+	if errors.Is(err, checkpoint.ErrExpired) {
+		u.Recorder.Tell(conversation.Warning, "The earliest changes are missing: %v", err)
+		err = nil
+	}
+	return changes, err
+}
+
+// withOthers adds those of others whose path is not among changes.
+func withOthers(changes, others []workspace.Change) []workspace.Change {
+	listed := map[string]bool{}
+	for _, change := range changes {
+		listed[change.Path] = true
+	}
+	for _, change := range others {
+		if !listed[change.Path] {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+func checkpoints(calls []*conversation.Call) (ids []string) {
+	for _, e := range calls {
+		if e.Result != nil && e.Result.Checkpoint != "" {
+			ids = append(ids, e.Result.Checkpoint)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/session"
+	"sandpiper/internal/textutil"
+	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
+)
+
+// mostChanges bounds the list of one result, which a model must read.
+const mostChanges = 200
+
+// mcpReport is a result as data. It holds all that the text does, since some clients show their model only one of the two.
+type mcpReport struct {
+	Call     string             `json:"call,omitempty" jsonschema:"the id of the call that ran or was undone"`
+	Outcome  string             `json:"outcome" jsonschema:"succeeded, failed, killed, cancelled, blocked, invalid, undone or partly undone"`
+	ExitCode *int               `json:"exit_code,omitempty"`
+	Output   string             `json:"output,omitempty"`
+	Changes  []workspace.Change `json:"changes" jsonschema:"what happened to the workspace"`
+	Notes    []string           `json:"notes,omitempty"`
+}
+
+func (s server) result(done session.Done, err error) *mcp.CallToolResult {
+	finished := done.Finished
+	r := mcpReport{
+		Call: finished.ID, Outcome: string(cmp.Or(finished.Outcome, conversation.Failed)), ExitCode: finished.ExitCode,
+		Output: s.output(finished.Result), Changes: finished.Changes, Notes: slices.Concat(finished.Notes, done.Notices),
+	}
+	if undone := done.Undone; undone.ID != "" {
+		r.Call, r.Outcome, r.Changes = undone.ID, "undone", undone.Changes
+		for _, path := range undone.Skipped {
+			r.Notes = append(r.Notes, textutil.SafeLine(path)+" may hold the user's own changes, and was kept.")
+		}
+		if done.Partly {
+			r.Outcome = "partly undone"
+		}
+	}
+	if err != nil && !slices.Contains(r.Notes, err.Error()) {
+		r.Notes = append(r.Notes, err.Error())
+	}
+	for _, c := range finished.Connections {
+		if refusal := fmt.Sprintf("A connection to %s was refused: %s", c.Host, c.Reason); !c.Allowed && !slices.Contains(r.Notes, refusal) {
+			r.Notes = append(r.Notes, refusal)
+		}
+	}
+	var images []mcp.Content
+	for _, path := range finished.Figures {
+		if data, err := os.ReadFile(path); err != nil {
+			r.Notes = append(r.Notes, "A figure could not be read: "+err.Error())
+		} else {
+			images = append(images, &mcp.ImageContent{MIMEType: "image/png", Data: data})
+		}
+	}
+	r = s.forModel(r)
+	return &mcp.CallToolResult{
+		Content: append([]mcp.Content{&mcp.TextContent{Text: r.String()}}, images...), StructuredContent: r,
+		IsError: err != nil || r.Outcome != string(conversation.Succeeded) && r.Outcome != "undone",
+	}
+}
+
+// output redacts the whole before it is cut, since half a secret no longer looks like one.
+func (s server) output(result conversation.Result) string {
+	text := result.Output
+	if whole, err := os.ReadFile(result.OutputFile); err == nil {
+		text = string(whole)
+	}
+	s.redactor.Refresh()
+	return tools.Shorten(s.redactor.Text(text))
+}
+
+// forModel bounds the changes, keeping those that are flagged, and redacts all but the output, which already is.
+func (s server) forModel(r mcpReport) mcpReport {
+	changes := workspace.FlaggedLast(r.Changes)
+	if over := len(changes) - mostChanges; over > 0 {
+		changes, r.Notes = changes[over:], append(r.Notes, fmt.Sprintf("Not listed: %s more.", textutil.Count(over, "change")))
+	}
+	r.Changes = []workspace.Change{}
+	for _, c := range changes {
+		c.Diff = ""
+		for _, text := range []*string{&c.Path, &c.Detail, &c.Warning, &c.NotUndoable} {
+			*text = s.redactor.Text(*text)
+		}
+		r.Changes = append(r.Changes, c)
+	}
+	for i, note := range r.Notes {
+		r.Notes[i] = s.redactor.Text(note)
+	}
+	return r
+}
+
+func (r mcpReport) String() string {
+	status := r.Outcome
+	if r.ExitCode != nil {
+		status += fmt.Sprintf(", exit code %d", *r.ExitCode)
+	}
+	if r.Call != "" {
+		status += ", call " + r.Call
+	}
+	lines := append([]string{r.Output, "[" + status + "]"}, r.Notes...)
+	if len(r.Changes) == 0 {
+		lines = append(lines, "No file changed.")
+	}
+	for _, c := range r.Changes {
+		lines = append(lines, textutil.SafeLine(c.String()))
+	}
+	return textutil.JoinLines(lines...)
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"sandpiper/sandbox"
+)
+
+func instructions(box sandbox.Config) string {
+	return fmt.Sprintf("python and bash run in a locked sandbox, where the user's folder %s is /workspace and the working directory. "+
+		"%s .git is read-only, and packages cannot be installed. Calls run one at a time, and nothing that one starts outlives it.", box.Workspace, network(box))
+}
+
+// mayConnect errs towards yes: what the user's own compose file allows is known only once the sandbox runs.
+func mayConnect(box sandbox.Config) bool { return len(box.AllowHosts) > 0 || box.ComposeFile != "" }
+
+func network(box sandbox.Config) string {
+	switch {
+	case box.ComposeFile != "":
+		return "The user's own settings say whether there is a network."
+	case len(box.AllowHosts) > 0:
+		return "The network reaches only " + strings.Join(box.AllowHosts, ", ") + "."
+	}
+	return "There is no network."
+}
+
+func describeTools(box sandbox.Config) []*mcp.Tool {
+	variables := "Variables are not kept from call to call."
+	if box.KeepState {
+		variables = "Variables are kept from call to call."
+	}
+	common := " It runs in a sandbox, in /workspace, and may change or delete files there; the result lists them, and undo takes that back. " + network(box)
+	code := func(name, description string) *jsonschema.Schema {
+		return object(map[string]*jsonschema.Schema{
+			name: {Type: "string", Description: description, MinLength: new(1)},
+			"timeout": {
+				Type: "integer", Description: fmt.Sprintf("seconds; %.0f unless given", cmp.Or(box.Limits.Timeout, sandbox.DefaultTimeout).Seconds()),
+				Minimum: new(1.0), Maximum: new(sandbox.MaxTimeout.Seconds()),
+			},
+		}, name)
+	}
+	// Each can be undone, but not always wholly, so none is called harmless.
+	writes := func(openWorld bool) *mcp.ToolAnnotations {
+		return &mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: &openWorld}
+	}
+	reported, _ := jsonschema.For[mcpReport](nil) // it has only plain types
+	return []*mcp.Tool{{
+		Name: "python", Title: "Run Python in the sandbox", Annotations: writes(mayConnect(box)),
+		Description: "Run Python, with numpy, pandas and matplotlib. Figures come back as images. " + variables + common,
+		InputSchema: code("code", "the program; the value of a last expression is printed"), OutputSchema: reported,
+	}, {
+		Name: "bash", Title: "Run a shell command in the sandbox", Annotations: writes(mayConnect(box)),
+		Description: "Run a shell command." + common,
+		InputSchema: code("command", "one or more lines for bash"), OutputSchema: reported,
+	}, {
+		Name: "undo", Title: "Take back a call's changes", Annotations: writes(false),
+		Description: "Take back the changes to files of the latest python or bash call that made any. Call it again to go further back. " +
+			"What someone has changed since is kept, and named.",
+		InputSchema:  object(map[string]*jsonschema.Schema{"call": {Type: "string", Description: "the id of another call, from its result"}}),
+		OutputSchema: reported,
+	}}
+}
+
+func object(properties map[string]*jsonschema.Schema, required ...string) *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "object", Properties: properties, Required: required, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
+}

@@ -1,0 +1,159 @@
+package config
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// What is known of programs. One that is in no list gets a rule for just the command at hand.
+const (
+	// runners take a command among their arguments, or change what later commands mean.
+	runners = "sh bash dash zsh ksh fish csh ash busybox env xargs sudo doas su runuser timeout time nice ionice nohup setsid stdbuf taskset " +
+		"flock chroot unshare nsenter watch parallel script strace ltrace gdb ssh eval exec command builtin source . trap alias hash enable " +
+		"export declare typeset local readonly read mapfile readarray let unset wait getopts compgen fc"
+	// destroyers overwrite or remove whatever they are pointed at.
+	destroyers = "rm rmdir unlink shred mv cp dd ln install rsync truncate tee chmod chown chgrp patch tar unzip curl wget " +
+		"kill pkill killall sed awk gawk mawk ed"
+	// steady programs do one kind of thing, whatever their arguments are.
+	steady = "ls cat head tail wc grep egrep fgrep rg find tree diff cmp sort cut tr nl stat file du pwd echo which cd true jq mkdir " +
+		"pytest unittest doctest py_compile mypy pyright flake8 pylint black isort tsc eslint prettier jest vitest mocha ava xo " +
+		"gofmt rspec rubocop phpunit ctest shellcheck"
+	interpreters = "python node ruby perl php lua Rscript"
+)
+
+// subcommands lists those of a program that are as steady.
+func subcommands(program string) string {
+	switch program {
+	case "git":
+		return "status diff log show blame grep ls-files ls-tree rev-parse rev-list describe shortlog cat-file"
+	case "go":
+		return "test build vet fmt list doc version"
+	case "cargo":
+		return "test build check clippy fmt doc tree"
+	case "npm", "pnpm", "yarn", "bun":
+		return "test ls"
+	case "pip":
+		return "list show freeze"
+	case "ruff":
+		return "check format"
+	case "dotnet", "deno":
+		return "test build check lint"
+	}
+	return ""
+}
+
+// escapes lists the options with which a program runs another, or writes or deletes where it is told.
+func escapes(program string) string {
+	switch program {
+	case "find":
+		return "-exec -execdir -ok -okdir -delete -fprint -fprint0 -fprintf -fls"
+	case "git":
+		return "--output --ext-diff --open-files-in-pager -O --upload-pack --receive-pack --exec"
+	case "rg":
+		return "--pre --hostname-bin"
+	case "sort":
+		return "-o --output --compress-program"
+	case "tree":
+		return "-o"
+	case "go":
+		return "-exec -toolexec -vettool -ldflags"
+	case "cargo":
+		return "--config"
+	case "npm", "pnpm", "yarn":
+		return "--script-shell --node-options"
+	case "pytest":
+		return "--basetemp"
+	case "printf", "test":
+		return "-v"
+	}
+	return ""
+}
+
+func among(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
+
+// program gives /usr/bin/python3.12 as python.
+func (w word) program() string {
+	name := path.Base(w.text)
+	if strings.HasPrefix(name, "python") || strings.HasPrefix(name, "pip") {
+		return strings.TrimRight(name, "0123456789.")
+	}
+	return name
+}
+
+// operand reports whether the command has a word at i that is no option.
+func (c ShellCommand) operand(i int) bool { return i < len(c) && !strings.HasPrefix(c[i].text, "-") }
+
+// stem says how many words a proposed rule spells out, 0 for no rule, and whether any may follow them.
+func (c ShellCommand) stem() (named int, open bool) {
+	program, second := c[0].program(), ""
+	if len(c) > 1 {
+		second = c[1].text
+	}
+	switch launch := program + " " + second; {
+	case program == "npx":
+		return c.stemAfter(1)
+	case program == "timeout" && c.operand(1),
+		slices.Contains([]string{"python -m", "uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec"}, launch):
+		return c.stemAfter(2)
+	case among(runners, program), among(destroyers, program):
+		return 0, false
+	case among(steady, program):
+		return 1, true
+	case among(subcommands(program), second), launch == "node --test", among(interpreters, program) && c.operand(1):
+		return 2, true
+	case launch == "git --no-pager" && len(c) > 2 && among(subcommands(program), c[2].text),
+		second == "run" && among("npm pnpm yarn bun go", program) && c.operand(2):
+		return 3, true
+	case among(interpreters, program), program == "git" && !among("branch remote tag", second):
+		return 0, false
+	}
+	return len(c), false
+}
+
+// stemAfter is stem for a launcher of so many words, which is as harmless as what it launches.
+func (c ShellCommand) stemAfter(launcher int) (named int, open bool) {
+	if !c.operand(launcher) {
+		return 0, false
+	}
+	if named, open = c[launcher:].stem(); named == 0 {
+		return 0, false
+	}
+	return launcher + named, open
+}
+
+// smuggles reports whether the words after those that a rule spells out make the command another than the rule meant.
+func (c ShellCommand) smuggles(named int) bool {
+	namesProgram := func(w word) bool {
+		return w.text != "" && !strings.ContainsAny(w.text[:1], "-0123456789") && !strings.Contains(w.text, "=") && !among(runners, w.program())
+	}
+	if among(runners, c[0].program()) && !slices.ContainsFunc(c[:named], namesProgram) {
+		return true
+	}
+	// Options before a subcommand are settings, and a setting can be a command.
+	if c[0].program() == "git" && named < 2 && len(c) > 1 && !c.operand(1) && (c[1].text != "--no-pager" || !c.operand(2)) {
+		return true
+	}
+	for i, w := range c {
+		for option := range strings.FieldsSeq(escapes(w.program())) {
+			if slices.ContainsFunc(c[max(i+1, named):], func(arg word) bool { return arg.mayBe(option) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayBe allows for options that are cut short or run together, and for a file with an option's name.
+func (w word) mayBe(option string) bool {
+	name, _, _ := strings.Cut(w.text, "=")
+	switch {
+	case w.glob != "":
+		return strings.ContainsAny(w.glob[:1], "-*?[")
+	case strings.HasPrefix(option, "--"):
+		return len(name) > 2 && strings.HasPrefix(option, name)
+	case len(option) == 2:
+		return strings.HasPrefix(name, "-") && !strings.HasPrefix(name, "--") && strings.Contains(name, option[1:])
+	}
+	return name == option || name == "-"+option
+}

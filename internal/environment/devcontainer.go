@@ -1,0 +1,169 @@
+package environment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/project"
+	"sandpiper/internal/state"
+	"sandpiper/internal/textutil"
+	"sandpiper/internal/trust"
+	"sandpiper/sandbox/redact"
+)
+
+// What the workspace's memory holds of its devcontainer: the frozen build that was trusted, and a digest of what was last offered.
+const (
+	baseFrom    = "devcontainer.built_from"
+	baseOffered = "devcontainer.offered"
+)
+
+// builtBase returns the folder from which the workspace's devcontainer is built, or "" if it is not in use.
+func (s Setup) builtBase() string {
+	if dir := s.Memory().Get(baseFrom); dir != "" && exists(dir) && s.devcontainerFile() != "" {
+		return dir
+	}
+	return ""
+}
+
+// devcontainerFile gives way to files that were written for Sandpiper.
+func (s Setup) devcontainerFile() string {
+	own := filepath.Join(s.Workspace.Dir(), projectFolder)
+	if exists(filepath.Join(own, DockerfileName)) || exists(filepath.Join(own, ComposeName)) {
+		return ""
+	}
+	return project.FindDevcontainer(s.Workspace)
+}
+
+// Base is a devcontainer that could be built, from a copy of its files.
+type Base struct {
+	*project.Devcontainer
+	files  []trust.File
+	digest string
+}
+
+// Base returns the workspace's devcontainer, if it has one. With onlyNew it does so once, and to one who
+// took it, again when it changes.
+func (s Setup) Base(ctx context.Context, onlyNew bool) (*Base, error) {
+	name, offered := s.devcontainerFile(), s.Memory().Get(baseOffered)
+	if name == "" || s.Config.Sandbox == "bubblewrap" {
+		return nil, nil
+	}
+	b, err := s.readBase(ctx, name)
+	digest := fmt.Sprint("refused: ", err)
+	if err == nil {
+		digest = b.digest
+	}
+	declined := offered != "" && !strings.HasPrefix(offered, "refused: ") && s.builtBase() == ""
+	if onlyNew && (digest == offered || declined) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("the devcontainer cannot be used: %w", err), s.Memory().Set(baseOffered, digest))
+	}
+	return b, nil
+}
+
+func (s Setup) readBase(ctx context.Context, name string) (*Base, error) {
+	described, err := project.ReadDevcontainer(ctx, s.Workspace, name)
+	if err != nil {
+		return nil, err
+	}
+	content, err := trust.Snapshot(s.Workspace.Dir(), described.Copies...)
+	if err != nil {
+		return nil, err
+	}
+	b := &Base{Devcontainer: described, files: []trust.File{{Path: DockerfileName, Data: []byte(described.Dockerfile)}}}
+	// A Dockerfile may copy the project's code too, whose every edit is no reason to ask again.
+	deciding := slices.Clone(b.files)
+	for _, file := range content.Files {
+		file.Data = redact.FileWithoutSecrets(file.Path, file.Data)
+		if project.IsManifest(file.Path) {
+			file.Data = []byte(redact.URLsWithoutCredentials(string(file.Data)))
+		}
+		if strings.HasPrefix(file.Path, ".devcontainer/") || project.IsManifest(file.Path) {
+			deciding = append(deciding, file)
+		}
+		if file.Path = strings.TrimPrefix(file.Path, b.Context+"/"); file.Path != DockerfileName {
+			b.files = append(b.files, file)
+		}
+	}
+	b.digest = state.DigestFiles(deciding)
+	return b, nil
+}
+
+func (b *Base) text() string {
+	lines := []string{
+		fmt.Sprintf("%s names %s. The sandbox would start from that, with Python, bash and git added, and stay as locked down as it is.", b.File, b.From),
+		"The build uses the network, and sees no file of the project.",
+	}
+	if count := len(b.Copies); count > 0 {
+		names := strings.Join(b.Copies[:min(count, 5)], ", ")
+		if count > 5 {
+			names += " and " + textutil.Count(count-5, "other file")
+		}
+		lines[1] = "The build uses the network, and sees " + names + "."
+	}
+	if len(b.Ignored) > 0 {
+		lines = append(lines, "Not honoured: "+strings.Join(b.Ignored, ", ")+".")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// OfferBase asks whether to trust a devcontainer, and builds it. It reports whether the sandbox has another base now.
+func (s Setup) OfferBase(ctx context.Context, user conversation.User, b *Base, lead ...conversation.Section) (changed bool, err error) {
+	if b == nil {
+		return false, nil
+	}
+	inUse, details := s.builtBase() != "", sections(trust.Content{Files: b.files[:min(len(b.files), 20)]})
+	details[0].Text, details[0].Language = "", "Dockerfile"
+	for _, file := range b.files[len(details):] {
+		details = append(details, conversation.Section{Text: path.Join(b.Context, file.Path)})
+	}
+	question := conversation.Question{
+		Title: "Trust this project's devcontainer?", Body: append(slices.Clip(lead), conversation.Section{Text: b.text()}),
+		Choices: []conversation.Choice{{Key: 'y', Label: "trust and build it"}, {Key: 'n', Label: "go without"}},
+	}
+	const trusted, without = 0, 1
+	answer, err := askWithDetails(ctx, user, question, "Dockerfile", details...)
+	if err != nil {
+		return false, err
+	}
+	offered := b.digest
+	switch answer {
+	case trusted:
+		err = s.buildBase(ctx, user, b)
+		if changed = err == nil; !changed {
+			offered = "" // a failed build is no refusal
+		}
+	case without:
+		changed, err = inUse, s.Memory().Set(baseFrom, "")
+	}
+	if ctx.Err() != nil {
+		return changed, err
+	}
+	if s.builtBase() == "" {
+		user.Show(conversation.Notice{Level: conversation.Info, Text: "The devcontainer is not used. /trust offers it again."})
+	}
+	return changed, errors.Join(err, s.Memory().Set(baseOffered, offered))
+}
+
+func (s Setup) buildBase(ctx context.Context, user conversation.User, b *Base) error {
+	box, err := s.Sandbox(nil)
+	if err != nil {
+		return err
+	}
+	if box.BuildDir, err = (trust.Content{Files: b.files}).Export(state.CacheDir()); err != nil {
+		return err
+	}
+	if err := build(ctx, user, box); err != nil {
+		return err
+	}
+	user.Show(conversation.Notice{Level: conversation.Info, Text: "The sandbox now starts from " + b.From + "."})
+	return s.Memory().Set(baseFrom, box.BuildDir)
+}

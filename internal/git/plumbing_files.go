@@ -1,0 +1,154 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The modes of an entry.
+const (
+	Plain      = "100644"
+	Executable = "100755"
+	Link       = "120000"
+	Submodule  = "160000"
+)
+
+// Entry is a file as git records it. The zero value is no file.
+type Entry struct{ Mode, ID string }
+
+// Exists reports whether there is a file.
+func (e Entry) Exists() bool { return e != Entry{} }
+
+// Files has entries by their paths from the top of the work tree.
+type Files map[string]Entry
+
+// With returns the files after some changes, in which the zero Entry removes one.
+func (f Files) With(changes Files) Files {
+	result := Files{}
+	maps.Copy(result, f)
+	maps.Copy(result, changes)
+	maps.DeleteFunc(result, func(_ string, entry Entry) bool { return !entry.Exists() })
+	return result
+}
+
+// installed are folders of packages, which are nobody's work and too many to read.
+var installed = []string{
+	"node_modules", "bower_components", "site-packages", ".venv", ".tox", ".nox", ".pnpm-store", ".gradle",
+}
+
+// Uncommitted lists the files in a folder that differ from the index or are not in it, ignored ones too.
+func (r *Repository) Uncommitted(ctx context.Context, folder string) ([]string, error) {
+	args := []string{"--literal-pathspecs", "ls-files", "-z", "--others", "--modified"}
+	for _, name := range installed {
+		args = append(args, "--exclude="+name+"/")
+	}
+	out, err := r.apart(ctx, command{env: withIndex(filepath.Join(r.Git, "index"))}, append(args, "--", folder)...)
+	return records(out), err
+}
+
+// Committed lists the files of a commit, or none for "".
+func (r *Repository) Committed(ctx context.Context, commit string) (Files, error) {
+	files := Files{}
+	if commit == "" {
+		return files, nil
+	}
+	out, err := r.apart(ctx, command{}, "ls-tree", "-rz", commit)
+	for _, record := range records(out) {
+		facts, name, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(facts)
+		files[name] = Entry{fields[0], fields[2]}
+	}
+	return files, err
+}
+
+// Staged lists the index. held has the paths that git was told to leave alone.
+func (r *Repository) Staged(ctx context.Context) (files Files, held map[string]bool, err error) {
+	return r.index(ctx, filepath.Join(r.Git, "index"))
+}
+
+func (r *Repository) index(ctx context.Context, file string) (files Files, held map[string]bool, err error) {
+	out, err := r.apart(ctx, command{env: withIndex(file)}, "ls-files", "-zsv")
+	files, held = Files{}, map[string]bool{}
+	for _, record := range records(out) {
+		facts, name, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(facts)
+		if fields[3] != "0" {
+			return nil, nil, fmt.Errorf("%s has a conflict that is not resolved; mend it, and run `git add` on it", name)
+		}
+		if files[name] = (Entry{fields[1], fields[2]}); fields[0] != "H" {
+			held[name] = true
+		}
+	}
+	return files, held, err
+}
+
+func withIndex(file string) []string { return []string{"GIT_INDEX_FILE=" + file} }
+
+// setEntries changes an index. It removes first, so that a file can take the place of a folder.
+func (r *Repository) setEntries(ctx context.Context, c command, files Files) error {
+	nothing := "0 " + strings.Repeat("0", 40)
+	if r.settings["extensions.objectformat"] == "sha256" {
+		nothing += strings.Repeat("0", 24)
+	}
+	var removed, set []string
+	// In this order git appends to the index, where it would else move the entries that follow.
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if entry := files[name]; entry.Exists() {
+			set = append(set, entry.Mode+" "+entry.ID+"\t"+name)
+		} else {
+			removed = append(removed, nothing+"\t"+name)
+		}
+	}
+	c.input = feed("", append(removed, set...))
+	_, err := r.apart(ctx, c, "update-index", "-z", "--index-info")
+	return err
+}
+
+// Ignored returns those of the paths that ignore rules cover, tracked or not. None may lie beyond a link.
+func (r *Repository) Ignored(ctx context.Context, names []string) (map[string]bool, error) {
+	// A name that starts with a colon would be read as a pattern.
+	out, err := r.apart(ctx, command{input: feed("./", names)}, "check-ignore", "-z", "--stdin", "--no-index")
+	if errors.Is(err, errNo) {
+		err = nil
+	}
+	ignored := map[string]bool{}
+	for _, name := range records(out) {
+		ignored[strings.TrimPrefix(name, "./")] = true
+	}
+	return ignored, err
+}
+
+// Filters returns the program, such as lfs, that git would pass each path through. The staged attributes count
+// beside the present ones, or a call could have a file stored in the clear by taking away its encryption.
+func (r *Repository) Filters(ctx context.Context, names []string) (map[string]string, error) {
+	filters := map[string]string{}
+	for _, source := range []string{"--cached", "--no-cached"} {
+		c := command{env: withIndex(filepath.Join(r.Git, "index")), input: feed("./", names)}
+		out, err := r.apart(ctx, c, "check-attr", "-z", "--stdin", source, "filter")
+		if err != nil {
+			return nil, err
+		}
+		for fields := records(out); len(fields) >= 3; fields = fields[3:] {
+			if key := "filter." + fields[2]; r.settings[key+".clean"]+r.settings[key+".process"] != "" || r.isOn(key+".required", false) {
+				filters[strings.TrimPrefix(fields[0], "./")] = fields[2]
+			}
+		}
+	}
+	return filters, nil
+}
+
+// FileMode is the mode that `git add` gives a regular file which is known with another.
+func (r *Repository) FileMode(executable bool, known string) string {
+	switch {
+	case known == Link && !r.isOn("core.symlinks", true), known == Executable && !r.isOn("core.filemode", true):
+		return known
+	case executable && r.isOn("core.filemode", true):
+		return Executable
+	}
+	return Plain
+}

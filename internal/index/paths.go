@@ -1,0 +1,85 @@
+package index
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"sandpiper/internal/outline"
+)
+
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	testFolders = []string{"test", "tests", "__tests__", "__mocks__", "__snapshots__", "spec", "testdata", "Tests"}
+	testFiles   = []string{
+		"test.py", "tests.py", "conftest.py", "pytest.ini", "test.js", "test.mjs", "test.ts", "tests.rs",
+	}
+	testEndings = []string{"_test", "_unittest", "_spec", ".test", ".spec", ".test-d"}
+	// classFiles are named after their class, as in ParserTest.java.
+	classFiles = []string{".java", ".kt", ".cs", ".swift", ".scala", ".php", ".groovy"}
+
+	vendoredFolders = []string{
+		"vendor", "_vendor", "vendored", "third_party", "third-party", "thirdparty", "3rdparty", "extern", "cextern",
+		"node_modules", "bower_components", "site-packages", "venv", ".venv", ".tox", ".yarn", "Pods", "dist",
+		"__generated__",
+	}
+	generatedEndings = []string{".min", "-min", ".bundle", ".pb", "_pb2", "_pb2_grpc", ".generated", "_generated"}
+	generatedNotice  = lazy(`(?im)^\W*(?:code generated .*do not edit|@generated\b|` +
+		`(?:this (?:file|code) (?:is|was|has been) )?(?:auto-?|automatically )generated\b|` +
+		`(?:this (?:file|code) (?:is|was) )?generated (?:by|from|automatically)\b.*do not (?:edit|modify))`)
+
+	sideFolders = []string{
+		"doc", "docs", "example", "examples", "_examples", "samples", "demo", "demos", "bench", "benches", "benchmarks",
+	}
+)
+
+// IsTest reports whether a path is a test, or settles how tests run. The path of a folder ends with a slash.
+func IsTest(file string) bool {
+	_, name := path.Split(file)
+	extension := path.Ext(name)
+	stem := strings.TrimSuffix(name, extension)
+	return inFolder(file, testFolders) || slices.Contains(testFiles, name) || strings.HasPrefix(name, "test_") ||
+		extension != "" && endsWith(stem, testEndings...) ||
+		slices.Contains(classFiles, extension) && endsWith(stem, "Test", "Tests")
+}
+
+// IsSource reports whether a path is the project's own code: no test, document or data, and by its name
+// neither vendored nor generated.
+func IsSource(file string) bool {
+	return outline.IsCode(file) && !IsTest(file) && !IsVendored(file)
+}
+
+// IsVendored reports whether a path is that of another project's files, or of generated ones.
+func IsVendored(file string) bool {
+	return inFolder(file, vendoredFolders) || endsWith(strings.TrimSuffix(file, path.Ext(file)), generatedEndings...)
+}
+
+// IsExample reports whether a path lies among documents, examples or benchmarks. Code there ranks last.
+func IsExample(file string) bool { return inFolder(file, sideFolders) }
+
+func inFolder(file string, folders []string) bool {
+	dir, _ := path.Split(file)
+	for folder := range strings.SplitSeq(dir, "/") {
+		if slices.Contains(folders, folder) {
+			return true
+		}
+	}
+	return false
+}
+
+func endsWith(name string, endings ...string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+// isGenerated tells a file that says so at its top, or that is minified.
+func isGenerated(text string) bool {
+	const topBytes, minifiedLineBytes = 1500, 250
+	top := text[:min(len(text), topBytes)]
+	return len(text) > topBytes && len(text)/(strings.Count(text, "\n")+1) > minifiedLineBytes ||
+		strings.Contains(strings.ToLower(top), "generated") && generatedNotice().MatchString(top)
+}

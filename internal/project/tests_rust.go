@@ -1,0 +1,43 @@
+package project
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/pelletier/go-toml/v2"
+)
+
+// rust covers `cargo test`, for which wrappers/cargo_wrapper.py stands in.
+type rust struct{}
+
+func (rust) Hooks() TestHooks {
+	wrapper := `case "$1 $2 " in "test "* | "t "* | +*" test ") ` + standIn("cargo") + ` ;; esac`
+	return TestHooks{Folder: "rust", Wrappers: map[string]string{"cargo": wrapper}}
+}
+
+func (rust) Results(report []byte, _ fs.FS) []TestResult { return readRecords(report) }
+
+// Detect lists every crate, since tests may lie in any source file.
+func (rust) Detect(t Tree) (projects []Suite) {
+	var workspaces []string
+	excluded := map[string][]string{}
+	for _, dir := range t.folders("Cargo.toml") {
+		var manifest struct{ Workspace *struct{ Exclude []string } }
+		_ = toml.Unmarshal([]byte(t.read(dir, "Cargo.toml")), &manifest) // Cargo will say what is wrong
+		command, top := "cargo test", enclosing(workspaces, dir)
+		excludes := func(pattern string) bool {
+			return doublestar.MatchUnvalidated(path.Join(pattern, "**"), relative(top, dir))
+		}
+		switch {
+		case manifest.Workspace != nil:
+			command += " --workspace"
+			workspaces, excluded[dir] = append(workspaces, dir), manifest.Workspace.Exclude
+		case top != "" && !slices.ContainsFunc(excluded[top], excludes):
+			continue
+		}
+		projects = append(projects, newProject(dir, "rust", command, path.Join(dir, "Cargo.toml")))
+	}
+	return projects
+}

@@ -1,0 +1,2 @@
+// Package textutil decodes files, and makes untrusted text safe for a terminal, for Markdown and for a prompt.
+package textutil

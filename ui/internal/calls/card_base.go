@@ -1,0 +1,85 @@
+package calls
+
+import (
+	"fmt"
+	"strings"
+
+	"sandpiper/internal/textutil"
+	"sandpiper/ui/internal/widget"
+)
+
+// MaxCardWidth is the most columns that a prompt asks for.
+const MaxCardWidth = 112
+
+// base is what cards and questions share: a scrolling middle, and one answer.
+type base struct {
+	painter *widget.Painter
+	list    widget.List
+	reply   any // the channel of the answer
+	done    bool
+}
+
+func (s *base) id() any        { return s.reply }
+func (s *base) answered() bool { return s.done }
+
+func (s *base) scroll(lines int) { s.list.Scroll(lines) }
+
+// scrollKeys leave letters alone: on a prompt they answer, or belong to the draft.
+const scrollKeys = "up down pgup pgdown home end"
+
+func (s *base) length(width int) (total int) {
+	for _, b := range s.list.Blocks {
+		total += b.Len(width)
+	}
+	return total
+}
+
+// lines returns what is in view, and a footer that counts what is not.
+func (s *base) lines(width, height int) (rows []widget.ListRow, footer string) {
+	rows = s.list.View(width, height)
+	above := s.list.Top().Line
+	for _, b := range s.list.Blocks[:min(s.list.Top().Block, len(s.list.Blocks))] {
+		above += b.Len(width)
+	}
+	switch below := s.length(width) - above - len(rows); {
+	case above > 0 && below > 0:
+		footer = fmt.Sprintf("↑ %d · ↓ %s", above, textutil.Count(below, "more line"))
+	case above > 0:
+		footer = "↑ " + textutil.Count(above, "more line")
+	case below > 0:
+		footer = "↓ " + textutil.Count(below, "more line")
+	default:
+		return rows, ""
+	}
+	return rows, s.painter.Warning.Render(footer)
+}
+
+// answerLines sets out the keys that answer. Until they do, it keeps their room and says how to get there.
+func (s *base) answerLines(answers widget.KeySet, width int, armed bool) []string {
+	lines := widget.Flow(s.painter.Hints(answers.Hints(), s.painter.Key, s.painter.Text), "  ", width)
+	if !armed {
+		lines = widget.Exactly([]string{s.painter.Key.Render("tab") + s.painter.Muted.Render(" to answer")}, max(len(lines), 1))
+	}
+	return lines
+}
+
+// widest measures the longest line of a text, roughly and cheaply.
+func widest(text string) (width int) {
+	for line := range strings.Lines(text) {
+		line = strings.TrimSuffix(line, "\n")
+		if width = max(width, len(line)+3*strings.Count(line, "\t")); width > MaxCardWidth {
+			return MaxCardWidth
+		}
+	}
+	return width
+}
+
+// widestChange is the width that a diff's changed lines need. The lines around them may wrap.
+func widestChange(hunks string) (width int) {
+	for line := range strings.Lines(hunks) {
+		if line[0] == '+' || line[0] == '-' {
+			width = max(width, widest(line))
+		}
+	}
+	return width + diffGutter
+}

@@ -1,0 +1,117 @@
+package widget
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"sandpiper/ui/internal/render"
+)
+
+// This file edits the text of drafts, fields and the code of a waiting call.
+//
+// It holds text exactly, tabs and controls included, and does work only around the cursor, so a
+// draft of megabytes stays quick.
+
+// Editor is a multi-line editor.
+type Editor struct {
+	theme       *render.Theme
+	code        bool
+	placeholder string
+
+	*buffer
+	killed string
+
+	history []string
+	// While the user walks the history, each entry visited, and the draft at len(history), keeps its buffer.
+	visited map[int]*buffer
+	place   int
+
+	width int // of the text in the last view, which up and down move by
+	top   int // offset of the first row in view
+	goal  int // the column that up and down aim for, or -1
+}
+
+// NewEditor returns an empty editor for messages.
+func NewEditor(t *render.Theme) *Editor {
+	return &Editor{theme: t, buffer: &buffer{}, width: 80, goal: -1}
+}
+
+// NewCodeEditor returns an editor for code: it numbers its lines, takes Enter and Tab, and has no history.
+// The cursor starts at the end of the text.
+func NewCodeEditor(t *render.Theme, text string) *Editor {
+	c := NewEditor(t)
+	c.code, c.text, c.cursor = true, text, len(text)
+	return c
+}
+
+// SetPlaceholder sets the hint that shows while there is no text.
+func (c *Editor) SetPlaceholder(hint string) { c.placeholder = hint }
+
+// Value returns the text.
+func (c *Editor) Value() string { return c.text }
+
+// Empty reports whether there is no text at all.
+func (c *Editor) Empty() bool { return c.text == "" }
+
+// SetValue replaces the text, as one step that can be undone.
+func (c *Editor) SetValue(text string) { c.replace(0, len(c.text), text, single) }
+
+// Insert puts text at the cursor as a paste does, with every kind of line end made a newline.
+func (c *Editor) Insert(text string) {
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	c.replace(c.cursor, c.cursor, text, single)
+}
+
+// Word returns the text between the last blank and the cursor.
+func (c *Editor) Word() string { return c.text[c.wordStart():c.cursor] }
+
+// ReplaceWord replaces what Word returns.
+func (c *Editor) ReplaceWord(text string) { c.replace(c.wordStart(), c.cursor, text, single) }
+
+func (c *Editor) wordStart() int {
+	return len(strings.TrimRightFunc(c.text[:c.cursor], func(r rune) bool { return !unicode.IsSpace(r) }))
+}
+
+// Take returns the text, adds it to the history and clears it. If the text came from the history,
+// the draft that it stood in for is added first, so that it is not lost.
+func (c *Editor) Take() string {
+	text := c.text
+	if draft := c.visited[len(c.history)]; draft != nil && draft != c.buffer {
+		c.remember(draft.text)
+	}
+	c.remember(text)
+	c.buffer, c.visited, c.place = &buffer{}, nil, len(c.history)
+	return text
+}
+
+func (c *Editor) remember(text string) {
+	if !c.code && strings.TrimSpace(text) != "" && (len(c.history) == 0 || c.history[len(c.history)-1] != text) {
+		c.history = append(c.history, text)
+	}
+}
+
+// SetHistory replaces the history, oldest first. The draft is kept.
+func (c *Editor) SetHistory(entries []string) {
+	if draft := c.visited[len(c.history)]; draft != nil {
+		c.buffer = draft
+	}
+	c.history, c.visited, c.place = slices.Clone(entries), nil, len(entries)
+}
+
+// recall moves through the history, and reports whether there was anywhere to go.
+func (c *Editor) recall(step int) bool {
+	to := c.place + step
+	if c.code || to < 0 || to > len(c.history) {
+		return false
+	}
+	if c.visited == nil {
+		c.visited = map[int]*buffer{}
+	}
+	c.visited[c.place] = c.buffer
+	if c.place, c.buffer = to, c.visited[to]; c.buffer == nil {
+		c.buffer = &buffer{text: c.history[to]}
+	}
+	c.cursor, c.goal = len(c.text), -1
+	return true
+}
