@@ -70,7 +70,8 @@ func (e editor) say(text string, answers ...string) string {
 		e.pick(request, answers[0])
 		answers = answers[1:]
 	}
-	if e.call("session/prompt", e.params(text)); len(answers) > 0 {
+	e.call("session/prompt", e.params(text))
+	if len(answers) > 0 {
 		e.t.Fatalf("%q were not asked for in:\n%s", answers, e.since(start))
 	}
 	all := e.since(start)

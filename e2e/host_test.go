@@ -42,7 +42,8 @@ func TestSettingsLinkedIntoTheWorkspaceNeedTrustAfterACall(t *testing.T) {
 		t.Fatal("it ran")
 	}
 	u.run("trust", "--yes").gives(0, "mcp.planted")
-	if u.run("run", "hi").gives(0); read(marker) == missing {
+	u.run("run", "hi").gives(0)
+	if read(marker) == missing {
 		t.Fatal("what was trusted did not run")
 	}
 	contains(t, u.heard(), "Tide tables")
@@ -75,7 +76,8 @@ func TestMCPScriptInAWritableMountNeedsTrustAfterACall(t *testing.T) {
 	write(t, filepath.Join(folder, "server.sh"), `. "$(dirname "$0")/part.sh"`)
 	u.configure(fmt.Sprintf("[mcp.own]\ncommand = 'sh'\nargs = ['%s/server.sh']\n", folder))
 	u.appends("/extra/part.sh", "touch "+marker, "--mount", folder+":/extra:rw")
-	if u.run("run", "hi").gives(0, "own was not started", "part.sh changed"); read(marker) != missing {
+	u.run("run", "hi").gives(0, "own was not started", "part.sh changed")
+	if read(marker) != missing {
 		t.Fatal("it ran")
 	}
 	s := u.open()
@@ -159,7 +161,8 @@ func TestUnreadableFilesStopNeitherATurnNorItsUndo(t *testing.T) {
 		t.Cleanup(func() { _ = os.Chmod(filepath.Join(u.dir, name), 0o700) })
 	}
 	u.run("run", "--approve", "all", "go").gives(0, "Done.")
-	if contains(t, u.heard(), "notes:1:needle"); os.Getuid() != 0 {
+	contains(t, u.heard(), "notes:1:needle")
+	if os.Getuid() != 0 {
 		contains(t, u.heard(), "permission denied")
 	}
 	u.holds("notes", "new\n")

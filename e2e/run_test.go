@@ -96,7 +96,8 @@ func TestConversationKeepsItsWindowAndCanBeExportedAndRemoved(t *testing.T) {
 	u.run("run", "--context", "7000", "first question").gives(0)
 	id := strings.Fields(u.run("history").gives(0, "first question").stdout)[0]
 	u.run("run", "--resume", id[:5], "second question").gives(0)
-	if contains(t, u.heard(), "First answer."); u.server.Requests()[1].Window != 7000 {
+	contains(t, u.heard(), "First answer.")
+	if u.server.Requests()[1].Window != 7000 {
 		t.Error("the window changed")
 	}
 	u.run("history", "export", id).gives(0, "# first question", "## Assistant\n\nSecond answer.")
@@ -189,7 +190,8 @@ func TestProgramsInTheWorkspaceAreNeverStartedByName(t *testing.T) {
 	}
 	u.configure("[mcp.demo]\ncommand = 'planted-server'\n")
 	u.env = append(u.env, "PATH="+filepath.Join(u.dir, ".venv/bin")+":"+os.Getenv("PATH"))
-	if u.run("run", "hi").gives(0, "was not found"); read(marker) != missing {
+	u.run("run", "hi").gives(0, "was not found")
+	if read(marker) != missing {
 		t.Error("it ran")
 	}
 }

@@ -114,7 +114,8 @@ func TestSignalsRestoreTheTerminalAndRemoveTheContainer(t *testing.T) {
 			s.say("go")
 			s.Shows("y run")
 			s.Signal(signal)
-			if s.Wait(); !s.Restored() {
+			s.Wait()
+			if !s.Restored() {
 				t.Error("the terminal is not restored")
 			}
 			eventually(t, "the container is gone", func() bool { return u.containers() == "" })

@@ -135,13 +135,15 @@ func evaluate(ctx context.Context, o options, out io.Writer) error {
 		return err
 	}
 	if o.keep == "" {
-		if o.keep, err = os.MkdirTemp("", "sandpiper-eval-"); err != nil {
+		o.keep, err = os.MkdirTemp("", "sandpiper-eval-")
+		if err != nil {
 			return err
 		}
 	}
 	// The tools run in the tasks' own folders.
 	for _, path := range []*string{&o.keep, &o.binary} {
-		if *path, err = filepath.Abs(*path); err != nil {
+		*path, err = filepath.Abs(*path)
+		if err != nil {
 			return err
 		}
 	}

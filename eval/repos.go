@@ -68,17 +68,20 @@ func shellWords(words ...string) string {
 // openRepositories builds the image of each, from the sandbox files in the folder source.
 func openRepositories(ctx context.Context, source string, dirs []string) (opened []*audition.Repository, err error) {
 	s := environment.Setup{Config: config.Default()}
-	if s.Files.Compose, err = os.ReadFile(filepath.Join(source, environment.ComposeName)); err != nil {
+	s.Files.Compose, err = os.ReadFile(filepath.Join(source, environment.ComposeName))
+	if err != nil {
 		return nil, err
 	}
-	if s.Files.Dockerfile, err = os.ReadFile(filepath.Join(source, environment.DockerfileName)); err != nil {
+	s.Files.Dockerfile, err = os.ReadFile(filepath.Join(source, environment.DockerfileName))
+	if err != nil {
 		return nil, err
 	}
 	for _, dir := range dirs {
 		if _, err := os.Stat(dir); err != nil {
 			return opened, fmt.Errorf("%w; REPOS names folders that hold git repositories", err)
 		}
-		if s.Workspace, err = workspace.Open(dir); err != nil {
+		s.Workspace, err = workspace.Open(dir)
+		if err != nil {
 			return opened, err
 		}
 		repository, err := audition.Open(ctx, s, builder{})

@@ -20,7 +20,8 @@ var ownTasks []byte
 func loadExercises(name string) (tasks []exercise, err error) {
 	data := ownTasks
 	if name != "" {
-		if data, err = os.ReadFile(name); err != nil {
+		data, err = os.ReadFile(name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -87,7 +87,8 @@ type heapSampler struct {
 }
 
 func (s *heapSampler) Write(p []byte) (int, error) {
-	if s.bytes += len(p); s.bytes >= s.next {
+	s.bytes += len(p)
+	if s.bytes >= s.next {
 		s.next, s.peak = s.bytes+s.step, max(s.peak, liveHeap())
 	}
 	return len(p), nil

@@ -179,7 +179,8 @@ func (x *exchange) print(kept *capture, live io.Writer, text []byte) {
 	kept.add(text)
 	x.transcript.add(text)
 	if live != nil && x.unwritable == nil {
-		if _, x.unwritable = live.Write(text); x.unwritable != nil {
+		_, x.unwritable = live.Write(text)
+		if x.unwritable != nil {
 			close(x.unwritten)
 		}
 	}

@@ -94,7 +94,8 @@ func (s *Sandbox) startJob(ctx context.Context, call Call, x *exchange) (_ *cont
 	if s.jobs.Load() >= maxJobs {
 		return nil, "", fmt.Errorf("%d jobs are running, which is the most; stop one first", maxJobs)
 	}
-	if refusal, err = s.refusal(ctx, call); err == nil && refusal == "" {
+	refusal, err = s.refusal(ctx, call)
+	if err == nil && refusal == "" {
 		err = s.ready(ctx)
 	}
 	if err != nil || refusal != "" {

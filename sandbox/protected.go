@@ -58,7 +58,8 @@ func chooseRepositories(_ string, entry fs.DirEntry) dirscan.Choice {
 func (g *guard) find(ctx context.Context) (paths engine.Guarded, err error) {
 	paths.Protected = slices.Clone(g.protected)
 	if g.hidden != nil {
-		if paths.Hidden, err = g.hidden(); err != nil {
+		paths.Hidden, err = g.hidden()
+		if err != nil {
 			return paths, err
 		}
 	}

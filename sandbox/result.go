@@ -35,7 +35,8 @@ func (x *exchange) result(cancelled bool, info engine.Info) Result {
 			report.FiguresDropped++
 		}
 	}
-	if result.WasKilled = result.KillReason != ""; result.WasKilled && (x.broken != nil || result.ExitCode == 0) {
+	result.WasKilled = result.KillReason != ""
+	if result.WasKilled && (x.broken != nil || result.ExitCode == 0) {
 		result.ExitCode = exitKilled
 	}
 	if len(x.data) > 0 && !json.Valid(x.data) {
@@ -64,7 +65,8 @@ func (x *exchange) result(cancelled bool, info engine.Info) Result {
 		result.Notes = softLimits(report, result.KillReason, info)
 	}
 	result.Notes = append(result.Notes, leftovers(report, x.moreConnections)...)
-	if result.Success = result.ExitCode == 0 && len(causes) == 0; result.Success {
+	result.Success = result.ExitCode == 0 && len(causes) == 0
+	if result.Success {
 		result.Data = x.data
 		return result
 	}
@@ -157,7 +159,8 @@ func leftovers(report runner.Report, moreConnections int) (notes []string) {
 		counts := map[string]int{}
 		named := report.Left[:min(len(report.Left), 20)]
 		for _, name := range named {
-			if counts[brief(name)]++; counts[brief(name)] == 1 {
+			counts[brief(name)]++
+			if counts[brief(name)] == 1 {
 				names = append(names, brief(name))
 			}
 		}

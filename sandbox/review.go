@@ -41,7 +41,8 @@ func (c Config) loadForReview() (*engine.Service, error) {
 	spec := engine.Spec{Compose: c.Compose, ComposeFile: c.ComposeFile, ComposeOrigin: c.ComposeOrigin, BuildDir: c.BuildDir, ComposeTested: c.ComposeTested}
 	if c.Workspace != "" {
 		var err error
-		if spec.Workspace, err = filepath.Abs(c.Workspace); err != nil {
+		spec.Workspace, err = filepath.Abs(c.Workspace)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -34,7 +34,8 @@ func readStream(conn io.ReadWriter, kill func()) *stream {
 		defer close(s.ended)
 		for in := runner.NewFrameReader(conn); s.err == nil; {
 			var frame runner.Frame
-			if frame, s.err = in.Next(); s.err == nil {
+			frame, s.err = in.Next()
+			if s.err == nil {
 				s.err = s.route(frame)
 			}
 		}
@@ -70,7 +71,8 @@ func (s *stream) route(f runner.Frame) error {
 		}
 		return s.inward.Handle(f)
 	case runner.Open:
-		if x = nil; len(f.Payload) == 4 {
+		x = nil
+		if len(f.Payload) == 4 {
 			x = s.open[binary.BigEndian.Uint32(f.Payload)]
 		}
 	case runner.Figure: // its channel is the figure's number

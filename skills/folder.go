@@ -69,7 +69,8 @@ func (f folder) read(name string, limit int64) (data []byte, err error) {
 		if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 			return errors.Join(err, fmt.Errorf("%s is not a regular file", name))
 		}
-		if data, err = io.ReadAll(io.LimitReader(file, limit+1)); int64(len(data)) > limit {
+		data, err = io.ReadAll(io.LimitReader(file, limit+1))
+		if int64(len(data)) > limit {
 			return fmt.Errorf("%s is larger than %d MB", name, limit>>20)
 		}
 		return err
@@ -96,11 +97,13 @@ func (f folder) files() (list []entry, more bool) {
 			if err != nil || !info.Mode().IsRegular() {
 				return nil
 			}
-			if more = len(list) == maxFiles; more {
+			more = len(list) == maxFiles
+			if more {
 				return fs.SkipAll
 			}
 			file := entry{path: name, executable: info.Mode()&0o100 != 0}
-			if file.tooLarge = info.Size() > maxResource || total+info.Size() > maxTotal; !file.tooLarge {
+			file.tooLarge = info.Size() > maxResource || total+info.Size() > maxTotal
+			if !file.tooLarge {
 				total += info.Size()
 			}
 			list = append(list, file)

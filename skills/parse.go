@@ -51,7 +51,8 @@ func parse(data []byte, folderName string) (loaded, error) {
 
 	s := loaded{body: strings.TrimSpace(body)}
 	warn := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
-	if s.Description = field("description"); s.Description == "" {
+	s.Description = field("description")
+	if s.Description == "" {
 		return loaded{}, fmt.Errorf("%s has no description; add a line `description: what it does, and when to use it`", manifest)
 	}
 	if node := fields["description"]; node.Style == 0 && node.LineComment != "" {
@@ -64,7 +65,8 @@ func parse(data []byte, folderName string) (loaded, error) {
 
 	// The name becomes a command and a folder, so a bad one is put right rather than kept.
 	written := field("name")
-	if s.Name = slug(written); s.Name == "" {
+	s.Name = slug(written)
+	if s.Name == "" {
 		s.Name = slug(folderName)
 	}
 	switch {

@@ -33,7 +33,8 @@ func TestLiveOutputIsBoundedAndThenReplaced(t *testing.T) {
 	a.Show(conversation.CallProposed{Card: runTests}, conversation.CallStarted{ID: "3"})
 	chunk := strings.Repeat("noise\n", 1<<20/6)
 	for i := range 200 {
-		if a.inbox.Show(conversation.CallOutput{ID: "3", Text: chunk}); i%50 == 0 {
+		a.inbox.Show(conversation.CallOutput{ID: "3", Text: chunk})
+		if i%50 == 0 {
 			a.drain()
 		}
 	}

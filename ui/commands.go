@@ -33,7 +33,8 @@ func switchTheme(m *model, name string) tea.Msg {
 
 func switchMouse(m *model, _ string) tea.Msg {
 	flash := widget.Flash("Mouse off: drag to select text; /mouse turns it back on")
-	if m.mouseOn = !m.mouseOn; m.mouseOn {
+	m.mouseOn = !m.mouseOn
+	if m.mouseOn {
 		flash = "Mouse on: the wheel scrolls and a click selects"
 	}
 	return []tea.Msg{flash, m.host.Mouse(m.mouseOn)}

@@ -181,7 +181,8 @@ func TestWhatLoosensTheSandboxIsNeverCutFromTheBar(t *testing.T) {
 	a.Shows("approve all · hf.co/someone/A… · context 25% · NETWORK ON, uid 0, keeps state")
 	for width := minWidth; width <= 170; width++ {
 		for _, height := range []int{12, 24} {
-			if a.Resize(width, height); !strings.Contains(a.Screen(), "NETWORK ON") || !strings.Contains(a.Screen(), "uid 0") {
+			a.Resize(width, height)
+			if !strings.Contains(a.Screen(), "NETWORK ON") || !strings.Contains(a.Screen(), "uid 0") {
 				t.Fatalf("at %d×%d:\n%s", width, height, a.Screen())
 			}
 		}

@@ -131,7 +131,8 @@ func (m *model) dispatch(k tea.KeyMsg) tea.Msg {
 // pressEach undoes Bubble Tea's joining of letters that arrive together, as from a key held down.
 func (m *model) pressEach(k tea.KeyMsg) tea.Cmd {
 	rest := k
-	if rest.Runes = nil; k.Type == tea.KeyRunes && !k.Paste && len(k.Runes) > 1 {
+	rest.Runes = nil
+	if k.Type == tea.KeyRunes && !k.Paste && len(k.Runes) > 1 {
 		k.Runes, rest.Runes = k.Runes[:1], k.Runes[1:]
 	}
 	msg, _ := append(m.search.Keys(), m.focusedKeys()...).Press(k)

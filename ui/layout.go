@@ -117,7 +117,8 @@ func (l *layout) body(height int) []string {
 	}
 	wanted := 0
 	if l.prompts.Any() {
-		if wanted = minPrompt; l.prompts.Pressing() || l.focus == inPrompt {
+		wanted = minPrompt
+		if l.prompts.Pressing() || l.focus == inPrompt {
 			wanted = l.prompts.Width() + widget.Chrome
 		}
 	}
@@ -153,7 +154,8 @@ func (l *layout) column(p place, x, width, height int, holdsPrompt bool) []strin
 		}
 		prompt = l.painter.Frame(b, width, len(b.Lines)+2)
 		l.areas[inPrompt] = image.Rect(x, height-len(prompt), x+width, height)
-		if height -= len(prompt); height == 0 {
+		height -= len(prompt)
+		if height == 0 {
 			return prompt
 		}
 	}

@@ -87,7 +87,8 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 	case tea.MouseMsg:
 		return m.route(m.layout.mouse(msg))
 	case tea.WindowSizeMsg:
-		if m.layout.width, m.layout.height = msg.Width, msg.Height; m.layout.tooSmall() {
+		m.layout.width, m.layout.height = msg.Width, msg.Height
+		if m.layout.tooSmall() {
 			m.prompts.Disarm()
 		}
 		return m.prompts.AwaitStillness()
@@ -121,7 +122,8 @@ func (m *model) request(msg tea.Msg) tea.Cmd {
 	case widget.Failure:
 		m.record(conversation.Notice{Level: conversation.Error, Text: msg.Err.Error()})
 	case widget.Copy:
-		if m.status.Flash = "Nothing to copy here"; msg.Text != "" {
+		m.status.Flash = "Nothing to copy here"
+		if msg.Text != "" {
 			m.status.Flash = "Copied " + msg.What
 			return m.host.Copy(pasteSafe(msg.Text))
 		}

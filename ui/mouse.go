@@ -62,7 +62,8 @@ func (l *layout) tabAt(at image.Point) (place, bool) {
 	}
 	x := 2
 	for _, tab := range l.visible() {
-		if x += len(l.columns[tab].title) + 3; at.X < x {
+		x += len(l.columns[tab].title) + 3
+		if at.X < x {
 			return tab, true
 		}
 	}

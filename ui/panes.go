@@ -95,7 +95,8 @@ func (ps *panes) setFocus(to place) {
 	if to == inPrompt && ps.focus != inPrompt {
 		ps.before, ps.prompts.Invited = ps.focus, true
 	}
-	if ps.focus = to; ps.inColumn() {
+	ps.focus = to
+	if ps.inColumn() {
 		ps.shown = to
 	}
 }
@@ -113,7 +114,8 @@ func (ps *panes) cycleFocus(key string) tea.Msg {
 func (ps *panes) zoom() { ps.zoomed = !ps.zoomed }
 
 func (ps *panes) toggleTree() {
-	if ps.treeHidden = !ps.treeHidden; ps.shown == inTree {
+	ps.treeHidden = !ps.treeHidden
+	if ps.shown == inTree {
 		ps.shown = inConversation
 	}
 	if ps.focus == inTree {
@@ -127,7 +129,8 @@ func (ps *panes) setPager(p widget.Page) {
 	if p == nil {
 		p, ps.underHelp = ps.underHelp, nil
 	}
-	if ps.pager = p; p != nil {
+	ps.pager = p
+	if p != nil {
 		ps.prompts.Disarm()
 	}
 }

@@ -85,7 +85,8 @@ func writePlot(path string) error {
 	img := image.NewRGBA(image.Rect(0, 0, 160, 90))
 	for y := range 90 {
 		for x := range 160 {
-			if img.Set(x, y, color.White); float64(y) > 45+25*math.Sin(float64(x)/15) {
+			img.Set(x, y, color.White)
+			if float64(y) > 45+25*math.Sin(float64(x)/15) {
 				img.Set(x, y, color.RGBA{31, 119, 180, 255})
 			}
 		}

@@ -79,7 +79,8 @@ func screenProcess(t testing.TB, shell string, env ...string) (cmd *exec.Cmd, di
 	if err := errors.Join(err, sampleFiles(dir), writePlot(filepath.Join(dir, "plot.png"))); err != nil {
 		t.Fatal(err)
 	}
-	if cmd = exec.Command(self); shell != "" {
+	cmd = exec.Command(self)
+	if shell != "" {
 		cmd = exec.Command("bash", "-c", shell, self)
 	}
 	cmd.Dir = dir

@@ -101,12 +101,14 @@ func (a *Agent) loop(ctx context.Context, turn *Turn, helpers Helpers) error {
 			helpers.WhileThinking(ctx, turn)
 		}
 		next.Enough = helpers.Enough
-		if turn.Reply, err = a.Replies.Get(ctx, next); err != nil {
+		turn.Reply, err = a.Replies.Get(ctx, next)
+		if err != nil {
 			return err
 		}
 		turn.Handled = false
 		if calls := turn.Reply.Message.Calls; len(calls) > 0 {
-			if next, err = turn.runCalls(ctx, calls); err != nil {
+			next, err = turn.runCalls(ctx, calls)
+			if err != nil {
 				return err
 			}
 			continue

@@ -170,7 +170,8 @@ func digest(messages []llm.Message, each, budget int) string {
 			size *= 4
 		}
 		text := retell(m, size)
-		if budget -= len(text) + 1; budget < 0 {
+		budget -= len(text) + 1
+		if budget < 0 {
 			latest = append(latest, fmt.Sprintf("[%d messages left out]", i+1))
 			break
 		}
@@ -194,7 +195,8 @@ func (w Compactor) loadedSkills(summarised []llm.Message, tokens int) string {
 			continue
 		}
 		body := e.Result.Output
-		if tokens -= w.scaled(GuessTokens(body)); tokens < 0 {
+		tokens -= w.scaled(GuessTokens(body))
+		if tokens < 0 {
 			body = "(no room; load it again if you need it)"
 		}
 		texts = append(texts, mark, body)

@@ -96,7 +96,8 @@ func WordsIn(text string) []string { return word().FindAllString(text, -1) }
 // FilesIn lists what looks like a file's name in a text, whether or not there is one.
 func FilesIn(text string) (names []string) {
 	for _, name := range fileName().FindAllString(text, -1) {
-		if name = strings.TrimPrefix(strings.TrimPrefix(name, "/workspace/"), "./"); !slices.Contains(names, name) {
+		name = strings.TrimPrefix(strings.TrimPrefix(name, "/workspace/"), "./")
+		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -134,7 +134,8 @@ func (p *Prompt) Begin(ctx context.Context) conversation.Began {
 // listFiles names the workspace's files when they are few, and otherwise what lies at its top.
 func (p *Prompt) listFiles(ctx context.Context) string {
 	names, more := p.Set.Workspace.Files(ctx, 30)
-	if slices.Sort(names); more || len(strings.Join(names, ", ")) > listedBytes {
+	slices.Sort(names)
+	if more || len(strings.Join(names, ", ")) > listedBytes {
 		top, _ := p.Set.Text(".")
 		names = strings.Split(strings.TrimSpace(top), "\n")
 	}

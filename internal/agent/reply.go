@@ -62,7 +62,8 @@ func (r *Requester) Get(ctx context.Context, options RequestOptions) (llm.Reply,
 		case errors.Is(err, llm.ErrRepeating):
 			// In its history, the repeats would only teach the model to go on with them.
 			partial.Dropped = true
-			if repeats++; repeats <= repeatingRetries {
+			repeats++
+			if repeats <= repeatingRetries {
 				r.drop(partial, "The reply repeated itself, and was stopped. Asking again with other sampling.")
 				options.Variation, options.penalize = options.Variation+1, true
 				continue
@@ -109,7 +110,8 @@ func (r *Requester) drop(partial conversation.Replied, why string) {
 func (r *Requester) backOff(ctx context.Context, retry int, cause error) error {
 	pause := firstPause << (retry - 1)
 	if asked, ok := errors.AsType[*llm.RetryAfter](cause); ok {
-		if pause = max(pause, asked.Wait); pause > longestPause {
+		pause = max(pause, asked.Wait)
+		if pause > longestPause {
 			return fmt.Errorf("%w; it asks for a wait of %s, so send the message again then", cause, pause.Round(time.Second))
 		}
 	}

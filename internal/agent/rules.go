@@ -21,7 +21,8 @@ func (p *Prompt) projectRules() part {
 	var own string
 	if name != "" {
 		var err error
-		if own, err = p.Set.Text(name); err != nil {
+		own, err = p.Set.Text(name)
+		if err != nil {
 			p.notices = append(p.notices, fmt.Sprintf("%s is left out: %v", name, err))
 		}
 	}
@@ -29,7 +30,8 @@ func (p *Prompt) projectRules() part {
 	outer := p.Set.Workspace.OuterRules()
 	for i, file := range outer {
 		text := p.outerRules(file, (room-min(len(own), room/2))/(len(outer)-i))
-		if room -= len(text); text != "" {
+		room -= len(text)
+		if text != "" {
 			texts = append(texts, fmt.Sprintf("The repository's rules, from %s, a folder above the workspace:\n%s", file.Path, text))
 		}
 	}
@@ -49,7 +51,8 @@ func (p *Prompt) outerRules(file workspace.OuterFile, room int) string {
 		p.notices = append(p.notices, fmt.Sprintf("%s is left out: %v", file.Path, err))
 		return ""
 	}
-	if text = strings.TrimSpace(p.Set.Redactor.Text(text)); len(text) <= room {
+	text = strings.TrimSpace(p.Set.Redactor.Text(text))
+	if len(text) <= room {
 		return text
 	}
 	text = tools.Head(text, max(room, 0))
@@ -82,7 +85,8 @@ func (p *Prompt) nearestRules(file string) (name, text string) {
 	}
 	dir := "."
 	for folder := range strings.SplitSeq(path.Dir(file), "/") {
-		if dir = path.Join(dir, folder); dir == "." || folder == "node_modules" || folder == "site-packages" || p.Set.Workspace.IgnoresFolder(dir) {
+		dir = path.Join(dir, folder)
+		if dir == "." || folder == "node_modules" || folder == "site-packages" || p.Set.Workspace.IgnoresFolder(dir) {
 			break
 		}
 		if rules := p.Set.Workspace.RulesFile(dir); rules != "" {

@@ -37,7 +37,8 @@ func (t *Turn) run(ctx context.Context, p call.Proposal) (conversation.CallFinis
 	if amend := p.Amend; !p.Bounded {
 		p.Why, p.Outdated = lastWords(t.Reply.Message.Content), t.agent.Steering.waiting
 		p.Amend = func(finished *conversation.CallFinished) {
-			if stop = t.countRepeat(p.Call, finished); amend != nil {
+			stop = t.countRepeat(p.Call, finished)
+			if amend != nil {
 				amend(finished)
 			}
 		}

@@ -200,7 +200,8 @@ func TestAttemptInASubfolderHasTheRepositorysRulesAndIgnoresAndTheHostsPaths(t *
 		".git/HEAD": "ref: refs/heads/main\n", ".git/objects/.keep": "", ".git/refs/.keep": "", ".gitignore": "*.gen\n", "AGENTS.md": "Always use tabs.\n",
 		"sub/a.txt": "needle one\n", "sub/b.gen": "needle built\n", "sub/c.txt": "by its full path\n",
 	} {
-		if name = filepath.Join(top, name); os.MkdirAll(filepath.Dir(name), 0o755) != nil || os.WriteFile(name, []byte(text), 0o644) != nil {
+		name = filepath.Join(top, name)
+		if os.MkdirAll(filepath.Dir(name), 0o755) != nil || os.WriteFile(name, []byte(text), 0o644) != nil {
 			t.Fatal("cannot write", name)
 		}
 	}

@@ -179,7 +179,8 @@ func TestNewFailureIsNotHiddenByAnOldOne(t *testing.T) {
 			w.write("lib.sh", "")
 			w.write("AGENTS.md", "Check: `sh lib.sh || exit; pytest -q; python -m py_compile other.py; false`")
 			w.turn("Add the wrong year", "done")
-			if contains(t, w.heard(), "The work is not done"); w.receipt("failed").FailedBefore {
+			contains(t, w.heard(), "The work is not done")
+			if w.receipt("failed").FailedBefore {
 				t.Error("it is put down to what failed before")
 			}
 			lacks(t, w.heard(), "test_a.py:2")

@@ -153,7 +153,8 @@ func TestVisionModelGetsFiguresAndAttachedImages(t *testing.T) {
 	}
 	w.Model.Vision = false
 	w.turn("and now @a.png", "done")
-	if contains(t, w.notices(), "cannot see images"); images() != 0 {
+	contains(t, w.notices(), "cannot see images")
+	if images() != 0 {
 		t.Fatal(images())
 	}
 }

@@ -52,7 +52,8 @@ func draft(ctx context.Context, set *tools.Set, checkCommand string) (text strin
 	}
 	existing := set.Workspace.RulesFile(".")
 	if existing != "" {
-		if text, err = set.Text(existing); err != nil {
+		text, err = set.Text(existing)
+		if err != nil {
 			return "", nil, err
 		}
 	}
@@ -196,14 +197,16 @@ func layout(ctx context.Context, w *workspace.Workspace) (lines []string) {
 		if !isBelow || folder[0] == '.' || !isPlain(folder) {
 			continue
 		}
-		if size[folder]++; size[folder] == 1 {
+		size[folder]++
+		if size[folder] == 1 {
 			folders = append(folders, folder)
 		}
 		if index.IsTest(file) {
 			tests[folder]++
 		}
 		if ending := path.Ext(file); ending != "" && isPlain(ending) {
-			if endings[[2]string{folder, ending}]++; endings[[2]string{folder, ending}] > endings[[2]string{folder, commonest[folder]}] {
+			endings[[2]string{folder, ending}]++
+			if endings[[2]string{folder, ending}] > endings[[2]string{folder, commonest[folder]}] {
 				commonest[folder] = ending
 			}
 		}

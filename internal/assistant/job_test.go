@@ -105,7 +105,8 @@ func TestWhatAJobChangesIsListedInOrderAndUndone(t *testing.T) {
 	if err := w.Undoer.Undo(t.Context(), ""); err != nil {
 		t.Fatal(err)
 	}
-	if w.Jobs.Settle(t.Context()); w.changedBy() != listed {
+	w.Jobs.Settle(t.Context())
+	if w.changedBy() != listed {
 		t.Fatal(w.changedBy())
 	}
 	w.answers = []int{yes, yes, overwrite}

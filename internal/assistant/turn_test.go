@@ -230,7 +230,8 @@ func TestProfileRenamesAToolOnTheWireAlone(t *testing.T) {
 	w.profile("gpt-oss")
 	w.turn("go", "done")
 	contains(t, w.heard(), "42")
-	if lacks(t, string(w.lastRequest().Body), `"name":"python"`); w.offers[0].Card.Tool != "python" || len(w.offers[0].Card.Notes) > 0 {
+	lacks(t, string(w.lastRequest().Body), `"name":"python"`)
+	if w.offers[0].Card.Tool != "python" || len(w.offers[0].Card.Notes) > 0 {
 		t.Error(w.offers[0].Card)
 	}
 }

@@ -159,7 +159,8 @@ func TestUnprovenAttemptIsAppliedUnaskedOnlyIfTestsMayChange(t *testing.T) {
 			w.Policy.Approve, w.TestsMayChange = "all", mayChange
 			w.attempts(t.Context(), 2, "go", "done")
 			contains(t, w.notices(), "Attempt 2 is unproven")
-			if w.receipt("unproven"); mayChange != (len(w.offers) == 0) {
+			w.receipt("unproven")
+			if mayChange != (len(w.offers) == 0) {
 				t.Errorf("%d cards", len(w.offers))
 			}
 		})

@@ -27,7 +27,8 @@ func longTurn(w *world, calls int) {
 	w.write("big", numbered("line", 5000))
 	made := 0
 	w.server.Add(llmtest.Always(llmtest.Func(func(r llmtest.Request) llmtest.Step {
-		switch made++; {
+		made++
+		switch {
 		case len(r.Tools) == 0:
 			made--
 			return llmtest.Says("Notes: reading big.")
@@ -65,7 +66,8 @@ func TestLongTurnFitsASmallWindow(t *testing.T) {
 					contains(t, w.heard(), "Notes: reading big.", strings.TrimSpace(must(w.Tools.Skills.Body("read-file"))))
 				}
 				before := w.Recorder.View.Next()
-				if w.restart(); fmt.Sprint(w.Recorder.View.Next()) != fmt.Sprint(before) {
+				w.restart()
+				if fmt.Sprint(w.Recorder.View.Next()) != fmt.Sprint(before) {
 					t.Error("the stored conversation replays to other messages")
 				}
 			})
@@ -187,7 +189,8 @@ func TestToolsThatFillTheWindowCauseNoCompactionLoop(t *testing.T) {
 		case made > 0 && !strings.Contains(r.Last().Content, fmt.Sprintf("number %d ", made*100-1)):
 			t.Errorf("result %d was never seen", made)
 		}
-		if made++; made > 8 {
+		made++
+		if made > 8 {
 			return done()
 		}
 		return llmtest.Calls(calling("read_file", "path", "big", "offset", made*100))

@@ -63,7 +63,8 @@ func (r *Repository) Try(ctx context.Context, e Entrant, task Task) (Result, err
 	if isKnown && result.Check == task.Check {
 		return result, nil
 	}
-	if result, err = r.tryAnew(ctx, e, task); err != nil {
+	result, err = r.tryAnew(ctx, e, task)
+	if err != nil {
 		return result, err
 	}
 	return result, r.store.update(func(s *progress) {
@@ -102,7 +103,8 @@ func (r *Repository) tryAnew(ctx context.Context, e Entrant, task Task) (result 
 		PromptTokens: work.PromptTokens, ReplyTokens: work.ReplyTokens,
 		Transcript: filepath.Join(r.Transcripts(), task.ShortCommit()+"-"+e.key()+".jsonl"),
 	}
-	if result.Found, result.Fixed, err = r.Judge(ctx, task, f, work); err != nil {
+	result.Found, result.Fixed, err = r.Judge(ctx, task, f, work)
+	if err != nil {
 		return result, err
 	}
 	transcript, err := os.ReadFile(filepath.Join(f.Dir, transcriptName))

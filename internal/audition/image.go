@@ -34,7 +34,8 @@ func (r *Repository) ensureImage(ctx context.Context, packages []string) (string
 
 // useImage has later sandboxes start from the image that was built last.
 func (r *Repository) useImage(ctx context.Context) (err error) {
-	if r.box, err = r.setup.Sandbox(nil); err != nil {
+	r.box, err = r.setup.Sandbox(nil)
+	if err != nil {
 		return err
 	}
 	return r.hideInstalledCopies(ctx)
@@ -52,7 +53,8 @@ func (r *Repository) offerDropped(ctx context.Context, task Task, name string) (
 	}
 	r.user.Show(conversation.Progress{Job: SearchJob, Finished: true})
 	lead := fmt.Sprintf("The tests of %s need it, and that commit's manifests name it.", task.ShortCommit())
-	if installed, err = r.setup.Offer(ctx, r.user, plan, conversation.Section{Text: lead}); installed {
+	installed, err = r.setup.Offer(ctx, r.user, plan, conversation.Section{Text: lead})
+	if installed {
 		return true, errors.Join(err, r.useImage(ctx))
 	}
 	if err != nil && ctx.Err() == nil {

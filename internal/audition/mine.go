@@ -45,7 +45,8 @@ func (r *Repository) Tasks(ctx context.Context, count int) ([]Task, error) {
 				Job: SearchJob, Step: len(r.tasks), Steps: count,
 				Doing: "testing " + task.ShortCommit() + " " + task.Subject,
 			})
-			if v, err = r.verify(ctx, *task, fixed); err != nil {
+			v, err = r.verify(ctx, *task, fixed)
+			if err != nil {
 				return nil, err
 			}
 			if err := r.store.update(func(s *progress) { s.Commits[task.Commit] = v }); err != nil {
@@ -82,8 +83,10 @@ func (r *Repository) verify(ctx context.Context, task Task, fixed string) (v ver
 		return v, err
 	}
 	defer remove()
-	if v.Check = r.check; v.Check == "" {
-		if v.Check, err = testCommand(ctx, task, dir); err != nil {
+	v.Check = r.check
+	if v.Check == "" {
+		v.Check, err = testCommand(ctx, task, dir)
+		if err != nil {
 			return v, err
 		}
 	}

@@ -86,10 +86,12 @@ func (r *Repository) prepare(ctx context.Context, s environment.Setup) error {
 	if err != nil {
 		return err
 	}
-	if r.tip = head.Commit; r.tip == "" {
+	r.tip = head.Commit
+	if r.tip == "" {
 		return errors.New("this repository has no commits yet, and tasks come from its history")
 	}
-	if r.candidates, err = r.listCandidates(ctx); err != nil {
+	r.candidates, err = r.listCandidates(ctx)
+	if err != nil {
 		return err
 	}
 	if len(r.candidates) == 0 {
@@ -111,7 +113,8 @@ func (r *Repository) prepare(ctx context.Context, s environment.Setup) error {
 	if err := r.store.useEnvironment(dependencies + " " + r.check); err != nil {
 		return err
 	}
-	if r.searchCache, err = r.scratchFolder(); err != nil {
+	r.searchCache, err = r.scratchFolder()
+	if err != nil {
 		return err
 	}
 	return r.useImage(ctx)

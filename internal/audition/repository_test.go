@@ -41,7 +41,8 @@ func settings(t *testing.T, dir string) environment.Setup {
 	box := sandboxtest.Config(t)
 	s := environment.Setup{Files: environment.Files{Compose: box.Compose, Dockerfile: box.Dockerfile}, Config: config.Default()}
 	var err error
-	if s.Workspace, err = workspace.Open(dir); err != nil {
+	s.Workspace, err = workspace.Open(dir)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { s.Workspace.Close() })

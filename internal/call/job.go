@@ -56,7 +56,8 @@ func (s stopped) Error() string { return string(s) }
 func (j *job) Write(p []byte) (int, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.unread = append(j.unread, p...); len(j.unread) > 2*unreadBytes {
+	j.unread = append(j.unread, p...)
+	if len(j.unread) > 2*unreadBytes {
 		j.discard(len(j.unread) - len(lastLines(j.unread, unreadBytes)))
 	}
 	j.stir()
@@ -92,7 +93,8 @@ func (j *job) stir() {
 func (j *job) update(show func(conversation.JobStatus), change func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if change(); j.Number > 0 {
+	change()
+	if j.Number > 0 {
 		show(conversation.JobStatus{ID: j.card.ID, Number: j.Number, Command: j.card.Summary, Ports: j.Ports, Ended: j.ended()})
 	}
 	j.stir()
@@ -119,7 +121,8 @@ func (j *job) awaitStart(ctx context.Context) {
 	for {
 		select {
 		case <-j.stirred:
-			if still = time.After(quiet); len(j.state().Ports) > 0 {
+			still = time.After(quiet)
+			if len(j.state().Ports) > 0 {
 				still = time.After(quietListening)
 			}
 			if deadline == nil {

@@ -44,7 +44,8 @@ func (c *jobChanges) add(j *job) {
 func (c *jobChanges) newest() *job { return c.jobs[len(c.jobs)-1] }
 
 func (c *jobChanges) last() bool {
-	if c.running = slices.DeleteFunc(slices.Clone(c.jobs), (*job).ended); len(c.running) == 0 {
+	c.running = slices.DeleteFunc(slices.Clone(c.jobs), (*job).ended)
+	if len(c.running) == 0 {
 		c.watch = nil
 	}
 	return c.watch == nil
@@ -90,7 +91,8 @@ func (c *jobChanges) settle(ctx context.Context) {
 	if !c.anyEnded() {
 		start := time.Now()
 		changed := c.watch.Changed(ctx)
-		if c.look = time.Since(start); !changed {
+		c.look = time.Since(start)
+		if !changed {
 			return
 		}
 		c.wait = min(2*c.wait, time.Hour)

@@ -254,7 +254,8 @@ func (js *Jobs) Open(ctx context.Context) {
 		if c.Job == nil {
 			continue
 		}
-		if js.changes.recover(ctx, c); c.Job.Result == nil {
+		js.changes.recover(ctx, c)
+		if c.Job.Result == nil {
 			sentence := name(c.Job.Number, c.Card) + " ended with Sandpiper, and was not started again."
 			js.recorder.Record(conversation.JobEnded{ID: c.Card.ID, Result: conversation.Result{Outcome: conversation.Interrupted}})
 			js.recorder.Notice(conversation.Warning, "%s", sentence)

@@ -72,7 +72,8 @@ func (r *Runner) try(ctx context.Context, p *pending) error {
 		return err
 	}
 	shown := finished.Result
-	if shown.Changes, err = r.Copy.Changes(ctx); err != nil {
+	shown.Changes, err = r.Copy.Changes(ctx)
+	if err != nil {
 		return err
 	}
 	p.tried, p.offer.Trial = &finished, &shown

@@ -27,9 +27,11 @@ func (r *Review) TakeBack(ctx context.Context, id string) (what string, err erro
 		return "", fmt.Errorf("no copy of %s is kept, so it cannot be taken back here; u on its call undoes what can be", d.Path)
 	}
 	swaps := []checkpoint.Swap{{From: d.After, To: d.Before}}
-	if what = d.Path; hunk != nil && d.Divisible() {
+	what = d.Path
+	if hunk != nil && d.Divisible() {
 		what = fmt.Sprintf("%s:%d", d.Path, hunk.Line)
-		if swaps[0].To, err = r.undoer.Checkpoints.Without(ctx, d, *hunk); err != nil {
+		swaps[0].To, err = r.undoer.Checkpoints.Without(ctx, d, *hunk)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -133,7 +135,8 @@ func (r *Review) quote(text string, span workspace.Span) string {
 	var out strings.Builder
 	for _, line := range span.Of(text) {
 		if !harmless[line] {
-			if line = redactor.Piece(line, text); !harmless[line] {
+			line = redactor.Piece(line, text)
+			if !harmless[line] {
 				line = "[a line that is hidden from you]\n"
 			}
 		}

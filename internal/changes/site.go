@@ -14,7 +14,8 @@ func (c *Copy) Site(ctx context.Context) (_ tools.Site, err error) {
 	if c.Restart != nil && c.mirror != nil {
 		c.Restart(c.mirror.Dir())
 	}
-	if c.site.Sandbox, err = c.Reset(ctx, nil); err == nil && c.site.Workspace == nil {
+	c.site.Sandbox, err = c.Reset(ctx, nil)
+	if err == nil && c.site.Workspace == nil {
 		c.site.Workspace, c.site.Checkpoints, err = c.mirror.Open()
 	}
 	return c.site, err

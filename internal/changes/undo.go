@@ -48,7 +48,8 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (UndoOutcome, error) {
 	if id == "" {
 		var latest search
 		latest.among("", u.Recorder.Calls.All, time.Time{})
-		if e = latest.call; e == nil {
+		e = latest.call
+		if e == nil {
 			return Declined, latest.nothing()
 		}
 		for _, text := range latest.passedOver() {

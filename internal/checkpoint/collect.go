@@ -61,7 +61,8 @@ func (s *Store) collect() error {
 			}
 		}
 		// Stopping short of the quota keeps the next checkpoint from collecting again at once.
-		if dropping = dropping || kept > 0 && used+more > s.options.QuotaBytes/10*9; dropping || notID != nil {
+		dropping = dropping || kept > 0 && used+more > s.options.QuotaBytes/10*9
+		if dropping || notID != nil {
 			s.header.horizon = max(s.header.horizon, began)
 			s.writeHeader()
 			if err := os.Remove(name); err != nil {
@@ -80,7 +81,8 @@ func (s *Store) collect() error {
 
 func (r record) hashes() (hashes []hash) {
 	for _, st := range r.Steps {
-		if hashes = append(hashes, st.From.Hash, st.To.Hash); st.Redo != nil {
+		hashes = append(hashes, st.From.Hash, st.To.Hash)
+		if st.Redo != nil {
 			hashes = append(hashes, st.Redo.Hash)
 		}
 		if st.Left != nil {

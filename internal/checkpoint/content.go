@@ -45,7 +45,8 @@ func (v versionReader) text(rel raw, version state) (file []byte, text string, o
 	if !version.isFile() || version.Size > maxDiffSource {
 		return nil, "", false
 	}
-	if file, ok = v.describer.content(v.disk, rel, version); ok {
+	file, ok = v.describer.content(v.disk, rel, version)
+	if ok {
 		text, ok = textutil.DecodeRaw(file)
 	}
 	return file, text, ok && bytes.Equal(textutil.Encode(file, text), file)

@@ -96,7 +96,8 @@ func (s *Store) Without(ctx context.Context, d Delta, hunks ...workspace.Hunk) (
 			return fmt.Errorf("%s cannot be taken apart: it has changed again, or is not well-formed text", d.Path)
 		}
 		v = d.After
-		if v.is, err = s.versions.withContent(v.is, textutil.Encode(file, workspace.Revert(old, text, hunks))); err != nil {
+		v.is, err = s.versions.withContent(v.is, textutil.Encode(file, workspace.Revert(old, text, hunks)))
+		if err != nil {
 			return err
 		}
 		return s.objects.flush()

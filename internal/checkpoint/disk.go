@@ -209,14 +209,16 @@ func (d *disk) names(rel raw) (names []string, err error) {
 // observe returns what is at rel now, with the hash of a file of up to limit bytes.
 func (d *disk) observe(rel raw, limit int64) (s state) {
 	err := d.at(rel, toList, func(dir int, name string) (err error) {
-		switch s, err = statAt(dir, name); {
+		s, err = statAt(dir, name)
+		switch {
 		case s.isLink():
 			s.Link, err = readLink(dir, name)
 		case s.isFile() && s.Size > limit:
 			s.Skip = tooLarge
 		case s.isFile():
 			var file *os.File
-			if file, err = d.open(dir, name, string(rel), s); err == nil {
+			file, err = d.open(dir, name, string(rel), s)
+			if err == nil {
 				defer file.Close()
 				s.Hash, _, err = copyHashed(io.Discard, io.LimitReader(file, limit+1))
 			}

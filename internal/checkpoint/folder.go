@@ -23,7 +23,8 @@ func (f *storeFolder) create(dir, workspaceDir string) (err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	if dir, err = filepath.Abs(dir); err == nil {
+	dir, err = filepath.Abs(dir)
+	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if err != nil {

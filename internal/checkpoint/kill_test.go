@@ -66,7 +66,8 @@ func (r *rig) runChild(job string, killAt int, id string) (output string, killed
 	cmd := exec.Command(must(os.Executable()), r.home, strconv.Itoa(killAt), id)
 	cmd.Env = append(os.Environ(), "CHECKPOINT_CHILD="+job)
 	out, err := cmd.CombinedOutput()
-	if killed = err != nil && strings.Contains(err.Error(), "killed"); err != nil && !killed {
+	killed = err != nil && strings.Contains(err.Error(), "killed")
+	if err != nil && !killed {
 		r.t.Fatalf("%v\n%s", err, out)
 	}
 	return string(out), killed
@@ -94,7 +95,8 @@ func TestKillAtAnyWriteLosesNothing(t *testing.T) {
 				r = r.restart()
 				must(r.Warm(ctx))
 				changed := len(photograph(r.top).differences(before)) > 0
-				if outcomes[changed]++; !changed {
+				outcomes[changed]++
+				if !changed {
 					continue
 				}
 				looksLike(t, r.top, after)

@@ -118,7 +118,8 @@ func (w writer) rewrite(st step, staged raw) error {
 		}
 		restore := w.disk.widen(dir, name, string(st.Path), now, toWrite)
 		file, err := openAt(dir, name, unix.O_WRONLY|unix.O_NONBLOCK)
-		if restore(); err != nil {
+		restore()
+		if err != nil {
 			return err
 		}
 		defer file.Close()

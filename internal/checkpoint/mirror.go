@@ -52,7 +52,8 @@ func claimMirror(s *Store, slot string) (*Mirror, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.lock, err = os.OpenFile(filepath.Join(slot, "lock"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
+	m.lock, err = os.OpenFile(filepath.Join(slot, "lock"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
 		return nil, err
 	}
 	if err = flock(m.lock, unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
@@ -160,7 +161,8 @@ func (m *Mirror) Plan(ctx context.Context) (*Plan, error) {
 		m.planned = true
 		var steps []step
 		for _, st := range compare(m.base, after) {
-			if st = m.translate(st); st.From.same(st.To) {
+			st = m.translate(st)
+			if st.From.same(st.To) {
 				continue
 			}
 			if top, _, _ := strings.Cut(string(st.Path), "/"); slices.Contains(workspace.Protected, workspace.FoldName(top)) && m.source.child(top) != nil {

@@ -82,10 +82,12 @@ func (o *objects) putFile(file *os.File, size int64) (h hash, n int64, err error
 		h, err = o.put(buffer[:read])
 		return h, int64(read), err
 	}
-	if h, n, err = copyHashed(io.Discard, io.NewSectionReader(file, 0, size)); err != nil || o.has(h, n) {
+	h, n, err = copyHashed(io.Discard, io.NewSectionReader(file, 0, size))
+	if err != nil || o.has(h, n) {
 		return h, n, err
 	}
-	if h, n, err = o.clone(file, filepath.Dir(o.path(h))); err == nil {
+	h, n, err = o.clone(file, filepath.Dir(o.path(h)))
+	if err == nil {
 		o.used.Add(n)
 	}
 	return h, n, err

@@ -182,7 +182,8 @@ func (s *Store) PlanRedo(ctx context.Context, ids ...string) (*Plan, error) {
 				if st.uncovered() != covered {
 					continue
 				}
-				if st.Doubtful = false; st.Redo != nil {
+				st.Doubtful = false
+				if st.Redo != nil {
 					st.To, st.ToTwin = *st.Redo, ""
 				}
 				if st.Left != nil {
@@ -199,7 +200,8 @@ func (s *Store) PlanRedo(ctx context.Context, ids ...string) (*Plan, error) {
 }
 
 func (h history) set(rel raw, steps []step) {
-	if h[rel] = steps; len(steps) == 0 {
+	h[rel] = steps
+	if len(steps) == 0 {
 		delete(h, rel)
 	}
 }
@@ -243,7 +245,8 @@ func (p *Plan) build(ctx context.Context, h history) error {
 			now.Skip = was
 		}
 		if conflict && p.merge(h[rel], now) {
-			if conflict, st.To = false, p.merges[rel][len(h[rel])-1].To; now.same(st.To) {
+			conflict, st.To = false, p.merges[rel][len(h[rel])-1].To
+			if now.same(st.To) {
 				continue
 			}
 		}

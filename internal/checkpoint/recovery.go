@@ -47,7 +47,8 @@ func (r recovery) replayJournal() (map[raw]bool, error) {
 	err := r.writer.commit(j, skipped)
 	notice := "An undo or apply was interrupted, and is now finished."
 	for _, st := range j.Steps {
-		if replayed[st.Path] = !skipped[st.Path]; skipped[st.Path] {
+		replayed[st.Path] = !skipped[st.Path]
+		if skipped[st.Path] {
 			notice += fmt.Sprintf(" Left as it is: %q.", st.Path)
 		}
 	}

@@ -94,7 +94,8 @@ func (s *scanner) scan(ctx context.Context, old *node, only selection) (*node, e
 	s.ctx, s.fail = context.WithCancelCause(ctx)
 	defer s.fail(nil)
 	s.started, s.slots = time.Now().UnixNano(), make(chan struct{}, min(4*runtime.GOMAXPROCS(0), 16))
-	if s.room.Store(s.capacity); old != nil && only == nil {
+	s.room.Store(s.capacity)
+	if old != nil && only == nil {
 		s.room.Add(-old.bytes)
 	}
 	top, err := statAt(s.disk.fd, ".")
@@ -136,7 +137,8 @@ func (s *scanner) entry(in place, name string, old *node) *node {
 	}
 	zone := s.zone(in, name, st, old)
 	// What was covered stays so, whatever its folder has come to look like. Only what is new there is a dependency.
-	if st.Skip = zone; zone == dependency && old != nil && old.Skip == covered && old.isDir() == st.isDir() {
+	st.Skip = zone
+	if zone == dependency && old != nil && old.Skip == covered && old.isDir() == st.isDir() {
 		st.Skip = covered
 	}
 	untracked := in.untracked
@@ -165,7 +167,8 @@ func (s *scanner) entry(in place, name string, old *node) *node {
 	n := &node{name: name, state: st, racy: s.racyFor(st) > 0}
 	switch {
 	case st.isLink():
-		if n.Link, err = readLink(in.fd, name); err != nil {
+		n.Link, err = readLink(in.fd, name)
+		if err != nil {
 			return nil
 		}
 	case st.isFile() && st.Skip == covered && s.objects != nil:
@@ -276,7 +279,8 @@ func (s *scanner) entries(in place, old *node, listed bool) (kids []*node, err e
 	case in.only != nil:
 		names = slices.Sorted(maps.Keys(in.only))
 	default:
-		if names, err = readNames(in.fd); err != nil {
+		names, err = readNames(in.fd)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -295,7 +299,8 @@ func (s *scanner) entries(in place, old *node, listed bool) (kids []*node, err e
 	var goroutines sync.WaitGroup
 	from, weight := 0, int32(0)
 	for i := range len(kids) - 1 {
-		if weight++; kids[i] != nil {
+		weight++
+		if kids[i] != nil {
 			weight += kids[i].count
 		} else {
 			weight += pathsPerGoroutine / 8 // unknown, and at the least to be copied

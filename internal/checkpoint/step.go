@@ -105,7 +105,8 @@ func repositoryData(rel string) (repo string, ok bool) {
 func splitRepository(rel string) (repo, inner string) {
 	end := 0
 	for name := range strings.SplitSeq(rel, "/") {
-		if end += len(name) + 1; workspace.FoldName(name) == ".git" {
+		end += len(name) + 1
+		if workspace.FoldName(name) == ".git" {
 			return rel[:end-1], rel[min(end, len(rel)):]
 		}
 	}
@@ -177,7 +178,8 @@ func fold(steps []step, pick func(step) bool) []step {
 		group.Folded += max(st.Folded, 1)
 		group.Doubtful = group.Doubtful || st.Doubtful
 		if group.Warning == "" && st.Warning != "" {
-			if group.Warning = st.Warning; st.Path != st.Group {
+			group.Warning = st.Warning
+			if st.Path != st.Group {
 				group.Warning += " (" + string(st.Path) + ")"
 			}
 		}

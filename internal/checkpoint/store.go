@@ -87,7 +87,8 @@ func Open(w *workspace.Workspace, dir string, options StoreOptions) (*Store, err
 		return nil, s.explain("open the checkpoints", err)
 	}
 	var err error
-	if s.disk, err = openDisk(w.Dir()); err != nil {
+	s.disk, err = openDisk(w.Dir())
+	if err != nil {
 		s.lockFile.Close()
 		return nil, err
 	}

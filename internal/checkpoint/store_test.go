@@ -64,7 +64,8 @@ func TestQuotaDropsTheOldestCheckpoints(t *testing.T) {
 	var ids []string
 	for range 15 {
 		id, _ := r.call("head -c 10000 /dev/urandom >a")
-		if ids = append(ids, id); r.stored() > 100_000 {
+		ids = append(ids, id)
+		if r.stored() > 100_000 {
 			t.Fatalf("the store holds %d bytes", r.stored())
 		}
 	}

@@ -63,7 +63,8 @@ func (c *copier) folder(src, dst int, rel string, v versions) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if n.state, err = statAt(dst, name); v.want.Skip != unreadable {
+	n.state, err = statAt(dst, name)
+	if v.want.Skip != unreadable {
 		n.Skip = v.want.Skip
 	}
 	n.racy = v.now.racy || !n.untouched(v.now.state)

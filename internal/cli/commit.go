@@ -28,7 +28,8 @@ func commitCommand(f *flags) *cobra.Command {
 Your own edits and what you have staged stay as they are. No hook runs, and the commit is not signed.
 The exit status is 0 only if a commit was made and no file had to be left out of it.`,
 		PreRunE: func(*cobra.Command, []string) error {
-			if request.Message = strings.Join(paragraphs, "\n\n"); strings.TrimSpace(request.Message) == "" {
+			request.Message = strings.Join(paragraphs, "\n\n")
+			if strings.TrimSpace(request.Message) == "" {
 				note("sandpiper: give the message with -m TEXT; on the screen, /commit has the model write one")
 				return exitStatus(usageStatus)
 			}

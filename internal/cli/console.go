@@ -88,7 +88,8 @@ func (c *console) Show(event conversation.Event) {
 }
 
 func (c *console) endStream() (was bool) {
-	if was, c.streamed = c.streamed, false; was {
+	was, c.streamed = c.streamed, false
+	if was {
 		fmt.Println()
 	}
 	return was

@@ -75,7 +75,8 @@ func (f *flags) examine(command *cobra.Command) *report {
 		return r
 	}
 	r.pass("configuration", "valid")
-	switch s.Workspace, err = f.existingWorkspace(); {
+	s.Workspace, err = f.existingWorkspace()
+	switch {
 	case err == nil:
 		r.pass("workspace", s.Workspace.Dir())
 		s.Review(command.Context(), &console{})

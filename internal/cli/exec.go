@@ -51,14 +51,16 @@ or 124 after a timeout. Output is redacted only when --redact is given.`,
 				return err
 			}
 			if s.Config.Sandbox != "kubernetes" {
-				if s, err = f.setup(command); err != nil {
+				s, err = f.setup(command)
+				if err != nil {
 					return err
 				}
 				call.Filename = nameInside(s.Workspace.Dir(), call.Filename)
 			}
 			e.advise = command.Flags().Changed("screen") && s.Config.Screen == "advise"
 			if command.Flags().Changed("redact") && s.Config.Redact != string(redact.Off) {
-				if e.redactor, err = s.Redactor(redact.Off); err != nil {
+				e.redactor, err = s.Redactor(redact.Off)
+				if err != nil {
 					return err
 				}
 			}
@@ -77,7 +79,8 @@ func (e *execution) read(args []string) (sandbox.Call, error) {
 		return call, errors.New("standard input cannot be both the code and --input")
 	}
 	var err error
-	if call.Code, err = readText(args[0], textutil.DecodePython); err != nil {
+	call.Code, err = readText(args[0], textutil.DecodePython)
+	if err != nil {
 		return call, fmt.Errorf("cannot read the code: %w", err)
 	}
 	if args[0] == "-" {
@@ -114,7 +117,8 @@ func readText(name string, decode func([]byte) (string, error)) (string, error) 
 	file := os.Stdin
 	if name != "-" {
 		var err error
-		if file, err = os.Open(name); err != nil {
+		file, err = os.Open(name)
+		if err != nil {
 			return "", err
 		}
 		defer file.Close()

@@ -145,7 +145,8 @@ func (f *flags) settings(command *cobra.Command) (environment.Setup, error) {
 		}
 	}
 	if c.ComposeFile != "" {
-		if c.ComposeFile, err = filepath.Abs(c.ComposeFile); err != nil {
+		c.ComposeFile, err = filepath.Abs(c.ComposeFile)
+		if err != nil {
 			return environment.Setup{}, err
 		}
 	}
@@ -225,7 +226,8 @@ func pathOutside(dir string) string {
 
 // sessionOptions opens a stored conversation at once, so that a wrong id is an error before any screen.
 func (f *flags) sessionOptions(command *cobra.Command) (options session.Options, err error) {
-	if options.Setup, err = f.setup(command); err != nil {
+	options.Setup, err = f.setup(command)
+	if err != nil {
 		return options, err
 	}
 	if _, err := options.Sandbox(nil); err != nil {
@@ -239,7 +241,8 @@ func (f *flags) sessionOptions(command *cobra.Command) (options session.Options,
 		options.Publish = append(options.Publish, mapping)
 	}
 	options.Key, options.Exact = os.Getenv(keyVariable), f.exact
-	if options.Attempts = f.attempts; command.Flags().Changed("attempts") {
+	options.Attempts = f.attempts
+	if command.Flags().Changed("attempts") {
 		if err := verify.ValidateAttempts(f.attempts); err != nil {
 			return options, fmt.Errorf("--attempts: %w", err)
 		}

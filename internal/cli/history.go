@@ -24,7 +24,8 @@ func historyCommand(f *flags) *cobra.Command {
 		RunE: func(_ *cobra.Command, ids []string) (faults error) {
 			for _, id := range ids {
 				id, err := environment.History().Remove(id)
-				if faults = errors.Join(faults, err); err == nil {
+				faults = errors.Join(faults, err)
+				if err == nil {
 					fmt.Println("removed", id)
 				}
 			}

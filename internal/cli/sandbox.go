@@ -82,7 +82,8 @@ A token in the path of an address is not recognised.`,
 			s.NoCalls = true
 			project = project || len(packages) > 0
 			// The plain image can be built from any folder, the home folder too.
-			if s.Workspace, err = workspace.Open(f.dir()); err != nil && project {
+			s.Workspace, err = workspace.Open(f.dir())
+			if err != nil && project {
 				return err
 			}
 			if s.Workspace != nil {

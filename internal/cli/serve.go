@@ -42,10 +42,12 @@ every writable folder is emptied. It is replaced instead if a request used the n
 				return errors.New("--fresh and --reuse exclude each other; without either, each request gets a new container")
 			}
 			s.Config.KeepState = false
-			if config.Sandbox, err = s.Sandbox(nil); err != nil {
+			config.Sandbox, err = s.Sandbox(nil)
+			if err != nil {
 				return err
 			}
-			if config.Redactor, err = s.Redactor(redact.Strict); err != nil {
+			config.Redactor, err = s.Redactor(redact.Strict)
+			if err != nil {
 				return err
 			}
 			config.Sandbox.Progress, config.Screen, config.Log = buildProgress, cmp.Or(s.Config.Screen, "block"), os.Stdout
@@ -54,7 +56,8 @@ every writable folder is emptied. It is replaced instead if a request used the n
 				return fmt.Errorf("%w; choose another address with --addr", err)
 			}
 			defer listener.Close()
-			if config.Token = os.Getenv(tokenVariable); config.Token == "" {
+			config.Token = os.Getenv(tokenVariable)
+			if config.Token == "" {
 				config.Token = rand.Text()
 				note("token: %s", config.Token)
 			}

@@ -100,7 +100,8 @@ func openLatest(ctx context.Context, a *assistant.Assistant, dir string, skip bo
 		} else if err != nil {
 			return latest, err
 		}
-		if a.Open(ctx, stored); opened[id] {
+		a.Open(ctx, stored)
+		if opened[id] {
 			return latest, nil
 		}
 		opened[id] = true

@@ -51,7 +51,8 @@ func keyMistake(path []string) mistake {
 			t, key = t.Elem(), join(key, name)
 		} else if t.Kind() == reflect.Struct {
 			keys := keysOf(t)
-			if t, key = keys[strings.ToLower(name)], join(key, name); t == nil {
+			t, key = keys[strings.ToLower(name)], join(key, name)
+			if t == nil {
 				return mistake{key, "unknown key; " + redirect(name, slices.Sorted(maps.Keys(keys)))}
 			}
 		}

@@ -108,7 +108,8 @@ func Load(path string) (Config, error) {
 	if err != nil {
 		return Default(), fmt.Errorf("cannot read the configuration: %w", err)
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return Default(), err
 	}
 	text, err := textutil.Decode(data)

@@ -9,7 +9,8 @@ import (
 // resolvePaths anchors paths at the folder of config.toml: the current folder may be an untrusted workspace.
 func (c *Config) resolvePaths(dir string) {
 	resolve := func(path string) string {
-		if path = expandHome(path); path == "" || filepath.IsAbs(path) {
+		path = expandHome(path)
+		if path == "" || filepath.IsAbs(path) {
 			return path
 		}
 		return filepath.Join(dir, path)

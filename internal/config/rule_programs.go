@@ -116,7 +116,8 @@ func (c ShellCommand) stemAfter(launcher int) (named int, open bool) {
 	if !c.operand(launcher) {
 		return 0, false
 	}
-	if named, open = c[launcher:].stem(); named == 0 {
+	named, open = c[launcher:].stem()
+	if named == 0 {
 		return 0, false
 	}
 	return launcher + named, open

@@ -75,7 +75,8 @@ func (cs *Calls) Apply(event Event, at time.Time) (c *Call) {
 		c = cs.call(event.ID)
 		c.Job = &Job{event.Number, event.Checkpoint, cmp.Or(c.Job, &Job{}).Result}
 	case JobEnded:
-		if c = cs.call(event.ID); c.Job != nil {
+		c = cs.call(event.ID)
+		if c.Job != nil {
 			c.Job = &Job{c.Job.Number, c.Job.Checkpoint, &event.Result}
 		}
 	case CallDecided:

@@ -117,7 +117,8 @@ func (c *Conversation) Name(text string) {
 
 // append applies the event even when it cannot be stored, so that the model's view stays well formed.
 func (c *Conversation) append(event Event) error {
-	if c.apply(event, time.Now()); c.forked {
+	c.apply(event, time.Now())
+	if c.forked {
 		return nil
 	}
 	return c.log.Append(event.Type(), event)

@@ -18,7 +18,8 @@ type StoredLog struct {
 // parse also returns how many bytes lie before a torn last line.
 func parse(data []byte) (stored StoredLog, whole int, err error) {
 	first, rest, _ := bytes.Cut(data, []byte("\n"))
-	if stored.LogHeader, err = parseHeader(first); err != nil {
+	stored.LogHeader, err = parseHeader(first)
+	if err != nil {
 		return stored, 0, err
 	}
 	whole = len(data)

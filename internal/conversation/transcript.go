@@ -111,7 +111,8 @@ func (t *Transcript) steer(steered Steered) {
 	t.Request.Content += "\n\n" + steered.Text
 	t.steered = append(t.steered, steered.Text)
 	content := strings.Join(append(t.notes, cmp.Or(steered.Content, steered.Text)), "\n\n")
-	switch t.notes = nil; {
+	t.notes = nil
+	switch {
 	case t.endsWith(llm.RoleUser):
 		t.Messages = t.extended(content, steered.Images)
 		return

@@ -117,10 +117,12 @@ func (s Setup) Plan(names []string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.dir, err = content.Export(state.CacheDir()); err != nil {
+	p.dir, err = content.Export(state.CacheDir())
+	if err != nil {
 		return nil, err
 	}
-	if p.recipe, err = recipeOf(p.dir, p.packages); err != nil || p.recipe == nil {
+	p.recipe, err = recipeOf(p.dir, p.packages)
+	if err != nil || p.recipe == nil {
 		return nil, err
 	}
 	p.digest = state.DigestFiles(slices.DeleteFunc(slices.Clone(content.Files), func(f trust.File) bool { return !project.IsManifest(f.Path) }))

@@ -89,7 +89,8 @@ func (s Setup) readBase(ctx context.Context, name string) (*Base, error) {
 		if strings.HasPrefix(file.Path, ".devcontainer/") || project.IsManifest(file.Path) {
 			deciding = append(deciding, file)
 		}
-		if file.Path = strings.TrimPrefix(file.Path, b.Context+"/"); file.Path != DockerfileName {
+		file.Path = strings.TrimPrefix(file.Path, b.Context+"/")
+		if file.Path != DockerfileName {
 			b.files = append(b.files, file)
 		}
 	}
@@ -138,7 +139,8 @@ func (s Setup) OfferBase(ctx context.Context, user conversation.User, b *Base, l
 	switch answer {
 	case trusted:
 		err = s.buildBase(ctx, user, b)
-		if changed = err == nil; !changed {
+		changed = err == nil
+		if !changed {
 			offered = "" // a failed build is no refusal
 		}
 	case without:
@@ -158,7 +160,8 @@ func (s Setup) buildBase(ctx context.Context, user conversation.User, b *Base) e
 	if err != nil {
 		return err
 	}
-	if box.BuildDir, err = (trust.Content{Files: b.files}).Export(state.CacheDir()); err != nil {
+	box.BuildDir, err = (trust.Content{Files: b.files}).Export(state.CacheDir())
+	if err != nil {
 		return err
 	}
 	if err := build(ctx, user, box); err != nil {

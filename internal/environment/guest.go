@@ -47,7 +47,8 @@ func (s Setup) AdmitGuest(ctx context.Context, asker conversation.Asker, name st
 	key, version := "guest."+name, fmt.Sprintf(" %x", sha256.Sum256(encoded))
 	answer, same := strings.CutSuffix(s.Memory().Get(key), version)
 	if !same {
-		if answer, err = s.askAboutGuest(ctx, asker, name, server); err != nil {
+		answer, err = s.askAboutGuest(ctx, asker, name, server)
+		if err != nil {
 			return err
 		}
 		if err := s.Memory().Set(key, answer+version); err != nil {

@@ -27,7 +27,8 @@ func ParsePortMapping(text string) (PortMapping, error) {
 	var ports []int
 	for part := range strings.SplitSeq(text, ":") {
 		port, err := strconv.ParseUint(part, 10, 16)
-		if ports = append(ports, int(port)); err != nil || port == 0 || len(ports) > 2 {
+		ports = append(ports, int(port))
+		if err != nil || port == 0 || len(ports) > 2 {
 			return PortMapping{}, fmt.Errorf("cannot publish %q: give a port from 1 to 65535, such as 5173, or 8080:5173 for another on this machine", text)
 		}
 	}
@@ -129,7 +130,8 @@ func (p *PublishedPort) accept(ctx context.Context, listener net.Listener) {
 		slots <- struct{}{}
 		client, err := listener.Accept()
 		if err != nil {
-			if <-slots; !errors.Is(err, net.ErrClosed) {
+			<-slots
+			if !errors.Is(err, net.ErrClosed) {
 				time.Sleep(100 * time.Millisecond) // out of descriptors, for now
 			}
 			continue

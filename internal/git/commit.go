@@ -86,19 +86,24 @@ func (alwaysAsk) Decide(*tools.Call) (conversation.CallDecided, bool) {
 func newDraft(ctx context.Context, repository *Repository, site tools.Site, calls []*conversation.Call) (_ *draft, err error) {
 	d := &draft{workspace: site.Workspace}
 	d.survey = survey{blobs: blobs{repository, map[string]string{}}, checkpoints: site.Checkpoints, files: map[string]*file{}, doubtful: map[string]string{}}
-	if d.folder, err = filepath.Rel(repository.Top, site.Workspace.Dir()); err != nil {
+	d.folder, err = filepath.Rel(repository.Top, site.Workspace.Dir())
+	if err != nil {
 		return nil, err
 	}
-	if d.head, err = repository.Head(ctx); err != nil {
+	d.head, err = repository.Head(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if d.author, d.committer, err = repository.People(ctx); err != nil {
+	d.author, d.committer, err = repository.People(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if d.committed, err = repository.Committed(ctx, d.head.Commit); err != nil {
+	d.committed, err = repository.Committed(ctx, d.head.Commit)
+	if err != nil {
 		return nil, err
 	}
-	if d.staged, d.held, err = repository.Staged(ctx); err != nil {
+	d.staged, d.held, err = repository.Staged(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if d.folder != "." {

@@ -127,7 +127,8 @@ func (d *draft) choose(ctx context.Context, lines []line, commit *Commit) (chang
 			return nil, err
 		}
 		if verbs[rel] == "" {
-			if paths = append(paths, rel); d.files[rel] == nil {
+			paths = append(paths, rel)
+			if d.files[rel] == nil {
 				unseen = append(unseen, rel)
 			}
 		}

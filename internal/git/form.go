@@ -60,7 +60,8 @@ func parseForm(text string) (f form, err error) {
 	if at < 0 {
 		return f, fmt.Errorf("keep the line %q between the message and the files", divider)
 	}
-	if f.message, err = cleanMessage(text[:at]); err != nil {
+	f.message, err = cleanMessage(text[:at])
+	if err != nil {
 		return f, err
 	}
 	for row := range strings.Lines(text[at:]) {
@@ -88,7 +89,8 @@ func parseForm(text string) (f form, err error) {
 func cleanMessage(text string) (string, error) {
 	var lines []string
 	for row := range strings.Lines(strings.TrimSpace(text)) {
-		if row = strings.TrimRight(row, " \t\r\n"); row != "" || lines[len(lines)-1] != "" {
+		row = strings.TrimRight(row, " \t\r\n")
+		if row != "" || lines[len(lines)-1] != "" {
 			lines = append(lines, row)
 		}
 	}

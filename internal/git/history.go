@@ -75,7 +75,8 @@ func (in *intake) finish(ctx context.Context) (err error) {
 		ids = append(ids, content.ID)
 	}
 	for entry, target := range in.links {
-		if entry.ID, err = in.repository.Store(ctx, target); err != nil {
+		entry.ID, err = in.repository.Store(ctx, target)
+		if err != nil {
 			return err
 		}
 		in.texts[entry.ID] = target

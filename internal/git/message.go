@@ -47,7 +47,8 @@ func askModel(ctx context.Context, w *agent.Window, changes []workspace.Change, 
 		text = "Earlier messages in this repository:\n" + examples.String() + "\n" + text
 	}
 	request := w.Model.Request(instructions, []llm.Message{{Role: llm.RoleUser, Content: text}}, nil)
-	if request.MaxTokens = 200; w.Model.Thinking {
+	request.MaxTokens = 200
+	if w.Model.Thinking {
 		request.Think = "off"
 	}
 	reply, err := llm.RecoverCalls(w.Model.Server.Provider).Chat(ctx, request, nil)

@@ -44,10 +44,12 @@ type Repository struct {
 // OpenRepository finds git and the repository that dir lies in. reach is what calls can write, and parent takes the scratch folder.
 func OpenRepository(ctx context.Context, dir string, reach trust.Reach, parent string) (_ *Repository, err error) {
 	r := &Repository{settings: map[string]string{}}
-	if r.Repository, err = workspace.OpenRepository(dir); err != nil {
+	r.Repository, err = workspace.OpenRepository(dir)
+	if err != nil {
 		return nil, err
 	}
-	if r.program, err = findGit(append(trust.Reach{dir, r.Top}, reach...)); err != nil {
+	r.program, err = findGit(append(trust.Reach{dir, r.Top}, reach...))
+	if err != nil {
 		return nil, err
 	}
 	if err := r.refuseLinks(); err != nil {
@@ -59,7 +61,8 @@ func OpenRepository(ctx context.Context, dir string, reach trust.Reach, parent s
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return nil, err
 	}
-	if r.scratch, err = os.MkdirTemp(parent, "commit-"); err != nil {
+	r.scratch, err = os.MkdirTemp(parent, "commit-")
+	if err != nil {
 		return nil, err
 	}
 	if err := r.makeScratch(); err != nil {
@@ -127,7 +130,8 @@ func (r *Repository) readSettings(ctx context.Context) error {
 	list, err := r.run(ctx, command{dir: r.Top, env: environment(passed)}, "config", "-z", "--list")
 	for _, setting := range records(list) {
 		key, value, hasValue := strings.Cut(setting, "\n")
-		if r.settings[key] = value; !hasValue {
+		r.settings[key] = value
+		if !hasValue {
 			r.settings[key] = "true"
 		}
 	}

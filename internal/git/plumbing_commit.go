@@ -30,7 +30,8 @@ func (r *Repository) Commit(ctx context.Context, c Commit) (id string, err error
 		return "", err
 	}
 	// Objects that no branch leads to do no harm, so this may be stopped at any point.
-	if id, err = r.writeObjects(ctx, c); err != nil {
+	id, err = r.writeObjects(ctx, c)
+	if err != nil {
 		return "", err
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -165,7 +166,8 @@ func (r *Repository) writeObjects(ctx context.Context, c Commit) (id string, err
 		args = append(args, "-p", c.Onto.Commit)
 	}
 	inReal.input = strings.NewReader(c.Message + "\n")
-	if id, err = r.apart(ctx, inReal, args...); err != nil {
+	id, err = r.apart(ctx, inReal, args...)
+	if err != nil {
 		return "", err
 	}
 	made, err := r.Committed(ctx, id)

@@ -80,7 +80,8 @@ func (r *Repository) index(ctx context.Context, file string) (files Files, held 
 		if fields[3] != "0" {
 			return nil, nil, fmt.Errorf("%s has a conflict that is not resolved; mend it, and run `git add` on it", name)
 		}
-		if files[name] = (Entry{fields[1], fields[2]}); fields[0] != "H" {
+		files[name] = (Entry{fields[1], fields[2]})
+		if fields[0] != "H" {
 			held[name] = true
 		}
 	}

@@ -111,7 +111,8 @@ func (r *Repository) Export(ctx context.Context, commit string, changes Files, d
 
 // pack packs the objects of a commit in a new scratch folder. Git cannot write a pack to another file system.
 func (r *Repository) pack(ctx context.Context, commit string) (dir string, err error) {
-	if dir, err = os.MkdirTemp(r.scratch, "pack-"); err != nil {
+	dir, err = os.MkdirTemp(r.scratch, "pack-")
+	if err != nil {
 		return "", err
 	}
 	c := command{input: strings.NewReader(commit + "\n")}

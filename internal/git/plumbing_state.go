@@ -34,7 +34,8 @@ func (r *Repository) Head(ctx context.Context) (head Head, err error) {
 		return head, err
 	}
 	head.Branch = strings.TrimPrefix(ref, "refs/heads/")
-	if head.Commit, err = r.real(ctx, "rev-parse", "-q", "--verify", "HEAD"); errors.Is(err, errNo) {
+	head.Commit, err = r.real(ctx, "rev-parse", "-q", "--verify", "HEAD")
+	if errors.Is(err, errNo) {
 		err = nil
 	}
 	return head, err

@@ -58,7 +58,8 @@ func (b blobs) replay(ctx context.Context, edits []edit, onto, now Entry) (resul
 				break
 			}
 		}
-		if result, ok, err = b.apply(ctx, run, result); !ok {
+		result, ok, err = b.apply(ctx, run, result)
+		if !ok {
 			return result, false, err
 		}
 		rest = rest[n:]
@@ -89,7 +90,8 @@ func (b blobs) apply(ctx context.Context, e edit, onto Entry) (result Entry, ok 
 		if !ok {
 			return result, false, nil
 		}
-		if result.ID, err = b.repository.Store(ctx, merged); err != nil {
+		result.ID, err = b.repository.Store(ctx, merged)
+		if err != nil {
 			return result, false, err
 		}
 		b.texts[result.ID] = merged
@@ -105,7 +107,8 @@ func (b blobs) between(from, middle, to Entry) bool {
 	var texts [3]string
 	for i, e := range []Entry{from, middle, to} {
 		text, ok := b.text(e)
-		if texts[i] = text; !ok || !e.Exists() && (i > 0 || !to.Exists()) {
+		texts[i] = text
+		if !ok || !e.Exists() && (i > 0 || !to.Exists()) {
 			return false
 		}
 	}

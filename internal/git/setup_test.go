@@ -60,7 +60,8 @@ func (w *world) Show(conversation.Event)                                 {}
 func (w *world) Ask(context.Context, conversation.Question) (int, error) { return 0, nil }
 
 func (w *world) Approve(_ context.Context, offer conversation.Offer) (conversation.Decision, error) {
-	if w.offers = append(w.offers, offer); w.decide != nil {
+	w.offers = append(w.offers, offer)
+	if w.decide != nil {
 		return w.decide(offer), nil
 	}
 	return conversation.Decision{Verdict: conversation.Allow}, nil

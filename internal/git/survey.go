@@ -51,7 +51,8 @@ func (s *survey) look(ctx context.Context, paths []string) error {
 	var existing []string
 	for i, rel := range paths {
 		files = append(files, &file{path: rel, name: path.Join(s.folder, rel)})
-		if s.files[rel] = files[i]; present[i].Exists() {
+		s.files[rel] = files[i]
+		if present[i].Exists() {
 			existing = append(existing, files[i].name)
 		}
 	}
@@ -115,10 +116,12 @@ func (s *survey) separate(ctx context.Context, h *versions) (err error) {
 		return nil
 	}
 	var ok bool
-	if h.taken, ok, err = s.replay(ctx, h.edits, committed, h.now); err != nil {
+	h.taken, ok, err = s.replay(ctx, h.edits, committed, h.now)
+	if err != nil {
 		return err
 	}
-	switch h.restaged = h.taken; {
+	h.restaged = h.taken
+	switch {
 	case h.now == s.committed[h.name]:
 		h.taken = h.now
 	case s.doubtful[h.path] != "" && (!ok || h.taken != h.now):

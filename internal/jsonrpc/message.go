@@ -82,7 +82,8 @@ func parse(line []byte) (m Message, _ *Fault) {
 		return m, nil
 	}
 	var version, problem string
-	switch m.Params = fields["params"]; {
+	m.Params = fields["params"]
+	switch {
 	case json.Unmarshal(fields["jsonrpc"], &version) != nil || version != "2.0":
 		problem = `"jsonrpc" must be "2.0"`
 	case fields["id"] != nil && m.ID == nil:

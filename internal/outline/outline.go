@@ -88,7 +88,8 @@ const longestHeading = 40
 func bodyOf(lines []string, head, to int) int {
 	open := 0
 	for i := head; i < min(to, head+longestHeading); i++ {
-		if open += strings.Count(lines[i], "(") - strings.Count(lines[i], ")"); open <= 0 {
+		open += strings.Count(lines[i], "(") - strings.Count(lines[i], ")")
+		if open <= 0 {
 			return i + 1
 		}
 	}

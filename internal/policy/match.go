@@ -89,7 +89,8 @@ func proposed(rules []config.Rule, call *tools.Call) (more []config.Rule) {
 				continue
 			}
 			r, ok := config.RulesForCommand(shellTool(card), command)
-			if more = append(more, r); !ok || len(more) > mostOffered {
+			more = append(more, r)
+			if !ok || len(more) > mostOffered {
 				return nil
 			}
 		}

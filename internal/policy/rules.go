@@ -70,7 +70,8 @@ func (rs *Rules) set(s Standing, inForce bool) error {
 }
 
 func with[T comparable](list []T, item T, present bool) []T {
-	if list = slices.DeleteFunc(list, func(other T) bool { return other == item }); present {
+	list = slices.DeleteFunc(list, func(other T) bool { return other == item })
+	if present {
 		return append(list, item)
 	}
 	return list

@@ -52,7 +52,8 @@ func (s store) read() ([]config.Rule, error) {
 	}
 	rules := make([]config.Rule, len(stored.Allow))
 	for i, text := range stored.Allow {
-		if rules[i], err = config.ParseRule(text); err != nil {
+		rules[i], err = config.ParseRule(text)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %q: %w", s.path, text, err)
 		}
 	}

@@ -27,7 +27,8 @@ func (s *Session) attempts(ctx context.Context, args string) error {
 		return s.turn(ctx, request, func() int { return count })
 	}
 	return s.withAssistant(ctx, func(context.Context) error {
-		if s.Attempts = count; count == 0 {
+		s.Attempts = count
+		if count == 0 {
 			s.tell(conversation.Info, "The model works in your workspace again, call by call.")
 		} else {
 			s.tell(conversation.Info, "From now on the model works on a copy, unasked, and you decide on the result. /attempts off ends that.")

@@ -63,7 +63,8 @@ func (b *box) warm() *opening {
 func (b *box) open(ctx context.Context) (*sandbox.Sandbox, error) {
 	s := b.session
 	config, err := s.Sandbox(s.skills.Load())
-	if config.KeepState = b.keepState.Load(); b.trialDir != "" {
+	config.KeepState = b.keepState.Load()
+	if b.trialDir != "" {
 		if err != nil {
 			return nil, err
 		}
@@ -222,7 +223,8 @@ func (b *box) stop() {
 	defer b.mu.Unlock()
 	if o := b.opening; o != nil {
 		o.cancel()
-		if <-o.done; o.sandbox != nil {
+		<-o.done
+		if o.sandbox != nil {
 			o.sandbox.Close()
 		}
 		b.opening = nil

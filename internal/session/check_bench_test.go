@@ -62,7 +62,8 @@ func TestBenchCheckOnACopyAgainstTheWorkspace(t *testing.T) {
 		for range 5 {
 			v.quit()
 			v.Session, v.quit = startWith(t, v.options, user)
-			if v.say("go"); v.receipt.Check != conversation.CheckPassed {
+			v.say("go")
+			if v.receipt.Check != conversation.CheckPassed {
 				t.Fatalf("%+v", v.receipt)
 			}
 		}

@@ -98,7 +98,8 @@ func (s conversations) resume(ctx context.Context, id string) error {
 func (s conversations) open(ctx context.Context, c *conversation.Conversation) error {
 	// Assistant.Open would end them too, but say so only in the conversation that is left.
 	running := s.assistant.Jobs.Running()
-	if s.assistant.Jobs.End(ctx, "as its conversation was left"); len(running) > 0 {
+	s.assistant.Jobs.End(ctx, "as its conversation was left")
+	if len(running) > 0 {
 		defer s.tell(conversation.Info, "Stopped %s of the conversation that you left.", textutil.Count(len(running), "job"))
 	}
 	if s.assistant.Tools.KeepState {

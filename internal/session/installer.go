@@ -64,7 +64,8 @@ func (i *installer) AfterCall(ctx context.Context, c *conversation.Call) (again 
 	var names []string
 	var tried, missing bool
 	if c.Result.ExitCode != nil && (c.Result.Outcome == conversation.Failed || c.Result.Outcome == conversation.Killed) {
-		if names, tried = project.PackagesInstalledBy(c.Card.Language, c.Card.Source); !tried {
+		names, tried = project.PackagesInstalledBy(c.Card.Language, c.Card.Source)
+		if !tried {
 			names = make([]string, 1)
 			names[0], missing = project.MissingPackage(c.Result.Output, func() []string { files, _ := i.Workspace.Files(ctx, 20_000); return files })
 		}

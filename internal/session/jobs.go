@@ -51,7 +51,8 @@ func (s *jobs) follow(ctx context.Context) {
 		case <-due:
 		}
 		_ = s.withAssistant(ctx, func(context.Context) error { // it fails only with the session's end
-			if due = nil; s.assistant.Jobs.Patience() > 0 {
+			due = nil
+			if s.assistant.Jobs.Patience() > 0 {
 				due = time.After(s.assistant.Jobs.Patience())
 			}
 			return nil
@@ -78,7 +79,8 @@ func (s *jobs) stop(ctx context.Context, args string) error {
 		}
 		return nil
 	case args == "":
-		if number, err = s.pickJob(ctx, running); number == 0 {
+		number, err = s.pickJob(ctx, running)
+		if number == 0 {
 			return err
 		}
 	case err != nil:
@@ -117,7 +119,8 @@ func (s *jobs) keepState(ctx context.Context, setting string) error {
 		if err := s.box.setKeepState(ctx, keep); err != nil {
 			return err
 		}
-		if s.assistant.Tools.KeepState = keep; keep {
+		s.assistant.Tools.KeepState = keep
+		if keep {
 			s.assistant.Recorder.Note("From now on, Python variables are kept between calls.")
 		} else {
 			s.assistant.Recorder.Note("Python variables are gone, and each python call starts fresh again.")

@@ -44,7 +44,8 @@ func (s *modelChooser) noteAnswer(problem error) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	news := fmt.Sprint(problem) != fmt.Sprint(s.problem)
-	if s.problem = problem; !isClosed(s.tried) {
+	s.problem = problem
+	if !isClosed(s.tried) {
 		close(s.tried)
 	}
 	return news

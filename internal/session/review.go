@@ -48,7 +48,8 @@ func (s *reviews) open(ctx context.Context, all bool) error {
 	if err != nil {
 		return err
 	}
-	if s.all = all; len(r.Files) == 0 && !r.CanUndo && len(changes.ReviewScope(s.assistant.Recorder.Conversation, true)) == 0 {
+	s.all = all
+	if len(r.Files) == 0 && !r.CanUndo && len(changes.ReviewScope(s.assistant.Recorder.Conversation, true)) == 0 {
 		s.tell(conversation.Info, "There is nothing to review: no call has changed a file.")
 		return nil
 	}
@@ -64,10 +65,12 @@ func (s *reviews) act(ctx context.Context, done string, do func(context.Context,
 			return err
 		}
 		what, refusal := do(ctx, r)
-		if r, err = changes.OpenReview(ctx, s.assistant.Calls, s.all); err != nil {
+		r, err = changes.OpenReview(ctx, s.assistant.Calls, s.all)
+		if err != nil {
 			return errors.Join(refusal, err)
 		}
-		if r.Outcome = (conversation.Notice{Level: conversation.Info, Text: done + what}); refusal != nil {
+		r.Outcome = (conversation.Notice{Level: conversation.Info, Text: done + what})
+		if refusal != nil {
 			r.Outcome = conversation.Notice{Level: conversation.Error, Text: refusal.Error()}
 		}
 		s.user.Show(r.Document())

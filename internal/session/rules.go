@@ -45,7 +45,8 @@ func (a *approvals) load() error {
 			s.Scope = policy.Config
 		}
 		var err error
-		if s.Rule, err = config.ParseRule(text); err == nil {
+		s.Rule, err = config.ParseRule(text)
+		if err == nil {
 			err = a.rules.Add(s)
 		}
 		if err != nil {
@@ -114,7 +115,8 @@ func (a *approvals) setApprove(approve string) {
 // command is /rules.
 func (a *approvals) command(ctx context.Context, args string) error {
 	verb, which, _ := strings.Cut(args, " ")
-	switch which = strings.TrimSpace(which); {
+	which = strings.TrimSpace(which)
+	switch {
 	case args == "":
 		return a.browse(ctx)
 	case verb != "revoke" || which == "":

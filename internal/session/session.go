@@ -198,7 +198,8 @@ func (s *Session) Submit(ctx context.Context, text string) error {
 	}
 	trimmed := strings.TrimSpace(text)
 	if command, ok := strings.CutPrefix(trimmed, "!"); ok {
-		if command = strings.TrimSpace(command); command == "" {
+		command = strings.TrimSpace(command)
+		if command == "" {
 			return errors.New("put a command after the !, as in !ls")
 		}
 		if err := s.sandboxes.awaitImage(ctx); err != nil {

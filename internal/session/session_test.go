@@ -66,7 +66,8 @@ func startWith(t *testing.T, options Options, user conversation.User) (s *Sessio
 	ended := make(chan error, 1)
 	go func() { ended <- s.Run(life) }()
 	quit = sync.OnceFunc(func() {
-		if end(); <-ended != nil {
+		end()
+		if <-ended != nil {
 			t.Error(context.Cause(s.life))
 		}
 	})

@@ -31,13 +31,15 @@ func (s *modelChooser) switchModel(ctx context.Context, args string) error {
 		return err
 	}
 	if args == "" {
-		if name, err = s.pickModel(ctx, server); err != nil || name == "" {
+		name, err = s.pickModel(ctx, server)
+		if err != nil || name == "" {
 			return err
 		}
 	}
 	model, err := s.choose(ctx, server, name)
 	if _, canPull := server.Provider.(llm.Puller); canPull && errors.Is(err, llm.ErrNoModel) {
-		if name, err = s.offerPull(ctx, server, name); err != nil || name == "" {
+		name, err = s.offerPull(ctx, server, name)
+		if err != nil || name == "" {
 			return err
 		}
 		model, err = s.choose(ctx, server, name)
@@ -107,7 +109,8 @@ func suggestions() (choices []conversation.Choice) {
 // offerPull downloads the named model, or one that the user picks. It returns "" when they want none.
 func (s *modelChooser) offerPull(ctx context.Context, server models.Server, name string) (_ string, err error) {
 	if name == "" {
-		if name, err = s.pick(ctx, "Ollama has no model yet. Download one?", suggestions()); err != nil || name == "" {
+		name, err = s.pick(ctx, "Ollama has no model yet. Download one?", suggestions())
+		if err != nil || name == "" {
 			return "", err
 		}
 	} else if answer, err := s.user.Ask(ctx, conversation.Question{
@@ -137,7 +140,8 @@ func (s *modelChooser) setThinking(ctx context.Context, level string) (err error
 		for _, level := range levels {
 			choices = append(choices, conversation.Choice{Label: level})
 		}
-		if level, err = s.pick(ctx, "Thinking", choices); err != nil || level == "" {
+		level, err = s.pick(ctx, "Thinking", choices)
+		if err != nil || level == "" {
 			return err
 		}
 	}

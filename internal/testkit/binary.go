@@ -11,7 +11,8 @@ import (
 // MainWithBinary is a TestMain that runs the tests with *path set to a new build of the program,
 // or to $SANDPIPER_TEST_BINARY, for a user who cannot build it.
 func MainWithBinary(m *testing.M, path *string) {
-	if *path = os.Getenv("SANDPIPER_TEST_BINARY"); *path != "" {
+	*path = os.Getenv("SANDPIPER_TEST_BINARY")
+	if *path != "" {
 		os.Exit(m.Run())
 	}
 	dir, err := os.MkdirTemp("", "sandpiper-binary-")

@@ -72,7 +72,8 @@ func TestRestoredNoticesEachThingLeftBehind(t *testing.T) {
 		`printf '\033[?2004h'`: false,
 	} {
 		term := shell(t, script)
-		if term.Wait(); term.Restored() != want {
+		term.Wait()
+		if term.Restored() != want {
 			t.Errorf("%s: restored is not %v", script, want)
 		}
 	}

@@ -16,7 +16,8 @@ func DockerfileInstructions(text string) iter.Seq2[string, []string] {
 				continue
 			}
 			part, goesOn := strings.CutSuffix(strings.TrimRight(line, " \t\r\n"), `\`)
-			if joined += part; goesOn {
+			joined += part
+			if goesOn {
 				continue
 			}
 			if !yield(written, strings.Fields(joined)) {

@@ -20,7 +20,8 @@ func JoinLines(parts ...string) string {
 func CodeBlock(language, text string) string {
 	longest, run := 2, 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -23,7 +23,8 @@ func decodeArguments(raw json.RawMessage) (arguments, error) {
 	}
 	args := arguments{}
 	for name, field := range fields {
-		if args[name] = field; field[0] != '{' {
+		args[name] = field
+		if field[0] != '{' {
 			args[name] = decodeValue(field)
 		}
 	}

@@ -34,12 +34,14 @@ func openTarget(s *Set, name string) (target, error) {
 		return target{}, err
 	}
 	file := target{name: name}
-	if file.data, err = load(s, name); errors.Is(err, fs.ErrNotExist) {
+	file.data, err = load(s, name)
+	if errors.Is(err, fs.ErrNotExist) {
 		return file, nil
 	} else if err != nil {
 		return file, err
 	}
-	if file.text, file.exists = DecodeForEdit(file.data); !file.exists {
+	file.text, file.exists = DecodeForEdit(file.data)
+	if !file.exists {
 		return file, notText(name, file.data)
 	}
 	file.view = view(name, file.text)

@@ -103,7 +103,8 @@ func runCode(ctx context.Context, s *Set, call *Call, code sandbox.Call, env Env
 	var faults error
 	for i, figure := range result.Figures {
 		path, err := keep(env.Folder, fmt.Sprintf("%s-figure-%d.png", id, i+1), figure.PNG)
-		if faults = errors.Join(faults, err); err == nil {
+		faults = errors.Join(faults, err)
+		if err == nil {
 			out.Figures = append(out.Figures, path)
 		}
 	}

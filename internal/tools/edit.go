@@ -74,12 +74,14 @@ func ReplaceText(file []byte, old, new string, all bool) (edited []byte, places 
 		}
 		out.WriteString(doc.text[at:s.from])
 		out.WriteString(s.with)
-		if at, places = s.to, places+1; out.Len() > len(raw)+mostGrowth {
+		at, places = s.to, places+1
+		if out.Len() > len(raw)+mostGrowth {
 			return nil, 0, errors.New("this edit would add over 16 MB to the file; quote a longer old, which matches fewer places")
 		}
 	}
 	out.WriteString(doc.text[at:])
-	if edited = textutil.Encode(file, doc.render(keepFinalNewline(doc.text, out.String()))); bytes.Equal(edited, file) {
+	edited = textutil.Encode(file, doc.render(keepFinalNewline(doc.text, out.String())))
+	if bytes.Equal(edited, file) {
 		return nil, 0, ErrNoChange
 	}
 	return edited, places, nil

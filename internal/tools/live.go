@@ -36,7 +36,8 @@ func (w *TextWriter) Write(p []byte) (int, error) {
 	}
 	text := strings.ToValidUTF8(string(data[:whole]), "\uFFFD")
 	w.partial = append([]byte(nil), data[whole:]...)
-	if w.written += len(p); w.full() {
+	w.written += len(p)
+	if w.full() {
 		text += "\n[too much output to show as it comes; its end follows when the call is over]\n"
 	}
 	if text != "" {

@@ -27,7 +27,8 @@ func preparePython(ctx context.Context, s *Set, args arguments) (*Call, error) {
 		return nil, err
 	}
 	if command, ok := shellLine(code, call.Card.Findings); ok && !s.Exact {
-		if call, err = bash.Prepare(ctx, s, marshal(arguments{"command": command, "timeout": args["timeout"]})); err == nil {
+		call, err = bash.Prepare(ctx, s, marshal(arguments{"command": command, "timeout": args["timeout"]}))
+		if err == nil {
 			call.Card.Notes = append(call.Card.Notes, "repaired: python → bash")
 		}
 		return call, err

@@ -48,7 +48,8 @@ func prepareRead(_ context.Context, s *Set, args arguments) (*Call, error) {
 	default:
 		return nil, err
 	}
-	if call.Card.Summary = name; offset > 1 {
+	call.Card.Summary = name
+	if offset > 1 {
 		call.Card.Summary += fmt.Sprintf(":%d", offset)
 	}
 	call.run = func(ctx context.Context, env Env) Output {

@@ -50,7 +50,8 @@ func (f *seenFiles) read(name, text string, first, last int) {
 	}
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; number >= first && number <= last && !file.shown[number] {
+		number++
+		if number >= first && number <= last && !file.shown[number] {
 			file.shown[number] = true
 			file.lines[hashLine(line)]++
 		}
@@ -102,7 +103,8 @@ func dropped(before, after string, excused func(line uint64) int) (lost []number
 	for line := range strings.Lines(before) {
 		number++
 		key := hashLine(line)
-		if met[key]++; met[key] > kept[key] && strings.TrimSpace(line) != "" && (excused == nil || met[key] > excused(key)) {
+		met[key]++
+		if met[key] > kept[key] && strings.TrimSpace(line) != "" && (excused == nil || met[key] > excused(key)) {
 			lost = append(lost, numberedLine{number, strings.TrimSuffix(line, "\n")})
 		}
 	}

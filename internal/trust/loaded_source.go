@@ -64,7 +64,8 @@ func (s Source) walk(visit func(name string, isLink bool)) (whole bool) {
 	var step func(name string)
 	step = func(name string) {
 		info, err := os.Lstat(name)
-		if entries++; err != nil || entries > maxLoadedEntries {
+		entries++
+		if err != nil || entries > maxLoadedEntries {
 			return
 		}
 		if !info.IsDir() {

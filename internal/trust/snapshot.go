@@ -81,7 +81,8 @@ type reader struct {
 }
 
 func (r *reader) add(name string, depth int) error {
-	if r.entries++; r.entries > maxEntries {
+	r.entries++
+	if r.entries > maxEntries {
 		return fmt.Errorf("it holds more than %d files and folders; move some away", maxEntries)
 	}
 	// O_NONBLOCK keeps a FIFO from holding up the open; the kind is checked on what was really opened.
@@ -97,7 +98,8 @@ func (r *reader) add(name string, depth int) error {
 		return err
 	case info.Mode().IsRegular():
 		data, err := io.ReadAll(io.LimitReader(file, int64(maxBytes-r.bytes+1)))
-		if r.bytes += len(data); r.bytes > maxBytes {
+		r.bytes += len(data)
+		if r.bytes > maxBytes {
 			return fmt.Errorf("with %s it holds more than %d MB; move large files away", name, maxBytes>>20)
 		}
 		r.Files = append(r.Files, File{Path: name, Data: data, Executable: info.Mode()&0o100 != 0})

@@ -78,7 +78,8 @@ func Values(stateDir, key string) (values []string, err error) {
 // Set remembers a value; "" forgets it.
 func (s *Store) Set(key, value string) error {
 	return s.update(func(r *record) {
-		if r.Values[key] = value; value == "" {
+		r.Values[key] = value
+		if value == "" {
 			delete(r.Values, key)
 		}
 	})

@@ -51,7 +51,8 @@ func (r relay) Show(event conversation.Event) {
 		r.recorder.Show(event)
 		return
 	}
-	if r.recorder.Record(event); r.recorder.Fault() != nil {
+	r.recorder.Record(event)
+	if r.recorder.Fault() != nil {
 		r.stop(r.recorder.Fault())
 	}
 }

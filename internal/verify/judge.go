@@ -166,7 +166,8 @@ func (j *judge) inWorkspace(
 ) (*verdict, error) {
 	command, source := j.selected.describe()
 	v := &verdict{Receipt: conversation.Receipt{CheckCommand: command}, calls: len(turn.Calls())}
-	if whyNot = cmp.Or(whyNot, j.cannotStart[command]); whyNot != "" {
+	whyNot = cmp.Or(whyNot, j.cannotStart[command])
+	if whyNot != "" {
 		v.notRun(whyNot)
 		return v, nil
 	}

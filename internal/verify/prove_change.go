@@ -97,7 +97,8 @@ func (c change) without(ctx context.Context, pieces ...piece) (_ files, err erro
 	for _, p := range pieces {
 		name := p.delta.Path
 		hunks[name] = append(hunks[name], p.hunks...)
-		if left[name], err = c.store.Without(ctx, p.delta, hunks[name]...); err != nil {
+		left[name], err = c.store.Without(ctx, p.delta, hunks[name]...)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -279,7 +279,8 @@ func (q *inquiry) droppable(ctx context.Context) error {
 	tried := 0
 	for _, p := range q.pieces[:min(len(q.pieces), mostPieces)] {
 		var o *Run
-		if o, err = q.drop(ctx, q.outcome, fmt.Sprintf("without %s (%d of %d)", p, tried+1, min(len(q.pieces), mostPieces)), p); err != nil {
+		o, err = q.drop(ctx, q.outcome, fmt.Sprintf("without %s (%d of %d)", p, tried+1, min(len(q.pieces), mostPieces)), p)
+		if err != nil {
 			break
 		}
 		tried++
@@ -295,7 +296,8 @@ func (q *inquiry) droppable(ctx context.Context) error {
 	together := ""
 	if len(spare) > 0 && err == nil {
 		var o *Run
-		switch o, err = q.drop(ctx, q.run, "without "+list(spare), spare...); {
+		o, err = q.drop(ctx, q.run, "without "+list(spare), spare...)
+		switch {
 		case err != nil || len(spare) == 1:
 		case o.Succeeded():
 			together = ", even all together"

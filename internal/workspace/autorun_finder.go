@@ -127,7 +127,8 @@ func (f *AutorunFinder) follow(start string, p pattern) {
 		if real != folder && strings.Contains(glob, "*") && !f.holdsWorkspace(real) {
 			f.markFolder(real, p.why)
 		}
-		if names = []string{path.Join(real, glob)}; strings.Contains(glob, "*") && f.inside(real) {
+		names = []string{path.Join(real, glob)}
+		if strings.Contains(glob, "*") && f.inside(real) {
 			names, _ = doublestar.Glob(os.DirFS(real), glob, doublestar.WithNoFollow())
 			for i := range names {
 				names[i] = path.Join(real, names[i])
@@ -154,7 +155,8 @@ func (f *AutorunFinder) resolve(name, why string) string {
 			done = next
 			continue
 		}
-		if links++; path.IsAbs(target) {
+		links++
+		if path.IsAbs(target) {
 			done = "/"
 		}
 		rest = target + "/" + rest

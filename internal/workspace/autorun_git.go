@@ -34,7 +34,8 @@ func (f *AutorunFinder) gitSettings(names []string) (settings []GitSetting) {
 		}
 		seen[real] = true
 		for _, s := range GitSettings(real) {
-			if settings = append(settings, s); s.Key == "include.path" || s.Key == "includeif.path" {
+			settings = append(settings, s)
+			if s.Key == "include.path" || s.Key == "includeif.path" {
 				names = append(names, GitRelativeTo(path.Dir(names[0]), s.Value))
 			}
 		}

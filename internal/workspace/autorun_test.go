@@ -52,7 +52,8 @@ func TestFilesAreFlaggedByWhereProgramsLook(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			base, _ := filepath.EvalSymlinks(t.TempDir())
 			for name, value := range map[string]string{"HOME": t.TempDir(), "XDG_CONFIG_HOME": "", "GIT_CONFIG_GLOBAL": "", "GIT_CONFIG_NOSYSTEM": "1"} {
-				if t.Setenv(name, value); value == "" {
+				t.Setenv(name, value)
+				if value == "" {
 					os.Unsetenv(name)
 				}
 			}

@@ -88,7 +88,8 @@ func Summarize(changes []Change) string {
 			if c.Kind != kind {
 				continue
 			}
-			if count++; count <= summaryPaths {
+			count++
+			if count <= summaryPaths {
 				names = append(names, c.summary())
 			}
 		}

@@ -45,7 +45,8 @@ func TestAnyDiffTurnsOldIntoNew(t *testing.T) {
 				if old[at] != line[1:] {
 					t.Fatalf("line %d is not %q in\n%s", at+1, line, hunks)
 				}
-				if at++; line[0] == ' ' {
+				at++
+				if line[0] == ' ' {
 					out.WriteString(line[1:])
 				}
 			}

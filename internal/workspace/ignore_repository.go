@@ -83,7 +83,8 @@ func indexPaths(index []byte, hashSize int) (paths [][]byte) {
 		if !whole || drop > len(last) {
 			break
 		}
-		if at += len(name) + 1; compressed {
+		at += len(name) + 1
+		if compressed {
 			name = slices.Concat(last[:len(last)-drop], name)
 		} else {
 			at = (at + 7) &^ 7

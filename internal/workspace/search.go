@@ -79,9 +79,11 @@ func (w *Workspace) Search(ctx context.Context, q Query) (Found, error) {
 	if s.limit <= 0 {
 		s.limit = defaultMatches
 	}
-	if s.pattern, err = regexp.Compile(q.Pattern); err != nil {
+	s.pattern, err = regexp.Compile(q.Pattern)
+	if err != nil {
 		s.found.Literal = true
-		if s.pattern, err = regexp.Compile(regexp.QuoteMeta(q.Pattern)); err != nil {
+		s.pattern, err = regexp.Compile(regexp.QuoteMeta(q.Pattern))
+		if err != nil {
 			return Found{}, fmt.Errorf("cannot search for this pattern: %w; use a simpler one", err)
 		}
 	}

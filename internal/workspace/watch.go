@@ -137,7 +137,8 @@ func (x *Watcher) run() {
 			reports, reported = nil, time.Now()
 		}
 		if len(s.dirty) > 0 && due == nil && reports == nil {
-			if delay = min(2*delay, maxDebounce); time.Since(reported) > debounce {
+			delay = min(2*delay, maxDebounce)
+			if time.Since(reported) > debounce {
 				delay = debounce
 			}
 			due = time.After(delay)

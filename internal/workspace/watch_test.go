@@ -22,7 +22,8 @@ func (r reports) await(t *testing.T, dir string) (count int) {
 	for deadline := time.After(time.Minute); ; {
 		select {
 		case dirs := <-r:
-			if count++; slices.Contains(dirs, dir) {
+			count++
+			if slices.Contains(dirs, dir) {
 				return count
 			}
 		case <-deadline:

@@ -59,7 +59,8 @@ func checkFolder(dir string) error {
 		return refuse("the model could change everything in your home folder")
 	}
 	for _, own := range []string{state.ConfigDir(), state.Dir()} {
-		if own = canonical(own); holds(dir, own) || holds(own, dir) {
+		own = canonical(own)
+		if holds(dir, own) || holds(own, dir) {
 			return refuse("the model could change Sandpiper's own files in " + own)
 		}
 	}
@@ -146,13 +147,15 @@ func (w *Workspace) resolve(rel string) (string, error) {
 			done = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", fmt.Errorf("%s is a loop of symlinks; use another path", rel)
 		}
 		if !path.IsAbs(target) {
 			target = "./" + path.Join(done, target)
 		}
-		if target, err = w.Clean(target); err != nil {
+		target, err = w.Clean(target)
+		if err != nil {
 			return "", fmt.Errorf("%s is a symlink that leads outside the workspace; only files inside it can be used", next)
 		}
 		done, rest = ".", path.Join(target, rest)
@@ -222,7 +225,8 @@ func (w *Workspace) ReadFile(name string, limit int64) (data []byte, size int64,
 	if err != nil {
 		return nil, 0, explain(name, err)
 	}
-	if data, err = io.ReadAll(io.LimitReader(file, limit)); err != nil {
+	data, err = io.ReadAll(io.LimitReader(file, limit))
+	if err != nil {
 		return nil, 0, explain(name, err)
 	}
 	return data, max(info.Size(), int64(len(data))), nil

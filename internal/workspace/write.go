@@ -162,7 +162,8 @@ func (w *Workspace) OtherNames(name string) (others int, kept bool) {
 			return nil
 		}
 		if other, err := entry.Info(); err == nil && os.SameFile(info, other) && w.CheckWrite(full) == nil {
-			if missing--; missing == 0 {
+			missing--
+			if missing == 0 {
 				return filepath.SkipAll
 			}
 		}

@@ -37,7 +37,8 @@ func ReadAttributes(fd int) Attributes {
 		return None
 	}
 	names := make([]byte, max(size, 1))
-	if size, err = unix.Flistxattr(fd, names); err != nil {
+	size, err = unix.Flistxattr(fd, names)
+	if err != nil {
 		return UnknownAttributes
 	}
 	values := url.Values{}

@@ -58,7 +58,8 @@ func (s *scan) keyAfter(start int) int {
 				s.add(from, tail, "private-key")
 			}
 		}
-		if start = next; last {
+		start = next
+		if last {
 			break
 		}
 	}

@@ -86,7 +86,8 @@ func occurrences(text, literal string) iter.Seq2[int, int] {
 			if i < 0 {
 				return
 			}
-			if at += i + len(literal); !yield(at-len(literal), at) {
+			at += i + len(literal)
+			if !yield(at-len(literal), at) {
 				return
 			}
 		}

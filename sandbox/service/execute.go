@@ -66,7 +66,8 @@ func (h *handler) run(ctx context.Context, o order, entry *entry) (response, err
 	var resp response
 	if h.screen != "off" {
 		var inFiles []sandbox.Finding
-		if resp.Findings, err = box.Screen(ctx, o.call); err == nil {
+		resp.Findings, err = box.Screen(ctx, o.call)
+		if err == nil {
 			inFiles, err = screenFiles(ctx, box, o.files)
 		}
 		if err != nil {
@@ -82,7 +83,8 @@ func (h *handler) run(ctx context.Context, o order, entry *entry) (response, err
 		return resp, err
 	}
 	filled := box.Info().ContainerID
-	if resp.Result, err = box.Run(ctx, o.call); err != nil {
+	resp.Result, err = box.Run(ctx, o.call)
+	if err != nil {
 		return resp, err
 	}
 	if len(o.files) > 0 && box.Info().ContainerID != filled {

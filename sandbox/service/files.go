@@ -77,7 +77,8 @@ func parseFiles(sent []sentFile) ([]file, error) {
 				return nil, fmt.Errorf("the files %.100q and %.100q cannot both exist; rename one", other.Path, f.Path)
 			}
 		}
-		if total += len(f.Content); total > maxFileBytes {
+		total += len(f.Content)
+		if total > maxFileBytes {
 			return nil, tooLarge("the files pass 8 MiB together; send less, or give the service the data with --mount")
 		}
 		files = append(files, f)
@@ -96,7 +97,8 @@ func (s sentFile) parse() (f file, err error) {
 	case s.Text != nil:
 		f.Content = append([]byte{}, *s.Text...)
 	default:
-		if f.Content, err = base64.StdEncoding.DecodeString(*s.Base64); err != nil {
+		f.Content, err = base64.StdEncoding.DecodeString(*s.Base64)
+		if err != nil {
 			return f, fmt.Errorf("has %w; use the standard alphabet, with padding", err)
 		}
 	}

@@ -45,22 +45,27 @@ Path("secret.txt").write_text("pg://u:hunter2@h")`,
 		t.Errorf("got %+v", r.Files)
 	}
 
-	if r = s.post(body("python", "open('a', 'w')")); !r.Blocked || !strings.Contains(r.Error, `set "return_files"`) || r.Files != nil {
+	r = s.post(body("python", "open('a', 'w')"))
+	if !r.Blocked || !strings.Contains(r.Error, `set "return_files"`) || r.Files != nil {
 		t.Errorf("a write that nobody asked for: %s", r.raw)
 	}
-	if r = s.post(withFiles("import os\nos.system('id')", nil)); !r.Blocked {
+	r = s.post(withFiles("import os\nos.system('id')", nil))
+	if !r.Blocked {
 		t.Errorf("return_files lifted more than the block on writes: %s", r.raw)
 	}
 	for name, program := range map[string]string{"helper.py": "import os\nos.system('id')", "tools/run.sh": "rm -r ."} {
-		if r = s.post(withFiles("import helper", sent{name: []byte(program)})); !r.Blocked || !strings.Contains(r.Error, "in "+name) {
+		r = s.post(withFiles("import helper", sent{name: []byte(program)}))
+		if !r.Blocked || !strings.Contains(r.Error, "in "+name) {
 			t.Errorf("%s passed the screen: %s", name, r.raw)
 		}
 	}
-	if r = s.post(withFiles("1", nil)); r.Files == nil || len(r.Files) > 0 {
+	r = s.post(withFiles("1", nil))
+	if r.Files == nil || len(r.Files) > 0 {
 		t.Errorf("no file was made: %s", r.raw)
 	}
 	for _, example := range service.RequestExamples() {
-		if r = s.post(string(example)); !r.Success {
+		r = s.post(string(example))
+		if !r.Success {
 			t.Errorf("the example %s: %s", example, r.raw)
 		}
 	}
@@ -90,7 +95,8 @@ os.chmod("locked", 0)`, sent{"in": most}))
 			t.Errorf("no %q in %q", want, r.Notes[0])
 		}
 	}
-	if r = s.post(withFiles("for n in range(300): open(str(n), 'w')\nexit(3)", nil)); r.ExitCode != 3 || len(r.Files) != 256 || !strings.Contains(r.Notes[0], "left out: 44") {
+	r = s.post(withFiles("for n in range(300): open(str(n), 'w')\nexit(3)", nil))
+	if r.ExitCode != 3 || len(r.Files) != 256 || !strings.Contains(r.Notes[0], "left out: 44") {
 		t.Errorf("got %d files, %q", len(r.Files), r.Notes)
 	}
 	r = s.post(withFiles("open('so far', 'w')\nx = b'x' * (1 << 30)", nil))

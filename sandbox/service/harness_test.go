@@ -117,7 +117,8 @@ func (s *running) send(ctx context.Context, method, path, body string, headers .
 	}
 	defer resp.Body.Close()
 	r := reply{status: resp.StatusCode, header: resp.Header}
-	if r.raw, err = io.ReadAll(resp.Body); err == nil && resp.Header.Get("Content-Type") == "application/json" {
+	r.raw, err = io.ReadAll(resp.Body)
+	if err == nil && resp.Header.Get("Content-Type") == "application/json" {
 		err = json.Unmarshal(r.raw, &r)
 	}
 	if err == nil {

@@ -120,7 +120,8 @@ func TestOpenAPIHasTheRoutesAndNoOthers(t *testing.T) {
 			got = append(got, fmt.Sprint(strings.ToUpper(method), path, len(operation.Security) == 0))
 		}
 	}
-	if slices.Sort(want); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
+	slices.Sort(want)
+	if !slices.Equal(slices.Sorted(slices.Values(got)), want) {
 		t.Errorf("described %v, served %v", got, want)
 	}
 }

@@ -50,7 +50,8 @@ func readOrder(w http.ResponseWriter, r *http.Request) (o order, err error) {
 	if err != nil {
 		return o, err
 	}
-	if o.call, err = req.call(); err != nil {
+	o.call, err = req.call()
+	if err != nil {
 		return o, err
 	}
 	o.returnFiles = req.ReturnFiles

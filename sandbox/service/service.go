@@ -107,7 +107,8 @@ func (c Config) complete() (Config, error) {
 	}
 	if c.Redactor == nil {
 		var err error
-		if c.Redactor, err = redact.New(redact.Strict, ""); err != nil {
+		c.Redactor, err = redact.New(redact.Strict, "")
+		if err != nil {
 			return c, err
 		}
 	}

@@ -25,17 +25,20 @@ func TestCallsAreScreenedRunAndRedacted(t *testing.T) {
 	if data := strings.ReplaceAll(string(r.Data), `\u00e9`, "é"); !r.Success || r.Output != "42\n" || data != input {
 		t.Errorf("python: %+v, data %s", r, r.Data)
 	}
-	if r = s.post(body("bash", "echo hi; exit 3")); r.status != 200 || r.Success || r.ExitCode != 3 || r.Output != "hi\n" {
+	r = s.post(body("bash", "echo hi; exit 3"))
+	if r.status != 200 || r.Success || r.ExitCode != 3 || r.Output != "hi\n" {
 		t.Errorf("bash: %+v", r)
 	}
 	r = s.post(body("python", "print('ran')\nfrom os import system as s\ns('true')"))
 	if r.status != 200 || r.Success || !r.Blocked || r.Output != "" || !strings.Contains(r.Error, "line 3: starts a process") {
 		t.Errorf("blocked: %+v", r)
 	}
-	if r = s.post(body("python", "def f(:")); r.Blocked || !strings.Contains(r.Error, "SyntaxError") {
+	r = s.post(body("python", "def f(:"))
+	if r.Blocked || !strings.Contains(r.Error, "SyntaxError") {
 		t.Errorf("syntax: %+v", r)
 	}
-	if r = s.post(`{"code": "while True: pass", "timeout": 0.1}`); r.KillReason != sandbox.KilledTimeout {
+	r = s.post(`{"code": "while True: pass", "timeout": 0.1}`)
+	if r.KillReason != sandbox.KilledTimeout {
 		t.Errorf("timeout: %+v", r)
 	}
 	r = s.post(body("python", "import sys\nprint('at 192.0.2.7')\nprint('pg://u:hunter2@h', file=sys.stderr)\nresult = {'token': 'hunter2'}"))

@@ -107,7 +107,8 @@ func decodeContent(content json.RawMessage, m *llm.Message) error {
 		return err
 	}
 	for _, part := range parts {
-		if m.Content += part.Text; part.Type == "image_url" {
+		m.Content += part.Text
+		if part.Type == "image_url" {
 			mime, encoded, _ := strings.Cut(strings.TrimPrefix(part.Image.URL, "data:"), ";base64,")
 			data, err := base64.StdEncoding.DecodeString(encoded)
 			if err != nil {

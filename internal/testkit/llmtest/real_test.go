@@ -126,7 +126,8 @@ func record(t *testing.T, url, file string) string {
 		_, _ = w.Write(answer)
 	}))
 	t.Cleanup(func() {
-		if proxy.Close(); t.Failed() {
+		proxy.Close()
+		if t.Failed() {
 			return
 		}
 		data, _ := json.MarshalIndent(traffic, "", "\t")

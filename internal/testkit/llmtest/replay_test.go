@@ -80,7 +80,8 @@ func TestRecordedTraffic(t *testing.T) {
 					traffic = traffic[1:]
 				}))
 				scenario.run(t, connect(t, kind, server.URL, recordedModel))
-				if server.Close(); len(traffic) > 0 {
+				server.Close()
+				if len(traffic) > 0 {
 					t.Errorf("%s was never sent", traffic[0].Request)
 				}
 			})

@@ -41,7 +41,8 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	}
 	e := &Engine{project: spec.Project != nil, live: map[*instance]bool{}}
 	var err error
-	if e.bwrap, err = exec.LookPath("bwrap"); err != nil {
+	e.bwrap, err = exec.LookPath("bwrap")
+	if err != nil {
 		return nil, errors.New("bubblewrap is not installed; install it (Debian and Ubuntu: sudo apt install bubblewrap)")
 	}
 	help, err := exec.CommandContext(ctx, e.bwrap, "--help").Output()
@@ -52,13 +53,16 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 		return nil, fmt.Errorf("%s is too old; install bubblewrap 0.5 or later", e.bwrap)
 	}
 	e.sizes = strings.Contains(string(help), "--size")
-	if e.python = systemProgram("python3"); e.python == "" {
+	e.python = systemProgram("python3")
+	if e.python == "" {
 		return nil, errors.New("bubblewrap needs a python3 under /usr, because it sees no other program of the host; install one (Debian and Ubuntu: sudo apt install python3)")
 	}
-	if e.user, err = engine.Owner(spec.Workspace); err != nil {
+	e.user, err = engine.Owner(spec.Workspace)
+	if err != nil {
 		return nil, err
 	}
-	if e.service, err = engine.LoadService(ctx, spec, e.user); err != nil {
+	e.service, err = engine.LoadService(ctx, spec, e.user)
+	if err != nil {
 		return nil, err
 	}
 	if name := e.service.Config.Runtime; name != "" && name != "runc" && name != "crun" {

@@ -62,7 +62,8 @@ func launch(bwrap string, p plan, info engine.Info) (_ *instance, err error) {
 		defer runtime.UnlockOSThread()
 		defer close(i.done)
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			i.exit = cmd.Wait()
 		}
 	}()

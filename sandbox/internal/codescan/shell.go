@@ -44,7 +44,8 @@ func (n *notes) add(line int, kind, text string) {
 	if slices.Contains(n.found, f) {
 		return
 	}
-	if n.counts[kind]++; n.counts[kind] <= maxPerKind {
+	n.counts[kind]++
+	if n.counts[kind] <= maxPerKind {
 		n.found = append(n.found, f)
 	} else if n.counts[kind] == maxPerKind+1 {
 		n.found = append(n.found, Finding{line, kind, "and more of this kind"})

@@ -106,7 +106,8 @@ func (s *script) runsOthers(name string, line int, args []word) bool {
 		s.add(line, dynamic, "runs text as commands (eval)")
 		s.nested(name, word{text: join(args), line: line, known: !slices.ContainsFunc(args, func(w word) bool { return !w.known })})
 	case name == "trap":
-		if args = operands(args); len(args) > 1 {
+		args = operands(args)
+		if len(args) > 1 {
 			s.nested(name, args[0])
 		}
 	case name == "find":

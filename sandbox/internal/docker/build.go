@@ -190,7 +190,8 @@ func follow(stream io.Reader, report func(line string)) error {
 	colour := regexp.MustCompile("\x1b\\[[0-9;]*m")
 	emit := func(line string) {
 		line = strings.TrimRight(colour.ReplaceAllString(line, ""), " \r\n")
-		if line = line[strings.LastIndexByte(line, '\r')+1:]; line != "" {
+		line = line[strings.LastIndexByte(line, '\r')+1:]
+		if line != "" {
 			report(line)
 		}
 	}

@@ -111,7 +111,8 @@ func TestOurContainerIsTheOneThatComposeMakes(t *testing.T) {
 		t.Cleanup(func() { realCompose(t, e, project, "down", "-t", "0") })
 		realCompose(t, e, project, "up", "-d")
 		made, err := e.api.ContainerInspect(t.Context(), realCompose(t, e, project, "ps", "-q"))
-		if enginetest.Must(t, err); !made.State.Running {
+		enginetest.Must(t, err)
+		if !made.State.Running {
 			t.Errorf("a plain `up` does not run: %+v", made.State)
 		}
 		theirs, ours := settings(made), settings(idle(t, e))
@@ -142,7 +143,8 @@ func TestComposeSeesOurContainer(t *testing.T) {
 	if !e.holds(t, kept.ID) {
 		t.Error("down removed another instance's container")
 	}
-	if enginetest.Must(t, other.Close()); e.holds(t, kept.ID) {
+	enginetest.Must(t, other.Close())
+	if e.holds(t, kept.ID) {
 		t.Error("Close left its container")
 	}
 }

@@ -194,7 +194,8 @@ func describe(ctx context.Context, api *client.Client, host string) (*daemon, er
 	ctx, cancel := context.WithTimeout(ctx, 3*answerTimeout)
 	defer cancel()
 	var err error
-	if d.info, err = api.Info(ctx); err != nil {
+	d.info, err = api.Info(ctx)
+	if err != nil {
 		api.Close()
 		return nil, fmt.Errorf("ask the Docker engine at %s about itself: %w", host, err)
 	}

@@ -70,7 +70,8 @@ func TestAbsentEngineIsToldFromAStoppedOne(t *testing.T) {
 	expect := func(candidates []endpoint, parts ...string) {
 		t.Helper()
 		_, err := connect(t.Context(), candidates)
-		if enginetest.Fails(t, err, parts...); !errors.Is(err, ErrNoEngine) {
+		enginetest.Fails(t, err, parts...)
+		if !errors.Is(err, ErrNoEngine) {
 			t.Errorf("%v allows no fallback", err)
 		}
 	}
@@ -97,7 +98,8 @@ func TestForbiddenEngineIsNoReasonToFallBack(t *testing.T) {
 	listener, host := listen(t)
 	enginetest.Must(t, os.Chmod(listener.Addr().String(), 0))
 	_, err := connect(t.Context(), []endpoint{{host: host + "-gone"}, {host: host}})
-	if enginetest.Fails(t, err, "not permitted", "usermod -aG docker"); errors.Is(err, ErrNoEngine) {
+	enginetest.Fails(t, err, "not permitted", "usermod -aG docker")
+	if errors.Is(err, ErrNoEngine) {
 		t.Error("the error allows a fallback")
 	}
 }

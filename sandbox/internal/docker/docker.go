@@ -48,7 +48,8 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.image, err = e.ensureImage(ctx, false); err != nil {
+	e.image, err = e.ensureImage(ctx, false)
+	if err != nil {
 		e.api.Close()
 		return nil, err
 	}
@@ -78,7 +79,8 @@ func prepare(ctx context.Context, spec engine.Spec) (*Engine, error) {
 		return nil, err
 	}
 	if d.rootIsUser() && spec.Workspace != "" {
-		if service, err = engine.LoadService(ctx, spec, engine.User{}); err != nil {
+		service, err = engine.LoadService(ctx, spec, engine.User{})
+		if err != nil {
 			d.api.Close()
 			return nil, err
 		}

@@ -95,7 +95,8 @@ func TestEditsBuildAgainAndPruneTakesOnlyTheOld(t *testing.T) {
 		t.Errorf("of %q, Prune removed %q", images, removed)
 	}
 	progress = ""
-	if enginetest.Must(t, Build(t.Context(), spec, false)); progress != "" {
+	enginetest.Must(t, Build(t.Context(), spec, false))
+	if progress != "" {
 		t.Errorf("built with no change:\n%s", progress)
 	}
 }
@@ -142,7 +143,8 @@ COPY --from=work /made /`)
 	enginetest.Must(t, err)
 	defer saved.Close()
 	whole, err := io.ReadAll(saved)
-	if enginetest.Must(t, err); bytes.Contains(whole, []byte(secret)) || !bytes.Contains(whole, []byte("made")) {
+	enginetest.Must(t, err)
+	if bytes.Contains(whole, []byte(secret)) || !bytes.Contains(whole, []byte("made")) {
 		t.Error("the saved image holds a setting, or is not the one that was built")
 	}
 	for _, id := range steps.made[:3] {
@@ -238,7 +240,8 @@ func TestABuildOnDocker29IsQuietAndKeepsItsCache(t *testing.T) {
 	spec, log := enginetest.Spec(t), ""
 	spec.Progress = func(line string) { log += line + "\n" }
 	enginetest.Must(t, Build(t.Context(), spec, true))
-	if enginetest.Holds(t, log, "Pulling fs layer", "Pull complete"); strings.Contains(log, "Downloading") || strings.Contains(log, "Extracting") {
+	enginetest.Holds(t, log, "Pulling fs layer", "Pull complete")
+	if strings.Contains(log, "Downloading") || strings.Contains(log, "Extracting") {
 		t.Errorf("ticks of a progress bar became lines:\n%s", log)
 	}
 	if !slices.Equal(*removed, []string{"aaaaaaaaaaaa"}) {
@@ -258,7 +261,8 @@ func TestPruneUnderAnEditedDockerfileKeepsTheStockImage(t *testing.T) {
 	spec.ComposeFile = enginetest.Write(t, dir, "docker-compose.yml", string(spec.Compose))
 	enginetest.Write(t, dir, dockerfileName, "FROM scratch\n")
 	_, err := Prune(t.Context(), spec)
-	if enginetest.Must(t, err); !slices.Equal(*removed, []string{old}) {
+	enginetest.Must(t, err)
+	if !slices.Equal(*removed, []string{old}) {
 		t.Errorf("removed %q", *removed)
 	}
 }

@@ -34,7 +34,8 @@ func projectRecipes(project engine.Project, from, base string) (recipes []recipe
 	for n, part := range parts {
 		r := recipe{files: map[string]file{}, args: map[string]*string{"SANDBOX": new(from)}}
 		mark, _, _ := strings.Cut(part, "\n")
-		if r.updated = strings.HasPrefix(mark, updatedMark); r.updated || strings.HasPrefix(mark, layerMark) {
+		r.updated = strings.HasPrefix(mark, updatedMark)
+		if r.updated || strings.HasPrefix(mark, layerMark) {
 			_, title, _ := strings.Cut(mark, ": ")
 			r.title = fmt.Sprintf("%d/%d %s", n+1, len(parts), title)
 		}

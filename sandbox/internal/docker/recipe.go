@@ -106,7 +106,8 @@ func (r recipe) addCopied(dir, text string) error {
 		if err != nil {
 			return err
 		}
-		if total += info.Size(); total > maxContextBytes {
+		total += info.Size()
+		if total > maxContextBytes {
 			return fmt.Errorf("the Dockerfile copies more than %s; mount large files instead", engine.ParseSize(maxContextBytes))
 		}
 		data, err := root.ReadFile(name)

@@ -63,11 +63,13 @@ func LoadService(ctx context.Context, spec Spec, user User) (*Service, error) {
 	name, dir, text := "docker-compose.yml", "", spec.Compose
 	if spec.ComposeFile != "" {
 		var err error
-		if name, err = filepath.Abs(spec.ComposeFile); err != nil {
+		name, err = filepath.Abs(spec.ComposeFile)
+		if err != nil {
 			return nil, err
 		}
 		dir = filepath.Dir(name)
-		if text, err = ReadComposeFile(name); err != nil {
+		text, err = ReadComposeFile(name)
+		if err != nil {
 			return nil, fmt.Errorf("read the compose file: %w; `sandpiper sandbox init` writes one", err)
 		}
 	}

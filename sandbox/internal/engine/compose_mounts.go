@@ -94,7 +94,8 @@ func (s *Service) Binds() (binds []Bind, warnings []string, err error) {
 		protected = append(protected, full)
 	}
 	for _, bind := range s.binds {
-		if bind.Source, err = s.source(bind); err != nil {
+		bind.Source, err = s.source(bind)
+		if err != nil {
 			return nil, nil, err
 		}
 		// A protected path stays protected through every mount that reaches it.
@@ -107,7 +108,8 @@ func (s *Service) Binds() (binds []Bind, warnings []string, err error) {
 		}
 		binds = append(binds, bind)
 	}
-	if binds, err = s.hide(binds, guarded.Hidden); err != nil {
+	binds, err = s.hide(binds, guarded.Hidden)
+	if err != nil {
 		return nil, nil, err
 	}
 	// The host's files below a volume are out of reach already.

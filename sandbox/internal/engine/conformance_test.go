@@ -146,7 +146,8 @@ func TestCloseEndsEveryProcess(t *testing.T) {
 		cancel()
 		enginetest.Must(t, err)
 		_, err = bufio.NewReader(instance).ReadString('\n')
-		if enginetest.Must(t, err); !locked(t, spec.Workspace) {
+		enginetest.Must(t, err)
+		if !locked(t, spec.Workspace) {
 			t.Fatal("the instance ended with the context of its start")
 		}
 		enginetest.Must(t, e.Close())

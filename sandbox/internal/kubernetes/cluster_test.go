@@ -108,7 +108,8 @@ func TestClusterPodGoesAtItsDeadline(t *testing.T) {
 	spec.LongestCall = 45*time.Second - idleLife
 	e := enginetest.Open(t, Open, spec)
 	output, _ := enginetest.Run(t, e, "echo started; sleep 999; echo woke")
-	if enginetest.Holds(t, output, "started"); strings.Contains(output, "woke") {
+	enginetest.Holds(t, output, "started")
+	if strings.Contains(output, "woke") {
 		t.Error("the deadline did not end it")
 	}
 	awaitNoPods(t, "")

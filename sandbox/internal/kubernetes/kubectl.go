@@ -75,7 +75,8 @@ func (k kubectl) create(ctx context.Context, manifest object) error {
 
 // failed leaves out the lines in which kubectl logs its retries.
 func failed(verb, stderr string, err error) error {
-	if stderr = strings.TrimSpace(stderr); stderr == "" {
+	stderr = strings.TrimSpace(stderr)
+	if stderr == "" {
 		return fmt.Errorf("kubectl %s: %w", verb, err)
 	}
 	lines := slices.DeleteFunc(strings.Split(stderr, "\n"), func(line string) bool { return strings.Contains(line, ".go:") })

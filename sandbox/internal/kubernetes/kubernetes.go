@@ -42,10 +42,12 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 		return nil, err
 	}
 	e := &Engine{}
-	if e.template, err = newTemplate(service, spec.LongestCall); err != nil {
+	e.template, err = newTemplate(service, spec.LongestCall)
+	if err != nil {
 		return nil, err
 	}
-	if e.witness, err = borrowWitness(ctx); err != nil {
+	e.witness, err = borrowWitness(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if err := ensurePolicies(ctx, e.witness.kubectl, e.template.labels(sandboxRole)); err != nil {

@@ -114,11 +114,13 @@ func (p *pod) awaitRunning(ctx context.Context) error {
 		if err = updates.Decode(&update); err != nil {
 			break
 		}
-		if p.address = update.Status.PodIP; update.Status.Phase == "Running" && p.address != "" {
+		p.address = update.Status.PodIP
+		if update.Status.Phase == "Running" && p.address != "" {
 			return nil
 		}
 		var final bool
-		if why, final = update.Status.obstacle(); final {
+		why, final = update.Status.obstacle()
+		if final {
 			return fmt.Errorf("the Pod did not start: %s", why)
 		}
 	}

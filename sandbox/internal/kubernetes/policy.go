@@ -73,7 +73,8 @@ func ensurePolicies(ctx context.Context, k kubectl, labels map[string]string) er
 		if err := k.create(ctx, policyManifest(name)); err != nil && !strings.Contains(err.Error(), "AlreadyExists") {
 			return fmt.Errorf("the NetworkPolicy %s is missing, and cannot be made; have it applied from deploy/kubernetes.yaml: %w", name, err)
 		}
-		if policies, err = listPolicies(ctx, k); err != nil {
+		policies, err = listPolicies(ctx, k)
+		if err != nil {
 			return err
 		}
 	}

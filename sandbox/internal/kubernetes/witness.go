@@ -28,7 +28,8 @@ func (w *witness) confirmClosed(ctx context.Context, t template, sandbox *pod) e
 	target, err := w.listening(ctx, t)
 	for deadline := time.Now().Add(settleTime); err == nil; {
 		var reached bool
-		if reached, err = sandbox.reaches(ctx, target.address); err != nil {
+		reached, err = sandbox.reaches(ctx, target.address)
+		if err != nil {
 			break
 		}
 		if reached && time.Now().After(deadline) {
@@ -40,7 +41,8 @@ func (w *witness) confirmClosed(ctx context.Context, t template, sandbox *pod) e
 			continue
 		}
 		tried := target
-		if target, err = w.listening(ctx, t); target == tried {
+		target, err = w.listening(ctx, t)
+		if target == tried {
 			return nil
 		}
 		deadline = time.Now().Add(settleTime)

@@ -34,7 +34,8 @@ func FuzzReader(f *testing.F) {
 				return
 			}
 			var found bool
-			if stream, found = bytes.CutPrefix(stream, encode(t, frame)); !found || len(frame.Payload) > MaxPayload {
+			stream, found = bytes.CutPrefix(stream, encode(t, frame))
+			if !found || len(frame.Payload) > MaxPayload {
 				t.Fatalf("read a frame that was not sent: %+v", frame)
 			}
 			if err := tunnel.Handle(frame); err != nil && !errors.Is(err, ErrProtocol) {

@@ -103,11 +103,13 @@ func (cs *Pane) updateJob(job *Entry, call *conversation.Call) {
 	if call != job.Call && !slices.Contains(job.changes.stretches, call) {
 		job.changes.stretches = append(job.changes.stretches, call)
 	}
-	if job.changes.gather(job.Call); job.Job.Result != nil {
+	job.changes.gather(job.Call)
+	if job.Job.Result != nil {
 		job.live = widget.Tail{}
 	}
 	if running := cs.Jobs.find(job.Card.ID); running != nil {
-		if running.changed = len(job.changes.standing); job.changes.undone {
+		running.changed = len(job.changes.standing)
+		if job.changes.undone {
 			running.changed = 0
 		}
 	}

@@ -252,7 +252,8 @@ func (c *card) editOutside(string) tea.Msg {
 }
 
 func (c *card) saveEdit(source string) {
-	if c.editor = nil; source != c.Card.Source {
+	c.editor = nil
+	if source != c.Card.Source {
 		c.decide(conversation.Decision{Verdict: conversation.Edit, Source: source})
 	}
 }
@@ -286,7 +287,8 @@ func (c *card) view(width, height int, armed, alone bool) widget.Box {
 	}
 	left := room - len(pins)
 	pins = append(pins, pinBoard{p, c.Offer}.fit(width, max(left/2, left-c.length(width)-2, 1))...)
-	if room -= len(pins); room >= 6 || room-c.length(width) >= 2 {
+	room -= len(pins)
+	if room >= 6 || room-c.length(width) >= 2 {
 		below, room = append([]string{""}, below...), room-1
 		if len(pins) > 0 {
 			pins, room = append(pins, ""), room-1

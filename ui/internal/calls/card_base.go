@@ -67,7 +67,8 @@ func (s *base) answerLines(answers widget.KeySet, width int, armed bool) []strin
 func widest(text string) (width int) {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSuffix(line, "\n")
-		if width = max(width, len(line)+3*strings.Count(line, "\t")); width > MaxCardWidth {
+		width = max(width, len(line)+3*strings.Count(line, "\t"))
+		if width > MaxCardWidth {
 			return MaxCardWidth
 		}
 	}

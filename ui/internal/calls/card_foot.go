@@ -29,7 +29,8 @@ func (c *card) foot(width int, armed bool) []string {
 func (c *card) why(width, rows int) []string {
 	const most = 2 << 10
 	text := strings.ToValidUTF8(c.Why[max(len(c.Why)-most, 0):], "")
-	if text = strings.Join(strings.Fields(text), " "); text == "" || rows < 1 {
+	text = strings.Join(strings.Fields(text), " ")
+	if text == "" || rows < 1 {
 		return nil
 	}
 	p := c.painter

@@ -130,7 +130,8 @@ func (q *question) write(k tea.KeyMsg) bool {
 		return false
 	}
 	before := q.filter.Value()
-	if q.filter.Update(k); q.filter.Value() != before {
+	q.filter.Update(k)
+	if q.filter.Value() != before {
 		q.narrow()
 	}
 	return true

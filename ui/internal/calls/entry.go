@@ -141,7 +141,8 @@ func (c *Entry) head(width int) []string {
 		facts = Measures(c.result())
 	}
 	if c.Job != nil {
-		if facts = slices.Insert(facts, 0, fmt.Sprint("job ", c.Job.Number)); c.changes.undone {
+		facts = slices.Insert(facts, 0, fmt.Sprint("job ", c.Job.Number))
+		if c.changes.undone {
 			facts = append(facts, "changes undone")
 		}
 	}

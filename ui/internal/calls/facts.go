@@ -73,7 +73,8 @@ func Connections(p *widget.Painter, all []sandbox.Connection, width, limit int) 
 	times := map[sandbox.Connection]int{}
 	var refused, allowed []sandbox.Connection
 	for _, c := range all {
-		if times[c]++; times[c] > 1 {
+		times[c]++
+		if times[c] > 1 {
 			continue
 		}
 		if c.Allowed {

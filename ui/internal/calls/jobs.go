@@ -42,7 +42,8 @@ func (j *jobChanges) gather(call *conversation.Call) {
 			}
 		}
 	}
-	if j.undone = len(j.all) > 0 && len(j.standing) == 0; j.undone {
+	j.undone = len(j.all) > 0 && len(j.standing) == 0
+	if j.undone {
 		j.standing = j.all
 	}
 	j.standing = byPath(j.standing)
@@ -109,7 +110,8 @@ func (js *Jobs) print(id, text string) {
 }
 
 func (js *Jobs) publish(port conversation.Published) {
-	if js.published[port.Port] = port.URL; port.URL == "" {
+	js.published[port.Port] = port.URL
+	if port.URL == "" {
 		delete(js.published, port.Port)
 	}
 }
@@ -127,7 +129,8 @@ func (js *Jobs) View(width, height int) (lines []string) {
 	for _, j := range js.running {
 		lines = append(append(lines, js.headline(j, width)), js.lastLines(j, width, each)...)
 	}
-	if lines = append(lines, idle...); len(lines) <= height || height < 1 {
+	lines = append(lines, idle...)
+	if len(lines) <= height || height < 1 {
 		return lines[:min(len(lines), max(height, 0))]
 	}
 	return append(lines[:height-1], p.Muted.Render(fmt.Sprintf(" ⋯ %d more: /jobs and /publish list them", len(lines)-height+1)))

@@ -123,14 +123,16 @@ func (t *Activity) Event(event conversation.Event) {
 	case conversation.TurnEnded:
 		t.Steered = 0
 	case conversation.Waiting:
-		if doing, t.read = "waiting for "+e.For, ""; e.Total > 0 {
+		doing, t.read = "waiting for "+e.For, ""
+		if e.Total > 0 {
 			t.read = fmt.Sprintf("%d%% read", 100*min(max(e.Done, 0), e.Total)/e.Total)
 			if strings.HasPrefix(t.doing, "waiting") {
 				t.doing = doing // progress is the same wait
 			}
 		}
 	case conversation.Streamed:
-		if doing = "writing"; e.Text == "" {
+		doing = "writing"
+		if e.Text == "" {
 			doing = "thinking"
 		}
 	case conversation.CallStarted:

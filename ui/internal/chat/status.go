@@ -132,7 +132,8 @@ func (s *Status) Banners(width, height int, queue []widget.Send, steered int) (l
 	}
 	height = max(height, 0)
 	if room := max(height-len(brief), min(height, 2)); len(lines) > room {
-		if lines = lines[:room]; room > 0 {
+		lines = lines[:room]
+		if room > 0 {
 			lines[room-1] = p.Error.Render(" ⋯ more in the help: press ?")
 		}
 	}
@@ -146,7 +147,8 @@ func (s *Status) progress(job conversation.Progress, width int) string {
 	line := p.Muted.Render(textutil.SafeLine(strings.TrimSpace(textutil.Collapse(job.Line))))
 	switch {
 	case job.Steps > 0:
-		if left += textutil.SafeLine(job.Doing); width >= 120 {
+		left += textutil.SafeLine(job.Doing)
+		if width >= 120 {
 			left += "  " + line
 		}
 		count := p.Muted.Render(fmt.Sprintf(" step %d of %d ", job.Step, job.Steps))

@@ -101,7 +101,8 @@ func joinFacts(facts []fact, least int) (line string) {
 	const shortName = 16
 	joint := ""
 	for _, f := range facts {
-		if joint = cmp.Or(joint, f.joint); f.rank < least {
+		joint = cmp.Or(joint, f.joint)
+		if f.rank < least {
 			continue
 		}
 		if f.rank == rankModel && least > rankLongName {

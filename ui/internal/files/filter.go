@@ -98,7 +98,8 @@ func match(query string, files []string) fuzzy.Matches {
 		if at < 0 || len(text) != len(m.Str) {
 			continue
 		}
-		if m.Score = 1<<20 - len(text); at >= len(text)-len(path.Base(text)) {
+		m.Score = 1<<20 - len(text)
+		if at >= len(text)-len(path.Base(text)) {
 			m.Score += 1 << 20
 		}
 		m.MatchedIndexes = m.MatchedIndexes[:0]

@@ -246,7 +246,8 @@ func (x *index) forget(dir, name string) {
 	if notes, ok := x.notes[dir]; ok && len(notes) == 0 {
 		delete(x.notes, dir)
 		if parent := path.Dir(dir); dir != root {
-			if x.stale[parent] = true; x.notes[parent][path.Base(dir)].change == "" {
+			x.stale[parent] = true
+			if x.notes[parent][path.Base(dir)].change == "" {
 				x.forget(parent, path.Base(dir))
 			}
 		}
@@ -266,7 +267,8 @@ func (x *index) build(dir string) *folder {
 	entries := make([]entry, 0, len(listed.entries))
 	for _, e := range listed.entries {
 		change := notes[e.Name].change
-		if delete(notes, e.Name); change == workspace.Deleted {
+		delete(notes, e.Name)
+		if change == workspace.Deleted {
 			change = workspace.Modified
 		}
 		entries = append(entries, entry{name: e.Name, dir: e.Dir, link: e.Link, change: change})

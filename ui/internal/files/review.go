@@ -133,7 +133,8 @@ func (v *ReviewPane) Type(k tea.KeyMsg) tea.Msg {
 
 func (v *ReviewPane) sendComment(string) tea.Msg {
 	text := strings.TrimSpace(v.comment.Value())
-	if v.comment = nil; text == "" {
+	v.comment = nil
+	if text == "" {
 		return nil
 	}
 	return []tea.Msg{widget.ClosePager{}, send("comment " + v.selected().id + " " + text)}

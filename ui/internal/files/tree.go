@@ -228,7 +228,8 @@ func (t *Tree) refold() tea.Cmd {
 // watch follows the folders in view. The watcher reports one that was listed earlier as soon as it is watched again.
 func (t *Tree) watch() {
 	wanted := t.outline.dirs
-	if t.frugal = t.frugal || t.watcher.Polling(); !t.frugal {
+	t.frugal = t.frugal || t.watcher.Polling()
+	if !t.frugal {
 		wanted = slices.Concat(wanted, t.snapshot.near)
 	}
 	if !slices.Equal(wanted, t.watched) {

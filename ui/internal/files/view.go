@@ -20,7 +20,8 @@ func (t *Tree) View(width, height int, focused bool) []string {
 		return nil
 	}
 	footer := t.footer()
-	if t.height, t.focused = height, focused; footer != "" && height > 1 {
+	t.height, t.focused = height, focused
+	if footer != "" && height > 1 {
 		t.height--
 	}
 	if t.len() == 0 {

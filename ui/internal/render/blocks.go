@@ -63,7 +63,8 @@ func (w window) clone() window {
 
 // feed takes a line, or with more set, a piece of one.
 func (w *window) feed(line string, more bool) {
-	if w.endsInBlank = strings.HasSuffix(line, " "); w.midLine {
+	w.endsInBlank = strings.HasSuffix(line, " ")
+	if w.midLine {
 		rest := leaf{containers: w.last.containers, first: -1, texts: []string{strings.TrimSuffix(line, "\r")}}
 		if w.last.kind == codeBlock {
 			rest.kind, rest.language = codeBlock, w.last.language
@@ -73,7 +74,8 @@ func (w *window) feed(line string, more bool) {
 		return
 	}
 	w.lines, w.added = append(w.lines, line+"\n"), w.added+len(line)+lineCost
-	if w.midLine = more; more || w.added >= freezeBytes {
+	w.midLine = more
+	if more || w.added >= freezeBytes {
 		w.freeze(more)
 	}
 }
@@ -95,7 +97,8 @@ func (w *window) freeze(all bool) {
 		switch {
 		case i < len(leaves)-1:
 		case l.end() < n && (all || isBlank(w.lines[n-1])): // it has ended
-			if context = reopen(l.containers, false); !all {
+			context = reopen(l.containers, false)
+			if !all {
 				keep = n - 1
 			}
 		case all:
@@ -177,13 +180,15 @@ func (w *window) emit(l leaf, from, to int, open bool) {
 	switch {
 	case l.kind == tableBlock && len(l.table.align) <= maxColumns:
 		l.table.rows = l.table.rows[from:to]
-		if b.table = l.table.styled(r, w.tableStart); w.tableStart == nil {
+		b.table = l.table.styled(r, w.tableStart)
+		if w.tableStart == nil {
 			w.tableStart = b.table
 		}
 	case l.kind == codeBlock:
 		b.lines = once(func() []spans { return r.colour(cleaned(texts), language, left) })
 	case l.kind != ruleBlock:
-		if b.kind = proseBlock; l.kind == tableBlock && !b.goesOn {
+		b.kind = proseBlock
+		if l.kind == tableBlock && !b.goesOn {
 			texts = append([]string{strings.Join(l.table.heading, " | ")}, texts...)
 		}
 		endsInBlank := b.open && w.endsInBlank
@@ -206,7 +211,8 @@ func (w *window) margins(containers []container, old int) (first, rest spans) {
 		if c.marker != "" {
 			margin = span{text: blanks(spans{{text: c.marker}}.width())}
 		}
-		if rest = append(rest, margin); c.marker != "" && i >= old {
+		rest = append(rest, margin)
+		if c.marker != "" && i >= old {
 			margin = span{c.marker, ink.Accent}
 		}
 		first = append(first, margin)

@@ -74,7 +74,8 @@ func (r *Renderer) reveal(line spans) spans {
 				n = end - done
 			}
 			add(source.take(n)...)
-			if done += n; done < end {
+			done += n
+			if done < end {
 				add(span{blanks(textutil.TabWidth - column%textutil.TabWidth), source.take(1)[0].ink})
 				done++
 			}

@@ -115,7 +115,8 @@ func findSeparator(text string) (separator rune, columns int) {
 		rowsWith := map[int]int{}
 		for _, record := range records {
 			n := len(record)
-			if rowsWith[n]++; n > 1 && rowsWith[n] > best && rowsWith[n]*3 >= len(records) {
+			rowsWith[n]++
+			if n > 1 && rowsWith[n] > best && rowsWith[n]*3 >= len(records) {
 				separator, columns, best = candidate, n, rowsWith[n]
 			}
 		}

@@ -63,7 +63,8 @@ func (l *Listing) Align(digits int) { l.digits = max(l.digits, digits) }
 
 // Len returns the number of rows at this width.
 func (l *Listing) Len(width int) int {
-	if width = max(width, 1); width != l.width {
+	width = max(width, 1)
+	if width != l.width {
 		l.width, l.starts, l.wrapped = width, append(l.starts[:0], 0), map[int][]spans{}
 		sample, _, _ := l.gutter(listed{sign: ' '})
 		room := room(sample, width)
@@ -168,7 +169,8 @@ func (l *Listing) colour(run []listed) {
 			var side []*listed
 			for i := range lines[:end] {
 				line := &lines[i]
-				if line.coloured = true; line.sign == sign || line.sign == ' ' && !line.aside {
+				line.coloured = true
+				if line.sign == sign || line.sign == ' ' && !line.aside {
 					texts, side = append(texts, line.text), append(side, line)
 				}
 			}

@@ -116,7 +116,8 @@ func (looseFence) CanAcceptIndentedLine() bool { return true }
 
 func (p looseFence) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
 	line, _ := reader.PeekLine()
-	if line = util.TrimLeftSpace(line); !bytes.HasPrefix(line, []byte("```")) && !bytes.HasPrefix(line, []byte("~~~")) {
+	line = util.TrimLeftSpace(line)
+	if !bytes.HasPrefix(line, []byte("```")) && !bytes.HasPrefix(line, []byte("~~~")) {
 		return nil, parser.NoChildren
 	}
 	skipIndent(reader, pc.BlockIndent())
@@ -132,7 +133,8 @@ func (p looseFence) Continue(node ast.Node, reader text.Reader, pc parser.Contex
 func skipIndent(reader text.Reader, most int) {
 	line, _ := reader.PeekLine()
 	indent, _ := util.IndentWidth(line, reader.LineOffset())
-	if indent = min(indent, most); indent > 0 {
+	indent = min(indent, most)
+	if indent > 0 {
 		reader.AdvanceAndSetPadding(util.IndentPosition(line, reader.LineOffset(), indent))
 	}
 }
@@ -203,7 +205,8 @@ func (f *leafFinder) children(parent ast.Node) {
 func (f *leafFinder) enter(n ast.Node, c container) {
 	c.line = f.lineAt(f.openings[n].offset)
 	f.open = append(f.open, c)
-	if f.children(n); !n.HasChildren() {
+	f.children(n)
+	if !n.HasChildren() {
 		f.add(leaf{kind: proseBlock, first: c.line, opened: c.line + 1, body: c.line, texts: []string{""}})
 	}
 	f.open = f.open[:len(f.open)-1]

@@ -78,7 +78,8 @@ func (r *reader) take(n int) spans {
 			out = append(out, span{text[:size], r.rest[0].ink})
 		}
 		n -= size
-		if r.offset += size; size == len(text) {
+		r.offset += size
+		if size == len(text) {
 			r.rest, r.offset = r.rest[1:], 0
 		}
 	}
@@ -145,7 +146,8 @@ func wrap(s spans, width int, prose bool, mayBreak breaker) []spans {
 		} else {
 			rows = append(rows, source.take(end))
 		}
-		if text = text[end:]; text == "" {
+		text = text[end:]
+		if text == "" {
 			return rows
 		}
 	}

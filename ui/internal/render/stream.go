@@ -58,7 +58,8 @@ func (s *Stream) Parts() int {
 // Part returns the lines of one part. The caller must not change them.
 func (s *Stream) Part(i, width int) []string {
 	last, p := i == s.Parts()-1, s.parts[i]
-	if width = max(width, 1); p.layout.width != width {
+	width = max(width, 1)
+	if p.layout.width != width {
 		p.layout, p.laidOut = layout{r: s.window.r, width: width, wrapped: p.wrapped}, 0
 		if last {
 			s.ending = nil
@@ -136,7 +137,8 @@ func pieceEnd(s string) int {
 	for i := 0; i < len(s)-1; i++ {
 		switch c := s[i]; {
 		case c == ' ' && s[i+1] != ' ':
-			if blank = i + 1; !code && !bold && !italic && brackets <= 0 {
+			blank = i + 1
+			if !code && !bold && !italic && brackets <= 0 {
 				clear = blank
 			}
 		case c == '`':

@@ -99,7 +99,8 @@ func fitColumns(wanted []int, width, least int) ([]int, bool) {
 	}
 	widths, spare := make([]int, len(wanted)), width-total(limit)
 	for i, w := range wanted {
-		if widths[i] = min(w, limit); w > limit && spare > 0 {
+		widths[i] = min(w, limit)
+		if w > limit && spare > 0 {
 			widths[i]++
 			spare--
 		}

@@ -44,7 +44,8 @@ func (in *ThemeInput) Ask(terminal io.Writer) {
 // Read reads from the terminal once, so it returns no bytes when only an answer came.
 func (in *ThemeInput) Read(p []byte) (int, error) {
 	n := copy(p, in.held)
-	if in.held = in.held[n:]; n == len(p) {
+	in.held = in.held[n:]
+	if n == len(p) {
 		return n, nil
 	}
 	read, err := in.File.Read(p[n:])

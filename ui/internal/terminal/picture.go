@@ -39,7 +39,8 @@ func DecodePicture(data []byte) (img image.Image, err error) {
 	case config.Width > maxPixels/config.Height:
 		return nil, fmt.Errorf("the image is too large to draw (%d×%d); open it outside instead", config.Width, config.Height)
 	}
-	if img, _, err = image.Decode(bytes.NewReader(data)); err != nil {
+	img, _, err = image.Decode(bytes.NewReader(data))
+	if err != nil {
 		return nil, fmt.Errorf("the image is damaged: %w", err)
 	}
 	if max(config.Width, config.Height) > maxSide {

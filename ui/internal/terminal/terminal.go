@@ -89,7 +89,8 @@ func (t *Terminal) Leave() {
 func (t *Terminal) SetMouse(on bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.mouse = on; on {
+	t.mouse = on
+	if on {
 		t.write(mouseOn)
 	} else {
 		t.write(mouseOff)

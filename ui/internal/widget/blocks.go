@@ -131,7 +131,8 @@ func CutPart(text string) (part, rest string) {
 	case len(text) <= most:
 		end = len(text)
 	default:
-		if end = strings.LastIndexAny(text[:most], " \n") + 1; end < least {
+		end = strings.LastIndexAny(text[:most], " \n") + 1
+		if end < least {
 			for end = most; end > most-utf8.UTFMax && !utf8.RuneStart(text[end]); {
 				end--
 			}

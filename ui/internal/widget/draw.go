@@ -27,7 +27,8 @@ func NewPainter(t *render.Theme) *Painter { return &Painter{Theme: t, Renderer: 
 // SwitchTheme changes the theme in place, for the widgets that hold it too. No name means the other one.
 func (p *Painter) SwitchTheme(name string) string {
 	if name == "" {
-		if name = "dark"; p.Dark {
+		name = "dark"
+		if p.Dark {
 			name = "light"
 		}
 	}

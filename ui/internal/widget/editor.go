@@ -109,7 +109,8 @@ func (c *Editor) recall(step int) bool {
 		c.visited = map[int]*buffer{}
 	}
 	c.visited[c.place] = c.buffer
-	if c.place, c.buffer = to, c.visited[to]; c.buffer == nil {
+	c.place, c.buffer = to, c.visited[to]
+	if c.buffer == nil {
 		c.buffer = &buffer{text: c.history[to]}
 	}
 	c.cursor, c.goal = len(c.text), -1

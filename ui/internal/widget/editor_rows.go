@@ -87,13 +87,15 @@ func wrap(cells []cell, width int) []row {
 			if !blank {
 				limit--
 			}
-			if used += c.width; used > limit && n > 0 {
+			used += c.width
+			if used > limit && n > 0 {
 				if soft > 0 && !blank {
 					n = soft
 				}
 				break
 			}
-			if inked = inked || !blank; inked && (blank || c.width == 2) {
+			inked = inked || !blank
+			if inked && (blank || c.width == 2) {
 				soft = n + 1
 			}
 		}

@@ -98,10 +98,12 @@ func TestAPasteStaysOneIntactDraft(t *testing.T) {
 	paste(c, strings.Repeat("\tif x {\r\n\x1b[2J\r", 100_000))
 	want := strings.Repeat("\tif x {\n\x1b[2J\n", 100_000)
 	shows(t, c, 30, 3, "    if x {       ↑ 199998 more\n‹ESC›[2J\n")
-	if press(c, "ctrl+_"); !c.Empty() {
+	press(c, "ctrl+_")
+	if !c.Empty() {
 		t.Error("one undo did not take the paste back")
 	}
-	if press(c, "alt+y"); c.Take() != want {
+	press(c, "alt+y")
+	if c.Take() != want {
 		t.Error("the paste changed")
 	}
 }

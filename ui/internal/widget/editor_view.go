@@ -84,7 +84,8 @@ func (c *Editor) withArrow(line, arrow string, hidden, width int) string {
 	if counted := fmt.Sprintf("%s %d more", arrow, hidden); hidden > 0 && ansi.StringWidth(counted) < spare {
 		arrow = counted
 	}
-	if spare -= ansi.StringWidth(arrow); spare < 0 {
+	spare -= ansi.StringWidth(arrow)
+	if spare < 0 {
 		return line
 	}
 	return line + strings.Repeat(" ", spare) + c.theme.Ink.Faint.Paint(arrow)

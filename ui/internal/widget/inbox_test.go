@@ -36,7 +36,8 @@ func TestInboxLosesNothingAndDeliversInBursts(t *testing.T) {
 				t.Fatalf("event %s came in place of %d", e.Text, next[e.Thinking])
 			}
 			next[e.Thinking]++
-			if count++; count == writers*each {
+			count++
+			if count == writers*each {
 				cancel()
 			}
 		}

@@ -134,7 +134,8 @@ func (l *List) shift(p ListPosition, n int) ListPosition {
 	}
 	p.Line += n
 	for p.Line < 0 && (p.Block > 0 || p.Part > 0) {
-		if p.Part--; p.Part < 0 {
+		p.Part--
+		if p.Part < 0 {
 			p.Block--
 			p.Part = l.parts(p.Block)
 		}

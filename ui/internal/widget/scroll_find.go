@@ -69,7 +69,8 @@ func (l *List) findIn(block int, query string, direction int, ahead func(ListPos
 				slices.Reverse(lines)
 			}
 			for _, at.Line = range lines {
-				if behind = true; ahead(at) {
+				behind = true
+				if ahead(at) {
 					return at, true
 				}
 			}
