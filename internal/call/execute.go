@@ -86,7 +86,8 @@ func (r *Runner) checkpointed(
 func (r *Runner) noteUncovered(prepared *tools.Call) {
 	names := prepared.Writes
 	if prepared.Card.Place == tools.InSandbox {
-		names = strings.FieldsFunc(prepared.Card.Source, func(c rune) bool { return strings.ContainsRune(" \t\n\"'`;|&<>(),=*", c) })
+		partsWords := func(c rune) bool { return strings.ContainsRune(" \t\n\"'`;|&<>(),=*", c) }
+		names = strings.FieldsFunc(prepared.Card.Source, partsWords)
 	}
 	if len(names) == 0 {
 		return

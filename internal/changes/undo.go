@@ -147,7 +147,8 @@ func (u Undoer) reverse(ctx context.Context, e *conversation.Call, failed bool) 
 
 func (u Undoer) record(calls []*conversation.Call, applied checkpoint.Applied) {
 	for i, e := range slices.Backward(calls) {
-		undone := conversation.Undone{ID: e.Card.ID, Together: i < len(calls)-1, Skipped: applied.SkippedOf[e.Result.Checkpoint]}
+		undone := conversation.Undone{ID: e.Card.ID, Skipped: applied.SkippedOf[e.Result.Checkpoint]}
+		undone.Together = i < len(calls)-1
 		if i == 0 {
 			undone.Changes = applied.Changes
 		}
@@ -195,11 +196,11 @@ func (u Undoer) Redo(ctx context.Context) error {
 	if !done {
 		return err
 	}
-	last := len(calls) - 1
-	for _, e := range calls[:last] {
+	last := calls[len(calls)-1].Card.ID
+	for _, e := range calls[:len(calls)-1] {
 		u.Recorder.Record(conversation.Undone{ID: e.Card.ID, Redo: true})
 	}
-	u.Recorder.Record(conversation.Undone{ID: calls[last].Card.ID, Redo: true, Changes: applied.Changes, Skipped: applied.Skipped})
+	u.Recorder.Record(conversation.Undone{ID: last, Redo: true, Changes: applied.Changes, Skipped: applied.Skipped})
 	u.tellLeft("redone", plan.NotUndoable)
 	return u.Recorder.Fault()
 }

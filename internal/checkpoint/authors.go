@@ -12,7 +12,7 @@ import (
 	"sandpiper/internal/writes"
 )
 
-// Observe returns the context in which the checkpoint's call has to run its code, so that the sandbox reports its writes.
+// Observe returns the context in which the call has to run its code, so that the sandbox reports its writes.
 func (c *Checkpoint) Observe(ctx context.Context) context.Context {
 	if c.log == nil {
 		return ctx

@@ -150,7 +150,8 @@ func (s *scanner) entry(in place, name string, old *node) *node {
 		}
 	}
 	if st.isDir() {
-		below := place{rel: join(in.rel, name), zone: zone, only: in.only[name], depth: in.depth + 1, untracked: untracked}
+		below := place{rel: join(in.rel, name), zone: zone, only: in.only[name], depth: in.depth + 1}
+		below.untracked = untracked
 		return s.folder(in.fd, name, st, old, below)
 	}
 	switch {

@@ -106,7 +106,9 @@ func (s *Store) scanner() *scanner {
 	// The files as they are now may take three quarters of the quota, so that there is always room for history.
 	capacity := s.options.QuotaBytes / 4 * 3
 	s.tracked.renew()
-	return &scanner{disk: s.disk, objects: s.objects, maxFile: s.options.MaxFileBytes, capacity: capacity, tracked: s.tracked}
+	return &scanner{
+		disk: s.disk, objects: s.objects, maxFile: s.options.MaxFileBytes, capacity: capacity, tracked: s.tracked,
+	}
 }
 
 // refresh brings the stat cache, and the store's copies, up to date with the workspace.
