@@ -1,47 +1,57 @@
 package agent
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"sandpiper/internal/textutil"
 )
 
 // This file reads a few things off the words of a request or an answer. Its cues are English;
 // in another language a request is taken for a plain change, and an answer for one that claims nothing.
 // A cue is a guess, so it may only add help: it must never drop an edit or delete content.
 
-// pattern compiles on first use, so that it costs the launch nothing.
-func pattern(expression string) func(string) bool {
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + expression) })
+// cue returns a test for a pattern in any case of letters.
+func cue(expression string) func(string) bool {
+	compiled := textutil.Pattern("(?i)" + expression)
 	return func(text string) bool { return compiled().MatchString(text) }
 }
 
 var (
-	asks   = pattern(`(^|[.:]\s+)(what|which|why|how|who|is|are|does|where (is|are|do|does)|explain|describe|summari[sz]e|tell me|show me)\b|[?？؟]\s*$`)
-	orders = pattern(`^(please )?(can|could|would|will) you (please )?(correct|mend|improve|rewrite|move|put|use|turn|clean|tidy|get rid)|(^|[.?!:,;]\s+|\b(and|then|please|you)\s+)(fix|repair|add|change|make|write|create|rename|remove|delete|update|set|implement|refactor|replace|convert|save|move)\b`)
+	asks = cue(`(^|[.:]\s+)(what|which|why|how|who|is|are|does|where (is|are|do|does)|explain|describe|` +
+		`summari[sz]e|tell me|show me)\b|[?？؟]\s*$`)
+	orders = cue(`^(please )?(can|could|would|will) you (please )?(correct|mend|improve|rewrite|move|put|use|turn|` +
+		`clean|tidy|get rid)|(^|[.?!:,;]\s+|\b(and|then|please|you)\s+)(fix|repair|add|change|make|write|create|` +
+		`rename|remove|delete|update|set|implement|refactor|replace|convert|save|move)\b`)
 
 	// AboutTests reports whether a request speaks of failing tests.
-	AboutTests = pattern(`\b(fail\w*|broken|red|fix)\b[^.]{0,24}\b(tests?|pytest|specs?|suite|checks?|CI|build)\b` +
-		`|\b(tests?|pytest|specs?|suite|checks?|CI|build)\b[^.]{0,32}\b(fail\w*|pass\w*|broken?|red|green|fix)\b|\bwhat fails\b`)
+	AboutTests = cue(`\b(fail\w*|broken|red|fix)\b[^.]{0,24}\b(tests?|pytest|specs?|suite|checks?|CI|build)\b` +
+		`|\b(tests?|pytest|specs?|suite|checks?|CI|build)\b[^.]{0,32}\b(fail\w*|pass\w*|broken?|red|green|fix)\b|` +
+		`\bwhat fails\b`)
 	// MentionsTests reports whether a text has the word for a test, in any of the most widely written languages.
-	MentionsTests = pattern(`\btest|prueba|тест|测试|測試|テスト|테스트|اختبار|परीक्षण|kiểm thử|pengujian`)
+	MentionsTests = cue(`\btest|prueba|тест|测试|測試|テスト|테스트|اختبار|परीक्षण|kiểm thử|pengujian`)
 	// Removes reports whether a request speaks of deleting something, if only to forbid it.
-	Removes = pattern(`\b(remove|delete|drop|get rid)\b`)
+	Removes = cue(`\b(remove|delete|drop|get rid)\b`)
 	// Reconsiders reports whether an answer has second thoughts about what it has just written.
-	Reconsiders = pattern(`\b(wait|however|actually|alternatively|oops|sorry|hmm+|on second thought|not (quite )?right|still (wrong|fails))\b`)
+	Reconsiders = cue(`\b(wait|however|actually|alternatively|oops|sorry|hmm+|on second thought|` +
+		`not (quite )?right|still (wrong|fails))\b`)
 	// AnyFault reports whether a request asks for a fix and does not say of what.
-	AnyFault = pattern(`^\W*(please |can you )?(find and )?fix( (the|this|a|all|any|my))*( (it|bugs?|errors?|crash|code))?( here| please)?\W*$`)
+	AnyFault = cue(`^\W*(please |can you )?(find and )?fix( (the|this|a|all|any|my))*( (it|bugs?|errors?|crash|` +
+		`code))?( here| please)?\W*$`)
 	// AboutFault reports whether a request speaks of something that does not work.
-	AboutFault = pattern(`\b(bugs?|buggy|\w*errors?|crash\w*|broken|wrong\w*|incorrect\w*|fail\w*)\b|^\W*fix( it| this)?\W*$`)
+	AboutFault = cue(`\b(bugs?|buggy|\w*errors?|crash\w*|broken|wrong\w*|incorrect\w*|fail\w*)\b|^\W*fix( it|` +
+		` this)?\W*$`)
 
-	builds = pattern(`^\W*(please |can you |could you )?(add|create|write|implement|rename|refactor|document|move|remove|delete|bump)\b`)
+	builds = cue(`^\W*(please |can you |could you )?(add|create|write|implement|rename|refactor|document|move|` +
+		`remove|delete|bump)\b`)
 
-	succeeds = pattern(`\b(tests?|test cases?|suite|checks?|everything|all)\b[^.\n]{0,40}\b(pass(es|ed|ing)?|green|succeed(s|ed)?|successful(ly)?)\b|\bpass(es|ed)? (all|the) (the )?test`)
-	hedges   = pattern(`\b(not|no|n't|cannot|fail\w*|except|until|whether|if|once|to (make|get|see))\b|n't\b`)
+	succeeds = cue(`\b(tests?|test cases?|suite|checks?|everything|all)\b[^.\n]{0,40}\b(pass(es|ed|ing)?|green|` +
+		`succeed(s|ed)?|successful(ly)?)\b|\bpass(es|ed)? (all|the) (the )?test`)
+	hedges = cue(`\b(not|no|n't|cannot|fail\w*|except|until|whether|if|once|to (make|get|see))\b|n't\b`)
 
-	announces = pattern(`^(ok(ay)?|so|now|next|first|then|alright|[,. ])*(let me|let's|let us|i'll|i will|i am going to|i'm going to|i need to|we need to)\b`)
-	offers    = pattern(`let me know|\bif\b|\bonce\b|\bwait\b|\b(leave|stop|keep|be happy)\b`)
+	announces = cue(`^(ok(ay)?|so|now|next|first|then|alright|[,. ])*(let me|let's|let us|i'll|i will|` +
+		`i am going to|i'm going to|i need to|we need to)\b`)
+	offers = cue(`let me know|\bif\b|\bonce\b|\bwait\b|\b(leave|stop|keep|be happy)\b`)
 )
 
 // IsQuestion reports whether a request wants an answer and no change.
@@ -80,14 +90,10 @@ func sentences(text string) []string {
 }
 
 var (
-	noFailures = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)\b(no|0|zero|without( any)?) (\w+ )?(fail|error|issue)\w*`)
-	})
-	word     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL_][\pL\d_]*`) })
-	fileName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\d_./-]*[\pL\d_]\.[a-zA-Z]\w{0,7}\b`) })
-	codeName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile("`(\\w+)`|(\\w+)\\(|\\b(?:function|class|method|variable|constant) (\\w+)|\\b([a-zA-Z\\d]+_\\w+|[a-zA-Z][a-z]*[A-Z]\\w*)\\b|\\b(\\w+) (?:function|class|method)\\b")
-	})
+	noFailures = textutil.Pattern(`(?i)\b(no|0|zero|without( any)?) (\w+ )?(fail|error|issue)\w*`)
+	word       = textutil.Pattern(`[\pL_][\pL\d_]*`)
+	fileName   = textutil.Pattern(`[\pL\d_./-]*[\pL\d_]\.[a-zA-Z]\w{0,7}\b`)
+	codeName   = textutil.Pattern("`(\\w+)`|(\\w+)\\(|\\b(?:function|class|method|variable|constant) (\\w+)|\\b([a-zA-Z\\d]+_\\w+|[a-zA-Z][a-z]*[A-Z]\\w*)\\b|\\b(\\w+) (?:function|class|method)\\b")
 )
 
 // WordsIn lists the words and identifiers of a text.

@@ -1,11 +1,11 @@
 package git
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"sandpiper/internal/textutil"
 )
 
 // The style is read from the latest styleSubjects of the log, if it has at least fewestSubjects.
@@ -13,11 +13,10 @@ const styleSubjects, fewestSubjects = 30, 2
 
 var (
 	// prefix is a type or an area before the words: "fix(parser)!: ", "net/http: ".
-	prefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w./-]+(\([^)]*\))?!?: `) })
+	prefix = textutil.Pattern(`^[\w./-]+(\([^)]*\))?!?: `)
 	// conventional is the prefix of Conventional Commits.
-	conventional = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?i:build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(\([^)]*\))?!?: `)
-	})
+	conventional = textutil.Pattern(`^(?i:build|chore|ci|docs|feat|fix|perf|refactor|revert|style|` +
+		`test)(\([^)]*\))?!?: `)
 )
 
 // style is what most subjects of a log have in common. A small model ignores examples, so this much is enforced.

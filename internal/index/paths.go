@@ -2,17 +2,12 @@ package index
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/outline"
+	"sandpiper/internal/textutil"
 )
-
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 var (
 	testFolders = []string{"test", "tests", "__tests__", "__mocks__", "__snapshots__", "spec", "testdata", "Tests"}
@@ -29,7 +24,7 @@ var (
 		"__generated__",
 	}
 	generatedEndings = []string{".min", "-min", ".bundle", ".pb", "_pb2", "_pb2_grpc", ".generated", "_generated"}
-	generatedNotice  = lazy(`(?im)^\W*(?:code generated .*do not edit|@generated\b|` +
+	generatedNotice  = textutil.Pattern(`(?im)^\W*(?:code generated .*do not edit|@generated\b|` +
 		`(?:this (?:file|code) (?:is|was|has been) )?(?:auto-?|automatically )generated\b|` +
 		`(?:this (?:file|code) (?:is|was) )?generated (?:by|from|automatically)\b.*do not (?:edit|modify))`)
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/outline"
+	"sandpiper/internal/textutil"
 )
 
 // place is a file that a request names. A frame of a traceback has a line too, and often a function.
@@ -22,10 +23,10 @@ type place struct {
 var (
 	// placePattern matches `a/b.py", line 3, in f`, `a/b.py in f`, `a/b.js:3`, `a/b.go#L3`,
 	// `b.cs(3,1)` and a path alone.
-	placePattern = lazy(`([\pL\w@./\\-]*[\pL\w]\.[A-Za-z]\w{0,5})\b` +
+	placePattern = textutil.Pattern(`([\pL\w@./\\-]*[\pL\w]\.[A-Za-z]\w{0,5})\b` +
 		`(?:(?:", line |:|#L|\()(\d+))?(?:[,:]? in [\x60']?(\w+))?`)
 	// callerPattern matches the start of a frame of JavaScript or Java, which has the function before the file.
-	callerPattern = lazy(`^\s*at (?:async |new )?[\w$.<>/]*?([\w$]+) ?\(`)
+	callerPattern = textutil.Pattern(`^\s*at (?:async |new )?[\w$.<>/]*?([\w$]+) ?\(`)
 )
 
 // readPlaces returns the places in a text, the innermost frames first.

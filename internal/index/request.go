@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"sandpiper/internal/textutil"
 )
 
 const (
@@ -36,7 +38,7 @@ type wanted struct {
 }
 
 // boilerplate matches the hidden instructions of an issue's template, and the start of a link.
-var boilerplate = lazy(`(?s)<!--.*?-->|https?://[^/\s]+`)
+var boilerplate = textutil.Pattern(`(?s)<!--.*?-->|https?://[^/\s]+`)
 
 func readRequest(text string) request {
 	if len(text) > 2*requestBytes {

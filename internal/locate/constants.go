@@ -1,17 +1,15 @@
 package locate
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/outline"
+	"sandpiper/internal/textutil"
 )
 
-var assignment = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(?:(?:export|const|let|var|static|readonly)\s+)*([\pL_$][\pL\d_$]*)\s*(?::[^=]+)?=(?:[^=>]|$)`)
-})
+var assignment = textutil.Pattern(`^\s*(?:(?:export|const|let|var|static|` +
+	`readonly)\s+)*([\pL_$][\pL\d_$]*)\s*(?::[^=]+)?=(?:[^=>]|$)`)
 
 // assigned returns the name that a line gives a value to, or "".
 func assigned(code string) string {

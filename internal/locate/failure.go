@@ -2,14 +2,13 @@ package locate
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/index"
 	"sandpiper/internal/outline"
 	"sandpiper/internal/project"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 )
 
@@ -20,9 +19,8 @@ const (
 	longestStatement = 25
 )
 
-var assertion = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*(?:assert|expect\(|self\.assert|(?:s?t|s\dt|require)\.[a-zA-Z]*(?:[eE]qual|[oO]k|[tT]hrows?|True|False))`)
-})
+var assertion = textutil.Pattern(`^\s*(?:assert|expect\(|self\.assert|(?:s?t|s\dt|require)\.[a-zA-Z]*(?:[eE]qual|` +
+	`[oO]k|[tT]hrows?|True|False))`)
 
 // describe finds the place in the test where it failed, and quotes the code that leads up to it.
 func (s *sources) describe(test project.TestResult) Failure {

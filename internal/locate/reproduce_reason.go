@@ -2,25 +2,23 @@ package locate
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/index"
 	"sandpiper/internal/project"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 )
 
 var (
-	errorName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[A-Z]\w*(?:Error|Exception)\b`) })
+	errorName = textutil.Pattern(`\b[A-Z]\w*(?:Error|Exception)\b`)
 	// testMistake matches what a test fails with when it is itself wrongly written.
-	testMistake = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(?:(?:Name|Import|ModuleNotFound|Syntax|Indentation|Reference)Error)\b|fixture '\w+' not found|` +
-			`(?i:cannot find|undefined:|could not compile|compilation (?:error|failed))`)
-	})
+	testMistake = textutil.Pattern(`\b(?:(?:Name|Import|ModuleNotFound|Syntax|Indentation|Reference)Error)\b|` +
+		`fixture '\w+' not found|` +
+		`(?i:cannot find|undefined:|could not compile|compilation (?:error|failed))`)
 	// raised matches the start of a message that is an exception's, and no assertion's.
-	raised = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w.]*(?:Error|Exception)\b`) })
+	raised = textutil.Pattern(`^[\w.]*(?:Error|Exception)\b`)
 )
 
 // judge says whether some test fails for the reason that the request states.

@@ -12,6 +12,7 @@ import (
 	"sandpiper/internal/index"
 	"sandpiper/internal/outline"
 	"sandpiper/internal/project"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 )
 
@@ -79,9 +80,7 @@ func (s *sources) values(values []project.Value) (redacted []project.Value) {
 }
 
 // place matches a file and a line as compilers and stacks write them: a.rs:3, "a.py", line 3, A.cs:line 3 and a.c(3).
-var place = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([\pL\d_./@-]+\.\w+)(?:", line |:line |:\[?|\()(\d+)`)
-})
+var place = textutil.Pattern(`([\pL\d_./@-]+\.\w+)(?:", line |:line |:\[?|\()(\d+)`)
 
 // fromOutput stands in for the result of a runner that gives no report. Its stack is the places that the output names.
 func (s *sources) fromOutput(output string) project.TestResult {

@@ -1,12 +1,11 @@
 package locate
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/outline"
+	"sandpiper/internal/textutil"
 )
 
 // Statement is a line of a suspect, with the lines that its brackets run over. Of a block it is only the opening.
@@ -20,11 +19,10 @@ type Statement struct {
 
 var (
 	// symptom matches a line that only reports a fault or passes it on. The cause is in what ran before it.
-	symptom = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\s*(?:(?:raise|throw|panic|except|finally|try|pass|break|continue)\b|return\b.*\berr\b|` +
-			`return;?\s*$|if err != nil|[\s\])};,]*(?:else\W*|catch\b.*)?$)`)
-	})
-	raising = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(?:raise|throw|panic)\b`) })
+	symptom = textutil.Pattern(`^\s*(?:(?:raise|throw|panic|except|finally|try|pass|break|continue)\b|` +
+		`return\b.*\berr\b|` +
+		`return;?\s*$|if err != nil|[\s\])};,]*(?:else\W*|catch\b.*)?$)`)
+	raising = textutil.Pattern(`^\s*(?:raise|throw|panic)\b`)
 )
 
 // longestTarget is the most lines that a model is asked to replace as one.

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/index"
+	"sandpiper/internal/textutil"
 )
 
 const (
@@ -21,10 +20,9 @@ const (
 )
 
 // lacking matches an error that names a class or function which lacks a method, a field or a parameter.
-var lacking = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`'(\w+)' (?:object )?(?:has no|does not support|is not \w+able)|` +
-		`([\w.]+)\(\) (?:got an unexpected|takes|missing)|\(type \*?(\w+) has no|struct literal of type (\w+)|arguments in call to ([\w.]+)`)
-})
+var lacking = textutil.Pattern(`'(\w+)' (?:object )?(?:has no|does not support|is not \w+able)|` +
+	`([\w.]+)\(\) (?:got an unexpected|takes|missing)|\(type \*?(\w+) has no|struct literal of type (\w+)|` +
+	`arguments in call to ([\w.]+)`)
 
 // addMissing adds what the errors name as lacking something.
 func (r ranking) addMissing(ctx context.Context, failures []Failure) {

@@ -4,7 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"sandpiper/internal/textutil"
 )
 
 // The functions here get code whose comments and strings are masked. Each looks for a cheap sign first,
@@ -18,25 +19,24 @@ const (
 	headingBytes = 4000
 )
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	goFunction = lazy(`^func\s*(?:\(\s*(?:` + word + `\s+)?\*?\s*(` + word + `)[^)]*\)\s*)?(` + word + `)\s*[(\[]`)
-	goLiteral  = lazy(`^(?:var\s+)?(` + word + `)(?:\s+[\w.]+)?\s*:?=\s*func\(`)
-	goType     = lazy(`^type\s+(` + word + `)`)
-	rustImpl   = lazy(`^(?:unsafe\s+)?impl\b` + generics + `\s*(?:.*\sfor\s+)?(?:&|dyn\s+|mut\s+|\w+::)*(` + word + `)`)
+	goFunction = textutil.Pattern(`^func\s*(?:\(\s*(?:` + word + `\s+)?\*?\s*(` + word + `)[^)]*\)\s*)?` +
+		`(` + word + `)\s*[(\[]`)
+	goLiteral = textutil.Pattern(`^(?:var\s+)?(` + word + `)(?:\s+[\w.]+)?\s*:?=\s*func\(`)
+	goType    = textutil.Pattern(`^type\s+(` + word + `)`)
+	rustImpl  = textutil.Pattern(`^(?:unsafe\s+)?impl\b` + generics + `\s*(?:.*\sfor\s+)?(?:&|dyn\s+|mut\s+|` +
+		`\w+::)*(` + word + `)`)
 	// keywordName is what follows a keyword: a name, perhaps after its owner, or one of Ruby's operators.
-	keywordName = lazy(`^\s*\*?\s*` + generics + `\s*(` + word + `(?:(?:\.|::?)` + word + `)*[?!]?|\[\]=?|<=>|==|<<)`)
-	assigned    = lazy(`^(#?` + word + `(?:\.` + word + `)*)\s*(?:[?!]?:(?:[^=]|=>)+?=|=|:|<-)\s*` +
+	keywordName = textutil.Pattern(`^\s*\*?\s*` + generics + `\s*(` + word + `(?:(?:\.|::?)` + word + `)*[?!]?|` +
+		`\[\]=?|<=>|==|<<)`)
+	assigned = textutil.Pattern(`^(#?` + word + `(?:\.` + word + `)*)\s*(?:[?!]?:(?:[^=]|=>)+?=|=|:|<-)\s*` +
 		`(?:(?:[\w.]+\s*=\s*)*|(?:[\w.]+` + generics + `\()+)(?:async\b\s*)?(function\b|class\b|` +
 		word + `\s*=>|` + generics + `\()`)
-	beforeParameters = lazy(`^(?:[\pL\d_$<>\[\],:.?*&\s]*[\s*&>])?` +
+	beforeParameters = textutil.Pattern(`^(?:[\pL\d_$<>\[\],:.?*&\s]*[\s*&>])?` +
 		`((?:` + word + `::)*[~#]?` + word + `)\s*` + generics + `\s*$`)
-	opensBody  = lazy(`^(?:[^;=(){}\n]*|\s*(?::|throws\b)[^;\n]*)\s*\{`)
-	opensArrow = lazy(`^\s*(?::[^;=\n]*)?=>`)
-	annotation = lazy(`^(?:@[\w.]+(?:\([^()]*\))?\s+)+`)
+	opensBody  = textutil.Pattern(`^(?:[^;=(){}\n]*|\s*(?::|throws\b)[^;\n]*)\s*\{`)
+	opensArrow = textutil.Pattern(`^\s*(?::[^;=\n]*)?=>`)
+	annotation = textutil.Pattern(`^(?:@[\w.]+(?:\([^()]*\))?\s+)+`)
 )
 
 func match(pattern *regexp.Regexp, text string) []string {

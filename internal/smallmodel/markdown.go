@@ -1,12 +1,11 @@
 package smallmodel
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/outline"
+	"sandpiper/internal/textutil"
 )
 
 // blocksOf reads the blocks of a reply that may still grow, and the prose after the last.
@@ -102,9 +101,7 @@ func opensExample(lines []string, i int) bool {
 	return info == "" && (introduced || onlyAName(rest[next-1]) == "")
 }
 
-var hereDocument = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(?:cat|tee)\b.*<<-?\s*['"]?(\w+)`)
-})
+var hereDocument = textutil.Pattern(`\b(?:cat|tee)\b.*<<-?\s*['"]?(\w+)`)
 
 // endsInString reports whether code stops inside a Python string of several lines, or a shell's here-document.
 func endsInString(code []string) bool {

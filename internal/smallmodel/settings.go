@@ -3,20 +3,17 @@ package smallmodel
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/outline"
+	"sandpiper/internal/textutil"
 )
 
 var (
-	keyPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\s*(?:(?:export|const|let|var)\s+)*("[^"]+"|'[^']+'|[\pL\d_.$@/-]+)\s*` +
-			`(?:[<>~]?=|:(?:$|[^/]))`)
-	})
-	sectionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\[+[^\[\],]+\]+\s*(?:#.*)?$`) })
+	keyPattern = textutil.Pattern(`^\s*(?:(?:export|const|let|var)\s+)*("[^"]+"|'[^']+'|[\pL\d_.$@/-]+)\s*` +
+		`(?:[<>~]?=|:(?:$|[^/]))`)
+	sectionPattern = textutil.Pattern(`^\[+[^\[\],]+\]+\s*(?:#.*)?$`)
 )
 
 // keyOf returns the key of a line such as `port = 80` or `"port": 80`.

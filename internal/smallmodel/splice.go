@@ -2,12 +2,11 @@ package smallmodel
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/outline"
+	"sandpiper/internal/textutil"
 )
 
 // A splice takes some lines as the edit of a longer function. It lines them up with the function's own, as a diff does.
@@ -39,11 +38,9 @@ const (
 )
 
 var (
-	token   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\pL\d_]+|\S`) })
-	elision = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^\s*(?:(?:#|//|/\*)\s*)?(?:\.\.\.|…)(?:\s.*|\*/|\(.*)?$|` +
-			`^\s*(?:#|//|/\*).*\b(?:rest of|existing|remaining|unchanged|as before|remains? the same|other code)\b`)
-	})
+	token   = textutil.Pattern(`[\pL\d_]+|\S`)
+	elision = textutil.Pattern(`(?i)^\s*(?:(?:#|//|/\*)\s*)?(?:\.\.\.|…)(?:\s.*|\*/|\(.*)?$|` +
+		`^\s*(?:#|//|/\*).*\b(?:rest of|existing|remaining|unchanged|as before|remains? the same|other code)\b`)
 )
 
 // place returns the file with the block in it, and how well the block fits. That is 0 if it has no place.

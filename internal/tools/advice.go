@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 
+	"sandpiper/internal/textutil"
 	"sandpiper/sandbox"
 )
 
@@ -17,25 +18,28 @@ var walls = []struct {
 	network bool
 	advice  string
 }{{
-	code:   lazyPattern(`\bgit\b[^|;&\n]*\b(add|am|apply|branch|checkout|cherry-pick|commit|config|fetch|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch|tag|worktree)\b`),
-	output: lazyPattern(`Read-only file system|could not write index|index\.lock|cannot lock ref|Cannot save the current|identity unknown|\A\s*\z`),
+	code: textutil.Pattern(`\bgit\b[^|;&\n]*\b(add|am|apply|branch|checkout|cherry-pick|commit|config|fetch|` +
+		`merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch|tag|worktree)\b`),
+	output: textutil.Pattern(`Read-only file system|could not write index|index\.lock|cannot lock ref|` +
+		`Cannot save the current|identity unknown|\A\s*\z`),
 	advice: ".git is read-only on purpose, so do not try again. git status, diff, log and show work; `git show HEAD:FILE` gives a file's committed text. Leave commits to the user.",
 }, {
-	code:    lazyPattern(`\b(pip[\d.]*|npm|pnpm|yarn|bun|apt|apt-get|apk|uv|poetry|conda|cargo|gem|bundle|composer|go)\b[^|;&\n]*\b(install|add|ci|i|get|sync|update)\b`),
-	output:  lazyPattern(offline + `|command not found|No module named pip|Read-only file system|EROFS|Permission denied|externally-managed|No matching distribution|Unable to locate package`),
+	code: textutil.Pattern(`\b(pip[\d.]*|npm|pnpm|yarn|bun|apt|apt-get|apk|uv|poetry|conda|cargo|gem|bundle|` +
+		`composer|go)\b[^|;&\n]*\b(install|add|ci|i|get|sync|update)\b`),
+	output:  textutil.Pattern(offline + `|command not found|No module named pip|Read-only file system|EROFS|Permission denied|externally-managed|No matching distribution|Unable to locate package`),
 	network: true,
 	advice:  "Installing is closed on purpose, so do not try another way. Use what is installed, or ask the user to type /install NAME.",
 }, {
-	output: lazyPattern(`\.(git|sandpiper)\b.*Read-only file system|Read-only file system.*\.(git|sandpiper)\b`),
+	output: textutil.Pattern(`\.(git|sandpiper)\b.*Read-only file system|Read-only file system.*\.(git|sandpiper)\b`),
 	advice: ".git and .sandpiper are read-only on purpose, so do not try again. If one must change, ask the user.",
 }, {
-	output: lazyPattern(`Read-only file system|read-only file system|EROFS`),
+	output: textutil.Pattern(`Read-only file system|read-only file system|EROFS`),
 	advice: "That place is read-only on purpose, so do not try again. Write under /workspace, or under /tmp for scratch files.",
 }, {
-	output: lazyPattern(`\b(sudo|su): (command not found|Authentication failure)|are you root\?`),
+	output: textutil.Pattern(`\b(sudo|su): (command not found|Authentication failure)|are you root\?`),
 	advice: "There is no root here, on purpose. Do without it; for a package, ask the user to type /install NAME.",
 }, {
-	output:  lazyPattern(offline),
+	output:  textutil.Pattern(offline),
 	network: true,
 	advice:  "The network is closed on purpose, so do not try again. Work with what is here, or ask the user to fetch it or to allow the host with --allow-host.",
 }}

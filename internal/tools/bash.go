@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sandpiper/internal/textutil"
 	"sandpiper/sandbox"
 )
 
@@ -56,10 +57,10 @@ const exitBrokenPipe = 141
 
 var (
 	// answersWithOne knows the programs whose status 1 means "no match" or "they differ".
-	answersWithOne = lazyPattern(`^(git )?([ef]?grep|rg|diff|cmp|pgrep)\b`)
-	stopsReading   = lazyPattern(`\|&?\s*(head\b|(grep|rg) -\w*[qm])`)
+	answersWithOne = textutil.Pattern(`^(git )?([ef]?grep|rg|diff|cmp|pgrep)\b`)
+	stopsReading   = textutil.Pattern(`\|&?\s*(head\b|(grep|rg) -\w*[qm])`)
 	// brokenPipe is how programs that ignore the signal report it.
-	brokenPipe = lazyPattern(`Broken pipe|EPIPE|terminated by signal 13`)
+	brokenPipe = textutil.Pattern(`Broken pipe|EPIPE|terminated by signal 13`)
 )
 
 // failedStages names the stages that failed behind a pipe, which the shell passes over, and makes result a failure.

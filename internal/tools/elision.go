@@ -2,28 +2,27 @@ package tools
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"sandpiper/internal/textutil"
 )
 
 var (
 	// pagingMark is what read_file and attachments put around a part of a file.
-	pagingMark = lazyPattern(`(?m)^\[(lines \d+–\d+ .*|outline, by line.*|the file starts)\]$| \[the line goes on for \d+ bytes.*`)
+	pagingMark = textutil.Pattern(`(?m)^\[(lines \d+–\d+ .*|outline, by line.*|the file starts)\]$|` +
+		` \[the line goes on for \d+ bytes.*`)
 	// remark captures the words of a line that is only a comment, or only an aside in brackets or dots.
-	remark = lazyPattern(`^(?:#+|//+|\{?/\*+|<!--|--|;+|%|"""|[\[(<]|(\.\.\.|…))\s*(.*)`)
+	remark = textutil.Pattern(`^(?:#+|//+|\{?/\*+|<!--|--|;+|%|"""|[\[(<]|(\.\.\.|…))\s*(.*)`)
 	// elided is how models say that they left something out.
-	elided = lazyPattern(`(?i)^\W*(?:(?:keep|the|all|your)\s+)*(?:` +
-		`rest of (?:the |your )?(?:\w+ )?(?:file|code|class|module|functions?|methods?|implementation|content|script|tests?|document|config\w*)\W*(?:$|(?:goes )?here)|` +
-		`(?:existing|previous|original|remaining|unchanged) (?:code|content|implementation|functions|methods|lines)\W*(?:$|(?:goes )?here)|` +
-		`(?:rest|remainder|existing|previous|original|remaining|other|everything else|code)\b.{0,60}\b(?:unchanged|the same|as before|as is|omitted|truncated)\W*$|` +
+	elided = textutil.Pattern(`(?i)^\W*(?:(?:keep|the|all|your)\s+)*(?:` +
+		`rest of (?:the |your )?(?:\w+ )?(?:file|code|class|module|functions?|methods?|implementation|content|` +
+		`script|tests?|document|config\w*)\W*(?:$|(?:goes )?here)|` +
+		`(?:existing|previous|original|remaining|unchanged) (?:code|content|implementation|functions|methods|` +
+		`lines)\W*(?:$|(?:goes )?here)|` +
+		`(?:rest|remainder|existing|previous|original|remaining|other|everything else|` +
+		`code)\b.{0,60}\b(?:unchanged|the same|as before|as is|omitted|truncated)\W*$|` +
 		`(?:unchanged|same as before|omitted|truncated)\W*$|.{0,40}\bfor brevity|.{0,20}(?:其余|其他|以下).{0,20}(?:不变|省略))`)
 )
-
-// lazyPattern keeps the compiling of patterns out of the program's launch.
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // checkWhole refuses a new text in which a remark stands for lines of the old one, or that holds our paging marks.
 func checkWhole(s *Set, before, after string) error {

@@ -91,7 +91,7 @@ func (j *jobStarter) Run(ctx context.Context, code sandbox.Call) (result sandbox
 }
 
 // detaches matches a command that ends by putting something in the background.
-var detaches = lazyPattern(`[^&]&\s*(disown\s*)?(echo [^;&|\n]*\s*)?\z`)
+var detaches = textutil.Pattern(`[^&]&\s*(disown\s*)?(echo [^;&|\n]*\s*)?\z`)
 
 // suggestJob is for a shell call that was meant to stay.
 func suggestJob(s *Set, command string, out *Output) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
@@ -46,9 +47,9 @@ func preparePython(ctx context.Context, s *Set, args arguments) (*Call, error) {
 }
 
 var (
-	definition = lazyPattern(`(?m)^(?:async )?((?:def|class) \w+)`)
+	definition = textutil.Pattern(`(?m)^(?:async )?((?:def|class) \w+)`)
 	// action is a line at the top level that does more than define, import or assign.
-	action = lazyPattern(`(?m)^(?:[\w.]+\(|(?:assert|for|while|if|with|try|del)\b)`)
+	action = textutil.Pattern(`(?m)^(?:[\w.]+\(|(?:assert|for|while|if|with|try|del)\b)`)
 )
 
 // explainSilence is for code that defines something and prints nothing: the model often thinks that it has just changed a file.

@@ -3,9 +3,11 @@ package tools
 import (
 	"context"
 	"encoding/json"
+
+	"sandpiper/internal/textutil"
 )
 
-var hitReadOnly = lazyPattern(`(?i)read-only file system|EROFS`)
+var hitReadOnly = textutil.Pattern(`(?i)read-only file system|EROFS`)
 
 // prepareReadOnly returns a shell call that runs in the read-only sandbox, wherever else it is asked to. A job is not such a call.
 func prepareReadOnly(ctx context.Context, s *Set, raw json.RawMessage) (*Call, error) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 )
 
@@ -77,7 +78,7 @@ func searched(name, text string) string {
 }
 
 // namesFile tells a pattern that may well be meant for names: calc.py, *.py.
-var namesFile = lazyPattern(`^[\w*/.\\-]*\.[a-zA-Z]{1,5}$`)
+var namesFile = textutil.Pattern(`^[\w*/.\\-]*\.[a-zA-Z]{1,5}$`)
 
 func runSearch(ctx context.Context, s *Set, query workspace.Query, around, budget int) (string, error) {
 	found, err := s.Workspace.Search(ctx, query)

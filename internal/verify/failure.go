@@ -2,10 +2,8 @@ package verify
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
@@ -28,16 +26,13 @@ type Failure struct {
 	Message, Text string
 }
 
-// lazy compiles a pattern on first use, so that it costs the launch nothing.
-func lazy(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 var (
-	trouble    = lazy(`(?i)\b(?:fail\w*|\w*error|panic\w*|traceback|exception|assert\w*|undefined|warn)\b|^\S+:\d+:`)
-	buildError = lazy(`^\S+:\d+(?::\d+)?: (?:fatal )?error|^\S+\.go:\d+:\d+: |^(?:Sorry: )?(?:Syntax|Indentation)Error: |` +
+	trouble = textutil.Pattern(`(?i)\b(?:fail\w*|\w*error|panic\w*|traceback|exception|assert\w*|undefined|` +
+		`warn)\b|^\S+:\d+:`)
+	buildError = textutil.Pattern(`^\S+:\d+(?::\d+)?: (?:fatal )?error|^\S+\.go:\d+:\d+: |^(?:Sorry: )?(?:Syntax|` +
+		`Indentation)Error: |` +
 		`^error(?:\[\w+\])?: [^t\d]|^\S+: error TS|^\S+:\d+:\d+: [A-Z]+\d+ `)
-	number = lazy(`0x[0-9a-f]+|\d+`)
+	number = textutil.Pattern(`0x[0-9a-f]+|\d+`)
 )
 
 // withoutNumbers drops what differs from run to run, such as times and addresses.

@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sandpiper/internal/project"
+	"sandpiper/internal/textutil"
 	"sandpiper/sandbox/redact"
 )
 
@@ -88,7 +89,8 @@ func (r *Run) IsEmpty() bool {
 	return r.FoundNoTests() || r.CannotStart() || !r.Counted() && r.ExitCode != 0 && noSuchTarget().MatchString(r.Output)
 }
 
-var noSuchTarget = lazy(`No rule to make target .(?:tests?|check)\b|no makefile found|Missing script|no test specified`)
+var noSuchTarget = textutil.Pattern(`No rule to make target .(?:tests?|check)\b|no makefile found|Missing script|` +
+	`no test specified`)
 
 // HidesTests reports whether some tests had no chance to run, as after an error in loading or building the code.
 func (r *Run) HidesTests() bool {

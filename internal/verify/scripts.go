@@ -6,15 +6,18 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"sandpiper/internal/textutil"
 )
 
 // mostScripts bounds the files that are read to find the scripts of a check.
 const mostScripts = 50
 
 var (
-	startsProgram = lazy(`(?m)(?:^|[;&|(])[ \t@-]*(?:\w+=\S* +)*(?:(?:exec|sh|bash|source|\.|python3?|node) +(?:-\w+ +)*)?([\w./-]+)`)
-	namesACheck   = lazy(`(?i)(?:^|[/_.-])(?:run)?(?:tests?|checks?|verify|lint)(?:$|[/_.-])`)
-	helperScript  = lazy(`(?:^|/)(?:scripts?|ci|hack|tools)/|(?:^|/)(?:ci|run)\b`)
+	startsProgram = textutil.Pattern(`(?m)(?:^|[;&|(])[ \t@-]*(?:\w+=\S* +)*(?:(?:exec|sh|bash|source|\.|python3?|` +
+		`node) +(?:-\w+ +)*)?([\w./-]+)`)
+	namesACheck  = textutil.Pattern(`(?i)(?:^|[/_.-])(?:run)?(?:tests?|checks?|verify|lint)(?:$|[/_.-])`)
+	helperScript = textutil.Pattern(`(?:^|/)(?:scripts?|ci|hack|tools)/|(?:^|/)(?:ci|run)\b`)
 )
 
 // scriptsOf finds the scripts that a check runs: itself, through the Makefile or package.json at the top, or through

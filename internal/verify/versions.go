@@ -11,6 +11,7 @@ import (
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/index"
 	"sandpiper/internal/project"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 )
@@ -190,6 +191,6 @@ func (c Change) editedPackages(files checkpoint.Snapshot, since time.Time) (edit
 }
 
 var (
-	inPackages  = lazy(`(?:^|/)(?:node_modules|site-packages|vendor)/`)
-	inToolCache = lazy(`/(?:\.cache|\.vite[\w-]*|\.tmp|\.prisma|__pycache__)/|\.tsbuildinfo$`)
+	inPackages  = textutil.Pattern(`(?:^|/)(?:node_modules|site-packages|vendor)/`)
+	inToolCache = textutil.Pattern(`/(?:\.cache|\.vite[\w-]*|\.tmp|\.prisma|__pycache__)/|\.tsbuildinfo$`)
 )

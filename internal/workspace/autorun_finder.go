@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"sandpiper/internal/textutil"
 )
 
 // This file knows which files of a workspace programs on the host run without being asked to.
@@ -197,10 +197,8 @@ func (f *AutorunFinder) readCommands(real, why, dir string) {
 
 var (
 	// runsNothing matches comments, and lines that only say which files to look at.
-	runsNothing = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^[\s"'-]*(#|//|(exclude|files|glob|watch_file|repo|rev|echo)\b[^;|&$]*$)`)
-	})
-	word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[^\\s\"'`=:;,|&<>(){}\\[\\]\\\\]+") })
+	runsNothing = textutil.Pattern(`^[\s"'-]*(#|//|(exclude|files|glob|watch_file|repo|rev|echo)\b[^;|&$]*$)`)
+	word        = textutil.Pattern("[^\\s\"'`=:;,|&<>(){}\\[\\]\\\\]+")
 )
 
 // markNamed marks each word of a command that may be a file in the workspace, seen from any of dirs.

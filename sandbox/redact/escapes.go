@@ -1,18 +1,17 @@
 package redact
 
 import (
-	"regexp"
 	"sort"
 	"strings"
-	"sync"
+
+	"sandpiper/internal/textutil"
 )
 
 // escapePattern matches a terminal's control sequences, links and choices of character set, and colour codes
 // as a string literal, JSON or `cat -v` spells them. None holds a line break.
-var escapePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|\][^\x07\x1b\r\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])` +
-		`|(?:\\(?:x1[bB]|u001[bB]|033|e)|\^\[)\[[0-9;:]{0,64}[mK])`)
-})
+var escapePattern = textutil.Pattern(`^(?:\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|\][^\x07\x1b\r\n]*(?:\x07|\x1b\\)|` +
+	`[()][0-9A-Z])` +
+	`|(?:\\(?:x1[bB]|u001[bB]|033|e)|\^\[)\[[0-9;:]{0,64}[mK])`)
 
 // bare is a text as it is read on a terminal, without its escape sequences.
 type bare struct {

@@ -8,10 +8,10 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"sandpiper/internal/textutil"
 )
 
 // Level says how much is redacted.
@@ -144,9 +144,7 @@ func Placeholders(text string) []string {
 
 const opening = "[REDACTED:"
 
-var placeholderPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\[REDACTED:[a-z-]{1,20}(:[0-9A-Za-z]{0,12})?\]`)
-})
+var placeholderPattern = textutil.Pattern(`\[REDACTED:[a-z-]{1,20}(:[0-9A-Za-z]{0,12})?\]`)
 
 func placeholdersIn(text string) [][]int {
 	if !strings.Contains(text, opening) {

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"sandpiper/internal/textutil"
 )
 
 // keysAt lists the keys that we translate in the mapping at a path, or nil where any key is a name of the user's.
@@ -118,7 +118,7 @@ func advice(key string, known []string) string {
 	return "remove it, or use one of: " + strings.Join(known, ", ")
 }
 
-var variablePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\$\$|\$\{?([a-z_][a-z0-9_]*)`) })
+var variablePattern = textutil.Pattern(`(?i)\$\$|\$\{?([a-z_][a-z0-9_]*)`)
 
 // variablesIn names every variable that a decoded value could take from the host, whether or not it is set now.
 func variablesIn(value any) (names []string) {
