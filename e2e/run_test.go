@@ -26,7 +26,7 @@ func TestGreetingIsOneSmallRequest(t *testing.T) {
 		if len(requests) != 1 || len(u.server.Preloads()) != 0 || len(requests[0].Body) > 5000 || len(requests[0].Tools) != 8 {
 			t.Errorf("%d requests, the first of %d bytes with %d tools", len(requests), len(requests[0].Body), len(requests[0].Tools))
 		}
-		contains(t, u.heard(), "read-file", "write-file", "list-directory", "search-files", "run-command", "summarize-csv")
+		contains(t, u.heard(), "summarize-csv", "conventions", "It has no network", ".git is read-only", "/install NAME")
 	})
 }
 

@@ -14,6 +14,8 @@ type Footprint struct {
 	Reads, Copies []string
 	// Writes lists the workspace and the writable mounts.
 	Writes []string
+	// Network is set when the compose file gives the sandbox a network.
+	Network bool
 }
 
 // FootprintOf starts nothing. If the compose file cannot be loaded, it returns with the error what is known without it.
@@ -45,6 +47,7 @@ func FootprintOf(config Config) (f Footprint, err error) {
 	}
 	f.Reads = slices.Concat(f.Reads, service.Inputs())
 	f.Writes = slices.Concat(f.Writes, service.WritableSources())
+	f.Network = service.Network()
 	f.Copies = docker.Copied(service, config.Dockerfile)
 	return f, nil
 }

@@ -46,7 +46,7 @@ func TestBuiltInSkillsAreSoundAndCheap(t *testing.T) {
 			t.Errorf("%+v", skill)
 		}
 	}
-	want := []string{"list-directory", "read-file", "run-command", "search-files", "summarize-csv", "write-file"}
+	want := []string{"summarize-csv"}
 	if !slices.Equal(names, want) || size >= 500 || len(set.Skipped()) > 0 {
 		t.Errorf("%v in %d bytes; skipped %v", names, size, set.Skipped())
 	}
@@ -106,7 +106,7 @@ func TestBrokenSkillsAreSkippedWithTheirReason(t *testing.T) {
 			t.Errorf("%+v", skipped)
 		}
 	}
-	if _, err := set.Body("mute"); err == nil || !strings.Contains(err.Error(), "read-file") || strings.Contains(err.Error(), "good") {
+	if _, err := set.Body("mute"); err == nil || !strings.Contains(err.Error(), "summarize-csv") || strings.Contains(err.Error(), "good") {
 		t.Errorf("an unknown name should list just what the model may load: %v", err)
 	}
 }
@@ -115,8 +115,8 @@ func TestTheNearestSkillWins(t *testing.T) {
 	home, project := t.TempDir(), t.TempDir()
 	folders := append(skills.UserFolders(home, home+"/config"), skills.WorkspaceFolders(project)...)
 	for _, folder := range []string{home + "/.agents", home + "/config", project + "/.claude", project + "/.agents"} {
-		write(t, folder+"/skills/read-file/SKILL.md", manifest("name: read-file\ndescription: d"))
-		if got := find(skills.Load(folders...), "read-file"); got.Source != folder+"/skills/read-file" || len(got.Warnings) != 1 {
+		write(t, folder+"/skills/summarize-csv/SKILL.md", manifest("name: summarize-csv\ndescription: d"))
+		if got := find(skills.Load(folders...), "summarize-csv"); got.Source != folder+"/skills/summarize-csv" || len(got.Warnings) != 1 {
 			t.Errorf("with %s: %+v", folder, got)
 		}
 	}

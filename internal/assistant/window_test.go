@@ -33,7 +33,7 @@ func longTurn(w *world, calls int) {
 			made--
 			return llmtest.Says("Notes: reading big.")
 		case made == 1:
-			return llmtest.Calls(calling("load_skill", "name", "read-file"))
+			return llmtest.Calls(calling("load_skill", "name", "summarize-csv"))
 		case made > calls:
 			return done()
 		case made%2 == 0:
@@ -63,7 +63,7 @@ func TestLongTurnFitsASmallWindow(t *testing.T) {
 					t.Fatalf("%d calls, %d compactions", n, len(compactions))
 				}
 				if size == 8192 {
-					contains(t, w.heard(), "Notes: reading big.", strings.TrimSpace(must(w.Tools.Skills.Body("read-file"))))
+					contains(t, w.heard(), "Notes: reading big.", strings.TrimSpace(must(w.Tools.Skills.Body("summarize-csv"))))
 				}
 				before := w.Recorder.View.Next()
 				w.restart()

@@ -135,6 +135,7 @@ func (s *Session) start() error {
 	}
 	s.jobs.list.Store(s.assistant.Jobs)
 	s.sandboxes.image.equip()
+	s.assistant.Window.Prompt.Surroundings.Access = s.Access
 	if s.Interactive {
 		s.assistant.Supplier, s.assistant.Window.Prompt.Surroundings.Installs = s.installer, true
 	}

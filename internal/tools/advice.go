@@ -28,7 +28,8 @@ var walls = []struct {
 		`composer|go)\b[^|;&\n]*\b(install|add|ci|i|get|sync|update)\b`),
 	output:  textutil.Pattern(offline + `|command not found|No module named pip|Read-only file system|EROFS|Permission denied|externally-managed|No matching distribution|Unable to locate package`),
 	network: true,
-	advice:  "Installing is closed on purpose, so do not try another way. Use what is installed, or ask the user to type /install NAME.",
+	advice: "Only the user can add a package to the sandbox, so do not try another way. " +
+		"Unless you are told next that they did, use what is installed, or ask them to type /install NAME.",
 }, {
 	output: textutil.Pattern(`\.(git|sandpiper)\b.*Read-only file system|Read-only file system.*\.(git|sandpiper)\b`),
 	advice: ".git and .sandpiper are read-only on purpose, so do not try again. If one must change, ask the user.",
