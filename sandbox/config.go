@@ -37,6 +37,10 @@ type Config struct {
 	// "auto" is "docker", but refuses an engine that does not enforce the compose file's limits.
 	Engine string
 	Mounts []Mount
+	// Env has variables for every call and job. They replace the compose file's.
+	Env map[string]string
+	// Services run beside the sandbox, on Docker or Podman. A trial has its own.
+	Services []Service
 	// Protected lists paths in the workspace that calls may not write. ".git" stands for every repository in it.
 	Protected []string
 	// Hidden, when set, lists the paths in the workspace that calls may not read, change or move, through any mount.
@@ -106,6 +110,8 @@ type Info struct {
 	Root bool
 	// Writable lists where calls can write to host folders outside the workspace, apart from Config.Cache.
 	Writable []string
+	// Services names those of Config.Services.
+	Services []string
 	// Warnings name each limit that the engine dropped or cannot enforce.
 	Warnings []string
 }

@@ -96,7 +96,7 @@ func (s *Sandbox) startJob(ctx context.Context, call Call, x *exchange) (_ *cont
 	}
 	refusal, err = s.refusal(ctx, call)
 	if err == nil && refusal == "" {
-		err = s.ready(ctx)
+		err = s.readyWithServices(ctx)
 	}
 	if err != nil || refusal != "" {
 		return nil, refusal, err

@@ -25,6 +25,8 @@ func (c Config) resolved() (Config, error) {
 	switch {
 	case c.Engine != "auto" && c.Engine != "docker" && c.Engine != "bubblewrap" && c.Engine != "kubernetes":
 		return c, fmt.Errorf("unknown sandbox engine %q; use auto, docker or bubblewrap, or kubernetes with no workspace", c.Engine)
+	case len(c.Services) > 0 && CanRunServices(c.Engine) != nil:
+		return c, CanRunServices(c.Engine)
 	case c.Fresh && c.KeepState:
 		return c, errFreshState
 	case c.Trial != "" && c.Workspace == "":
@@ -33,6 +35,11 @@ func (c Config) resolved() (Config, error) {
 		return c, errors.New("paths can be hidden only in a workspace on this machine")
 	case limits.Timeout < 0 || limits.CPUSeconds < 0 || limits.DiskBytes < 0 || limits.OutputBytes < 0:
 		return c, errors.New("a sandbox limit is negative; use 0 for its default")
+	}
+	for name, value := range c.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(value, 0) {
+			return c, fmt.Errorf("the variable %q cannot be set: a name has no = sign, and neither part a NUL character", name)
+		}
 	}
 	limits.Timeout = cmp.Or(limits.Timeout, DefaultTimeout)
 	limits.CPUSeconds = cmp.Or(limits.CPUSeconds, defaultCPUSeconds)

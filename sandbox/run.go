@@ -53,7 +53,7 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	if refusal, err := s.refusal(ctx, call); err != nil || refusal != "" {
 		return failure(Result{ExitCode: 1}, refusal), err
 	}
-	if err := s.ready(ctx); err != nil {
+	if err := s.readyWithServices(ctx); err != nil {
 		return Result{}, err
 	}
 
@@ -78,6 +78,7 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	result.Notes = append(s.state.notes(x), result.Notes...)
 	if !result.Success {
 		result.Notes = append(result.Notes, s.refillFolders(ctx)...)
+		result.Notes = append(result.Notes, s.serviceNotes()...)
 	}
 	for command, status := range pipelines.Failures(x.report.Stages) {
 		result.FailedStages = append(result.FailedStages, Stage{command, status})
@@ -222,7 +223,7 @@ func (s *Sandbox) refusal(ctx context.Context, call Call) (string, error) {
 
 func (s *Sandbox) runnerSettings() runner.Settings {
 	// Servers that a call starts are reached directly, unless the name stands for the host's own loopback.
-	direct := slices.DeleteFunc([]string{"localhost", "127.0.0.1", "::1"}, func(name string) bool {
+	direct := slices.DeleteFunc(append([]string{"localhost", "127.0.0.1", "::1"}, s.config.serviceHosts()...), func(name string) bool {
 		return slices.ContainsFunc(s.config.AllowHosts, func(allowed string) bool {
 			if host, _, err := net.SplitHostPort(allowed); err == nil {
 				allowed = host
@@ -230,5 +231,7 @@ func (s *Sandbox) runnerSettings() runner.Settings {
 			return strings.EqualFold(strings.Trim(allowed, "[]"), name)
 		})
 	})
-	return runner.Settings{Preload: !s.config.Fresh, Proxy: s.proxy != nil, NoProxy: strings.Join(direct, ",")}
+	return runner.Settings{
+		Preload: !s.config.Fresh, Proxy: s.proxy != nil, NoProxy: strings.Join(direct, ","), Env: s.config.Env,
+	}
 }

@@ -26,6 +26,9 @@ type Sandbox struct {
 	// proxy is nil when no host is allowed.
 	proxy *proxy.Proxy
 	guard *guard
+	// services is nil when there are none. servicesUsed is set once a call could have changed their data.
+	services     engine.Sidecars
+	servicesUsed atomic.Bool
 
 	// life ends with Close.
 	life      context.Context
@@ -75,6 +78,9 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 	config.Workspace = guard.workspace // in a trial, the copy
 	s := &Sandbox{config: config, engine: isolation, guard: guard, turn: make(chan struct{}, 1)}
 	s.mountPoints = newMountPoints(config)
+	if len(config.Services) > 0 {
+		s.services = isolation.(engine.Sidecars) // other engines were refused above
+	}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.keepState.Store(config.KeepState)
 	s.closeOnce = sync.OnceValue(s.close)
@@ -159,6 +165,8 @@ func (s *Sandbox) ready(ctx context.Context) error {
 	paths.Folders = folders
 	switch {
 	case s.container == nil:
+	case s.services != nil && s.services.SidecarsLost():
+		s.restart("the sandbox was restarted, because its services were removed; they have lost their data")
 	case foldersChanged:
 		s.restart("the sandbox was restarted, because a folder that its packages appear in was moved or replaced")
 	case len(s.guard.uncovered(s.container.mounts, paths)) > 0:
@@ -189,8 +197,13 @@ func (s *Sandbox) start(ctx context.Context, paths engine.Guarded) error {
 		return err
 	}
 	s.latest.Store(c.stream)
+	var services []string
+	for _, service := range s.config.Services {
+		services = append(services, service.Name)
+	}
 	s.info.Store(&Info{
-		Engine: c.info.Engine, ContainerID: c.info.ID, MemoryBytes: c.info.MemoryBytes, Network: c.info.Network,
+		Services: services,
+		Engine:   c.info.Engine, ContainerID: c.info.ID, MemoryBytes: c.info.MemoryBytes, Network: c.info.Network,
 		Root: c.info.Root, Writable: c.info.Writable, Warnings: slices.Concat(c.info.Warnings, s.mountPoints.warnings),
 	})
 	return nil

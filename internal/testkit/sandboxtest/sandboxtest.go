@@ -56,10 +56,15 @@ func Replace(t testing.TB, compose []byte, old, with string) []byte {
 	return bytes.Replace(compose, []byte(old), []byte(with), 1)
 }
 
+// top is the repository's own folder.
+func top() string {
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(here), "..", "..", "..")
+}
+
 func read(t testing.TB, name string) []byte {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	data, err := os.ReadFile(filepath.Join(filepath.Dir(here), "..", "..", "..", name))
+	data, err := os.ReadFile(filepath.Join(top(), name))
 	if err != nil {
 		t.Fatal(err)
 	}

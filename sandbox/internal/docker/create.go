@@ -38,14 +38,21 @@ func (e *Engine) create(ctx context.Context, command []string, number int) (id s
 	for _, target := range e.service.Volumes() {
 		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Target: target})
 	}
-	if err := ctx.Err(); err != nil {
+	config := e.config(command, number)
+	network, err := e.network(ctx, number)
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return "", nil, err
+	}
+	if network != "" {
+		// The host names are those of the network's own container.
+		host.NetworkMode = container.NetworkMode("container:" + network)
+		host.ExtraHosts, host.DNS, config.Hostname = nil, nil, ""
 	}
 	// A cancelled request could still make a container, whose id we would never learn.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 4*requestTimeout)
 	defer cancel()
 	name := fmt.Sprintf("%s-%s-%d", e.project, e.service.Config.Name, number)
-	created, err := e.api.ContainerCreate(ctx, e.config(command, number), host, nil, nil, name)
+	created, err := e.api.ContainerCreate(ctx, config, host, nil, nil, name)
 	switch {
 	case err == nil:
 		return created.ID, slices.Concat(e.service.Warnings, warnings, created.Warnings), nil
@@ -131,10 +138,7 @@ func (e *Engine) hostConfig() *container.HostConfig {
 	if e.service.Pids > 0 {
 		host.PidsLimit = &e.service.Pids
 	}
-	// The engine refuses a CPU limit that it cannot enforce, or one above its CPUs. Podman does not say whether it can.
-	if (e.info.CPUCfsQuota || e.name == "podman" && e.info.MemoryLimit) && !e.noCPULimit.Load() {
-		host.NanoCPUs = int64(math.Round(min(e.service.CPUs, float64(e.info.NCPU)) * 1e9))
-	}
+	host.NanoCPUs = e.nanoCPUs(e.service.CPUs)
 	for _, name := range slices.Sorted(maps.Keys(service.Ulimits)) {
 		limit := service.Ulimits[name]
 		host.Ulimits = append(host.Ulimits, &container.Ulimit{
@@ -146,6 +150,15 @@ func (e *Engine) hostConfig() *container.HostConfig {
 		host.UsernsMode = "host"
 	}
 	return host
+}
+
+// nanoCPUs is 0 where the engine would refuse a CPU limit, since it cannot enforce one. Podman does not say whether
+// it can. The engine also refuses a limit above its CPUs.
+func (e *Engine) nanoCPUs(cpus float64) int64 {
+	if (e.info.CPUCfsQuota || e.name == "podman" && e.info.MemoryLimit) && !e.noCPULimit.Load() {
+		return int64(math.Round(min(cpus, float64(e.info.NCPU)) * 1e9))
+	}
+	return 0
 }
 
 // mount prefers Mounts, which never create a missing source. Only Binds can relabel for SELinux,
@@ -193,7 +206,7 @@ func (e *Engine) inspected(made container.InspectResponse, warnings []string) en
 		Engine: e.name, ID: made.ID,
 		MemoryBytes: host.Memory,
 		CPUs:        float64(host.NanoCPUs) / 1e9,
-		Network:     !host.NetworkMode.IsNone(),
+		Network:     !host.NetworkMode.IsNone() && len(e.spec.Sidecars) == 0,
 		Root:        user == "0" || user == "root",
 		Writable:    e.service.Writable(),
 	}

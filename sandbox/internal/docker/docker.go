@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 
 	"sandpiper/sandbox/internal/engine"
@@ -32,6 +33,8 @@ type Engine struct {
 	// noCPULimit is set once the engine has refused to start a container that has a CPU limit.
 	noCPULimit atomic.Bool
 
+	sidecars sidecars
+
 	stopSweep context.CancelFunc
 	// pending counts the sweep, and each container from before its creation until it is removed.
 	pending sync.WaitGroup
@@ -48,7 +51,10 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.image, err = e.ensureImage(ctx, false)
+	err = e.prepareSidecars(ctx)
+	if err == nil {
+		e.image, err = e.ensureImage(ctx, false)
+	}
 	if err != nil {
 		e.api.Close()
 		return nil, err
@@ -70,11 +76,7 @@ func prepare(ctx context.Context, spec engine.Spec) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := endpoints()
-	if err != nil {
-		return nil, err
-	}
-	d, err := connect(ctx, candidates)
+	d, err := connectToAny(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +149,6 @@ func lacksCPUController(err error) bool {
 		(strings.Contains(err.Error(), "controller `cpu` is not available") || strings.Contains(err.Error(), "cpu.max"))
 }
 
-// run attaches before it starts, so that no output is missed and no running container is ever without its stream.
 func (e *Engine) run(ctx context.Context, id string, warnings []string) (*instance, error) {
 	made, err := e.api.ContainerInspect(ctx, id)
 	if err != nil {
@@ -156,16 +157,27 @@ func (e *Engine) run(ctx context.Context, id string, warnings []string) (*instan
 	if err := e.checkSeesWorkspace(ctx, id); err != nil {
 		return nil, err
 	}
-	stream, err := e.api.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	stream, err := e.attachAndStart(ctx, id, true)
 	if err != nil {
-		// Podman sets the container up at this point, and gives the reason for a failure only to a start.
-		return nil, fmt.Errorf("attach to the container: %w", cmp.Or(e.api.ContainerStart(ctx, id, container.StartOptions{}), err))
-	}
-	if err := e.api.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
-		stream.Close()
-		return nil, fmt.Errorf("start the container: %w", err)
+		return nil, err
 	}
 	return &instance{engine: e, stream: stream, info: e.inspected(made, warnings)}, nil
+}
+
+// attachAndStart attaches first, so that no output is missed and no running container is ever without its stream.
+func (d *daemon) attachAndStart(ctx context.Context, id string, withInput bool) (types.HijackedResponse, error) {
+	options := container.AttachOptions{Stream: true, Stdin: withInput, Stdout: true, Stderr: true}
+	stream, err := d.api.ContainerAttach(ctx, id, options)
+	if err != nil {
+		// Podman sets the container up at this point, and gives the reason for a failure only to a start.
+		err = cmp.Or(d.api.ContainerStart(ctx, id, container.StartOptions{}), err)
+		return stream, fmt.Errorf("attach to the container: %w", err)
+	}
+	if err := d.api.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
+		stream.Close()
+		return stream, fmt.Errorf("start the container: %w", err)
+	}
+	return stream, nil
 }
 
 // remove returns when the container is gone, which an auto-removal in progress may see to first.
@@ -192,8 +204,10 @@ func (e *Engine) Close() error {
 		closing.Go(func() { live.Close() })
 	}
 	e.mu.Unlock()
+	closing.Go(e.stopSidecars)
 	closing.Wait()
 	e.pending.Wait()
+	e.removeAnchor()
 	e.stopSweep()
 	return e.api.Close()
 }

@@ -93,12 +93,7 @@ func (e *Engine) ensurePulled(ctx context.Context, name string) error {
 	if e.service.Config.PullPolicy == "never" {
 		return fmt.Errorf("the image %[1]s is missing, and pull_policy is never; "+fix, name)
 	}
-	stream, err := e.api.ImagePull(ctx, name, image.PullOptions{})
-	if err == nil {
-		defer stream.Close()
-		err = follow(stream, e.progress)
-	}
-	if err != nil {
+	if err := e.pull(ctx, name, e.progress); err != nil {
 		return fmt.Errorf("the image %[1]s is missing and cannot be pulled (%[2]w); "+fix, name, err)
 	}
 	return nil

@@ -16,6 +16,8 @@ type Spec struct {
 	Dockerfile  []byte
 	Project     *Project
 	Mounts      []Mount
+	// Sidecars are only for an engine that implements [Sidecars].
+	Sidecars []Sidecar
 	// Guarded, when set, is asked at each start.
 	Guarded func() Guarded
 	// Hides says that Guarded may come to name hidden paths. An engine that cannot hide them must not open.

@@ -34,6 +34,8 @@ type Settings struct {
 	// Proxy opens the tunnel to the host's proxy, for all names but those in NoProxy.
 	Proxy   bool   `json:"proxy"`
 	NoProxy string `json:"no_proxy"`
+	// Env is for calls. The runner sets it after its own start, so that a variable such as LD_PRELOAD cannot change it.
+	Env map[string]string `json:"env,omitempty"`
 }
 
 // Program is what to write to the command's input. Nothing may follow it until the runner has sent a Pong.

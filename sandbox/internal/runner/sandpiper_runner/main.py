@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import site
+import time
 from types import ModuleType
 
 from . import frames, fresh, worker
@@ -55,6 +56,15 @@ def _share_figures(sources: dict[str, str]) -> None:
                 file.write(source)
 
 
+def _set_variables(variables: dict[str, str], path: list[str]) -> None:
+    """A Python call is a fork of this process, so what Python reads at its start has to be applied here."""
+    os.environ.update(variables)
+    if "TZ" in variables:
+        time.tzset()
+    if variables.get("PYTHONPATH"):
+        path[1:1] = [os.path.abspath(entry) for entry in variables["PYTHONPATH"].split(":")]
+
+
 def _screened_here(loop: Loop, task: dict[str, Any]) -> bool:
     """Screens short code without a fork, which costs ten times the work. It is only parsed, never run."""
     if task["kind"] != "screen" or task["reset"] or len(task["code"]) > SHORT_CODE:
@@ -79,6 +89,7 @@ def main(modules: dict[str, ModuleType], path: list[str], sources: dict[str, str
     settings["memory_ceiling"] = settings["memory_bytes"] * 7 // 10 if blind else 0
     settings["tick"] = TICK / 5 if blind else TICK
 
+    _set_variables(settings.get("env", {}), path)
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
     if os.path.isdir(COMMANDS):
