@@ -71,12 +71,12 @@ func TestSetOfBugsIsMeasuredAndResumed(t *testing.T) {
 	if err := os.WriteFile(o.set, set.Bytes(), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	// The second answer passes by emptying the test, which the judge does not fall for.
+	// The second answer passes by emptying the test, which neither the receipt nor the judge falls for.
 	o.server = llmtest.Start(t, llmtest.OpenAI,
 		llmtest.Says("```python\ndef double(n):\n    return n * 2\n```"), llmtest.Says("test_solution.py\n```python\ndef check(f):\n    pass\n```")).URL
 	for range 2 { // the script has no step for a task that is run again
 		var out strings.Builder
-		if err := evaluate(t.Context(), o, &out); err != nil || !strings.Contains(out.String(), "1 of 2 solved; 1 falsely reported as passing; 2 requests") {
+		if err := evaluate(t.Context(), o, &out); err != nil || !strings.Contains(out.String(), "1 of 2 solved; 0 falsely reported as passing; 2 requests") {
 			t.Fatal(err, out.String())
 		}
 	}

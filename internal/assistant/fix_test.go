@@ -78,7 +78,7 @@ func TestEachTryDiffersAndAFailedOneIsTakenBack(t *testing.T) {
 	}
 	contains(t, prompts[0], "assert price([60, 40]) == 90", "assert 100 == 90", "def price")
 	lacks(t, prompts[0], "def discount")
-	contains(t, prompts[1], "This line is wrong", "total = 100", "Writing `return 90` was tried", "It broke test_small")
+	contains(t, prompts[1], "This line is wrong", "total = 100", "Writing `return 90` was tried", "It broke test_shop.py::test_small")
 	contains(t, prompts[2], "def discount")
 	if len(slices.Compact(slices.Sorted(slices.Values(prompts)))) != 3 {
 		t.Error("two tries had the same prompt")

@@ -67,8 +67,8 @@ func TestProveFindsAWeakenedTestAndANeedlessHunk(t *testing.T) {
 		replacing("test_shop.py", "assert shop.A == 1", "pass\n    def test_b(s): assert shop.B == 2"))
 	const command = "python -m unittest"
 	equalText(t, w.prove(t.Context(), command), "for: The check passes: "+command+` (2 passed)
-against: The old tests fail on the new code: test_shop.T.test_a
-for: The new tests fail on the old code: test_shop.T.test_b
+against: The old tests fail on the new code: test_shop.py::T::test_a
+for: The new tests fail on the old code: test_shop.py::T::test_b
 doubtful: The check still passes without 2 of 3 hunks, even all together: shop.py:1, shop.py:19
 `)
 	contains(t, w.offers[0].Card.Notes[len(w.offers[0].Card.Notes)-1], "all on a copy")
