@@ -50,8 +50,14 @@ type Assistant struct {
 	Jobs   *call.Jobs
 	// TestsMayChange has an unproven attempt applied like one that passed.
 	TestsMayChange bool
-	// Supplier, when set, gets the sandbox what a call lacks. Attempts have none.
-	Supplier agent.Supplier
+	// Installer, if set, offers to install missing dependencies. Attempts have none.
+	Installer Installer
+}
+
+// Installer runs before each turn, and before and after each of its calls.
+type Installer interface {
+	agent.Supplier
+	BeforeTurn(context.Context) error
 }
 
 // New returns an assistant with no conversation and no model; Open and Use give it those.
@@ -192,7 +198,7 @@ func (a *Assistant) helpers(briefing *locate.Brief, request string) agent.Helper
 	}
 	helpers := agent.Helpers{Reviewers: []agent.Reviewer{nudger, review}, Receipt: receipt, Compose: a.compose}
 	if !plan {
-		helpers.Supplier, helpers.WhileThinking = a.Supplier, review.WhileThinking
+		helpers.Supplier, helpers.WhileThinking = a.Installer, review.WhileThinking
 	}
 	if profile.Brief {
 		helpers.Brief = briefing.Send

@@ -140,10 +140,10 @@ func (r *Repository) copyNewest(ctx context.Context) (*workspace.Workspace, erro
 
 // openSandbox opens the project's sandbox on dir. cache is its /cache, or "" for an empty one.
 func (r *Repository) openSandbox(ctx context.Context, dir, cache string) (*sandbox.Sandbox, error) {
-	const job = "Building the image"
-	defer r.user.Show(conversation.Progress{Job: job, Finished: true})
+	progress := environment.NewBuildProgress(r.user, "Building the image")
+	defer progress.Finish()
 	config := r.box
-	config.Trial, config.Progress = dir, environment.BuildProgress(r.user, job)
+	config.Trial, config.Progress = dir, progress.Line
 	if config.Project != nil {
 		config.Cache = cache
 	}

@@ -99,7 +99,7 @@ func (r *report) examineSandbox(ctx context.Context, s environment.Setup) {
 	}
 	defer box.Close()
 	info := box.Info()
-	r.pass("engine", session.Describe(config, info))
+	r.pass("engine", environment.Describe(config, info))
 	if info.Engine != "bubblewrap" {
 		r.pass("image", "built, and its runner answers")
 	}

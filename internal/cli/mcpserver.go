@@ -55,19 +55,14 @@ func serveMCP(ctx context.Context, in io.Reader, out io.Writer, options mcpOptio
 			return s.call(ctx, request, schema)
 		})
 	}
-	life, end := context.WithCancel(ctx)
-	ended := make(chan error, 1)
-	go func() {
-		ended <- s.session.Run(life)
-		end()
-	}()
-	stream := jsonrpc.Open(life, in, out, nil)
-	err = protocol.Run(life, &mcp.IOTransport{Reader: stream, Writer: stream})
-	end()
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return cmp.Or(<-ended, ctx.Err(), err)
+	return s.session.RunWhile(ctx, func(ctx context.Context) error {
+		stream := jsonrpc.Open(ctx, in, out, nil)
+		err := protocol.Run(ctx, &mcp.IOTransport{Reader: stream, Writer: stream})
+		if errors.Is(err, io.EOF) {
+			err = nil
+		}
+		return cmp.Or(ctx.Err(), err)
+	})
 }
 
 func (s server) call(ctx context.Context, request *mcp.CallToolRequest, schema *jsonschema.Resolved) (*mcp.CallToolResult, error) {

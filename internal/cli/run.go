@@ -65,14 +65,7 @@ func readPrompt(args []string) (string, error) {
 func runTurn(ctx context.Context, options session.Options, prompt string, user *runUser) error {
 	options.OneTurn = true
 	s := session.New(options, user)
-	life, end := context.WithCancel(context.Background())
-	ended := make(chan error, 1)
-	go func() { ended <- s.Run(life) }()
-	err := s.Prompt(ctx, prompt)
-	end()
-	if fault := <-ended; fault != nil {
-		err = fault
-	}
+	err := s.RunWhile(ctx, func(ctx context.Context) error { return s.Prompt(ctx, prompt) })
 	switch {
 	case err != nil:
 		if user.asJSON {

@@ -48,12 +48,11 @@ The check runs in the sandbox, on a copy, so nothing changes. The status is 0 if
 
 func gatherEvidence(ctx context.Context, options session.Options) (*locate.Evidence, error) {
 	direct := session.NewDirect(options, &whyUser{})
-	life, end := context.WithCancel(context.Background())
-	ended := make(chan error, 1)
-	go func() { ended <- direct.Run(life) }()
-	evidence, err := direct.Why(ctx)
-	end()
-	err = cmp.Or(<-ended, ctx.Err(), err)
+	var evidence *locate.Evidence
+	err := direct.RunWhile(ctx, func(ctx context.Context) (err error) {
+		evidence, err = direct.Why(ctx)
+		return cmp.Or(ctx.Err(), err)
+	})
 	if errors.Is(err, locate.ErrNoCheck) {
 		return nil, fmt.Errorf("%w; --check COMMAND names one", err)
 	}

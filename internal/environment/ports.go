@@ -1,169 +1,165 @@
 package environment
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net"
-	"runtime"
-	"strconv"
-	"strings"
+	"maps"
+	"slices"
 	"sync"
-	"sync/atomic"
-	"syscall"
-	"time"
+
+	"sandpiper/internal/conversation"
 )
 
-// maxClients is for each address of a port. Further ones wait in the kernel's queue.
-const maxClients = 64
+const (
+	// firstEphemeral starts the ports that the kernel hands out, as to the servers of tests. Those are not offered.
+	firstEphemeral = 32768
+	offersPerJob   = 3
+)
 
-// PortMapping is a port of the sandbox, and the host's port for it. With 0 that is the same one if it is free, or else any.
-type PortMapping struct{ Host, Port int }
+// PublishWarning says what the user risks by publishing a port.
+const PublishWarning = "Its pages run in your browser, outside the sandbox, and can use your network. " +
+	"Any program on this machine can reach it."
 
-// ParsePortMapping reads PORT or HOST:PORT.
-func ParsePortMapping(text string) (PortMapping, error) {
-	var ports []int
-	for part := range strings.SplitSeq(text, ":") {
-		port, err := strconv.ParseUint(part, 10, 16)
-		ports = append(ports, int(port))
-		if err != nil || port == 0 || len(ports) > 2 {
-			return PortMapping{}, fmt.Errorf("cannot publish %q: give a port from 1 to 65535, such as 5173, or 8080:5173 for another on this machine", text)
+// Ports are those of the sandbox that the host can reach. They outlast jobs, and restarts of the sandbox.
+type Ports struct {
+	box         *Box
+	user        conversation.Notifier
+	life        Lifetime
+	makesOffers bool
+
+	mu        sync.Mutex
+	published map[int]*PublishedPort
+	// offers has the ports that were asked about, and declined or not yet answered.
+	offers map[int]portOffer
+	// offered counts the questions for each job.
+	offered map[string]int
+	closed  bool
+}
+
+type portOffer struct {
+	// job is empty once the user has declined.
+	job      string
+	withdraw context.CancelFunc
+}
+
+func newPorts(box *Box, user conversation.Notifier, life Lifetime, makesOffers bool) *Ports {
+	return &Ports{
+		box: box, user: user, life: life, makesOffers: makesOffers,
+		published: map[int]*PublishedPort{}, offers: map[int]portOffer{}, offered: map[string]int{},
+	}
+}
+
+// Publish makes a port of the sandbox reachable on localhost, and shows its address, also if it had one before.
+func (p *Ports) Publish(m PortMapping) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	port := p.published[m.Port]
+	switch {
+	case p.closed:
+		return context.Canceled
+	case port != nil && m.Host != 0 && m.Host != port.Host:
+		return fmt.Errorf("port %d is at %s already; /publish off %[1]d ends that", m.Port, port.URL())
+	case port == nil:
+		dial := func(ctx context.Context) (io.ReadWriteCloser, error) { return p.box.dial(ctx, m.Port) }
+		var err error
+		port, err = PublishPort(m, dial, func(err error) {
+			p.user.Tell(conversation.Warning, "Something on this machine tried to reach %v.", err)
+		})
+		if err != nil {
+			return err
 		}
 	}
-	if len(ports) == 1 {
-		return PortMapping{Port: ports[0]}, nil
+	if offer, ok := p.offers[m.Port]; ok {
+		offer.withdraw()
 	}
-	return PortMapping{ports[0], ports[1]}, nil
+	p.published[m.Port] = port
+	p.user.Show(conversation.Published{Port: m.Port, URL: port.URL()})
+	if port.Moved != nil {
+		p.user.Tell(conversation.Warning, "The sandbox's port %d is at %s, since %v.", m.Port, port.URL(), port.Moved)
+	} else {
+		p.user.Tell(conversation.Info, "The sandbox's port %d is at %s", m.Port, port.URL())
+	}
+	return nil
 }
 
-// PublishedPort is a published port.
-type PublishedPort struct {
-	// Host is the port on the host. Moved, when set, says why that is not the sandbox's own.
-	Host  int
-	Moved error
-
-	dial        func(context.Context) (io.ReadWriteCloser, error)
-	unreachable func(error)
-	failing     atomic.Bool
-	stop        context.CancelFunc
-	serving     sync.WaitGroup
+// Published lists the sandbox's ports that are published, in order.
+func (p *Ports) Published() []int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Sorted(maps.Keys(p.published))
 }
 
-// PublishPort listens on the loopback only. Each client gets a connection from dial; unreachable gets the first of a run of its errors.
-func PublishPort(m PortMapping, dial func(context.Context) (io.ReadWriteCloser, error), unreachable func(error)) (*PublishedPort, error) {
-	p := &PublishedPort{dial: dial, unreachable: unreachable}
-	listeners, err := listen(cmp.Or(m.Host, m.Port))
-	if err != nil && m.Host == 0 {
-		p.Moved = err
-		listeners, err = listen(0)
+// Unpublish closes a published port.
+func (p *Ports) Unpublish(number int) error {
+	p.mu.Lock()
+	port := p.published[number]
+	delete(p.published, number)
+	p.mu.Unlock()
+	if port == nil {
+		return fmt.Errorf("port %d is not published; /publish lists those that are", number)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot publish port %d: %w; name another, or give just %[1]d to have a free one picked", m.Port, err)
-	}
-	var ctx context.Context
-	ctx, p.stop = context.WithCancel(context.Background())
-	p.Host = listeners[0].Addr().(*net.TCPAddr).Port
-	for _, listener := range listeners {
-		p.serving.Go(func() { <-ctx.Done(); listener.Close() })
-		p.serving.Go(func() { p.accept(ctx, listener) })
-	}
-	return p, nil
+	port.Close()
+	p.user.Show(conversation.Published{Port: number})
+	p.user.Tell(conversation.Info, "Port %d is no longer published.", number)
+	return nil
 }
 
-// listen takes the port on both addresses of "localhost", or a browser might reach another program under that name.
-func listen(port int) ([]net.Listener, error) {
-	// Linux refuses by itself. macOS would let the narrower address take that server's local clients.
-	if runtime.GOOS != "linux" && port != 0 && takenOnAllAddresses(port) {
-		return nil, fmt.Errorf("port %d is taken on this machine", port)
-	}
-	first, err := net.Listen("tcp4", fmt.Sprintf("127.0.0.1:%d", port))
-	switch {
-	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, fmt.Errorf("port %d is taken on this machine", port)
-	case errors.Is(err, syscall.EACCES):
-		return nil, fmt.Errorf("port %d needs root on this machine", port)
-	case err != nil:
-		return nil, err
-	}
-	port = first.Addr().(*net.TCPAddr).Port
-	second, err := net.Listen("tcp6", fmt.Sprintf("[::1]:%d", port))
-	switch {
-	case errors.Is(err, syscall.EADDRINUSE):
-		first.Close()
-		return nil, fmt.Errorf("port %d is taken on this machine", port)
-	case err != nil:
-		return []net.Listener{first}, nil // the host has no IPv6
-	}
-	return []net.Listener{first, second}, nil
-}
-
-// takenOnAllAddresses finds a server on 0.0.0.0 or ::. It binds but never listens, so nothing can connect meanwhile.
-func takenOnAllAddresses(port int) bool {
-	syscall.ForkLock.RLock() // no child may inherit the socket
-	defer syscall.ForkLock.RUnlock()
-	taken := func(family int, address syscall.Sockaddr) bool {
-		socket, err := syscall.Socket(family, syscall.SOCK_STREAM, 0)
-		if err != nil {
-			return false
+// Follow offers each port on which a job has started to listen, and withdraws the offer when the job stops.
+// It does not block.
+func (p *Ports) Follow(status conversation.JobStatus) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for port, offer := range p.offers {
+		if offer.job == status.ID && (status.Ended || !slices.Contains(status.Ports, port)) {
+			offer.withdraw()
+			delete(p.offers, port)
 		}
-		defer syscall.Close(socket)
-		_ = syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) // or connections that have just closed count
-		return errors.Is(syscall.Bind(socket, address), syscall.EADDRINUSE)
 	}
-	return taken(syscall.AF_INET, &syscall.SockaddrInet4{Port: port}) || taken(syscall.AF_INET6, &syscall.SockaddrInet6{Port: port})
-}
-
-// URL is what to open in a browser.
-func (p *PublishedPort) URL() string { return fmt.Sprintf("http://localhost:%d", p.Host) }
-
-// Close ends every connection too.
-func (p *PublishedPort) Close() {
-	p.stop()
-	p.serving.Wait()
-}
-
-func (p *PublishedPort) accept(ctx context.Context, listener net.Listener) {
-	slots := make(chan struct{}, maxClients)
-	for ctx.Err() == nil {
-		slots <- struct{}{}
-		client, err := listener.Accept()
-		if err != nil {
-			<-slots
-			if !errors.Is(err, net.ErrClosed) {
-				time.Sleep(100 * time.Millisecond) // out of descriptors, for now
-			}
+	if !p.makesOffers || p.life.Context().Err() != nil || status.Ended {
+		return
+	}
+	for _, port := range status.Ports {
+		_, asked := p.offers[port]
+		if asked || p.published[port] != nil || port >= firstEphemeral || p.offered[status.ID] == offersPerJob {
 			continue
 		}
-		p.serving.Go(func() {
-			p.carry(ctx, client)
-			<-slots
+		ctx, withdraw := context.WithCancel(p.life.Context())
+		p.offers[port] = portOffer{status.ID, withdraw}
+		p.offered[status.ID]++
+		p.life.Go(func(context.Context) {
+			defer withdraw()
+			p.user.Report(ctx, p.offer(ctx, status, port))
 		})
 	}
 }
 
-func (p *PublishedPort) carry(ctx context.Context, client net.Conn) {
-	defer client.Close()
-	server, err := p.dial(ctx)
-	if failed := p.failing.Swap(err != nil); err != nil {
-		if !failed && ctx.Err() == nil {
-			p.unreachable(err)
-		}
-		return
+// offer takes p for a yes. It comes at any time, and a y might be meant for a card.
+func (p *Ports) offer(ctx context.Context, status conversation.JobStatus, port int) error {
+	const effect = "You can then open it on localhost. The sandbox still gets no network.\n\n"
+	answer, err := p.user.Ask(ctx, conversation.Question{
+		Title:   fmt.Sprintf("Job %d listens on port %d. Publish it?", status.Number, port),
+		Body:    []conversation.Section{{Text: effect + PublishWarning}},
+		Choices: []conversation.Choice{{Key: 'p', Label: "publish"}, {Key: 'n', Label: "not now"}},
+	})
+	if err != nil {
+		return err
 	}
-	hangUp := func() { client.Close(); server.Close() }
-	defer hangUp()
-	defer context.AfterFunc(ctx, hangUp)()
-	// The end of one direction leaves the other open, as a client that has said all still waits for its answer.
-	pass := func(to io.Writer, from io.Reader) {
-		_, err := io.Copy(to, from)
-		if half, ok := to.(interface{ CloseWrite() error }); err != nil || !ok || half.CloseWrite() != nil {
-			hangUp()
-		}
+	if answer == 0 {
+		return p.Publish(PortMapping{Port: port})
 	}
-	var sending sync.WaitGroup
-	sending.Go(func() { pass(server, client) })
-	pass(client, server)
-	sending.Wait()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.offers[port] = portOffer{withdraw: func() {}}
+	return nil
+}
+
+func (p *Ports) close() {
+	p.mu.Lock()
+	published := p.published
+	p.published, p.closed = nil, true
+	p.mu.Unlock()
+	for _, port := range published {
+		port.Close()
+	}
 }

@@ -12,35 +12,56 @@ import (
 )
 
 func build(ctx context.Context, user conversation.User, box sandbox.Config) error {
-	const job = "Building the image"
-	defer user.Show(conversation.Progress{Job: job, Finished: true})
-	box.Progress = BuildProgress(user, job)
+	progress := NewBuildProgress(user, "Building the image")
+	defer progress.Finish()
+	box.Progress = progress.Line
 	if err := sandbox.Build(ctx, box, false); err != nil {
 		return fmt.Errorf("the sandbox keeps its present image: %w", err)
 	}
 	return nil
 }
 
-// BuildProgress returns a sandbox.Config.Progress that shows each line of a build with its step.
-func BuildProgress(user conversation.User, job string) func(line string) {
-	var step, layer *regexp.Regexp
-	progress := conversation.Progress{Job: job}
-	return func(line string) {
-		if step == nil {
-			step = regexp.MustCompile(`(?i)^(?:\[\d+/\d+\] )?step (\d+)/(\d+) ?: (\w+)(.*)`)
-			layer = regexp.MustCompile(`^(\d+)/(\d+) ([^:]+): (.*)`)
-		}
-		if match := layer.FindStringSubmatch(line); match != nil {
-			progress.Step, _ = strconv.Atoi(match[1])
-			progress.Steps, _ = strconv.Atoi(match[2])
-			progress.Doing, line = "installing "+match[3], match[4]
-		} else if match := step.FindStringSubmatch(line); match != nil {
-			progress.Step, _ = strconv.Atoi(match[1])
-			progress.Steps, _ = strconv.Atoi(match[2])
-			progress.Doing = doing(strings.ToUpper(match[3]), match[4])
-		}
-		progress.Line = line
-		user.Show(progress)
+// BuildProgress shows the lines of an image's build, each with its step. If nothing is built, it shows nothing.
+type BuildProgress struct {
+	user   conversation.User
+	latest conversation.Progress
+	// These are compiled with the first line, since most starts build nothing.
+	step, layer *regexp.Regexp
+}
+
+// NewBuildProgress takes the title under which the build is shown.
+func NewBuildProgress(user conversation.User, title string) *BuildProgress {
+	return &BuildProgress{user: user, latest: conversation.Progress{Job: title}}
+}
+
+// Line is a sandbox.Config.Progress.
+func (b *BuildProgress) Line(line string) {
+	if b.step == nil {
+		b.step = regexp.MustCompile(`(?i)^(?:\[\d+/\d+\] )?step (\d+)/(\d+) ?: (\w+)(.*)`)
+		b.layer = regexp.MustCompile(`^(\d+)/(\d+) ([^:]+): (.*)`)
+	}
+	layer, step := b.layer.FindStringSubmatch(line), b.step.FindStringSubmatch(line)
+	switch {
+	case layer != nil:
+		b.setStep(layer[1], layer[2], "installing "+layer[3])
+		line = layer[4]
+	case step != nil:
+		b.setStep(step[1], step[2], doing(strings.ToUpper(step[3]), step[4]))
+	}
+	b.latest.Line = line
+	b.user.Show(b.latest)
+}
+
+func (b *BuildProgress) setStep(step, steps, doing string) {
+	b.latest.Step, _ = strconv.Atoi(step)
+	b.latest.Steps, _ = strconv.Atoi(steps)
+	b.latest.Doing = doing
+}
+
+// Finish ends what Line has shown.
+func (b *BuildProgress) Finish() {
+	if b.step != nil {
+		b.user.Show(conversation.Progress{Job: b.latest.Job, Finished: true})
 	}
 }
 

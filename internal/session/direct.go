@@ -6,16 +6,18 @@ import (
 	"errors"
 	"time"
 
+	"sandpiper/internal/assistant"
 	"sandpiper/internal/call"
 	"sandpiper/internal/changes"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/environment"
+	"sandpiper/internal/locate"
 	"sandpiper/internal/tools"
 	"sandpiper/llm"
 )
 
-// lentPatience is how long a call waits for a conversation that another Sandpiper has open.
-const lentPatience = 2 * time.Second
+// inUseTimeout is how long a call waits for a conversation that another Sandpiper has open.
+const inUseTimeout = 2 * time.Second
 
 // Direct is a session with no model, for another agent that makes the calls and does the asking.
 // It holds its conversation only during a call, so that `sandpiper undo` works beside it.
@@ -32,22 +34,33 @@ type Done struct {
 	Notices []string
 }
 
-// NewDirect returns a session that starts to work when Run is called. user hears of all that happens outside a call.
+// NewDirect returns a session that starts with RunWhile. The user is shown all that happens outside a call.
 func NewDirect(options Options, user conversation.User) Direct {
 	// The caller has shown its own user the code, so a repair would run what nobody saw.
-	options.Exact, options.Config.Approve = true, "all"
-	s := New(options, user)
-	s.direct = true
-	return Direct{s}
+	options.Exact, options.Config.Approve, options.direct = true, "all", true
+	return Direct{New(options, user)}
 }
 
-// Run is as for a Session.
-func (d Direct) Run(ctx context.Context) error { return d.session.Run(ctx) }
+// RunWhile runs the session for as long as work takes.
+func (d Direct) RunWhile(ctx context.Context, work func(context.Context) error) error {
+	return d.session.RunWhile(ctx, work)
+}
+
+// Why traces the check on a copy. It stores no conversation, since nothing changes.
+func (d Direct) Why(ctx context.Context) (evidence *locate.Evidence, err error) {
+	err = d.session.lock.with(ctx, func(ctx context.Context, a *assistant.Assistant) error {
+		stored := a.Recorder.Conversation
+		a.Recorder.Conversation = stored.Fork()
+		defer func() { a.Recorder.Conversation = stored }()
+		evidence, err = locate.Why(ctx, a.Calls, &a.Check)
+		return err
+	})
+	return evidence, err
+}
 
 // Call runs a tool for the named caller.
 func (d Direct) Call(ctx context.Context, caller, tool string, arguments json.RawMessage) (Done, error) {
-	return d.do(ctx, func(ctx context.Context) error {
-		a := d.session.assistant
+	return d.do(ctx, func(ctx context.Context, a *assistant.Assistant) error {
 		a.Recorder.Name("Calls from " + caller)
 		runner := *a.Calls
 		runner.Policy = callerPolicy{runner.Policy, caller}
@@ -60,40 +73,40 @@ func (d Direct) Call(ctx context.Context, caller, tool string, arguments json.Ra
 // Undo takes back a call, or with an empty id the latest. It keeps what has been changed since.
 func (d Direct) Undo(ctx context.Context, id string) (Done, error) {
 	var outcome changes.UndoOutcome
-	done, err := d.do(ctx, func(ctx context.Context) (err error) {
-		outcome, err = d.session.assistant.Undoer.UndoCall(ctx, id)
+	done, err := d.do(ctx, func(ctx context.Context, a *assistant.Assistant) (err error) {
+		outcome, err = a.Undoer.UndoCall(ctx, id)
 		return err
 	})
 	done.Partly = outcome == changes.Partly
 	return done, err
 }
 
-func (d Direct) do(ctx context.Context, job func(context.Context) error) (done Done, err error) {
-	err = d.session.withAssistant(ctx, func(ctx context.Context) error {
-		recorder := d.session.assistant.Recorder
+func (d Direct) do(ctx context.Context, work assistantWork) (done Done, err error) {
+	err = d.session.lock.with(ctx, func(ctx context.Context, a *assistant.Assistant) error {
+		recorder := a.Recorder
 		defer func(user conversation.User) { recorder.User = user }(recorder.User)
 		recorder.User = directUser{recorder.User, &done}
-		if err := d.retake(ctx); err != nil {
+		if err := d.retake(ctx, a); err != nil {
 			return err
 		}
 		defer recorder.Close()
 		recorder.ClearFault()
-		return job(ctx)
+		return work(ctx, a)
 	})
 	return done, err
 }
 
 // retake goes on with the conversation as others have left it, or with a new one if it cannot be had.
-func (d Direct) retake(ctx context.Context) error {
-	a, dir := d.session.assistant, d.session.Workspace.Dir()
+func (d Direct) retake(ctx context.Context, a *assistant.Assistant) error {
+	dir := d.session.options.Workspace.Dir()
 	was := a.Recorder.Conversation
 	if was.Retake() {
 		return nil
 	}
 	now, err := conversation.Resume(environment.History(), was.ID(), dir)
-	for start := time.Now(); errors.Is(err, conversation.ErrInUse) && time.Since(start) < lentPatience; {
+	for start := time.Now(); errors.Is(err, conversation.ErrInUse) && time.Since(start) < inUseTimeout; {
 		select {
-		case <-time.After(lentPatience / 40):
+		case <-time.After(inUseTimeout / 40):
 			now, err = conversation.Resume(environment.History(), was.ID(), dir)
 		case <-ctx.Done():
 			return ctx.Err()
@@ -127,7 +140,7 @@ func (p callerPolicy) Decide(c *tools.Call) (conversation.CallDecided, bool) {
 	return decided, ok
 }
 
-// directUser gathers the outcome of one job.
+// directUser gathers the outcome of one call or undo.
 type directUser struct {
 	conversation.User
 	done *Done

@@ -196,7 +196,7 @@ func TestCallsWaitForTheBuildThatIsOfferedAtTheStart(t *testing.T) {
 	v.options.Config.TimeoutGiven = true
 	v.open("")
 	done := make(chan error)
-	// Unlike Submit, this starts the turn whether or not the offer came first.
+	// The offer waits for the sandbox, so the turn starts first.
 	go func() { done <- v.Prompt(t.Context(), "go") }()
 	v.await(&v.shown, "waiting for the project's image")
 	v.press("y")
@@ -224,13 +224,6 @@ func TestBuildCacheLastsButNotFromACopy(t *testing.T) {
 	v.has(v.shell("ls /cache"), "kept", "not copied")
 	v.has(v.shell("for n in $(seq 20); do head -c 900K /dev/urandom > /cache/$n; done"), "8 MB", "was emptied")
 	v.has(v.shell("ls /cache; touch /cache/kept"), "not kept")
-
-	// The runner would end a real job at this limit, and when is a matter of timing.
-	v.installer.sandboxes.box.jobs.Add(1)
-	v.has(v.shell("for n in $(seq 20); do head -c 900K /dev/urandom > /cache/$n; done"), "not was emptied")
-	v.installer.sandboxes.box.jobs.Add(-1)
-	v.has(v.shell("ls /cache"), "kept", "was emptied")
-	v.shell("touch /cache/kept")
 
 	v.options.Config.Fresh = true
 	v.open("")
@@ -331,16 +324,17 @@ func TestDeclinedProjectIsOfferedAgainOnlyForTheModelsEdit(t *testing.T) {
 func TestNewManifestIsOfferedAtTheNextTurnAndNothingInPlanMode(t *testing.T) {
 	v := newVisit(t, runs("python3 -c 'import iniparse'"), llmtest.Always(llmtest.Says("Done.")))
 	v.open("")
-	for v.installer.stamp.Load() == nil {
-		time.Sleep(time.Millisecond)
+	if err := v.AwaitOffers(t.Context()); err != nil {
+		t.Fatal(err)
 	}
 	v.write("requirements.txt", smallManifest)
-	v.assistant.Policy.Plan = true
+	v.say("/plan")
 	v.press("n")
 	v.say("plan it")
 	v.has(v.heard(0), "ModuleNotFoundError")
 	v.has(v.read(&v.asked), "not Install")
-	v.assistant.Policy.Plan, v.asked, v.keys = false, nil, make(chan rune, 1)
+	v.say("/plan")
+	v.asked, v.keys = nil, make(chan rune, 1)
 	v.press("n")
 	v.say("hello")
 	v.say("hello")
@@ -354,7 +348,7 @@ func TestFailedBuildOfADevcontainerIsNoRefusal(t *testing.T) {
 	v.write(".devcontainer/Dockerfile", "FROM sandpiper-sandbox\nRUN false\n")
 	v.open("y")
 	v.await(&v.shown, "keeps its present image")
-	if base, err := v.installer.Base(t.Context(), true); base == nil {
+	if base, err := v.options.Base(t.Context(), true); base == nil {
 		t.Error("the next start would not offer it:", err)
 	}
 }

@@ -4,34 +4,47 @@ import (
 	"context"
 	"sync/atomic"
 
+	"sandpiper/internal/assistant"
 	"sandpiper/internal/conversation"
 )
 
 // prefill has the server load the model and read the fixed part of the next request, while the user types.
-// Its methods are for whoever holds the assistant.
 type prefill struct {
-	*core
-	cancel context.CancelFunc
-	done   chan struct{}
-	// awaited is set while a turn waits, and so wants to see the progress.
+	user    conversation.User
+	life    *lifetime
+	enabled bool
+
+	latest atomic.Pointer[prefillRequest]
+	// awaited is set while a turn waits. Only then is the progress shown.
 	awaited atomic.Bool
 }
 
-// start gives up any earlier prefill. It spends no tokens that may cost money.
-func (p *prefill) start() {
-	p.stop()
-	model := p.assistant.Model
-	if !p.Interactive || model.Server.Provider == nil || !model.Local() {
+type prefillRequest struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+func (r *prefillRequest) stop() {
+	if r != nil {
+		r.cancel()
+		<-r.done
+	}
+}
+
+// start replaces any earlier prefill. It sends nothing to a remote model, where tokens may cost money.
+func (p *prefill) start(a *assistant.Assistant) {
+	p.latest.Load().stop()
+	if !p.enabled || a.Model.Server.Provider == nil || !a.Model.Local() {
 		return
 	}
-	ctx, cancel := context.WithCancel(p.life)
-	done, job := make(chan struct{}), p.assistant.Replies.Warming(ctx)
-	p.cancel, p.done = cancel, done
-	p.spawn(func(context.Context) {
-		defer close(done)
+	ctx, cancel := context.WithCancel(p.life.ctx)
+	request, send := &prefillRequest{cancel: cancel, done: make(chan struct{})}, a.Replies.Warming(ctx)
+	p.latest.Store(request)
+	p.life.Go(func(context.Context) {
+		defer close(request.done)
 		defer cancel()
-		// Whatever goes wrong here goes wrong for the first request too, which says so.
-		_ = job(ctx, func(done, total int) {
+		// Whatever goes wrong here also goes wrong for the first real request, which reports it.
+		_ = send(ctx, func(done, total int) {
 			if p.awaited.Load() {
 				p.user.Show(conversation.Waiting{For: "the model", Done: done, Total: total})
 			}
@@ -39,25 +52,19 @@ func (p *prefill) start() {
 	})
 }
 
-func (p *prefill) stop() {
-	if p.done != nil {
-		p.cancel()
-		<-p.done
-	}
-}
-
 // await lets the prefill end first: a server with several slots would read the same prompt again in another.
 func (p *prefill) await(ctx context.Context) error {
-	if p.done == nil || isClosed(p.done) {
+	request := p.latest.Load()
+	if request == nil || isClosed(request.done) {
 		return nil
 	}
 	p.user.Show(conversation.Waiting{For: "the model"})
 	p.awaited.Store(true)
 	defer p.awaited.Store(false)
 	select {
-	case <-p.done:
+	case <-request.done:
 	case <-ctx.Done():
-		p.stop()
+		request.stop()
 	}
 	return ctx.Err()
 }

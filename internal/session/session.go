@@ -1,16 +1,15 @@
-// Package session is one run of the assistant with no UI: it warms up the model and the sandbox behind
-// the user's back, and turns what the user submits into turns and commands.
+// Package session is one run of the assistant, without a front end. It starts the model and the sandbox in the
+// background, and carries out the user's actions: typed methods, and the / commands that are parsed into them.
 package session
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"strings"
 	"sync"
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/assistant"
+	"sandpiper/internal/call"
 	"sandpiper/internal/config"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/environment"
@@ -18,16 +17,10 @@ import (
 	"sandpiper/sandbox/redact"
 )
 
-// MaxPromptBytes is far above what any window holds.
-const MaxPromptBytes = 16 << 20
-
-// ErrLongPrompt refuses a message of more than MaxPromptBytes.
-var ErrLongPrompt = errors.New("a prompt may take 16 MiB; put the text in a file in the workspace, and name that")
-
 // Options say how a session starts.
 type Options struct {
 	environment.Setup
-	// Conversation is the one to go on with, or nil for a new one.
+	// Conversation is the one to continue, or nil for a new one.
 	Conversation *conversation.Conversation
 	// Guests are the MCP servers that an editor passed. Each starts only if the user agrees.
 	Guests map[string]config.MCPServer
@@ -39,213 +32,198 @@ type Options struct {
 	OneTurn bool
 	// Publish lists the ports to publish from the start.
 	Publish []environment.PortMapping
-	// Exact serves measurement: see tools.Set.
+	// Exact switches off the repair of a model's calls: see tools.Set.
 	Exact bool
-	// Attempts, when set, has each message worked on in a copy, up to so many times.
+	// Attempts, if set, has each message worked on in a copy, up to that many times.
 	Attempts int
 	// TestsMayChange accepts a check that is unproven.
 	TestsMayChange bool
-	// Temperature, when set, takes the place of the profile's.
+	// Temperature, if set, replaces the profile's.
 	Temperature *float64
+
+	// direct is set when another agent makes the calls, so that no model and no MCP server is needed.
+	direct bool
 }
 
-// Session serves one user in one workspace.
+// Session serves one user in one workspace. It wires the parts together; each part has only what it uses.
+// Its methods may be called from any goroutine.
 type Session struct {
-	*core
-	sandboxes     *sandboxes
-	installer     *installer
-	models        *modelChooser
+	options Options
+	user    conversation.Notifier
+	life    *lifetime
+	lock    assistantLock
+	// These reach a running turn, which holds the lock.
+	steering agent.Steering
+	stopper  call.Stopper
+	// offersDone is closed once the offers of an interactive start are answered.
+	offersDone chan struct{}
+
+	environment   *environment.Environment
+	sandbox       sandboxControl
 	prefill       *prefill
-	outside       *outside
-	conversations conversations
+	models        *modelChooser
+	mcp           *mcpServers
 	approvals     *approvals
-	reviews       *reviews
 	jobs          *jobs
-	ports         *ports
-	// offered is closed once the offers of an interactive start are over.
-	offered chan struct{}
-	// direct is set when another agent makes the calls, so that there is no use for a model or its MCP servers.
-	direct bool
+	turns         *turns
+	conversations conversations
+	reviews       *reviews
+	checks        checks
+	project       project
 }
 
 // New returns a session that starts to work when Run is called.
 func New(options Options, user conversation.User) *Session {
-	hints := &advisingUser{User: user}
-	c := &core{Options: options, user: hints, work: make(chan struct{}, 1)}
-	c.work <- struct{}{}
-	c.life, c.end = context.WithCancelCause(context.Background())
-	s := &Session{core: c, offered: make(chan struct{}), prefill: &prefill{core: c}, sandboxes: &sandboxes{core: c, box: &box{session: c}}}
-	s.models = &modelChooser{core: c, prefill: s.prefill, tried: make(chan struct{}), settled: make(chan struct{}), think: options.Config.Think, profile: options.Config.Profile}
-	s.approvals = newApprovals(c)
-	s.outside = &outside{core: c, prefill: s.prefill}
-	s.sandboxes.outside, s.sandboxes.image = s.outside, &image{core: c, sandboxes: s.sandboxes}
-	s.installer = &installer{image: s.sandboxes.image, hints: hints, offered: map[string]bool{}}
-	s.reviews = &reviews{core: c, prompt: s.Prompt}
-	s.sandboxes.box.keepState.Store(options.Config.KeepState)
-	s.ports = newPorts(c, s.sandboxes.box)
-	s.jobs = &jobs{core: c, box: s.sandboxes.box, ports: s.ports, stirred: make(chan struct{}, 1)}
-	s.conversations = conversations{c, s.models, s.sandboxes}
+	life, notifier := newLifetime(), conversation.Notifier{User: user}
+	lock := assistantLock{life: life.ctx, free: make(chan *assistant.Assistant, 1)}
+	s := &Session{options: options, user: notifier, life: life, lock: lock, offersDone: make(chan struct{})}
+	s.prefill = &prefill{user: user, life: life, enabled: options.Interactive}
+	s.models = newModelChooser(options, notifier, life, lock, s.prefill)
+	s.mcp = &mcpServers{
+		setup: options.Setup, interactive: options.Interactive, user: notifier, life: life, lock: lock, prefill: s.prefill,
+	}
+	lender := assistantLender{lock: lock, mcp: s.mcp, prefill: s.prefill}
+	s.environment = environment.New(environment.Options{
+		Setup: options.Setup, User: user, Interactive: options.Interactive, Life: life, WithAssistant: lender.lend,
+	})
+	s.sandbox = sandboxControl{user: notifier, environment: s.environment, lender: lender}
+	s.approvals = newApprovals(options, notifier)
+	s.jobs = &jobs{user: notifier, lock: lock, changed: make(chan struct{}, 1)}
+	s.turns = &turns{
+		user: notifier, lock: lock, environment: s.environment,
+		models: s.models, mcp: s.mcp, approvals: s.approvals, prefill: s.prefill,
+	}
+	s.conversations = conversations{
+		dir: options.Workspace.Dir(), user: notifier, lock: lock, models: s.models, sandboxes: s.environment.Sandboxes,
+	}
+	s.reviews = &reviews{user: notifier, lock: lock, startTurn: s.turns.startTurn}
+	s.checks = checks{user: notifier, lock: lock, awaitImage: s.environment.AwaitImage}
+	s.project = project{lock: lock, reach: options.Reach, awaitModel: s.models.awaitFirstAnswer}
 	return s
 }
 
-// Run starts everything, and puts it all away when ctx ends.
+// Run starts everything, and cleans up when ctx ends.
 func (s *Session) Run(ctx context.Context) error {
-	defer context.AfterFunc(ctx, func() { s.end(nil) })()
-	if err := s.start(); err != nil {
-		s.end(err)
+	defer context.AfterFunc(ctx, func() { s.life.end(nil) })()
+	a, err := s.newAssistant()
+	if err != nil {
+		s.life.end(err)
 		return err
 	}
-	<-s.life.Done()
-	s.work <- struct{}{}
-	s.background.Wait()
-	s.close()
-	if cause := context.Cause(s.life); cause != s.life.Err() { //nolint:errorlint // only the very error of a plain cancel is no fault
-		return cause
+	if err := s.start(a); err != nil {
+		s.life.end(err)
+	} else {
+		s.lock.free <- a
+		<-s.life.ctx.Done()
+		<-s.lock.free
 	}
-	return nil
+	s.life.goroutines.Wait()
+	s.close(a)
+	cause := context.Cause(s.life.ctx)
+	if cause == s.life.ctx.Err() { //nolint:errorlint // a plain cancel is no fault, but an error that wraps one is
+		return nil
+	}
+	return cause
 }
 
-func (s *Session) start() error {
-	redactor, err := s.Redactor(redact.Secrets)
+// RunWhile runs the session for as long as work takes. The session's own error comes before that of work.
+func (s *Session) RunWhile(ctx context.Context, work func(context.Context) error) error {
+	// The session outlasts ctx, so that interrupted work can still record how it ended.
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	ctx, stopWork := context.WithCancel(ctx)
+	defer stopWork()
+	ended := make(chan error, 1)
+	go func() {
+		ended <- s.Run(life)
+		stopWork()
+	}()
+	err := work(ctx)
+	end()
+	return cmp.Or(<-ended, err)
+}
+
+func (s *Session) newAssistant() (*assistant.Assistant, error) {
+	options, settings, sandboxes := s.options, s.options.Config, s.environment.Sandboxes
+	redactor, err := options.Redactor(redact.Secrets)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := s.approvals.load(); err != nil {
-		return err
+	if err := s.approvals.load(options.Setup); err != nil {
+		return nil, err
 	}
-	checkpoints, err := s.Checkpoints()
+	checkpoints, err := options.Checkpoints()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.skills.Store(s.Skills())
-	s.sandboxes.planBox = &box{session: s.core, trialDir: s.Workspace.Dir()}
-	s.assistant = assistant.New(s.user, assistant.Options{
+	toolchains, timeout := options.Equipment()
+	hints := &environment.InstallHints{User: s.user.User}
+	a := assistant.New(hints, assistant.Options{
 		Tools: &tools.Set{
-			Site:   tools.Site{Workspace: s.Workspace, Sandbox: s.sandboxes.box, Checkpoints: checkpoints},
-			Skills: s.skills.Load(), Redactor: redactor,
-			Screen: cmp.Or(s.Config.Screen, "advise"), Timeout: s.Config.Timeout, KeepState: s.Config.KeepState, Exact: s.Exact,
+			Site:   tools.Site{Workspace: options.Workspace, Sandbox: sandboxes.Workspace, Checkpoints: checkpoints},
+			Skills: s.environment.LoadSkills(), Redactor: redactor, Screen: cmp.Or(settings.Screen, "advise"),
+			Timeout: timeout, KeepState: settings.KeepState, Exact: options.Exact,
 		},
-		Approve: s.Config.Approve, Check: s.Config.Check, MaxSteps: s.Config.MaxSteps, CopySandbox: s.sandboxes.onCopy, EndCopySandbox: s.sandboxes.restartCopy,
-		Rules: s.approvals.rules, Steering: &s.steering, Stopper: &s.stopper,
-		ReadOnlySandbox: s.sandboxes.planBox, Jobs: s.jobs.options(s.direct),
+		Approve: settings.Approve, Rules: s.approvals.rules, Check: settings.Check, MaxSteps: settings.MaxSteps,
+		CopySandbox: sandboxes.OnCopy, EndCopySandbox: sandboxes.RestartCopy, ReadOnlySandbox: sandboxes.ReadOnly,
+		Steering: &s.steering, Stopper: &s.stopper, Jobs: s.jobs.options(options, s.environment),
 	})
-	s.assistant.TestsMayChange = s.TestsMayChange
-	if len(s.Config.AllowHosts) > 0 {
-		s.assistant.Copy.SandboxWithHosts = s.sandboxes.onCopyWithHosts
+	a.TestsMayChange = options.TestsMayChange
+	a.Window.Prompt.Surroundings.Toolchains = toolchains
+	a.Window.Prompt.Surroundings.Access = options.Access
+	if len(settings.AllowHosts) > 0 {
+		a.Copy.SandboxWithHosts = sandboxes.OnCopyWithHosts
 	}
-	s.jobs.list.Store(s.assistant.Jobs)
-	s.sandboxes.image.equip()
-	s.assistant.Window.Prompt.Surroundings.Access = s.Access
-	if s.Interactive {
-		s.assistant.Supplier, s.assistant.Window.Prompt.Surroundings.Installs = s.installer, true
+	if options.Interactive {
+		a.Installer = s.environment.NewInstaller(s.sandbox.lender.adapt(a), hints)
+		a.Window.Prompt.Surroundings.Installs = true
 	}
-	if s.Conversation == nil {
-		s.Conversation = conversation.New(environment.History(), s.Workspace.Dir())
+	s.jobs.list.Store(a.Jobs)
+	return a, nil
+}
+
+// start opens the conversation, and sets off all that goes on in the background.
+func (s *Session) start(a *assistant.Assistant) error {
+	options := s.options
+	if options.Conversation == nil {
+		options.Conversation = conversation.New(environment.History(), options.Workspace.Dir())
 	}
-	s.assistant.Open(s.life, s.Conversation)
-	s.showMode()
-	s.showSkipped()
-	s.project().showRepository()
-	if !s.direct {
-		for _, mapping := range s.Publish {
-			if err := s.ports.open(mapping); err != nil {
-				s.close()
-				return err
-			}
-		}
-		if err := s.models.find(); err != nil {
-			s.close()
+	a.Open(s.life.ctx, options.Conversation)
+	s.approvals.showPlan(false)
+	s.environment.ShowNotices()
+	if err := s.environment.Start(options.Publish); err != nil {
+		return err
+	}
+	if !options.direct {
+		if err := s.models.find(a); err != nil {
 			return err
 		}
-		s.outside.connect()
+		s.mcp.connect()
 	}
-	s.sandboxes.box.warm()
-	definitions := s.assistant.Tools.Definitions()
-	s.spawn(func(ctx context.Context) { s.warmWorkspace(ctx, definitions) })
-	s.spawn(s.jobs.follow)
-	if s.Interactive {
-		s.spawn(func(ctx context.Context) {
-			defer close(s.offered)
-			s.sandboxes.makeOffers(ctx)
-			s.outside.admitGuests(ctx)
-		})
-	} else {
-		s.Review(s.life, s.user)
+	s.life.Go(warmUp{
+		user: s.user, interactive: options.Interactive, checkpoints: a.Tools.Checkpoints, index: a.Tools.Definitions(),
+		sandbox: s.environment.Sandboxes.Workspace, awaitModel: s.models.awaitFirstAnswer,
+	}.run)
+	s.life.Go(s.jobs.follow)
+	if !options.Interactive {
+		options.Review(s.life.ctx, s.user)
+		return nil
 	}
-	<-s.work
+	s.life.Go(func(ctx context.Context) {
+		defer close(s.offersDone)
+		s.environment.MakeOffers(ctx)
+		s.mcp.admitGuests(ctx, options.Guests)
+	})
 	return nil
 }
 
-func (s *Session) close() {
-	s.assistant.EndJobs()
+func (s *Session) close(a *assistant.Assistant) {
+	a.EndJobs()
 	var closing sync.WaitGroup
-	closing.Go(s.ports.close)
-	closing.Go(s.sandboxes.box.close)
-	closing.Go(s.sandboxes.planBox.close)
-	closing.Go(s.outside.close)
-	s.sandboxes.closeCopies()
-	s.assistant.Close()
-	s.assistant.Tools.Checkpoints.Close()
+	closing.Go(s.mcp.close)
+	// The sandboxes of the copies must end before the assistant removes the copies.
+	s.environment.Close()
+	a.Close()
+	a.Tools.Checkpoints.Close()
 	closing.Wait()
 }
-
-// Submit acts on a prompt, a /command or a !shell line, and returns when that is done.
-func (s *Session) Submit(ctx context.Context, text string) error {
-	if len(text) > MaxPromptBytes {
-		return ErrLongPrompt
-	}
-	if err := s.sandboxes.awaitTrust(ctx); err != nil {
-		return err
-	}
-	trimmed := strings.TrimSpace(text)
-	if command, ok := strings.CutPrefix(trimmed, "!"); ok {
-		command = strings.TrimSpace(command)
-		if command == "" {
-			return errors.New("put a command after the !, as in !ls")
-		}
-		if err := s.sandboxes.awaitImage(ctx); err != nil {
-			return err
-		}
-		return s.withAssistant(ctx, func(ctx context.Context) error {
-			_, err := s.assistant.Calls.Run(ctx, s.assistant.Calls.UserCommand(command))
-			return err
-		})
-	}
-	if name, args, ok := ParseCommand(text); ok {
-		return s.command(ctx, name, args)
-	}
-	if err := s.sandboxes.awaitImage(ctx); err != nil {
-		return err
-	}
-	return s.Prompt(ctx, text)
-}
-
-// Prompt runs a turn on text, whatever it starts with.
-func (s *Session) Prompt(ctx context.Context, text string, attached ...agent.Attachment) error {
-	return s.turn(ctx, text, s.standingAttempts, attached...)
-}
-
-// turn asks for the number of attempts once it holds the assistant.
-func (s *Session) turn(ctx context.Context, text string, attempts func() int, attached ...agent.Attachment) error {
-	return s.models.withModel(ctx, func(ctx context.Context) error {
-		s.outside.add(ctx)
-		s.approvals.recount()
-		if err := s.installer.beforeTurn(ctx); err != nil {
-			return err
-		}
-		if err := s.prefill.await(ctx); err != nil {
-			return err
-		}
-		if count := attempts(); count > 0 {
-			_, err := s.assistant.Attempts(ctx, count, text, attached...)
-			return err
-		}
-		ended, err := s.assistant.Turn(ctx, text, attached...)
-		if err != nil || ended.Reason != "done" || !s.assistant.Policy.Plan {
-			return err
-		}
-		return s.offerPlan(ctx)
-	})
-}
-
-func (s *Session) showMode() { s.approvals.show(s.assistant.Policy.Plan, s.Attempts) }

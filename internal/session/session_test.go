@@ -68,7 +68,7 @@ func startWith(t *testing.T, options Options, user conversation.User) (s *Sessio
 	quit = sync.OnceFunc(func() {
 		end()
 		if <-ended != nil {
-			t.Error(context.Cause(s.life))
+			t.Error(context.Cause(s.life.ctx))
 		}
 	})
 	t.Cleanup(quit)

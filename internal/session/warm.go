@@ -5,39 +5,48 @@ import (
 	"runtime/debug"
 	"time"
 
+	"sandpiper/internal/checkpoint"
 	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
 	"sandpiper/internal/index"
 )
 
-// screenFirst is the screen's head start on the first scan of the workspace, which keeps every core busy.
-const screenFirst = 250 * time.Millisecond
+// screenHeadStart lets the screen appear before the first scan of the workspace, which keeps every core busy.
+const screenHeadStart = 250 * time.Millisecond
 
-// warmWorkspace takes the first copy of the workspace off the first call, and reading its source off the first brief.
-func (s *Session) warmWorkspace(ctx context.Context, definitions *index.Index) {
-	if s.Interactive {
+// warmUp takes the first checkpoint and indexes the source at the start, so that the first turn need not.
+type warmUp struct {
+	user        conversation.Notifier
+	interactive bool
+	checkpoints *checkpoint.Store
+	index       *index.Index
+	sandbox     *environment.Box
+	awaitModel  func(context.Context) error
+}
+
+func (w warmUp) run(ctx context.Context) {
+	if w.interactive {
 		select {
-		case <-time.After(screenFirst):
+		case <-time.After(screenHeadStart):
 		case <-ctx.Done():
 			return
 		}
-		defer s.freeStartUpMemory(ctx)
 	}
-	notices, err := s.assistant.Tools.Checkpoints.Warm(ctx)
+	notices, err := w.checkpoints.Warm(ctx)
 	for _, notice := range notices {
-		s.tell(conversation.Warning, "%s", notice)
+		w.user.Tell(conversation.Warning, "%s", notice)
 	}
-	s.report(ctx, err)
-	if s.Interactive {
-		s.report(ctx, definitions.Update(ctx))
+	w.user.Report(ctx, err)
+	if w.interactive {
+		w.user.Report(ctx, w.index.Update(ctx))
+		w.freeMemory(ctx)
 	}
 }
 
-// freeStartUpMemory hands back the memory that warming up took. An idle program never collects, so it would keep it.
-func (s *Session) freeStartUpMemory(ctx context.Context) {
-	_, _ = s.sandboxes.box.wait(ctx) // its failure is already on the screen
-	select {
-	case <-s.models.tried:
+// freeMemory hands back the memory that the start took. An idle program never collects, so it would keep it.
+func (w warmUp) freeMemory(ctx context.Context) {
+	_, _ = w.sandbox.Wait(ctx) // a failure is already on the screen
+	if w.awaitModel(ctx) == nil {
 		debug.FreeOSMemory()
-	case <-ctx.Done():
 	}
 }

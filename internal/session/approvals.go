@@ -4,19 +4,20 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"sandpiper/internal/config"
 	"sandpiper/internal/conversation"
+	"sandpiper/internal/environment"
 	"sandpiper/internal/policy"
 	"sandpiper/internal/state"
 	"sandpiper/internal/textutil"
 )
 
-// approvals keeps the rules and shows how calls are decided. It never needs the assistant, so it works during a turn.
+// approvals keeps the rules, and the mode that says how calls are decided.
+// It never needs the assistant, so it works during a turn.
 type approvals struct {
-	*core
+	user  conversation.Notifier
 	rules *policy.Rules
 
 	mu sync.Mutex
@@ -26,20 +27,21 @@ type approvals struct {
 	shown bool
 }
 
-func newApprovals(c *core) *approvals {
-	a := &approvals{core: c, mode: conversation.Mode{Approve: c.Config.Approve}}
-	a.rules = policy.NewRules(state.Dir(), c.Workspace.Dir(), a.recount)
+func newApprovals(options Options, user conversation.Notifier) *approvals {
+	a := &approvals{user: user, mode: conversation.Mode{Approve: options.Config.Approve, Attempts: options.Attempts}}
+	a.rules = policy.NewRules(state.Dir(), options.Workspace.Dir(), a.recount)
 	return a
 }
 
 // load puts the rules of the settings in force.
-func (a *approvals) load() error {
-	configured := a.Config.Allow
-	if len(configured) > 0 && a.ConfigInWorkspace() {
-		a.tell(conversation.Warning, "allow in config.toml is ignored: that file lies in this workspace, and a workspace cannot add a rule. Use --allow, or a card's keys.")
+func (a *approvals) load(setup environment.Setup) error {
+	configured := setup.Config.Allow
+	if len(configured) > 0 && setup.ConfigInWorkspace() {
+		a.user.Tell(conversation.Warning, "allow in config.toml is ignored: that file lies in this workspace, "+
+			"and a workspace cannot add a rule. Use --allow, or a card's keys.")
 		configured = nil
 	}
-	for i, text := range slices.Concat(configured, a.Config.AllowFlags) {
+	for i, text := range slices.Concat(configured, setup.Config.AllowFlags) {
 		s := policy.Standing{Scope: policy.Flag}
 		if i < len(configured) {
 			s.Scope = policy.Config
@@ -60,7 +62,7 @@ func (a *approvals) load() error {
 func (a *approvals) list() []policy.Standing {
 	list, err := a.rules.List()
 	if err != nil {
-		a.tell(conversation.Warning, "This project's rules are not in force: %v.", err)
+		a.user.Tell(conversation.Warning, "This project's rules are not in force: %v.", err)
 	}
 	return list
 }
@@ -76,11 +78,25 @@ func (a *approvals) recount() {
 	}
 }
 
-func (a *approvals) show(plan bool, attempts int) {
+func (a *approvals) showPlan(plan bool) {
 	a.recount()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.mode.Plan, a.mode.Attempts, a.shown = plan, attempts, true
+	a.mode.Plan, a.shown = plan, true
+	a.send()
+}
+
+// attempts is the number that holds for every message, or 0.
+func (a *approvals) attempts() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.mode.Attempts
+}
+
+func (a *approvals) setAttempts(count int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.mode.Attempts = count
 	a.send()
 }
 
@@ -112,16 +128,8 @@ func (a *approvals) setApprove(approve string) {
 	a.send()
 }
 
-// command is /rules.
-func (a *approvals) command(ctx context.Context, args string) error {
-	verb, which, _ := strings.Cut(args, " ")
-	which = strings.TrimSpace(which)
-	switch {
-	case args == "":
-		return a.browse(ctx)
-	case verb != "revoke" || which == "":
-		return fmt.Errorf("/rules does not take %q; use /rules alone, /rules revoke TOOL:PATTERN, or /rules revoke all", args)
-	}
+// revokeNamed takes a rule as the user writes it, or "all".
+func (a *approvals) revokeNamed(which string) error {
 	named, _ := config.ParseRule(which) // one that does not parse is not in force
 	list := slices.DeleteFunc(a.list(), func(s policy.Standing) bool { return which != "all" && s.Rule != named })
 	if len(list) == 0 {
@@ -139,7 +147,7 @@ func (a *approvals) browse(ctx context.Context) error {
 	a.recount()
 	list := a.list()
 	if len(list) == 0 {
-		a.tell(conversation.Info, "No rule is in force. A card offers one with a; --allow and allow in config.toml name them.")
+		a.user.Tell(conversation.Info, "No rule is in force. A card offers one with a; --allow and allow in config.toml name them.")
 		return nil
 	}
 	var choices []conversation.Choice
@@ -162,9 +170,9 @@ func (a *approvals) revoke(s policy.Standing) error {
 		return fmt.Errorf("%s could not be revoked: %w", s, err)
 	}
 	if s.Scope == policy.Config {
-		a.tell(conversation.Info, "Revoked %s for this run. To be rid of it, take it out of allow in config.toml.", s)
+		a.user.Tell(conversation.Info, "Revoked %s for this run. To be rid of it, take it out of allow in config.toml.", s)
 	} else {
-		a.tell(conversation.Info, "Revoked %s (%s).", s, s.Scope)
+		a.user.Tell(conversation.Info, "Revoked %s (%s).", s, s.Scope)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package session
+package environment
 
 import (
 	"context"

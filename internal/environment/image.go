@@ -1,0 +1,199 @@
+package environment
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/textutil"
+	"sandpiper/internal/workspace"
+)
+
+const waitingForImage = "the project's image"
+
+// image offers to build the project's own image, and restarts the sandboxes in it.
+type image struct {
+	setup     Setup
+	user      conversation.Notifier
+	sandboxes *Sandboxes
+
+	// inputGate holds back what the user submits, from the offer at the start until its build ends.
+	// callGate holds back the calls of a turn that began before that offer.
+	inputGate, callGate gate
+	// pending is an image that was built at the start, until the sandbox uses it.
+	pending atomic.Pointer[newImage]
+	// stamp is the ManifestStamp at the last offer.
+	stamp atomic.Pointer[string]
+	// failedPlan has manifests whose build failed. They are offered again once they change, or in the next run.
+	failedPlan atomic.Pointer[Plan]
+}
+
+type newImage struct {
+	// adds names the dependencies that the image has gained. It is empty if only the base is new.
+	adds string
+}
+
+// offerAtStart does not hold the assistant, so it leaves what it builds in pending.
+func (m *image) offerAtStart(ctx context.Context) {
+	user := gatedUser{m.user, &m.inputGate}
+	m.user.Report(ctx, m.offerBase(ctx, user))
+	m.user.Report(ctx, m.offerManifests(ctx, user))
+	m.callGate.open()
+	m.inputGate.open()
+}
+
+func (m *image) offerBase(ctx context.Context, user conversation.User) error {
+	base, err := m.setup.Base(ctx, true)
+	if err != nil {
+		m.user.Tell(conversation.Warning, "%v", err)
+	}
+	if base == nil || !m.holdCalls(ctx) {
+		return nil
+	}
+	changed, err := m.setup.OfferBase(ctx, user, base)
+	if changed {
+		m.pending.Store(&newImage{})
+	}
+	return err
+}
+
+func (m *image) offerManifests(ctx context.Context, user conversation.User) error {
+	stamp := m.setup.ManifestStamp(ctx)
+	// Store the stamp last. Otherwise a running turn could make the same offer again.
+	defer m.stamp.Store(&stamp)
+	plan, err := m.setup.Plan(nil)
+	if err == nil && !m.setup.WorthOffering(plan, false) || !m.holdCalls(ctx) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	built, err := m.offer(ctx, user, plan)
+	if built {
+		m.pending.Store(&newImage{adds: plan.Adds()})
+	}
+	if built || ctx.Err() != nil {
+		return err
+	}
+	m.user.Report(ctx, err)
+	m.user.Tell(conversation.Info, "/install builds the project's image when you want it.")
+	if err != nil {
+		return nil
+	}
+	return m.setup.Decline(plan)
+}
+
+// offer asks whether to build a plan, and remembers manifests that do not build.
+func (m *image) offer(
+	ctx context.Context, user conversation.User, plan *Plan, lead ...conversation.Section,
+) (built bool, err error) {
+	built, err = m.setup.Offer(ctx, user, plan, lead...)
+	if !built && err != nil && ctx.Err() == nil && plan != nil && len(plan.Added) == 0 {
+		m.failedPlan.Store(plan)
+	}
+	return built, err
+}
+
+// holdCalls closes callGate before an offer at the start, and reports whether an image can be built at all.
+func (m *image) holdCalls(ctx context.Context) bool {
+	m.callGate.close()
+	return m.canBuild(ctx) == nil
+}
+
+// usePending waits for the offer at the start, and restarts the sandboxes if that built an image.
+func (m *image) usePending(ctx context.Context, a Assistant) (changed bool, err error) {
+	if err := m.callGate.pass(ctx, m.user, waitingForImage); err != nil {
+		return false, err
+	}
+	built := m.pending.Swap(nil)
+	if built != nil {
+		m.use(ctx, a, *built)
+	}
+	return built != nil, nil
+}
+
+func (m *image) canBuild(ctx context.Context) error {
+	opened, err := m.sandboxes.Workspace.get(ctx)
+	if err == nil && opened.Info().Engine == "bubblewrap" {
+		return errors.New("bubblewrap has no image to add to; install the package for the system's Python, or use Docker")
+	}
+	return err
+}
+
+// restartWarnings say what is lost when the sandbox restarts in a new image.
+func (m *image) restartWarnings(a Assistant) (warnings []conversation.Section) {
+	if m.sandboxes.Workspace.KeepsState() {
+		warnings = append(warnings, conversation.Section{Text: "The sandbox restarts, so Python variables are lost."})
+	}
+	if a.RunningJobs() > 0 {
+		text := "The sandbox restarts, which stops " + textutil.Count(a.RunningJobs(), "job") + "."
+		warnings = append(warnings, conversation.Section{Text: text})
+	}
+	return warnings
+}
+
+// use restarts the sandboxes in the image that was just built.
+func (m *image) use(ctx context.Context, a Assistant, built newImage) {
+	m.sandboxes.restart(a)
+	if built.adds != "" {
+		m.user.Tell(conversation.Info, "The sandbox now has %s.", built.adds)
+		a.TellModel("The user has now installed " + built.adds +
+			". Go on, with no need to install. The sandbox was restarted, so /tmp is empty.")
+	}
+	toolchains, timeout := m.setup.Equipment()
+	a.UseImage(ctx, toolchains, timeout)
+}
+
+func (m *image) install(ctx context.Context, a Assistant, packages []string) error {
+	if _, err := m.usePending(ctx, a); err != nil {
+		return err
+	}
+	if err := m.canBuild(ctx); err != nil {
+		return err
+	}
+	plan, err := m.setup.Plan(packages)
+	if err != nil {
+		return err
+	}
+	_, err = m.offerAndUse(ctx, a, plan)
+	return err
+}
+
+// offerAndUse asks whether to build a plan, and restarts the sandboxes in its image.
+func (m *image) offerAndUse(
+	ctx context.Context, a Assistant, plan *Plan, lead ...conversation.Section,
+) (built bool, err error) {
+	plan.ShowEdits(activeChanges(a.Recorder().Calls.All))
+	built, err = m.offer(ctx, m.user, plan, append(lead, m.restartWarnings(a)...)...)
+	if built {
+		m.use(ctx, a, newImage{adds: plan.Adds()})
+	}
+	return built, err
+}
+
+// activeChanges are those of the calls that were not undone.
+func activeChanges(calls []*conversation.Call) (changes []workspace.Change) {
+	for _, c := range calls {
+		if c.Stands() {
+			changes = append(changes, c.Result.Changes...)
+		}
+	}
+	return changes
+}
+
+// offerBaseAgain asks about the devcontainer, also if the user has answered before.
+func (m *image) offerBaseAgain(ctx context.Context, a Assistant) (offered bool, err error) {
+	if _, err := m.usePending(ctx, a); err != nil {
+		return false, err
+	}
+	base, err := m.setup.Base(ctx, false)
+	if base == nil {
+		return false, err
+	}
+	changed, err := m.setup.OfferBase(ctx, m.user, base, m.restartWarnings(a)...)
+	if changed {
+		m.use(ctx, a, newImage{})
+	}
+	return true, err
+}
