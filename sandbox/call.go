@@ -84,6 +84,8 @@ type Result struct {
 	Transcript string `json:"-"`
 	// Cause is the sandbox's own word on a failure: the limit that was hit and how to raise it.
 	Cause string `json:"-"`
+	// These limits were reached during the call, which may have survived it.
+	OutOfMemory, OutOfProcesses, TmpFull bool `json:"-"`
 	// FailedStages lists the stages of pipelines, other than the last of each, that ended with an error.
 	FailedStages []Stage `json:"-"`
 }

@@ -28,6 +28,8 @@ func (x *exchange) result(cancelled bool, info engine.Info) Result {
 		ResourceUsage: ResourceUsage{CPUSeconds: float64(int64(max(report.CPUSeconds, 0)*1000)) / 1000, PeakMemoryBytes: max(report.PeakMemory, 0)},
 		Connections:   x.connections, KillReason: x.killReason(cancelled),
 	}
+	result.OutOfMemory = report.OutOfMemory || result.KillReason == KilledMemory
+	result.OutOfProcesses, result.TmpFull = report.OutOfPids, report.TmpFull
 	for _, png := range x.figures {
 		if bytes.HasPrefix(png, []byte("\x89PNG\r\n\x1a\n")) {
 			result.Figures = append(result.Figures, Figure{PNG: png})

@@ -208,3 +208,21 @@ func TestRequestAboutTestsIsCheckedInAnyLanguageAlsoIfNothingChanged(t *testing.
 	w.turn("修复失败的测试", "done")
 	w.receipt("failed", "No file changed")
 }
+
+func TestCheckThatFailsOnALimitOfTheSandboxSaysSo(t *testing.T) {
+	for limit, body := range map[string]string{
+		"can write only to": "open('/usr/lib/cache', 'w')",
+		"lacks a program":   "import subprocess; raise OSError(subprocess.getoutput('no-such-tool'))",
+		"out of memory":     "import subprocess; subprocess.run(['python', '-c', 'b\"x\" * 2**30'], check=True)",
+	} {
+		t.Run(limit, func(t *testing.T) {
+			w := start(t, writes("a.py", "x = 1\n"), done(), done())
+			w.write("test_a.py", "def test_a():\n    "+body+"\n")
+			w.Check.Setting = "pytest -q"
+			w.turn("Add a.py", "done")
+			w.receipt("failed", "It hit a limit", limit)
+			requests := w.server.Requests()
+			contains(t, requests[len(requests)-1].Last().Content, limit, "Do not look for a bug")
+		})
+	}
+}

@@ -29,6 +29,8 @@ type Receipt struct {
 	Doubt string `json:"doubt,omitempty"`
 	// OnlyInWorkspace is set when the check passed in the workspace's sandbox, and failed on a clean copy.
 	OnlyInWorkspace bool `json:"only_in_workspace,omitempty"`
+	// SandboxLimit names the limits of the sandbox that a failed check ran into, such as its lack of a network.
+	SandboxLimit string `json:"sandbox_limit,omitempty"`
 	// NoTestShows is set when the check passes without the change to the code too.
 	NoTestShows bool `json:"no_test_shows,omitempty"`
 	// Untested are the changed source files outside every project whose tests ran.

@@ -120,6 +120,9 @@ func (l *receiptLines) addVerdict(r Receipt) {
 	case len(r.Changes) > 0:
 		l.add(Caution, "Not checked: there is no check; /check or --check names one")
 	}
+	if r.Check == CheckFailed && r.SandboxLimit != "" {
+		l.add(Caution, "It hit a limit, and may pass on your machine: %s", r.SandboxLimit)
+	}
 	if r.OnlyInWorkspace {
 		l.add(Caution, "It passed in the workspace, but not on a clean copy. It is flaky, or needs a job, /tmp or a cache")
 	}

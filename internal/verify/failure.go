@@ -24,6 +24,8 @@ type Failure struct {
 	Reported, IsTest bool
 	// Message is the assertion or error alone, and Text all that the model gets.
 	Message, Text string
+	// Limit is set if the failure comes from a limit of the sandbox, as in "the sandbox has no network".
+	Limit string
 }
 
 var (

@@ -58,7 +58,7 @@ func (r *TurnCheck) BeforeStart(ctx context.Context, turn *agent.Turn) ([]Failur
 		return nil, err
 	}
 	r.last, r.kept = first, first
-	failures := r.askedAbout(turn.Request, first.run.Failures)
+	failures := r.askedAbout(turn.Request, unblocked(first.run.Failures))
 	if len(failures) > 0 {
 		r.task = map[string]bool{}
 	}
@@ -124,6 +124,10 @@ func (r *TurnCheck) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.
 		failures, r.told = r.last.run.Failures, len(turn.Calls())
 		lead = "The check fails, as it did before this turn."
 		next = "If the request was to fix this, the work is not done. Otherwise change nothing, and tell the user that it still fails."
+		if len(unblocked(failures)) == 0 {
+			lead = "The check fails, as it did before this turn, because " + limitsBehind(failures) + "."
+			next = "Do not look for a bug in the code, unless the request was about this limit. Tell the user the cause."
+		}
 	case r.last.onlyInWorkspace:
 		lead = "The work is not done. The check passes in your sandbox, but not in a clean one, " +
 			"which has the workspace's files and nothing from /tmp, a cache or a job."
@@ -146,7 +150,7 @@ func (r *TurnCheck) toFix() []Failure {
 	for _, failure := range failures {
 		isNew[failure.Name] = true
 	}
-	for _, failure := range r.last.run.Failures {
+	for _, failure := range unblocked(r.last.run.Failures) {
 		if !isNew[failure.Name] && (r.required() || r.task[failure.Name]) {
 			failures = append(failures, failure)
 		}

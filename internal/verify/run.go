@@ -10,6 +10,7 @@ import (
 
 	"sandpiper/internal/project"
 	"sandpiper/internal/textutil"
+	"sandpiper/sandbox"
 	"sandpiper/sandbox/redact"
 )
 
@@ -50,11 +51,19 @@ func NewRun(command string, report project.TestReport, redactor *redact.Redactor
 	r.Failed = len(r.Failures)
 	switch {
 	case r.Failed > 0:
+	case r.Result.KillReason == sandbox.KilledMemory:
+		r.Failures = []Failure{{Name: "killed", Text: "It was killed (memory) before it finished."}}
 	case r.KillReason() != "":
 		text := fmt.Sprintf("It was killed (%s) before it finished. The code may be in an endless loop.", r.KillReason())
 		r.Failures = []Failure{{Name: "killed", Text: text}}
 	case r.ExitCode != 0:
 		r.Failures = []Failure{FailureOfOutput(r.Output)}
+	}
+	for i, failure := range r.Failures {
+		limit := r.limitBehind(failure)
+		if limit != "" {
+			r.Failures[i].Limit, r.Failures[i].Text = limit, failure.Text+"\n(It failed because "+limit+".)"
+		}
 	}
 	return r
 }

@@ -110,7 +110,7 @@ func (j *judge) conclude(v *verdict, evidence runs) {
 		v.Tests.Lost = append(lost, v.Tests.FailedBefore...)
 	case v.fails:
 		v.Check, v.FailedBefore = conversation.CheckFailed, baseline != nil && len(v.broken) == 0
-		v.OnlyInWorkspace = v.onlyInWorkspace
+		v.OnlyInWorkspace, v.SandboxLimit = v.onlyInWorkspace, limitsBehind(run.Failures)
 	case len(lost) > 0:
 		v.Check = conversation.CheckUnproven
 	case run.Incomplete || run.FoundNoTests():

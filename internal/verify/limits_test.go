@@ -1,0 +1,32 @@
+package verify
+
+import (
+	"strings"
+	"testing"
+
+	"sandpiper/internal/project"
+	"sandpiper/sandbox"
+)
+
+func TestLimitBehindAFailure(t *testing.T) {
+	denied := sandbox.Result{Connections: []sandbox.Connection{{Host: "api.example:443"}}}
+	for _, c := range []struct {
+		result        sandbox.Result
+		message, want string
+	}{
+		{sandbox.Result{}, "socket.gaierror: [Errno -3] Temporary failure in name resolution", "no network"},
+		{sandbox.Result{}, "Error: getaddrinfo EAI_AGAIN api.example", "no network"},
+		{sandbox.Result{}, "Error: spawn ffmpeg ENOENT", "lacks a program"},
+		{denied, "ProxyError: host='api.example'", "--allow-host"},
+		{sandbox.Result{OutOfProcesses: true}, "RuntimeError: can't start new thread", "out of processes"},
+		{sandbox.Result{OutOfProcesses: true}, "KeyError: 'price'", ""},
+		{sandbox.Result{}, "RuntimeError: can't start new thread", ""},
+		{sandbox.Result{}, "assert 'Network is unreachable' == 'offline'", ""},
+	} {
+		run := Run{TestReport: project.TestReport{Result: c.result}}
+		got := run.limitBehind(Failure{Reported: true, Message: c.message})
+		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%s: got %q, want %q", c.message, got, c.want)
+		}
+	}
+}
