@@ -127,6 +127,9 @@ func install(ctx context.Context, s environment.Setup, user *console, packages [
 	} else if err == nil {
 		err = errors.New("nothing was built; answer y, or give --yes")
 	}
+	if err == nil && len(plan.Failed) > 0 {
+		err = errors.New("some dependencies could not be installed; fix the cause above, then run this again")
+	}
 	return err
 }
 

@@ -19,6 +19,7 @@ import (
 	"sandpiper/internal/state"
 	"sandpiper/internal/trust"
 	"sandpiper/internal/workspace"
+	"sandpiper/sandbox"
 )
 
 // What the workspace's memory holds of its image. A call can edit the manifests and a build has
@@ -26,29 +27,35 @@ import (
 const (
 	builtFrom     = "dependencies.built_from"
 	builtPackages = "dependencies.packages"
-	declinedFrom  = "dependencies.declined"
+	// builtWithout lists, one a line, the manifests whose dependencies could not be installed.
+	builtWithout = "dependencies.without"
+	declinedFrom = "dependencies.declined"
 )
 
 // builtRecipe is the one that the user last had built, if any.
-func (s Setup) builtRecipe() *project.Recipe {
+func (s Setup) builtRecipe() *project.Recipe { return s.builtRecipeOn(s.builtBase() != "") }
+
+func (s Setup) builtRecipeOn(devcontainer bool) *project.Recipe {
 	dir := s.Memory().Get(builtFrom)
 	if dir == "" || !exists(dir) {
 		return nil
 	}
-	recipe, _ := recipeOf(dir, s.Packages()) // the next offer says what is wrong with it
+	without := strings.Split(s.Memory().Get(builtWithout), "\n")
+	options := project.Options{Packages: s.Packages(), Without: without, OnDevcontainer: devcontainer}
+	recipe, _ := recipeOf(dir, options) // the next offer says what is wrong with it
 	return recipe
 }
 
 // Packages are those that the user installed by name.
 func (s Setup) Packages() []string { return strings.Fields(s.Memory().Get(builtPackages)) }
 
-func recipeOf(dir string, packages []string) (*project.Recipe, error) {
+func recipeOf(dir string, options project.Options) (*project.Recipe, error) {
 	folder, err := workspace.OpenCopy(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
-	return project.Detect(folder, packages)
+	return project.Detect(folder, options)
 }
 
 // Equipment names what the workspace's own image adds to the sandbox, and returns the time limit of a call there.
@@ -88,17 +95,22 @@ type Plan struct {
 	Manifests []string
 	// Changes say how the files that the build sees differ from those of the present image, if there is one.
 	Changes []workspace.Change
+	// Failed are the manifests whose dependencies Offer had to leave out.
+	Failed []string
 
-	dir, digest string
-	packages    []string
-	recipe      *project.Recipe
+	// skipped says what is wrong with each manifest that cannot be used.
+	skipped        []string
+	onDevcontainer bool
+	dir, digest    string
+	packages       []string
+	recipe         *project.Recipe
 	// first is set if there is no present image.
 	first bool
 }
 
 // Plan returns the image with the manifests as they are now and these further packages, or nil if it would hold nothing.
 func (s Setup) Plan(names []string) (*Plan, error) {
-	p := &Plan{packages: s.Packages()}
+	p := &Plan{packages: s.Packages(), onDevcontainer: s.builtBase() != ""}
 	for _, name := range names {
 		if err := project.ValidName(name); err != nil {
 			return nil, err
@@ -109,10 +121,11 @@ func (s Setup) Plan(names []string) (*Plan, error) {
 			p.packages, p.Added = append(p.packages, name), append(p.Added, name)
 		}
 	}
-	recipe, err := project.Detect(s.Workspace, p.packages)
+	recipe, err := project.Detect(s.Workspace, p.options())
 	if err != nil || recipe == nil {
 		return nil, err
 	}
+	p.skipped = recipe.Skipped
 	content, err := trust.Snapshot(s.Workspace.Dir(), recipe.Manifests...)
 	if err != nil {
 		return nil, err
@@ -121,13 +134,17 @@ func (s Setup) Plan(names []string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.recipe, err = recipeOf(p.dir, p.packages)
+	p.recipe, err = recipeOf(p.dir, p.options())
 	if err != nil || p.recipe == nil {
 		return nil, err
 	}
 	p.digest = state.DigestFiles(slices.DeleteFunc(slices.Clone(content.Files), func(f trust.File) bool { return !project.IsManifest(f.Path) }))
 	p.compare(s.Memory().Get(builtFrom), s.builtRecipe(), content.Files)
 	return p, nil
+}
+
+func (p *Plan) options() project.Options {
+	return project.Options{Packages: p.packages, Without: p.Failed, OnDevcontainer: p.onDevcontainer}
 }
 
 func unversioned(name string) string {
@@ -174,14 +191,22 @@ func (p *Plan) ShowEdits(edits []workspace.Change) {
 // SameManifests reports whether other, which may be nil, was made from the same manifests.
 func (p *Plan) SameManifests(other *Plan) bool { return other != nil && p.digest == other.digest }
 
-// Adds names what the image would gain.
+// Adds names what the image would gain, or has gained.
 func (p *Plan) Adds() string {
-	parts := slices.Clone(p.Added)
-	switch count := len(p.Manifests); {
+	if len(p.Failed) == 0 {
+		return listGains(p.Added, p.Manifests)
+	}
+	return fmt.Sprintf("%s (those of %s could not be installed)",
+		listGains(p.Added, p.recipe.Installs), strings.Join(p.Failed, ", "))
+}
+
+func listGains(packages, manifests []string) string {
+	parts := slices.Clone(packages)
+	switch count := len(manifests); {
 	case count > 3:
-		parts = append(parts, fmt.Sprintf("the dependencies of %s and %d more manifests", p.Manifests[0], count-1))
+		parts = append(parts, fmt.Sprintf("the dependencies of %s and %d more manifests", manifests[0], count-1))
 	case count > 0:
-		parts = append(parts, "the dependencies of "+strings.Join(p.Manifests, ", "))
+		parts = append(parts, "the dependencies of "+strings.Join(manifests, ", "))
 	}
 	if last := len(parts) - 1; last > 0 {
 		return strings.Join(parts[:last], ", ") + " and " + parts[last]
@@ -214,7 +239,11 @@ func (s Setup) Offer(ctx context.Context, user conversation.User, p *Plan, lead 
 	if len(p.Added) > 0 {
 		title = "Install " + strings.Join(p.Added, ", ") + "?"
 	}
-	body := append(slices.Clip(lead), conversation.Section{Text: strings.TrimSpace(p.recipe.Text), Changes: p.Changes})
+	text := p.recipe.Text
+	for _, problem := range p.skipped {
+		text += "Skipped: " + problem + "\n"
+	}
+	body := append(slices.Clip(lead), conversation.Section{Text: strings.TrimSpace(text), Changes: p.Changes})
 	question := conversation.Question{Title: title, Body: body, Choices: []conversation.Choice{{Key: 'y', Label: "build it"}, {Key: 'n', Label: "not now"}}}
 	answer, err := askWithDetails(ctx, user, question, "Dockerfile", conversation.Section{Code: p.recipe.Project().Dockerfile, Language: "Dockerfile"})
 	if err != nil || answer != 0 {
@@ -225,11 +254,54 @@ func (s Setup) Offer(ctx context.Context, user conversation.User, p *Plan, lead 
 	if err = errors.Join(err, s.Memory().Set(declinedFrom, "")); err != nil {
 		return false, err
 	}
-	box.Project = p.recipe.Project()
-	if err := build(ctx, user, box); err != nil {
+	if err := p.build(ctx, user, box); err != nil {
 		return false, err
 	}
-	return true, errors.Join(s.Memory().Set(builtPackages, strings.Join(p.packages, " ")), s.Memory().Set(builtFrom, p.dir))
+	return true, errors.Join(
+		s.Memory().Set(builtPackages, strings.Join(p.packages, " ")),
+		s.Memory().Set(builtWithout, strings.Join(p.Failed, "\n")),
+		s.Memory().Set(builtFrom, p.dir),
+	)
+}
+
+// build builds the plan's image. If only some manifests fail, it builds once more without their dependencies.
+// So an image always has all that its recipe names, and the next offer tries the failed ones again.
+func (p *Plan) build(ctx context.Context, user conversation.User, box sandbox.Config) error {
+	var failed []string
+	box.Project = p.recipe.Project()
+	box.Progress = func(line string) {
+		manifest, ok := p.recipe.FailedInstall(line)
+		if ok && !slices.Contains(failed, manifest) {
+			failed = append(failed, manifest)
+		}
+	}
+	firstErr := build(ctx, user, box)
+	if firstErr == nil || ctx.Err() != nil || !p.gainsWithout(failed) {
+		return firstErr
+	}
+	options := p.options()
+	options.Without = failed
+	recipe, err := recipeOf(p.dir, options)
+	if err != nil {
+		return firstErr
+	}
+	box.Project, box.Progress = recipe.Project(), nil
+	if err := build(ctx, user, box); err != nil {
+		return err
+	}
+	p.recipe, p.Failed = recipe, failed
+	user.Show(conversation.Notice{Level: conversation.Warning, Text: fmt.Sprintf(
+		"The image lacks the dependencies of %s; /install tries them again. With them, %v",
+		strings.Join(failed, ", "), errors.Unwrap(firstErr))})
+	return nil
+}
+
+// gainsWithout reports whether a build that leaves out the failed manifests would still add something.
+func (p *Plan) gainsWithout(failed []string) bool {
+	isGain := func(manifest string) bool {
+		return !slices.Contains(failed, manifest) && slices.Contains(p.Manifests, manifest)
+	}
+	return len(failed) > 0 && (len(p.Added) > 0 || slices.ContainsFunc(p.recipe.Installs, isGain))
 }
 
 // askWithDetails adds a choice that shows the details in place of the body, and then one that leads back.

@@ -164,6 +164,10 @@ func (s Setup) buildBase(ctx context.Context, user conversation.User, b *Base) e
 	if err != nil {
 		return err
 	}
+	recipe := s.builtRecipeOn(true)
+	if recipe != nil {
+		box.Project = recipe.Project()
+	}
 	if err := build(ctx, user, box); err != nil {
 		return err
 	}

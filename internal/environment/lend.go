@@ -11,6 +11,7 @@ func (s Setup) LendImage(stateDir, dir string) error {
 	other := trust.Open(stateDir, dir)
 	return errors.Join(
 		other.Set(builtFrom, s.Memory().Get(builtFrom)),
+		other.Set(builtWithout, s.Memory().Get(builtWithout)),
 		other.Set(builtPackages, s.Memory().Get(builtPackages)),
 	)
 }

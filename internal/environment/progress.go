@@ -11,10 +11,16 @@ import (
 	"sandpiper/sandbox"
 )
 
+// build shows the progress. A box.Progress that is set gets each line too.
 func build(ctx context.Context, user conversation.User, box sandbox.Config) error {
-	progress := NewBuildProgress(user, "Building the image")
+	progress, read := NewBuildProgress(user, "Building the image"), box.Progress
 	defer progress.Finish()
-	box.Progress = progress.Line
+	box.Progress = func(line string) {
+		progress.Line(line)
+		if read != nil {
+			read(line)
+		}
+	}
 	if err := sandbox.Build(ctx, box, false); err != nil {
 		return fmt.Errorf("the sandbox keeps its present image: %w", err)
 	}

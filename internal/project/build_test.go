@@ -81,12 +81,14 @@ func TestProjectsRunTheirTestsOffline(t *testing.T) {
 			files: files{
 				"package.json": `{"type": "module", "engines": {"node": ">=22"}, "workspaces": ["packages/*"], "dependencies": {"is-number": "7.0.0"},
 					"scripts": {"test": "node --test", "prepare": "node tools/missing.js"}}`,
-				"packages/half/package.json": `{"name": "half", "version": "1.0.0"}`,
+				"packages/half/package.json": `{"name": "half", "version": "1.0.0", "dependencies": {"is-number": "6.0.0"}}`,
 				"packages/half/index.js":     "module.exports = (n) => n / 2",
 				"number.test.js": `import test from "node:test"; import assert from "node:assert"; import isNumber from "is-number"; import half from "half"
 					test("half is a number", () => assert.ok(isNumber(half(5)) && Promise.withResolvers))`,
 			},
-			command: "npm test", want: "# pass 1",
+			command: `npm test && (cd packages/half && test $(node -p 'require("is-number/package.json").version') = 6.0.0) &&
+				touch node_modules/is-number/cache`,
+			want: "# pass 1",
 		},
 		"go in a subfolder": {
 			files: files{

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -56,8 +57,11 @@ type settings struct {
 
 // FindDevcontainer returns the path of the workspace's devcontainer.json, or "".
 func FindDevcontainer(w *workspace.Workspace) string {
-	for _, name := range []string{".devcontainer/devcontainer.json", ".devcontainer.json"} {
-		if _, _, err := w.ReadFile(name, 1); !errors.Is(err, fs.ErrNotExist) && !isFile(w, path.Dir(name)) {
+	// A project with several has a folder for each. The first one counts.
+	named, _ := fs.Glob(w.FS(), ".devcontainer/*/devcontainer.json") // the pattern is valid
+	for _, name := range append([]string{".devcontainer/devcontainer.json", ".devcontainer.json"}, named...) {
+		_, _, err := w.ReadFile(name, 1)
+		if !errors.Is(err, fs.ErrNotExist) && !isFile(w, path.Dir(name)) {
 			return name
 		}
 	}
@@ -112,13 +116,20 @@ func (b *Devcontainer) decode(text string) (s settings, err error) {
 	if json.Unmarshal(data, &keys) != nil {
 		return s, errors.New(`it must be one object, such as {"image": "python:3.13"}`)
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(data, &s)); ok {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	// A build argument such as 20240101 or 3.10 must stay as it was written.
+	decoder.UseNumber()
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](decoder.Decode(&s)); ok {
 		return s, fmt.Errorf("%q cannot hold a JSON %s", strings.ToLower(wrong.Field), wrong.Value)
 	}
 	// The first few are honoured, and the others are for editors.
-	silent := strings.Fields("image build dockerfile context name $schema customizations extensions settings portsattributes otherportsattributes")
+	silent := []string{
+		"image", "build", "dockerfile", "context", "name", "$schema", "customizations", "extensions", "settings",
+		"portsattributes", "otherportsattributes",
+	}
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if empty := slices.Contains([]string{"[]", "map[]", "<nil>", ""}, fmt.Sprint(keys[key])); !empty && !slices.Contains(silent, strings.ToLower(key)) {
+		isEmpty := slices.Contains([]string{"[]", "map[]", "<nil>", ""}, fmt.Sprint(keys[key]))
+		if !isEmpty && !slices.Contains(silent, strings.ToLower(key)) {
 			b.Ignored = append(b.Ignored, key)
 		}
 	}
@@ -146,7 +157,8 @@ func (b *Devcontainer) describe(ctx context.Context, w *workspace.Workspace, s s
 			return err
 		}
 	case s.Image != "":
-		if b.From = strings.TrimSpace(b.expand(s.Image)); !isName(b.From) {
+		b.From = strings.TrimSpace(b.expand(s.Image))
+		if !isName(b.From) {
 			return fmt.Errorf("%q is not the name of an image", s.Image)
 		}
 		b.Dockerfile = "FROM " + b.From
@@ -155,7 +167,8 @@ func (b *Devcontainer) describe(ctx context.Context, w *workspace.Workspace, s s
 	default:
 		return errors.New(`it has neither "image" nor "build": {"dockerfile": …}`)
 	}
-	if target := s.Build.Target; target != "" {
+	target := s.Build.Target
+	if target != "" {
 		if !isName(target) {
 			return fmt.Errorf("%q is not the name of a stage", target)
 		}
@@ -169,7 +182,8 @@ func (b *Devcontainer) describe(ctx context.Context, w *workspace.Workspace, s s
 func (b *Devcontainer) resolve(name string) (string, error) {
 	slashed := strings.ReplaceAll(name, `\`, "/")
 	resolved := path.Join(path.Dir(b.File), slashed)
-	if rest, fromTop := strings.CutPrefix(slashed, "${localWorkspaceFolder}"); fromTop {
+	rest, fromTop := strings.CutPrefix(slashed, "${localWorkspaceFolder}")
+	if fromTop {
 		resolved = path.Clean("./" + rest)
 	}
 	if !filepath.IsLocal(resolved) || path.IsAbs(slashed) {
@@ -205,7 +219,8 @@ func (b *Devcontainer) withArgs(args map[string]any) (string, error) {
 		text.WriteString(strings.TrimSuffix(written, "\n") + "\n")
 		for _, word := range words[1:] {
 			name, _, _ := strings.Cut(word, "=")
-			if value, given := values[name]; given && strings.EqualFold(words[0], "ARG") {
+			value, given := values[name]
+			if given && strings.EqualFold(words[0], "ARG") {
 				fmt.Fprintf(&text, "ARG %s=\"%s\"\n", name, value)
 			}
 		}
@@ -227,17 +242,13 @@ func copies(ctx context.Context, w *workspace.Workspace, dir, text string) []str
 }
 
 func holdsCredentials(name string) bool {
-	patterns := []string{".env*", ".netrc", ".git-credentials", ".pypirc", "id_*sa", "id_ed25519"}
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		fits, _ := path.Match(pattern, path.Base(name))
-		return fits
-	})
+	return matches(path.Base(name), ".env*", ".netrc", ".git-credentials", ".pypirc", "id_*sa", "id_ed25519")
 }
 
 // covers reports whether a pattern fits a file, or a folder above it.
 func covers(pattern, name string) bool {
 	for ; name != "."; name = path.Dir(name) {
-		if fits, _ := path.Match(pattern, name); fits {
+		if matches(name, pattern) {
 			return true
 		}
 	}

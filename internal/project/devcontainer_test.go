@@ -45,6 +45,9 @@ func TestRead(t *testing.T) {
 		"copies [conf/a]": {
 			usual, `{"build": {"dockerfile": "D", "context": "${localWorkspaceFolder}"}}`, ".devcontainer/D", "FROM a\nCOPY --chown=1 conf key /",
 			".gitignore", "key\n", "key", "", "conf/key", "", "conf/.env", "", "conf/a", "", "other", ""},
+		"ARG D=\"20240101\"\nARG V=\"3.10\"": {
+			".devcontainer/api/devcontainer.json", `{"build": {"dockerfile": "D", "args": {"D": 20240101, "V": 3.10}}}`,
+			".devcontainer/api/D", "FROM a\nARG D V"},
 		"not the name of an image":  {usual, `{"image": "a\nRUN x"}`},
 		"not the name of a stage":   {usual, `{"image": "a", "build": {"target": "a b"}}`},
 		"has a line break":          {usual, `{"build": {"dockerfile": "D", "args": {"A": "a\nRUN x"}}}`, ".devcontainer/D", "FROM a\nARG A"},

@@ -5,14 +5,13 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 )
 
-//go:embed build/*.sh build/*.py build/*.java
+//go:embed build/*.sh build/*.py build/*.java build/*.gradle
 var scripts embed.FS
 
 // image is a stack of layers. Toolchains come first, each the same for every project, so that projects share them.
@@ -23,14 +22,16 @@ type image struct {
 	// files and steps are what the last layer, of the dependencies, sees and does.
 	files map[string][]byte
 	steps []string
+	// folders are the node_modules of the workspace that the image provides.
+	folders []string
 }
 
 type layer struct {
 	title, dockerfile string
-	// scripts are copied from a folder of this name.
-	folder    string
-	scripts   []string
-	megabytes int
+	// scripts are copied from a folder of this name, and so is a toolchain's setup.
+	folder, setup string
+	scripts       []string
+	megabytes     int
 }
 
 // fetching is a layer that uses the host's settings, in a stage that is thrown away.
@@ -64,8 +65,10 @@ type toolchain struct {
 	title, folder string
 	specs         []string
 	// programs go on the path, and env into the image.
-	programs, env string
-	megabytes     int
+	programs, env []string
+	// setup names a script that finishes the toolchain, if it needs one.
+	setup     string
+	megabytes int
 }
 
 func (m *image) add(l layer) {
@@ -76,13 +79,14 @@ func (m *image) add(l layer) {
 
 func (m *image) addToolchain(t toolchain) {
 	m.add(uvLayer())
-	l := layer{title: t.title, folder: t.folder, scripts: []string{"common.sh", "conda.py", "toolchain.sh"}, megabytes: t.megabytes}
-	l.dockerfile = fmt.Sprintf(fetching, t.folder, "toolchain.sh "+quote(append([]string{t.folder, t.programs}, t.specs...)))
-	if t.env != "" {
-		l.dockerfile += "\nENV " + t.env
+	l := layer{
+		title: t.title, folder: t.folder, setup: t.setup, megabytes: t.megabytes,
+		scripts: []string{"common.sh", "conda.py", "toolchain.sh"},
 	}
-	if _, err := fs.Stat(scripts, "build/"+t.folder+"-setup.sh"); err == nil {
-		l.scripts = append(l.scripts, t.folder+"-setup.sh")
+	arguments := append([]string{t.folder, strings.Join(t.programs, " ")}, t.specs...)
+	l.dockerfile = fmt.Sprintf(fetching, t.folder, "toolchain.sh "+quote(arguments))
+	if len(t.env) > 0 {
+		l.dockerfile += "\nENV " + strings.Join(t.env, " ")
 	}
 	m.add(l)
 }
@@ -117,7 +121,8 @@ func (i *installer) show(name, text string) {
 // run adds a command of install.sh, to run in a folder of the workspace.
 func (i *installer) run(title, dir string, command ...string) {
 	i.key = digest(i.key, dir, command)
-	i.image.steps = append(i.image.steps, quote(append([]string{"step", digest(title, dir), i.key, title, path.Join(i.root, dir)}, command...)))
+	step := []string{"step", digest(title, dir, command[0]), i.key, title, path.Join(i.root, dir)}
+	i.image.steps = append(i.image.steps, quote(append(step, command...)))
 }
 
 func quote(words []string) string {
@@ -145,6 +150,9 @@ RUN python3 -IS /build/keep.py bash /build/install.sh
 FROM system
 COPY --from=work /out/ /
 RUN xargs -0 -a /opt/project/removed rm -rf`
+	// A volume takes the mode of the folder that it is mounted on.
+	mountPoints = `
+RUN xargs -0 -a /opt/project/mount-points mkdir -p -m 777`
 )
 
 // render returns the Dockerfile, in the layers that sandbox.Project describes, and all that it copies.
@@ -159,6 +167,9 @@ func (m *image) render() (dockerfile string, files map[string][]byte) {
 	for _, l := range m.layers {
 		parts = append(parts, "# layer: "+l.title+"\nARG SANDBOX\n"+l.dockerfile+"\n")
 		copyScripts(l.folder, l.scripts...)
+		if l.setup != "" {
+			files[l.folder+"/"+l.folder+"-setup.sh"], _ = scripts.ReadFile("build/" + l.setup) // embedded
+		}
 	}
 	last := ""
 	if len(m.debian) > 0 {
@@ -169,10 +180,15 @@ func (m *image) render() (dockerfile string, files map[string][]byte) {
 	if len(m.steps) > 0 {
 		last += dependencies
 		files["dependencies/build/steps.sh"] = []byte(strings.Join(m.steps, "\n") + "\n")
-		copyScripts("dependencies/build", "common.sh", "conda.py", "generated.py", "install.sh", "keep.py", "link.py", "Trust.java")
+		copyScripts("dependencies/build",
+			"common.sh", "conda.py", "fetch.gradle", "generated.py", "install.sh", "keep.py", "link.py", "Trust.java")
+	}
+	if len(m.folders) > 0 {
+		last += mountPoints
 	}
 	if last != "" {
-		parts = append(parts, "# updated layer: dependencies\nARG SANDBOX\nFROM ${SANDBOX} AS system\nUSER root"+last+"\nUSER 1000:1000\n")
+		const start = "# updated layer: dependencies\nARG SANDBOX\nFROM ${SANDBOX} AS system\nUSER root"
+		parts = append(parts, start+last+"\nUSER 1000:1000\n")
 	}
 	return strings.Join(parts, "\n"), files
 }

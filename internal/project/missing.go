@@ -11,39 +11,51 @@ import (
 
 // This file reads from a call what the sandbox lacks. All that it finds was written by a model, or by its code.
 
-// manifests are the files that say what to install, as patterns of their lower-case names.
-const manifests = `*requirements*.txt *requirements*.in constraints*.txt pyproject.toml setup.py setup.cfg pipfile .python-version *.lock
-	package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml .nvmrc .node-version
-	go.mod go.sum go.work cargo.toml rust-toolchain rust-toolchain.toml pom.xml cmakelists.txt meson.build makefile`
-
-// IsManifest tells them from the other files that a build may see, such as a README.
-func IsManifest(name string) bool {
-	dir, base := path.Split(strings.ToLower(name))
-	return path.Base(dir) == "requirements" || slices.ContainsFunc(strings.Fields(manifests), func(pattern string) bool {
-		matches, _ := path.Match(pattern, base)
-		return matches
-	})
+// installCommands are the commands that install, each with the prefix of its packages.
+var installCommands = []struct {
+	programs, verbs []string
+	prefix          string
+}{
+	{[]string{"pip", "uv", "poetry", "pdm", "pipenv", "pipx", "conda"}, []string{"install", "add", "sync"}, ""},
+	{[]string{"npm", "pnpm", "yarn", "bun"}, []string{"install", "add", "i", "ci"}, "npm:"},
+	{[]string{"apt", "apt-get"}, []string{"install"}, "apt:"},
+	{[]string{"go"}, []string{"get", "download", "tidy"}, fromManifests},
+	{[]string{"cargo"}, []string{"add", "fetch"}, fromManifests},
 }
 
-// managers are the commands that install, each with the prefix of its packages. Those with fromManifests take no name of ours.
-var managers = []struct{ programs, verbs, prefix string }{
-	{"pip uv poetry pdm pipenv pipx conda", "install add sync", ""},
-	{"npm pnpm yarn bun", "install add i ci", "npm:"},
-	{"apt apt-get", "install", "apt:"},
-	{"go", "get download tidy", fromManifests},
-	{"cargo", "add fetch", fromManifests},
-}
+// fromManifests is the prefix of packages that /install does not take by name.
+const fromManifests = "-"
 
-const (
-	fromManifests = "-"
-	// lead words may come before a manager, and valued options take the next word.
-	lead   = "sudo env time timeout python python3 -m -y -E"
-	valued = `-r --requirement -c --constraint -e --editable -i --index-url --extra-index-url -f --find-links -t --target --prefix --root
-		--trusted-host --proxy --timeout --retries --only-binary --no-binary --python -p --cache-dir --cache --registry -w --workspace
-		--filter -F -C --group -G --extra --omit --include --loglevel -o -n`
+var (
+	// leadingWords may come before a package manager.
+	leadingWords = []string{"sudo", "env", "time", "timeout", "python", "python3", "-m", "-y", "-E"}
+	// optionsWithValues take the next word.
+	optionsWithValues = []string{
+		"-r", "--requirement", "--requirements", "-c", "--constraint", "--constraints", "-e", "--editable", "-i", "--index",
+		"--index-url", "--extra-index-url", "--default-index", "--index-strategy", "--find-links", "-t", "--target",
+		"--prefix", "--root", "--trusted-host", "--proxy", "--timeout", "--retries", "--only-binary", "--no-binary",
+		"--python", "-p", "--python-version", "--platform", "--upgrade-strategy", "--upgrade-package", "--cache-dir",
+		"--cache", "--registry", "--filter", "-F", "-C", "--cwd", "--dir", "--directory", "--project",
+		"--package", "--script", "--group", "-G", "--extra", "--extras", "--with", "--without", "--only",
+		"--source", "--tag", "--branch", "--rev", "--marker", "--bounds", "--resolution", "--prerelease", "--categories",
+		"--channel", "--name", "--omit", "--include", "--loglevel", "-o", "-n",
+	}
 )
 
-func among(list, word string) bool { return slices.Contains(strings.Fields(list), word) }
+// takesValue knows the options that are a switch for one package manager, and take a value for another.
+func takesValue(program, option string) bool {
+	switch option {
+	case "-w", "--workspace":
+		return program == "npm"
+	case "-E":
+		return program == "poetry"
+	case "--optional":
+		return program == "uv"
+	case "-P", "-f":
+		return program == "uv" || program == "pip"
+	}
+	return slices.Contains(optionsWithValues, option)
+}
 
 // PackagesInstalledBy reports whether shell or Python code runs a package manager to install, and lists the names that
 // /install would take. Paths, URLs and options are left out.
@@ -70,7 +82,8 @@ func commandsIn(python string) string {
 	starts, quoted := regexp.MustCompile(`subprocess|os\.system|check_call|pip`), regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
 	var commands strings.Builder
 	for line := range strings.Lines(python) {
-		if command, magic := strings.CutPrefix(strings.TrimSpace(line), "!"); magic {
+		command, isMagic := strings.CutPrefix(strings.TrimSpace(line), "!")
+		if isMagic {
 			commands.WriteString(command)
 		} else if starts.MatchString(line) && !strings.Contains(line, "print(") {
 			for _, match := range quoted.FindAllStringSubmatch(line, -1) {
@@ -112,27 +125,28 @@ func installedBy(words []string) (names []string, installs bool) {
 	// Without its version, python3.11 is python, and the 60 of timeout 60 is nothing.
 	program := func(word string) string { return strings.TrimRight(path.Base(word), "0123456789.") }
 	start := slices.IndexFunc(words, func(word string) bool {
-		return program(word) != "" && !among(lead, program(word)) && !strings.Contains(word, "=")
+		return program(word) != "" && !slices.Contains(leadingWords, program(word)) && !strings.Contains(word, "=")
 	})
 	if start < 0 {
 		return nil, false
 	}
+	manager := program(words[start])
 	var operands []string
 	for i := start + 1; i < len(words); i++ {
-		if among(valued, words[i]) {
+		isSubcommandGroup := len(operands) == 0 && (words[i] == "pip" || words[i] == "mod")
+		if takesValue(manager, words[i]) {
 			i++
-		} else if !strings.HasPrefix(words[i], "-") && (len(operands) > 0 || !among("pip mod", words[i])) {
+		} else if !strings.HasPrefix(words[i], "-") && !isSubcommandGroup {
 			operands = append(operands, words[i])
 		}
 	}
-	for _, manager := range managers {
-		if len(operands) == 0 || !among(manager.programs, program(words[start])) || !among(manager.verbs, operands[0]) {
+	for _, command := range installCommands {
+		if len(operands) == 0 || !slices.Contains(command.programs, manager) || !slices.Contains(command.verbs, operands[0]) {
 			continue
 		}
 		for _, operand := range operands[1:] {
-			name := manager.prefix + operand
-			if manager.prefix != fromManifests && !strings.Contains(operand, ":") && !namesFile(operand) && !among("pip setuptools wheel", name) && ValidName(name) == nil {
-				names = append(names, name)
+			if command.prefix != fromManifests && isPackage(command.prefix, operand) {
+				names = append(names, command.prefix+operand)
 			}
 		}
 		return names, true
@@ -140,12 +154,18 @@ func installedBy(words []string) (names []string, installs bool) {
 	return nil, false
 }
 
-func namesFile(name string) bool { return among(".txt .whl .gz .tgz .zip .deb", path.Ext(name)) }
+// isPackage leaves out files, and what only pip itself needs.
+func isPackage(prefix, operand string) bool {
+	isFile := matches(operand, "*.txt", "*.whl", "*.gz", "*.tgz", "*.zip", "*.deb")
+	isForPip := prefix == "" && matches(operand, "pip", "setuptools", "wheel")
+	return !isFile && !isForPip && !strings.Contains(operand, ":") && ValidName(prefix+operand) == nil
+}
 
 // MissingPackage returns the package that output says is missing. It passes over a name that one of the project's files has:
 // that is a wrong import, and the package of that name is a stranger's.
 func MissingPackage(output string, files func() []string) (name string, ok bool) {
-	if name, ok = Missing(output); !ok {
+	name, ok = Missing(output)
+	if !ok {
 		return "", false
 	}
 	plain := strings.NewReplacer("_", "-").Replace

@@ -1,47 +1,58 @@
 package project
 
 import (
+	"fmt"
+	"io/fs"
 	"path"
-	"slices"
+
+	"sandpiper/internal/textutil"
 )
 
-// addNative adds what builds C and C++. Their build files name no packages that could be fetched, so the build sees none of them.
-func (d *draft) addNative() {
-	var cmake version
-	var meson, compiles bool
-	for _, name := range d.tops("CMakeLists.txt") {
-		// CMake 4 refuses projects that still allow very old versions, so only those that ask for it get it.
-		cmake = latest(cmake, version{3, 31})
-		for _, text := range find(`(?i)cmake_minimum_required\s*\(\s*VERSION\s+([4-9])`, d.text(name)) {
-			cmake = latest(cmake, parseVersion(text))
-		}
-	}
-	for _, name := range d.tops("meson.build") {
-		meson = meson || d.text(name) != ""
-	}
-	for _, name := range d.tops("GNUmakefile Makefile makefile") {
-		// A Makefile that only runs other tools stays off the list of manifests.
-		text, _ := d.read(name)
-		if find(`(\$[({](?:CC|CXX)[)}]|\bC(?:XX)?FLAGS\b|\t@?(?:g?cc|g\+\+|clang(?:\+\+)?) |\w\.(?:c|cc|cpp|o)(?:[\s:]|$))`, text) != nil {
-			compiles = d.text(name) != ""
-		}
-	}
-	if cmake == nil && !meson && !compiles {
-		return
-	}
-	d.add(uvLayer())
-	d.add(compilerLayer())
-	d.toolchains, d.heavy = append(d.toolchains, "gcc", "g++"), true
-	if cmake != nil {
-		d.use(toolchain{title: "CMake " + cmake.String(), folder: "cmake", specs: []string{cmake.spec("cmake", 2), "ninja"}, programs: "cmake cpack ctest ninja", megabytes: 200})
-	}
-	if meson {
-		d.use(toolchain{title: "Meson 1", folder: "meson", specs: []string{"meson 1.*", "python 3.13.*"}, programs: "meson ninja", megabytes: 200})
-	}
+// native covers CTest, for C and C++. It finds Meson's projects too, which give no report.
+type native struct{}
+
+const (
+	cmakeCommand = "cmake -B %[1]s --log-level=WARNING && cmake --build %[1]s -j 4 && " +
+		"ctest --test-dir %[1]s --output-on-failure --no-tests=error"
+	mesonCommand = "meson setup %[1]s && meson test -C %[1]s --print-errorlogs"
+)
+
+var cmakeTests = textutil.Pattern(`(?im)^[^#\n]*(?:enable_testing *\(|include *\( *CTest|add_subdirectory *\( *tests?\b)`)
+
+// asCTest runs ctest in the place of the target "test" that CMake makes, which would start it by its full path.
+// With MAKE set, a Makefile that calls make comes here too.
+const asCTest = `build=
+case "$#:$*" in
+	1:test) build=. ;;
+	"3:-C "*" test" | "4:--build "*" --target test" | "4:--build "*" -t test") build=$2 ;;
+	"3:test -C "*) build=$3 ;;
+esac
+if [ -x "$SANDPIPER_TESTS/bin/ctest" ]; then
+	export MAKE="${MAKE:-make}"
+	[ -n "$build" ] && [ -f "$build/CTestTestfile.cmake" ] && exec ctest --test-dir "$build"
+fi`
+
+func (native) Hooks() TestHooks {
+	wrappers := map[string]string{"ctest": standIn("ctest"), "make": asCTest, "ninja": asCTest, "cmake": asCTest}
+	return TestHooks{Folder: "native", Wrappers: wrappers}
 }
 
-// tops lists the files of these names that have no other above them.
-func (t *tree) tops(names string) []string {
-	dirs := t.projects(names, func(string) bool { return true })
-	return slices.DeleteFunc(t.below(".", names), func(name string) bool { return !slices.Contains(dirs, path.Dir(name)) })
+func (native) Results(report []byte, _ fs.FS) []TestResult { return readRecords(report) }
+
+func (native) Detect(t Tree) (projects []Suite) {
+	folders := t.folders("CMakeLists.txt", "meson.build")
+	for _, dir := range folders {
+		// Outside the workspace, so that what is compiled is not listed among the changes.
+		build := shellWord(path.Join("/cache/build", dir))
+		switch {
+		case enclosing(folders, dir) != "":
+		case cmakeTests().MatchString(t.read(dir, "CMakeLists.txt")):
+			source := path.Join(dir, "CMakeLists.txt")
+			projects = append(projects, newProject(dir, "c", fmt.Sprintf(cmakeCommand, build), source))
+		case t.has(dir, "meson.build"):
+			source := path.Join(dir, "meson.build")
+			projects = append(projects, newProject(dir, "c", fmt.Sprintf(mesonCommand, build), source))
+		}
+	}
+	return projects
 }

@@ -19,18 +19,6 @@ import (
 // Trace then runs the check again, and the hooks record the lines of a few chosen tests. Results come from
 // the first run, so recording cannot change them.
 
-// An Ecosystem is what Sandpiper knows about one language's test runners.
-type Ecosystem interface {
-	// Detect returns the language's projects that have tests.
-	Detect(Tree) []Suite
-	// Hooks says how to make the runners write a report.
-	Hooks() TestHooks
-	// Results reads that report, which is untrusted and may be cut short.
-	Results(report []byte, files fs.FS) []TestResult
-}
-
-var ecosystems = []Ecosystem{python{}, golang{}, node{}, rust{}, java{}, native{}}
-
 // TestHooks reach a test runner through the environment, so they also work behind make or npm.
 type TestHooks struct {
 	// Folder lies in $SANDPIPER_TESTS, as the embedded scripts do. The hooks append to the file "report" in it.

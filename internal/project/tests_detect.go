@@ -5,12 +5,12 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"sandpiper/internal/textutil"
 )
 
 // A Suite is a folder with tests, and the command that runs them.
@@ -25,13 +25,8 @@ type Suite struct {
 	Source string
 }
 
-// lazy compiles a pattern on first use, so that it costs the launch nothing.
-func lazy(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 // asideFolder matches a folder that holds no part of the project proper.
-var asideFolder = lazy(`(?i)^(?:\..+|bench(?:es|marks?)?|demos?|_?deps|docs?|_?examples?|extern(?:als?)?|` +
+var asideFolder = textutil.Pattern(`(?i)^(?:\..+|bench(?:es|marks?)?|demos?|_?deps|docs?|_?examples?|extern(?:als?)?|` +
 	`fuzz(?:ing)?|samples?|templates?|testdata|_*fixtures?_*|(?:third|3rd).?party|_?vendor(?:ed|s)?|node_modules|` +
 	`site-packages|venv|.*\{\{.*)$`)
 

@@ -41,19 +41,21 @@ func openImageOf(t *testing.T, dir string) site {
 	w, err := workspace.Open(dir)
 	must(t, err)
 	defer w.Close()
-	recipe, err := project.Detect(w, nil)
+	recipe, err := project.Detect(w, project.Options{})
 	must(t, err)
 	config.Engine, config.Project, config.Cache = "docker", recipe.Project(), t.TempDir()
 	must(t, os.Chmod(config.Cache, 0o777))
 	return site{sandboxtest.Open(t, config), config.Workspace}
 }
 
-// fill replaces all that is in the workspace.
+// fill replaces all that is in the workspace, but for the folder that the image's packages are mounted on.
 func (s site) fill(t *testing.T, content ecosystemFiles) {
 	t.Helper()
 	old, _ := filepath.Glob(filepath.Join(s.dir, "[^.]*"))
 	for _, name := range old {
-		must(t, os.RemoveAll(name))
+		if filepath.Base(name) != "node_modules" {
+			must(t, os.RemoveAll(name))
+		}
 	}
 	for name, text := range content {
 		name = filepath.Join(s.dir, name)

@@ -5,10 +5,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"sandpiper/internal/textutil"
 )
 
 // makeRule matches a rule's targets, its prerequisites and its recipe.
-var makeRule = lazy(`(?m)^([\w./ -]+?)[ \t]*::?((?:[^=:\n][^\n]*)?)$((?:\n(?:\t.*|#.*|\r?$))*)`)
+var makeRule = textutil.Pattern(`(?m)^([\w./ -]+?)[ \t]*::?((?:[^=:\n][^\n]*)?)$((?:\n(?:\t.*|#.*|\r?$))*)`)
 
 // withMakefiles adds the Makefiles that have a target for tests, and drops the projects that those run.
 // In one folder a manifest goes before a Makefile, whose recipes tend to need more than the sandbox has.

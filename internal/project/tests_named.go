@@ -3,6 +3,8 @@ package project
 import (
 	"slices"
 	"strings"
+
+	"sandpiper/internal/textutil"
 )
 
 const runnerCommands = `(?:pytest|unittest|tox|nox|manage\.py test|django(?:-admin)? test|go test|` +
@@ -12,22 +14,22 @@ const runnerCommands = `(?:pytest|unittest|tox|nox|manage\.py test|django(?:-adm
 
 var (
 	// testCommand matches a command of a shell line that runs tests. Its groups are the runner and its arguments.
-	testCommand = lazy(`(?m)(?:^|[;&|(] *)(?:\w+=\S+ |timeout \S+ |(?:uv|poetry|pdm|pipenv|hatch|coverage) run |npx |` +
+	testCommand = textutil.Pattern(`(?m)(?:^|[;&|(] *)(?:\w+=\S+ |timeout \S+ |(?:uv|poetry|pdm|pipenv|hatch|coverage) run |npx |` +
 		`(?:pnpm|bundle) exec |(?:[\w./-]*/)?python[\d.]* |-m |bash |sh )*(?:[\w./-]*/)?(` + runnerCommands +
 		`)(?:$|[;&|)]|[ \t]([^;&|)\n]*))`)
-	inlineCode = lazy("`([^`\n]+)`")
+	inlineCode = textutil.Pattern("`([^`\n]+)`")
 	// checkLabel matches the start of a line that says that what follows is the check.
-	checkLabel = lazy(`(?i)^[\s*#|-]*(?:(?:the )?(?:checks?|tests?|test command)[\s*]*[:|]|` +
+	checkLabel = textutil.Pattern(`(?i)^[\s*#|-]*(?:(?:the )?(?:checks?|tests?|test command)[\s*]*[:|]|` +
 		`(?:run (?:the |all )*tests(?: with)?|(?:check|test) with)[\s*]*:?)[\s*]*` + "`")
-	placeholder = lazy(`<[\w/. -]+>|path/to|\{\w+\}|--watch\b(?:[^=]|$)|--watchAll(?:[^=]|$)|--ui\b|--collect-only|` +
+	placeholder = textutil.Pattern(`<[\w/. -]+>|path/to|\{\w+\}|--watch\b(?:[^=]|$)|--watchAll(?:[^=]|$)|--ui\b|--collect-only|` +
 		`--help|--update|(?:jest|vitest|--) -u\b|\s\.\.\.|…`)
-	forbids = lazy(`(?i)\b(?:never|not|don't|avoid|instead of)\b[^.;,:]*$`)
-	example = lazy(`(?i)\b(?:single|one|specific|individual|example|e\.g)\b`)
+	forbids = textutil.Pattern(`(?i)\b(?:never|not|don't|avoid|instead of)\b[^.;,:]*$`)
+	example = textutil.Pattern(`(?i)\b(?:single|one|specific|individual|example|e\.g)\b`)
 	// picksTests matches arguments that name single tests or files.
-	picksTests = lazy(`(?:^|\s)(?:(?:-k|-run|-t|-g|-R|--grep|--lf|--last-failed|--tests?|--test-name-pattern|` +
+	picksTests = textutil.Pattern(`(?:^|\s)(?:(?:-k|-run|-t|-g|-R|--grep|--lf|--last-failed|--tests?|--test-name-pattern|` +
 		`--testNamePattern|--testPathPatterns?|-Dtest)(?:[ =]|$)|[^\s*=-][^\s*=]*(?:::|\.(?:py|go|rb|[cm]?[jt]sx?)\b))`)
 	// looksOnly matches the programs that a rule may ask for, but that check nothing.
-	looksOnly = lazy(`^(?:git|gh|ls|cat|grep|rg|find|echo|cd)(?: [^;&|]*)?$`)
+	looksOnly = textutil.Pattern(`^(?:git|gh|ls|cat|grep|rg|find|echo|cd)(?: [^;&|]*)?$`)
 )
 
 // How well a command stands for the whole tests, the best first.

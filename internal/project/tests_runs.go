@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"sandpiper/internal/textutil"
 )
 
 // notFound matches how sh, make, env and bash say that a program is missing.
-var notFound = lazy(`(?m)^(?:\S+: \d+: (\S+): not found|make(?:\[\d+\])?: (\S+): No such file or directory|` +
+var notFound = textutil.Pattern(`(?m)^(?:\S+: \d+: (\S+): not found|make(?:\[\d+\])?: (\S+): No such file or directory|` +
 	`(?:/usr/bin/)?env: .(\S+).: No such file or directory|` +
 	`\S+: line \d+: (\S+): (?:command not found|No such file or directory|cannot execute: required file not found))$`)
 

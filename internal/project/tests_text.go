@@ -4,12 +4,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"sandpiper/internal/textutil"
 )
 
 var (
-	escapeCode = lazy(`\x1b\[[0-9;?]*[A-Za-z]`)
+	escapeCode = textutil.Pattern(`\x1b\[[0-9;?]*[A-Za-z]`)
 	// openCode is the start of an escape code at the end of a text.
-	openCode = lazy(`\x1b(?:\[[0-9;?]{0,30})?$`)
+	openCode = textutil.Pattern(`\x1b(?:\[[0-9;?]{0,30})?$`)
 )
 
 // plain removes colours, which some runners print although they have no terminal.

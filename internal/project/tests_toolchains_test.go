@@ -250,3 +250,20 @@ func TestLargerToolchainsOfCTest(t *testing.T) {
 		ecosystemFiles: project, command: "make test", want: results{"b > total": passed}, runners: "ctest", passes: true,
 	})
 }
+
+func TestLargerToolchainsOfGradle(t *testing.T) {
+	const source = "app/src/test/java/CartTest.java"
+	build := ecosystemFiles{
+		"settings.gradle": "include 'app'",
+		"app/build.gradle": "plugins { id 'java' }\nrepositories { mavenCentral() }\n" +
+			"dependencies { testImplementation 'junit:junit:4.13.2' }\n",
+	}
+	s := openProject(t, build)
+	build[source] = `import org.junit.*;
+		public class CartTest { @Test public void total() { Assert.assertEquals(1, 2); } @Test public void count() {} }`
+	_, tests := s.expect(t, run{
+		ecosystemFiles: build, runners: "gradle",
+		want: results{"app > CartTest.total": failed, "app > CartTest.count": passed},
+	})
+	endsAt(t, tests["app > CartTest.total"], source, 2)
+}

@@ -2,7 +2,10 @@
 
 package project_test
 
-import "testing"
+import (
+	"maps"
+	"testing"
+)
 
 // TestLargerToolchainsOfAnEarlierRelease builds from what those kept of a project: its manifests, and no file that they name.
 func TestLargerToolchainsOfAnEarlierRelease(t *testing.T) {
@@ -25,10 +28,55 @@ func TestLargerToolchains(t *testing.T) {
 			"web/p/half/index.js":     `module.exports = (n) => require("is-odd")(n) || n / 2`,
 		}
 	}
+	with := func(base, more files) files {
+		maps.Copy(base, more)
+		return base
+	}
 	tryAll(t, map[string]tiny{
 		"pnpm":   {files: monorepo("pnpm@10.33.0"), packages: []string{"npm:ms@2"}, command: `cd web && pnpm test && node -e 'require("ms")'`, want: "666"},
 		"yarn 1": {files: monorepo("yarn@1.22.22"), command: "cd web && yarn test", want: "666"},
 		"yarn 4": {files: monorepo("yarn@4.5.0"), command: "cd web && yarn test", want: "666"},
+		"yarn 3 with a plugin": {
+			files: with(monorepo("yarn@3.8.7"), files{
+				"web/.yarnrc.yml":           "plugins: [.yarn/plugins/own.cjs]\n",
+				"web/.yarn/plugins/own.cjs": `module.exports = {name: "own", factory: () => ({})}`,
+			}),
+			command: "cd web && yarn test", want: "666",
+		},
+		"bun": {
+			files: with(monorepo("bun@1"), files{
+				"web/p/app/package.json": `{"name": "app", "dependencies": {"half": "workspace:*", "semver": "7.6.3"}}`,
+			}),
+			command: "cd web && bun run test", want: "666",
+		},
+		"next": {
+			files: files{
+				"package.json":  `{"dependencies": {"next": "16", "react": "19", "react-dom": "19"}}`,
+				"app/layout.js": "export default ({children}) => <html><body>{children}</body></html>",
+				"app/page.js":   "export default () => <p>{6 * 111}</p>",
+			},
+			command: `npx next build && { next start -p 3456 & } &&
+				curl -s --retry 30 --retry-connrefused --retry-delay 1 localhost:3456 && kill $! && { wait $! || true; }`,
+			want: "<p>666</p>",
+		},
+		"vitest's type check": {
+			files: files{
+				"package.json":  `{"packageManager": "pnpm@10.33.0", "devDependencies": {"vitest": "4", "typescript": "5"}}`,
+				"tsconfig.json": `{"compilerOptions": {"module": "preserve", "skipLibCheck": true}}`,
+				"a.test-d.ts":   `import {expectTypeOf, test} from "vitest"; test("one", () => expectTypeOf(1).toBeNumber())`,
+			},
+			command: "pnpm exec vitest run --typecheck", want: "1 passed",
+		},
+		"poetry 2, pipenv and a pinned uv": {
+			files: files{
+				"a/pyproject.toml": `project = {name = "a", version = "1", requires-python = ">=3.9", optional-dependencies.test = ["iniparse"]}
+					build-system = {requires = ["poetry-core"], build-backend = "poetry.core.masonry.api"}`,
+				"a/poetry.lock": "[metadata]\nlock-version = '2.1'\npython-versions = '>=3.9'\ncontent-hash = ''\n", "a/a/__init__.py": "",
+				"b/Pipfile":        "[dev-packages]\ninflection = '==0.5.1'\n",
+				"c/pyproject.toml": "project = {name = 'c', version = '1'}\ntool.uv.required-version = '<0.10'",
+			},
+			command: "cd c && uv run python -c 'import iniparse, inflection; print(6 * 111)'", want: "666",
+		},
 		"poetry on another Python": {
 			files: files{
 				"pyproject.toml": `[tool.poetry]
@@ -57,6 +105,15 @@ func TestLargerToolchains(t *testing.T) {
 			command: `id postgres redis && whoami && initdb /tmp/db && pg_ctl -D /tmp/db -o '-k /tmp' -l /tmp/log start &&
 				redis-server --version && psql -h /tmp -Atc 'select 6 * 111' postgres && pg_ctl -D /tmp/db stop`,
 			want: "\n666\n",
+		},
+		"cargo with links and an ignored lock": {
+			files: files{
+				"Cargo.toml": "package = {name = 'a', version = '1.0.0', edition = '2021', links = 'a'}\ndependencies.itoa = '1'\n",
+				"Cargo.lock": "version = 3\n[[package]]\nname = 'a'\nversion = '1.0.0'\ndependencies = ['itoa']\n[[package]]\nname = 'itoa'\n" +
+					"version = '1.0.9'\nsource = 'registry+https://github.com/rust-lang/crates.io-index'\n",
+				".gitignore": "Cargo.lock", "build.rs": "fn main() {}", "src/lib.rs": "",
+			},
+			command: "cargo tree", want: "itoa v1.0.9",
 		},
 		"cargo": {
 			files: files{

@@ -2,19 +2,27 @@ package project
 
 import (
 	"fmt"
-	"regexp"
+	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"deps.dev/util/semver"
+
+	"sandpiper/internal/textutil"
 )
 
-// version is up to three numbers. A shorter one stands for all that start with it.
+// version is up to three numbers. A shorter one stands for the latest release that starts with it.
 type version []int
+
+var versionNumbers = textutil.Pattern(`\d{1,6}(?:\.\d{1,6}){0,2}`)
 
 // parseVersion reads the first numbers in a text, and returns nil if it has none.
 func parseVersion(text string) (v version) {
-	for part := range strings.SplitSeq(regexp.MustCompile(`\d{1,6}(?:\.\d{1,6}){0,2}`).FindString(text), ".") {
-		if number, err := strconv.Atoi(part); err == nil {
+	for part := range strings.SplitSeq(versionNumbers().FindString(text), ".") {
+		number, err := strconv.Atoi(part)
+		if err == nil {
 			v = append(v, number)
 		}
 	}
@@ -22,15 +30,23 @@ func parseVersion(text string) (v version) {
 }
 
 func (v version) String() string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint([]int(v)), "[]"), " ", ".")
+	parts := make([]string, len(v))
+	for i, number := range v {
+		parts[i] = strconv.Itoa(number)
+	}
+	return strings.Join(parts, ".")
 }
 
 // first returns the first n numbers.
 func (v version) first(n int) version { return v[:min(n, len(v))] }
 
+// padded fills v up to three numbers.
+func (v version) padded(with int) version { return slices.Concat(v, version{with, with, with})[:3] }
+
 func latest(versions ...version) version { return slices.MaxFunc(versions, slices.Compare) }
 
-// spec asks conda-forge for this version. It lacks many a patch release, so the nearest of the series will do, which has n numbers.
+// spec asks conda-forge for this version. It lacks many a patch release, so the latest of the series will do,
+// which has n numbers.
 func (v version) spec(name string, n int) string {
 	if len(v) <= n {
 		return fmt.Sprintf("%s %s.*", name, v)
@@ -38,72 +54,104 @@ func (v version) spec(name string, n int) string {
 	return fmt.Sprintf("%[1]s %[2]s.* or %[1]s %[3]s.*", name, v, v.first(n))
 }
 
-// allowedBy reports whether the last release of v is in a range, as npm, Poetry or PEP 440 write them.
-func (v version) allowedBy(allowed string) bool {
-	v = slices.Concat(v, version{999, 999, 999})
-	allowed = regexp.MustCompile(`(\S+) +- +(\S+)`).ReplaceAllString(allowed, ">=$1 <=$2")
-	bounds := regexp.MustCompile(`([~^<>=!]*)\s*v?(\d[\w.*+-]*)`)
-	return slices.ContainsFunc(strings.Split(strings.ReplaceAll(allowed, "||", "|"), "|"), func(alternative string) bool {
-		return !slices.ContainsFunc(bounds.FindAllStringSubmatch(alternative, -1), func(bound []string) bool { return !v.meets(bound[1], parseVersion(bound[2])) })
-	})
+// constraint is what a file says of a toolchain's version.
+type constraint struct {
+	file, allowed string
+	// grammar is semver.NPM, in which a bare 3.12 is the whole series, or semver.PyPI for PEP 440.
+	grammar semver.System
 }
 
-func (v version) meets(operator string, bound version) bool {
-	order := slices.Compare(v.first(len(bound)), bound)
-	shares := func(n int) bool { return slices.Equal(v.first(min(n, len(bound))), bound.first(n)) }
-	switch operator {
-	case ">=":
-		return order >= 0
-	case ">":
-		return order > 0
-	case "<=":
-		return order <= 0
-	case "<":
-		return order < 0
-	case "!=":
-		return order != 0
-	case "^":
-		return order >= 0 && shares(1)
-	case "~":
-		return order >= 0 && shares(2)
-	case "~=":
-		return order >= 0 && shares(len(bound)-1)
+// allowedVersions returns those of the preferred versions, and then of the named ones, that meet every constraint.
+// The image has one version of a toolchain, so where constraints disagree the last ones give way.
+func (m *manifests) allowedVersions(tool string, constraints []constraint, preferred ...version) []version {
+	candidates := slices.Clone(preferred)
+	for _, c := range constraints {
+		for _, text := range versionNumbers().FindAllString(c.allowed, -1) {
+			candidates = append(candidates, parseVersion(text), parseVersion(text).padded(0))
+		}
 	}
-	return order == 0
-}
-
-// wish is what a file says of a toolchain's version.
-type wish struct{ file, allowed string }
-
-// choose returns the first of the preferred versions, or else of those that are named, that meets every wish.
-// The image has one version of a toolchain, so where wishes disagree the last ones give way.
-func (t *tree) choose(tool string, wishes []wish, preferred string) version {
-	for _, w := range wishes {
-		preferred += " " + w.allowed
-	}
-	var candidates []version
-	for _, text := range find(`(\d[\d.]*)`, preferred) {
-		candidates = append(candidates, parseVersion(text))
-	}
-	for _, w := range wishes {
-		left := slices.DeleteFunc(slices.Clone(candidates), func(v version) bool { return !v.allowedBy(w.allowed) })
+	for _, c := range constraints {
+		// Names such as "lts/*" and "latest" leave the choice to us.
+		if parseVersion(c.allowed) == nil {
+			continue
+		}
+		allowed, err := c.grammar.ParseConstraint(strings.Trim(c.allowed, ", "))
+		left := filter(candidates, func(v version) bool { return err == nil && allowed.Match(v.padded(999).String()) })
 		if len(left) == 0 {
-			t.note("%s asks for %s %s, and gets %s", w.file, tool, w.allowed, candidates[0])
+			m.note("%s asks for %s %s, and gets %s", c.file, tool, c.allowed, candidates[0])
 			continue
 		}
 		candidates = left
 	}
-	return candidates[0]
+	return candidates
 }
 
-// pins lists what files such as .nvmrc say, in the projects' folders and at the top.
-func (t *tree) pins(dirs []string, names string) (wishes []wish) {
+// toolVersionFiles are those of asdf and mise, which pin any tool.
+var toolVersionFiles = []string{".tool-versions", "mise.toml", ".mise.toml"}
+
+// pinnedTools gives our name for each tool that those files can pin for us.
+var pinnedTools = map[string]string{
+	"python": "python", "node": "node", "nodejs": "node", "go": "go", "golang": "go", "rust": "rust", "java": "java",
+	"gradle": "gradle", "pnpm": "pnpm", "yarn": "yarn", "bun": "bun",
+	// These come with a language, in a version of our choice.
+	"npm": "", "uv": "", "poetry": "", "pdm": "", "pipenv": "", "maven": "", "cmake": "", "meson": "", "ninja": "",
+}
+
+// pins lists the versions of a tool that are pinned in the projects' folders and at the top, by files of its own such
+// as .nvmrc, or by asdf or mise.
+func (m *manifests) pins(dirs []string, tool string, ownFiles ...string) (pins []constraint) {
 	for _, dir := range slices.Compact(append([]string{"."}, dirs...)) {
-		for _, name := range t.in(dir, names) {
-			if lines := find(`(?m)^\s*([^#\s]+)`, t.text(name)); len(lines) > 0 {
-				wishes = append(wishes, wish{name, lines[0]})
+		for _, name := range m.in(dir, ownFiles...) {
+			lines := find(`(?m)^\s*([^#\s]+)`, m.text(name))
+			if len(lines) > 0 {
+				pins = append(pins, constraint{name, lines[0], semver.NPM})
+			}
+		}
+		for _, name := range m.in(dir, toolVersionFiles...) {
+			versions := m.toolVersions(name)
+			for _, named := range slices.Sorted(maps.Keys(versions)) {
+				ours, known := pinnedTools[named]
+				if !known {
+					m.note("%s names %s, which is not installed", name, named)
+				} else if ours == tool {
+					pins = append(pins, constraint{name, versions[named], semver.NPM})
+				}
 			}
 		}
 	}
-	return wishes
+	return pins
+}
+
+// toolVersions returns the first version that a file of asdf or mise gives for each tool.
+func (m *manifests) toolVersions(name string) map[string]string {
+	versions := map[string]string{}
+	if path.Ext(name) != ".toml" {
+		for line := range strings.Lines(m.text(name)) {
+			line, _, _ = strings.Cut(line, "#")
+			words := strings.Fields(line)
+			if len(words) > 1 {
+				versions[words[0]] = words[1]
+			}
+		}
+		return versions
+	}
+	var file struct{ Tools map[string]any }
+	m.decode(name, &file)
+	for tool, value := range file.Tools {
+		value = firstOf(value)
+		if table, ok := value.(map[string]any); ok {
+			value = table["version"]
+		}
+		versions[tool] = fmt.Sprint(value)
+	}
+	return versions
+}
+
+// firstOf takes a setting that may be one value or a list of them.
+func firstOf(value any) any {
+	list, isList := value.([]any)
+	if isList && len(list) > 0 {
+		return list[0]
+	}
+	return value
 }

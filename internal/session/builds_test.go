@@ -39,3 +39,19 @@ func TestFailedBuildIsOfferedAgainInTheNextRunAndWhenMended(t *testing.T) {
 	v.say("hello")
 	v.has(v.read(&v.shown), "now has")
 }
+
+func TestOneFailedInstallDoesNotStopTheOthers(t *testing.T) {
+	v := newVisit(t)
+	v.write("requirements.txt", smallManifest)
+	v.write("api/requirements.txt", "iniparse>1,<1\n")
+	v.write("web/package.json", "{")
+	v.open("y")
+	v.await(&v.shown, "The sandbox now has the dependencies of requirements.txt (those of api/requirements.txt could not")
+	v.has(v.read(&v.asked), "Skipped: web/package.json:1")
+	v.has(v.read(&v.shown), "/install tries them again", "No solution found")
+	v.has(v.shell(usesIt), "666")
+
+	v.open("")
+	v.has(v.shell(usesIt), "666")
+	v.questions(1)
+}

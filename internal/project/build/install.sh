@@ -8,26 +8,54 @@ find /workspace -exec touch {} +
 
 scripts=$(cat /build/install.sh /build/*.py | cksum)
 
+failed=()
+
 # step NAME KEY TITLE FOLDER COMMAND... runs the command, unless the image that is being updated did so with the same inputs.
+# A failure is kept for the end, so that one build finds all the steps that fail.
 step() {
-	local stamp=/opt/project/done/$1 key="$2 $scripts"
+	local stamp=/opt/project/done/$1 key="$2 $scripts" status
 	if [ -e "$stamp" ] && [ "$(<"$stamp")" = "$key" ]; then return; fi
 	echo "Installing $3"
-	cd "$4"
-	"${@:5}"
-	echo "$key" >"$stamp"
+	# Bash ignores errors inside a command whose status is tested.
+	set +e
+	(
+		set -e
+		cd "$4"
+		"${@:5}"
+	) 2>&1 | tee /scratch/step.log
+	status=$?
+	set -e
+	if [ $status = 0 ]; then
+		echo "$key" >"$stamp"
+		return
+	fi
+	failed+=("$3")
+	tail -n 16 /scratch/step.log >>/scratch/failures.log
+	if grep -q -e --index-strategy /scratch/step.log; then
+		echo 'Unlike pip, uv takes a package only from the first index that has it.' \
+			'If you trust all the indexes, put index-strategy = "unsafe-best-match" in uv.toml.' >>/scratch/failures.log
+	fi
 }
 
 export UV_COMPILE_BYTECODE=1 UV_LINK_MODE=hardlink UV_PYTHON=/opt/project/venv/bin/python VIRTUAL_ENV=/opt/project/venv
 # The build sees no git history to take a version from.
 export SETUPTOOLS_SCM_PRETEND_VERSION=999 PDM_BUILD_SCM_VERSION=999 UV_DYNAMIC_VERSIONING_BYPASS=999
 
-# python_environment [SERIES] builds on the toolchain's Python, or else on the sandbox's own if it is of this series.
+# is_python PROGRAM SERIES... reports whether the program is a Python of one of these series.
+is_python() { "$1" -I -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] not in sys.argv)' "${@:2}" 2>/dev/null; }
+
+# python_environment [SERIES...] builds on the toolchain's Python. With series, it builds on the sandbox's own if that
+# is of one of them, and else fetches the first.
 python_environment() {
-	if [ -e "$VIRTUAL_ENV" ]; then return; fi
+	if [ -e "$VIRTUAL_ENV" ] && { [ $# = 0 ] || is_python "$UV_PYTHON" "$@"; }; then return; fi
+	rm -rf "$VIRTUAL_ENV" /opt/project/python
+	hash -r
+	local inherited=
 	if [ $# = 0 ]; then
 		uv venv --quiet --no-project --python /opt/sandpiper/python/bin/python3 "$VIRTUAL_ENV"
-	elif [[ $(python3 --version) == "Python $1."* ]]; then
+	elif is_python python3 "$@"; then
+		# A devcontainer's Python may be a virtual environment itself.
+		inherited=$(python3 -I -c 'import site, sys; sys.prefix == sys.base_prefix or print(*site.getsitepackages())')
 		uv venv --quiet --no-project --python "$(command -v python3)" --system-site-packages "$VIRTUAL_ENV"
 	else
 		conda /opt/project/python "python $1.*"
@@ -37,9 +65,16 @@ python_environment() {
 	# Python imports these by itself as it starts, and must not find them in the workspace, whose code may run only in a call.
 	touch "${site[0]}"/{sitecustomize,usercustomize}.py
 	echo 'def install(): pass' >"${site[0]}/apport_python_hook.py"
+	tr ' ' '\n' <<<"$inherited" >"${site[0]}/inherited.pth"
 	cp /build/generated.py "${site[0]}/_sandpiper_generated.py"
 	echo 'import _sandpiper_generated' >"${site[0]}/_sandpiper_generated.pth"
 	ln -sf /opt/sandpiper/uv /opt/project/bin/uv
+}
+
+# python_uv RANGE gives calls the uv that the project insists on.
+python_uv() {
+	uv pip install --quiet --no-config --upgrade --target /opt/project/uv "uv$1"
+	ln -sf /opt/project/uv/bin/uv /opt/project/bin/uv
 }
 
 # python_project COMMAND... tries again with a plain backend, if the project's own needs more files than the build sees.
@@ -60,10 +95,16 @@ python_project() {
 
 python_poetry() {
 	uv tool run --quiet poetry check --lock >/dev/null 2>&1 || uv tool run poetry lock || return
-	uv tool run poetry install --no-interaction --compile
+	uv tool run poetry install --no-interaction --compile "$@"
 }
 
 python_pdm() { PDM_CHECK_UPDATE=false uv tool run pdm install; }
+
+python_pipenv() {
+	local -x PIPENV_VERBOSITY=-1
+	[ -e Pipfile.lock ] || uv tool run pipenv lock || return
+	uv tool run pipenv requirements --dev >/scratch/pipenv.txt && uv pip install -r /scratch/pipenv.txt
+}
 
 # node_manager COMMAND PACKAGE puts a package manager on the path.
 node_manager() {
@@ -99,17 +140,32 @@ go_modules() {
 	go mod download || { [ -n "$(go env GOWORK)" ] && GOWORK=off go mod download; }
 }
 
+# java_options prints what has Java trust the host's certificates and use its proxy. It reads neither from the usual variables.
+java_options() {
+	javac -d /scratch /build/Trust.java
+	java -cp /scratch Trust "$SSL_CERT_FILE" /scratch/trust.jks
+	echo -n "-XX:TieredStopAtLevel=1 -Djavax.net.ssl.trustStore=/scratch/trust.jks -Djavax.net.ssl.trustStorePassword=public"
+	if [[ ${HTTPS_PROXY:-} =~ ([^/@:]+):([0-9]+)/?$ ]]; then
+		echo " -Daether.connector.http.useSystemProperties=true -Dhttps.proxyHost=${BASH_REMATCH[1]} -Dhttps.proxyPort=${BASH_REMATCH[2]}"
+	fi
+}
+
+gradle_fetch() {
+	local -x JAVA_TOOL_OPTIONS GRADLE_USER_HOME=/opt/project/gradle
+	JAVA_TOOL_OPTIONS=$(java_options)
+	/opt/sandpiper/java/bin/gradle --no-daemon --console=plain -Dorg.gradle.configuration-cache=false -Dorg.gradle.parallel=false \
+		--init-script /build/fetch.gradle sandpiperFetch
+	# A shared cache is only the packages, without their locks.
+	find "$GRADLE_USER_HOME" "$GRADLE_USER_HOME/caches" -mindepth 1 -maxdepth 1 ! -name caches ! -name 'modules-*' -exec rm -rf {} +
+	find "$GRADLE_USER_HOME" \( -name '*.lock' -o -name gc.properties \) -delete
+}
+
 # Maven fetches what a plugin needs only as it runs, so it runs the tests of an empty project.
 maven_test() {
 	local options=(--batch-mode --no-transfer-progress -Dmaven.repo.local=/opt/project/maven -Dtest=EmptyTest -Dmaven.test.failure.ignore
 		-Dsurefire.failIfNoSpecifiedTests=false -D{rat,checkstyle,enforcer,license,spotless.check,animal.sniffer,maven.gitcommitid}.skip)
-	# Java reads neither a bundle of certificates nor the variables that name a proxy.
-	javac -d /scratch /build/Trust.java
-	java -cp /scratch Trust "$SSL_CERT_FILE" /scratch/trust.jks
-	local -x MAVEN_OPTS="-XX:TieredStopAtLevel=1 -Djavax.net.ssl.trustStore=/scratch/trust.jks -Djavax.net.ssl.trustStorePassword=public"
-	if [[ ${HTTPS_PROXY:-} =~ ([^/@:]+):([0-9]+)/?$ ]]; then
-		MAVEN_OPTS+=" -Daether.connector.http.useSystemProperties=true -Dhttps.proxyHost=${BASH_REMATCH[1]} -Dhttps.proxyPort=${BASH_REMATCH[2]}"
-	fi
+	local -x MAVEN_OPTS
+	MAVEN_OPTS=$(java_options)
 	if mvn "${options[@]}" test; then return; fi
 	echo "A plugin may need the project's sources; fetching without running them all"
 	mvn "${options[@]}" resources:resources compiler:compile resources:testResources compiler:testCompile surefire:test
@@ -118,3 +174,10 @@ maven_test() {
 
 # shellcheck source=/dev/null
 . /build/steps.sh
+
+if [ ${#failed[@]} != 0 ]; then
+	cat /scratch/failures.log
+	# Sandpiper reads these lines.
+	printf 'Could not install %s\n' "${failed[@]}"
+	exit 1
+fi

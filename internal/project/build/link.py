@@ -1,72 +1,91 @@
-"""Makes /node_modules, where Node looks from any folder of the workspace, out of links to what was installed."""
+"""link.py FOLDER... readies each folder's node_modules to appear in the workspace, and makes /node_modules.
+
+That one has the packages that were installed by name, where Node looks from any folder, and all programs for the path.
+"""
 
 import json
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 MANIFESTS = Path("/build/node")
 INSTALLED = Path("/opt/project/node")
-NAMED = Path("/opt/project/named")
+NAMED = Path("/opt/project/named/node_modules")
 WORKSPACE = Path("/workspace")
 TOP = Path("/node_modules")
 
+# It runs the version of the nearest folder that has one, as `npx` would.
+LAUNCHER = """#!/bin/sh
+name=${{0##*/}} folder=$PWD
+while [ -n "$folder" ]; do
+	[ ! -x "$folder/node_modules/.bin/$name" ] || exec "$folder/node_modules/.bin/$name" "$@"
+	folder=${{folder%/*}}
+done
+exec {fallback} "$@"
+"""
 
-def packages(folder: Path) -> list[Path]:
-    modules = folder / "node_modules"
+
+def packages(modules: Path) -> list[Path]:
     return sorted([*modules.glob("[!.@]*"), *modules.glob("@*/*")])
 
 
-def target(package: Path) -> Path:
-    """Where a package really is. The project's own are in the workspace, so that edits take effect."""
+def link(name: Path, to: Path) -> None:
+    if not name.is_symlink() and not name.exists():
+        name.parent.mkdir(parents=True, exist_ok=True)
+        name.symlink_to(to)
+
+
+def link_own_programs(modules: Path, package: Path) -> None:
+    """The package manager linked none for the workspace's own packages, since it saw only their manifests."""
     real = package.resolve()
-    if real.is_relative_to(INSTALLED) and "node_modules" not in real.parts:
-        return WORKSPACE / real.relative_to(INSTALLED)
-    return real
-
-
-def link(name: Path, to: Path) -> bool:
-    if name.is_symlink() or name.exists():
-        return False
-    name.parent.mkdir(parents=True, exist_ok=True)
-    name.symlink_to(to)
-    return True
-
-
-def link_own_programs(name: Path, folder: Path) -> None:
-    """The package manager linked none, since it saw only their manifest."""
-    manifest = MANIFESTS / folder.relative_to(WORKSPACE) / "package.json"
+    if not real.is_relative_to(INSTALLED) or "node_modules" in real.parts:
+        return
+    manifest = MANIFESTS / real.relative_to(INSTALLED) / "package.json"
     programs = json.loads(manifest.read_bytes()).get("bin", {}) if manifest.exists() else {}
-    for program, file in ({name.name: programs} if isinstance(programs, str) else programs).items():
-        link(TOP / ".bin" / Path(program).name, folder / file)
+    for program, file in ({package.name: programs} if isinstance(programs, str) else programs).items():
+        link(modules / ".bin" / Path(program).name, WORKSPACE / real.relative_to(INSTALLED) / file)
 
 
-def main() -> None:
+def relocate(program: Path) -> None:
+    """pnpm's launchers name the folder that it installed in."""
+    if program.is_symlink() or not program.is_file():
+        return
+    text = program.read_bytes()
+    if bytes(INSTALLED) + b"/" in text:
+        program.write_bytes(text.replace(bytes(INSTALLED) + b"/", bytes(WORKSPACE) + b"/"))
+
+
+def add_launcher(fallback: Path) -> None:
+    launcher = TOP / ".bin" / fallback.name
+    if not launcher.exists():
+        launcher.write_text(LAUNCHER.format(fallback=shlex.quote(str(fallback))))
+        launcher.chmod(0o755)
+
+
+def main(folders: list[str]) -> None:
     shutil.rmtree(TOP, ignore_errors=True)
     (TOP / ".bin").mkdir(parents=True)
-    own = sorted(
-        (INSTALLED / found.parent.relative_to(MANIFESTS) for found in MANIFESTS.rglob("package.json")),
-        key=lambda p: (len(p.parts), p),
-    )
-    for folder in [NAMED, *own]:
-        for package in packages(folder):
-            name, real = TOP / package.relative_to(folder / "node_modules"), target(package)
-            if not link(name, real) and name.readlink() != real:
-                print(
-                    f"{name.relative_to(TOP)} is installed more than once; the whole workspace gets {name.readlink()}"
-                )
-            if real.is_relative_to(WORKSPACE):
-                link_own_programs(name, real)
-        for program in (folder / "node_modules" / ".bin").glob("*"):
-            # pnpm's launchers find their files by their own path, so a link to one would not do.
-            launcher = TOP / ".bin" / program.name
-            if program.exists() and not launcher.is_symlink() and not launcher.exists():
-                launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n')
-                launcher.chmod(0o755)
-    # Tools write to these in the nearest node_modules, which is read-only here.
+    for package in packages(NAMED):
+        link(TOP / package.relative_to(NAMED), package)
+    for program in NAMED.glob(".bin/*"):
+        add_launcher(program)
+    # Tools write to these in the nearest node_modules, and this one is read-only.
     for scratch, place in {".cache": "/cache", ".vite": "/cache", ".vite-temp": "/tmp", ".tmp": "/tmp"}.items():
         link(TOP / scratch, Path(place))
 
+    for folder in folders:
+        modules = INSTALLED / folder
+        modules.mkdir(parents=True, exist_ok=True)
+        # The host has nothing there, so git must list nothing.
+        (modules / ".gitignore").write_text("*\n")
+        for package in packages(modules):
+            link_own_programs(modules, package)
+        for program in modules.glob(".bin/*"):
+            relocate(program)
+            add_launcher(WORKSPACE / program.relative_to(INSTALLED))
+    (INSTALLED.parent / "mount-points").write_text("".join(f"{WORKSPACE / folder}\0" for folder in folders))
+
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

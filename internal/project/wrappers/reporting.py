@@ -1,4 +1,4 @@
-"""What the wrappers of go, cargo, mvn and ctest share. Each gets the real program as its first argument."""
+"""What the wrappers of go, cargo, mvn, gradle and ctest share. Each gets the real program as its first argument."""
 
 from __future__ import annotations
 

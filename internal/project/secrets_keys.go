@@ -8,7 +8,7 @@ var (
 	packageKeys = []string{
 		"name", "version", "private", "license", "type", "main", "module", "types", "typings", "exports", "imports",
 		"bin", "directories", "files", "*dependencies", "*dependenciesMeta", "overrides", "resolutions", "workspaces",
-		"catalog*", "engines", "devEngines", "os", "cpu", "libc", "packageManager", "pnpm", "installConfig", "flat",
+		"catalog*", "engines", "os", "cpu", "libc", "packageManager", "pnpm", "installConfig", "flat",
 	}
 	nodeSettingKeys = []string{
 		"registry", "@*:registry", "replace-registry-host", "strict-ssl", "*peer-deps", "*peer-dependencies",
@@ -38,6 +38,7 @@ var (
 		"tool.pdm.dev-dependencies", "tool.pdm.resolution", "tool.pdm.distribution", "tool.pdm.source.name",
 		"tool.pdm.source.url", "tool.pdm.source.type", "tool.pdm.source.verify_ssl", "tool.pdm.source.*_packages",
 	})
+	pipfileKeys      = []string{"source.name", "source.url", "source.verify_ssl", "*packages", "requires", "pipenv"}
 	cargoPackageKeys = []string{
 		"name", "version", "edition", "rust-version", "resolver", "workspace", "build", "links", "default-run",
 		"auto*", "authors", "description", "documentation", "homepage", "repository", "readme", "license*",

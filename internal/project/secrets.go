@@ -2,6 +2,7 @@ package project
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path"
 	"regexp"
@@ -11,13 +12,14 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 
+	"sandpiper/internal/textutil"
 	"sandpiper/sandbox/redact"
 )
 
 // needed returns what a build gets of a file. A build has the network and runs other people's install scripts,
 // so it gets the settings that it is known to need, and no comment. A credential can have any name.
-func (t *tree) needed(name string) string {
-	text, base := t.text(name), path.Base(name)
+func (m *manifests) needed(name string) string {
+	text, base := m.text(name), path.Base(name)
 	var keys keyFilter
 	var err error
 	switch {
@@ -28,20 +30,24 @@ func (t *tree) needed(name string) string {
 	case base == "Cargo.toml":
 		text, err = keys.toml(text, cargoKeys)
 	case base == "pom.xml" || base == "extensions.xml":
-		return xmlWithoutSecrets(text)
-	case base == "setup.py" || base == "setup.cfg":
+		text, err = xmlWithoutSecrets(text)
+	case base == "Pipfile":
+		text, err = keys.toml(text, pipfileKeys)
+	case base == "gradle.properties":
+		return propertiesWithoutSecrets(text)
+	case matches(base, "setup.py", "setup.cfg", "*.gradle", "*.gradle.kts"):
 		return withoutSecrets(text)
-	case matches(base, "*.txt *.in *.pip requirements*.lock"):
+	case matches(base, "*.txt", "*.in", "*.pip", "requirements*.lock"):
 		return regexp.MustCompile(`(?m)(^|[ \t]+)#.*`).ReplaceAllString(text, "")
 	default:
-		text, err = keys.settings(base, text)
+		text, err = keys.settings(base, text, base == ".yarnrc.yml" && m.yarnPlugins(path.Dir(name)) != nil)
 		if keys.dropped {
-			t.note("the build does not get the credentials in %s, or any setting there that it is not known to need",
+			m.note("the build does not get the credentials in %s, or any setting there that it is not known to need",
 				name)
 		}
 	}
 	if err != nil {
-		t.note("the build does not get %s, which does not parse", name)
+		m.skip(name, fmt.Errorf("%s: %w", name, err))
 		return ""
 	}
 	return text
@@ -53,12 +59,24 @@ func withoutSecrets(text string) string {
 	return redactor.Text(redact.URLsWithoutCredentials(text))
 }
 
-// xmlWithoutSecrets goes by names, since a POM's plugins and properties can have any.
-func xmlWithoutSecrets(text string) string {
-	text = regexp.MustCompile(`(?s)<!--.*?-->`).ReplaceAllString(text, "")
-	const names = `password|passwd|passphrase|pass|pwd|secret|token|key|credentials?|login|auth|authorization`
-	return regexp.MustCompile(`(?i)(<[\w.-]*(?:`+names+`)>)\s*(?:<!\[CDATA\[(?s:.*?)\]\]>\s*|[^<$\s][^<]*)</`).
-		ReplaceAllString(text, "${1}removed</")
+// secretName is for the settings of Maven and Gradle, whose plugins and properties can have any name.
+var secretName = textutil.Pattern(`(?i)(?:password|passwd|passphrase|pass|pwd|secret|token|key|credentials?|login|auth|authorization)$`)
+
+// propertiesWithoutSecrets keeps each name, since a build script may fail without it.
+func propertiesWithoutSecrets(text string) string {
+	entry := regexp.MustCompile(`^\s*([^#!\s=:][^\s=:]*)`)
+	var kept strings.Builder
+	for line := range strings.SplitSeq(regexp.MustCompile(`\\\n\s*`).ReplaceAllString(text, ""), "\n") {
+		key := entry.FindStringSubmatch(line)
+		switch {
+		case key == nil:
+		case secretName().MatchString(key[1]):
+			kept.WriteString(key[1] + "=removed\n")
+		default:
+			kept.WriteString(withoutSecrets(line) + "\n")
+		}
+	}
+	return kept.String()
 }
 
 // backendKeys names the tables of the tools that build the project, such as tool.scikit-build for scikit-build-core.
@@ -102,11 +120,14 @@ func (f *keyFilter) allows(keys []string, key string) (whole bool, below []strin
 }
 
 // settings filters a package manager's own settings. Any other file, such as a lock file or a patch, stays whole.
-func (f *keyFilter) settings(base, text string) (string, error) {
+func (f *keyFilter) settings(base, text string, hasPlugins bool) (string, error) {
 	switch base {
 	case ".npmrc", ".yarnrc":
 		return f.lines(text, nodeSettingKeys), nil
 	case ".yarnrc.yml", "pnpm-workspace.yaml":
+		if hasPlugins {
+			return f.yaml(text, slices.Concat(nodeSettingKeys, []string{"plugins"}))
+		}
 		return f.yaml(text, nodeSettingKeys)
 	case "uv.toml":
 		return f.toml(text, uvFileKeys)
@@ -124,10 +145,13 @@ func (f *keyFilter) lines(text string, keys []string) string {
 	comment := regexp.MustCompile(`\s+[#;].*`)
 	var kept strings.Builder
 	for line := range strings.SplitSeq(text, "\n") {
-		if key := entry.FindStringSubmatch(line); key != nil {
-			if whole, _ := f.allows(keys, key[1]); whole {
-				kept.WriteString(comment.ReplaceAllString(line, "") + "\n")
-			}
+		key := entry.FindStringSubmatch(line)
+		if key == nil {
+			continue
+		}
+		whole, _ := f.allows(keys, key[1])
+		if whole {
+			kept.WriteString(comment.ReplaceAllString(line, "") + "\n")
 		}
 	}
 	return kept.String()
@@ -141,7 +165,7 @@ func (f *keyFilter) arguments(text string, allowed []string) string {
 	var kept strings.Builder
 	for argument := range strings.FieldsSeq(strings.ReplaceAll(text, "--define=", "-D")) {
 		// In a pattern, * stops at a slash.
-		if matches(strings.ReplaceAll(argument, "/", "_"), strings.Join(allowed, " ")) {
+		if matches(strings.ReplaceAll(argument, "/", "_"), allowed...) {
 			kept.WriteString(argument + "\n")
 		} else {
 			f.dropped = true
@@ -210,7 +234,8 @@ func (f *keyFilter) mapping(node *yaml.Node, keys []string) bool {
 	}
 	var kept []*yaml.Node
 	for pair := range slices.Chunk(node.Content, 2) {
-		if whole, below := f.allows(keys, pair[0].Value); whole || below != nil && f.mapping(pair[1], below) {
+		whole, below := f.allows(keys, pair[0].Value)
+		if whole || below != nil && f.mapping(pair[1], below) {
 			kept = append(kept, pair...)
 		}
 	}

@@ -33,7 +33,7 @@ func open(t *testing.T, content files) *workspace.Workspace {
 
 func detect(t *testing.T, w *workspace.Workspace, packages ...string) *project.Recipe {
 	t.Helper()
-	recipe, err := project.Detect(w, packages)
+	recipe, err := project.Detect(w, project.Options{Packages: packages})
 	if err != nil || recipe == nil {
 		t.Fatalf("Detect = %v, %v", recipe, err)
 	}
@@ -58,7 +58,7 @@ func TestNothingToBuild(t *testing.T) {
 		{"Makefile": "test:\n\tCGO_CFLAGS=-g pytest\n"},
 		{"examples/a/go.mod": "", "docs/requirements.txt": "sphinx", "node_modules/a/package.json": "{}", ".gitignore": "out", "out/pom.xml": ""},
 	} {
-		if recipe, err := project.Detect(open(t, content), nil); recipe != nil || err != nil {
+		if recipe, err := project.Detect(open(t, content), project.Options{}); recipe != nil || err != nil {
 			t.Errorf("%v: Detect = %v, %v", content, recipe, err)
 		}
 	}
@@ -95,9 +95,9 @@ func TestToolchainsAreThoseThatTheProjectAsksFor(t *testing.T) {
 		{files{"package.json": `{"packageManager": "pnpm@9.1.0+sha512.12"}`}, "Node.js 22, pnpm 9", "'pnpm@9.1.0'"},
 		{files{"package.json": "{}", "pnpm-lock.yaml": "lockfileVersion: '6.0'"}, "Node.js 22, pnpm 8", ""},
 		{files{"package.json": `{"packageManager": "yarn@4.5.0"}`}, "Node.js 22, yarn 1", "'node_berry' '4.5.0'"},
-		{files{"package.json": `{"packageManager": "bun@1"}`}, "Node.js 22", `asks for "bun", and gets npm`},
+		{files{"package.json": `{"packageManager": "bun@1"}`}, "Node.js 22, bun 1", "'bun@1'"},
 		{files{"go.mod": "module m\ngo 1.16\n"}, "Go 1.24", ""},
-		{files{"go.mod": "module m\ngo 1.22;id\ntoolchain go1.25.1\n"}, "Go 1.25", ""},
+		{files{"go.mod": "module m\ngo 1.22\ntoolchain go1.25.1\n"}, "Go 1.25", ""},
 		{files{"go.mod": "module m\ngo 1.25.3\n"}, "Go 1.25", "go-nocgo 1.25.*,>=1.25.3"},
 		{files{"requirements/base.txt": "six"}, "Python 3.11", "of: requirements/base.txt"},
 		{files{"Cargo.toml": "[package]\nrust-version = '1.68'", "rust-toolchain.toml": "[toolchain]\ncomponents = []"}, "Rust 1.95", ""},
@@ -111,7 +111,7 @@ func TestToolchainsAreThoseThatTheProjectAsksFor(t *testing.T) {
 		{files{"CMakeLists.txt": "cmake_minimum_required(VERSION 4.1)", "meson.build": "project('a')"}, "gcc, g++, CMake 4, Meson 1", ""},
 		{
 			files{"services/api/go.mod": "", "web/package.json": "{}", "requirements.txt": "six"},
-			"Go 1.24, Node.js 22, Python 3.11", "Dependencies of: requirements.txt, web/package.json, services/api/go.mod",
+			"Node.js 22, Go 1.24, Python 3.11", "Dependencies of: requirements.txt, web/package.json, services/api/go.mod",
 		},
 	} {
 		w := open(t, c.files)
@@ -202,7 +202,7 @@ func TestBadManifestsAreNamed(t *testing.T) {
 		"api/pyproject.toml:2":         {"api/pyproject.toml": "[project]\nname = \n"},
 		"requirements.txt: ":           {"requirements.txt": "six\n\xe9\n"},
 	} {
-		if _, err := project.Detect(open(t, content), nil); err == nil || strings.Count(strings.ToLower(err.Error()), strings.ToLower(want)) != 1 {
+		if _, err := project.Detect(open(t, content), project.Options{}); err == nil || strings.Count(strings.ToLower(err.Error()), strings.ToLower(want)) != 1 {
 			t.Errorf("want an error with %q once, got %v", want, err)
 		}
 	}
@@ -213,7 +213,7 @@ func TestManifestThatLinksToAnIgnoredFileIsRefused(t *testing.T) {
 	if err := os.Symlink("keys", filepath.Join(w.Dir(), "requirements.txt")); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := project.Detect(w, nil); err == nil || !strings.Contains(err.Error(), "links to keys") {
+	if _, err := project.Detect(w, project.Options{}); err == nil || !strings.Contains(err.Error(), "links to keys") {
 		t.Errorf("Detect: %v", err)
 	}
 }
@@ -223,7 +223,7 @@ func TestManifestThatLinksOutsideIsRefused(t *testing.T) {
 	if err := os.Symlink(filepath.Join(outside.Dir(), "secret.txt"), filepath.Join(w.Dir(), "requirements.txt")); err != nil {
 		t.Fatal(err)
 	}
-	if recipe, err := project.Detect(w, nil); err == nil {
+	if recipe, err := project.Detect(w, project.Options{}); err == nil {
 		t.Errorf("Detect = %+v", recipe)
 	}
 }
@@ -252,7 +252,7 @@ func TestNamesAreValidatedAndReachNoShell(t *testing.T) {
 		}
 	}
 	for _, name := range []string{"", "-e", "a b", "a;id", "$(id)", "a\nb", "a\n", "../a", "git+https://a.example/b", "npm:", "npm:a/b", "npm:a@file:b", "apt:git-", "apt:-o", "gem:a", ":a", "rіch"} {
-		if _, err := project.Detect(open(t, nil), []string{name}); err == nil || project.ValidName(name) == nil {
+		if _, err := project.Detect(open(t, nil), project.Options{Packages: []string{name}}); err == nil || project.ValidName(name) == nil {
 			t.Errorf("%q was accepted", name)
 		}
 	}
@@ -274,7 +274,9 @@ func TestMissing(t *testing.T) {
 		"bash: line 1: jq: command not found\n":                                              "apt:jq",
 		"sh: 1: vitest: not found":                                                           "npm:vitest",
 		"bash: line 1: sudo: command not found":                                              "",
-		"3 passed":                                                                           "",
+		"bash: line 1: initdb: command not found":                                            "apt:postgresql",
+		"bash: line 1: frobnicate: command not found":                                        "",
+		"3 passed": "",
 	} {
 		if got, ok := project.Missing(output); got != want || ok != (want != "") {
 			t.Errorf("Missing(%q) = %q, %v; want %q", output, got, ok, want)
