@@ -71,7 +71,7 @@ func TestUndoKeyAndMarks(t *testing.T) {
 	a.Press("tab", "tab", "up", "u")
 	a.Shows("This call changed nothing")
 	a.Press("down", "u")
-	a.Submitted("/undo 2").end <- nil
+	a.Submitted("Undo 2").end <- nil
 	a.Show(conversation.Undone{ID: "2", Changes: []workspace.Change{calcChange}})
 	a.Shows("↶ edit ", "undone")
 	a.Until("the mark to go", func() bool { return !marked() })

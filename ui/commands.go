@@ -52,11 +52,14 @@ func (cs commands) list() []session.Command {
 }
 
 // submit looks a command up only when its time has come, since one that was queued before it may add skills.
-func (cs commands) submit(ctx context.Context, text string) error {
-	if name, _, isCommand := session.ParseCommand(text); isCommand {
+func (cs commands) submit(ctx context.Context, s widget.Send) error {
+	if s.Action != nil {
+		return s.Action(ctx, cs.session)
+	}
+	if name, _, isCommand := session.ParseCommand(s.Text); isCommand {
 		if _, err := session.FindCommand(cs.list(), name); err != nil {
 			return err
 		}
 	}
-	return cs.session.Submit(ctx, text)
+	return cs.session.Submit(ctx, s.Text)
 }

@@ -48,5 +48,5 @@ func switchReads(ps *panes, _ string) tea.Msg {
 
 // steer hands the running turn the messages that wait. One behind a command waits with it, since it may rest on that.
 func (ps *panes) steer() {
-	ps.turn.Steer(func(text string) bool { return isMessage(text) && ps.controls.Steer(text) })
+	ps.turn.Steer(func(s widget.Send) bool { return isMessage(s) && ps.controls.Steer(s.Text) })
 }

@@ -37,6 +37,28 @@ func (s *script) Submit(ctx context.Context, text string) error {
 	return s.submit(ctx, s.user, text)
 }
 
+// The action of a key is played like a line, which names the method and its arguments.
+
+func (s *script) Undo(ctx context.Context, id string) error { return s.Submit(ctx, "Undo "+id) }
+
+func (s *script) StopJob(number int) error {
+	return s.submit(context.Background(), s.user, fmt.Sprint("StopJob ", number))
+}
+
+func (s *script) Review(ctx context.Context, all bool) error {
+	return s.Submit(ctx, fmt.Sprint("Review ", all))
+}
+
+func (s *script) RevertHunk(ctx context.Context, id string) error {
+	return s.Submit(ctx, "RevertHunk "+id)
+}
+
+func (s *script) UndoRevert(ctx context.Context) error { return s.Submit(ctx, "UndoRevert") }
+
+func (s *script) Comment(ctx context.Context, id, comment string) error {
+	return s.Submit(ctx, "Comment "+id+": "+comment)
+}
+
 func (s *script) Commands() []session.Command {
 	return []session.Command{
 		{Name: "undo", Args: "[CALL-ID]", Description: "Take back the latest call that changed the workspace"},

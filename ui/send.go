@@ -13,17 +13,17 @@ import (
 	"sandpiper/ui/internal/widget"
 )
 
-// send takes a line from the user: to the screen's own commands, to the session, or to the queue.
+// send takes a line or an action from the user: to the screen's own commands, to the session, or to the queue.
 func (m *model) send(s widget.Send) tea.Cmd {
 	name, args, _ := session.ParseCommand(s.Text)
 	if i := slices.IndexFunc(screenCommands, func(c screenCommand) bool { return c.Name == name }); i >= 0 {
 		return m.route(screenCommands[i].run(m, args))
 	}
-	if s.Typed {
+	if s.Typed() {
 		m.conversation.List.End()
 		m.calls.List.End()
 	}
-	if m.turn.Busy() && m.controls.RunsAtOnce(name) {
+	if m.turn.Busy() && (s.AtOnce || m.controls.RunsAtOnce(name)) {
 		return m.turn.Beside(s)
 	}
 	if m.turn.Busy() {
@@ -36,7 +36,7 @@ func (m *model) send(s widget.Send) tea.Cmd {
 }
 
 func (m *model) begin(s widget.Send) tea.Cmd {
-	if isMessage(s.Text) {
+	if isMessage(s) {
 		m.conversation.Expect(s.Text)
 	}
 	return m.turn.Begin(s)
@@ -47,7 +47,7 @@ func (m *model) finish(done chat.Ended) tea.Cmd {
 	stopped, wasTurn := m.turn.End()
 	refused := done.Err != nil && (!stopped || !errors.Is(done.Err, context.Canceled))
 	// A command does not come back, or it would swallow what is typed next. Up recalls it.
-	giveBack := done.Typed && isMessage(done.Text) && m.composer.Empty() && (refused || stopped && !wasTurn)
+	giveBack := isMessage(done.Send) && m.composer.Empty() && (refused || stopped && !wasTurn)
 	if refused {
 		m.request(widget.Failure{Err: done.Err})
 		m.composer.Restore(m.turn.Unqueue()) // what was queued may rest on what failed
@@ -70,8 +70,8 @@ func (ps *panes) stop() {
 	ps.prompts.RemoveCards()
 }
 
-// isMessage tells a line for the model from a command and a shell line.
-func isMessage(text string) bool {
-	_, _, isCommand := session.ParseCommand(text)
-	return !isCommand && !strings.HasPrefix(strings.TrimSpace(text), "!")
+// isMessage tells a line for the model from a command, a shell line and the action of a key.
+func isMessage(s widget.Send) bool {
+	_, _, isCommand := session.ParseCommand(s.Text)
+	return s.Typed() && !isCommand && !strings.HasPrefix(strings.TrimSpace(s.Text), "!")
 }

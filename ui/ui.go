@@ -29,6 +29,7 @@ type Session interface {
 	Submit(ctx context.Context, text string) error
 	// Commands lists the entries of the / menu. It must be cheap.
 	Commands() []session.Command
+	widget.Actions
 }
 
 // Options configure the screen. Workspace and Start are required.

@@ -3,7 +3,7 @@ package calls
 
 import (
 	"cmp"
-	"fmt"
+	"context"
 	"slices"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -30,11 +30,9 @@ type Pane struct {
 // Keys act on a selected call, here and in the conversation.
 var Keys = widget.KeyTable[*Entry]{
 	{Keys: "enter", Hint: "open", Help: "open the whole call", Do: func(c *Entry, _ string) tea.Msg { return c.Open() }},
-	{Keys: "u", Hint: "undo", Help: "undo the call", When: func(c *Entry) bool { return c.whyNoUndo() == "" }, Do: func(c *Entry, _ string) tea.Msg { return widget.Send{Text: "/undo " + c.Card.ID} }},
+	{Keys: "u", Hint: "undo", Help: "undo the call", When: func(c *Entry) bool { return c.whyNoUndo() == "" }, Do: undoCall},
 	{Keys: "u", Do: func(c *Entry, _ string) tea.Msg { return widget.Flash(c.whyNoUndo()) }},
-	{Keys: "s", Hint: "stop job", Help: "stop the call's job", When: (*Entry).runsAsJob, Do: func(c *Entry, _ string) tea.Msg {
-		return widget.Send{Text: fmt.Sprint("/jobs stop ", c.Job.Number)}
-	}},
+	{Keys: "s", Hint: "stop job", Help: "stop the call's job", When: (*Entry).runsAsJob, Do: stopJob},
 	{Keys: "c", Hint: "copy output", Help: "copy the call's output", Do: func(c *Entry, _ string) tea.Msg {
 		return widget.Copy{Text: textutil.Collapse(c.output()), What: "the output"}
 	}},
@@ -181,4 +179,18 @@ func (cs *Pane) View(width, height int, focused bool) widget.Box {
 			"No calls yet.\n\nEach one waits here for your decision, then shows its output and the files that it changed.", width)...)
 	}
 	return b
+}
+
+func undoCall(c *Entry, _ string) tea.Msg {
+	id := c.Card.ID
+	return widget.Send{Text: "undo a call", Action: func(ctx context.Context, session widget.Actions) error {
+		return session.Undo(ctx, id)
+	}}
+}
+
+func stopJob(c *Entry, _ string) tea.Msg {
+	number := c.Job.Number
+	return widget.Send{Text: "stop a job", AtOnce: true, Action: func(_ context.Context, session widget.Actions) error {
+		return session.StopJob(number)
+	}}
 }

@@ -25,7 +25,7 @@ type (
 // Activity is the one line that the session works on, and those that wait behind it.
 type Activity struct {
 	ctx    context.Context
-	submit func(context.Context, string) error
+	submit func(context.Context, widget.Send) error
 	post   func(tea.Msg)
 	clock  widget.Clock
 
@@ -41,7 +41,9 @@ type Activity struct {
 }
 
 // NewActivity returns an idle turn. post must queue behind the session's events, so that the end arrives after the last of them.
-func NewActivity(ctx context.Context, submit func(context.Context, string) error, post func(tea.Msg), clock widget.Clock) *Activity {
+func NewActivity(
+	ctx context.Context, submit func(context.Context, widget.Send) error, post func(tea.Msg), clock widget.Clock,
+) *Activity {
 	return &Activity{ctx: ctx, submit: submit, post: post, clock: clock}
 }
 
@@ -52,7 +54,7 @@ func (t *Activity) Begin(s widget.Send) tea.Cmd {
 	t.cancel = cancel
 	t.doing, t.since = "working", t.clock.Now()
 	return func() tea.Msg {
-		t.post(Ended{s, t.submit(ctx, s.Text)})
+		t.post(Ended{s, t.submit(ctx, s)})
 		return nil
 	}
 }
@@ -60,7 +62,7 @@ func (t *Activity) Begin(s widget.Send) tea.Cmd {
 // Beside submits a command that need not wait for the line in hand.
 func (t *Activity) Beside(s widget.Send) tea.Cmd {
 	return func() tea.Msg {
-		if err := t.submit(t.ctx, s.Text); err != nil && t.ctx.Err() == nil {
+		if err := t.submit(t.ctx, s); err != nil && t.ctx.Err() == nil {
 			t.post(widget.Failure{Err: err})
 		}
 		return nil
@@ -68,8 +70,8 @@ func (t *Activity) Beside(s widget.Send) tea.Cmd {
 }
 
 // Steer offers the running turn what is queued, in order. Each stays in the queue until the model has it, so none is lost.
-func (t *Activity) Steer(take func(text string) bool) {
-	for !t.Stopping && t.Steered < len(t.Queue) && take(t.Queue[t.Steered].Text) {
+func (t *Activity) Steer(take func(widget.Send) bool) {
+	for !t.Stopping && t.Steered < len(t.Queue) && take(t.Queue[t.Steered]) {
 		t.Steered++
 	}
 }
@@ -103,7 +105,7 @@ func (t *Activity) Next() (s widget.Send, ok bool) {
 func (t *Activity) Unqueue() string {
 	var texts []string
 	for _, s := range t.Queue {
-		if s.Typed {
+		if s.Typed() {
 			texts = append(texts, s.Text)
 		}
 	}

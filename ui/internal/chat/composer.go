@@ -143,7 +143,7 @@ func (c *Composer) send(string) tea.Msg {
 	// The first line's indentation stays: it may be pasted code.
 	text, path := strings.TrimLeft(strings.TrimRight(c.Take(), " \n"), "\n"), c.historyFile
 	if path == "" {
-		return widget.Send{Text: text, Typed: true}
+		return widget.Send{Text: text}
 	}
 	store := func() tea.Msg {
 		if err := AddToHistory(path, text); err != nil {
@@ -151,7 +151,7 @@ func (c *Composer) send(string) tea.Msg {
 		}
 		return nil
 	}
-	return []tea.Msg{tea.Cmd(store), widget.Send{Text: text, Typed: true}}
+	return []tea.Msg{tea.Cmd(store), widget.Send{Text: text}}
 }
 
 func (c *Composer) Clear() {

@@ -24,13 +24,13 @@ type ReviewPane struct {
 var ReviewKeys = widget.KeyTable[*ReviewPane]{
 	{Keys: "n space", Hint: "next", Help: "the next hunk, through all files", When: (*ReviewPane).hasStops, Do: widget.RunKey(func(v *ReviewPane) { v.move(1) })},
 	{Keys: "p", Help: "the hunk before", When: (*ReviewPane).hasStops, Do: widget.RunKey(func(v *ReviewPane) { v.move(-1) })},
-	{Keys: "x", Hint: "take back", Help: "take the hunk back", When: (*ReviewPane).hasStops, Do: func(v *ReviewPane, _ string) tea.Msg { return send("back " + v.selected().id) }},
-	{Keys: "X", Hint: "file", Help: "take the whole file back", When: (*ReviewPane).hasStops, Do: func(v *ReviewPane, _ string) tea.Msg { return send("back " + v.selected().file.ID) }},
-	{Keys: "u", Hint: "undo", Help: "bring back what was last taken back", When: func(v *ReviewPane) bool { return v.review.CanUndo }, Sends: send("undo")},
+	{Keys: "x", Hint: "take back", Help: "take the hunk back", When: (*ReviewPane).hasStops, Do: func(v *ReviewPane, _ string) tea.Msg { return revertHunk(v.selected().id) }},
+	{Keys: "X", Hint: "file", Help: "take the whole file back", When: (*ReviewPane).hasStops, Do: func(v *ReviewPane, _ string) tea.Msg { return revertHunk(v.selected().file.ID) }},
+	{Keys: "u", Hint: "undo", Help: "bring back what was last taken back", When: func(v *ReviewPane) bool { return v.review.CanUndo }, Sends: undoRevert()},
 	{Keys: "c", Hint: "comment", Help: "send the model a comment on the hunk", When: (*ReviewPane).hasStops, Do: widget.RunKey((*ReviewPane).beginComment)},
 	{Keys: "q", Hint: "close", Help: "close", Sends: widget.ClosePager{}},
-	{Keys: "a", Hint: "all turns", Help: "switch between the turn and the whole conversation", When: func(v *ReviewPane) bool { return !v.review.All }, Sends: send("all")},
-	{Keys: "a", Hint: "this turn", When: func(v *ReviewPane) bool { return v.review.All }, Sends: send("")},
+	{Keys: "a", Hint: "all turns", Help: "switch between the turn and the whole conversation", When: func(v *ReviewPane) bool { return !v.review.All }, Sends: showReview(true)},
+	{Keys: "a", Hint: "this turn", When: func(v *ReviewPane) bool { return v.review.All }, Sends: showReview(false)},
 	{Keys: "tab shift+tab", Hint: "next file", Help: "the next file, the one before", When: (*ReviewPane).hasStops, Do: (*ReviewPane).moveFile},
 	{Keys: "up down k j", Help: "select, and scroll through what is tall", Do: func(v *ReviewPane, key string) tea.Msg { v.list.Step(widget.Direction(key)); return nil }},
 	{Keys: "pgup pgdown g G", Help: "by pages, to the start, to the end", Do: (*ReviewPane).page},
@@ -43,8 +43,6 @@ var commentKeys = widget.KeyTable[*ReviewPane]{
 	{Keys: "enter", Hint: "send to the model", Do: (*ReviewPane).sendComment},
 	{Keys: "esc ctrl+c", Hint: "cancel", Do: widget.RunKey(func(v *ReviewPane) { v.comment = nil })},
 }
-
-func send(args string) widget.Send { return widget.Send{Text: strings.TrimSpace("/review " + args)} }
 
 // NewReviewPane returns a view with nothing in it yet.
 func NewReviewPane(p *widget.Painter) *ReviewPane { return &ReviewPane{painter: p} }
@@ -137,5 +135,5 @@ func (v *ReviewPane) sendComment(string) tea.Msg {
 	if text == "" {
 		return nil
 	}
-	return []tea.Msg{widget.ClosePager{}, send("comment " + v.selected().id + " " + text)}
+	return []tea.Msg{widget.ClosePager{}, commentOn(v.selected().id, text)}
 }

@@ -33,11 +33,6 @@ type (
 	Flash string
 	// Failure is an error to show as a notice.
 	Failure struct{ Err error }
-	// Send is a line for the session. Typed is false when a key made it.
-	Send struct {
-		Text  string
-		Typed bool
-	}
 	// Copy puts text on the clipboard; What names it for the user.
 	Copy struct{ Text, What string }
 	// Edit opens the user's editor, and answers with Done's message.
