@@ -194,10 +194,10 @@ func TestCachesAndDeletedContentDoNotBuryWhatACallDid(t *testing.T) {
 	a.Show(conversation.CallProposed{Card: tools.Card{ID: "1", Tool: "bash", Summary: "pytest"}}, conversation.CallFinished{ID: "1", Result: conversation.Result{
 		Outcome: conversation.Succeeded, Output: "2 passed", Changes: []workspace.Change{
 			{Path: ".pytest_cache", Kind: workspace.Added, Dir: true},
-			{Path: ".pytest_cache/nodeids", Kind: workspace.Added, Diff: "@@ -0,0 +1 @@\n+cached ids\n"},
+			{Path: ".pytest_cache/nodeids", Kind: workspace.Added, Diff: workspace.ParseHunks("@@ -0,0 +1 @@\n+cached ids\n")},
 			{Path: ".pytest_cache/run", Kind: workspace.Added, Warning: "setuid"},
-			{Path: "long.txt", Kind: workspace.Deleted, Diff: "@@ -1,90 +0,0 @@\n" + strings.Repeat("-gone\n", 90)},
-			{Path: "src/calc.py", Kind: workspace.Modified, Diff: "@@ -1,3 +1,3 @@\n far\n near\n-old\n+new\n"},
+			{Path: "long.txt", Kind: workspace.Deleted, Diff: workspace.ParseHunks("@@ -1,90 +0,0 @@\n" + strings.Repeat("-gone\n", 90))},
+			{Path: "src/calc.py", Kind: workspace.Modified, Diff: workspace.ParseHunks("@@ -1,3 +1,3 @@\n far\n near\n-old\n+new\n")},
 		},
 	}})
 	a.Shows("2 passed", "A .pytest_cache/run", "setuid", "D long.txt", "enter shows the rest", "near", "+ new",

@@ -131,7 +131,7 @@ func TestAllOfATrickyCallCanBeRead(t *testing.T) {
 func TestCardOfAnEditNamesItsFile(t *testing.T) {
 	a := start(t, 60, 24)
 	a.Offer(conversation.Offer{
-		Card:    tools.Card{ID: "1", Tool: "edit_file", Place: tools.HostWrites, Summary: "src/calc.py", Source: "hidden", Diff: calcDiff},
+		Card:    tools.Card{ID: "1", Tool: "edit_file", Place: tools.HostWrites, Summary: "src/calc.py", Source: "hidden", Diff: workspace.ParseHunks(calcDiff)},
 		Problem: "old is empty", Number: 2, Of: 3,
 	})
 	a.Wait(time.Second)
@@ -166,7 +166,7 @@ func TestTrialShowsRealOutputAndDiffAndTakesOnlyYesOrNo(t *testing.T) {
 }
 
 // longDeletion has a diff that is taller than any screen.
-var longDeletion = workspace.Change{Path: "long.py", Kind: workspace.Deleted, Removed: 500, Diff: "@@ -1,500 +0,0 @@\n" + strings.Repeat("-pass\n", 500)}
+var longDeletion = workspace.Change{Path: "long.py", Kind: workspace.Deleted, Removed: 500, Diff: workspace.ParseHunks("@@ -1,500 +0,0 @@\n" + strings.Repeat("-pass\n", 500))}
 
 func TestALongDiffHidesNeitherTheFilesNorTheOutputOfATrial(t *testing.T) {
 	a := start(t, 100, 30)

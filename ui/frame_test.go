@@ -121,7 +121,7 @@ func (c chaos) changes() (changes []workspace.Change) {
 	for range c.IntN(3) {
 		changes = append(changes, workspace.Change{
 			Path: "f" + strings.ReplaceAll(c.text(), "/", ""), Kind: pick(c, workspace.Added, workspace.Deleted),
-			Detail: c.text(), Diff: c.text(), Warning: c.text(), NotUndoable: c.text(), Added: c.IntN(3),
+			Detail: c.text(), Diff: workspace.ParseHunks(c.text()), Warning: c.text(), NotUndoable: c.text(), Added: c.IntN(3),
 		})
 	}
 	return changes
@@ -130,7 +130,7 @@ func (c chaos) changes() (changes []workspace.Change) {
 func (c chaos) card() tools.Card {
 	return tools.Card{
 		ID: pick(c, "1", "2"), Tool: c.text(), Place: pick(c, tools.InSandbox, tools.HostWrites, tools.Outside), Summary: c.text(),
-		Source: c.text(), Diff: pick(c, "", c.text()), Language: pick(c, "python", ""), Notes: []string{c.text()},
+		Source: c.text(), Diff: workspace.ParseHunks(pick(c, "", c.text())), Language: pick(c, "python", ""), Notes: []string{c.text()},
 		Findings: []sandbox.Finding{{Line: c.IntN(4), Kind: c.text(), Text: c.text()}},
 	}
 }

@@ -11,7 +11,9 @@ import (
 func sampleReview(outcome string, ids ...string) conversation.Document {
 	file := conversation.ReviewFile{ID: "fileA", Change: workspace.Change{Path: "src/a.py", Kind: workspace.Modified, Added: len(ids)}}
 	for i, id := range ids {
-		file.Hunks = append(file.Hunks, conversation.ReviewHunk{ID: id, Hunk: workspace.Hunk{Diff: "@@ -1,0 +1 @@\n+code of " + id + "\n", Line: 10 * (i + 1)}})
+		hunk := workspace.ParseHunks("@@ -1,0 +1 @@\n+code of " + id + "\n")[0]
+		hunk.New.From = 10*(i+1) - 1
+		file.Hunks = append(file.Hunks, conversation.ReviewHunk{ID: id, Hunk: hunk})
 	}
 	picture := conversation.ReviewFile{ID: "fileB", Change: workspace.Change{Path: "b\x1b[2J.png", Kind: workspace.Added, Detail: "binary, 2 KB"}}
 	return conversation.Document{Review: &conversation.Review{Files: []conversation.ReviewFile{file, picture}, Cached: 2, CanUndo: outcome != "", Outcome: conversation.Notice{Text: outcome}}}

@@ -85,7 +85,7 @@ const (
 	calcDiff   = "@@ -1,3 +1,3 @@\n def mean(xs):\n     \"\"\"The arithmetic mean.\"\"\"\n-    return sum(xs) / (len(xs) - 1)\n+    return sum(xs) / len(xs)\n"
 )
 
-var calcChange = workspace.Change{Path: "src/calc.py", Kind: workspace.Modified, Diff: calcDiff, Added: 1, Removed: 1}
+var calcChange = workspace.Change{Path: "src/calc.py", Kind: workspace.Modified, Diff: workspace.ParseHunks(calcDiff), Added: 1, Removed: 1}
 
 func sampleFiles(dir string) error {
 	for path, text := range map[string]string{
@@ -141,7 +141,7 @@ func fixing() []conversation.Event {
 	}
 	shown = append(shown, ran(tools.Card{ID: "1", Tool: "read_file", Place: tools.HostReads, Summary: "src/calc.py", Source: `{"path": "src/calc.py"}`},
 		conversation.Result{Outcome: conversation.Succeeded, Output: calcSource, DurationMS: 2})...)
-	shown = append(shown, ran(tools.Card{ID: "2", Tool: "edit_file", Place: tools.HostWrites, Summary: "src/calc.py", Diff: calcDiff, Language: "calc.py"},
+	shown = append(shown, ran(tools.Card{ID: "2", Tool: "edit_file", Place: tools.HostWrites, Summary: "src/calc.py", Diff: workspace.ParseHunks(calcDiff), Language: "calc.py"},
 		conversation.Result{Outcome: conversation.Succeeded, DurationMS: 1, Changes: []workspace.Change{calcChange}, Checkpoint: "c2"})...)
 	return append(shown,
 		conversation.Replied{Text: "`mean` divides by **one too few**. I changed it; now the tests."},

@@ -91,13 +91,13 @@ func (c *content) card(card tools.Card) blocks {
 		// The files may also hold edits of the user, which are no part of the commit.
 		inGit := &content{files: c.files, past: true}
 		return slices.Concat(pinned, code("text", card.Commit.Message), inGit.changes(card.Commit.Changes, after), facts(card.Commit.LeftOut...))
-	case card.Diff == "":
+	case card.Diff == nil:
 		return append(pinned, code(card.Language, card.Source)...)
 	case card.Arguments == nil: // only a file tool's summary is its path
-		return append(pinned, code("diff", card.Diff)...)
+		return append(pinned, code("diff", card.Diff.String())...)
 	}
 	change := workspace.Change{Path: card.Summary, Kind: workspace.Modified, Diff: card.Diff}
-	if strings.HasPrefix(card.Diff, "@@ -0,0 ") {
+	if card.Diff[0].Old.To == 0 {
 		change.Kind = workspace.Added
 	}
 	return append(pinned, c.diff(change, before)...)
@@ -120,7 +120,7 @@ func (c *content) offer(offer conversation.Offer) (all blocks) {
 func (c *content) finished(call *conversation.Call) blocks {
 	card := call.Card
 	if card.Place == tools.HostReads || card.Place == tools.HostWrites && len(call.Result.Changes) > 0 {
-		card.Source, card.Diff = "", ""
+		card.Source, card.Diff = "", nil
 	}
 	result := *call.Result
 	if call.Job != nil && call.Job.Result != nil {
@@ -187,7 +187,7 @@ func (c *content) changes(changes []workspace.Change, now side) blocks {
 // locations are the first few files that the editor can follow a call to.
 func (c *content) locations(changes []workspace.Change) (places []sdk.ToolCallLocation) {
 	for _, change := range changes {
-		if change.Diff != "" && change.Kind != workspace.Deleted && len(places) < 10 {
+		if change.Diff != nil && change.Kind != workspace.Deleted && len(places) < 10 {
 			places = append(places, sdk.ToolCallLocation{Path: filepath.Join(c.files.Dir(), change.Path)})
 		}
 	}

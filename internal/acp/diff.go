@@ -14,7 +14,7 @@ import (
 // wholeFileBytes bounds the files that one entry sends whole.
 const wholeFileBytes = 1 << 20
 
-// side is one of the two texts of a diff.
+// side says which of a diff's two texts the file has now.
 type side int
 
 const (
@@ -22,66 +22,64 @@ const (
 	after
 )
 
-// hunk has, for each side, its lines and the index of the first.
-type hunk struct {
-	at    [2]int
-	lines [2][]string
-}
-
-// diff gives the editor what it wants, a file's text before and after, from hunks and the side that the file is on now.
-// If the file is on neither, each hunk is a diff of its own.
+// diff gives the editor what it wants, a file's whole text before and after. If the file has changed since, or is
+// too large, each hunk is a diff of its own.
 func (c *content) diff(change workspace.Change, now side) (diffs blocks) {
-	add := func(texts [2]string) {
-		diff := sdk.ToolDiffContent(filepath.Join(c.files.Dir(), change.Path), texts[after], texts[before])
+	add := func(oldText, newText string) {
+		diff := sdk.ToolDiffContent(filepath.Join(c.files.Dir(), change.Path), newText, oldText)
 		if change.Kind == workspace.Added {
 			diff.Diff.OldText = nil
 		}
 		diffs = append(diffs, diff)
 	}
-	hunks := sidesOf(change.Diff)
-	if texts, ok := c.whole(change, hunks, now); ok {
-		add(texts)
+	if oldText, newText, ok := c.wholeTexts(change, now); ok {
+		add(oldText, newText)
 	} else {
-		for _, h := range hunks {
-			add([2]string{strings.Join(h.lines[before], ""), strings.Join(h.lines[after], "")})
+		for _, hunk := range change.Diff {
+			add(strings.Join(hunk.Before(), ""), strings.Join(hunk.After(), ""))
 		}
 	}
-	hidden := false
-	textutil.HiddenMarks(strings.ReplaceAll(change.Diff, "\r\n", "\n"), func(int, int, string) { hidden = true })
+	unified, hidden := change.Diff.String(), false
+	textutil.HiddenMarks(strings.ReplaceAll(unified, "\r\n", "\n"), func(int, int, string) { hidden = true })
 	if hidden {
-		diffs = slices.Concat(diffs, facts("▲ "+change.Path+" has characters that an editor may not show; they are marked here"), code("diff", change.Diff))
+		warning := "▲ " + change.Path + " has characters that an editor may not show; they are marked here"
+		diffs = slices.Concat(diffs, facts(warning), code("diff", unified))
 	}
 	return diffs
 }
 
-func (c *content) whole(change workspace.Change, hunks []hunk, now side) (texts [2]string, ok bool) {
-	if c.past || len(hunks) == 0 || change.Kind != workspace.Modified {
-		return texts, false
+// wholeTexts reads the file for one side, and makes the other from it with the hunks.
+func (c *content) wholeTexts(change workspace.Change, now side) (oldText, newText string, ok bool) {
+	if c.past || change.Diff == nil || change.Kind != workspace.Modified {
+		return "", "", false
 	}
 	data, size, err := c.files.ReadFile(change.Path, c.room)
 	present, isText := textutil.DecodeRaw(data)
 	if err != nil || size > c.room || !isText {
-		return texts, false
+		return "", "", false
 	}
 	c.room -= size
-	if !strings.Contains(change.Diff, "\r\n") { // hunks leave out line endings that do not change
+	if !strings.Contains(change.Diff.String(), "\r\n") { // hunks leave out line endings that do not change
 		present = strings.ReplaceAll(present, "\r\n", "\n")
 	}
-	lines, other, next := slices.Collect(strings.Lines(present)), []string{}, 0
-	for _, h := range hunks {
-		start, end := h.at[now], h.at[now]+len(h.lines[now])
-		if start < next || end > len(lines) || !slices.Equal(lines[start:end], h.lines[now]) {
-			return texts, false
+	lines := slices.Collect(strings.Lines(present))
+	var other []string
+	next := 0
+	for _, hunk := range change.Diff {
+		start, expected, replacement := hunk.Old.From, hunk.Before(), hunk.After()
+		if now == after {
+			start, expected, replacement = hunk.New.From, replacement, expected
 		}
-		other, next = append(append(other, lines[next:start]...), h.lines[1-now]...), end
+		end := start + len(expected)
+		if start < next || end > len(lines) || !slices.Equal(lines[start:end], expected) {
+			return "", "", false
+		}
+		other = append(append(other, lines[next:start]...), replacement...)
+		next = end
 	}
-	texts[now], texts[1-now] = present, strings.Join(append(other, lines[next:]...), "")
-	return texts, true
-}
-
-func sidesOf(diff string) (hunks []hunk) {
-	for _, h := range workspace.ParseHunks(diff) {
-		hunks = append(hunks, hunk{at: [2]int{h.Old.From, h.New.From}, lines: [2][]string{h.Before(), h.After()}})
+	otherText := strings.Join(append(other, lines[next:]...), "")
+	if now == after {
+		return otherText, present, true
 	}
-	return hunks
+	return present, otherText, true
 }

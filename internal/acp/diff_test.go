@@ -21,7 +21,8 @@ func TestDiffsGiveBackBothTexts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		texts := [2]string{strings.Join(lines.Draw(t, "before"), ""), strings.Join(lines.Draw(t, "after"), "")}
 		change := workspace.Change{Path: "f", Kind: workspace.Modified}
-		if change.Diff, _, _ = workspace.Diff(texts[before], texts[after]); change.Diff == "" {
+		change.Diff, _, _ = workspace.Diff(texts[before], texts[after])
+		if change.Diff == nil {
 			return
 		}
 		now := side(rapid.IntRange(0, 1).Draw(t, "side"))

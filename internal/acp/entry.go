@@ -59,7 +59,7 @@ func (e entry) withContentInTitle() entry {
 			continue
 		}
 		hunks, _, _ := workspace.Diff(*cmp.Or(block.Diff.OldText, new("")), block.Diff.NewText)
-		texts = slices.Concat(texts, text(words(block.Diff.Path)), code("diff", hunks))
+		texts = slices.Concat(texts, text(words(block.Diff.Path)), code("diff", hunks.String()))
 	}
 	e.title, e.content = textutil.MarkdownInline(e.title), texts
 	for _, block := range texts {

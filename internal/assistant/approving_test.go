@@ -116,7 +116,7 @@ func TestBatchIsReadAndAllowedTogether(t *testing.T) {
 	w.outcomes(conversation.Succeeded, conversation.Succeeded, conversation.Succeeded, conversation.Denied)
 	w.holds("a", "1\n1\n2\n")
 	first := w.offers[0]
-	if len(w.offers) != 2 || first.Why != "First the top." || !strings.Contains(first.Later[0].Diff, "+2") || first.Later[1].Words() != "read a, lines 1 to 80" {
+	if len(w.offers) != 2 || first.Why != "First the top." || !strings.Contains(first.Later[0].Diff.String(), "+2") || first.Later[1].Words() != "read a, lines 1 to 80" {
 		t.Errorf("%+v", w.offers)
 	}
 	if d := all[conversation.CallDecided](w)[2]; d.By != "user" || !d.Batch {

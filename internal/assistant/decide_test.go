@@ -24,7 +24,7 @@ func TestCallsOfOneReplyAreDecidedOneByOne(t *testing.T) {
 	w.holds("a", "1")
 	w.holds("b", missing)
 	contains(t, w.heard(), "denied", "Do not retry", "Reason: not c")
-	if o := w.offers[1]; o.Number != 2 || o.Of != 3 || !strings.Contains(o.Card.Diff, "+2") {
+	if o := w.offers[1]; o.Number != 2 || o.Of != 3 || !strings.Contains(o.Card.Diff.String(), "+2") {
 		t.Errorf("%+v", o)
 	}
 }

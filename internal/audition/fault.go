@@ -97,17 +97,15 @@ func (f Fault) FoundBy(change workspace.Change) bool {
 	})
 }
 
-// editsOf returns the runs of old lines that unified hunks change.
-func editsOf(diff string) (edits []span) {
-	inEdit := false
-	for _, line := range workspace.ParseDiff(diff) {
-		if line.IsChange() && !inEdit {
+// editsOf returns the runs of old lines that a diff changes.
+func editsOf(diff workspace.Hunks) (edits []span) {
+	for _, line := range diff.Changed() {
+		if len(edits) == 0 || edits[len(edits)-1].end != line.Old {
 			edits = append(edits, span{line.Old, line.Old})
 		}
 		if line.Mark == workspace.RemovedLine {
 			edits[len(edits)-1].end = line.Old + 1
 		}
-		inEdit = line.IsChange() || inEdit && line.Mark == workspace.Remark
 	}
 	return edits
 }

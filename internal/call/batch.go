@@ -55,11 +55,9 @@ func asShown(shown, now tools.Card) bool {
 }
 
 // changedLines leaves out a diff's line numbers and context, which an earlier edit of the file may have moved.
-func changedLines(diff string) (lines []string) {
-	for _, line := range workspace.ParseDiff(diff) {
-		if line.IsChange() {
-			lines = append(lines, string(line.Mark)+line.Text)
-		}
+func changedLines(diff workspace.Hunks) (lines []string) {
+	for _, line := range diff.Changed() {
+		lines = append(lines, string(line.Mark)+line.Text)
 	}
 	return lines
 }

@@ -48,7 +48,7 @@ func OpenReview(ctx context.Context, runner *call.Runner, all bool) (*Review, er
 		file := conversation.ReviewFile{ID: id(d.Path, d.Before.Identity(), d.After.Identity()), Change: d.Change}
 		for _, h := range d.Hunks() {
 			// Not by its place in the new text, which moves when a hunk above it is taken back.
-			_, lines, _ := strings.Cut(h.Diff, "\n")
+			_, lines, _ := strings.Cut(workspace.Hunks{h}.String(), "\n")
 			file.Hunks = append(file.Hunks, conversation.ReviewHunk{ID: id(d.Path, fmt.Sprint(h.Old), lines), Hunk: h})
 		}
 		r.Files = append(r.Files, file)
@@ -95,12 +95,12 @@ func (r *Review) Document() conversation.Document {
 	for _, file := range r.Files {
 		whole := file.Change
 		if len(file.Hunks) > 1 {
-			whole.Diff = ""
+			whole.Diff = nil
 		}
 		say("File "+file.ID, whole)
 		for _, h := range file.Hunks {
 			if len(file.Hunks) > 1 {
-				say("Hunk "+h.ID, workspace.Change{Path: file.Path, Kind: file.Kind, Diff: h.Diff})
+				say("Hunk "+h.ID, workspace.Change{Path: file.Path, Kind: file.Kind, Diff: workspace.Hunks{h.Hunk}})
 			}
 		}
 	}

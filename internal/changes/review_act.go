@@ -29,7 +29,7 @@ func (r *Review) TakeBack(ctx context.Context, id string) (what string, err erro
 	swaps := []checkpoint.Swap{{From: d.After, To: d.Before}}
 	what = d.Path
 	if hunk != nil && d.Divisible() {
-		what = fmt.Sprintf("%s:%d", d.Path, hunk.Line)
+		what = fmt.Sprintf("%s:%d", d.Path, hunk.FirstChange())
 		swaps[0].To, err = r.undoer.Checkpoints.Without(ctx, d, *hunk)
 		if err != nil {
 			return "", err
@@ -122,7 +122,7 @@ func (r *Review) Comment(ctx context.Context, id, comment string) (message strin
 	if now := r.quote(after, hunk.New); now != "" {
 		attached = append(attached, agent.Attachment{Name: fmt.Sprintf("Lines %d to %d now", hunk.New.From+1, hunk.New.To), Text: now})
 	}
-	return fmt.Sprintf("About the change to %s at line %d: %s", d.Path, hunk.Line, comment), attached, nil
+	return fmt.Sprintf("About the change to %s at line %d: %s", d.Path, hunk.FirstChange(), comment), attached, nil
 }
 
 // quote returns some lines of a file, redacted as they would be in the whole of it: a hunk may hold only the middle of a key.

@@ -93,7 +93,7 @@ func (d describer) describe(steps []step, result *disk) []workspace.Change {
 			details = append(details, sizes(st), "diff left out: too many changes")
 		default:
 			details = append(details, d.addDiff(&c, st, result)...)
-			bytesLeft, filesLeft = bytesLeft-len(c.Diff), filesLeft-1
+			bytesLeft, filesLeft = bytesLeft-c.Diff.Size(), filesLeft-1
 		}
 		c.Detail = strings.Join(details, ", ")
 		changes = append(changes, c)
@@ -129,12 +129,12 @@ func (d describer) addDiff(c *workspace.Change, st step, result *disk) (details 
 	case strings.Count(old, "\n") == strings.Count(old, "\r\n") && strings.Count(text, "\n") == strings.Count(text, "\r\n"):
 		old, text = strings.ReplaceAll(old, "\r\n", "\n"), strings.ReplaceAll(text, "\r\n", "\n")
 	}
+	var cut bool
 	c.Diff, c.Added, c.Removed = workspace.Diff(old, text)
-	if len(c.Diff) > maxDiff {
-		c.Diff = strings.Clone(c.Diff[:strings.LastIndexByte(c.Diff[:maxDiff], '\n')+1])
+	c.Diff, cut = c.Diff.Head(maxDiff)
+	if cut {
 		details = []string{"diff cut at " + workspace.Size(maxDiff)}
 	}
-	c.Diff = strings.ToValidUTF8(c.Diff, "\ufffd")
 	return details
 }
 

@@ -16,7 +16,7 @@ func TestUndoMergesAndRedoBringsBackTheSameBytes(t *testing.T) {
 	plan := must(r.PlanUndo(ctx, first, second))
 	equal(t, plan.Conflicts, nil)
 	equal(t, plan.Merged, []string{"f"})
-	contains(t, plan.Changes[0].Diff, "-a=9\n-b=8\n+a=1\n+b=2\n c=3\n")
+	contains(t, plan.Changes[0].Diff.String(), "-a=9\n-b=8\n+a=1\n+b=2\n c=3\n")
 	looksLike(t, r.top, edited)
 	must(plan.Apply(ctx, nil))
 	r.holds("f", "a=1\nb=2\nc=3\nd=5")

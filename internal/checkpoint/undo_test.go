@@ -16,7 +16,7 @@ func TestDeletedFilesAreListedAndRestored(t *testing.T) {
 			before := photograph(r.top)
 			id, changes := r.call("rm tracked untracked .env")
 			equal(t, workspace.Summarize(changes), "deleted .env, tracked, untracked")
-			equal(t, changes[0].Diff, "@@ -1 +0,0 @@\n-KEY=3\n")
+			equal(t, changes[0].Diff.String(), "@@ -1 +0,0 @@\n-KEY=3\n")
 			r = r.restart()
 			equal(t, workspace.Summarize(r.undo(id).Changes), "added .env, tracked, untracked")
 			looksLike(t, r.top, before)
@@ -81,7 +81,7 @@ func TestRewindSparesAnEditBetweenTwoCalls(t *testing.T) {
 	second, _ := r.call("echo 2 >>a; echo 2 >>b")
 	equal(t, r.undo(first, idle, second).Skipped, []string{"a"})
 	r.holds("b", "0")
-	equal(t, must(r.Since(ctx, []string{first, second}))[0].Diff, "@@ -1 +1,4 @@\n 0\n+1\n+mine\n+2\n")
+	equal(t, must(r.Since(ctx, []string{first, second}))[0].Diff.String(), "@@ -1 +1,4 @@\n 0\n+1\n+mine\n+2\n")
 }
 
 func TestFileToolCheckpointSeesOnlyItsPath(t *testing.T) {

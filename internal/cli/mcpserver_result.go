@@ -84,7 +84,7 @@ func (s server) forModel(r mcpReport) mcpReport {
 	}
 	r.Changes = []workspace.Change{}
 	for _, c := range changes {
-		c.Diff = ""
+		c.Diff = nil
 		for _, text := range []*string{&c.Path, &c.Detail, &c.Warning, &c.NotUndoable} {
 			*text = s.redactor.Text(*text)
 		}

@@ -3,11 +3,13 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
 
@@ -48,7 +50,8 @@ func describeTools(box sandbox.Config) []*mcp.Tool {
 	writes := func(openWorld bool) *mcp.ToolAnnotations {
 		return &mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: &openWorld}
 	}
-	reported, _ := jsonschema.For[mcpReport](nil) // it has only plain types
+	diffIsText := map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[workspace.Hunks](): {Type: "string"}}
+	reported, _ := jsonschema.For[mcpReport](&jsonschema.ForOptions{TypeSchemas: diffIsText}) // the rest are plain types
 	return []*mcp.Tool{{
 		Name: "python", Title: "Run Python in the sandbox", Annotations: writes(mayConnect(box)),
 		Description: "Run Python, with numpy, pandas and matplotlib. Figures come back as images. " + variables + common,

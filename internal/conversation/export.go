@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sandpiper/internal/textutil"
+	"sandpiper/internal/workspace"
 	"sandpiper/sandbox/redact"
 )
 
@@ -62,8 +63,8 @@ func (x exporter) title(stored StoredLog) string {
 }
 
 // diff redacts the lines also without their marks, as they stand in the file.
-func (x exporter) diff(diff string) string {
-	lines := strings.Split(diff, "\n")
+func (x exporter) diff(diff workspace.Hunks) string {
+	lines := strings.Split(diff.String(), "\n")
 	marks := make([]string, len(lines))
 	for i, line := range lines {
 		if line != "" && strings.Contains("+- ", line[:1]) {
@@ -91,7 +92,7 @@ func (x exporter) retell(event Event, at string) string {
 		}
 	case CallProposed:
 		heading := fmt.Sprintf("### Call %s (%s)\n\n", textutil.MarkdownSpan(x.hide(e.Tool)), textutil.MarkdownInline(e.ID))
-		if e.Diff != "" {
+		if e.Diff != nil {
 			return heading + textutil.MarkdownSpan(x.hide(e.Summary)) + "\n\n" + x.diff(e.Diff)
 		}
 		return heading + textutil.MarkdownBlock(x.hide(e.Language), x.hide(e.Source))
@@ -147,7 +148,7 @@ func (x exporter) result(r Result) string {
 	}
 	for _, c := range r.Changes {
 		parts = append(parts, "- "+x.words(c.String()))
-		if c.Diff != "" {
+		if c.Diff != nil {
 			parts = append(parts, x.diff(c.Diff))
 		}
 	}

@@ -18,7 +18,7 @@ import (
 
 // everywhere is a conversation with text in each place that an export quotes.
 func everywhere(t *testing.T, text string) (stored StoredLog) {
-	diff := "+" + strings.ReplaceAll(text, "\n", "\n+")
+	diff := workspace.ParseHunks("+" + strings.ReplaceAll(text, "\n", "\n+"))
 	stored.Title, stored.Workspace, stored.Notices = text, text, []string{text}
 	for _, event := range []Event{
 		TurnStarted{Text: text},

@@ -156,10 +156,13 @@ func (l *receiptLines) addTestDiffs(r Receipt) {
 	room := mostDiffLines
 	for _, change := range append(changed, added...) {
 		title := "In " + change.Path + ":"
-		for line := range strings.Lines(change.Diff) {
-			mark, isChange := map[byte]ReceiptMark{'-': Removed, '+': Added}[line[0]]
+		for _, line := range change.Diff.Changed() {
+			mark := Added
+			if line.Mark == workspace.RemovedLine {
+				mark = Removed
+			}
 			switch {
-			case !isChange || strings.TrimSpace(line[1:]) == "":
+			case strings.TrimSpace(line.Text) == "":
 				continue
 			case room == 0:
 				l.add(Plain, "/review shows the rest")
@@ -167,7 +170,7 @@ func (l *receiptLines) addTestDiffs(r Receipt) {
 			case title != "":
 				l.add(Plain, "%s", title)
 			}
-			l.add(mark, "%s", strings.TrimRight(line, "\r\n"))
+			l.add(mark, "%c%s", line.Mark, strings.TrimRight(line.Text, "\r\n"))
 			title, room = "", room-1
 		}
 	}

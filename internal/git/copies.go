@@ -47,7 +47,7 @@ func (d *draft) stepsByPath(calls []*conversation.Call) map[string][]*step {
 		}
 		s := &step{finished: c.Finished}
 		for _, author := range authors {
-			s.typed += author.Card.Source + "\n" + author.Card.Diff + "\n"
+			s.typed += author.Card.Source + "\n" + author.Card.Diff.String() + "\n"
 			if author.Card.Place == tools.InSandbox {
 				s.inputs = append(s.inputs, fileNames(author.Card.Source)...)
 			}

@@ -164,7 +164,7 @@ func (d *draft) choose(ctx context.Context, lines []line, commit *Commit) (chang
 		}
 		commit.Files[f.name], commit.Staged[f.name], commit.Restaged[f.name] = taken, d.staged[f.name], restaged
 		change := d.describe(f, taken, room > 0)
-		changes, room = append(changes, change), room-len(change.Diff)
+		changes, room = append(changes, change), room-change.Diff.Size()
 	}
 	return changes, errors.Join(checkFolders(d.committed, commit.Files), checkFolders(d.staged, commit.Restaged))
 }
@@ -217,7 +217,11 @@ func (d *draft) describe(f *file, to Entry, withDiff bool) workspace.Change {
 		before, _ = textutil.DecodeRaw([]byte(before))
 		after, _ = textutil.DecodeRaw([]byte(after))
 		change.Diff, change.Added, change.Removed = workspace.Diff(before, after)
-		change.Diff = strings.ToValidUTF8(strings.ReplaceAll(change.Diff, "\r\n", "\n"), "\ufffd")
+		for _, hunk := range change.Diff {
+			for i, line := range hunk.Lines {
+				hunk.Lines[i].Text = strings.ReplaceAll(line.Text, "\r\n", "\n")
+			}
+		}
 	}
 	if to != f.now {
 		details = append(details, "your own edits stay uncommitted")

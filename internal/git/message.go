@@ -34,7 +34,8 @@ func askModel(ctx context.Context, w *agent.Window, changes []workspace.Change, 
 		fmt.Fprintln(&requests, tools.Clip(turn.Text, 400))
 	}
 	for _, c := range changes {
-		fmt.Fprintf(&diffs, "%s %s\n%s\n", c.Kind, hide(c.Path), tools.Head(hide(c.Diff), max(budget/2/len(changes), 300)))
+		diff := tools.Head(hide(c.Diff.String()), max(budget/2/len(changes), 300))
+		fmt.Fprintf(&diffs, "%s %s\n%s\n", c.Kind, hide(c.Path), diff)
 	}
 	text := fmt.Sprintf("The user asked:\n%s\nThe change:\n%s\nWrite the commit message now.", tools.Clip(requests.String(), budget/4), tools.Clip(diffs.String(), budget*3/4))
 	instructions := messageInstructions + verbFirst

@@ -110,7 +110,7 @@ func (r *Retrier) takeBack(ctx context.Context, turn *agent.Turn, failure verify
 			r.Check.Keep()
 			return false
 		}
-		diff, r.tookBack = c.Card.Diff+diff, true
+		diff, r.tookBack = c.Card.Diff.String()+diff, true
 	}
 	if len(r.written) > 0 {
 		r.Brief.Tries.Failed(patchKey(r.written), diff, outcome)

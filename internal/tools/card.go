@@ -3,6 +3,7 @@ package tools
 import (
 	"encoding/json"
 
+	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
 
@@ -57,8 +58,8 @@ type Card struct {
 	Source string `json:"source,omitempty"`
 	// Language is a language or file name for highlighting Source and Diff.
 	Language string `json:"language,omitempty"`
-	// Diff holds the whole unified hunks of a file edit. When it is set it is shown in place of Source.
-	Diff string `json:"diff,omitempty"`
+	// Diff holds the whole diff of a file edit. When it is set it is shown in place of Source.
+	Diff workspace.Hunks `json:"diff,omitempty"`
 	// Commit is set on the card of a commit.
 	Commit *Commit `json:"commit,omitempty"`
 	// Findings are screening's notes, by line of Source.

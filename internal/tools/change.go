@@ -87,8 +87,7 @@ func (file target) changeTo(s *Set, data []byte) (change, error) {
 // call returns the call that makes the change, and then runs written.
 func (c change) call(s *Set, written func()) *Call {
 	call := &Call{Card: Card{Summary: c.name, Language: path.Base(c.name)}, Writes: []string{c.name}, Path: c.name, replaces: c.view}
-	diff, _, _ := workspace.Diff(c.text, c.newText)
-	call.Card.Diff = strings.ToValidUTF8(diff, "\ufffd")
+	call.Card.Diff, _, _ = workspace.Diff(c.text, c.newText)
 	if !c.exists {
 		call.Card.Notes = []string{"new file"}
 	}

@@ -114,9 +114,7 @@ func patch(changes []workspace.Change) string {
 	var out strings.Builder
 	for _, c := range slices.DeleteFunc(slices.Clone(changes), func(c workspace.Change) bool { return c.Dir && c.Kind == workspace.Modified }) {
 		fmt.Fprintf(&out, "=== %s\n", c.Brief())
-		if c.Diff != "" {
-			out.WriteString(strings.TrimSuffix(c.Diff, "\n") + "\n")
-		}
+		out.WriteString(c.Diff.String())
 	}
 	return out.String()
 }

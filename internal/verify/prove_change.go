@@ -37,7 +37,7 @@ func (p piece) String() string {
 	if len(p.hunks) == 0 {
 		return p.delta.Path
 	}
-	return fmt.Sprintf("%s:%d", p.delta.Path, p.hunks[0].Line)
+	return fmt.Sprintf("%s:%d", p.delta.Path, p.hunks[0].FirstChange())
 }
 
 func readChange(ctx context.Context, set *tools.Set, calls []*conversation.Call, command string, runs ...*Run) (change, error) {

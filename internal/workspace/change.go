@@ -31,10 +31,10 @@ type Change struct {
 	Dir  bool       `json:"dir,omitempty"`
 	// Detail tells what a diff cannot: "mode 644 → 755", "symlink → target", "binary, 12 KB".
 	Detail string `json:"detail,omitempty"`
-	// Diff holds unified hunks, from the first "@@" on. It is capped; Detail says when it is.
-	Diff    string `json:"diff,omitempty"`
-	Added   int    `json:"lines_added,omitempty"`
-	Removed int    `json:"lines_removed,omitempty"`
+	// Diff may be cut; Detail says when it is.
+	Diff    Hunks `json:"diff,omitempty"`
+	Added   int   `json:"lines_added,omitempty"`
+	Removed int   `json:"lines_removed,omitempty"`
 	// Warning says why the host may later execute this file.
 	Warning string `json:"warning,omitempty"`
 	// NotUndoable says why no copy was kept.

@@ -1,8 +1,6 @@
 package workspace
 
 import (
-	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
@@ -10,42 +8,48 @@ import (
 
 const contextLines = 3
 
-// Diff returns the unified hunks that turn old into new, and how many lines they add and remove.
+// Diff returns the hunks that turn old into new, and how many lines they add and remove. Their lines are valid UTF-8.
 // The library's ToUnified counts lines from the top for each edit, which takes 2 s where half the lines of 2 MB change.
-func Diff(old, new string) (hunks string, added, removed int) {
+func Diff(old, new string) (hunks Hunks, added, removed int) {
 	if old == new {
-		return "", 0, 0
+		return nil, 0, 0
 	}
 	a, b := splitLines(old), splitLines(new)
-	var out strings.Builder
-	write := func(mark byte, lines []string) {
-		for _, line := range lines {
-			out.WriteByte(mark)
-			out.WriteString(line)
-			if !strings.HasSuffix(line, "\n") {
-				out.WriteString("\n\\ No newline at end of file\n")
-			}
-		}
-	}
 	for edits := LineEdits(a, b); len(edits) > 0; {
 		n := 1
 		for n < len(edits) && edits[n].Start-edits[n-1].End <= 2*contextLines {
 			n++
 		}
-		first, last := edits[0], edits[n-1]
-		before, after := min(contextLines, first.Start), min(contextLines, len(a)-last.End)
-		fmt.Fprintf(&out, "@@ -%s +%s @@\n", span(first.Start-before, last.End+after), span(first.ReplStart-before, last.ReplEnd+after))
-		at := first.Start - before
+		hunks = append(hunks, hunkOf(a, b, edits[:n]))
 		for _, e := range edits[:n] {
-			write(' ', a[at:e.Start])
-			write('-', a[e.Start:e.End])
-			write('+', b[e.ReplStart:e.ReplEnd])
-			at, added, removed = e.End, added+e.ReplEnd-e.ReplStart, removed+e.End-e.Start
+			added += e.ReplEnd - e.ReplStart
+			removed += e.End - e.Start
 		}
-		write(' ', a[at:at+after])
 		edits = edits[n:]
 	}
-	return out.String(), added, removed
+	return hunks, added, removed
+}
+
+// hunkOf makes one hunk of edits that lie close together.
+func hunkOf(a, b []string, edits []lcs.Diff) Hunk {
+	first, last := edits[0], edits[len(edits)-1]
+	before, after := min(contextLines, first.Start), min(contextLines, len(a)-last.End)
+	h := Hunk{Old: Span{first.Start - before, last.End + after}, New: Span{first.ReplStart - before, last.ReplEnd + after}}
+	add := func(mark byte, lines []string) {
+		for _, line := range lines {
+			// A copy, or the line would keep its whole file in memory.
+			h.add(mark, strings.Clone(strings.ToValidUTF8(line, "\ufffd")))
+		}
+	}
+	at := h.Old.From
+	for _, e := range edits {
+		add(Unchanged, a[at:e.Start])
+		add(RemovedLine, a[e.Start:e.End])
+		add(AddedLine, b[e.ReplStart:e.ReplEnd])
+		at = e.End
+	}
+	add(Unchanged, a[at:h.Old.To])
+	return h
 }
 
 func splitLines(text string) []string {
@@ -91,14 +95,4 @@ func shared(lines, other []string) (kept []string, at []int) {
 		}
 	}
 	return kept, at
-}
-
-func span(from, to int) string {
-	switch to - from {
-	case 0:
-		return strconv.Itoa(from) + ",0"
-	case 1:
-		return strconv.Itoa(from + 1)
-	}
-	return fmt.Sprintf("%d,%d", from+1, to-from)
 }

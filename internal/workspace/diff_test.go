@@ -9,8 +9,8 @@ import (
 )
 
 func TestDiff(t *testing.T) {
-	equal(t, fmt.Sprint(Diff("a\nb\nc\nd\ne", "a\nb\nc\nd\ne\n")), "@@ -2,4 +2,4 @@\n b\n c\n d\n-e\n\\ No newline at end of file\n+e\n1 1")
-	equal(t, fmt.Sprint(Diff("", "a\n")), "@@ -0,0 +1 @@\n+a\n1 0")
+	equal(t, fmt.Sprint(Diff("a\nb\nc\nd\ne", "a\nb\nc\nd\ne\n")), "@@ -2,4 +2,4 @@\n b\n c\n d\n-e\n\\ No newline at end of file\n+e\n 1 1")
+	equal(t, fmt.Sprint(Diff("", "a\n")), "@@ -0,0 +1 @@\n+a\n 1 0")
 }
 
 func TestDiffOfManyScatteredEditsStaysMinimal(t *testing.T) {
@@ -29,7 +29,7 @@ func TestAnyDiffTurnsOldIntoNew(t *testing.T) {
 		hunks, _, _ := Diff(strings.Join(old, ""), new)
 		var out strings.Builder
 		at := 0
-		for line := range strings.Lines(hunks) {
+		for line := range strings.Lines(hunks.String()) {
 			switch line[0] {
 			case '@':
 				var start int

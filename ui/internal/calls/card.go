@@ -100,14 +100,14 @@ func newCard(p *widget.Painter, o widget.Offered) *card {
 		}
 	} else if c.Card.SaidInWords() {
 		c.wanted = min(widest(c.Card.Words()), 52)
-	} else if c.Card.Diff == "" && c.Card.Source != "" {
+	} else if c.Card.Diff == nil && c.Card.Source != "" {
 		c.wanted = widest(c.Card.Source) + codeGutter
 		c.source = p.CodeBlock(c.Card.Source, c.Card.Language)
 	} else {
 		c.wanted = widestChange(c.Card.Diff)
 	}
 	for _, later := range c.Later {
-		if later.Diff != "" {
+		if later.Diff != nil {
 			c.wanted = max(c.wanted, widestChange(later.Diff))
 		} else if later.Place != tools.HostReads {
 			c.wanted = max(c.wanted, widest(later.Source)+codeGutter)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/textutil"
+	"sandpiper/internal/workspace"
 	"sandpiper/ui/internal/widget"
 )
 
@@ -76,11 +77,9 @@ func widest(text string) (width int) {
 }
 
 // widestChange is the width that a diff's changed lines need. The lines around them may wrap.
-func widestChange(hunks string) (width int) {
-	for line := range strings.Lines(hunks) {
-		if line[0] == '+' || line[0] == '-' {
-			width = max(width, widest(line))
-		}
+func widestChange(diff workspace.Hunks) (width int) {
+	for _, line := range diff.Changed() {
+		width = max(width, widest(string(line.Mark)+line.Text))
 	}
 	return width + diffGutter
 }

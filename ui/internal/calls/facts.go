@@ -109,7 +109,7 @@ func Body(p *widget.Painter, card tools.Card) []widget.ListItem {
 	switch {
 	case card.Commit != nil:
 		return commitBody(p, card.Commit)
-	case card.Diff != "":
+	case card.Diff != nil:
 		return []widget.ListItem{p.DiffBlock(card.Diff, card.Language)}
 	case card.SaidInWords():
 		return []widget.ListItem{p.Words(&p.Text, "", textutil.SafeLine(card.Words()))}

@@ -62,7 +62,7 @@ func byPath(changes []workspace.Change) (merged []workspace.Change) {
 		if first.Kind == workspace.Added && change.Kind == workspace.Modified {
 			change.Kind = workspace.Added
 		}
-		change.Diff, change.Added, change.Removed = "", first.Added+change.Added, first.Removed+change.Removed
+		change.Diff, change.Added, change.Removed = nil, first.Added+change.Added, first.Removed+change.Removed
 		merged[i] = change
 	}
 	return merged

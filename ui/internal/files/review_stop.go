@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sandpiper/internal/conversation"
+	"sandpiper/internal/workspace"
 	"sandpiper/ui/internal/widget"
 )
 
@@ -30,13 +31,12 @@ func stops(p *widget.Painter, files []conversation.ReviewFile) (all []*stop) {
 	}
 	for number := range files {
 		file := &files[number]
-		hunks := file.Hunks
-		if len(hunks) == 0 {
-			hunks = make([]conversation.ReviewHunk, 1)
-			hunks[0].ID, hunks[0].Diff = file.ID, file.Diff
-		}
-		for i, h := range hunks {
-			s := &stop{id: h.ID, file: file, number: number, hunk: i, diff: p.DiffBlock(h.Diff, file.Path)}
+		for i := range max(len(file.Hunks), 1) {
+			id, diff := file.ID, file.Diff
+			if len(file.Hunks) > 0 {
+				id, diff = file.Hunks[i].ID, workspace.Hunks{file.Hunks[i].Hunk}
+			}
+			s := &stop{id: id, file: file, number: number, hunk: i, diff: p.DiffBlock(diff, file.Path)}
 			s.diff.Digits = len(strconv.Itoa(last))
 			s.head = p.Block("", func(width int) []string { return s.heading(p, width) })
 			all = append(all, s)
@@ -47,7 +47,7 @@ func stops(p *widget.Painter, files []conversation.ReviewFile) (all []*stop) {
 
 func (s *stop) heading(p *widget.Painter, width int) (lines []string) {
 	if s.hunk > 0 {
-		label := fmt.Sprintf(" line %d ", s.file.Hunks[s.hunk].Line)
+		label := fmt.Sprintf(" line %d ", s.file.Hunks[s.hunk].FirstChange())
 		return []string{p.Border.Render("┄┄") + p.Faint.Render(label) + p.Border.Render(strings.Repeat("┄", max(width-len(label)-2, 0)))}
 	}
 	lines = widget.DescribeChange(p, s.file.Change, width)

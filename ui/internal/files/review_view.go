@@ -115,7 +115,7 @@ func (v *ReviewPane) foot(width, height int) (lines []string) {
 		s := v.selected()
 		about := textutil.SafeLine(s.file.Path)
 		if len(s.file.Hunks) > 0 {
-			about += fmt.Sprintf(":%d", s.file.Hunks[s.hunk].Line)
+			about += fmt.Sprintf(":%d", s.file.Hunks[s.hunk].FirstChange())
 		}
 		field := v.comment.View(width-widget.Chrome, min(commentRows, max(height-6, 1)), true)
 		return p.Frame(widget.Box{Title: p.Title.Render("Comment") + p.Muted.Render(" on "+tail(about, width-18)), Lines: field, Focused: true}, width, len(field)+2)

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"sandpiper/internal/workspace"
+
 	"github.com/alecthomas/chroma/v2/lexers"
 )
 
@@ -89,7 +91,8 @@ func TestAHunkIsColouredAsInItsFile(t *testing.T) {
 		lines := strings.Split(c.file, "\n")
 		want := coloured.colour(lines, c.language, new(colouringTime))
 		for from := range lines {
-			l := coloured.BriefDiff(fmt.Sprintf("@@ -%d +%d @@\n %s\n+", from+1, from+1, strings.Join(lines[from:], "\n ")), c.language)
+			diff := fmt.Sprintf("@@ -%d +%d @@\n %s\n+\n", from+1, from+1, strings.Join(lines[from:], "\n "))
+			l := coloured.BriefDiff(workspace.ParseHunks(diff), c.language)
 			l.Lines(80, 0, l.Len(80))
 			for i, line := range want[from:] {
 				// Whether the blanks before a docstring are part of it does not show.

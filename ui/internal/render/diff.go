@@ -13,11 +13,13 @@ import (
 // From this width on there is room for both the old and the new line number.
 const twoNumbersWidth = 72
 
-// Diff lists some unified hunks, signed and tinted.
-func (r *Renderer) Diff(hunks, language string) *Listing { return r.diff(listDiff(hunks), language) }
+// Diff lists some hunks, signed and tinted.
+func (r *Renderer) Diff(hunks workspace.Hunks, language string) *Listing {
+	return r.diff(listDiff(hunks), language)
+}
 
 // BriefDiff keeps an unchanged line only where it touches a changed one and is not blank.
-func (r *Renderer) BriefDiff(hunks, language string) *Listing {
+func (r *Renderer) BriefDiff(hunks workspace.Hunks, language string) *Listing {
 	lines := listDiff(hunks)
 	changed := func(i int) bool { return i >= 0 && i < len(lines) && (lines[i].sign == '+' || lines[i].sign == '-') }
 	for i, line := range lines {
@@ -68,16 +70,22 @@ func (r *Renderer) diffGutter(line listed, digits, width int) (first, rest spans
 	return first, rest, tint
 }
 
-func listDiff(hunks string) (lines []listed) {
-	for _, from := range workspace.ParseDiff(hunks) {
-		line := listed{sign: from.Mark, text: strings.TrimSuffix(from.Text, "\n")}
-		if from.Mark == workspace.Unchanged || from.Mark == workspace.RemovedLine {
-			line.old = from.Old + 1
+func listDiff(hunks workspace.Hunks) (lines []listed) {
+	for _, hunk := range hunks {
+		lines = append(lines, listed{sign: '@'})
+		for _, from := range hunk.Lines {
+			line := listed{sign: from.Mark, text: strings.TrimSuffix(from.Text, "\n")}
+			if from.Mark != workspace.AddedLine {
+				line.old = from.Old + 1
+			}
+			if from.Mark != workspace.RemovedLine {
+				line.new = from.New + 1
+			}
+			lines = append(lines, line)
+			if from.LacksNewline() {
+				lines = append(lines, listed{text: workspace.NoNewline})
+			}
 		}
-		if from.Mark == workspace.Unchanged || from.Mark == workspace.AddedLine {
-			line.new = from.New + 1
-		}
-		lines = append(lines, line)
 	}
 	return lines
 }

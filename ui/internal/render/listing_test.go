@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"sandpiper/internal/workspace"
 )
 
 // row is a screen line of code, with its source line.
@@ -22,7 +24,7 @@ func (r *Renderer) codeRows(src, language string, width int) (rows []row) {
 }
 
 func (r *Renderer) diffRows(hunks, language string, width int) []string {
-	l := r.Diff(hunks, language)
+	l := r.Diff(workspace.ParseHunks(hunks), language)
 	return l.Lines(width, 0, l.Len(width))
 }
 
@@ -44,7 +46,7 @@ func TestAnyWindowOfAListingIsPartOfTheWhole(t *testing.T) {
 	for i := range 200 {
 		list, src, width := coloured.Code, randomText(random), 1+random.IntN(60)
 		if i%2 == 0 {
-			list = coloured.Diff
+			list = func(src, language string) *Listing { return coloured.Diff(workspace.ParseHunks(src), language) }
 		}
 		n := list(src, "go").Len(width)
 		from := random.IntN(n + 1)

@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sandpiper/internal/textutil"
+	"sandpiper/internal/workspace"
 	"sandpiper/ui/internal/render"
 )
 
@@ -72,6 +73,7 @@ type Listing struct {
 	painter          *Painter
 	source, language string
 	isDiff           bool
+	hunks            workspace.Hunks
 	// Digits is the least width of the line numbers, to line them up with those of other listings.
 	Digits int
 	// Excerpt is set for code that is part of a file.
@@ -85,17 +87,18 @@ func (p *Painter) CodeBlock(source, language string) *Listing {
 	return &Listing{painter: p, source: source, language: language}
 }
 
-func (p *Painter) DiffBlock(hunks, language string) *Listing {
-	return &Listing{painter: p, source: hunks, language: language, isDiff: true}
+func (p *Painter) DiffBlock(hunks workspace.Hunks, language string) *Listing {
+	return &Listing{painter: p, hunks: hunks, language: language, isDiff: true}
 }
 
 func (b *Listing) Rows() *render.Listing {
 	if b.made == nil || b.generation != b.painter.Generation {
-		list := b.painter.Code
 		if b.isDiff {
-			list = b.painter.Diff
+			b.made = b.painter.Diff(b.hunks, b.language)
+		} else {
+			b.made = b.painter.Code(b.source, b.language)
 		}
-		b.made, b.generation = list(b.source, b.language), b.painter.Generation
+		b.generation = b.painter.Generation
 		if b.Excerpt != nil {
 			b.made.Place(*b.Excerpt)
 		}

@@ -16,7 +16,7 @@ import (
 
 // ChangeList names every file before the first diff, so that a long one hides no name.
 func ChangeList(p *Painter, changes []workspace.Change, limit int) []ListItem {
-	if len(changes) == 1 && changes[0].Diff != "" {
+	if len(changes) == 1 && changes[0].Diff != nil {
 		return ChangeDiffs(p, changes, limit)
 	}
 	return p.Paragraph(ChangeNames(p, changes), ChangeDiffs(p, changes, limit)...)
@@ -38,7 +38,7 @@ func ChangeDiffs(p *Painter, changes []workspace.Change, limit int) (blocks []Li
 	left := 0
 	for _, c := range changes {
 		switch {
-		case c.Diff == "":
+		case c.Diff == nil:
 		case limit == 0:
 			left++
 		default:
@@ -173,7 +173,7 @@ func BriefChanges(p *Painter, all []workspace.Change, diffs, width int) (lines [
 			return append(lines, p.Wrap(p.Muted, "  ⋯ ", rest, width)...)
 		}
 		lines = append(lines, Indent(DescribeChange(p, change, max(width-2, 1)))...)
-		if change.Diff != "" && diffs > 0 {
+		if change.Diff != nil && diffs > 0 {
 			diffs--
 			lines = append(lines, briefDiff(p, change, width)...)
 		}
@@ -196,13 +196,13 @@ func briefDiff(p *Painter, change workspace.Change, width int) []string {
 	if change.Kind == workspace.Deleted { // its content must not push its name out of view
 		limit = briefDeletedRows
 	}
-	source := strings.SplitAfterN(change.Diff, "\n", 4*limit+1)
-	diff, inner := p.BriefDiff(strings.Join(source[:min(len(source), 4*limit)], ""), change.Path), width-2
+	head, cut := firstLines(change.Diff, 4*limit)
+	diff, inner := p.BriefDiff(head, change.Path), width-2
 	if width < 36 { // the code needs the room
 		inner = width
 	}
 	rows := diff.Lines(inner, 0, limit)
-	more := diff.Len(inner) > limit || len(source) > 4*limit && source[4*limit] != ""
+	more := diff.Len(inner) > limit || cut
 	if inner < width {
 		rows = Indent(rows)
 	}
@@ -237,4 +237,17 @@ func Sections(p *Painter, sections []conversation.Section, diffs int) (blocks []
 		blocks, named = p.Paragraph(blocks, ChangeNames(p, changes)...), append(named, changes...)
 	}
 	return p.Paragraph(blocks, ChangeDiffs(p, named, diffs)...)
+}
+
+// firstLines keeps a long diff from being laid out in full for the sake of a few rows.
+func firstLines(diff workspace.Hunks, count int) (head workspace.Hunks, cut bool) {
+	for _, hunk := range diff {
+		if len(hunk.Lines) > count {
+			hunk.Lines = hunk.Lines[:count]
+			return append(head, hunk), true
+		}
+		head = append(head, hunk)
+		count -= len(hunk.Lines)
+	}
+	return head, false
 }
