@@ -71,7 +71,8 @@ func TestAllowedHostIsReachedAndLogged(t *testing.T) {
 	t.Cleanup(other.Close)
 	u := newUser(t, python("import requests\nprint(requests.get('"+allowed.URL+"').text, requests.get('"+other.URL+"').status_code)"), llmtest.Says("Done."))
 	u.run("run", "--approve", "all", "--allow-host", allowed.Listener.Addr().String(), "fetch").gives(0, "welcome 403")
-	u.run("history", "show").gives(0, allowed.Listener.Addr().String()+"` allowed", other.Listener.Addr().String()+"` refused")
+	u.run("history", "show").gives(0,
+		"connected to "+allowed.Listener.Addr().String(), other.Listener.Addr().String()+" refused")
 }
 
 func TestEditedComposeFileChangesTheContainer(t *testing.T) {

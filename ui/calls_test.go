@@ -60,7 +60,7 @@ func TestEntryShowsChangesWarningsAndConnections(t *testing.T) {
 		workspace.Change{Path: "z/big.bin", Kind: workspace.Deleted, NotUndoable: "over 50 MB"})
 	a.Show(ran(runTests, result)...)
 	a.Shows("M src/calc.py +1 −1", "(len(xs) - 1)", "▲ direnv runs it", "D z/big.bin", "not undoable: over 50 MB", "also 25 added",
-		"connected to a.test:443", "refused b.test:80 (not listed)")
+		"connected to a.test:443", "connection to b.test:80 refused: not")
 }
 
 func TestUndoKeyAndMarks(t *testing.T) {

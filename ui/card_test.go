@@ -14,7 +14,6 @@ import (
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
-	"sandpiper/ui/internal/calls"
 )
 
 func TestCardKeys(t *testing.T) {
@@ -143,10 +142,10 @@ func TestOutsideCallSaysSo(t *testing.T) {
 	a := start(t, 160, 45)
 	card := tools.Card{ID: "1", Tool: "db_query", Place: tools.Outside, Arguments: []byte(`{"sql":"drop table t"}`)}
 	a.Armed(card)
-	a.Shows("┃ ▲ "+calls.OutsideNote, "drop table t")
+	a.Shows("┃ ▲ "+conversation.OutsideWarning, "drop table t")
 	a.Press("y")
 	a.Show(conversation.CallFinished{ID: "1", Result: conversation.Result{Outcome: conversation.Succeeded}})
-	a.Shows(calls.OutsideNote)
+	a.Shows(conversation.OutsideWarning)
 }
 
 func TestTrialShowsRealOutputAndDiffAndTakesOnlyYesOrNo(t *testing.T) {

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,27 +53,20 @@ func (cs *calls) show(event conversation.Event, content *content) {
 	}
 }
 
-// lastResult is nil while a call, or the job that it started, goes on.
-func lastResult(call *conversation.Call) *conversation.Result {
-	if call.Job != nil {
-		return call.Job.Result
-	}
-	return call.Result
-}
-
 func statusOf(call *conversation.Call) sdk.ToolCallStatus {
-	switch result := lastResult(call); {
-	case result == nil && call.Running == nil && call.Job == nil:
+	switch call.State() {
+	case conversation.StatePending:
 		return sdk.ToolCallStatusPending
-	case result == nil:
+	case conversation.StateRunning, conversation.StateTrying:
 		return sdk.ToolCallStatusInProgress
-	case result.Outcome == conversation.Succeeded:
+	}
+	if conversation.Describe(call).Result.Outcome == conversation.Succeeded {
 		return sdk.ToolCallStatusCompleted
 	}
 	return sdk.ToolCallStatusFailed
 }
 
-// afterTitle tells apart what the protocol's one word for failure does not.
+// afterTitle says what the protocol's four statuses cannot, such as "denied" or "undone".
 func afterTitle(call *conversation.Call) string {
 	var words []string
 	if call.OnCopy {
@@ -81,13 +75,12 @@ func afterTitle(call *conversation.Call) string {
 	if call.Job != nil {
 		words = append(words, fmt.Sprint("job ", call.Job.Number))
 	}
-	if result := lastResult(call); result != nil && result.Outcome != conversation.Succeeded {
-		words = append(words, textutil.SafeLine(string(result.Outcome)))
+	inStatus := []conversation.State{
+		conversation.StatePending, conversation.StateRunning, conversation.StateTrying,
+		conversation.State(conversation.Succeeded),
 	}
-	if call.Undone && call.Stands() {
-		words = append(words, "partly undone")
-	} else if call.Undone {
-		words = append(words, "undone")
+	if !slices.Contains(inStatus, call.State()) {
+		words = append(words, textutil.SafeLine(string(call.State())))
 	}
 	if words == nil {
 		return ""

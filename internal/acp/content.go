@@ -2,7 +2,6 @@ package acp
 
 import (
 	"encoding/base64"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -51,6 +50,16 @@ func facts(lines ...string) blocks {
 	return text(strings.Join(list, "\n"))
 }
 
+func remarkLines(remarks []conversation.Remark) (lines []string) {
+	for _, remark := range remarks {
+		if remark.Warning {
+			remark.Text = "▲ " + remark.Text
+		}
+		lines = append(lines, remark.Text)
+	}
+	return lines
+}
+
 // code is for what the user must judge, so nothing in it goes unseen. language may be a file's name.
 func code(language, source string) blocks {
 	if source == "" {
@@ -75,17 +84,7 @@ func receipt(r conversation.Receipt) blocks {
 }
 
 func (c *content) card(card tools.Card) blocks {
-	var pins []string
-	if card.Place == tools.Outside {
-		pins = append(pins, "▲ runs outside the sandbox, and cannot be undone")
-	}
-	if card.Job {
-		pins = append(pins, "▲ a job: it goes on running between calls, until it ends or /jobs stops it")
-	}
-	for _, finding := range card.Findings {
-		pins = append(pins, fmt.Sprintf("▲ line %d: %s", finding.Line, finding.Text))
-	}
-	pinned := facts(append(pins, card.Notes...)...)
+	pinned := facts(remarkLines(conversation.DescribeCard(card))...)
 	switch {
 	case card.Commit != nil:
 		// The files may also hold edits of the user, which are no part of the commit.
@@ -111,7 +110,8 @@ func (c *content) offer(offer conversation.Offer) (all blocks) {
 	case offer.Receipt != nil:
 		return slices.Concat(all, receipt(*offer.Receipt), c.changes(offer.Trial.Changes, before))
 	case offer.Trial != nil:
-		return slices.Concat(all, c.card(offer.Card), text("**On a copy of the workspace:**"), c.result(*offer.Trial, before))
+		tried := c.result(conversation.DescribeResult(*offer.Trial), before)
+		return slices.Concat(all, c.card(offer.Card), text("**On a copy of the workspace:**"), tried)
 	}
 	return append(all, c.card(offer.Card)...)
 }
@@ -122,48 +122,31 @@ func (c *content) finished(call *conversation.Call) blocks {
 	if card.Place == tools.HostReads || card.Place == tools.HostWrites && len(call.Result.Changes) > 0 {
 		card.Source, card.Diff = "", nil
 	}
-	result := *call.Result
-	if call.Job != nil && call.Job.Result != nil {
-		result = *call.Job.Result
-		result.Changes = call.Result.Changes
-	}
-	all := slices.Concat(c.card(card), c.result(result, after))
-	if by := call.Decision.By; by != "" && by != "user" {
-		all = append(all, facts("decided by "+by)...)
-	}
-	return all
+	return slices.Concat(c.card(card), c.result(conversation.Describe(call), after))
 }
 
-func (c *content) result(r conversation.Result, now side) blocks {
-	status := string(r.Outcome)
-	if r.KillReason != "" && r.Outcome == conversation.Killed {
-		status += " (" + string(r.KillReason) + ")"
+func (c *content) result(d conversation.Description, now side) blocks {
+	r := d.Result
+	var list []string
+	if d.Status != "" {
+		list = append(list, d.Status)
 	}
-	if r.ExitCode != nil {
-		status += fmt.Sprintf(", exit code %d, %d ms", *r.ExitCode, r.DurationMS)
+	if d.DecidedBy != "" {
+		list = append(list, "decided by "+d.DecidedBy)
 	}
-	lines := append([]string{status}, r.Notes...)
+	list = slices.Concat(list, remarkLines(d.Remarks), remarkLines(d.Connections))
 	if r.OutputFile != "" {
-		lines = append(lines, "the whole output is in "+r.OutputFile)
-	}
-	for _, connection := range r.Connections {
-		line := "connected to " + connection.Host
-		if !connection.Allowed {
-			line = "refused a connection to " + connection.Host + ": " + connection.Reason
-		}
-		if !slices.Contains(lines, line) {
-			lines = append(lines, line)
-		}
+		list = append(list, "the whole output is in "+r.OutputFile)
 	}
 	var figures blocks
 	for _, name := range r.Figures {
 		if data, err := os.ReadFile(name); err != nil {
-			lines = append(lines, "a figure cannot be read: "+err.Error())
+			list = append(list, "a figure cannot be read: "+err.Error())
 		} else {
 			figures = append(figures, sdk.ToolContent(sdk.ImageBlock(base64.StdEncoding.EncodeToString(data), "image/png")))
 		}
 	}
-	return slices.Concat(output(r.Output), figures, facts(lines...), c.changes(r.Changes, now))
+	return slices.Concat(output(r.Output), figures, facts(list...), c.changes(r.Changes, now))
 }
 
 func (c *content) sections(body []conversation.Section, now side) (all blocks) {

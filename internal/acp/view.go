@@ -192,11 +192,12 @@ func marked(notice conversation.Notice) (text string) {
 }
 
 func (v *view) undone(e conversation.Undone) {
-	for _, path := range e.Skipped {
-		v.out.notice(conversation.Warning, "Skipped "+textutil.SafeLine(path)+": it may hold your own changes.")
-	}
-	if verb := map[bool]string{false: "Undone", true: "Redone"}[e.Redo]; len(e.Changes) > 0 && !e.Failed {
-		v.out.notice(conversation.Info, verb+": "+textutil.Count(len(e.Changes), "path")+" restored.")
+	for _, remark := range conversation.DescribeUndo(e) {
+		level := conversation.Info
+		if remark.Warning {
+			level = conversation.Warning
+		}
+		v.out.notice(level, remark.Text)
 	}
 }
 

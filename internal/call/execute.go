@@ -153,9 +153,9 @@ func sandboxStatus(result *sandbox.Result, advice string) (status []string) {
 	if advice != "" && (result.WasKilled || result.ExitCode == 0) {
 		status = append(status, advice)
 	}
-	for _, c := range result.Connections {
-		if refusal := fmt.Sprintf("A connection to %s was refused: %s", c.Host, c.Reason); !c.Allowed && len(status) < 5 && !slices.Contains(status, refusal) {
-			status = append(status, refusal)
+	for _, connection := range conversation.DescribeConnections(result.Connections) {
+		if connection.Warning && len(status) < 5 {
+			status = append(status, connection.Text)
 		}
 	}
 	return status

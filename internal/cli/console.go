@@ -66,13 +66,9 @@ func (c *console) Show(event conversation.Event) {
 	case conversation.CallFinished:
 		showResult(e.Result)
 	case conversation.Undone:
-		if e.Failed {
-			break // a notice says so
+		for _, remark := range conversation.DescribeUndo(e) {
+			note("%s", remark.Text)
 		}
-		for _, path := range e.Skipped {
-			note("Skipped %s: it may hold your own changes.", textutil.SafeLine(path))
-		}
-		note("Undone: %s restored.", textutil.Count(len(e.Changes), "path"))
 	case conversation.TurnEnded:
 		for _, line := range conversation.ReceiptLines(e.Receipt) {
 			note("receipt: %s", textutil.SafeLine(line.Text))
@@ -99,18 +95,20 @@ func showResult(result conversation.Result) {
 	if result.ExitCode != nil && result.Output != "" {
 		note("%s", indented(result.Output))
 	}
-	status := fmt.Sprintf("  %s in %d ms", result.Outcome, result.DurationMS)
-	if result.ExitCode != nil && *result.ExitCode != 0 {
-		status += fmt.Sprintf(", exit code %d", *result.ExitCode)
-	} else if result.ExitCode == nil && result.Outcome == conversation.Failed && result.Output != "" {
-		status += ": " + result.Output
+	described := conversation.DescribeResult(result)
+	if result.ExitCode == nil && result.Outcome == conversation.Failed && result.Output != "" {
+		note("  %s: %s", described.Status, result.Output)
+	} else {
+		note("  %s", described.Status)
 	}
-	note("%s", status)
-	for _, text := range slices.Concat(result.Notes, result.Figures) {
-		note("%s", indented(text))
+	for _, remark := range described.Remarks {
+		note("%s", indented(remark.Text))
 	}
-	for _, connection := range result.Connections {
-		note("  %s", describeConnection(connection))
+	for _, figure := range result.Figures {
+		note("%s", indented(figure))
+	}
+	for _, connection := range described.Connections {
+		note("  %s", textutil.SafeLine(connection.Text))
 	}
 	for _, change := range workspace.FlaggedLast(result.Changes) {
 		note("  %s", textutil.SafeLine(change.String()))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/environment"
 	"sandpiper/internal/state"
 	"sandpiper/internal/textutil"
@@ -246,8 +247,8 @@ func (e *execution) finish(result sandbox.Result) error {
 	for _, text := range result.Notes {
 		note("sandpiper: %s", e.redactor.Text(text))
 	}
-	for _, connection := range result.Connections {
-		note("sandpiper: %s", describeConnection(connection))
+	for _, connection := range conversation.DescribeConnections(result.Connections) {
+		note("sandpiper: %s", textutil.SafeLine(connection.Text))
 	}
 	for _, figure := range result.Figures {
 		path, err := saveFigure(figure)
@@ -270,11 +271,4 @@ func saveFigure(figure sandbox.Figure) (string, error) {
 	}
 	_, err = file.Write(figure.PNG)
 	return file.Name(), errors.Join(err, file.Close())
-}
-
-func describeConnection(c sandbox.Connection) string {
-	if c.Allowed {
-		return textutil.SafeLine(strings.TrimSpace(fmt.Sprintf("connection to %s (%s) %s", c.Host, c.Address, c.Reason)))
-	}
-	return textutil.SafeLine(fmt.Sprintf("connection to %s refused: %s", c.Host, c.Reason))
 }

@@ -26,6 +26,9 @@ type mcpReport struct {
 	Output   string             `json:"output,omitempty"`
 	Changes  []workspace.Change `json:"changes" jsonschema:"what happened to the workspace"`
 	Notes    []string           `json:"notes,omitempty"`
+
+	// status is a call's outcome in words, for the text.
+	status string
 }
 
 func (s server) result(done session.Done, err error) *mcp.CallToolResult {
@@ -33,22 +36,24 @@ func (s server) result(done session.Done, err error) *mcp.CallToolResult {
 	r := mcpReport{
 		Call: finished.ID, Outcome: string(cmp.Or(finished.Outcome, conversation.Failed)), ExitCode: finished.ExitCode,
 		Output: s.output(finished.Result), Changes: finished.Changes, Notes: slices.Concat(finished.Notes, done.Notices),
+		status: conversation.DescribeResult(finished.Result).Status,
 	}
-	if undone := done.Undone; undone.ID != "" {
-		r.Call, r.Outcome, r.Changes = undone.ID, "undone", undone.Changes
-		for _, path := range undone.Skipped {
-			r.Notes = append(r.Notes, textutil.SafeLine(path)+" may hold the user's own changes, and was kept.")
+	undone := done.Undone
+	if undone.ID != "" {
+		r.Call, r.Outcome, r.Changes = undone.ID, string(conversation.StateUndone), undone.Changes
+		for _, remark := range conversation.DescribeSkipped(undone.Skipped) {
+			r.Notes = append(r.Notes, remark.Text)
 		}
 		if done.Partly {
-			r.Outcome = "partly undone"
+			r.Outcome = string(conversation.StatePartlyUndone)
 		}
 	}
 	if err != nil && !slices.Contains(r.Notes, err.Error()) {
 		r.Notes = append(r.Notes, err.Error())
 	}
-	for _, c := range finished.Connections {
-		if refusal := fmt.Sprintf("A connection to %s was refused: %s", c.Host, c.Reason); !c.Allowed && !slices.Contains(r.Notes, refusal) {
-			r.Notes = append(r.Notes, refusal)
+	for _, connection := range conversation.DescribeConnections(finished.Connections) {
+		if connection.Warning {
+			r.Notes = append(r.Notes, connection.Text)
 		}
 	}
 	var images []mcp.Content
@@ -60,9 +65,10 @@ func (s server) result(done session.Done, err error) *mcp.CallToolResult {
 		}
 	}
 	r = s.forModel(r)
+	worked := r.Outcome == string(conversation.Succeeded) || r.Outcome == string(conversation.StateUndone)
 	return &mcp.CallToolResult{
 		Content: append([]mcp.Content{&mcp.TextContent{Text: r.String()}}, images...), StructuredContent: r,
-		IsError: err != nil || r.Outcome != string(conversation.Succeeded) && r.Outcome != "undone",
+		IsError: err != nil || !worked,
 	}
 }
 
@@ -97,10 +103,7 @@ func (s server) forModel(r mcpReport) mcpReport {
 }
 
 func (r mcpReport) String() string {
-	status := r.Outcome
-	if r.ExitCode != nil {
-		status += fmt.Sprintf(", exit code %d", *r.ExitCode)
-	}
+	status := cmp.Or(r.status, r.Outcome)
 	if r.Call != "" {
 		status += ", call " + r.Call
 	}

@@ -128,23 +128,16 @@ func (x exporter) retell(event Event, at string) string {
 }
 
 func (x exporter) result(r Result) string {
-	status := fmt.Sprintf("Result: %s in %d ms", r.Outcome, r.DurationMS)
-	if r.ExitCode != nil {
-		status += fmt.Sprintf(", exit code %d", *r.ExitCode)
-	}
-	parts := []string{textutil.MarkdownInline(status + ".")}
-	for _, note := range r.Notes {
-		parts = append(parts, textutil.MarkdownLiteral(x.hide(note)))
+	described := DescribeResult(r)
+	parts := []string{x.words("Result: " + described.Status + ".")}
+	for _, remark := range described.Remarks {
+		parts = append(parts, textutil.MarkdownLiteral(x.hide(remark.Text)))
 	}
 	if r.Output != "" {
 		parts = append(parts, textutil.MarkdownBlock("text", x.hide(r.Output)))
 	}
-	for _, c := range r.Connections {
-		verdict := "refused: " + c.Reason
-		if c.Allowed {
-			verdict = "allowed"
-		}
-		parts = append(parts, fmt.Sprintf("- connection to %s %s", textutil.MarkdownSpan(x.hide(c.Host)), x.words(verdict)))
+	for _, connection := range described.Connections {
+		parts = append(parts, "- "+textutil.MarkdownSpan(x.hide(connection.Text)))
 	}
 	for _, c := range r.Changes {
 		parts = append(parts, "- "+x.words(c.String()))

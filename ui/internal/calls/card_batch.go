@@ -36,7 +36,7 @@ func (c pinBoard) laterWarnings() (pins []pin) {
 		warning := slices.IndexFunc(card.Notes, func(note string) bool { return strings.HasPrefix(note, "warning: ") })
 		switch {
 		case card.Place == tools.Outside:
-			pins = append(pins, pin{c.painter.Error, "▲ ", "later: " + OutsideNote})
+			pins = append(pins, pin{c.painter.Error, "▲ ", "later: " + conversation.OutsideWarning})
 		case warning >= 0:
 			pins = append(pins, pin{c.painter.Warning, "▲ ", textutil.SafeLine(fmt.Sprintf("later, %s: %s", card.Summary, strings.TrimPrefix(card.Notes[warning], "warning: ")))})
 		case len(card.Findings) > 0:

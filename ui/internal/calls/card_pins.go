@@ -78,10 +78,10 @@ func (c pinBoard) facts(findings []pin) (pins []pin) {
 		pins = append(pins, pin{p.Error, "✗ ", textutil.SafeLine(c.Problem)})
 	}
 	if c.Card.Place == tools.Outside {
-		pins = append(pins, pin{p.Error, "▲ ", OutsideNote})
+		pins = append(pins, pin{p.Error, "▲ ", conversation.OutsideWarning})
 	}
 	if c.Card.Job {
-		pins = append(pins, pin{p.Warning, "● ", "a job: it goes on between calls, until it ends or you stop it"})
+		pins = append(pins, pin{p.Warning, "● ", conversation.JobWarning})
 	}
 	if c.Receipt != nil {
 		for _, line := range conversation.ReceiptLines(*c.Receipt) {

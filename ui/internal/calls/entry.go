@@ -90,24 +90,23 @@ func (c *Entry) output() string {
 // state gives a glyph and a word, so that no state rests on colour.
 func (c *Entry) state() (style lipgloss.Style, glyph, word string) {
 	p := c.pane.painter
+	state := c.State()
+	word = string(state)
 	switch {
 	case c.waiting:
 		return p.Warning, "◆", "waiting"
-	case c.active() && c.Running.Trial:
-		return p.Accent, widget.Spinner(c.elapsed()), "trying"
 	case c.active():
-		return p.Accent, widget.Spinner(c.elapsed()), "running"
-	case c.Result == nil:
-		return p.Muted, "○", "pending"
+		return p.Accent, widget.Spinner(c.elapsed()), word
+	case state == conversation.StatePending:
+		return p.Muted, "○", word
 	case c.runsAsJob():
-		return p.Accent, "●", "running"
-	case c.Job != nil && c.Job.Result == nil:
+		return p.Accent, "●", word
+	case state == conversation.StateRunning: // a job that has ended, and whose result is still to come
 		return p.Muted, "○", "ended"
-	case c.Job != nil:
-	case c.Undone && len(c.Skipped) > 0:
-		return p.Warning, "↶", "partly undone"
-	case c.Undone:
-		return p.Muted, "↶", "undone"
+	case state == conversation.StatePartlyUndone:
+		return p.Warning, "↶", word
+	case state == conversation.StateUndone:
+		return p.Muted, "↶", word
 	}
 	return Outcome(p, c.result().Outcome)
 }
@@ -146,7 +145,8 @@ func (c *Entry) head(width int) []string {
 			facts = append(facts, "changes undone")
 		}
 	}
-	if by := c.Decision.By; by != "" && by != "user" {
+	by := conversation.Describe(c.Call).DecidedBy
+	if by != "" {
 		facts = append(facts, textutil.SafeLine(by))
 	}
 	items := []string{style.Render(word)}
@@ -206,18 +206,20 @@ func (c *Entry) outputEnd(width int) []string {
 func (c *Entry) remarks(width, connections int) (lines []string) {
 	p := c.pane.painter
 	if c.Card.Place == tools.Outside {
-		lines = p.Wrap(p.Warning, "▲ ", OutsideNote, width)
+		lines = p.Wrap(p.Warning, "▲ ", conversation.OutsideWarning, width)
 	}
-	notes := slices.Concat(c.Card.Notes, c.result().Notes)
-	reason := c.Decision.Reason
-	if reason != "" && !strings.Contains(strings.Join(notes, "\n"), reason) {
-		notes = append(notes, "reason: "+reason)
+	remarks := conversation.Describe(c.Call).Remarks
+	for _, note := range slices.Concat(c.Card.Notes, c.changes.notes) {
+		if !slices.Contains(remarks, conversation.Remark{Text: note}) {
+			lines = append(lines, p.Wrap(p.Muted, "· ", note, width)...)
+		}
 	}
-	for _, note := range notes {
-		lines = append(lines, p.Wrap(p.Muted, "· ", note, width)...)
-	}
-	for _, path := range c.Skipped {
-		lines = append(lines, p.Wrap(p.Warning, "▲ ", "left as it was: "+textutil.SafeLine(path), width)...)
+	for _, remark := range remarks {
+		style, glyph := p.Muted, "· "
+		if remark.Warning {
+			style, glyph = p.Warning, "▲ "
+		}
+		lines = append(lines, p.Wrap(style, glyph, remark.Text, width)...)
 	}
 	return append(lines, Connections(p, c.result().Connections, width, connections)...)
 }

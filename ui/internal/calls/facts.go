@@ -1,7 +1,6 @@
 package calls
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -14,9 +13,6 @@ import (
 	"sandpiper/sandbox"
 	"sandpiper/ui/internal/widget"
 )
-
-// OutsideNote warns of a call that no sandbox holds.
-const OutsideNote = "runs outside the sandbox · not undoable"
 
 // Outcome gives a glyph and a word for how a call ended.
 func Outcome(p *widget.Painter, outcome conversation.Outcome) (style lipgloss.Style, glyph, word string) {
@@ -68,38 +64,18 @@ func Measures(r conversation.Result) (facts []string) {
 	return facts
 }
 
-// Connections lists each distinct attempt once, refusals first.
+// Connections draws up to limit of them, or with -1, all.
 func Connections(p *widget.Painter, all []sandbox.Connection, width, limit int) (lines []string) {
-	times := map[sandbox.Connection]int{}
-	var refused, allowed []sandbox.Connection
-	for _, c := range all {
-		times[c]++
-		if times[c] > 1 {
-			continue
-		}
-		if c.Allowed {
-			allowed = append(allowed, c)
-		} else {
-			refused = append(refused, c)
-		}
-	}
-	for i, c := range append(refused, allowed...) {
+	described := conversation.DescribeConnections(all)
+	for i, connection := range described {
 		if i == limit {
-			return append(lines, p.Faint.Render("⋯ "+textutil.Count(len(times)-limit, "more connection")))
+			return append(lines, p.Faint.Render("⋯ "+textutil.Count(len(described)-limit, "more connection")))
 		}
-		style, glyph, text := p.Muted, "⇄ ", "connected to "+c.Host
-		if !c.Allowed {
-			style, glyph, text = p.Warning, "⊘ ", "refused "+c.Host
-		} else if c.Reason != "" {
-			text = "allowed " + c.Host
+		style, glyph := p.Muted, "⇄ "
+		if connection.Warning {
+			style, glyph = p.Warning, "⊘ "
 		}
-		if detail := cmp.Or(c.Reason, c.Address); detail != "" {
-			text += " (" + detail + ")"
-		}
-		if times[c] > 1 {
-			text += fmt.Sprintf(" ×%d", times[c])
-		}
-		lines = append(lines, p.Wrap(style, glyph, textutil.SafeLine(text), width)...)
+		lines = append(lines, p.Wrap(style, glyph, textutil.SafeLine(connection.Text), width)...)
 	}
 	return lines
 }

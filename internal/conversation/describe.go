@@ -1,0 +1,181 @@
+package conversation
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sandpiper/internal/textutil"
+	"sandpiper/internal/tools"
+	"sandpiper/sandbox"
+)
+
+// State is where a call stands, as a word for the user: one of the constants below, or else its Outcome.
+type State string
+
+// The states that are not outcomes.
+const (
+	StatePending      State = "pending"
+	StateRunning      State = "running"
+	StateTrying       State = "trying"
+	StateUndone       State = "undone"
+	StatePartlyUndone State = "partly undone"
+)
+
+// State says where the call stands. A call that started a job stands as the job does.
+func (c *Call) State() State {
+	switch {
+	case c.Running != nil && c.Running.Trial:
+		return StateTrying
+	case c.Running != nil, c.Job != nil && c.Job.Result == nil:
+		return StateRunning
+	case c.Job != nil:
+		return State(c.Job.Result.Outcome)
+	case c.Result == nil:
+		return StatePending
+	case c.Undone && len(c.Skipped) > 0:
+		return StatePartlyUndone
+	case c.Undone:
+		return StateUndone
+	}
+	return State(c.Result.Outcome)
+}
+
+// Remark is one line about a call. Its text is untrusted, so each front end escapes it.
+type Remark struct {
+	Text    string
+	Warning bool
+}
+
+// Description is a call in words. Every front end shows these, and chooses only the layout.
+type Description struct {
+	// Result is empty until the call has ended. For a job it is the job's, with the changes of its first call.
+	Result Result
+	// Status is how it ended, such as "failed in 12 ms, exit code 3". It is empty until then.
+	Status string
+	// DecidedBy names the rule or flag that decided, and is empty if the user did.
+	DecidedBy string
+	// Remarks say what else happened.
+	Remarks     []Remark
+	Connections []Remark
+}
+
+// Describe words what became of a call. DescribeCard words what it was going to do.
+func Describe(c *Call) Description {
+	result := *cmp.Or(c.Result, &Result{})
+	if c.Job != nil {
+		start := result
+		result = *cmp.Or(c.Job.Result, &Result{Output: start.Output})
+		result.Changes, result.Notes = start.Changes, slices.Concat(result.Notes, start.Notes)
+	}
+	d := DescribeResult(result)
+	if c.Decision.By != "user" {
+		d.DecidedBy = c.Decision.By
+	}
+	if !strings.Contains(strings.Join(result.Notes, "\n"), c.Decision.Reason) {
+		d.Remarks = append(d.Remarks, Remark{Text: "reason: " + c.Decision.Reason})
+	}
+	d.Remarks = append(d.Remarks, DescribeSkipped(c.Skipped)...)
+	return d
+}
+
+// DescribeResult is Describe for a front end that has only the event of a call's end, or a try on a copy.
+func DescribeResult(r Result) Description {
+	d := Description{Result: r, Status: string(r.Outcome), Connections: DescribeConnections(r.Connections)}
+	if r.Outcome == Killed && r.KillReason != "" {
+		d.Status += fmt.Sprintf(" (%s)", r.KillReason)
+	}
+	if r.DurationMS > 0 || r.Outcome == Succeeded || r.Outcome == Failed {
+		d.Status += fmt.Sprintf(" in %d ms", r.DurationMS)
+	}
+	if r.ExitCode != nil && *r.ExitCode != 0 {
+		d.Status += fmt.Sprintf(", exit code %d", *r.ExitCode)
+	}
+	for _, note := range r.Notes {
+		d.Remarks = append(d.Remarks, Remark{Text: note})
+	}
+	return d
+}
+
+// The warnings on a card.
+const (
+	OutsideWarning = "runs outside the sandbox · not undoable"
+	JobWarning     = "a job: it goes on between calls, until it ends or you stop it"
+)
+
+// DescribeCard returns what the user should know before deciding on a call, warnings first.
+func DescribeCard(card tools.Card) (remarks []Remark) {
+	if card.Place == tools.Outside {
+		remarks = append(remarks, Remark{Text: OutsideWarning, Warning: true})
+	}
+	if card.Job {
+		remarks = append(remarks, Remark{Text: JobWarning, Warning: true})
+	}
+	for _, finding := range card.Findings {
+		remarks = append(remarks, Remark{Text: fmt.Sprintf("line %d: %s", finding.Line, finding.Text), Warning: true})
+	}
+	for _, note := range card.Notes {
+		remarks = append(remarks, Remark{Text: note})
+	}
+	return remarks
+}
+
+// DescribeConnections words each distinct attempt once. Refusals are warnings, and come first.
+func DescribeConnections(all []sandbox.Connection) []Remark {
+	times := map[sandbox.Connection]int{}
+	var distinct []sandbox.Connection
+	for _, c := range all {
+		times[c]++
+		if times[c] == 1 {
+			distinct = append(distinct, c)
+		}
+	}
+	var refused, allowed []Remark
+	for _, c := range distinct {
+		text := describeConnection(c)
+		if times[c] > 1 {
+			text += fmt.Sprintf(" ×%d", times[c])
+		}
+		if c.Allowed {
+			allowed = append(allowed, Remark{Text: text})
+		} else {
+			refused = append(refused, Remark{Text: text, Warning: true})
+		}
+	}
+	return append(refused, allowed...)
+}
+
+func describeConnection(c sandbox.Connection) string {
+	switch {
+	case !c.Allowed:
+		return fmt.Sprintf("connection to %s refused: %s", c.Host, c.Reason)
+	case c.Reason != "":
+		return fmt.Sprintf("connection to %s allowed, but it %s", c.Host, c.Reason)
+	case c.Address != "":
+		return fmt.Sprintf("connected to %s (%s)", c.Host, c.Address)
+	}
+	return "connected to " + c.Host
+}
+
+// DescribeSkipped words the paths that an undo or a redo left alone.
+func DescribeSkipped(paths []string) (remarks []Remark) {
+	for _, path := range paths {
+		text := fmt.Sprintf("Skipped %s: it may hold changes that the call did not make.", textutil.SafeLine(path))
+		remarks = append(remarks, Remark{Text: text, Warning: true})
+	}
+	return remarks
+}
+
+// DescribeUndo words an undo or a redo. It has nothing for a failed try that was taken back, which has its own notice.
+func DescribeUndo(e Undone) []Remark {
+	if e.Failed {
+		return nil
+	}
+	verb := "Undone"
+	if e.Redo {
+		verb = "Redone"
+	}
+	summary := Remark{Text: fmt.Sprintf("%s: %s restored.", verb, textutil.Count(len(e.Changes), "path"))}
+	return append(DescribeSkipped(e.Skipped), summary)
+}
