@@ -31,7 +31,7 @@ func TestMCPCallsAreKeptAndUndoneWhileTheServerRuns(t *testing.T) {
 	u.run("undo", "--yes").gives(0)
 	u.holds("a", "1\n")
 	u.write("b", "mine\n")
-	contains(t, p.call("tools/call", tool("undo", nil)), "The user has undone the bash call", "partly undone", "b may hold the user's own changes", `"isError":true`)
+	contains(t, p.call("tools/call", tool("undo", nil)), "The user has undone the bash call", "partly undone", "Skipped b", `"isError":true`)
 	u.holds("a", "0\n")
 	u.holds("b", "mine\n")
 	u.run("history").gives(0, "Calls from the MCP client other")
