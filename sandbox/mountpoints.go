@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"sandpiper/internal/state"
 )
 
 // mountPoints are the folders in the workspace that Project.Folders are mounted on. A mount needs one, and ends if it
@@ -78,7 +80,7 @@ func claimMountPoint(workspace, name string) (*mountPoint, error) {
 		parent.Close()
 		return nil, err
 	}
-	_ = syscall.Flock(int(folder.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) // some file systems have no locks
+	_ = state.TryShareOpen(folder) // some file systems have no locks
 	return &mountPoint{parent, folder}, nil
 }
 
@@ -141,7 +143,7 @@ func (p *mountPoint) release(name string) {
 	if err != nil || heldErr != nil || !os.SameFile(now, held) || held.Mode()&fs.ModeSticky == 0 {
 		return
 	}
-	if errors.Is(syscall.Flock(int(p.folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+	if errors.Is(state.TryLockOpen(p.folder), state.ErrLocked) {
 		return
 	}
 	if p.parent.Remove(name) != nil {

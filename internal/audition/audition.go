@@ -8,8 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
+
+	"sandpiper/internal/state"
 )
 
 // Entrant is a model, with all else that decides how well it does.
@@ -78,14 +79,14 @@ func (r *Repository) Try(ctx context.Context, e Entrant, task Task) (Result, err
 func (r *Repository) tryAnew(ctx context.Context, e Entrant, task Task) (result Result, err error) {
 	// Always the same folder: the engine keeps a name for the image of each workspace that it has seen.
 	f := &Folder{Dir: filepath.Join(r.copies, "task"), Binary: e.Binary}
-	lock, err := os.Create(f.Dir + ".lock")
+	lock, err := state.TryLock(f.Dir + ".lock")
+	if errors.Is(err, state.ErrLocked) {
+		return result, errors.New("another audition of this repository is running; let it finish first")
+	}
 	if err != nil {
 		return result, err
 	}
 	defer lock.Close()
-	if syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
-		return result, errors.New("another audition of this repository is running; let it finish first")
-	}
 	defer func() { err = errors.Join(err, removeAll(f.Dir)) }()
 	if err := r.LayOut(ctx, task, f); err != nil {
 		return result, err

@@ -1,20 +1,9 @@
 package audition
 
-import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-
-	"sandpiper/internal/trust"
-)
-
-const stateVersion = 1
+import "sandpiper/internal/state"
 
 // progress is what is remembered about one repository, so that no test and no model does the same work twice.
 type progress struct {
-	Version int `json:"version"`
 	// Environment stands for the dependencies and the check with which the Commits were tested.
 	Environment string             `json:"environment"`
 	Commits     map[string]verdict `json:"commits"`
@@ -32,32 +21,20 @@ type verdict struct {
 
 type store struct{ path string }
 
-func (s store) read() (progress, error) {
-	data, err := os.ReadFile(s.path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return progress{}, err
-	}
-	var known progress
-	err = json.Unmarshal(data, &known)
-	if known.Version > stateVersion {
-		return progress{}, fmt.Errorf("%s has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper",
-			s.path, known.Version, stateVersion)
-	}
-	// A missing or damaged file only means that the work is done again.
-	if err != nil || known.Commits == nil || known.Results == nil {
-		known = progress{Commits: map[string]verdict{}, Results: map[string]map[string]Result{}}
-	}
-	known.Version = stateVersion
-	return known, nil
+// file is disposable: losing it only means that the work is done again.
+func (s store) file() state.File[progress] {
+	return state.File[progress]{Path: s.path, Version: 1, Disposable: true}
 }
 
+func (s store) read() (progress, error) { return s.file().Read() }
+
 func (s store) update(change func(*progress)) error {
-	return trust.Replace(s.path, func() (any, error) {
-		known, err := s.read()
-		if err == nil {
-			change(&known)
+	return s.file().Update(func(known *progress) error {
+		if known.Commits == nil || known.Results == nil {
+			*known = progress{Commits: map[string]verdict{}, Results: map[string]map[string]Result{}}
 		}
-		return known, err
+		change(known)
+		return nil
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"sandpiper/internal/state"
 )
 
 // This file stores conversations as append-only JSON Lines, which are also the audit log.
@@ -96,6 +96,7 @@ func (l *Log) create() error {
 }
 
 // replace gives a file the log's name only once it has its content and a lock.
+// It cannot use state.WriteFile, because the file must stay open and locked.
 func (l *Log) replace(content []byte) error {
 	draft := l.path + ".new"
 	file, err := openLocked(draft, os.O_CREATE|os.O_TRUNC)
@@ -147,9 +148,9 @@ func openLocked(path string, flags int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+	if err := state.TryLockOpen(file); err != nil {
 		file.Close()
-		if errors.Is(err, unix.EWOULDBLOCK) {
+		if errors.Is(err, state.ErrLocked) {
 			return nil, ErrInUse
 		}
 		return nil, err

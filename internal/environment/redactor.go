@@ -28,8 +28,6 @@ func placeholderKey() []byte {
 		return key
 	}
 	key := []byte(rand.Text())
-	if os.MkdirAll(state.Dir(), 0o700) == nil {
-		_ = os.WriteFile(name, key, 0o600)
-	}
+	_ = state.WriteFile(name, key)
 	return key
 }

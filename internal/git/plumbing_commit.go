@@ -69,8 +69,11 @@ func (r *Repository) publish(ctx context.Context, in intent) error {
 	if err := r.moveHead(ctx, in); err != nil {
 		return err
 	}
-	return os.Rename(r.inGit(nextIndex), r.inGit("index"))
+	return r.replaceIndex()
 }
+
+// replaceIndex puts the prepared index in place. Git wrote that file, so state.WriteFile cannot do this.
+func (r *Repository) replaceIndex() error { return os.Rename(r.inGit(nextIndex), r.inGit("index")) }
 
 // prepareIndex writes the index with some changes beside the real one, whose place it then takes in one step.
 func (r *Repository) prepareIndex(ctx context.Context, changes Files) error {

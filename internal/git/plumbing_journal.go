@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"sandpiper/internal/state"
 	"sandpiper/internal/trust"
 	"sandpiper/internal/workspace"
 )
@@ -71,7 +72,7 @@ func (r *Repository) takeJournal(ctx context.Context) error {
 			return err
 		}
 		r.journal = file
-		isBusy := errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+		isBusy := errors.Is(state.TryLockOpen(file), state.ErrLocked)
 		opened, _ := file.Stat()
 		named, _ := os.Lstat(name)
 		switch {
@@ -144,7 +145,7 @@ func (r *Repository) settle(ctx context.Context, in intent) (made bool, err erro
 		if err := r.prepareIndex(ctx, changes); err != nil {
 			return true, err
 		}
-		if err := os.Rename(r.inGit(nextIndex), r.inGit("index")); err != nil {
+		if err := r.replaceIndex(); err != nil {
 			return true, err
 		}
 	}

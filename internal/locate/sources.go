@@ -3,11 +3,9 @@ package locate
 import (
 	"context"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"sandpiper/internal/index"
 	"sandpiper/internal/outline"
@@ -63,10 +61,9 @@ func (s *sources) has(path string, line int) bool {
 }
 
 // cutWord matches the pieces of a long word that a tracer cut. Half a secret no longer looks like one.
-var cutWord = sync.OnceValue(func() *regexp.Regexp {
-	const mark = `(?:\.\.\.| … |…)`
-	return regexp.MustCompile(`[^\s'"]{8,}` + mark + `[^\s'"]*|` + mark + `[^\s'"]{8,}`)
-})
+var cutWord = textutil.Pattern(`[^\s'"]{8,}` + cutMark + `[^\s'"]*|` + cutMark + `[^\s'"]{8,}`)
+
+const cutMark = `(?:\.\.\.| … |…)`
 
 // values redacts each value beside its name, which may be all that tells a secret.
 func (s *sources) values(values []project.Value) (redacted []project.Value) {

@@ -93,7 +93,7 @@ func TestNoRuleBeatsScreeningOrPlanMode(t *testing.T) {
 
 func TestProjectRulesAreStoredAsTheFixtureAndSharedBetweenRuns(t *testing.T) {
 	p := withRules(t, "bash:pytest *", "write_file:src/**")
-	path := p.Rules.project.path
+	path := p.Rules.project.file.Path
 	got, _ := os.ReadFile(path)
 	if want, err := os.ReadFile("testdata/rules-1.json"); err != nil || string(got) != string(want) {
 		t.Fatalf("%v\n%s", err, got)
@@ -117,13 +117,13 @@ func TestUnreadableRulesAllowNothingAndAreKept(t *testing.T) {
 		`{"version": 2, "allow": ["bash:ls *"]}`: "upgrade", `{"version": 1, "allow": ["bash:ls *"`: "damaged", `{"version": 1, "allow": ["bash:ls *", "x"]}`: "TOOL:PATTERN",
 	} {
 		p := withRules(t, "reads:*")
-		if err := os.WriteFile(p.Rules.project.path, []byte(content), 0o600); err != nil {
+		if err := os.WriteFile(p.Rules.project.file.Path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		_, allowed := p.Decide(code("bash", "ls"))
 		_, grant := p.Offer(code("bash", "pwd"))
 		_, err := grant(true)
-		if after, _ := os.ReadFile(p.Rules.project.path); allowed || err == nil || !strings.Contains(err.Error(), advice) || string(after) != content {
+		if after, _ := os.ReadFile(p.Rules.project.file.Path); allowed || err == nil || !strings.Contains(err.Error(), advice) || string(after) != content {
 			t.Errorf("%s: allowed %v, %v, now %s", content, allowed, err, after)
 		}
 	}

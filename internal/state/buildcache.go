@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/gofrs/flock"
 )
 
 // This file keeps the folders that a sandbox sees at /cache. Calls write them, so the host only
@@ -21,17 +23,17 @@ const throwawayPrefix = "copy-"
 // WorkspaceCacheMount is where a copy's sandbox has the workspace's cache, read-only.
 const WorkspaceCacheMount = "/workspace-cache"
 
-// ResetCopyProgram is Python that empties a copy's sandbox, and fills its cache from SeedSource.
+// ResetCopyProgram is Python that empties a copy's sandbox, and fills its cache from WorkspaceCacheMount.
 //
 //go:embed reset.py
 var ResetCopyProgram string
 
-// BuildCache is a folder that Prune leaves alone until Close.
+// BuildCache is a folder that PruneBuildCaches leaves alone until Close.
 type BuildCache struct {
 	// Dir is the folder to mount.
 	Dir string
 	// lock is Dir itself, held under a shared lock that ends with the process.
-	lock *os.File
+	lock *flock.Flock
 	// used is Dir's size when it was last measured, and free the disk's free space then.
 	used, free int64
 }
@@ -39,22 +41,22 @@ type BuildCache struct {
 // OpenBuildCache returns the lasting cache of a workspace, under parent.
 func OpenBuildCache(parent, workspace string) (*BuildCache, error) {
 	sum := sha256.Sum256([]byte(workspace))
-	return open(parent, fmt.Sprintf("%x", sum[:8]))
+	return openCache(parent, fmt.Sprintf("%x", sum[:8]))
 }
 
 // OpenThrowawayCache returns an empty cache that Close removes.
 func OpenThrowawayCache(parent string) (*BuildCache, error) {
-	_, _ = prune(parent, throwawayPrefix) // those of a Sandpiper that was killed; Prune reports what stays
-	return open(parent, throwawayPrefix+rand.Text()[:10])
+	_, _ = prune(parent, throwawayPrefix) // those of a Sandpiper that was killed; a later prune reports what stays
+	return openCache(parent, throwawayPrefix+rand.Text()[:10])
 }
 
-func open(parent, name string) (*BuildCache, error) {
+func openCache(parent, name string) (*BuildCache, error) {
 	// The parent keeps other users out, and the cache itself is open to whichever user calls run as.
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return nil, err
 	}
-	guard, err := lock(parent, syscall.LOCK_SH)
-	if err != nil {
+	guard := lockFolder(parent)
+	if err := ignoreNoLocks(guard.RLock()); err != nil {
 		return nil, err
 	}
 	defer guard.Close()
@@ -62,26 +64,14 @@ func open(parent, name string) (*BuildCache, error) {
 	if err := errors.Join(os.MkdirAll(c.Dir, 0o700), os.Chmod(c.Dir, 0o777)); err != nil {
 		return nil, err
 	}
-	c.lock, err = lock(c.Dir, syscall.LOCK_SH)
-	return c, err
+	c.lock = lockFolder(c.Dir)
+	return c, ignoreNoLocks(c.lock.RLock())
 }
 
-// lock goes without where the file system has no locks.
-func lock(dir string, how int) (*os.File, error) {
-	folder, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(folder.Fd()), how); errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, errors.Join(err, folder.Close())
-	}
-	return folder, nil
-}
-
-// Close lets go of the cache.
+// Close releases the cache, and removes a throwaway one.
 func (c *BuildCache) Close() {
 	if strings.HasPrefix(filepath.Base(c.Dir), throwawayPrefix) {
-		_ = remove(c.Dir) // Prune tries again
+		_ = remove(c.Dir) // a later prune tries again
 	}
 	c.lock.Close()
 }
@@ -164,8 +154,9 @@ func remove(dir string) error { return errors.Join(empty(dir), os.Remove(dir)) }
 func PruneBuildCaches(parent string) ([]string, error) { return prune(parent, "") }
 
 func prune(parent, prefix string) (removed []string, err error) {
-	// This lock keeps it from a cache that is made and not yet locked.
-	guard, err := lock(parent, syscall.LOCK_EX)
+	// This lock keeps us from removing a cache that was just made and is not locked yet.
+	guard := lockFolder(parent)
+	err = ignoreNoLocks(guard.Lock())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -173,20 +164,21 @@ func prune(parent, prefix string) (removed []string, err error) {
 		return nil, err
 	}
 	defer guard.Close()
-	entries, err := guard.ReadDir(0)
+	entries, err := os.ReadDir(parent)
 	for _, entry := range entries {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
 			continue
 		}
 		dir := filepath.Join(parent, entry.Name())
 		_ = os.Chmod(dir, 0o777) // a call may have closed it
-		held, busy := lock(dir, syscall.LOCK_EX|syscall.LOCK_NB)
-		if busy != nil {
+		held := lockFolder(dir)
+		if _, err := tryLock(held); ignoreNoLocks(err) != nil {
 			continue
 		}
 		failure := remove(dir)
 		held.Close()
-		if err = errors.Join(err, failure); failure == nil {
+		err = errors.Join(err, failure)
+		if failure == nil {
 			removed = append(removed, dir)
 		}
 	}

@@ -1,2 +1,3 @@
-// Package state owns Sandpiper's own folders and the files that it keeps there.
+// Package state owns Sandpiper's own folders and what it keeps there: state files, locks between processes,
+// build caches and read-only copies of files.
 package state

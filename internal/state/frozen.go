@@ -31,7 +31,7 @@ func DigestFiles(files []FrozenFile) string {
 
 // Freeze returns a folder under parent that holds just these files. The folder itself gets the mode perm;
 // all within it is world-readable whatever the umask, since a container may read it as another user.
-// Collect leaves it alone for as long as this process runs.
+// CollectFiles leaves it alone for as long as this process runs.
 func Freeze(parent string, files []FrozenFile, perm fs.FileMode) (string, error) {
 	dir := filepath.Join(parent, DigestFiles(files)[:nameLength])
 	// Claimed before it is checked, so that it cannot go in between, and again in case it is new.
@@ -52,6 +52,7 @@ func Freeze(parent string, files []FrozenFile, perm fs.FileMode) (string, error)
 	if err := fill(fresh, files, perm); err != nil {
 		return "", err
 	}
+	// WriteFile replaces one file, and this is a whole folder.
 	// A rename fails when the folder is there: either another instance was quicker, or the copy is damaged.
 	if os.Rename(fresh, dir) == nil || holds(dir, files) {
 		return dir, nil

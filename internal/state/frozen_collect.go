@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 )
 
 // nameLength is how much of its digest a copy is named after.
@@ -17,15 +16,14 @@ const nameLength = 32
 // claims holds each copy that this process uses open, under a shared lock which ends with the process.
 var claims sync.Map
 
-// claim does nothing where the file system has no locks; Collect then removes nothing either.
+// claim does nothing where the file system has no locks; CollectFiles then removes nothing either.
 func claim(dir string) {
-	folder, err := os.Open(dir)
-	if err != nil {
+	lock := lockFolder(dir)
+	if lock.RLock() != nil {
 		return
 	}
-	_ = syscall.Flock(int(folder.Fd()), syscall.LOCK_SH)
-	if earlier, found := claims.Swap(dir, folder); found {
-		earlier.(*os.File).Close()
+	if earlier, found := claims.Swap(dir, lock); found {
+		_ = earlier.(Lock).Close()
 	}
 }
 
@@ -39,7 +37,8 @@ func CollectFiles(cache string, keep []string) (removed []string, err error) {
 			continue
 		}
 		gone, failure := removeUnclaimed(dir)
-		if err = errors.Join(err, failure); gone {
+		err = errors.Join(err, failure)
+		if gone {
 			removed = append(removed, dir)
 		}
 	}
@@ -47,14 +46,14 @@ func CollectFiles(cache string, keep []string) (removed []string, err error) {
 }
 
 func removeUnclaimed(dir string) (gone bool, err error) {
-	folder, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
-	if err != nil {
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
 		return false, nil
 	}
-	defer folder.Close()
-	if syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+	lock := lockFolder(dir)
+	if _, err := tryLock(lock); err != nil {
 		return false, nil
 	}
+	defer lock.Close()
 	err = os.RemoveAll(dir)
 	return err == nil, err
 }

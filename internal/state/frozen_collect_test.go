@@ -15,7 +15,7 @@ func TestCollectTakesOnlyWhatNobodyNeeds(t *testing.T) {
 			t.Fatal(err)
 		}
 		if claimed, _ := claims.Load(dir); ended {
-			claimed.(*os.File).Close()
+			_ = claimed.(Lock).Close()
 		}
 		return dir
 	}

@@ -3,28 +3,31 @@ package trust
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"sandpiper/internal/state"
 )
 
-const version = 1
-
-// Store is what is remembered about one workspace. Every call goes to the file, so instances see each other's answers.
-type Store struct{ path, workspace string }
+// Store is what is remembered about one workspace.
+type Store struct {
+	file      state.File[record]
+	workspace string
+}
 
 type record struct {
-	Version   int    `json:"version"`
 	Workspace string `json:"workspace"`
 	// Trusted maps a topic to the digest of the content last accepted for it.
 	Trusted map[string]string `json:"trusted"`
 	Values  map[string]string `json:"values"`
+}
+
+// recordFile is disposable: a damaged record trusts nothing, so the user is asked again.
+func recordFile(path string) state.File[record] {
+	return state.File[record]{Path: path, Version: 1, Disposable: true}
 }
 
 // Open names the store of a workspace; nothing is written until there is something to remember.
@@ -36,12 +39,13 @@ func Open(stateDir, workspaceDir string) *Store {
 		workspaceDir = real
 	}
 	sum := sha256.Sum256([]byte(workspaceDir))
-	return &Store{path: filepath.Join(stateDir, "trust", hex.EncodeToString(sum[:16])+".json"), workspace: workspaceDir}
+	path := filepath.Join(stateDir, "trust", hex.EncodeToString(sum[:16])+".json")
+	return &Store{file: recordFile(path), workspace: workspaceDir}
 }
 
 // Trusted reports whether exactly this content is what the user last accepted for the topic.
 func (s *Store) Trusted(topic string, content Content) bool {
-	r, err := s.read()
+	r, err := s.file.Read()
 	return err == nil && r.Trusted[topic] == state.DigestFiles(content.Files)
 }
 
@@ -52,7 +56,7 @@ func (s *Store) Trust(topic string, content Content) error {
 
 // Get returns a remembered value, or "".
 func (s *Store) Get(key string) string {
-	r, _ := s.read()
+	r, _ := s.file.Read()
 	return r.Values[key]
 }
 
@@ -64,7 +68,7 @@ func Values(stateDir, key string) (values []string, err error) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		r, err := (&Store{path: filepath.Join(folder, entry.Name())}).read()
+		r, err := recordFile(filepath.Join(folder, entry.Name())).Read()
 		if err != nil {
 			return nil, err
 		}
@@ -85,67 +89,17 @@ func (s *Store) Set(key, value string) error {
 	})
 }
 
-func (s *Store) read() (record, error) {
-	data, err := os.ReadFile(s.path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return record{}, err
-	}
-	var r record
-	err = json.Unmarshal(data, &r)
-	if r.Version > version {
-		return record{}, fmt.Errorf("%s has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper", s.path, r.Version, version)
-	}
-	// A missing or damaged record trusts nothing, so the user is asked again.
-	if err != nil || r.Trusted == nil || r.Values == nil {
-		r = record{Trusted: map[string]string{}, Values: map[string]string{}}
-	}
-	r.Version, r.Workspace = version, s.workspace
-	return r, nil
-}
-
 func (s *Store) update(change func(*record)) error {
-	err := Replace(s.path, func() (any, error) {
-		r, err := s.read()
-		if err == nil {
-			change(&r)
+	err := s.file.Update(func(r *record) error {
+		if r.Trusted == nil || r.Values == nil {
+			*r = record{Trusted: map[string]string{}, Values: map[string]string{}}
 		}
-		return r, err
+		r.Workspace = s.workspace
+		change(r)
+		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("cannot remember this for the workspace: %w", err)
 	}
 	return nil
-}
-
-// Replace writes what content returns to path as JSON, whole or not at all, and under a lock that content runs in too.
-func Replace(path string, content func() (any, error)) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	// The lock is a file of its own because the record is replaced on every write.
-	lock, err := os.OpenFile(filepath.Join(filepath.Dir(path), "lock"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return err
-	}
-	r, err := content()
-	if err != nil {
-		return err
-	}
-	data, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return err
-	}
-	next, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = next.Write(append(data, '\n'))
-	if err := errors.Join(err, next.Sync(), next.Close()); err != nil {
-		return err
-	}
-	return os.Rename(next.Name(), path)
 }

@@ -133,7 +133,7 @@ func TestInstancesKeepEachOthersValues(t *testing.T) {
 			t.Errorf("value %d was lost", i)
 		}
 	}
-	if info, err := os.Stat(store.path); err != nil || info.Mode().Perm() != 0o600 {
+	if info, err := os.Stat(store.file.Path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("got %v, %v", info, err)
 	}
 }
@@ -143,17 +143,17 @@ func TestStoredFormats(t *testing.T) {
 	content := Content{Files: []File{{Path: "a/SKILL.md", Data: []byte("hi")}}}
 	first, err := os.ReadFile("testdata/v1.json")
 	must(t, err)
-	write(t, store.path, string(first))
+	write(t, store.file.Path, string(first))
 	if !store.Trusted("skills", content) || store.Get("packages") != "rich" {
 		t.Error("format 1 is no longer read")
 	}
 
-	write(t, store.path, strings.Replace(string(first), `"version": 1`, `"version": 2`, 1))
+	write(t, store.file.Path, strings.Replace(string(first), `"version": 1`, `"version": 2`, 1))
 	if err := store.Set("a", "b"); err == nil || !strings.Contains(err.Error(), "upgrade") || store.Trusted("skills", content) {
 		t.Errorf("a newer format was used: %v", err)
 	}
 
-	write(t, store.path, string(first[:len(first)-9]))
+	write(t, store.file.Path, string(first[:len(first)-9]))
 	if store.Trusted("skills", content) || store.Trust("skills", content) != nil || !store.Trusted("skills", content) {
 		t.Error("a damaged record must trust nothing, and then be replaced")
 	}

@@ -1,9 +1,16 @@
 package workspace
 
-import "os"
+import (
+	"os"
+	"path/filepath"
+)
 
 // OpenCopy opens a throwaway copy. It lies among Sandpiper's own files, where Open takes no folder.
 func OpenCopy(dir string) (*Workspace, error) {
+	dir, err := filepath.Abs(dir) // the search for a repository goes up until it reaches "/"
+	if err != nil {
+		return nil, err
+	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err

@@ -137,6 +137,7 @@ func (w *Workspace) WriteFile(name string, data []byte) error {
 	if err := w.makeFolders(path.Dir(rel), top); err != nil {
 		return explain(name, err)
 	}
+	// Not state.WriteFile: this must stay inside the workspace, and keep the owner and extended attributes.
 	temp := path.Join(path.Dir(rel), TempPrefix+rand.Text())
 	err = w.create(temp, data, old, top, w.attributes(rel))
 	if err == nil {

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -17,6 +16,7 @@ import (
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 
+	"sandpiper/internal/state"
 	"sandpiper/sandbox/internal/engine"
 )
 
@@ -118,24 +118,17 @@ func (e *Engine) ensureBuilt(ctx context.Context, r recipe, force bool) error {
 // lock keeps two processes from building one image. Without a usable lock file both build, which only costs time.
 func (e *Engine) lock(ctx context.Context, tag string) (unlock func(), err error) {
 	name := filepath.Join(os.TempDir(), fmt.Sprintf("sandpiper-%d-%s.lock", os.Getuid(), tag[strings.LastIndex(tag, ":")+1:]))
-	file, err := os.OpenFile(name, os.O_CREATE|os.O_RDWR|syscall.O_NOFOLLOW, 0o600)
-	if err != nil {
-		return func() {}, nil
+	lock, err := state.TryLock(name)
+	if errors.Is(err, state.ErrLocked) {
+		e.progress("Waiting for another Sandpiper, which is building " + tag)
+		lock, err = state.WaitForLock(ctx, name)
 	}
-	for waited := false; errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK); waited = true {
-		if !waited {
-			e.progress("Waiting for another Sandpiper, which is building " + tag)
-		}
-		select {
-		case <-ctx.Done():
-			file.Close()
-			return nil, ctx.Err()
-		case <-time.After(200 * time.Millisecond):
-		}
+	if err != nil {
+		return func() {}, ctx.Err()
 	}
 	return func() {
 		os.Remove(name)
-		file.Close()
+		lock.Close()
 	}, nil
 }
 

@@ -80,7 +80,7 @@ func TestOnlyWhatWasShownIsAcceptedAndEditsBetweenRunsAreFree(t *testing.T) {
 func TestStoredLedgers(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"version":1,"entries":[{"kind":"file","path":"/absent/c","files":{"/absent/c":"00"},"watchers":[]}]}`: "/absent/c changed",
-		`{"version":2}`: "upgrade Sandpiper", `{"vers`: "cannot be read",
+		`{"version":2}`: "upgrade Sandpiper", `{"vers`: "is damaged",
 	} {
 		name := filepath.Join(t.TempDir(), "ledger.json")
 		must(t, os.WriteFile(name, []byte(text), 0o600))

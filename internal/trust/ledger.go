@@ -4,15 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
-)
 
-const ledgerVersion = 1
+	"sandpiper/internal/state"
+)
 
 // Ledger is the file that records the watched sources. All running Sandpipers share it.
 type Ledger string
@@ -23,7 +22,6 @@ func OpenLedger(stateDir string) Ledger {
 }
 
 type ledgerRecord struct {
-	Version int      `json:"version"`
 	Entries []*entry `json:"entries"`
 }
 
@@ -77,7 +75,7 @@ func (l Ledger) Watch(reach Reach, sources []Source) error {
 // Release ends the watch of this process, and of any that was killed. What nobody watches and is unchanged is
 // forgotten, so that the user's own later edits need no trust.
 func (l Ledger) Release() error {
-	if r, err := l.read(); err != nil || len(r.Entries) == 0 {
+	if r, err := l.file().Read(); err != nil || len(r.Entries) == 0 {
 		return nil // a ledger that cannot be read has been reported by whatever needed it
 	}
 	return l.update(func(r *ledgerRecord) {
@@ -90,7 +88,7 @@ func (l Ledger) Release() error {
 
 // Changes returns what has changed of these sources since calls could reach them.
 func (l Ledger) Changes(sources ...Source) (changes []LoadedChange, err error) {
-	r, err := l.read()
+	r, err := l.file().Read()
 	for _, e := range r.Entries {
 		if !slices.ContainsFunc(sources, e.same) {
 			continue
@@ -125,29 +123,25 @@ func (l Ledger) Accept(changes []LoadedChange) error {
 	})
 }
 
-func (l Ledger) read() (r ledgerRecord, err error) {
-	data, err := os.ReadFile(string(l))
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return r, nil
+func (l Ledger) file() state.File[ledgerRecord] {
+	const advice = "a call may have changed your settings unnoticed, so check them, and then remove this file"
+	return state.File[ledgerRecord]{Path: string(l), Version: 1, Advice: advice}
+}
+
+// UnmarshalJSON refuses an entry that is null.
+func (r *ledgerRecord) UnmarshalJSON(data []byte) error {
+	type plain ledgerRecord
+	err := json.Unmarshal(data, (*plain)(r))
+	if err == nil && slices.Contains(r.Entries, nil) {
+		return errors.New("an entry is null")
 	}
-	if err == nil {
-		err = json.Unmarshal(data, &r)
-	}
-	switch {
-	case r.Version > ledgerVersion:
-		return ledgerRecord{}, fmt.Errorf("%s has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper", l, r.Version, ledgerVersion)
-	case err != nil || slices.Contains(r.Entries, nil):
-		return ledgerRecord{}, fmt.Errorf("%s cannot be read, so changes to your settings could go unseen; look them over, then remove it", l)
-	}
-	return r, nil
+	return err
 }
 
 func (l Ledger) update(change func(*ledgerRecord)) error {
-	err := Replace(string(l), func() (any, error) {
-		r, err := l.read()
-		change(&r)
-		r.Version = ledgerVersion
-		return r, err
+	err := l.file().Update(func(r *ledgerRecord) error {
+		change(r)
+		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("cannot record which of your settings calls can reach: %w", err)
