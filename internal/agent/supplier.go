@@ -17,7 +17,7 @@ type Supplier interface {
 
 // Propose has a call decided, run and recorded. One of a reviewer is proposed again if it can now succeed.
 func (t *Turn) Propose(ctx context.Context, p call.Proposal) (conversation.CallFinished, error) {
-	if t.supplier == nil || p.Without != nil {
+	if t.supplier == nil || p.OnCopy {
 		return t.run(ctx, p)
 	}
 	if err := t.supplier.BeforeCall(ctx, p.Call); err != nil {

@@ -8,6 +8,7 @@ import (
 	"sandpiper/internal/agent"
 	"sandpiper/internal/call"
 	"sandpiper/internal/changes"
+	"sandpiper/internal/checkpoint"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/locate"
 	"sandpiper/internal/models"
@@ -45,7 +46,7 @@ type Assistant struct {
 	Policy policy.Policy
 	Window agent.Window
 	Undoer changes.Undoer
-	Copy   *changes.Copy
+	Copy   *call.CopyRunner
 	Check  verify.Check
 	Jobs   *call.Jobs
 	// TestsMayChange has an unproven attempt applied like one that passed.
@@ -73,7 +74,7 @@ func New(user conversation.User, options Options) *Assistant {
 		return nil
 	}
 	a.Window = agent.Window{Model: &a.Model, Recorder: recorder, Prompt: &agent.Prompt{Model: &a.Model, Set: set, Recorder: recorder}}
-	a.Copy = &changes.Copy{Checkpoints: set.Checkpoints, Sandbox: options.CopySandbox, Restart: options.EndCopySandbox}
+	a.Copy = &call.CopyRunner{Copy: checkpoint.NewCopy(set.Checkpoints), Sandbox: options.CopySandbox, Restart: options.EndCopySandbox}
 	a.Check = verify.Check{
 		Setting: options.Check, Tools: set, Undoer: a.Undoer, Policy: &a.Policy, Copy: a.Copy, Baselines: &verify.Baselines{},
 	}
@@ -85,7 +86,7 @@ func New(user conversation.User, options Options) *Assistant {
 		Replies: &agent.Requester{Model: &a.Model, Window: &a.Window, Recorder: recorder, Tools: set},
 		Calls: &call.Runner{
 			Recorder: recorder, Tools: set, Policy: &a.Policy, Reader: resultReader{&a.Window}, Stopper: cmp.Or(options.Stopper, &call.Stopper{}),
-			Copy: trialCopy{a.Copy},
+			Copy: a.Copy,
 			News: a.Jobs.News,
 		},
 	}

@@ -41,7 +41,7 @@ type Runner struct {
 	Tools    *tools.Set
 	Policy   Policy
 	Reader   Reader
-	Copy     Copy
+	Copy     *CopyRunner
 	Stopper  *Stopper
 	// News, when set, returns what the model has yet to hear of jobs. Within a turn only a result can carry that.
 	News func() string
@@ -65,8 +65,8 @@ type Proposal struct {
 	Why string
 	// Outdated, when set, reports whether the user has said something that the proposer had not heard.
 	Outdated func() bool
-	// Without, when set, has the call run on a copy of the workspace that lacks these calls' changes.
-	Without []*conversation.Call
+	// OnCopy runs the call on the scratch copy, so that the workspace stays as it is.
+	OnCopy bool
 	// Run, when set, runs the allowed card in its own way, which the card's notes must describe.
 	Run RunFunc
 	// AllowedWith, when set, is an earlier call whose card announced this one, so that its decision covers both.

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"sandpiper/internal/call"
-	"sandpiper/internal/changes"
 	"sandpiper/internal/checkpoint"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/policy"
@@ -152,26 +151,15 @@ func TestABatchIsAllowedOrSentBackAsAWhole(t *testing.T) {
 	w.holds("d", "")
 }
 
-// fileCopy is a real copy of the workspace, with no sandbox.
-type fileCopy struct{ *changes.Copy }
-
-func (c fileCopy) Confirm(ctx context.Context, user conversation.Asker) (call.Transfer, error) {
-	transfer, err := c.Copy.Confirm(ctx, user)
-	if transfer == nil {
-		return nil, err
-	}
-	return transfer, nil
-}
-
 // tried returns the proposal for a copy on which the file a was written.
 func (w *world) tried(unasked bool) call.Proposal {
-	c := &changes.Copy{Checkpoints: w.Tools.Checkpoints}
+	c := &call.CopyRunner{Copy: checkpoint.NewCopy(w.Tools.Checkpoints)}
 	c.Sandbox = func(_ context.Context, dir string) (tools.Sandbox, error) {
 		return nil, os.WriteFile(filepath.Join(dir, "a"), []byte("tried\n"), 0o644)
 	}
-	w.t.Cleanup(c.Close)
-	must(c.Reset(w.t.Context(), nil))
-	w.Copy = fileCopy{c}
+	w.t.Cleanup(func() { c.Close() })
+	must(c.Reset(w.t.Context()))
+	w.Copy = c
 	return call.Proposal{Prepare: call.Ready(tools.Card{Tool: "apply", Place: tools.HostWrites}), Tried: &call.Tried{Unasked: unasked}}
 }
 

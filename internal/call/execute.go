@@ -25,7 +25,7 @@ const mostFigures = 2
 func (r *Runner) execute(ctx context.Context, p *pending) conversation.CallFinished {
 	ctx, done := r.Stopper.watch(ctx)
 	defer done()
-	if p.proposal.Without != nil {
+	if p.proposal.OnCopy {
 		finished, err := r.runOnCopy(ctx, p)
 		if err != nil {
 			return didNotRun(p.Card.ID, err)

@@ -6,25 +6,7 @@ import (
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
-	"sandpiper/internal/workspace"
 )
-
-// Copy is a throwaway copy of the workspace.
-type Copy interface {
-	// Reset makes it what the workspace would be without the given calls, and returns its sandbox.
-	Reset(ctx context.Context, without []*conversation.Call) (tools.Sandbox, error)
-	// Changes lists what has changed in it since.
-	Changes(context.Context) ([]workspace.Change, error)
-	// Confirm asks about each file that the user has changed meanwhile. It returns nil if they dismiss a question.
-	Confirm(context.Context, conversation.Asker) (Transfer, error)
-}
-
-// Transfer is the copy's changes, ready to be made in the workspace.
-type Transfer interface {
-	Paths() []string
-	// Apply's error names the changes that it did not make.
-	Apply(context.Context) error
-}
 
 // Tried is work that the copy holds, such as an attempt. Its result has notes only if some file was not applied.
 type Tried struct {
@@ -47,13 +29,13 @@ func (r *Runner) canTry(p *pending) bool {
 	// A trial would start without the kept variables, and so show something else than the call does.
 	needsVariables := r.Tools.KeepState && p.Card.Tool == "python"
 	return p.Card.Place == tools.InSandbox && !p.Card.ReadOnly && !p.Card.Job && !needsVariables &&
-		p.tried == nil && p.proposal.Without == nil
+		p.tried == nil && !p.proposal.OnCopy
 }
 
 // runOnCopy runs the call on a copy of the workspace, which stays as it is.
 func (r *Runner) runOnCopy(ctx context.Context, p *pending) (conversation.CallFinished, error) {
 	r.Recorder.Show(conversation.Waiting{For: "a copy of the workspace"})
-	box, err := r.Copy.Reset(ctx, p.proposal.Without)
+	box, err := r.Copy.Reset(ctx)
 	if err == nil {
 		err = r.start(conversation.CallStarted{ID: p.Card.ID, Trial: true}, false)
 	}
@@ -85,7 +67,7 @@ func (r *Runner) applyTried(
 	ctx context.Context, p *pending, decided conversation.CallDecided,
 ) (finished conversation.CallFinished, done bool, err error) {
 	// The user may have changed files while the card waited.
-	transfer, err := r.Copy.Confirm(ctx, r.Recorder)
+	transfer, err := r.confirmTransfer(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return finished, false, ctx.Err()
@@ -106,8 +88,8 @@ func (r *Runner) applyTried(
 		tried.BeforeApply()
 	}
 	// Only these paths: the user's own edits in the meantime are not the call's.
-	return r.checkpointed(ctx, finished.ID, transfer.Paths(), func(ctx context.Context) conversation.CallFinished {
-		if err := transfer.Apply(ctx); err != nil {
+	return r.checkpointed(ctx, finished.ID, transfer.plan.Paths(), func(ctx context.Context) conversation.CallFinished {
+		if err := transfer.apply(ctx); err != nil {
 			note := "Not all of this call's changes were applied: " + err.Error()
 			finished.Notes, finished.Told = append(finished.Notes, note), textutil.JoinLines(finished.Told, note)
 		}

@@ -24,7 +24,7 @@ func (u Undoer) undoJob(ctx context.Context, job *conversation.Call) (UndoOutcom
 	}
 	switch {
 	case len(calls) == 0 && len(lost) > 0:
-		return Declined, fmt.Errorf("job %d %w: %s", job.Job.Number, ErrNotUndoable, reasons(lost))
+		return Declined, fmt.Errorf("job %d %w: %s", job.Job.Number, ErrNotUndoable, workspace.WhyNotUndoable(lost))
 	case len(calls) == 0:
 		return Declined, errors.New("this job has changed nothing that is still to undo")
 	}

@@ -29,7 +29,7 @@ func OpenReview(ctx context.Context, runner *call.Runner, all bool) (*Review, er
 	store := runner.Tools.Checkpoints
 	r := &Review{runner: runner, undoer: Undoer{Recorder: runner.Recorder, Checkpoints: store}, deltas: map[string]checkpoint.Delta{}}
 	calls := ReviewScope(runner.Recorder.Conversation, all)
-	deltas, cached, err := store.Deltas(ctx, Checkpoints(calls))
+	deltas, cached, err := store.Versions.Deltas(ctx, Checkpoints(calls))
 	if errors.Is(err, checkpoint.ErrExpired) {
 		runner.Recorder.Tell(conversation.Warning, "The earliest changes are missing: %v", err)
 	} else if err != nil {

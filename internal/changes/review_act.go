@@ -30,7 +30,7 @@ func (r *Review) TakeBack(ctx context.Context, id string) (what string, err erro
 	what = d.Path
 	if hunk != nil && d.Divisible() {
 		what = fmt.Sprintf("%s:%d", d.Path, hunk.FirstChange())
-		swaps[0].To, err = r.undoer.Checkpoints.Without(ctx, d, *hunk)
+		swaps[0].To, err = r.undoer.Checkpoints.Versions.Without(ctx, d, *hunk)
 		if err != nil {
 			return "", err
 		}
@@ -53,14 +53,12 @@ func (r *Review) TakeBack(ctx context.Context, id string) (what string, err erro
 
 func (r *Review) apply(ctx context.Context, plan *checkpoint.Plan, what string) error {
 	card := tools.Card{Tool: takeBack, Place: tools.HostWrites, Summary: what, Notes: []string{"chosen by you, in /review"}}
-	var writes []string
 	for _, change := range plan.Changes {
-		writes = append(writes, "./"+change.Path) // a folder may be named ~
 		card.Diff, card.Language = change.Diff, path.Base(change.Path)
 	}
 	told := "The user reviewed your work and took back the change at " + what + ". Do not make it again unless they ask."
 	finished, err := r.runner.Run(ctx, call.Proposal{
-		Origin: tools.FromUser, Approved: true, Prepare: call.Ready(card, writes...),
+		Origin: tools.FromUser, Approved: true, Prepare: call.Ready(card, plan.Paths()...),
 		Run: func(ctx context.Context, card tools.Card, _ tools.Sandbox) conversation.CallFinished {
 			finished := conversation.CallFinished{ID: card.ID, Result: conversation.Result{Outcome: conversation.Succeeded}, Told: told}
 			applied, err := plan.Apply(context.WithoutCancel(ctx), nil)
@@ -112,7 +110,7 @@ func (r *Review) Comment(ctx context.Context, id, comment string) (message strin
 	if hunk == nil || !d.Kept {
 		return fmt.Sprintf("About the change to %s: %s", d.Path, comment), nil, nil
 	}
-	before, after, err := r.undoer.Checkpoints.Texts(ctx, d)
+	before, after, err := r.undoer.Checkpoints.Versions.Texts(ctx, d)
 	if err != nil {
 		return "", nil, err
 	}

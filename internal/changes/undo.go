@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"sandpiper/internal/call"
 	"sandpiper/internal/checkpoint"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/textutil"
@@ -105,11 +106,11 @@ func (u Undoer) undo(ctx context.Context, title string, calls []*conversation.Ca
 			rest[e.Result.Checkpoint] = e.Skipped
 		}
 	}
-	plan, err := u.Checkpoints.PlanRest(ctx, checkpoints(calls), rest)
+	plan, err := u.Checkpoints.PlanRest(ctx, Checkpoints(calls), rest)
 	if err != nil {
 		return nil, err
 	}
-	plan.NotUndoable = withOthers(plan.NotUndoable, lost)
+	plan.NotUndoable = workspace.MergeLists(plan.NotUndoable, lost)
 	applied, done, err := u.confirmAndApply(ctx, title, "undo", plan)
 	if !done {
 		return nil, err
@@ -158,25 +159,12 @@ func (u Undoer) record(calls []*conversation.Call, applied checkpoint.Applied) {
 
 func (u Undoer) tellLeft(verb string, left []workspace.Change) {
 	if len(left) > 0 {
-		u.Recorder.Notice(conversation.Warning, "Not %s: %s.", verb, reasons(left))
+		u.Recorder.Notice(conversation.Warning, "Not %s: %s.", verb, workspace.WhyNotUndoable(left))
 	}
 }
 
 // whyNot says why a call that stands cannot be undone.
-func whyNot(e *conversation.Call) string { return reasons(e.Result.Changes) }
-
-// reasons names the first few changes, each with why it has no copy.
-func reasons(changes []workspace.Change) string {
-	const mostNamed = 5
-	var parts []string
-	for _, c := range changes[:min(len(changes), mostNamed)] {
-		parts = append(parts, textutil.SafeLine(c.Path)+": "+c.NotUndoable)
-	}
-	if len(changes) > mostNamed {
-		parts = append(parts, fmt.Sprintf("and %d more", len(changes)-mostNamed))
-	}
-	return strings.Join(parts, "; ")
-}
+func whyNot(e *conversation.Call) string { return workspace.WhyNotUndoable(e.Result.Changes) }
 
 // Redo reverses the latest undo.
 func (u Undoer) Redo(ctx context.Context) error {
@@ -184,7 +172,7 @@ func (u Undoer) Redo(ctx context.Context) error {
 	if len(calls) == 0 {
 		return errors.New("there is nothing to redo")
 	}
-	plan, err := u.Checkpoints.PlanRedo(ctx, checkpoints(calls)...)
+	plan, err := u.Checkpoints.PlanRedo(ctx, Checkpoints(calls)...)
 	if err != nil {
 		return err
 	}
@@ -227,38 +215,12 @@ func (u Undoer) confirmAndApply(ctx context.Context, title, verb string, plan *c
 	if err != nil || answer != 0 {
 		return applied, false, err
 	}
-	overwrite, answered, err := askConflicts(ctx, u.Recorder, plan, "since that call")
+	overwrite, answered, err := call.AskConflicts(ctx, u.Recorder, plan, "since that call")
 	if !answered {
 		return applied, false, err
 	}
 	applied, err = plan.Apply(context.WithoutCancel(ctx), overwrite)
 	return applied, err == nil, err
-}
-
-// askConflicts returns the paths whose later changes the user gives up. If they dismiss a question, nothing may be applied.
-func askConflicts(ctx context.Context, user conversation.Asker, plan *checkpoint.Plan, since string) (overwrite []string, answered bool, err error) {
-	byPath := map[string][]workspace.Change{}
-	for _, change := range plan.Changes {
-		byPath[change.Path] = append(byPath[change.Path], change)
-	}
-	for _, path := range plan.Conflicts {
-		title := fmt.Sprintf("%s has changed %s. Overwrite it?", path, since)
-		if slices.ContainsFunc(byPath[path], func(c workspace.Change) bool { return c.Doubtful }) {
-			title = fmt.Sprintf("The change to %s may be yours. Undo it?", path)
-		}
-		answer, err := user.Ask(ctx, conversation.Question{
-			Title:   title,
-			Body:    []conversation.Section{{Changes: byPath[path]}},
-			Choices: []conversation.Choice{{Key: 'n', Label: "keep the file"}, {Key: 'y', Label: "overwrite it"}},
-		})
-		if err != nil || answer == conversation.Dismissed {
-			return nil, false, err
-		}
-		if answer == 1 {
-			overwrite = append(overwrite, path)
-		}
-	}
-	return overwrite, true, nil
 }
 
 // Rewind goes back to before a turn, counted from 1, and puts its prompt in the composer.
@@ -314,13 +276,13 @@ func (u Undoer) Changes(ctx context.Context, n int) ([]workspace.Change, error) 
 	calls := u.Recorder.Calls.All[n:]
 	var changes []workspace.Change
 	var err error
-	if ids := checkpoints(calls); len(ids) > 0 {
+	if ids := Checkpoints(calls); len(ids) > 0 {
 		changes, err = u.Checkpoints.Since(ctx, ids)
 	}
 	// Calls that changed only what is not undoable have no checkpoint.
 	for _, e := range calls {
 		if e.Result != nil && e.Result.Checkpoint == "" {
-			changes = withOthers(changes, e.Result.Changes)
+			changes = workspace.MergeLists(changes, e.Result.Changes)
 		}
 	}
 	if errors.Is(err, checkpoint.ErrExpired) {
@@ -328,27 +290,4 @@ func (u Undoer) Changes(ctx context.Context, n int) ([]workspace.Change, error) 
 		err = nil
 	}
 	return changes, err
-}
-
-// withOthers adds those of others whose path is not among changes.
-func withOthers(changes, others []workspace.Change) []workspace.Change {
-	listed := map[string]bool{}
-	for _, change := range changes {
-		listed[change.Path] = true
-	}
-	for _, change := range others {
-		if !listed[change.Path] {
-			changes = append(changes, change)
-		}
-	}
-	return changes
-}
-
-func checkpoints(calls []*conversation.Call) (ids []string) {
-	for _, e := range calls {
-		if e.Result != nil && e.Result.Checkpoint != "" {
-			ids = append(ids, e.Result.Checkpoint)
-		}
-	}
-	return ids
 }

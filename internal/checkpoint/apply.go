@@ -42,7 +42,7 @@ func (p *Plan) Apply(ctx context.Context, overwrite []string) (applied Applied, 
 		var steps []step
 		kept := map[uint64]bool{}
 		for _, st := range p.steps {
-			switch now := s.versions.observe(st); {
+			switch now := s.contents.observe(st); {
 			case now.same(st.To):
 			case !now.same(st.From) || p.conflicts[st.Path] && !allowed[st.Path]:
 				skipped[st.Path], kept[now.Inode] = true, true
@@ -104,7 +104,7 @@ func (p *Plan) prepare(ctx context.Context, j *journal, steps []step, skipped ma
 	s := p.store
 	for _, st := range steps {
 		if p.conflicts[st.Path] && st.From.Hash != "" && p.undoes != nil {
-			if err := s.disk.read(st.Path, func(file *os.File, now state) error {
+			if err := s.disk.read(st.Path, func(file *os.File, now fileState) error {
 				_, _, err := s.objects.putFile(file, now.Size)
 				return err
 			}); err != nil {
@@ -171,16 +171,16 @@ func (p *Plan) stageAll(ctx context.Context, j journal, steps []step) error {
 
 func (p *Plan) stage(dir int, name string, st step) error {
 	return create(dir, name, st.To, func() error {
-		if p.mirror == nil {
+		if p.source == nil {
 			// The time is left at now, so that build tools see that the file has changed.
 			return createFile(dir, name, func(file *os.File) error { return p.store.objects.copyTo(file, st.To.Hash) })
 		}
-		return p.mirror.copyOut(st, dir, name)
+		return p.source.copyOut(st, dir, name)
 	})
 }
 
 // create makes anything but a folder; file makes a regular one.
-func create(dir int, name string, s state, file func() error) (err error) {
+func create(dir int, name string, s fileState, file func() error) (err error) {
 	switch {
 	case s.isFile():
 		err = file()

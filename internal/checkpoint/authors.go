@@ -41,7 +41,7 @@ func loadLog(name string) *writes.Log {
 	return writes.Load(strings.NewReader(string(saved)))
 }
 
-func (s state) writeStamp() writes.Stamp {
+func (s fileState) writeStamp() writes.Stamp {
 	return writes.Stamp{Mode: s.Mode, Size: s.Size, Mtime: s.Mtime, Ctime: s.Ctime}
 }
 
@@ -94,7 +94,7 @@ func (c *Checkpoint) judge(steps []step, after *node, record, ofJobs writes.Reco
 		from, to := c.before.find(rel).stateOrNone(), after.find(rel).stateOrNone()
 		spellings[foldedPath(rel)] = true
 		movedOthersWork = movedOthersWork || record.RemovedOthersWork(rel, from.writeStamp())
-		for _, end := range []state{from, to} {
+		for _, end := range []fileState{from, to} {
 			if end.Shared {
 				links[end.Inode] = rel
 			}

@@ -47,7 +47,7 @@ func (r *rig) oneCall() time.Duration {
 }
 
 // oneTry times the start of a try, after another was discarded and the user changed a file.
-func (r *rig) oneTry(m *Mirror) time.Duration {
+func (r *rig) oneTry(m *Copy) time.Duration {
 	edit(m.Dir())
 	equal(r.t, len(must(m.Plan(ctx)).Changes), 1)
 	edit(r.top)
@@ -85,7 +85,7 @@ func TestBenchCheckpointAgainstGitAndCopy(t *testing.T) {
 	ours, git := inTurn(15, r.oneCall, func() time.Duration { return r.command("git", "status", "--porcelain") })
 	testkit.AtMost(t, "checkpoint of one change in 20,000 files / git status", ratio(ours, git), 3, fmt.Sprintf("%v against %v; the first copy took %v", ours, git, first))
 
-	m := r.mirror()
+	m := r.newCopy()
 	copies := 0
 	ours, cp := inTurn(3, func() time.Duration { return r.oneTry(m) }, func() time.Duration {
 		copies++
@@ -98,7 +98,7 @@ func TestBenchCheckpointGrowth(t *testing.T) {
 	small, large := newSyncingRig(t), newSyncingRig(t)
 	populate(small.top, 20_000)
 	populate(large.top, 200_000)
-	smallMirror, largeMirror := small.mirror(), large.mirror()
+	smallCopy, largeCopy := small.newCopy(), large.newCopy()
 	must(small.Warm(ctx))
 	must(large.Warm(ctx))
 	syscall.Sync() // or the kernel would write all those files out during the measurement
@@ -110,7 +110,7 @@ func TestBenchCheckpointGrowth(t *testing.T) {
 	baseline := fmt.Sprintf("du -s grows %.1f times", ratio(many, few))
 	few, many = inTurn(21, func() time.Duration { small.oneCall(); return small.oneCall() }, func() time.Duration { large.oneCall(); return large.oneCall() })
 	testkit.AtMost(t, "checkpoint at 200,000 files / at 20,000", ratio(many, few), 12, fmt.Sprintf("%v against %v; %s", many, few, baseline))
-	few, many = inTurn(21, func() time.Duration { return small.oneTry(smallMirror) }, func() time.Duration { return large.oneTry(largeMirror) })
+	few, many = inTurn(21, func() time.Duration { return small.oneTry(smallCopy) }, func() time.Duration { return large.oneTry(largeCopy) })
 	testkit.AtMost(t, "start of a try at 200,000 files / at 20,000", ratio(many, few), 12, fmt.Sprintf("%v against %v; %s", many, few, baseline))
 }
 

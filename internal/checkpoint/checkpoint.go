@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sandpiper/internal/state"
 	"sandpiper/internal/workspace"
 	"sandpiper/internal/writes"
 )
@@ -150,7 +151,7 @@ func (c *Checkpoint) hold() error {
 	if c.only == nil {
 		p.Named = c.named
 	}
-	err = errors.Join(s.objects.intercept(), flock(file, unix.LOCK_EX), json.NewEncoder(file).Encode(p))
+	err = errors.Join(s.objects.intercept(), state.TryLockOpen(file), json.NewEncoder(file).Encode(p))
 	if err == nil {
 		err = s.objects.flush(name, s.path("pending"))
 	}
@@ -175,8 +176,7 @@ func (c *Checkpoint) hold() error {
 		stopSaving()
 		close(stop)
 		beating.Wait()
-		// Unlocked first, because a child that is just being started may share the descriptor.
-		_ = flock(file, unix.LOCK_UN)
+		_ = state.UnlockOpen(file)
 		file.Close()
 		delete(s.open, c.id)
 	})
@@ -261,7 +261,7 @@ func (c *Checkpoint) seal(ctx context.Context, revise func(st *step, after *node
 	}
 	_ = os.Remove(s.path("writes", c.id)) // most checkpoints have none
 	if s.objects.used.Load() > s.options.QuotaBytes {
-		_ = s.collect() // the checkpoint is safe, and the next one tries again
+		_ = collector{s}.collect() // the checkpoint is safe, and the next one tries again
 	}
 	c.after, c.changed, c.sweeps = after, pathsOf(steps), s.header.sweeps
 	return steps, nil

@@ -10,14 +10,20 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"sandpiper/internal/state"
 )
 
-// staleAfter is how long an unused mirror is kept, and the store of a workspace that is gone.
+// staleAfter is how long an unused scratch copy is kept, and the store of a workspace that is gone.
 const staleAfter = 30 * 24 * time.Hour
+
+// collector keeps a store within its quota. It runs under the lock.
+type collector struct{ store *Store }
 
 // collect removes the objects that nothing needs, and the oldest checkpoints if the rest exceed the quota.
 // The latest checkpoint is always kept.
-func (s *Store) collect() error {
+func (c collector) collect() error {
+	s := c.store
 	s.cache.load()
 	if err := s.cache.save(); err != nil {
 		return err
@@ -76,7 +82,7 @@ func (s *Store) collect() error {
 		}
 	}
 	s.objects.used.Store(used)
-	return s.sweep(sizes, needed)
+	return c.sweep(sizes, needed)
 }
 
 func (r record) hashes() (hashes []hash) {
@@ -93,8 +99,8 @@ func (r record) hashes() (hashes []hash) {
 	return slices.Compact(hashes)
 }
 
-func (s *Store) sweep(sizes map[hash]int64, needed map[hash]bool) error {
-	announced := false
+func (c collector) sweep(sizes map[hash]int64, needed map[hash]bool) error {
+	s, announced := c.store, false
 	for h := range sizes {
 		if needed[h] {
 			continue
@@ -145,7 +151,8 @@ func removeIfStale(dir string) {
 		return
 	}
 	defer lock.Close()
-	if info, err := lock.Stat(); err == nil && time.Since(info.ModTime()) > staleAfter && tryLock(lock) {
+	info, err := lock.Stat()
+	if err == nil && time.Since(info.ModTime()) > staleAfter && state.TryLockOpen(lock) == nil {
 		_ = removeAll(unix.AT_FDCWD, dir)
 	}
 }

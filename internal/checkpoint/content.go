@@ -13,7 +13,7 @@ import (
 // versionReader reads versions of files from the store or the workspace, and derives new ones from them.
 type versionReader struct{ describer }
 
-func (v versionReader) mergeStep(st step, now state) (to state, ok bool) {
+func (v versionReader) mergeStep(st step, now fileState) (to fileState, ok bool) {
 	_, from, haveFrom := v.text(st.Path, st.From)
 	file, later, haveLater := v.text(st.Path, now)
 	if !haveFrom || !haveLater || !st.To.exists() {
@@ -41,7 +41,7 @@ func (v versionReader) mergeStep(st step, now state) (to state, ok bool) {
 }
 
 // text returns a version of a file, if it is text that can be written again byte for byte.
-func (v versionReader) text(rel raw, version state) (file []byte, text string, ok bool) {
+func (v versionReader) text(rel raw, version fileState) (file []byte, text string, ok bool) {
 	if !version.isFile() || version.Size > maxDiffSource {
 		return nil, "", false
 	}
@@ -53,7 +53,7 @@ func (v versionReader) text(rel raw, version state) (file []byte, text string, o
 }
 
 // withContent stores content, and returns the state of a file like the given one that holds it.
-func (v versionReader) withContent(like state, content []byte) (_ state, err error) {
+func (v versionReader) withContent(like fileState, content []byte) (_ fileState, err error) {
 	like.Size = int64(len(content))
 	like.Hash, err = v.objects.put(content)
 	return like, err
@@ -68,14 +68,14 @@ func (v versionReader) content(version Version) ([]byte, error) {
 }
 
 // observe returns what is at a step's path now.
-func (v versionReader) observe(st step) state {
+func (v versionReader) observe(st step) fileState {
 	for rel := st.Path; st.Exact && rel != "."; rel = parent(rel) {
 		if names, err := v.disk.names(parent(rel)); err == nil && !slices.Contains(names, path.Base(string(rel))) {
-			return state{}
+			return fileState{}
 		}
 	}
 	limit := v.options.MaxFileBytes
-	for _, known := range []state{st.From, st.To} {
+	for _, known := range []fileState{st.From, st.To} {
 		if known.Hash != "" {
 			limit = max(limit, known.Size) // copied when the limit was higher
 		}

@@ -26,7 +26,7 @@ type tracker struct {
 }
 
 func (t *tracker) renew() {
-	var index state
+	var index fileState
 	if top := workspace.RepositoryTop(t.dir); top != "" {
 		index, _ = statAt(unix.AT_FDCWD, filepath.Join(workspace.GitDir(top), "index")) // a new repository has none
 	}

@@ -9,14 +9,6 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// Path is relative to the workspace.
-func (v Version) Path() string { return string(v.path) }
-
-// Identity is the same for equal versions of a path, and for no others.
-func (v Version) Identity() string {
-	return fmt.Sprintf("%q %o %s %q", v.path, v.is.Mode, v.is.Hash, v.is.Link)
-}
-
 // Delta is a change, with the versions at its two ends.
 type Delta struct {
 	workspace.Change
@@ -33,7 +25,8 @@ func (st step) kept() bool { return st.Group == "" && st.From.Skip == covered &&
 func (st step) inCache() bool { return st.Warning == "" && workspace.Cache(string(st.Path)) != "" }
 
 // Deltas is Since with versions. It leaves out what lies in the caches of tools, unless that is flagged, and counts those paths.
-func (s *Store) Deltas(ctx context.Context, ids []string) (deltas []Delta, cached int, err error) {
+func (vs Versions) Deltas(ctx context.Context, ids []string) (deltas []Delta, cached int, err error) {
+	s := vs.store
 	err = s.locked(ctx, func() error {
 		steps, err := s.net(ctx, ids)
 		all := len(steps)
@@ -56,7 +49,8 @@ func (s *Store) Deltas(ctx context.Context, ids []string) (deltas []Delta, cache
 }
 
 // Left returns what one checkpoint left, where it changed something that is kept and no cache.
-func (s *Store) Left(ctx context.Context, id string) (left []Version, err error) {
+func (vs Versions) Left(ctx context.Context, id string) (left []Version, err error) {
+	s := vs.store
 	err = s.locked(ctx, func() error {
 		steps, err := s.steps(ctx, id)
 		for _, st := range steps {
@@ -70,13 +64,14 @@ func (s *Store) Left(ctx context.Context, id string) (left []Version, err error)
 }
 
 // Texts returns both ends of a delta that has hunks. An end that is no file is empty.
-func (s *Store) Texts(ctx context.Context, d Delta) (before, after string, err error) {
+func (vs Versions) Texts(ctx context.Context, d Delta) (before, after string, err error) {
+	s := vs.store
 	err = s.locked(ctx, func() error {
-		old, err := s.versions.content(d.Before)
+		old, err := s.contents.content(d.Before)
 		if err != nil {
 			return err
 		}
-		file, err := s.versions.content(d.After)
+		file, err := s.contents.content(d.After)
 		before, _ = textutil.DecodeRaw(old)
 		after, _ = textutil.DecodeRaw(file)
 		return err
@@ -85,18 +80,19 @@ func (s *Store) Texts(ctx context.Context, d Delta) (before, after string, err e
 }
 
 // Without returns a delta's later version less some of its hunks, given in their order. Of one that is not divisible, that is the earlier.
-func (s *Store) Without(ctx context.Context, d Delta, hunks ...workspace.Hunk) (v Version, err error) {
+func (vs Versions) Without(ctx context.Context, d Delta, hunks ...workspace.Hunk) (v Version, err error) {
+	s := vs.store
 	if !d.Divisible() || len(hunks) == 0 {
 		return d.Before, nil
 	}
 	err = s.locked(ctx, func() error {
-		_, old, haveOld := s.versions.text(d.Before.path, d.Before.is)
-		file, text, haveNew := s.versions.text(d.After.path, d.After.is)
+		_, old, haveOld := s.contents.text(d.Before.path, d.Before.is)
+		file, text, haveNew := s.contents.text(d.After.path, d.After.is)
 		if !haveOld || !haveNew {
 			return fmt.Errorf("%s cannot be taken apart: it has changed again, or is not well-formed text", d.Path)
 		}
 		v = d.After
-		v.is, err = s.versions.withContent(v.is, textutil.Encode(file, workspace.Revert(old, text, hunks)))
+		v.is, err = s.contents.withContent(v.is, textutil.Encode(file, workspace.Revert(old, text, hunks)))
 		if err != nil {
 			return err
 		}
@@ -118,4 +114,17 @@ func (s *Store) PlanSwaps(ctx context.Context, swaps []Swap) (*Plan, error) {
 		}
 		return p.build(ctx, h)
 	}))
+}
+
+// WithText returns a version like v that holds text.
+func (vs Versions) WithText(ctx context.Context, v Version, text string) (_ Version, err error) {
+	s := vs.store
+	err = s.locked(ctx, func() error {
+		v.is, err = s.contents.withContent(v.is, []byte(text))
+		if err != nil {
+			return err
+		}
+		return s.objects.flush()
+	})
+	return v, err
 }

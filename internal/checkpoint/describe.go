@@ -139,7 +139,7 @@ func (d describer) addDiff(c *workspace.Change, st step, result *disk) (details 
 }
 
 // content returns the bytes that a state stands for; anything but a file has none.
-func (d describer) content(from *disk, rel raw, st state) (data []byte, ok bool) {
+func (d describer) content(from *disk, rel raw, st fileState) (data []byte, ok bool) {
 	if !st.isFile() || st.Hash == "" {
 		return nil, !st.isFile()
 	}
@@ -147,7 +147,7 @@ func (d describer) content(from *disk, rel raw, st state) (data []byte, ok bool)
 	if err == nil {
 		return data, true
 	}
-	err = from.read(rel, func(file *os.File, _ state) (err error) {
+	err = from.read(rel, func(file *os.File, _ fileState) (err error) {
 		data, err = io.ReadAll(io.LimitReader(file, st.Size))
 		return err
 	})
@@ -184,7 +184,7 @@ func attributeDetails(st step) (details []string) {
 	return details
 }
 
-func kindName(s state) string {
+func kindName(s fileState) string {
 	switch {
 	case s.isDir():
 		return "folder"
@@ -196,7 +196,7 @@ func kindName(s state) string {
 	return "special file"
 }
 
-func fileSize(s state) int64 {
+func fileSize(s fileState) int64 {
 	if !s.isFile() {
 		return 0
 	}

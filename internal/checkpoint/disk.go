@@ -23,7 +23,7 @@ const (
 
 var self = sync.OnceValue(func() uint32 { return uint32(os.Geteuid()) })
 
-// disk is a folder that untrusted code writes to: the workspace or a mirror. Everything in it is reached
+// disk is a folder that untrusted code writes to: the workspace or a copy. Everything in it is reached
 // one name at a time from an open parent, and no symlink is followed, not even one that stays inside.
 type disk struct {
 	top *os.File
@@ -69,7 +69,7 @@ func openAt(dir int, name string, flags int) (*os.File, error) {
 }
 
 // statAt takes "." for dir itself, which then needs no permission.
-func statAt(dir int, name string) (state, error) {
+func statAt(dir int, name string) (fileState, error) {
 	var st unix.Stat_t
 	err := retry(func() error {
 		if name == "." {
@@ -78,9 +78,9 @@ func statAt(dir int, name string) (state, error) {
 		return unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW)
 	})
 	if err != nil {
-		return state{}, err
+		return fileState{}, err
 	}
-	s := state{Mode: modeOf(&st), UID: st.Uid, GID: st.Gid, stamp: stamp{st.Size, st.Ino, st.Mtim.Nano(), st.Ctim.Nano()}}
+	s := fileState{Mode: modeOf(&st), UID: st.Uid, GID: st.Gid, stamp: stamp{st.Size, st.Ino, st.Mtim.Nano(), st.Ctim.Nano()}}
 	s.Shared = s.isFile() && st.Nlink > 1
 	if s.isLink() {
 		s.Mode |= 0o777 // means nothing, and on macOS follows the umask
@@ -122,7 +122,7 @@ func absent(err error) bool {
 
 // widen lends the user the permissions in need on a path of their own, until restore is called.
 // Without it, a call could hide what it did behind chmod 000.
-func (d *disk) widen(dir int, name, rel string, s state, need uint32) (restore func()) {
+func (d *disk) widen(dir int, name, rel string, s fileState, need uint32) (restore func()) {
 	if self() == 0 || s.UID != self() || s.perm()&need == need ||
 		d.onWiden(rel, s.perm(), s.perm()|need) != nil || chmodAt(dir, name, s.perm()|need) != nil {
 		return func() {}
@@ -131,7 +131,7 @@ func (d *disk) widen(dir int, name, rel string, s state, need uint32) (restore f
 }
 
 // enter calls use with the folder name open.
-func (d *disk) enter(dir int, name, rel string, s state, need uint32, use func(fd int) error) error {
+func (d *disk) enter(dir int, name, rel string, s fileState, need uint32, use func(fd int) error) error {
 	if !s.isDir() {
 		return unix.ENOTDIR
 	}
@@ -145,7 +145,7 @@ func (d *disk) enter(dir int, name, rel string, s state, need uint32, use func(f
 }
 
 // open opens a regular file. It does not block if a FIFO has taken its place.
-func (d *disk) open(dir int, name, rel string, s state) (*os.File, error) {
+func (d *disk) open(dir int, name, rel string, s fileState) (*os.File, error) {
 	defer d.widen(dir, name, rel, s, toRead)()
 	fd, err := openFD(dir, name, unix.O_RDONLY|unix.O_NONBLOCK)
 	if err != nil {
@@ -182,7 +182,7 @@ func (d *disk) at(rel raw, need uint32, use func(dir int, name string) error) er
 }
 
 // read calls use with the regular file at rel.
-func (d *disk) read(rel raw, use func(*os.File, state) error) error {
+func (d *disk) read(rel raw, use func(*os.File, fileState) error) error {
 	return d.at(rel, toList, func(dir int, name string) error {
 		s, err := statAt(dir, name)
 		if err != nil || !s.isFile() {
@@ -207,7 +207,7 @@ func (d *disk) names(rel raw) (names []string, err error) {
 }
 
 // observe returns what is at rel now, with the hash of a file of up to limit bytes.
-func (d *disk) observe(rel raw, limit int64) (s state) {
+func (d *disk) observe(rel raw, limit int64) (s fileState) {
 	err := d.at(rel, toList, func(dir int, name string) (err error) {
 		s, err = statAt(dir, name)
 		switch {
@@ -229,7 +229,7 @@ func (d *disk) observe(rel raw, limit int64) (s state) {
 		return err
 	})
 	if absent(err) {
-		return state{}
+		return fileState{}
 	}
 	if err != nil {
 		s.Mode, s.Skip, s.Hash = max(s.Mode, 1), unreadable, ""
@@ -238,7 +238,7 @@ func (d *disk) observe(rel raw, limit int64) (s state) {
 }
 
 // attrs reads the extended attributes of a file or folder.
-func (d *disk) attrs(dir int, name, rel string, s state) workspace.Attributes {
+func (d *disk) attrs(dir int, name, rel string, s fileState) workspace.Attributes {
 	need := uint32(toRead)
 	if s.isDir() {
 		need = toList
@@ -257,7 +257,7 @@ func attrsAt(dir int, name string) workspace.Attributes {
 }
 
 // setAttributes gives a path the owner, mode and extended attributes of s, as far as this user may give things away.
-func setAttributes(dir int, name string, s state) error {
+func setAttributes(dir int, name string, s fileState) error {
 	now, err := statAt(dir, name)
 	otherAttrs := err == nil && s.Attrs != workspace.UnknownAttributes && now.kind() == s.kind() && attrsAt(dir, name) != s.Attrs
 	if err != nil || now.sameAttributes(s) && !otherAttrs {

@@ -18,7 +18,7 @@ const syncAtOnce = 32
 var defaultSync = syncAll
 
 // drafts are files that are written but not yet synced. Each gets its name only once its content is on the disk,
-// so that after a power cut a copy that exists is whole.
+// so that after a power cut a copy that exists is whole. state.WriteFile would wait for the disk once for each file.
 type drafts struct {
 	mu    sync.Mutex
 	temps map[string]string // by the name to come

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"sandpiper/internal/state"
 )
 
 // storeFolder is a store's own files; see version.
@@ -36,8 +38,9 @@ func (f *storeFolder) create(dir, workspaceDir string) (err error) {
 	f.dir = filepath.Join(dir, storeName(workspaceDir))
 	f.objects = &objects{dir: f.path("objects"), drafts: drafts{sync: defaultSync}, intercept: func() error { return nil }}
 	var stored format
-	if err := readJSON(f.path("format"), &stored); err == nil && stored.Version > version {
-		return fmt.Errorf("they are in format %d, and this Sandpiper reads up to %d; upgrade it", stored.Version, version)
+	_ = readJSON(f.path("format"), &stored) // a missing or damaged one is written again below
+	if err := state.CheckVersion(f.path("format"), stored.Version, version); err != nil {
+		return err
 	}
 	for _, folder := range []string{"checkpoints", "pending", "writes", "objects"} {
 		if err := os.MkdirAll(f.path(folder), 0o700); err != nil {

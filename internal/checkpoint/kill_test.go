@@ -52,7 +52,7 @@ func child(job string) {
 		arm()
 		r.undo(os.Args[3])
 	case "apply":
-		m := r.mirror()
+		m := r.newCopy()
 		sh(r.t, m.Dir(), killCall)
 		plan, c := must(m.Plan(ctx)), must(r.Begin(ctx))
 		fmt.Print(c.ID())
@@ -80,7 +80,7 @@ func TestKillAtAnyWriteLosesNothing(t *testing.T) {
 			t.Parallel()
 			killStart := killStart
 			if job == "apply" {
-				killStart += "; rm two; cp one two" // as they are in a mirror
+				killStart += "; rm two; cp one two" // as they are in a copy
 			}
 			after := photograph(newRig(t, killStart+";"+killCall).top)
 			outcomes := map[bool]int{}

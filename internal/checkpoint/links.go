@@ -34,23 +34,23 @@ func findHardLinks(steps []step, before, after *node) {
 }
 
 // identity is the same for all names of one version of a file, however many it had at the time.
-func (s state) identity() state {
+func (s fileState) identity() fileState {
 	s.Ctime, s.Shared = 0, false
 	return s
 }
 
 // writtenInPlace reports whether a path has been one and the same hard-linked file through all the steps, and still is.
 // Such a file is written in place again, since some of its names may lie outside the workspace.
-func writtenInPlace(steps []step, now state) bool {
-	same := func(s state) bool { return s.Shared && s.Inode == now.Inode }
+func writtenInPlace(steps []step, now fileState) bool {
+	same := func(s fileState) bool { return s.Shared && s.Inode == now.Inode }
 	return now.Shared && (self() == 0 || now.UID == self()) &&
 		!slices.ContainsFunc(steps, func(st step) bool { return !same(st.From) || !same(st.To) })
 }
 
 // twins lists, for each version of a hard-linked file, the names that it is known to have had.
-func (h history) twins() map[state][]raw {
-	twins := map[state][]raw{}
-	add := func(file state, names ...raw) {
+func (h history) twins() map[fileState][]raw {
+	twins := map[fileState][]raw{}
+	add := func(file fileState, names ...raw) {
 		if file.Shared {
 			twins[file.identity()] = append(twins[file.identity()], slices.DeleteFunc(names, func(name raw) bool { return name == "" })...)
 		}
@@ -66,8 +66,8 @@ func (h history) twins() map[state][]raw {
 
 // origins finds, for each hard-linked file that the steps bring back, a path that holds it now or is to be turned
 // into it. The path is "" if there is none.
-func (p *Plan) origins(steps []step) map[state]raw {
-	origins, altered := map[state]raw{}, map[uint64]bool{}
+func (p *Plan) origins(steps []step) map[fileState]raw {
+	origins, altered := map[fileState]raw{}, map[uint64]bool{}
 	for _, st := range steps {
 		if p.twins[st.To.identity()] != nil {
 			origins[st.To.identity()] = ""
@@ -86,7 +86,7 @@ func (p *Plan) origins(steps []step) map[state]raw {
 			if origins[file] != "" {
 				break
 			}
-			if now := p.store.versions.observe(step{Path: twin, To: file}); now.same(file) && !altered[now.Inode] {
+			if now := p.store.contents.observe(step{Path: twin, To: file}); now.same(file) && !altered[now.Inode] {
 				origins[file] = twin
 			}
 		}
@@ -123,7 +123,7 @@ func (w writer) rewrite(st step, staged raw) error {
 			return err
 		}
 		defer file.Close()
-		return w.disk.read(staged+mark, func(source *os.File, _ state) error {
+		return w.disk.read(staged+mark, func(source *os.File, _ fileState) error {
 			size, err := io.Copy(file, source)
 			if err := errors.Join(err, w.objects.intercept()); err != nil {
 				return err

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"sandpiper/internal/state"
 )
 
 // header is what processes tell each other through the lock file.
@@ -17,13 +17,6 @@ type header struct {
 	used   int64
 	// horizon is the time up to which checkpoints may have been dropped.
 	horizon int64
-}
-
-// tryLock takes a lock that the kernel releases when the process dies.
-func tryLock(file *os.File) bool { return flock(file, unix.LOCK_EX|unix.LOCK_NB) == nil }
-
-func flock(file *os.File, how int) error {
-	return retry(func() error { return unix.Flock(int(file.Fd()), how) })
 }
 
 // locked runs work alone among all users of the store, after finishing what a killed one left.
@@ -39,9 +32,11 @@ func (s *Store) locked(ctx context.Context, work func() error) error {
 	}
 	// Polled, because a blocking flock cannot be cancelled.
 	for wait := time.Millisecond; ; wait = min(2*wait, 20*time.Millisecond) {
-		if err := flock(s.lockFile, unix.LOCK_EX|unix.LOCK_NB); err == nil {
+		err := state.TryLockOpen(s.lockFile)
+		if err == nil {
 			break
-		} else if !errors.Is(err, unix.EWOULDBLOCK) {
+		}
+		if !errors.Is(err, state.ErrLocked) {
 			return fmt.Errorf("lock: %w", err)
 		}
 		select {
@@ -59,7 +54,7 @@ func (s *Store) locked(ctx context.Context, work func() error) error {
 		}
 		s.widened.forget()
 		s.writeHeader()
-		_ = flock(s.lockFile, unix.LOCK_UN)
+		_ = state.UnlockOpen(s.lockFile)
 	}()
 	if err := (recovery{s}).run(ctx); err != nil {
 		return err
@@ -72,7 +67,7 @@ func (s *Store) locked(ctx context.Context, work func() error) error {
 		// What was copied before the disk filled up is of no use, and must not keep it full.
 		s.objects.abandon()
 		s.cache.forget()
-		_ = s.collect()
+		_ = collector{s}.collect()
 	}
 	return err
 }

@@ -61,8 +61,8 @@ type stamp struct {
 	Ctime int64  `json:"ctime,omitempty"`
 }
 
-// state is what is at a path. The zero value is nothing.
-type state struct {
+// fileState is what is at a path. The zero value is nothing.
+type fileState struct {
 	Mode   uint32 `json:"mode,omitempty"` // type and permissions, as stat gives them
 	UID    uint32 `json:"uid,omitempty"`
 	GID    uint32 `json:"gid,omitempty"`
@@ -75,19 +75,19 @@ type state struct {
 	Attrs workspace.Attributes `json:"attrs,omitempty"`
 }
 
-func (s state) exists() bool { return s.Mode != 0 }
-func (s state) kind() uint32 { return s.Mode & unix.S_IFMT }
-func (s state) perm() uint32 { return s.Mode & 0o7777 }
-func (s state) isDir() bool  { return s.kind() == unix.S_IFDIR }
-func (s state) isFile() bool { return s.kind() == unix.S_IFREG }
-func (s state) isLink() bool { return s.kind() == unix.S_IFLNK }
+func (s fileState) exists() bool { return s.Mode != 0 }
+func (s fileState) kind() uint32 { return s.Mode & unix.S_IFMT }
+func (s fileState) perm() uint32 { return s.Mode & 0o7777 }
+func (s fileState) isDir() bool  { return s.kind() == unix.S_IFDIR }
+func (s fileState) isFile() bool { return s.kind() == unix.S_IFREG }
+func (s fileState) isLink() bool { return s.kind() == unix.S_IFLNK }
 
-func (s state) sameAttributes(o state) bool {
+func (s fileState) sameAttributes(o fileState) bool {
 	return s.Mode == o.Mode && s.UID == o.UID && s.GID == o.GID && !s.Attrs.Differs(o.Attrs)
 }
 
 // sameContent falls back on stamps where content was not read.
-func (s state) sameContent(o state) bool {
+func (s fileState) sameContent(o fileState) bool {
 	switch {
 	case s.kind() != o.kind():
 		return false
@@ -99,15 +99,15 @@ func (s state) sameContent(o state) bool {
 	return s.Link == o.Link
 }
 
-func (s state) same(o state) bool { return s.sameAttributes(o) && s.sameContent(o) }
+func (s fileState) same(o fileState) bool { return s.sameAttributes(o) && s.sameContent(o) }
 
 // untouched reports whether stat sees no difference.
-func (s state) untouched(o state) bool { return s.sameAttributes(o) && s.stamp == o.stamp }
+func (s fileState) untouched(o fileState) bool { return s.sameAttributes(o) && s.stamp == o.stamp }
 
 // node is a path in a scanned tree. A scan reuses the nodes of what has not changed,
 // so comparing two trees costs only as much as they differ. But for saved, a node never changes.
 type node struct {
-	state
+	fileState
 	name  string
 	kids  []*node // by name
 	saved hash    // the object that lists kids, once written
@@ -117,11 +117,11 @@ type node struct {
 	racy bool
 }
 
-func (n *node) stateOrNone() state {
+func (n *node) stateOrNone() fileState {
 	if n == nil {
-		return state{}
+		return fileState{}
 	}
-	return n.state
+	return n.fileState
 }
 
 func (n *node) children() []*node {

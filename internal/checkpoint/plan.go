@@ -20,7 +20,7 @@ type Plan struct {
 	Conflicts []string
 	// Merged are the paths among Changes that someone has changed since, and whose later changes are kept.
 	Merged []string
-	// NotUndoable is what an undo or a redo has to leave as it is. For a mirror's plan it is what
+	// NotUndoable is what an undo or a redo has to leave as it is. For a copy's plan it is what
 	// cannot be taken back once applied, and what cannot be applied.
 	NotUndoable []workspace.Change
 
@@ -28,15 +28,23 @@ type Plan struct {
 	// steps start from what was in the workspace when the plan was made.
 	steps     []step
 	conflicts map[raw]bool
-	twins     map[state][]raw
+	twins     map[fileState][]raw
 	// undoes names the checkpoints that the plan takes back.
 	undoes []string
 	// changedBy has those of them that changed each path.
 	changedBy map[raw][]string
 	// merges is nil in a plan that does not merge. For each merged path it has what each of its steps became.
 	merges map[raw][]step
-	// mirror holds the new content, if the store does not.
-	mirror *Mirror
+	// source holds the new content, if the store does not.
+	source *Copy
+}
+
+// Paths are all that Apply writes, in the form that Begin takes.
+func (p *Plan) Paths() (paths []string) {
+	for _, change := range p.Changes {
+		paths = append(paths, "./"+change.Path) // a folder may be named ~
+	}
+	return paths
 }
 
 // history is what a run of checkpoints did to each path, oldest first.
@@ -95,7 +103,7 @@ func (s *Store) net(ctx context.Context, ids []string) (steps []step, expired er
 	h.markExact()
 	for _, rel := range h.paths() {
 		st, last := h[rel][0], h[rel][len(h[rel])-1]
-		st.To, st.Warning = s.versions.observe(st), ""
+		st.To, st.Warning = s.contents.observe(st), ""
 		st.Doubtful = slices.ContainsFunc(h[rel], func(each step) bool { return each.Doubtful })
 		if st.To.exists() {
 			for _, each := range h[rel] {
@@ -226,7 +234,7 @@ func (p *Plan) build(ctx context.Context, h history) error {
 			return err
 		}
 		st := h[rel][len(h[rel])-1]
-		now := s.versions.observe(st)
+		now := s.contents.observe(st)
 		if now.same(st.To) {
 			continue
 		}
@@ -250,7 +258,7 @@ func (p *Plan) build(ctx context.Context, h history) error {
 				continue
 			}
 		}
-		conflict = conflict || p.mirror == nil && now.isFile() && now.Skip != covered && irreplaceable
+		conflict = conflict || p.source == nil && now.isFile() && now.Skip != covered && irreplaceable
 		if why := p.unavailable(st.To); why != "" {
 			p.leave(st, why)
 			continue
@@ -260,13 +268,13 @@ func (p *Plan) build(ctx context.Context, h history) error {
 		}
 		st.Doubtful = slices.ContainsFunc(h[rel], func(each step) bool { return each.Doubtful })
 		st.returns = st.To.isFile() && slices.ContainsFunc(h[rel], func(each step) bool { return !each.From.exists() })
-		st.From, st.InPlace = now, p.mirror == nil && writtenInPlace(h[rel], now)
+		st.From, st.InPlace = now, p.source == nil && writtenInPlace(h[rel], now)
 		p.steps, p.conflicts[rel] = append(p.steps, st), conflict
 	}
 	p.spareFolders()
 	result := s.disk
-	if p.mirror != nil {
-		result = p.mirror.disk
+	if p.source != nil {
+		result = p.source.disk
 	}
 	p.Changes = s.describer.describe(p.steps, result)
 	for _, st := range p.steps {
@@ -284,12 +292,12 @@ func (p *Plan) build(ctx context.Context, h history) error {
 	return nil
 }
 
-func (p *Plan) unavailable(target state) string {
+func (p *Plan) unavailable(target fileState) string {
 	s := p.store
 	switch {
-	case target.Skip == special || target.Skip == unreadable || target.Skip != covered && p.mirror == nil:
+	case target.Skip == special || target.Skip == unreadable || target.Skip != covered && p.source == nil:
 		return s.options.reason(target.Skip)
-	case p.mirror == nil && target.isFile() && s.objects.copyTo(io.Discard, target.Hash) != nil:
+	case p.source == nil && target.isFile() && s.objects.copyTo(io.Discard, target.Hash) != nil:
 		return "the stored copy is missing or damaged"
 	}
 	return ""
@@ -313,7 +321,7 @@ func (p *Plan) spareFolders() {
 			}
 			gone[st.Path] = !st.To.exists() && !dropped[st.Path]
 			// In a try, a dependency's conflict is the user's to settle.
-			whole := st.Group != "" && (p.mirror == nil || !st.ofDependency())
+			whole := st.Group != "" && (p.source == nil || !st.ofDependency())
 			if whole && (dropped[st.Path] || p.conflicts[st.Path]) && !spared[st.Group] {
 				spared[st.Group] = true
 				p.leave(wholeFolder(st.Group), "it has been used since")
@@ -322,7 +330,7 @@ func (p *Plan) spareFolders() {
 		p.steps = slices.DeleteFunc(p.steps, func(st step) bool {
 			// A planted hook or setting is taken out all the same; the settings file itself has to stay.
 			repo, inner := splitRepository(string(st.Path))
-			if spared[raw(repo)] && (!runByGit(inner) || inner == "config" && !st.To.exists()) || spared[st.Group] && p.mirror == nil {
+			if spared[raw(repo)] && (!runByGit(inner) || inner == "config" && !st.To.exists()) || spared[st.Group] && p.source == nil {
 				again = true
 				return true
 			}
@@ -337,7 +345,7 @@ func (p *Plan) spareFolders() {
 // noteUndone stores with the undone checkpoints what a redo needs beyond their own steps:
 // the user's versions that are overwritten or merged, and the paths that are left alone.
 func (p *Plan) noteUndone(done []step, skipped map[raw]bool) error {
-	s, doing := p.store, map[raw]state{}
+	s, doing := p.store, map[raw]fileState{}
 	for _, st := range done {
 		doing[st.Path] = st.From
 	}

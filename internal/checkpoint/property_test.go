@@ -110,10 +110,8 @@ func TestAnyCallsAreListedUndoneAndRedoneExactly(t *testing.T) {
 			must(r.Warm(ctx))
 		}
 		equal(t, len(must(r.Since(ctx, ids))), len(pictures[0].differences(pictures[len(ids)])))
-		m, first := must(r.Mirror(ctx)), rapid.IntRange(0, len(ids)).Draw(t, "first undone in the mirror")
+		m := NewCopy(r.Store)
 		defer m.Close()
-		check(m.SyncBefore(ctx, ids[first:]))
-		looksLike(t, m.Dir(), pictures[first])
 		check(m.Sync(ctx))
 		looksLike(t, m.Dir(), pictures[len(ids)])
 		for i, id := range slices.Backward(ids) {
@@ -137,7 +135,7 @@ func TestAnyTryThenApplyEqualsRunningDirectly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r, direct := newRig(t, ""), filepath.Join(tempDir(t), "direct")
 		check(os.Mkdir(direct, 0o777))
-		m := r.mirror()
+		m := r.newCopy()
 		for range 2 {
 			own := operations().Draw(t, "the user's")
 			perform(r.top, own)
@@ -151,7 +149,7 @@ func TestAnyTryThenApplyEqualsRunningDirectly(t *testing.T) {
 			}
 			if rapid.Bool().Draw(t, "reopen") {
 				check(m.Close())
-				m = r.mirror()
+				m = r.newCopy()
 			}
 			before := photograph(r.top)
 			check(m.Sync(ctx))

@@ -10,41 +10,42 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sandpiper/internal/state"
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 )
 
 // recovery finishes what a killed process left in a store. It runs under the lock, so that process is dead.
-type recovery struct{ *Store }
+type recovery struct{ store *Store }
 
 func (r recovery) run(ctx context.Context) error {
-	r.widened.restore(r.disk)
+	r.store.widened.restore(r.store.disk)
 	replayed, err := r.replayJournal()
-	if err != nil || r.recovered && replayed == nil {
+	if err != nil || r.store.recovered && replayed == nil {
 		return err
 	}
 	if err := r.finishOrphans(ctx, replayed); err != nil {
 		return err
 	}
-	r.recovered = true
+	r.store.recovered = true
 	return nil
 }
 
 // replayJournal returns the paths of the plan that it finished, if any.
 func (r recovery) replayJournal() (map[raw]bool, error) {
 	var j journal
-	switch err := readJSON(r.path("journal"), &j); {
+	switch err := readJSON(r.store.path("journal"), &j); {
 	case errors.Is(err, errDamaged), err == nil && !strings.HasPrefix(string(j.Staging), workspace.TempPrefix):
-		r.notices = append(r.notices, "An undo or apply was interrupted and its journal is damaged; run it again.")
-		return nil, os.Remove(r.path("journal"))
+		r.store.notices = append(r.store.notices, "An undo or apply was interrupted and its journal is damaged; run it again.")
+		return nil, os.Remove(r.store.path("journal"))
 	case err != nil:
 		return nil, ignoreMissing(err)
 	case len(j.Steps) == 0:
-		r.notices = append(r.notices, "An undo or apply was interrupted before it changed anything.")
-		return nil, j.close(r.Store)
+		r.store.notices = append(r.store.notices, "An undo or apply was interrupted before it changed anything.")
+		return nil, j.close(r.store)
 	}
 	skipped, replayed := map[raw]bool{}, map[raw]bool{}
-	err := r.writer.commit(j, skipped)
+	err := r.store.writer.commit(j, skipped)
 	notice := "An undo or apply was interrupted, and is now finished."
 	for _, st := range j.Steps {
 		replayed[st.Path] = !skipped[st.Path]
@@ -55,15 +56,15 @@ func (r recovery) replayJournal() (map[raw]bool, error) {
 	if err != nil {
 		notice += " " + err.Error()
 	}
-	r.notices = append(r.notices, notice)
-	return replayed, j.close(r.Store)
+	r.store.notices = append(r.store.notices, notice)
+	return replayed, j.close(r.store)
 }
 
 var errRunning = errors.New("its call is still running in another Sandpiper; wait for that")
 
 // finishOrphans ends the checkpoints of killed processes now, before later changes get mixed into them.
 func (r recovery) finishOrphans(ctx context.Context, replayed map[raw]bool) error {
-	entries, err := os.ReadDir(r.path("pending"))
+	entries, err := os.ReadDir(r.store.path("pending"))
 	for _, entry := range entries {
 		if err := r.finishOrphan(ctx, entry.Name(), replayed); err != nil && !errors.Is(err, errRunning) {
 			return err
@@ -74,32 +75,32 @@ func (r recovery) finishOrphans(ctx context.Context, replayed map[raw]bool) erro
 
 // finishOrphan takes the paths that recovery itself has just written as the call's own, however late.
 func (r recovery) finishOrphan(ctx context.Context, id string, replayed map[raw]bool) error {
-	name := r.path("pending", id)
+	name := r.store.path("pending", id)
 	file, err := os.Open(name)
 	if err != nil {
 		return ignoreMissing(err)
 	}
 	defer file.Close()
-	if !tryLock(file) {
+	if state.TryLockOpen(file) != nil {
 		return errRunning
 	}
 	var p pending
 	info, err := file.Stat()
-	if _, recorded := os.Lstat(r.path("checkpoints", id)); recorded == nil || err != nil || readJSON(name, &p) != nil {
+	if _, recorded := os.Lstat(r.store.path("checkpoints", id)); recorded == nil || err != nil || readJSON(name, &p) != nil {
 		return os.Remove(name)
 	}
-	before, err := r.objects.loadTree(p.Tree)
+	before, err := r.store.objects.loadTree(p.Tree)
 	if err != nil {
-		r.notices = append(r.notices, "The checkpoint of an interrupted call is damaged, so that call cannot be undone.")
+		r.store.notices = append(r.store.notices, "The checkpoint of an interrupted call is damaged, so that call cannot be undone.")
 		return os.Remove(name)
 	}
 	died := info.ModTime().Add(heartbeat + sandboxGrace).UnixNano()
-	c := Checkpoint{store: r.Store, id: id, before: before, only: p.Only, named: slices.Concat(p.Only, p.Named)}
+	c := Checkpoint{store: r.store, id: id, before: before, only: p.Only, named: slices.Concat(p.Only, p.Named)}
 	if p.Observed {
-		c.log = loadLog(r.path("writes", id))
+		c.log = loadLog(r.store.path("writes", id))
 	}
 	for _, rel := range c.named {
-		r.disk.removeTemporaries(parent(rel))
+		r.store.disk.removeTemporaries(parent(rel))
 	}
 	steps, err := c.seal(ctx, func(st *step, after *node) {
 		// A deletion is dated by the nearest folder that is left.
@@ -112,7 +113,7 @@ func (r recovery) finishOrphan(ctx context.Context, id string, replayed map[raw]
 		st.Doubtful = !replayed[st.Path] && (st.Doubtful || unknown)
 	})
 	if len(steps) > 0 {
-		r.notices = append(r.notices, fmt.Sprintf("A call was interrupted; its changes to %s are recorded.", textutil.Count(len(steps), "path")))
+		r.store.notices = append(r.store.notices, fmt.Sprintf("A call was interrupted; its changes to %s are recorded.", textutil.Count(len(steps), "path")))
 	}
 	return err
 }

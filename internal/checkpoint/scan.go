@@ -119,7 +119,7 @@ func (s *scanner) awaitNextTick() {
 }
 
 // racyFor returns for how long after the start of the scan a write might leave st's stamp as it is.
-func (s *scanner) racyFor(st state) time.Duration {
+func (s *scanner) racyFor(st fileState) time.Duration {
 	tick := fineTick
 	if st.Ctime%int64(10*time.Millisecond) == 0 {
 		tick = coarseTick
@@ -133,7 +133,7 @@ func (s *scanner) entry(in place, name string, old *node) *node {
 	case absent(err):
 		return nil
 	case err != nil:
-		return &node{name: name, state: state{Mode: unix.S_IFREG, Skip: unreadable}}
+		return &node{name: name, fileState: fileState{Mode: unix.S_IFREG, Skip: unreadable}}
 	}
 	zone := s.zone(in, name, st, old)
 	// What was covered stays so, whatever its folder has come to look like. Only what is new there is a dependency.
@@ -165,7 +165,7 @@ func (s *scanner) entry(in place, name string, old *node) *node {
 	if known && old.Skip == st.Skip {
 		return old
 	}
-	n := &node{name: name, state: st, racy: s.racyFor(st) > 0}
+	n := &node{name: name, fileState: st, racy: s.racyFor(st) > 0}
 	switch {
 	case st.isLink():
 		n.Link, err = readLink(in.fd, name)
@@ -189,7 +189,7 @@ func (s *scanner) entry(in place, name string, old *node) *node {
 }
 
 // names reports whether the call named a file, or made a folder on the way to one.
-func (s *scanner) names(rel string, st state, old *node) bool {
+func (s *scanner) names(rel string, st fileState, old *node) bool {
 	if st.isDir() {
 		return s.afterCall && old == nil && slices.ContainsFunc(s.named, func(named raw) bool {
 			return strings.HasPrefix(string(named), rel+"/")
@@ -213,7 +213,7 @@ func (s *scanner) keep(in place, n, old *node) bool {
 		n.Skip = overQuota
 		return true
 	}
-	file, err := s.disk.open(in.fd, n.name, join(in.rel, n.name), n.state)
+	file, err := s.disk.open(in.fd, n.name, join(in.rel, n.name), n.fileState)
 	if err != nil {
 		s.room.Add(need)
 		s.check(err)
@@ -223,7 +223,7 @@ func (s *scanner) keep(in place, n, old *node) bool {
 	defer file.Close()
 	switch h, size, err := s.objects.putFile(file, n.Size); {
 	case err == nil:
-		n.Hash, n.Size, n.Attrs = h, size, s.disk.attrs(in.fd, n.name, join(in.rel, n.name), n.state)
+		n.Hash, n.Size, n.Attrs = h, size, s.disk.attrs(in.fd, n.name, join(in.rel, n.name), n.fileState)
 	case full(err) && s.afterCall:
 		n.Skip = diskFull
 	default:
@@ -239,7 +239,7 @@ func (s *scanner) check(err error) {
 	}
 }
 
-func (s *scanner) folder(dir int, name string, st state, old *node, in place) *node {
+func (s *scanner) folder(dir int, name string, st fileState, old *node, in place) *node {
 	known := old != nil && !old.racy && old.untouched(st) && old.Skip == st.Skip
 	listed := known && s.disk.stampsFolders && in.only == nil
 	// Git never rewrites a loose object, so the stamp of its folder speaks for it.
@@ -268,7 +268,7 @@ func (s *scanner) folder(dir int, name string, st state, old *node, in place) *n
 	case st.Skip == covered && s.objects != nil:
 		st.Attrs = s.disk.attrs(dir, name, in.rel, st)
 	}
-	return (&node{name: name, state: st, kids: kids, racy: s.racyFor(st) > 0}).total()
+	return (&node{name: name, fileState: st, kids: kids, racy: s.racyFor(st) > 0}).total()
 }
 
 // entries scans a folder's children. If listed, it has the same names as old.
@@ -334,7 +334,7 @@ func obeyedByGit(dir, name string) bool {
 }
 
 // zone says whether a path lies in, or is, a folder of which no copies are kept.
-func (s *scanner) zone(in place, name string, st state, old *node) skip {
+func (s *scanner) zone(in place, name string, st fileState, old *node) skip {
 	switch {
 	case in.zone == repository && obeyedByGit(in.rel, name):
 		return covered

@@ -113,8 +113,8 @@ func (r *rig) call(script string, only ...string) (id string, changes []workspac
 func (r *rig) undo(ids ...string) Applied { return must(must(r.PlanUndo(ctx, ids...)).Apply(ctx, nil)) }
 func (r *rig) redo(ids ...string) Applied { return must(must(r.PlanRedo(ctx, ids...)).Apply(ctx, nil)) }
 
-func (r *rig) mirror() *Mirror {
-	m := must(r.Mirror(ctx))
+func (r *rig) newCopy() *Copy {
+	m := NewCopy(r.Store)
 	r.t.Cleanup(func() { m.Close() })
 	check(m.Sync(ctx))
 	return m

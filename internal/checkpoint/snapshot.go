@@ -35,7 +35,7 @@ func (s Snapshot) Differences(later Snapshot) (paths []string) {
 func (s Snapshot) Key(versions []Version) string {
 	// The sums of the files are combined in a way that does not depend on their order.
 	var key [sha256.Size]byte
-	add := func(rel string, is state) {
+	add := func(rel string, is fileState) {
 		if !is.isFile() && !is.isLink() || is.Skip == repository || workspace.Cache(rel) != "" {
 			return
 		}
@@ -54,7 +54,7 @@ func (s Snapshot) Key(versions []Version) string {
 	}
 	s.tree.walk(".", func(rel string, n *node) {
 		if !replaced[rel] {
-			add(rel, n.state)
+			add(rel, n.fileState)
 		}
 	})
 	return string(key[:])
@@ -96,16 +96,4 @@ func (s Snapshot) WrittenSince(rel string, since time.Time) (paths []string) {
 func (v Version) Aged() Version {
 	v.is.Mtime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC).UnixNano()
 	return v
-}
-
-// WithText returns a version like v that holds text.
-func (s *Store) WithText(ctx context.Context, v Version, text string) (_ Version, err error) {
-	err = s.locked(ctx, func() error {
-		v.is, err = s.versions.withContent(v.is, []byte(text))
-		if err != nil {
-			return err
-		}
-		return s.objects.flush()
-	})
-	return v, err
 }

@@ -10,9 +10,9 @@ import (
 
 // step takes one path from one state to another. Lists of steps are sorted, so parents come first.
 type step struct {
-	Path raw   `json:"path"`
-	From state `json:"from,omitzero"`
-	To   state `json:"to,omitzero"`
+	Path raw       `json:"path"`
+	From fileState `json:"from,omitzero"`
+	To   fileState `json:"to,omitzero"`
 	// The twins are unchanged paths that are hard links to the same file.
 	FromTwin raw `json:"from_twin,omitempty"`
 	ToTwin   raw `json:"to_twin,omitempty"`
@@ -24,9 +24,9 @@ type step struct {
 	// Doubtful marks a change that may be the user's, wholly or in part.
 	Doubtful bool `json:"late,omitempty"`
 	// Redo is what was there when the step was undone, if that was not To.
-	Redo *state `json:"redo,omitempty"`
+	Redo *fileState `json:"redo,omitempty"`
 	// Left is what that undo left there, if it merged.
-	Left *state `json:"left,omitempty"`
+	Left *fileState `json:"left,omitempty"`
 	// Exact marks a path that differs from another in its list by case alone.
 	Exact bool `json:"exact,omitempty"`
 	// Fresh marks a result that has no copy and needs none to be undone; see markFresh.
@@ -147,7 +147,7 @@ func markFresh(steps []step) {
 
 // wholeFolder is a step that stands for a group.
 func wholeFolder(group raw) step {
-	folder := state{Mode: 0o040000}
+	folder := fileState{Mode: 0o040000}
 	return step{Path: group, Group: group, From: folder, To: folder}
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"sandpiper/internal/state"
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 	"sandpiper/internal/writes"
@@ -27,7 +28,7 @@ import (
 //	journal          the undo or apply under way
 //	widened          the permissions that are added for a moment
 //	reserve          space that is given up when the disk is full
-//	mirrors/N        the copy for tries, one for each instance running at once
+//	mirrors/N        the scratch copies, one for each instance running at once
 //
 // Version 2 added extended attributes and the steps' Fresh and InPlace. What version 1 wrote is valid in it, and is read as it is.
 const version = 2
@@ -45,12 +46,15 @@ type StoreOptions struct {
 
 // Store holds one workspace's checkpoints. It is safe for concurrent use, also by several processes.
 type Store struct {
+	// Versions reads the versions of files that the checkpoints hold.
+	Versions Versions
+
 	storeFolder
 	workspace *workspace.Workspace
 	options   StoreOptions
 	disk      *disk
 	describer describer
-	versions  versionReader
+	contents  versionReader
 	writer    writer
 	widened   *widenLog
 	watch     atomic.Pointer[Watch]
@@ -92,11 +96,12 @@ func Open(w *workspace.Workspace, dir string, options StoreOptions) (*Store, err
 		s.lockFile.Close()
 		return nil, err
 	}
+	s.Versions = Versions{s}
 	s.tracked = &tracker{dir: w.Dir()}
 	s.cache = statCache{objects: s.objects, file: s.path("index")}
 	s.describer = describer{s.disk, s.objects, options, w.Hides}
-	s.versions = versionReader{s.describer}
-	s.writer = writer{s.disk, s.objects, s.versions.observe}
+	s.contents = versionReader{s.describer}
+	s.writer = writer{s.disk, s.objects, s.contents.observe}
 	s.widened = &widenLog{name: s.path("widened")}
 	s.disk.onWiden = s.widened.note
 	return s, nil
@@ -149,7 +154,7 @@ func (s *Store) Warm(ctx context.Context) (notices []string, err error) {
 		if left > 0 {
 			notices = append(notices, fmt.Sprintf("Undo does not cover %s: %s.", textutil.Count(left, "file"), s.options.reason(overQuota)))
 		}
-		return s.collect()
+		return collector{s}.collect()
 	})
 	if err == nil {
 		removeStale(filepath.Dir(s.dir))
@@ -169,7 +174,7 @@ func (s *Store) Close() error {
 		c.release()
 	}
 	// The cache is not worth waiting for another process.
-	if s.cache.tree != s.cache.saved && tryLock(s.lockFile) {
+	if s.cache.tree != s.cache.saved && state.TryLockOpen(s.lockFile) == nil {
 		s.readHeader()
 		_ = s.cache.save()
 		s.writeHeader()

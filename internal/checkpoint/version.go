@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 )
@@ -10,10 +11,21 @@ import (
 // ErrNoCopy is returned for a version that is neither in the store nor still in the workspace.
 var ErrNoCopy = errors.New("no copy of it is kept")
 
+// Versions reads what files held before and after calls, and derives further versions from those.
+type Versions struct{ store *Store }
+
 // Version is what a path once held, which may be nothing.
 type Version struct {
 	path raw
-	is   state
+	is   fileState
+}
+
+// Path is relative to the workspace.
+func (v Version) Path() string { return string(v.path) }
+
+// Identity is the same for equal versions of a path, and for no others.
+func (v Version) Identity() string {
+	return fmt.Sprintf("%q %o %s %q", v.path, v.is.Mode, v.is.Hash, v.is.Link)
 }
 
 // Exists reports whether there was a file or a link.
@@ -41,7 +53,8 @@ type Edit struct {
 
 // Edits returns by path, oldest first, what these checkpoints did outside dependency folders and git's data.
 // If some have expired, it returns the edits of the others together with ErrExpired.
-func (s *Store) Edits(ctx context.Context, ids []string) (map[string][]Edit, error) {
+func (vs Versions) Edits(ctx context.Context, ids []string) (map[string][]Edit, error) {
+	s := vs.store
 	edits := map[string][]Edit{}
 	return edits, s.explain("read the checkpoints", s.locked(ctx, func() (expired error) {
 		for _, id := range ids {
@@ -66,7 +79,8 @@ func (s *Store) Edits(ctx context.Context, ids []string) (map[string][]Edit, err
 }
 
 // Present returns what is at each clean path now. It follows no link, also on the way there.
-func (s *Store) Present(ctx context.Context, paths []string) ([]Version, error) {
+func (vs Versions) Present(ctx context.Context, paths []string) ([]Version, error) {
+	s := vs.store
 	versions := make([]Version, len(paths))
 	return versions, s.locked(ctx, func() error {
 		for i, rel := range paths {
@@ -77,11 +91,12 @@ func (s *Store) Present(ctx context.Context, paths []string) ([]Version, error) 
 }
 
 // WriteVersion writes the content of a file's version. After an error, what it wrote is of no use.
-func (s *Store) WriteVersion(w io.Writer, v Version) error {
+func (vs Versions) WriteVersion(w io.Writer, v Version) error {
+	s := vs.store
 	if err := s.objects.copyTo(io.Discard, v.is.Hash); err == nil {
 		return s.objects.copyTo(w, v.is.Hash)
 	}
-	err := s.disk.read(v.path, func(file *os.File, now state) error {
+	err := s.disk.read(v.path, func(file *os.File, now fileState) error {
 		if now.Size != v.is.Size || v.is.Hash == "" && now.stamp != v.is.stamp {
 			return ErrNoCopy
 		}

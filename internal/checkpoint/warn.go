@@ -45,7 +45,7 @@ func (s *Store) warn(steps []step, tree *node) {
 	}
 }
 
-func warning(rel string, s state, tree *node, finder *workspace.AutorunFinder) string {
+func warning(rel string, s fileState, tree *node, finder *workspace.AutorunFinder) string {
 	if s.isFile() && s.Mode&(unix.S_ISUID|unix.S_ISGID) != 0 {
 		return "setuid or setgid: whoever runs it gets its owner's rights"
 	}

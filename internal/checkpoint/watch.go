@@ -153,7 +153,7 @@ func graft(base, from *node, only selection) *node {
 		return from
 	}
 	// Racy, since its stamp no longer speaks for its list of names.
-	n := &node{name: base.name, state: base.state, racy: true}
+	n := &node{name: base.name, fileState: base.fileState, racy: true}
 	pairs(base, from, func(name string, kid, other *node) {
 		if below, selected := only[name]; selected {
 			kid = graft(kid, other, below)

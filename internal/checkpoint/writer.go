@@ -13,11 +13,12 @@ import (
 
 var errChanged = errors.New("it has changed since")
 
-// writer carries out steps in the workspace or in a mirror.
+// writer carries out steps in the workspace or in a copy.
+// It renames within open folders, so that no link can redirect it, and therefore cannot use state.WriteFile.
 type writer struct {
 	disk    *disk
 	objects *objects
-	observe func(step) state
+	observe func(step) fileState
 }
 
 // commit carries out the steps, and adds those that it could not to skipped. Each looks at its path
@@ -52,7 +53,7 @@ func (w writer) commit(j journal, skipped map[raw]bool) (failures error) {
 }
 
 // still reports whether now is what a step starts from. Removing another name of a file moves its ctime.
-func (st step) still(now state) bool {
+func (st step) still(now fileState) bool {
 	if st.From.Shared {
 		now.Ctime = st.From.Ctime
 	}
@@ -99,11 +100,11 @@ func (w writer) place(st step, staged raw) error {
 }
 
 // moveAcross puts a staged file into a folder that is another mount.
-func (w writer) moveAcross(staged raw, dir int, name string, to state) error {
+func (w writer) moveAcross(staged raw, dir int, name string, to fileState) error {
 	temp := path.Dir(string(staged))
 	_ = unix.Unlinkat(dir, temp, 0)
 	err := create(dir, temp, to, func() error {
-		return w.disk.read(staged, func(file *os.File, _ state) error { return cloneFile(file, dir, temp) })
+		return w.disk.read(staged, func(file *os.File, _ fileState) error { return cloneFile(file, dir, temp) })
 	})
 	if err == nil {
 		err = unix.Renameat(dir, temp, dir, name)
@@ -123,7 +124,7 @@ func (w writer) change(rel raw, do func(dir int, name string) error) error {
 	})
 }
 
-func (w writer) makeFolder(rel raw, like state) error {
+func (w writer) makeFolder(rel raw, like fileState) error {
 	return w.change(rel, func(dir int, name string) error {
 		if err := errors.Join(unix.Mkdirat(dir, name, 0o700), w.objects.intercept()); err != nil {
 			return err

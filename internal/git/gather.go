@@ -48,7 +48,7 @@ func (d *draft) gather(ctx context.Context, work []*conversation.Call) (err erro
 		}
 	}
 	d.noteUncopied(folders)
-	d.edits, err = d.checkpoints.Edits(ctx, ids)
+	d.edits, err = d.checkpoints.Versions.Edits(ctx, ids)
 	if errors.Is(err, checkpoint.ErrExpired) {
 		d.missing = append(d.missing, "the earliest changes are left out: their checkpoints are no longer kept")
 	} else if err != nil {

@@ -54,7 +54,7 @@ func (in *intake) add(name, knownMode string, v checkpoint.Version, entry *Entry
 		entry.Mode, in.links[entry] = Link, v.Link()
 	default:
 		if !v.SameContent(in.latest) {
-			write := func(w io.Writer) error { return in.checkpoints.WriteVersion(w, v) }
+			write := func(w io.Writer) error { return in.checkpoints.Versions.WriteVersion(w, v) }
 			in.contents, in.entries, in.latest = append(in.contents, &Content{Name: name, Write: write}), append(in.entries, nil), v
 		}
 		entry.Mode = in.repository.FileMode(v.Executable(), knownMode)

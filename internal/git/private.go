@@ -197,7 +197,7 @@ func appendOnce(list []string, text string) []string {
 func (d *draft) readVersion(v checkpoint.Version) string {
 	var head headWriter
 	if v.Exists() && v.Link() == "" {
-		_ = d.checkpoints.WriteVersion(&head, v) // it stops with an error when the head is full
+		_ = d.checkpoints.Versions.WriteVersion(&head, v) // it stops with an error when the head is full
 	}
 	return head.text.String()
 }

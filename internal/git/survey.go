@@ -43,7 +43,7 @@ type survey struct {
 
 // look adds the files at the given paths.
 func (s *survey) look(ctx context.Context, paths []string) error {
-	present, err := s.checkpoints.Present(ctx, paths)
+	present, err := s.checkpoints.Versions.Present(ctx, paths)
 	if err != nil {
 		return err
 	}

@@ -93,7 +93,7 @@ func (r *Reproducer) Judge(ctx context.Context, turn *agent.Turn) (fresh bool, e
 		return false, nil
 	}
 	work := slices.DeleteFunc(slices.Clone(turn.Calls()), func(c *conversation.Call) bool { return !c.HasEdits() })
-	deltas, _, err := r.Check.Tools.Checkpoints.Deltas(ctx, changes.Checkpoints(work))
+	deltas, _, err := r.Check.Tools.Checkpoints.Versions.Deltas(ctx, changes.Checkpoints(work))
 	if err != nil {
 		return false, err
 	}

@@ -42,7 +42,7 @@ func (t *Trace) Wrap(p call.Proposal) call.Proposal {
 		return prepared, err
 	}
 	if !t.InPlace {
-		p.Without = []*conversation.Call{}
+		p.OnCopy = true
 	}
 	p.Run, p.Bounded = t.run, true
 	return p

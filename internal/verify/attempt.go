@@ -9,7 +9,6 @@ import (
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/call"
-	"sandpiper/internal/changes"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
@@ -47,7 +46,7 @@ func (r AttemptResult) passed() bool {
 type Attempts struct {
 	Recorder *conversation.Recorder
 	Calls    *call.Runner
-	Copy     *changes.Copy
+	Copy     *call.CopyRunner
 	Request  string
 	// Check is the project's, if it has one. Without it, there is nothing to tell attempts apart, and there is just one.
 	Check string

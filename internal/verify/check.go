@@ -32,7 +32,7 @@ type Check struct {
 	Undoer   changes.Undoer
 	Policy   call.Policy
 	// Copy is where the check runs on other versions of the files, and where a pass is confirmed.
-	Copy      *changes.Copy
+	Copy      *call.CopyRunner
 	Baselines *Baselines
 
 	// cannotStart holds why a command that was found cannot run in this sandbox, and "" for one that can.

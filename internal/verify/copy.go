@@ -94,7 +94,7 @@ func (c onCopy) run(ctx context.Context, purpose tools.Purpose, command string, 
 		run, err = c.measureVersions(ctx, box, requestFor(code), versions)
 		return result(ctx, run, err)
 	})
-	proposal.Without = []*conversation.Call{}
+	proposal.OnCopy = true
 	// One decision covers more runs only where they cannot reach a network.
 	if needsHosts || c.Tools.Sandbox.Info().Network {
 		proposal.Notes = []string{"on a copy, with the same network"}
@@ -169,7 +169,7 @@ func (j *judge) startBaseline(ctx context.Context, turn *agent.Turn) {
 	}
 	j.Undoer.Recorder.Notice(conversation.Info, "The baseline runs on a copy meanwhile: %s", command)
 	request := project.TestRequest{Command: command, Timeout: j.Limit()}
-	j.Copy.InBackground(ctx, func(ctx context.Context, box tools.Sandbox) {
+	j.Copy.RunInBackground(ctx, func(ctx context.Context, box tools.Sandbox) {
 		_, _ = j.measureVersions(ctx, box, request, versions) // its result is in Baselines
 	})
 }

@@ -34,7 +34,7 @@ func Prove(ctx context.Context, runner *call.Runner, c *Check, all bool) error {
 		return nil
 	}
 	var findings []conversation.Finding
-	proposal.Without = []*conversation.Call{}
+	proposal.OnCopy = true
 	proposal.Run = func(ctx context.Context, card tools.Card, _ tools.Sandbox) conversation.CallFinished {
 		b := &bench{runner: runner, check: c, card: card, limit: c.Limit(), expected: planned.runs(), known: map[string]*Run{}}
 		q := &inquiry{bench: b}

@@ -97,7 +97,7 @@ func (c change) without(ctx context.Context, pieces ...piece) (_ files, err erro
 	for _, p := range pieces {
 		name := p.delta.Path
 		hunks[name] = append(hunks[name], p.hunks...)
-		left[name], err = c.store.Without(ctx, p.delta, hunks[name]...)
+		left[name], err = c.store.Versions.Without(ctx, p.delta, hunks[name]...)
 		if err != nil {
 			return nil, err
 		}
@@ -118,7 +118,7 @@ func (c change) stages(ctx context.Context) (stages []stage, _ error) {
 		if !call.Undoable() {
 			continue
 		}
-		left, err := c.store.Left(ctx, call.Result.Checkpoint)
+		left, err := c.store.Versions.Left(ctx, call.Result.Checkpoint)
 		if err != nil {
 			return nil, err
 		}

@@ -89,7 +89,7 @@ func ReadChange(ctx context.Context, set *tools.Set, calls []*conversation.Call,
 			}
 		}
 	}
-	kept, _, err := set.Checkpoints.Deltas(ctx, ids)
+	kept, _, err := set.Checkpoints.Versions.Deltas(ctx, ids)
 	if err != nil {
 		return Change{}, err
 	}
@@ -97,7 +97,7 @@ func ReadChange(ctx context.Context, set *tools.Set, calls []*conversation.Call,
 	oldText := func(name string) string {
 		i := slices.IndexFunc(kept, func(d checkpoint.Delta) bool { return d.Kept && d.Path == name })
 		if i >= 0 {
-			before, _, _ := set.Checkpoints.Texts(ctx, kept[i])
+			before, _, _ := set.Checkpoints.Versions.Texts(ctx, kept[i])
 			return before
 		}
 		text, _ := set.Text(name) // most words of a script are no file
@@ -151,7 +151,7 @@ func (s sorter) add(ctx context.Context, change *Change, d checkpoint.Delta) err
 		return nil
 	}
 	// A file that is no text is told by its name alone.
-	before, after, _ := s.store.Texts(ctx, d)
+	before, after, _ := s.store.Versions.Texts(ctx, d)
 	changed := project.ChangedFile{
 		Path: d.Path, Before: before, After: after, Added: !d.Before.Exists(),
 		HoldsTests: s.holdsTests[d.Path] || strings.Contains(s.command, "doctest") && strings.Contains(before, ">>> "),
@@ -167,10 +167,10 @@ func (s sorter) add(ctx context.Context, change *Change, d checkpoint.Delta) err
 		file.OldTests, file.OldCode = d.After, d.Before
 	case old.Text != before:
 		file.OldCode = d.Before
-		file.OldTests, err = s.store.WithText(ctx, d.After, old.Text)
+		file.OldTests, err = s.store.Versions.WithText(ctx, d.After, old.Text)
 		if err == nil && d.Before.Exists() {
 			changed.Before, changed.After = after, before
-			file.OldCode, err = s.store.WithText(ctx, d.Before, project.OldTestsOf(changed).Text)
+			file.OldCode, err = s.store.Versions.WithText(ctx, d.Before, project.OldTestsOf(changed).Text)
 		}
 	}
 	change.Files = append(change.Files, file)

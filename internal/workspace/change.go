@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"github.com/docker/go-units"
+
+	"sandpiper/internal/textutil"
 )
 
 // summaryPaths is how many paths of each kind a summary names.
@@ -134,4 +136,32 @@ func Cache(rel string) string {
 // Size writes a number of bytes for people.
 func Size(n int64) string {
 	return strings.Replace(units.CustomSize("%.1f %s", float64(n), 1024, []string{"B", "KB", "MB", "GB", "TB"}), ".0 ", " ", 1)
+}
+
+// MergeLists returns changes, followed by those of others whose path is not among them.
+func MergeLists(changes, others []Change) []Change {
+	listed := map[string]bool{}
+	for _, change := range changes {
+		listed[change.Path] = true
+	}
+	merged := slices.Clone(changes)
+	for _, change := range others {
+		if !listed[change.Path] {
+			merged = append(merged, change)
+		}
+	}
+	return merged
+}
+
+// WhyNotUndoable names the first few changes, each with why it has no copy.
+func WhyNotUndoable(changes []Change) string {
+	const mostNamed = 5
+	var parts []string
+	for _, c := range changes[:min(len(changes), mostNamed)] {
+		parts = append(parts, textutil.SafeLine(c.Path)+": "+c.NotUndoable)
+	}
+	if len(changes) > mostNamed {
+		parts = append(parts, fmt.Sprintf("and %d more", len(changes)-mostNamed))
+	}
+	return strings.Join(parts, "; ")
 }

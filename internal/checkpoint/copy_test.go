@@ -8,10 +8,10 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-func TestMirrorIsWholeAndSharesNoFile(t *testing.T) {
+func TestCopyIsWholeAndSharesNoFile(t *testing.T) {
 	r := newRig(t, `echo 1 >a; git init -q; git add a; git commit -qm one; mkdir node_modules; echo dep >node_modules/x
 		head -c 5000 /dev/urandom >huge; touch -t 200001010000 a; chown -R 1234:1234 . 2>/dev/null || true`, StoreOptions{MaxFileBytes: 1000})
-	m := r.mirror()
+	m := r.newCopy()
 	before := photograph(r.top)
 	looksLike(t, m.Dir(), before)
 	equal(t, must(os.Stat(filepath.Join(m.Dir(), "a"))).ModTime(), must(os.Stat(filepath.Join(r.top, "a"))).ModTime())
@@ -32,7 +32,7 @@ func TestMirrorIsWholeAndSharesNoFile(t *testing.T) {
 
 func TestASandboxsMountPointIsNoChange(t *testing.T) {
 	r := newRig(t, "echo 1 >a")
-	m := r.mirror()
+	m := r.newCopy()
 	sh(t, m.Dir(), "mkdir -m 1755 node_modules")
 	equal(t, len(must(m.Plan(ctx)).Changes), 0)
 	check(m.Sync(ctx))
@@ -45,7 +45,7 @@ func TestASandboxsMountPointIsNoChange(t *testing.T) {
 
 func TestCheckpointOfAPlansPathsCoversFoldersShownAsOne(t *testing.T) {
 	r := newRig(t, "echo 1 >a")
-	m, before := r.mirror(), photograph(r.top)
+	m, before := r.newCopy(), photograph(r.top)
 	sh(t, m.Dir(), "git init -q; git add a")
 	plan := must(m.Plan(ctx))
 	equal(t, workspace.Summarize(plan.Changes), "added .git/, .git/config")
@@ -56,10 +56,10 @@ func TestCheckpointOfAPlansPathsCoversFoldersShownAsOne(t *testing.T) {
 	looksLike(t, r.top, before)
 }
 
-func TestMirrorIsReusedAcrossRunsButNotByTwoAtOnce(t *testing.T) {
+func TestCopyIsReusedAcrossRunsButNotByTwoAtOnce(t *testing.T) {
 	r := newRig(t, "mkdir d; echo 1 >d/same; echo 1 >d/changed")
-	m := r.mirror()
-	if other := openRig(t, r.home, r.options).mirror(); other.Dir() == m.Dir() {
+	m := r.newCopy()
+	if other := openRig(t, r.home, r.options).newCopy(); other.Dir() == m.Dir() {
 		t.Fatal("two instances share a mirror")
 	}
 	stamps := func() [2]uint64 {
@@ -68,14 +68,14 @@ func TestMirrorIsReusedAcrossRunsButNotByTwoAtOnce(t *testing.T) {
 	first := stamps()
 	check(m.Close())
 	r.sh("echo 2 >d/changed")
-	m = r.restart().mirror()
+	m = r.restart().newCopy()
 	equal(t, stamps(), first)
 	looksLike(t, m.Dir(), photograph(r.top))
 }
 
 func TestTryConflictsWithWhatTheUserDidMeanwhile(t *testing.T) {
 	r := newRig(t, "echo old >a; echo old >b")
-	m := r.mirror()
+	m := r.newCopy()
 	sh(t, m.Dir(), "echo try >a; echo try >b; echo try >c")
 	r.sh("echo mine >a; echo mine >c")
 	plan := must(m.Plan(ctx))
@@ -87,7 +87,7 @@ func TestTryConflictsWithWhatTheUserDidMeanwhile(t *testing.T) {
 
 func TestApplyRefusesAMirrorThatChangedAfterThePlan(t *testing.T) {
 	r := newRig(t, "echo old >a")
-	m, before := r.mirror(), photograph(r.top)
+	m, before := r.newCopy(), photograph(r.top)
 	sh(t, m.Dir(), "rm a; echo shown >b")
 	plan := must(m.Plan(ctx))
 	sh(t, m.Dir(), "cp -p b ../time; echo other >b; touch -r ../time b")
@@ -96,10 +96,10 @@ func TestApplyRefusesAMirrorThatChangedAfterThePlan(t *testing.T) {
 	looksLike(t, r.top, before)
 }
 
-func TestSyncFollowsNoSymlinkPlantedInTheMirror(t *testing.T) {
+func TestSyncFollowsNoSymlinkPlantedInTheCopy(t *testing.T) {
 	r := newRig(t, "mkdir ../outside d; echo secret >../outside/a; echo 1 >d/a; echo 1 >f")
 	outside := filepath.Join(r.home, "outside")
-	m, before := r.mirror(), photograph(outside)
+	m, before := r.newCopy(), photograph(outside)
 	sh(t, m.Dir(), "rm -r d f; ln -s "+outside+" d; ln -s "+outside+"/a f; ln -s "+outside+" new")
 	equal(t, workspace.Summarize(must(m.Plan(ctx)).Changes), "added new; modified d, f (+0 -1); deleted d/a")
 	check(m.Sync(ctx))

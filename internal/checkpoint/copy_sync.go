@@ -9,40 +9,40 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// versions are four views of one path. Any may be nil.
-type versions struct {
+// views are the four states of one path. Any may be nil.
+type views struct {
 	want   *node // the workspace now
 	source *node // the workspace at the last sync
-	base   *node // the mirror at the last sync
-	now    *node // the mirror now
+	base   *node // the copy at the last sync
+	now    *node // the copy now
 }
 
-func (v versions) current() bool {
+func (v views) current() bool {
 	if v.source == nil || v.base == nil || v.now == nil {
 		return false
 	}
 	if v.want.isDir() {
 		return v.want == v.source && v.base == v.now
 	}
-	return v.want.untouched(v.source.state) && v.want.same(v.source.state) && v.base.untouched(v.now.state)
+	return v.want.untouched(v.source.fileState) && v.want.same(v.source.fileState) && v.base.untouched(v.now.fileState)
 }
 
-// copier brings a mirror in step. It never makes a hard link, through which a write would reach the workspace.
+// copier brings a copy in step. It never makes a hard link, through which a write would reach the workspace.
 type copier struct {
 	ctx      context.Context
 	from, to *disk
 	newest   int64 // the latest ctime that it gave a file
 }
 
-// folder returns the mirror's new node for a folder that exists on both sides, in src and dst.
-func (c *copier) folder(src, dst int, rel string, v versions) (*node, error) {
+// folder returns the copy's new node for a folder that exists on both sides, in src and dst.
+func (c *copier) folder(src, dst int, rel string, v views) (*node, error) {
 	name, n := v.want.name, &node{name: v.want.name, racy: true}
 	fill := func(src int) error {
-		return c.to.enter(dst, name, rel, v.now.state, toChange, func(dst int) (err error) {
+		return c.to.enter(dst, name, rel, v.now.fileState, toChange, func(dst int) (err error) {
 			pairs(v.want, v.now, func(name string, want, now *node) {
 				var kid *node
 				if err == nil {
-					kid, err = c.entry(src, dst, rel, name, versions{want, v.source.child(name), v.base.child(name), now})
+					kid, err = c.entry(src, dst, rel, name, views{want, v.source.child(name), v.base.child(name), now})
 				}
 				if kid != nil {
 					n.kids = append(n.kids, kid)
@@ -52,26 +52,26 @@ func (c *copier) folder(src, dst int, rel string, v versions) (*node, error) {
 		})
 	}
 	entered := false
-	err := c.from.enter(src, name, rel, v.want.state, toList, func(src int) error { entered = true; return fill(src) })
+	err := c.from.enter(src, name, rel, v.want.fileState, toList, func(src int) error { entered = true; return fill(src) })
 	if !entered && (absent(err) || v.want.Skip == unreadable) {
-		v.want = &node{state: v.want.state}
+		v.want = &node{fileState: v.want.fileState}
 		err = fill(-1)
 	}
 	if err == nil {
-		err = setAttributes(dst, name, v.want.state)
+		err = setAttributes(dst, name, v.want.fileState)
 	}
 	if err != nil {
 		return nil, err
 	}
-	n.state, err = statAt(dst, name)
+	n.fileState, err = statAt(dst, name)
 	if v.want.Skip != unreadable {
 		n.Skip = v.want.Skip
 	}
-	n.racy = v.now.racy || !n.untouched(v.now.state)
+	n.racy = v.now.racy || !n.untouched(v.now.fileState)
 	return n.total(), err
 }
 
-func (c *copier) entry(src, dst int, dir, name string, v versions) (*node, error) {
+func (c *copier) entry(src, dst int, dir, name string, v views) (*node, error) {
 	if v.want != nil && v.current() || v.want == nil && v.now.isMountPoint() {
 		return v.now, nil
 	}
@@ -86,7 +86,7 @@ func (c *copier) entry(src, dst int, dir, name string, v versions) (*node, error
 		v.now = nil
 	}
 	switch {
-	case v.want == nil || !v.want.isDir() && !copyable(v.want.state):
+	case v.want == nil || !v.want.isDir() && !copyable(v.want.fileState):
 		return nil, nil
 	case !v.want.isDir():
 		return c.file(src, dst, rel, v.want)
@@ -94,19 +94,19 @@ func (c *copier) entry(src, dst int, dir, name string, v versions) (*node, error
 		if err := unix.Mkdirat(dst, name, 0o700); err != nil {
 			return nil, fmt.Errorf("copy %s: %w", rel, err)
 		}
-		v.now = &node{state: state{Mode: unix.S_IFDIR | 0o700}}
+		v.now = &node{fileState: fileState{Mode: unix.S_IFDIR | 0o700}}
 	}
 	return c.folder(src, dst, rel, v)
 }
 
-func copyable(s state) bool {
+func copyable(s fileState) bool {
 	return s.isFile() || s.isLink() || s.kind() == unix.S_IFIFO && canMakeFIFO
 }
 
 func (c *copier) file(src, dst int, rel string, want *node) (*node, error) {
 	name, missing := want.name, false
-	err := create(dst, name, want.state, func() error {
-		file, err := c.from.open(src, name, rel, want.state)
+	err := create(dst, name, want.fileState, func() error {
+		file, err := c.from.open(src, name, rel, want.fileState)
 		if err != nil {
 			missing = absent(err) || errors.Is(err, unix.EACCES) // and so out of a call's reach too
 			return err
@@ -124,20 +124,20 @@ func (c *copier) file(src, dst int, rel string, want *node) (*node, error) {
 		return nil, fmt.Errorf("copy %s: %w", rel, err)
 	}
 	n := &node{name: name}
-	n.state, err = statAt(dst, name)
+	n.fileState, err = statAt(dst, name)
 	n.Link, n.Skip, c.newest = want.Link, want.Skip, max(c.newest, n.Ctime)
 	return n, err
 }
 
 // awaitClockPast returns once the file system's clock has passed ctime, so that any write by a call changes a stamp.
 // That takes no time on a recent kernel, and one tick on others.
-func (m *Mirror) awaitClockPast(ctx context.Context, ctime int64) error {
+func (c *Copy) awaitClockPast(ctx context.Context, ctime int64) error {
 	for deadline := time.Now().Add(coarseTick); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(time.Millisecond) {
 		for range 2 { // a kernel gives a finer time to a file whose time has just been read
-			if _, err := m.lock.WriteAt([]byte{'\n'}, 0); err != nil {
+			if _, err := c.lock.WriteAt([]byte{'\n'}, 0); err != nil {
 				return err
 			}
-			if now, err := statAt(int(m.lock.Fd()), "."); err != nil || now.Ctime > ctime {
+			if now, err := statAt(int(c.lock.Fd()), "."); err != nil || now.Ctime > ctime {
 				return err
 			}
 		}

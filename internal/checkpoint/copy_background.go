@@ -1,10 +1,6 @@
-package changes
+package checkpoint
 
-import (
-	"context"
-
-	"sandpiper/internal/tools"
-)
+import "context"
 
 // background is work on the copy that goes on beside a turn.
 type background struct {
@@ -12,16 +8,17 @@ type background struct {
 	done chan struct{}
 }
 
-// InBackground resets the copy and works on it, unless that fails. Whoever needs the copy meanwhile waits.
-func (c *Copy) InBackground(ctx context.Context, work func(context.Context, tools.Sandbox)) {
+// InBackground syncs the copy and, if that succeeds, works on it.
+// Whoever needs the copy meanwhile must await or stop that work first.
+func (c *Copy) InBackground(ctx context.Context, work func(context.Context)) {
 	c.StopBackground()
 	ctx, stop := context.WithCancel(ctx)
 	done := make(chan struct{})
 	c.background = &background{stop, done}
 	go func() {
 		defer close(done)
-		if box, err := c.reset(ctx, nil); err == nil {
-			work(ctx, box)
+		if c.Sync(ctx) == nil {
+			work(ctx)
 		}
 	}()
 }
