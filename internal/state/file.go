@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -8,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"syscall"
 
 	"github.com/google/renameio/v2"
@@ -86,18 +86,19 @@ func (f File[T]) Update(change func(*T) error) error {
 	return WriteFile(f.Path, data)
 }
 
+// encode puts the version before T's own fields.
 func (f File[T]) encode(content T) ([]byte, error) {
-	data, err := json.Marshal(content)
+	object, err := json.Marshal(content)
 	if err != nil {
 		return nil, err
 	}
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(data, &fields); err != nil {
-		return nil, err
+	fields := object[1 : len(object)-1]
+	if len(fields) > 0 {
+		fields = append([]byte{','}, fields...)
 	}
-	fields["version"] = json.RawMessage(strconv.Itoa(f.Version))
-	data, err = json.MarshalIndent(fields, "", "  ")
-	return append(data, '\n'), err
+	var out bytes.Buffer
+	err = json.Indent(&out, fmt.Appendf(nil, `{"version":%d%s}`+"\n", f.Version, fields), "", "  ")
+	return out.Bytes(), err
 }
 
 // CheckVersion refuses what a newer Sandpiper has stored.

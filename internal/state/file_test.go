@@ -41,7 +41,7 @@ func TestUpdatesAtOnceLoseNothing(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if got := string(must(os.ReadFile(file.Path))); got != "{\n  \"count\": 12,\n  \"version\": 2\n}\n" {
+	if got := string(must(os.ReadFile(file.Path))); got != "{\n  \"version\": 2,\n  \"count\": 12\n}\n" {
 		t.Errorf("the file holds %s", got)
 	}
 	if mode := must(os.Stat(file.Path)).Mode(); mode != 0o600 {
