@@ -23,7 +23,7 @@ func TestUndoMergesAndRedoBringsBackTheSameBytes(t *testing.T) {
 	equal(t, must(os.Stat(filepath.Join(r.top, "f"))).Mode(), os.FileMode(0o700))
 
 	r = r.restart()
-	check(r.locked(ctx, r.collect))
+	check(r.locked(ctx, collector{r.Store}.collect))
 	r.redo(first)
 	r.holds("f", "a=9\nb=2\nc=3\nd=5")
 	r.redo(second)
