@@ -59,7 +59,8 @@ func (s *Sandbox) fillFolders(ctx context.Context, onlyMissing bool) (refilled [
 		return nil, nil
 	}
 	input, _ := json.Marshal(map[string]any{ // only strings, numbers and booleans
-		"source": s.config.Project.FoldersFrom, "folders": folders, "filled_at": c.filledAt, "only_missing": onlyMissing,
+		"source": s.config.Project.FoldersFrom, "folders": folders, "filled_at": c.filledAt,
+		"only_missing": onlyMissing,
 	})
 	x := s.exchangeFor(Call{Code: foldersProgram, Input: input, Isolated: true, WantData: true, Timeout: fillTimeout})
 	// The limits on a call are not for the image's own files.

@@ -46,7 +46,9 @@ func newMountPoints(config Config) *mountPoints {
 func (m *mountPoints) claim(hidden []string) (folders []string, changed bool) {
 	m.warnings = nil
 	for _, name := range m.wanted {
-		isHidden := slices.ContainsFunc(hidden, func(above string) bool { return strings.HasPrefix(name+"/", above+"/") })
+		isHidden := slices.ContainsFunc(hidden, func(above string) bool {
+			return strings.HasPrefix(name+"/", above+"/")
+		})
 		held := m.held[name]
 		if held != nil && !isHidden && held.isAt(filepath.Join(m.workspace, name)) {
 			continue

@@ -39,7 +39,8 @@ func GitNotice(w *workspace.Workspace) (text string, isWarning bool) {
 	case workspace.HoldsRepository(w.Dir(), r.Common):
 		return "", false
 	}
-	text = fmt.Sprintf("So that git works, %s is mounted read-only. Calls can read all that was ever committed there, and the repository's settings, such as a token in a remote's address.", r.Common)
+	text = fmt.Sprintf("So that git works, %s is mounted read-only. Calls can read all that was ever committed "+
+		"there, and the repository's settings, such as a token in a remote's address.", r.Common)
 	for _, rules := range w.OuterRules() {
 		text += fmt.Sprintf(" The rules in %s count here.", rules.Path)
 	}

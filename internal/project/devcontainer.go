@@ -36,7 +36,8 @@ type Devcontainer struct {
 	File, From string
 	// Dockerfile ends with what the sandbox needs.
 	Dockerfile string
-	// Context is the folder of the build, and Copies the files that the Dockerfile takes from it. Both are paths in the workspace.
+	// Context is the folder of the build, and Copies the files that the Dockerfile takes from it. Both are paths in the
+	// workspace.
 	Context string
 	Copies  []string
 	// Ignored names what the file asks for in vain.
@@ -141,7 +142,8 @@ func (b *Devcontainer) decode(text string) (s settings, err error) {
 
 func (b *Devcontainer) describe(ctx context.Context, w *workspace.Workspace, s settings) (err error) {
 	isName := regexp.MustCompile(`^\w[\w.:/@-]*$`).MatchString
-	switch file := cmp.Or(s.Build.Dockerfile, s.DockerFile); {
+	file := cmp.Or(s.Build.Dockerfile, s.DockerFile)
+	switch {
 	case file != "":
 		if b.From, err = b.resolve(file); err != nil {
 			return err
@@ -236,7 +238,9 @@ func copies(ctx context.Context, w *workspace.Workspace, dir, text string) []str
 	}
 	files, _ := w.Files(ctx, 0)
 	return slices.DeleteFunc(files, func(name string) bool {
-		copied := slices.ContainsFunc(patterns, func(pattern string) bool { return covers(path.Join(dir, path.Clean("/"+pattern)), name) })
+		copied := slices.ContainsFunc(patterns, func(pattern string) bool {
+			return covers(path.Join(dir, path.Clean("/"+pattern)), name)
+		})
 		return !copied || holdsCredentials(name) || !isFile(w, name)
 	})
 }

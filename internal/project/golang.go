@@ -36,7 +36,7 @@ func (golang) Detect(t Tree) (projects []Suite) {
 		if top != "" && !goWorkUses(t, top, dir) {
 			command = "GOWORK=off " + command
 		}
-		projects = append(projects, newProject(dir, "go", command, source))
+		projects = append(projects, newSuite(dir, "go", command, source))
 	}
 	return projects
 }
@@ -44,7 +44,9 @@ func (golang) Detect(t Tree) (projects []Suite) {
 // goWorkUses reports whether the go.work in top lists a module. Go itself reports one that does not parse.
 func goWorkUses(t Tree, top, module string) bool {
 	work, err := modfile.ParseWork("go.work", []byte(t.read(top, "go.work")), nil)
-	return err != nil || slices.ContainsFunc(work.Use, func(use *modfile.Use) bool { return path.Join(top, use.Path) == module })
+	return err != nil || slices.ContainsFunc(work.Use, func(use *modfile.Use) bool {
+		return path.Join(top, use.Path) == module
+	})
 }
 
 // goEvent is a line of `go test -json`, with what the wrapper adds.

@@ -29,8 +29,8 @@ func (golang) Image(d *draft) {
 		spec += ",>=" + wanted.String()
 	}
 	d.use(toolchain{
-		title: "Go " + series.String(), folder: "go", specs: []string{spec}, programs: []string{"gofmt"}, megabytes: 300,
-		setup: "go-setup.sh",
+		title: "Go " + series.String(), folder: "go", specs: []string{spec}, megabytes: 300,
+		programs: []string{"gofmt"}, setup: "go-setup.sh",
 		env: []string{
 			"GOMODCACHE=/opt/project/go", "GOCACHE=/cache/go", "GOPROXY=off", "GOSUMDB=off", "GOTOOLCHAIN=local",
 			"GOMAXPROCS=4",

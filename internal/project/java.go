@@ -1,6 +1,7 @@
 package project
 
 import (
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -11,8 +12,9 @@ import (
 type java struct{}
 
 func (java) Hooks() TestHooks {
-	mvn := `case " $* " in *[\ :-]"test "* | *" verify "* | *" package "* | *" install "*) ` + standIn("maven") + ` ;; esac`
-	gradle := `case " $* " in *[\ :]"test "* | *[\ :]"check "* | *[\ :]"build "*) ` + standIn("gradle") + ` ;; esac`
+	const mavenTests = `case " $* " in *[\ :-]"test "* | *" verify "* | *" package "* | *" install "*) %s ;; esac`
+	const gradleTests = `case " $* " in *[\ :]"test "* | *[\ :]"check "* | *[\ :]"build "*) %s ;; esac`
+	mvn, gradle := fmt.Sprintf(mavenTests, standIn("maven")), fmt.Sprintf(gradleTests, standIn("gradle"))
 	return TestHooks{Folder: "java", Wrappers: map[string]string{"mvn": mvn, "gradle": gradle}}
 }
 
@@ -34,11 +36,11 @@ func (java) Detect(t Tree) (projects []Suite) {
 		switch {
 		case isModule[dir] || isResource:
 		case t.has(dir, "pom.xml"):
-			projects = append(projects, newProject(dir, "java", "mvn -q test", path.Join(dir, "pom.xml")))
+			projects = append(projects, newSuite(dir, "java", "mvn -q test", path.Join(dir, "pom.xml")))
 		case dir == "." || enclosing(builds, dir) == "":
 			// ./gradlew would download the Gradle that the image has already.
 			source := gradleFiles[slices.IndexFunc(gradleFiles, func(name string) bool { return t.has(dir, name) })]
-			projects = append(projects, newProject(dir, "java", "gradle test", path.Join(dir, source)))
+			projects = append(projects, newSuite(dir, "java", "gradle test", path.Join(dir, source)))
 		}
 	}
 	return projects

@@ -14,6 +14,7 @@ import (
 
 var (
 	gradleBuilds = []string{"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"}
+	gradleInputs = []string{"*.gradle", "*.gradle.kts", "*.versions.toml", "gradle.properties", "*.lockfile"}
 	// mavenReleases are the elements of a POM that name a release of Java.
 	mavenReleases = []string{
 		"release", "testRelease", "source", "target", "maven.compiler.release", "maven.compiler.testRelease",
@@ -26,7 +27,7 @@ var (
 )
 
 func (java) Manifests() []string {
-	return []string{"pom.xml", ".java-version", "*.gradle", "*.gradle.kts", "*.versions.toml", "gradle-wrapper.properties"}
+	return append([]string{"pom.xml", ".java-version", "gradle-wrapper.properties"}, gradleInputs...)
 }
 
 func (java) Image(d *draft) {
@@ -87,7 +88,8 @@ func installMaven(d *draft, artifacts *installer, dirs []string) (release int) {
 				}
 			}
 		}
-		// A profile can be switched on by a file's being there. Parent POMs, which are not at hand, name such files profile.*.
+		// A profile can be switched on by a file's being there. Parent POMs, which are not at hand, name such files
+		// profile.*.
 		markers := append(d.in(dir, localPaths(pom["exists"])...), d.below(path.Join(dir, "src/site"), "profile.*")...)
 		for _, marker := range markers {
 			if d.has(".", marker) && path.Base(marker) != "pom.xml" {
@@ -123,7 +125,7 @@ func localPaths(paths []string) (local []string) {
 func installGradle(d *draft, artifacts *installer, dirs []string, usual version) version {
 	var exact version
 	for _, dir := range dirs {
-		for _, name := range d.below(dir, "*.gradle", "*.gradle.kts", "*.versions.toml", "gradle.properties", "*.lockfile") {
+		for _, name := range d.below(dir, gradleInputs...) {
 			artifacts.give(name, d.needed(name))
 			if aside(name) {
 				continue

@@ -106,7 +106,9 @@ func aside(file string) bool {
 
 // below lists the files under dir whose names fit one of the patterns.
 func (m *manifests) below(dir string, patterns ...string) []string {
-	return filter(m.paths, func(name string) bool { return isInFolder(name, dir) && matches(path.Base(name), patterns...) })
+	return filter(m.paths, func(name string) bool {
+		return isInFolder(name, dir) && matches(path.Base(name), patterns...)
+	})
 }
 
 // in lists those of the named files that dir has.

@@ -31,14 +31,14 @@ var (
 	leadingWords = []string{"sudo", "env", "time", "timeout", "python", "python3", "-m", "-y", "-E"}
 	// optionsWithValues take the next word.
 	optionsWithValues = []string{
-		"-r", "--requirement", "--requirements", "-c", "--constraint", "--constraints", "-e", "--editable", "-i", "--index",
-		"--index-url", "--extra-index-url", "--default-index", "--index-strategy", "--find-links", "-t", "--target",
-		"--prefix", "--root", "--trusted-host", "--proxy", "--timeout", "--retries", "--only-binary", "--no-binary",
-		"--python", "-p", "--python-version", "--platform", "--upgrade-strategy", "--upgrade-package", "--cache-dir",
-		"--cache", "--registry", "--filter", "-F", "-C", "--cwd", "--dir", "--directory", "--project",
-		"--package", "--script", "--group", "-G", "--extra", "--extras", "--with", "--without", "--only",
-		"--source", "--tag", "--branch", "--rev", "--marker", "--bounds", "--resolution", "--prerelease", "--categories",
-		"--channel", "--name", "--omit", "--include", "--loglevel", "-o", "-n",
+		"-r", "--requirement", "--requirements", "-c", "--constraint", "--constraints", "-e", "--editable", "-i",
+		"--index", "--index-url", "--extra-index-url", "--default-index", "--index-strategy", "--find-links", "-t",
+		"--target", "--prefix", "--root", "--trusted-host", "--proxy", "--timeout", "--retries", "--only-binary",
+		"--no-binary", "--python", "-p", "--python-version", "--platform", "--upgrade-strategy",
+		"--upgrade-package", "--cache-dir", "--cache", "--registry", "--filter", "-F", "-C", "--cwd", "--dir",
+		"--directory", "--project", "--package", "--script", "--group", "-G", "--extra", "--extras", "--with",
+		"--without", "--only", "--source", "--tag", "--branch", "--rev", "--marker", "--bounds", "--resolution",
+		"--prerelease", "--categories", "--channel", "--name", "--omit", "--include", "--loglevel", "-o", "-n",
 	}
 )
 
@@ -79,7 +79,8 @@ func PackagesInstalledBy(language, code string) (names []string, tries bool) {
 
 // commandsIn makes a shell command of the strings on each line that names a process or pip.
 func commandsIn(python string) string {
-	starts, quoted := regexp.MustCompile(`subprocess|os\.system|check_call|pip`), regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
+	starts := regexp.MustCompile(`subprocess|os\.system|check_call|pip`)
+	quoted := regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
 	var commands strings.Builder
 	for line := range strings.Lines(python) {
 		command, isMagic := strings.CutPrefix(strings.TrimSpace(line), "!")
@@ -141,7 +142,8 @@ func installedBy(words []string) (names []string, installs bool) {
 		}
 	}
 	for _, command := range installCommands {
-		if len(operands) == 0 || !slices.Contains(command.programs, manager) || !slices.Contains(command.verbs, operands[0]) {
+		if len(operands) == 0 || !slices.Contains(command.programs, manager) ||
+			!slices.Contains(command.verbs, operands[0]) {
 			continue
 		}
 		for _, operand := range operands[1:] {
@@ -161,8 +163,8 @@ func isPackage(prefix, operand string) bool {
 	return !isFile && !isForPip && !strings.Contains(operand, ":") && ValidName(prefix+operand) == nil
 }
 
-// MissingPackage returns the package that output says is missing. It passes over a name that one of the project's files has:
-// that is a wrong import, and the package of that name is a stranger's.
+// MissingPackage returns the package that output says is missing. It passes over a name that one of the project's files
+// has: that is a wrong import, and the package of that name is a stranger's.
 func MissingPackage(output string, files func() []string) (name string, ok bool) {
 	name, ok = Missing(output)
 	if !ok {

@@ -17,7 +17,8 @@ const (
 	mesonCommand = "meson setup %[1]s && meson test -C %[1]s --print-errorlogs"
 )
 
-var cmakeTests = textutil.Pattern(`(?im)^[^#\n]*(?:enable_testing *\(|include *\( *CTest|add_subdirectory *\( *tests?\b)`)
+var cmakeTests = textutil.Pattern(`(?im)^[^#\n]*(?:enable_testing *\(|include *\( *CTest|` +
+	`add_subdirectory *\( *tests?\b)`)
 
 // asCTest runs ctest in the place of the target "test" that CMake makes, which would start it by its full path.
 // With MAKE set, a Makefile that calls make comes here too.
@@ -48,10 +49,10 @@ func (native) Detect(t Tree) (projects []Suite) {
 		case enclosing(folders, dir) != "":
 		case cmakeTests().MatchString(t.read(dir, "CMakeLists.txt")):
 			source := path.Join(dir, "CMakeLists.txt")
-			projects = append(projects, newProject(dir, "c", fmt.Sprintf(cmakeCommand, build), source))
+			projects = append(projects, newSuite(dir, "c", fmt.Sprintf(cmakeCommand, build), source))
 		case t.has(dir, "meson.build"):
 			source := path.Join(dir, "meson.build")
-			projects = append(projects, newProject(dir, "c", fmt.Sprintf(mesonCommand, build), source))
+			projects = append(projects, newSuite(dir, "c", fmt.Sprintf(mesonCommand, build), source))
 		}
 	}
 	return projects

@@ -35,14 +35,16 @@ func (node) Detect(t Tree) (projects []Suite) {
 	for _, dir := range packages {
 		manifest := readPackageJSON(t.read(dir, "package.json"))
 		parent := enclosing(tested, dir)
-		hasMembers := slices.ContainsFunc(packages, func(inner string) bool { return inner != dir && isInFolder(inner, dir) })
+		hasMembers := slices.ContainsFunc(packages, func(inner string) bool {
+			return inner != dir && isInFolder(inner, dir)
+		})
 		command := nodeCommand(t, dir, manifest, parent == "" && !hasMembers)
 		byParent := runsMembers().MatchString(scripts[parent]) || entersFolder(scripts[parent], relative(parent, dir))
 		if command == "" || byParent {
 			continue
 		}
 		tested, scripts[dir] = append(tested, dir), manifest.script("test")
-		projects = append(projects, newProject(dir, "node", command, path.Join(dir, "package.json")))
+		projects = append(projects, newSuite(dir, "node", command, path.Join(dir, "package.json")))
 	}
 	loose := t.owned(packages, nodeTestFile().MatchString)
 	for _, dir := range slices.Compact(append([]string{"."}, packages...)) {
@@ -56,7 +58,7 @@ func (node) Detect(t Tree) (projects []Suite) {
 		} else {
 			tested = append(tested, dir)
 		}
-		projects = append(projects, newProject(dir, "node", command, loose[dir][0]))
+		projects = append(projects, newSuite(dir, "node", command, loose[dir][0]))
 	}
 	return projects
 }

@@ -158,7 +158,8 @@ func giveNodeFiles(d *draft, modules *installer, dir string, packages []string) 
 	for _, folder := range packages {
 		files = append(files, d.in(folder, "package.json")...)
 	}
-	files = append(files, filter(d.below(dir, "*.patch"), func(name string) bool { return inFolder(name, "patches") })...)
+	isPatch := func(name string) bool { return inFolder(name, "patches") }
+	files = append(files, filter(d.below(dir, "*.patch"), isPatch)...)
 	for _, name := range append(files, d.yarnPlugins(dir)...) {
 		modules.give(name, d.needed(name))
 	}

@@ -13,9 +13,10 @@ const maxNameBytes = 214
 // namePatterns admit a name with a version, and never an option, a path or a URL.
 var namePatterns = sync.OnceValue(func() map[string]*regexp.Regexp {
 	const word = `[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?`
+	const extras = `(?:\[` + word + `(?:,` + word + `)*\])?`
 	const bound = `(?:[=!<>~]=|[<>])[0-9][0-9a-z.*+]*`
 	return map[string]*regexp.Regexp{
-		"":    regexp.MustCompile(`^` + word + `(?:\[` + word + `(?:,` + word + `)*\])?(?:` + bound + `(?:,` + bound + `)*)?$`),
+		"":    regexp.MustCompile(`^` + word + extras + `(?:` + bound + `(?:,` + bound + `)*)?$`),
 		"npm": regexp.MustCompile(`^(?:@` + word + `/)?` + word + `(?:@[~^]?` + word + `)?$`),
 		// A trailing hyphen would tell apt to remove the package.
 		"apt": regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$`),

@@ -49,7 +49,7 @@ func (python) Detect(t Tree) (projects []Suite) {
 				command += " --ignore " + shellWord(relative(dir, project.Dir))
 			}
 		}
-		projects = append(projects, newProject(dir, "python", command, source))
+		projects = append(projects, newSuite(dir, "python", command, source))
 	}
 	return projects
 }

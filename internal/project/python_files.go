@@ -51,7 +51,8 @@ func givePythonFiles(d *draft, packages *installer, dir string) {
 func pythonSources(d *draft, manifest string) []string {
 	dir, words := path.Dir(manifest), strings.ToLower(strings.ReplaceAll(d.text(manifest), "-", "_"))
 	names := filter(d.mentioned(manifest), func(name string) bool {
-		isRead := matches(path.Base(name), "*.md", "*.rst", "*.txt", "*_build.py", "build.py", "*version*.py", "__about__.py")
+		isRead := matches(path.Base(name), "*.md", "*.rst", "*.txt", "*_build.py", "build.py", "*version*.py",
+			"__about__.py")
 		return isRead && !aside(relative(dir, name))
 	})
 	for _, name := range d.below(dir, "*.py", "README*", "LICEN[CS]E*", "COPYING*", "VERSION") {
@@ -64,7 +65,8 @@ func pythonSources(d *draft, manifest string) []string {
 		case aside(strings.TrimPrefix(inner, "_")):
 		case folders == 0 && (!isCode || isNamed),
 			folders == 1 && matches(module, "__init__", "__about__", "*version*", "VERSION"),
-			module == "__init__" && folders <= 2 && strings.Contains(words, strings.ReplaceAll(path.Dir(inner), "/", ".")):
+			module == "__init__" && folders <= 2 &&
+				strings.Contains(words, strings.ReplaceAll(path.Dir(inner), "/", ".")):
 			names = append(names, name)
 		}
 	}

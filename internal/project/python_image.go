@@ -56,7 +56,8 @@ func readPyproject(d *draft, dir string) (p pyproject) {
 
 func (python) Manifests() []string {
 	return append([]string{
-		"*requirements*.txt", "*requirements*.in", "constraints*.txt", "Pipfile", ".python-version", "uv.toml", "*.lock",
+		"*requirements*.txt", "*requirements*.in", "constraints*.txt", "Pipfile", ".python-version",
+		"uv.toml", "*.lock",
 	}, pythonPackaging...)
 }
 
@@ -107,7 +108,8 @@ func addPythonEnvironment(d *draft, packages *installer, dirs []string) {
 		command = append(command, series)
 		d.add(uvLayer())
 	default:
-		d.addToolchain(toolchain{title: title, folder: "python", specs: []string{allowed[0].spec("python", 2)}, megabytes: 200})
+		specs := []string{allowed[0].spec("python", 2)}
+		d.addToolchain(toolchain{title: title, folder: "python", specs: specs, megabytes: 200})
 		d.note("%s has only the project's packages and pytest, not the sandbox's pandas and matplotlib", title)
 	}
 	d.announce(title)
@@ -201,17 +203,21 @@ func pythonInstallCommand(d *draft, dir string) []string {
 	})
 	groups := options("--group", filter(testGroups, func(name string) bool { return p.Groups[name] != nil }))
 	lockedBy := func(name string) bool { return d.in(dir, name) != nil && d.in(dir, "pyproject.toml") != nil }
+	usesSetuptools := strings.Contains(setup, "setup(") || p.BuildSystem != nil && strings.Contains(setup, "[metadata]")
 	usesUV := p.Tool.UV != nil && (p.Project.Name != "" || p.Tool.UV.Workspace != nil)
 	switch {
 	case p.Project.Name != "" && lockedBy("uv.lock") || usesUV && !lockedBy("poetry.lock"):
 		return slices.Concat([]string{"uv", "sync", "--inexact", "--all-packages"}, options("--extra", extras), groups)
 	case p.Tool.Poetry != nil || lockedBy("poetry.lock"):
-		optional := filter(testGroups, func(name string) bool { return p.Tool.Poetry != nil && p.Tool.Poetry.Group[name].Optional })
+		optional := filter(testGroups, func(name string) bool {
+			return p.Tool.Poetry != nil && p.Tool.Poetry.Group[name].Optional
+		})
 		return slices.Concat([]string{"python_poetry"}, options("--extras", extras), options("--with", optional))
 	case lockedBy("pdm.lock"):
 		return []string{"python_pdm"}
-	case p.Project.Name != "" || strings.Contains(setup, "setup(") || p.BuildSystem != nil && strings.Contains(setup, "[metadata]"):
-		return slices.Concat([]string{"uv", "pip", "install", "--editable", ".[" + strings.Join(extras, ",") + "]"}, groups)
+	case p.Project.Name != "" || usesSetuptools:
+		withExtras := ".[" + strings.Join(extras, ",") + "]"
+		return append([]string{"uv", "pip", "install", "--editable", withExtras}, groups...)
 	case groups != nil:
 		return append([]string{"uv", "pip", "install"}, groups...)
 	}

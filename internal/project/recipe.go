@@ -16,7 +16,7 @@ import (
 
 const mib = 1 << 20
 
-// Recipe is a project's image, not yet built. It holds its own copy of what it read, so what is built is what was shown.
+// Recipe is a project's image, not yet built. It has a copy of what it read, so what is built is what was shown.
 type Recipe struct {
 	// Text is the offer, in a few plain lines. It quotes the manifests, which are untrusted.
 	Text string
@@ -91,14 +91,16 @@ func Detect(w *workspace.Workspace, options Options) (*Recipe, error) {
 		d = newDraft(newManifests(w, paths, unusable), options)
 	}
 	if len(d.texts) > maxManifests {
-		return nil, fmt.Errorf("the project has more than %d manifests; open one of its parts as the workspace", maxManifests)
+		return nil, fmt.Errorf("the project has more than %d manifests; open one of its parts as the workspace",
+			maxManifests)
 	}
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(unusable)) {
 		problems = append(problems, unusable[name])
 	}
 	if len(d.toolchains)+len(options.Packages) == 0 {
-		return nil, errors.Join(slices.DeleteFunc(problems, func(err error) bool { return errors.Is(err, errTemplate) })...)
+		isTemplate := func(err error) bool { return errors.Is(err, errTemplate) }
+		return nil, errors.Join(slices.DeleteFunc(problems, isTemplate)...)
 	}
 	recipe := d.recipe()
 	for _, problem := range problems {
@@ -166,7 +168,8 @@ func (d *draft) offer(r *Recipe) string {
 // abridge keeps the first few of a long list of paths, the shallowest first.
 func abridge(paths []string) []string {
 	const most = 6
-	paths = slices.SortedStableFunc(slices.Values(paths), func(a, b string) int { return cmp.Compare(depth(a), depth(b)) })
+	paths = slices.SortedStableFunc(slices.Values(paths),
+		func(a, b string) int { return cmp.Compare(depth(a), depth(b)) })
 	if len(paths) <= most {
 		return paths
 	}

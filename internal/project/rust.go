@@ -35,7 +35,7 @@ func (rust) Detect(t Tree) (projects []Suite) {
 		case top != "" && !slices.ContainsFunc(excluded[top], excludes):
 			continue
 		}
-		projects = append(projects, newProject(dir, "rust", command, path.Join(dir, "Cargo.toml")))
+		projects = append(projects, newSuite(dir, "rust", command, path.Join(dir, "Cargo.toml")))
 	}
 	return projects
 }

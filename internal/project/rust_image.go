@@ -66,9 +66,10 @@ func (rust) Image(d *draft) {
 	d.add(uvLayer())
 	d.add(compilerLayer())
 	d.use(toolchain{
-		title: "Rust " + wanted.first(2).String(), folder: "rust", specs: []string{wanted.spec("rust", 2)}, megabytes: 900,
-		programs: []string{"cargo", "cargo-clippy", "cargo-fmt", "clippy-driver", "rustc", "rustdoc", "rustfmt"},
-		env:      []string{"CARGO_HOME=/opt/project/cargo", "CARGO_TARGET_DIR=/cache/cargo", "CARGO_NET_OFFLINE=true"},
+		title: "Rust " + wanted.first(2).String(), folder: "rust", specs: []string{wanted.spec("rust", 2)},
+		megabytes: 900,
+		programs:  []string{"cargo", "cargo-clippy", "cargo-fmt", "clippy-driver", "rustc", "rustdoc", "rustfmt"},
+		env:       []string{"CARGO_HOME=/opt/project/cargo", "CARGO_TARGET_DIR=/cache/cargo", "CARGO_NET_OFFLINE=true"},
 	})
 }
 

@@ -60,7 +60,8 @@ func withoutSecrets(text string) string {
 }
 
 // secretName is for the settings of Maven and Gradle, whose plugins and properties can have any name.
-var secretName = textutil.Pattern(`(?i)(?:password|passwd|passphrase|pass|pwd|secret|token|key|credentials?|login|auth|authorization)$`)
+var secretName = textutil.Pattern(
+	`(?i)(?:password|passwd|passphrase|pass|pwd|secret|token|key|credentials?|login|auth|authorization)$`)
 
 // propertiesWithoutSecrets keeps each name, since a build script may fail without it.
 func propertiesWithoutSecrets(text string) string {

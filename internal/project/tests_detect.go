@@ -78,7 +78,8 @@ func bearingOn(projects []Suite, file, language string) []Suite {
 
 // languageOf is empty for a file that is no source code.
 func languageOf(file string) string {
-	switch extension := strings.TrimPrefix(path.Ext(file), "."); extension {
+	extension := strings.TrimPrefix(path.Ext(file), ".")
+	switch extension {
 	case "py", "pyi", "pyx":
 		return "python"
 	case "js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx", "vue", "svelte":
@@ -110,8 +111,8 @@ func CommandFor(projects []Suite) string {
 	return strings.Join(append(steps, "test $failed = 0"), "; ")
 }
 
-// newProject takes a command that runs in dir.
-func newProject(dir, language, command, source string) Suite {
+// newSuite takes a command that runs in dir.
+func newSuite(dir, language, command, source string) Suite {
 	if dir != "." {
 		command = "(cd " + shellWord(dir) + " && " + command + ")"
 	}
@@ -140,7 +141,7 @@ func newTree(files fs.FS, paths []string) Tree {
 	aside := map[string]bool{}
 	for _, name := range paths {
 		dir := path.Dir(name)
-		if _, known := aside[dir]; !known {
+		if _, ok := aside[dir]; !ok {
 			aside[dir] = slices.ContainsFunc(strings.Split(dir, "/"), asideFolder().MatchString)
 		}
 		if !aside[dir] && fs.ValidPath(name) {

@@ -50,10 +50,13 @@ type launchOutput struct {
 
 // launch runs the check with every ecosystem's hooks, which record the lines of the chosen tests, if there are any.
 // It is a single call, since a sandbox need not keep /tmp from one call to the next.
-func launch(ctx context.Context, box Sandbox, files fs.FS, request TestRequest, chosen []TestResult) (TestReport, error) {
+func launch(
+	ctx context.Context, box Sandbox, files fs.FS, request TestRequest, chosen []TestResult,
+) (TestReport, error) {
 	timeout := cmp.Or(request.Timeout, sandbox.DefaultTimeout)
 	input := launchInput{
-		Command: request.Command, Seconds: timeout.Seconds(), Files: hookFiles(request.First, chosen), MaxBytes: maxReportBytes,
+		Command: request.Command, Seconds: timeout.Seconds(), Files: hookFiles(request.First, chosen),
+		MaxBytes: maxReportBytes,
 	}
 	for _, ecosystem := range ecosystems {
 		input.Hooks = append(input.Hooks, ecosystem.Hooks())
@@ -109,7 +112,8 @@ func newReport(result sandbox.Result, exitCode int, timedOut bool) TestReport {
 	if timedOut {
 		result.WasKilled, result.KillReason = true, sandbox.KilledTimeout
 	}
-	return TestReport{Output: result.Transcript, ExitCode: exitCode, TimedOut: timedOut, Incomplete: timedOut, Result: result}
+	return TestReport{Output: result.Transcript, ExitCode: exitCode, TimedOut: timedOut, Incomplete: timedOut,
+		Result: result}
 }
 
 // hookFiles returns the scripts by their paths, the list of files to run first, and for a second run the list of

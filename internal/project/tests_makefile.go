@@ -28,7 +28,7 @@ func withMakefiles(t Tree, projects []Suite) []Suite {
 		projects = slices.DeleteFunc(projects, func(p Suite) bool {
 			return p.Dir == dir || isInFolder(p.Dir, dir) && entersFolder(recipes, relative(dir, p.Dir))
 		})
-		projects = append(projects, newProject(dir, "", "make "+target, path.Join(dir, name)))
+		projects = append(projects, newSuite(dir, "", "make "+target, path.Join(dir, name)))
 	}
 	return projects
 }

@@ -14,19 +14,22 @@ const runnerCommands = `(?:pytest|unittest|tox|nox|manage\.py test|django(?:-adm
 
 var (
 	// testCommand matches a command of a shell line that runs tests. Its groups are the runner and its arguments.
-	testCommand = textutil.Pattern(`(?m)(?:^|[;&|(] *)(?:\w+=\S+ |timeout \S+ |(?:uv|poetry|pdm|pipenv|hatch|coverage) run |npx |` +
+	testCommand = textutil.Pattern(`(?m)(?:^|[;&|(] *)(?:\w+=\S+ |timeout \S+ |(?:uv|poetry|pdm|pipenv|hatch|` +
+		`coverage) run |npx |` +
 		`(?:pnpm|bundle) exec |(?:[\w./-]*/)?python[\d.]* |-m |bash |sh )*(?:[\w./-]*/)?(` + runnerCommands +
 		`)(?:$|[;&|)]|[ \t]([^;&|)\n]*))`)
 	inlineCode = textutil.Pattern("`([^`\n]+)`")
 	// checkLabel matches the start of a line that says that what follows is the check.
 	checkLabel = textutil.Pattern(`(?i)^[\s*#|-]*(?:(?:the )?(?:checks?|tests?|test command)[\s*]*[:|]|` +
 		`(?:run (?:the |all )*tests(?: with)?|(?:check|test) with)[\s*]*:?)[\s*]*` + "`")
-	placeholder = textutil.Pattern(`<[\w/. -]+>|path/to|\{\w+\}|--watch\b(?:[^=]|$)|--watchAll(?:[^=]|$)|--ui\b|--collect-only|` +
+	placeholder = textutil.Pattern(`<[\w/. -]+>|path/to|\{\w+\}|--watch\b(?:[^=]|$)|--watchAll(?:[^=]|$)|--ui\b|` +
+		`--collect-only|` +
 		`--help|--update|(?:jest|vitest|--) -u\b|\s\.\.\.|…`)
 	forbids = textutil.Pattern(`(?i)\b(?:never|not|don't|avoid|instead of)\b[^.;,:]*$`)
 	example = textutil.Pattern(`(?i)\b(?:single|one|specific|individual|example|e\.g)\b`)
 	// picksTests matches arguments that name single tests or files.
-	picksTests = textutil.Pattern(`(?:^|\s)(?:(?:-k|-run|-t|-g|-R|--grep|--lf|--last-failed|--tests?|--test-name-pattern|` +
+	picksTests = textutil.Pattern(`(?:^|\s)(?:(?:-k|-run|-t|-g|-R|--grep|--lf|--last-failed|--tests?|` +
+		`--test-name-pattern|` +
 		`--testNamePattern|--testPathPatterns?|-Dtest)(?:[ =]|$)|[^\s*=-][^\s*=]*(?:::|\.(?:py|go|rb|[cm]?[jt]sx?)\b))`)
 	// looksOnly matches the programs that a rule may ask for, but that check nothing.
 	looksOnly = textutil.Pattern(`^(?:git|gh|ls|cat|grep|rg|find|echo|cd)(?: [^;&|]*)?$`)
@@ -120,7 +123,8 @@ func rankOfArguments(runner, arguments string) int {
 	}
 	rank, previous := whole, ""
 	for word := range strings.FieldsSeq(arguments) {
-		isValue := strings.HasPrefix(previous, "-") && !slices.Contains([]string{"--", "-v", "-q", "-x", "-race"}, previous)
+		isValue := strings.HasPrefix(previous, "-") &&
+			!slices.Contains([]string{"--", "-v", "-q", "-x", "-race"}, previous)
 		previous = word
 		switch {
 		case strings.HasPrefix(runner, "make") && strings.Contains(word, "="):

@@ -9,7 +9,8 @@ import (
 )
 
 // notFound matches how sh, make, env and bash say that a program is missing.
-var notFound = textutil.Pattern(`(?m)^(?:\S+: \d+: (\S+): not found|make(?:\[\d+\])?: (\S+): No such file or directory|` +
+var notFound = textutil.Pattern(`(?m)^(?:\S+: \d+: (\S+): not found|` +
+	`make(?:\[\d+\])?: (\S+): No such file or directory|` +
 	`(?:/usr/bin/)?env: .(\S+).: No such file or directory|` +
 	`\S+: line \d+: (\S+): (?:command not found|No such file or directory|cannot execute: required file not found))$`)
 
@@ -22,7 +23,7 @@ func (r *TestReport) readRuns(runs string) {
 		name = shorten(name, maxValueBytes)
 		switch event {
 		case "start":
-			if _, known := open[name]; !known {
+			if _, ok := open[name]; !ok {
 				r.Runners = append(r.Runners, name)
 			}
 			open[name]++

@@ -17,13 +17,14 @@ var limitSigns = []struct {
 	{textutil.Pattern(`(?i)temporary failure in name resolution|network is unreachable|could not resolve host|` +
 		`\b(?:EAI_AGAIN|ENETUNREACH|UnknownHostException)\b|dial (?:tcp|udp):? lookup `), "the sandbox has no network"},
 	{textutil.Pattern(`(?i)read-only file system|\bEROFS\b`), "the sandbox can write only to /workspace and /tmp"},
-	{textutil.Pattern(`(?m)\bspawn(?:Sync)? [\w.+-]+ ENOENT|executable file not found in \$PATH|Cannot run program "[\w.+-]+"|` +
-		`: [\w.+-]+: (?:command )?not found$`), "the sandbox lacks a program, which /install may add"},
+	{textutil.Pattern(`(?m)\bspawn(?:Sync)? [\w.+-]+ ENOENT|executable file not found in \$PATH|` +
+		`Cannot run program "[\w.+-]+"|: [\w.+-]+: (?:command )?not found$`), "the sandbox lacks a program, which /install may add"},
 }
 
 var (
 	// starved matches what a test says when it is refused memory, a process or space.
-	starved = textutil.Pattern(`(?i)kill|memory|-9\b|\b137\b|temporarily unavailable|EAGAIN|new thread|fork|no space|ENOSPC`)
+	starved = textutil.Pattern(`(?i)kill|memory|-9\b|\b137\b|temporarily unavailable|EAGAIN|new thread|fork|` +
+		`no space|ENOSPC`)
 	// assertion matches a comparison, which may only quote a sign.
 	assertion = textutil.Pattern(`^(?:assert |AssertionError)`)
 )
