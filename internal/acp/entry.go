@@ -36,6 +36,8 @@ func cardEntry(card tools.Card) entry {
 	switch {
 	case card.Place == tools.InSandbox:
 		e.kind = sdk.ToolKindExecute
+	case card.Place == tools.OnWeb:
+		e.kind = sdk.ToolKindFetch
 	case card.Place == tools.HostWrites:
 		e.kind = sdk.ToolKindEdit
 	case card.Place == tools.HostReads && card.Tool == "search":

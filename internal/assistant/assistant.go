@@ -81,6 +81,9 @@ func New(user conversation.User, options Options) *Assistant {
 	a.Window.Prompt.Surroundings.Check = a.Check.Command
 	a.Jobs = call.NewJobs(options.Jobs, recorder, set)
 	set.Jobs = a.Jobs
+	if set.Web != nil {
+		set.Web.Allows = a.Policy.AllowsHost
+	}
 	a.Agent = agent.Agent{
 		Recorder: recorder, MaxSteps: options.MaxSteps, Steering: cmp.Or(options.Steering, &agent.Steering{}),
 		Replies: &agent.Requester{Model: &a.Model, Window: &a.Window, Recorder: recorder, Tools: set},

@@ -32,7 +32,7 @@ func (r *Runner) execute(ctx context.Context, p *pending) conversation.CallFinis
 		}
 		return finished
 	}
-	if place := p.Card.Place; place == tools.HostReads || place == tools.Outside || place == tools.InRepository {
+	if place := p.Card.Place; place != tools.InSandbox && place != tools.HostWrites && place != "" {
 		if err := r.start(conversation.CallStarted{ID: p.Card.ID}, place != tools.HostReads); err != nil {
 			return didNotRun(p.Card.ID, err)
 		}

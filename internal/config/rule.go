@@ -23,12 +23,15 @@ const (
 // AnyPattern is the pattern for every call of a tool.
 const AnyPattern = "*"
 
-// Rule lets calls run unasked. Its pattern is a command, a path or Any, as its tool has it.
+// Rule lets calls run unasked. Its pattern is a command, a path, a host or AnyPattern, as its tool has it.
 type Rule struct{ Tool, Pattern string }
 
 // RuleTools lists what a rule can name, but for the tools of MCP servers.
 func RuleTools() []string {
-	return []string{"bash", Job, CheckTool, "write_file", "edit_file", Reads, "read_file", "search", "python", "load_skill", "read_resource"}
+	return []string{
+		"bash", Job, CheckTool, "write_file", "edit_file", Reads, "read_file", "search", "python", "load_skill", "read_resource",
+		Fetch, "task",
+	}
 }
 
 // ParseRule reads TOOL:PATTERN.
@@ -41,6 +44,8 @@ func ParseRule(text string) (r Rule, err error) {
 	case r.Pattern == AnyPattern || r.Tool == CheckTool:
 	case r.onCommands():
 		_, err = parsePattern(r.Pattern)
+	case r.Tool == Fetch:
+		r.Pattern, err = ParseHost(r.Pattern)
 	case r.onPaths():
 		r.Pattern, err = cleanGlob(r.Pattern)
 	default:
@@ -63,6 +68,8 @@ func (r Rule) Words() string {
 	switch folder, under := strings.CutSuffix(r.Pattern, "**"); {
 	case r.Tool == CheckTool && r.Pattern != AnyPattern:
 		return "just this check"
+	case r.Tool == Fetch && r.Pattern != AnyPattern:
+		return "pages of `" + r.Pattern + "`"
 	case r.onCommands():
 		return r.commandWords()
 	case r.Tool == "read_file" && r.Pattern == AnyPattern, noun == "":

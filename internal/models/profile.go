@@ -85,7 +85,7 @@ func (p Profile) matches(model llm.Model) bool {
 }
 
 func (p Profile) validate() error {
-	known := new(tools.Set).Names()
+	known := tools.BuiltInNames()
 	for _, tool := range slices.Concat(p.Offered(), slices.Sorted(maps.Keys(p.ToolNames))) {
 		if !slices.Contains(known, tool) {
 			return fmt.Errorf("there is no tool %q; use one of: %s", tool, strings.Join(known, ", "))

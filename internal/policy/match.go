@@ -63,6 +63,8 @@ func coversWhole(r config.Rule, call *tools.Call) bool {
 			covers = r.CoversFolder
 		}
 		return (r.Tool == card.Tool || r.Tool == config.Reads) && (r.Pattern == config.AnyPattern || covers(call.Path))
+	case card.Place == tools.OnWeb:
+		return r.Tool == config.Fetch && (r.Pattern == config.AnyPattern || r.Pattern == call.Host)
 	case card.Place == tools.Outside && slices.Contains(config.RuleTools(), card.Tool):
 		return false // a server's tool under the name of one of ours
 	case shellTool(card) != "":
@@ -79,6 +81,8 @@ func proposed(rules []config.Rule, call *tools.Call) (more []config.Rule) {
 		more = []config.Rule{{Tool: config.Reads, Pattern: config.AnyPattern}}
 	case card.Place == tools.HostWrites:
 		more = []config.Rule{config.RuleForEdit(call.Path)}
+	case card.Place == tools.OnWeb:
+		more = []config.Rule{{Tool: config.Fetch, Pattern: call.Host}}
 	case card.Place == tools.Outside:
 		more = []config.Rule{{Tool: card.Tool, Pattern: config.AnyPattern}}
 	case card.Tool == config.CheckTool:

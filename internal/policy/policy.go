@@ -3,6 +3,7 @@ package policy
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"sandpiper/internal/config"
@@ -25,9 +26,9 @@ func (p *Policy) Decide(call *tools.Call) (decided conversation.CallDecided, ok 
 	card := call.Card
 	decided = conversation.CallDecided{ID: card.ID, Decision: string(conversation.Allow)}
 	switch {
-	case p.Plan && card.Place != tools.HostReads && !card.ReadOnly:
+	case p.Plan && card.Place != tools.HostReads && card.Place != tools.OnWeb && !card.ReadOnly:
 		decided.Decision, decided.By = "deny", "plan mode"
-		decided.Reason = "only read_file, search, skills and read-only bash run until the user accepts your plan; answer with the plan"
+		decided.Reason = "only tools that read, and read-only bash, run until the user accepts your plan; answer with the plan"
 	case call.Refusal != "":
 		decided.Decision, decided.By, decided.Reason = "deny", "screening", call.Refusal
 	case p.Approves() == "all", p.Approves() == "reads" && card.Place == tools.HostReads:
@@ -61,6 +62,11 @@ func (p *Policy) Offer(call *tools.Call) (words string, grant func(forProject bo
 		}
 		return granted, nil
 	}
+}
+
+// AllowsHost reports whether a rule names a host. Neither fetch:* nor --approve all does.
+func (p *Policy) AllowsHost(host string) bool {
+	return slices.Contains(p.inForce(), config.Rule{Tool: config.Fetch, Pattern: host})
 }
 
 func (p *Policy) inForce() (rules []config.Rule) {

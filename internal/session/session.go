@@ -161,7 +161,7 @@ func (s *Session) newAssistant() (*assistant.Assistant, error) {
 	a := assistant.New(hints, assistant.Options{
 		Tools: &tools.Set{
 			Site:   tools.Site{Workspace: options.Workspace, Sandbox: sandboxes.Workspace, Checkpoints: checkpoints},
-			Skills: s.environment.LoadSkills(), Redactor: redactor, Screen: cmp.Or(settings.Screen, "advise"),
+			Skills: s.environment.LoadSkills(), Redactor: redactor, Web: &tools.Web{}, Screen: cmp.Or(settings.Screen, "advise"),
 			Timeout: timeout, KeepState: settings.KeepState, Exact: options.Exact,
 		},
 		Approve: settings.Approve, Rules: s.approvals.rules, Check: settings.Check, MaxSteps: settings.MaxSteps,

@@ -6,7 +6,15 @@ import (
 )
 
 // builtIns has the file tools first: small models lean on what they read first, and would do all in Python.
-var builtIns = []*builtIn{readFile, search, writeFile, editFile, python, bash, loadSkill, readResource}
+var builtIns = []*builtIn{readFile, search, writeFile, editFile, python, bash, loadSkill, readResource, fetch}
+
+// BuiltInNames lists the built-in tools that a model can be offered.
+func BuiltInNames() (names []string) {
+	for _, t := range builtIns {
+		names = append(names, t.name)
+	}
+	return names
+}
 
 // builtIn is a tool whose arguments are checked and repaired from a list of its parameters.
 type builtIn struct {
@@ -18,6 +26,8 @@ type builtIn struct {
 	source string
 	// aliases are other names that models use, as fold spells them.
 	aliases []string
+	// available, if set, reports whether a set has what the tool needs. Such a tool cannot be called unless it is offered.
+	available func(*Set) bool
 	// prepare gets arguments that fit params. The card shows any change that it makes to them.
 	prepare func(context.Context, *Set, arguments) (*Call, error)
 }

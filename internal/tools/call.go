@@ -15,6 +15,8 @@ type Call struct {
 	// Path is the real place in the workspace of what a file tool works on, by which a rule may judge the call.
 	// It is empty for any other place, and for a write that reaches further than its path shows.
 	Path string
+	// Host is the server that fetch asks, as a rule names it.
+	Host string
 	// Refusal, when set, says why the call may not be offered.
 	Refusal string
 	// Execute, when set, runs the code of a call in the sandbox in its own way.

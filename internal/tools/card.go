@@ -17,6 +17,8 @@ const (
 	HostWrites Place = "writes"
 	// Outside is an MCP server: no sandbox, and nothing to undo.
 	Outside Place = "outside"
+	// OnWeb is a request that the host sends to a web server.
+	OnWeb Place = "web"
 )
 
 // Origin says who made a call.

@@ -25,7 +25,7 @@ func matches(word, name string, aliases []string) bool {
 
 // guessTool finds the tool that a model obviously meant, or returns nil.
 func (s *Set) guessTool(name string, raw json.RawMessage) (*builtIn, json.RawMessage) {
-	for _, t := range builtIns {
+	for _, t := range s.callable() {
 		if !matches(name, t.name, t.aliases) {
 			continue
 		}

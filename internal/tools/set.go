@@ -19,6 +19,8 @@ type Set struct {
 	Skills   *skills.Set
 	Redactor *redact.Redactor
 	Outside  []Tool
+	// Web, if set, adds the tool fetch.
+	Web *Web
 	// Offered names the built-in tools that Specs lists and errors advise; nil means all. The others can still be called.
 	Offered []string
 	// ReadOnly, when it is set and returns one, is the sandbox for shell commands: one that can write nothing of the host.
@@ -49,13 +51,14 @@ func (s *Set) At(site Site) *Set {
 	other := *s
 	other.definitions = s.Definitions().At(site.Workspace)
 	other.Site, other.Outside, other.KeepState, other.seen = site, nil, false, seenFiles{}
+	other.Web = nil // calls on a copy run unasked
 	return &other
 }
 
 // Specs lists the tools, always in the same order.
 func (s *Set) Specs() []Spec {
 	var specs []Spec
-	for _, t := range builtIns {
+	for _, t := range s.callable() {
 		if s.offers(t.name) {
 			specs = append(specs, t.Describe())
 		}
@@ -64,6 +67,13 @@ func (s *Set) Specs() []Spec {
 		specs = append(specs, t.Describe())
 	}
 	return specs
+}
+
+// callable lists the built-in tools that the model can call.
+func (s *Set) callable() []*builtIn {
+	return slices.DeleteFunc(slices.Clone(builtIns), func(t *builtIn) bool {
+		return t.available != nil && (!t.available(s) || !s.offers(t.name))
+	})
 }
 
 func (s *Set) offers(name string) bool { return s.Offered == nil || slices.Contains(s.Offered, name) }
@@ -110,8 +120,10 @@ func (s *Set) lookUp(name string) Tool {
 	if i := slices.IndexFunc(s.Outside, func(t Tool) bool { return t.Describe().Name == name }); i >= 0 {
 		return s.Outside[i]
 	}
-	if i := slices.IndexFunc(builtIns, func(t *builtIn) bool { return t.name == name }); i >= 0 {
-		return builtIns[i]
+	for _, t := range s.callable() {
+		if t.name == name {
+			return t
+		}
 	}
 	return nil
 }

@@ -98,7 +98,7 @@ func (p *Proxy) reach(ctx context.Context, t target) (net.Conn, Connection) {
 	var permitted []netip.AddrPort
 	for _, addr := range found {
 		own := target{name: addr.Unmap().String(), port: t.port}
-		if kind := special(addr); kind == "" || p.rules.lists(own) {
+		if kind := Special(addr); kind == "" || p.rules.lists(own) {
 			permitted = append(permitted, netip.AddrPortFrom(addr.Unmap(), t.port))
 		} else if attempt.Reason == "" {
 			attempt.Reason = fmt.Sprintf("resolves to the %s address %s, which is not listed itself", kind, own)

@@ -89,8 +89,8 @@ func (r rules) lists(t target) bool {
 	})
 }
 
-// special says why addr is not an ordinary internet address, or returns "" when it is one.
-func special(addr netip.Addr) string {
+// Special says why addr is not an ordinary internet address, or returns "" when it is one.
+func Special(addr netip.Addr) string {
 	addr = addr.Unmap().WithZone("")
 	switch {
 	case addr.IsLoopback():
@@ -108,9 +108,9 @@ func special(addr netip.Addr) string {
 	switch {
 	// A gateway delivers these to the IPv4 address inside them.
 	case table.nat64.Contains(addr):
-		return special(netip.AddrFrom4([4]byte(b[12:])))
+		return Special(netip.AddrFrom4([4]byte(b[12:])))
 	case table.sixToFour.Contains(addr):
-		return special(netip.AddrFrom4([4]byte(b[2:6])))
+		return Special(netip.AddrFrom4([4]byte(b[2:6])))
 	case table.carrier.Contains(addr):
 		return "private"
 	case !addr.Is4() && !table.global6.Contains(addr),
