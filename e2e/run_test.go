@@ -23,7 +23,7 @@ func TestGreetingIsOneSmallRequest(t *testing.T) {
 		}
 		requests := u.server.Requests()
 		t.Logf("%d bytes", len(requests[0].Body))
-		if len(requests) != 1 || len(u.server.Preloads()) != 0 || len(requests[0].Body) > 5000 || len(requests[0].Tools) != 9 {
+		if len(requests) != 1 || len(u.server.Preloads()) != 0 || len(requests[0].Body) > 5000 || len(requests[0].Tools) != 10 {
 			t.Errorf("%d requests, the first of %d bytes with %d tools", len(requests), len(requests[0].Body), len(requests[0].Tools))
 		}
 		contains(t, u.heard(), "summarize-csv", "conventions", "It has no network", ".git is read-only", "/install NAME")

@@ -119,7 +119,7 @@ func (c *content) offer(offer conversation.Offer) (all blocks) {
 // finished shows the card only as far as the changes do not.
 func (c *content) finished(call *conversation.Call) blocks {
 	card := call.Card
-	if card.Place == tools.HostReads || card.Place == tools.HostWrites && len(call.Result.Changes) > 0 {
+	if card.IsPlainRead() || card.Place == tools.HostWrites && len(call.Result.Changes) > 0 {
 		card.Source, card.Diff = "", nil
 	}
 	return slices.Concat(c.card(card), c.result(conversation.Describe(call), after))

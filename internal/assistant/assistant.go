@@ -80,7 +80,7 @@ func New(user conversation.User, options Options) *Assistant {
 	}
 	a.Window.Prompt.Surroundings.Check = a.Check.Command
 	a.Jobs = call.NewJobs(options.Jobs, recorder, set)
-	set.Jobs = a.Jobs
+	set.Jobs, set.Helper = a.Jobs, a.answerTask
 	if set.Web != nil {
 		set.Web.Allows = a.Policy.AllowsHost
 	}

@@ -14,6 +14,9 @@ func (c *Conversation) Fork() *Conversation {
 	return fork
 }
 
+// EmptyFork is Fork with none of c's events.
+func (c *Conversation) EmptyFork() *Conversation { return &Conversation{log: c.log, forked: true} }
+
 // IsStored reports whether events of this type belong in the log.
 func IsStored(event Event) bool {
 	return slices.ContainsFunc(storedTypes, func(t storedType) bool { return t.name == event.Type() })

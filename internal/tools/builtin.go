@@ -6,7 +6,7 @@ import (
 )
 
 // builtIns has the file tools first: small models lean on what they read first, and would do all in Python.
-var builtIns = []*builtIn{readFile, search, writeFile, editFile, python, bash, loadSkill, readResource, fetch}
+var builtIns = []*builtIn{readFile, search, writeFile, editFile, python, bash, loadSkill, readResource, task, fetch}
 
 // BuiltInNames lists the built-in tools that a model can be offered.
 func BuiltInNames() (names []string) {

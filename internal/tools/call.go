@@ -68,7 +68,7 @@ type Output struct {
 func (c *Call) Run(ctx context.Context, env Env) Output {
 	out := c.run(ctx, env)
 	// How dense a page is shows only once it is read. Reading again is harmless, and keeps its line numbers true.
-	if budget := env.budgetFor(out.Told); c.Card.Place == HostReads && budget < min(env.Budget, len(out.Told)) {
+	if budget := env.budgetFor(out.Told); c.Card.IsPlainRead() && budget < min(env.Budget, len(out.Told)) {
 		env.Budget, env.Fit = budget, nil
 		out = c.run(ctx, env)
 	}

@@ -52,6 +52,8 @@ type Card struct {
 	Purpose Purpose `json:"purpose,omitempty"`
 	// During is the id of a job's call, on a card that stands only for what changed while that job ran.
 	During string `json:"during,omitempty"`
+	// Task is the id of a task's call, on each call that its helper made.
+	Task string `json:"task,omitempty"`
 	// ByCheck has, on the card that applies an attempt, the files that only the attempt's check changed.
 	ByCheck []string `json:"by_check,omitempty"`
 	// Summary is one line for a list of calls: a path, a pattern, the first line of code.

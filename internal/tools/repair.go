@@ -35,7 +35,7 @@ func (s *Set) guessTool(name string, raw json.RawMessage) (*builtIn, json.RawMes
 		return t, raw
 	}
 	for _, skill := range s.Skills.List() {
-		if matches(name, skill.Name, nil) && !skill.UserOnly {
+		if matches(name, skill.Name, nil) && !skill.UserOnly && !s.onlyOffered {
 			return loadSkill, marshal(arguments{"name": skill.Name})
 		}
 	}

@@ -21,6 +21,8 @@ type Set struct {
 	Outside  []Tool
 	// Web, if set, adds the tool fetch.
 	Web *Web
+	// Helper, if set, adds the tool task.
+	Helper Helper
 	// Offered names the built-in tools that Specs lists and errors advise; nil means all. The others can still be called.
 	Offered []string
 	// ReadOnly, when it is set and returns one, is the sandbox for shell commands: one that can write nothing of the host.
@@ -33,6 +35,8 @@ type Set struct {
 	// Exact switches off the repair of names and types, so that its worth can be measured.
 	Exact bool
 
+	// onlyOffered refuses a call of any tool that Offered does not name.
+	onlyOffered bool
 	seen        seenFiles
 	definitions *index.Index
 }
@@ -72,7 +76,10 @@ func (s *Set) Specs() []Spec {
 // callable lists the built-in tools that the model can call.
 func (s *Set) callable() []*builtIn {
 	return slices.DeleteFunc(slices.Clone(builtIns), func(t *builtIn) bool {
-		return t.available != nil && (!t.available(s) || !s.offers(t.name))
+		if t.available != nil {
+			return !t.available(s) || !s.offers(t.name)
+		}
+		return s.onlyOffered && !s.offers(t.name)
 	})
 }
 

@@ -18,11 +18,22 @@ func (c Card) Words() string {
 	return strings.TrimSpace(verb + " " + object)
 }
 
+// IsPlainRead reports whether the call only reads a file, a folder or a skill. A task also asks the model.
+func (c Card) IsPlainRead() bool { return c.Place == HostReads && c.Tool != task.name }
+
 // SaidInWords reports whether Words says all about the call, as it does of a read that names what it reads.
-func (c Card) SaidInWords() bool { return c.Place == HostReads && c.Tool != brief.name }
+func (c Card) SaidInWords() bool { return c.IsPlainRead() && c.Tool != brief.name }
 
 // Phrase is Words in two parts. Nothing of it is stored, so that old conversations get words too.
 func (c Card) Phrase() (verb, object string) {
+	verb, object = c.phrase()
+	if c.Task != "" {
+		verb = "↳ " + verb // every list has these calls right below their task
+	}
+	return verb, object
+}
+
+func (c Card) phrase() (verb, object string) {
 	switch {
 	case c.Place == "" || c.Place == Outside:
 		return c.Tool, c.namedValues()
@@ -40,7 +51,7 @@ func (c Card) Phrase() (verb, object string) {
 		return "edit", c.Summary
 	case c.Tool == loadSkill.name:
 		return "load", "the skill " + c.Summary
-	case c.Place != HostReads:
+	case !c.IsPlainRead():
 		return strings.ReplaceAll(c.Tool, "_", " "), c.Summary
 	}
 	args, err := decodeArguments(c.Arguments)

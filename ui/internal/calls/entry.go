@@ -181,7 +181,7 @@ func (c *Entry) outputEnd(width int) []string {
 	if text == "" {
 		return nil
 	}
-	if (c.Card.Place == tools.HostReads || c.Card.Place == tools.OnWeb) && c.result().Outcome == conversation.Succeeded {
+	if (c.Card.IsPlainRead() || c.Card.Place == tools.OnWeb) && c.result().Outcome == conversation.Succeeded {
 		return nil // the model asked to read it; Enter shows it
 	}
 	end := widget.FromRuneStart(text[max(len(text)-4*entryOutputLines*width, 0):])
