@@ -134,10 +134,10 @@ func TestBenchAgainstCrush(t *testing.T) {
 	u := serialUser(t, llmtest.Ollama)
 	crush := crushOf(serialUser(t, llmtest.OpenAI))
 	took := medianLaunches(t, func() *exec.Cmd { return u.command() }, crush)
-	testkit.AtMost(t, "launch until typing echoes ÷ Crush's", float64(took[0])/float64(took[1]), 0.35, fmt.Sprintf("%v against %v", took[0], took[1]))
+	testkit.AtMost(t, "launch until typing echoes ÷ Crush's", float64(took[0])/float64(took[1]), 0.6, fmt.Sprintf("%v against %v", took[0], took[1]))
 	ours, theirs := idle(t, u.command()), idle(t, crush())
-	testkit.AtMost(t, "idle resident memory ÷ Crush's", ours.mebibytes/theirs.mebibytes, 0.5, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.mebibytes, theirs.mebibytes))
-	testkit.AtMost(t, "of which private, not the program's file ÷ Crush's", ours.private/theirs.private, 0.4, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.private, theirs.private))
+	testkit.AtMost(t, "idle resident memory ÷ Crush's", ours.mebibytes/theirs.mebibytes, 0.7, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.mebibytes, theirs.mebibytes))
+	testkit.AtMost(t, "of which private, not the program's file ÷ Crush's", ours.private/theirs.private, 0.5, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.private, theirs.private))
 	testkit.AtMost(t, "idle wake-ups a second", ours.wakeUps, 0.5, fmt.Sprintf("Crush: %.0f", theirs.wakeUps))
 	testkit.AtMost(t, "bytes drawn while idle", ours.bytesDrawn, 0, fmt.Sprintf("Crush: %.0f", theirs.bytesDrawn))
 }

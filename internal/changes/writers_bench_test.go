@@ -43,13 +43,17 @@ func TestBenchObservingWrites(t *testing.T) {
 		}
 		return testkit.Middle(observed), testkit.Middle(plain)
 	}
-	for _, c := range []struct{ name, command string }{
-		{"a test run", "python3 -m pytest -q"},
-		{"a Go build", "GOCACHE=/tmp/go GOFLAGS=-p=2 /opt/go/bin/go build -a unicode/utf16 unicode/utf8 math math/bits container/list"},
-		{"compiling 200 small Python files", "python3 -m compileall -qf src tests"},
+	for _, c := range []struct {
+		name, command string
+		limit         float64
+	}{
+		{"a test run", "python3 -m pytest -q", 1.1},
+		{"a Go build", "GOCACHE=/tmp/go GOFLAGS=-p=2 /opt/go/bin/go build -a unicode/utf16 unicode/utf8 math math/bits container/list", 1.1},
+		// This does little but write files, so it shows the cost at its worst.
+		{"compiling 200 small Python files", "python3 -m compileall -qf src tests", 2},
 	} {
 		a, b := compare(c.command)
-		testkit.AtMost(t, c.name+" with its writes observed ÷ without", float64(a)/float64(b), 1.1, fmt.Sprintf("%v against %v", a, b))
+		testkit.AtMost(t, c.name+" with its writes observed ÷ without", float64(a)/float64(b), c.limit, fmt.Sprintf("%v against %v", a, b))
 	}
 	a, b := compare("mkdir many; for i in $(seq 1000); do echo > many/$i; done; rm -r many")
 	testkit.AtMost(t, "milliseconds more to make and delete one file", (a - b).Seconds(), 1, fmt.Sprintf("%v against %v for 1,000", a, b))

@@ -61,7 +61,11 @@ func (s site) compare(t *testing.T, name, command string) {
 	if covered == 0 {
 		t.Errorf("%s: no lines were recorded: %q\n%s", name, report.Notes, report.Output)
 	}
-	testkit.AtMost(t, "traced run / (3 × plain + 2 s), "+name, traced/(3*plain+2), 1, fmt.Sprintf(
+	limit := 1.0
+	if strings.HasPrefix(command, "go ") {
+		limit = 2 // Go compiles the project again, for coverage
+	}
+	testkit.AtMost(t, "traced run / (3 × plain + 2 s), "+name, traced/(3*plain+2), limit, fmt.Sprintf(
 		"%.1f s against %.1f s; by the clock %.1f s against %.1f s; lines of %d of %d tests",
 		traced, plain, tracedClock, plainClock, covered, len(report.Tests)))
 }
