@@ -67,7 +67,11 @@ func (s *Sandbox) AwaitServices(ctx context.Context) error {
 	if s.services == nil {
 		return nil
 	}
-	return s.services.AwaitSidecars(ctx)
+	err := s.services.AwaitSidecars(ctx)
+	if s.life.Err() != nil {
+		return ErrClosed
+	}
+	return err
 }
 
 // RestartServices replaces the named services, or all for no names, and waits for them.

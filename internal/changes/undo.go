@@ -50,6 +50,9 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (UndoOutcome, error) {
 		var latest search
 		latest.among("", u.Recorder.Calls.All, time.Time{})
 		e = latest.call
+		if names := conversation.ServicesReached(u.Recorder.Calls.All); e == nil && len(names) > 0 {
+			return Declined, fmt.Errorf("%w. %s", latest.nothing(), servicesStay(names))
+		}
 		if e == nil {
 			return Declined, latest.nothing()
 		}
@@ -211,6 +214,9 @@ func (u Undoer) confirmAndApply(ctx context.Context, title, verb string, plan *c
 	if len(plan.NotUndoable) > 0 {
 		body = append(body, conversation.Section{Text: "These stay as they are:", Changes: plan.NotUndoable})
 	}
+	if names := conversation.ServicesReached(u.Recorder.Calls.All); len(names) > 0 {
+		body = append(body, conversation.Section{Text: servicesStay(names) + "."})
+	}
 	answer, err := u.Recorder.Ask(ctx, conversation.Question{Title: title, Body: body, Choices: []conversation.Choice{{Key: 'y', Label: verb}, {Key: 'n', Label: "leave as is"}}})
 	if err != nil || answer != 0 {
 		return applied, false, err
@@ -221,6 +227,10 @@ func (u Undoer) confirmAndApply(ctx context.Context, title, verb string, plan *c
 	}
 	applied, err = plan.Apply(context.WithoutCancel(ctx), overwrite)
 	return applied, err == nil, err
+}
+
+func servicesStay(names []string) string {
+	return "The data in " + textutil.SafeLine(strings.Join(names, ", ")) + " is not undone; /services reset drops it"
 }
 
 // Rewind goes back to before a turn, counted from 1, and puts its prompt in the composer.

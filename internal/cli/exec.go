@@ -176,6 +176,9 @@ func openForExec(ctx context.Context, s environment.Setup) (*sandbox.Sandbox, er
 		box, _, err := openSandbox(ctx, s)
 		return box, err
 	}
+	if err := s.CheckServices(ctx); err != nil {
+		return nil, err
+	}
 	config, err := s.Sandbox(nil)
 	if err != nil {
 		return nil, err
@@ -193,6 +196,13 @@ func openSandbox(ctx context.Context, s environment.Setup) (*sandbox.Sandbox, sa
 		if text, _ := environment.GitNotice(s.Workspace); text != "" {
 			note("%s", text)
 		}
+	}
+	services, err := s.AddServices(ctx, &config)
+	if err != nil {
+		return nil, config, err
+	}
+	for line := range strings.Lines(services) {
+		note("%s", textutil.SafeLine(strings.TrimSpace(line)))
 	}
 	config.Progress = buildProgress
 	box, err := sandbox.Open(ctx, config)

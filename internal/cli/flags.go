@@ -114,6 +114,12 @@ func (f *flags) addSandbox(command *cobra.Command) {
 	bind(f, set.StringArrayVar, "mount", func(c *config.Config) *[]string { return &c.Mounts }, "an extra folder, as `HOST:INSIDE[:rw]`; repeatable")
 	bind(f, set.StringArrayVar, "hide", func(c *config.Config) *[]string { return &c.HideFlags },
 		"make the paths that match `GLOB` unreadable to calls and tools; repeatable")
+	bind(f, set.StringArrayVar, "env", func(c *config.Config) *[]string { return &c.EnvFlags },
+		"give every call and the check the variable `NAME=VALUE`; repeatable")
+	if command.Name() != "serve" { // it has no project
+		bind(f, set.StringSliceVar, "service", func(c *config.Config) *[]string { return &c.Services },
+			"run the service `NAME` of the project's compose file beside the sandbox; repeatable")
+	}
 	bind(f, set.StringSliceVar, "allow-host", func(c *config.Config) *[]string { return &c.AllowHosts }, "let calls reach `NAME[:PORT]`; repeatable")
 	bind(f, set.StringSliceVar, "allow-import", func(c *config.Config) *[]string { return &c.AllowImports }, "let Python import only `MODULE`; repeatable")
 	bind(f, set.StringSliceVar, "allow-command", func(c *config.Config) *[]string { return &c.AllowCommands }, "let the shell run only `NAME`; repeatable")
@@ -231,6 +237,9 @@ func (f *flags) sessionOptions(command *cobra.Command) (options session.Options,
 		return options, err
 	}
 	if _, err := options.Sandbox(nil); err != nil {
+		return options, err
+	}
+	if err := options.CheckServices(command.Context()); err != nil {
 		return options, err
 	}
 	for _, text := range f.publish {

@@ -39,6 +39,11 @@ type Config struct {
 	// Hide holds the file's globs, and HideFlags those of --hide, which add to them.
 	Hide      []string `toml:"hide"`
 	HideFlags []string `toml:"-"`
+	// Env holds the file's variables, and EnvFlags those of --env as NAME=VALUE, which add to them.
+	Env      map[string]string `toml:"-"`
+	EnvFlags []string          `toml:"-"`
+	// Services are those of --service. They belong to a project, so the file has no key for them.
+	Services []string `toml:"-"`
 	// Check is the command that says whether the work is done, or "off". Empty means the one that is detected.
 	Check string `toml:"-"`
 	// Profile names a model profile. Empty means the one that is detected.

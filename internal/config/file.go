@@ -27,6 +27,7 @@ type file struct {
 		Quota   any `toml:"quota"`
 		MaxFile any `toml:"max_file"`
 	} `toml:"checkpoints"`
+	Env map[string]any `toml:"env"`
 	MCP map[string]struct {
 		MCPServer
 		Timeout any `toml:"timeout"`
@@ -77,6 +78,7 @@ func (f file) config() (Config, []mistake) {
 	}
 	c.Limits = Limits{f.Limits.CPUSeconds, check.size("limits.disk", f.Limits.Disk), check.size("limits.output", f.Limits.Output)}
 	c.Checkpoints = Checkpoints{check.size("checkpoints.quota", f.Checkpoints.Quota), check.size("checkpoints.max_file", f.Checkpoints.MaxFile)}
+	c.Env = check.variables(f.Env)
 	if f.MCP != nil {
 		c.MCP = map[string]MCPServer{}
 	}

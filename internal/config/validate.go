@@ -69,6 +69,7 @@ func (c Config) mistakes() []mistake {
 		_, err := dirscan.ParseGlob(text)
 		check.that(err == nil, "hide", fmt.Sprintf("%q: %v", text, err))
 	}
+	check.environment(c)
 	for _, name := range slices.Sorted(maps.Keys(c.MCP)) {
 		check.server(join("mcp", name), c.MCP[name])
 	}

@@ -48,6 +48,18 @@ func (c *Call) Stands() bool {
 	return c.Result != nil && (len(c.Result.Changes) > 0 || c.Result.Checkpoint != "") && (!c.Undone || len(c.Skipped) > 0)
 }
 
+// ServicesReached names the workspace's services that any of the calls could store data in.
+func ServicesReached(calls []*Call) (names []string) {
+	for _, c := range calls {
+		ran := c.Result != nil && !slices.Contains([]Outcome{Denied, Invalid, Blocked}, c.Result.Outcome)
+		// A copy and plan mode have services of their own.
+		if ran && !c.OnCopy && !c.Card.ReadOnly && c.Card.Purpose == "" {
+			names = append(names, c.Card.Services...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
 // Label names the call in a few words.
 func (c *Call) Label() string { return c.Card.Tool + " " + c.Card.Summary }
 

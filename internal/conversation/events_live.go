@@ -80,6 +80,7 @@ type SandboxFacts struct {
 	// Network is set when all of it is open; AllowedHosts counts only when it is not.
 	Network      bool
 	AllowedHosts int
+	Services     int
 	// MemoryBytes is 0 when there is no limit.
 	MemoryBytes             int64
 	Root, Fresh, KeepsState bool

@@ -44,6 +44,8 @@ type Receipt struct {
 	// Reproduced names a new test that fails on the old code, and how. NotReproduced is set if one was asked for in vain.
 	Reproduced    string `json:"reproduced,omitempty"`
 	NotReproduced bool   `json:"not_reproduced,omitempty"`
+	// Services names those that the turn's calls could store data in. Undo does not take that back.
+	Services []string `json:"services,omitempty"`
 	// Contradicted is the command that failed, though the model's answer claims success.
 	Contradicted string `json:"contradicted,omitempty"`
 }

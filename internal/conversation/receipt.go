@@ -59,6 +59,7 @@ func ReceiptLines(r Receipt) []ReceiptLine {
 		}
 	}
 	lines.addEvidence(r)
+	lines.list(Plain, "Data that undo does not cover", r.Services)
 	return lines
 }
 

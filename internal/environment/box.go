@@ -19,9 +19,11 @@ type Box struct {
 	configure func(context.Context) (sandbox.Config, error)
 	// showsStatus is set for the workspace's sandbox, the only one that the user watches.
 	showsStatus bool
-	user        conversation.Notifier
-	life        Lifetime
-	cache       BuildCache
+	// afterOpen, if set, runs in the background for each sandbox that has opened.
+	afterOpen func(context.Context, *sandbox.Sandbox)
+	user      conversation.Notifier
+	life      Lifetime
+	cache     BuildCache
 
 	keepState atomic.Bool
 	// jobs counts the running jobs, which may be using the cache.
@@ -81,6 +83,9 @@ func (b *Box) warm() *opening {
 		if b.showsStatus && (o.err == nil || ctx.Err() == nil) {
 			b.showOutcome(o)
 		}
+		if b.afterOpen != nil && o.err == nil {
+			b.life.Go(func(ctx context.Context) { b.afterOpen(ctx, o.sandbox) })
+		}
 	})
 	return o
 }
@@ -117,7 +122,7 @@ func (b *Box) showOutcome(o *opening) {
 func readyStatus(config sandbox.Config, info sandbox.Info) conversation.Status {
 	facts := conversation.SandboxFacts{
 		Engine: info.Engine, Network: info.Network, AllowedHosts: len(config.AllowHosts), MemoryBytes: info.MemoryBytes,
-		Root: info.Root, Fresh: config.Fresh, KeepsState: config.KeepState,
+		Root: info.Root, Fresh: config.Fresh, KeepsState: config.KeepState, Services: len(info.Services),
 	}
 	return conversation.Status{Part: conversation.SandboxPart, Text: Describe(config, info), Ready: true, Sandbox: facts}
 }
@@ -130,6 +135,9 @@ func Describe(config sandbox.Config, info sandbox.Info) string {
 		words[1] = "NETWORK ON"
 	case len(config.AllowHosts) > 0:
 		words[1] = textutil.Count(len(config.AllowHosts), "allowed host")
+	}
+	if len(info.Services) > 0 {
+		words = append(words, textutil.Count(len(info.Services), "service"))
 	}
 	if info.MemoryBytes > 0 {
 		words = append(words, workspace.Size(info.MemoryBytes))

@@ -1,4 +1,4 @@
-// Package environment turns the settings into the place where calls run: sandboxes, images, installs and ports.
+// Package environment turns the settings into the place where calls run: sandboxes, images, services and ports.
 //
 // A Setup answers questions from the settings and starts nothing. An Environment owns all that runs for one session.
 package environment
@@ -53,6 +53,7 @@ type Options struct {
 // Environment is where the calls of one session run.
 type Environment struct {
 	Sandboxes *Sandboxes
+	Services  *Services
 	Ports     *Ports
 
 	setup         Setup
@@ -68,7 +69,9 @@ type Environment struct {
 func New(options Options) *Environment {
 	user := conversation.Notifier{User: options.User}
 	e := &Environment{setup: options.Setup, user: user, withAssistant: options.WithAssistant}
-	e.Sandboxes = newSandboxes(options.Setup, e.Skills, user, options.Life)
+	e.Services = newServices(options, user)
+	e.Sandboxes = newSandboxes(options.Setup, e.Skills, e.Services, user, options.Life)
+	e.Services.sandboxes = e.Sandboxes
 	e.Ports = newPorts(e.Sandboxes.Workspace, user, options.Life, options.Interactive)
 	e.image = &image{setup: options.Setup, user: user, sandboxes: e.Sandboxes}
 	return e
@@ -123,8 +126,8 @@ func (e *Environment) showSkippedSkills() {
 	}
 }
 
-// MakeOffers asks, at an interactive start, whether to trust the workspace's own files and to build its image.
-// It does not hold the assistant while it waits for an answer.
+// MakeOffers asks, at an interactive start, whether to trust the workspace's own files, start its services and build
+// its image. It does not hold the assistant while it waits for an answer.
 func (e *Environment) MakeOffers(ctx context.Context) {
 	if e.setup.Review(ctx, gatedUser{e.user, &e.trustGate}) {
 		e.user.Report(ctx, e.withAssistant(ctx, func(_ context.Context, a Assistant) error {
@@ -132,6 +135,14 @@ func (e *Environment) MakeOffers(ctx context.Context) {
 			return nil
 		}))
 		e.showSkippedSkills()
+	}
+	started, err := e.Services.offerAtStart(ctx, gatedUser{e.user, &e.trustGate})
+	e.user.Report(ctx, err)
+	if started {
+		e.user.Report(ctx, e.withAssistant(ctx, func(_ context.Context, a Assistant) error {
+			e.Sandboxes.restart(a)
+			return nil
+		}))
 	}
 	e.trustGate.open()
 	e.image.offerAtStart(ctx)
@@ -144,7 +155,15 @@ func (e *Environment) AwaitTrust(ctx context.Context) error {
 }
 
 // AwaitImage waits until the image that was offered at the start is declined or in use. Call it before making calls.
+// It also asks about services that the compose file now describes differently.
 func (e *Environment) AwaitImage(ctx context.Context) error {
+	if plan := e.Services.changedPlan(ctx); plan != nil {
+		e.user.Report(ctx, e.withAssistant(ctx, func(ctx context.Context, a Assistant) error {
+			_, names := e.Services.current()
+			_, err := e.Services.offerAndRestart(ctx, a, plan, names)
+			return err
+		}))
+	}
 	if err := e.image.inputGate.pass(ctx, e.user, waitingForImage); err != nil || e.image.pending.Load() == nil {
 		return err
 	}

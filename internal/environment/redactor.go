@@ -14,6 +14,7 @@ import (
 func (s Setup) Redactor(otherwise redact.Level) (*redact.Redactor, error) {
 	home, _ := os.UserHomeDir()
 	redactor, err := redact.New(cmp.Or(redact.Level(s.Config.Redact), otherwise), home)
+	redactor.Learn(s.variables())
 	if s.Workspace != nil {
 		redactor = redactor.WithWorkspace(s.Workspace.Dir())
 	}

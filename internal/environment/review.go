@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -46,7 +47,15 @@ func sandboxTopic() topic {
 		if err != nil {
 			return "", err
 		}
+		variables, err := projectVariables(frozen)
+		if err != nil {
+			return "", err
+		}
 		loosened, err := sandbox.Loosened(base, s.withProjectFiles(base, frozen))
+		if len(variables) > 0 {
+			names := slices.Sorted(maps.Keys(variables))
+			loosened = append(loosened, "variables for every call and the check: "+strings.Join(names, ", "))
+		}
 		text := "They loosen no setting."
 		if len(loosened) > 0 {
 			text = "They add or loosen:\n• " + strings.ReplaceAll(strings.Join(loosened, "\n• "), frozen+"/", "")

@@ -17,10 +17,11 @@ type Sandboxes struct {
 	// ReadOnly runs the model's commands in plan mode.
 	ReadOnly *Box
 
-	setup  Setup
-	skills func() *skills.Set
-	user   conversation.Notifier
-	life   Lifetime
+	setup    Setup
+	skills   func() *skills.Set
+	services *Services
+	user     conversation.Notifier
+	life     Lifetime
 
 	mu     sync.Mutex
 	copies map[copyKind]*Box
@@ -34,9 +35,13 @@ type copyKind struct {
 	withHosts bool
 }
 
-func newSandboxes(setup Setup, skills func() *skills.Set, user conversation.Notifier, life Lifetime) *Sandboxes {
-	s := &Sandboxes{setup: setup, skills: skills, user: user, life: life, copies: map[copyKind]*Box{}}
+func newSandboxes(
+	setup Setup, skills func() *skills.Set, services *Services, user conversation.Notifier, life Lifetime,
+) *Sandboxes {
+	s := &Sandboxes{setup: setup, skills: skills, services: services, user: user, life: life}
+	s.copies = map[copyKind]*Box{}
 	s.Workspace = s.newBox(copyKind{})
+	s.Workspace.afterOpen = services.watchStart
 	s.Workspace.keepState.Store(setup.Config.KeepState)
 	s.ReadOnly = s.newBox(copyKind{dir: setup.Workspace.Dir()})
 	return s
@@ -53,6 +58,9 @@ func (s *Sandboxes) config(_ context.Context, kind copyKind) (sandbox.Config, er
 	config.Trial, config.TrialHosts = kind.dir, kind.withHosts
 	if kind.dir == config.Workspace {
 		config.Protected = append(config.Protected, ".")
+	}
+	if err == nil {
+		err = s.services.addTo(&config)
 	}
 	return config, err
 }
@@ -83,6 +91,8 @@ func cleared(ctx context.Context, box *Box) (tools.Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	// They start while the rest is cleared.
+	opened.FreshenServices()
 	if err := box.cache.Reset(ctx, opened); err != nil {
 		box.Close() // the next one starts empty
 		return nil, fmt.Errorf("clear the copy's sandbox: %w", err)

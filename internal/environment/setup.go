@@ -74,6 +74,7 @@ func (s Setup) Sandbox(set *skills.Set) (sandbox.Config, error) {
 	if err != nil {
 		return box, err
 	}
+	box.Env = s.variables()
 	if set != nil {
 		dir, err := set.Export(state.CacheDir())
 		if err != nil {

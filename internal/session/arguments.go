@@ -107,6 +107,28 @@ func (p argumentParser) rules(ctx context.Context, args string) error {
 	return fmt.Errorf("/rules does not take %q; use /rules alone, /rules revoke TOOL:PATTERN, or /rules revoke all", args)
 }
 
+func (p argumentParser) services(ctx context.Context, args string) error {
+	services, lend := p.session.environment.Services, p.session.sandbox.lender.lend
+	verb, rest := firstWord(args)
+	names := strings.Fields(rest)
+	switch verb {
+	case "start":
+		return lend(ctx, func(ctx context.Context, a environment.Assistant) error { return services.Start(ctx, a, names) })
+	case "restart", "reset":
+		return lend(ctx, func(ctx context.Context, a environment.Assistant) error {
+			return services.Restart(ctx, a, verb == "restart", names)
+		})
+	case "stop":
+		if len(names) > 0 {
+			return errors.New("/services stop ends them all, and takes no name; then /services start NAME starts one")
+		}
+		return lend(ctx, services.Stop)
+	case "logs":
+		return services.Show(ctx, names)
+	}
+	return services.Show(ctx, strings.Fields(args))
+}
+
 func (p argumentParser) model(ctx context.Context, args string) error {
 	var address, name string
 	for word := range strings.FieldsSeq(args) {

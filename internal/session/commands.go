@@ -48,6 +48,7 @@ func (s *Session) builtInCommands() []command {
 		{"context", "", "show what fills the window", noArgs(s.turns.showContext)},
 		{"compact", "", "shorten the model's view of the conversation", noArgs(s.conversations.compact)},
 		{"install", "[NAME…]", "add packages, or the project's dependencies, to the sandbox", parse.install},
+		{"services", "[start|restart|reset|stop] [NAME…]", "show or manage the project's databases", parse.services},
 		{"jobs", "[stop N]", "list the jobs that run in the background, and stop one", parse.jobs},
 		{"publish", "[off] PORT", "open a port of the sandbox on localhost", parse.publish},
 		{"keep-state", "[on|off]", "keep Python variables from call to call, or stop that", parse.keepState},

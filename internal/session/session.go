@@ -171,6 +171,8 @@ func (s *Session) newAssistant() (*assistant.Assistant, error) {
 	a.TestsMayChange = options.TestsMayChange
 	a.Window.Prompt.Surroundings.Toolchains = toolchains
 	a.Window.Prompt.Surroundings.Access = options.Access
+	a.Window.Prompt.Surroundings.Services = s.environment.Services.Addresses
+	s.environment.Services.RedactWith(redactor)
 	if len(settings.AllowHosts) > 0 {
 		a.Copy.SandboxWithHosts = sandboxes.OnCopyWithHosts
 	}

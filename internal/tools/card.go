@@ -48,6 +48,8 @@ type Card struct {
 	Job bool `json:"job,omitempty"`
 	// ReadOnly marks a command that runs with the workspace mounted read-only.
 	ReadOnly bool `json:"read_only,omitempty"`
+	// Services names those that the call's code can reach. What it stores there is not undone.
+	Services []string `json:"services,omitempty"`
 	// Purpose is set for a further run of the check, on a copy. Its outcome is not the check's verdict.
 	Purpose Purpose `json:"purpose,omitempty"`
 	// During is the id of a job's call, on a card that stands only for what changed while that job ran.

@@ -34,6 +34,7 @@ func prepareCode(ctx context.Context, s *Set, code sandbox.Call, args arguments)
 	if writable := s.Sandbox.Info().Writable; len(writable) > 0 {
 		call.Card.Notes = append(call.Card.Notes, "writes to "+strings.Join(writable, ", ")+" are not listed, and not undoable")
 	}
+	call.Card.Services = s.Sandbox.Info().Services
 	if s.Screen != "off" {
 		call.Card.Findings = findings
 	}

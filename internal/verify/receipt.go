@@ -19,6 +19,7 @@ func (r *TurnCheck) Receipt(ctx context.Context, turn *agent.Turn) conversation.
 	} else if r.judge.hasCheck() {
 		receipt.CheckCommand, _ = r.Command(ctx)
 	}
+	receipt.Services = conversation.ServicesReached(turn.Calls())
 	var err error
 	receipt.Changes, err = r.Undoer.Changes(ctx, turn.FirstCall)
 	if err != nil {

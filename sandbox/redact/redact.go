@@ -34,6 +34,7 @@ type Redactor struct {
 	key   []byte
 	// workspace is nil until WithWorkspace.
 	workspace *workspaceSecrets
+	learned   *learnedSecrets
 }
 
 // New returns a redactor; the empty level means Secrets. home is the host's home folder, and may be empty.
@@ -44,7 +45,7 @@ func New(level Level, home string) (*Redactor, error) {
 		return nil, fmt.Errorf("unknown redaction level %q; use secrets, strict or off", level)
 	}
 	home = strings.TrimRight(home, "/")
-	return &Redactor{level: level, home: home, key: []byte(home)}, nil
+	return &Redactor{level: level, home: home, key: []byte(home), learned: &learnedSecrets{}}, nil
 }
 
 // WithKey returns a redactor whose placeholders depend on key, so that nobody without it can check a guess against one.

@@ -44,6 +44,7 @@ func (r *Redactor) scan(text string) *scan {
 	s.urlPasswords()
 	s.settings()
 	s.knownSecrets(r.workspace.current())
+	s.knownSecrets(r.learned.current())
 	s.home(r.home)
 	if s.strict {
 		s.folders()

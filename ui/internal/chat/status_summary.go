@@ -52,6 +52,7 @@ func (s *Status) sandboxFacts(dot string) (facts []fact) {
 	add(box.Network, rankGrave, p.Error.Bold(true), "NETWORK ON")
 	add(!box.Network && box.AllowedHosts > 0, rankAlways, p.Warning, textutil.Count(box.AllowedHosts, "allowed host"))
 	add(!box.Network && box.AllowedHosts == 0, rankAssurance, p.Muted, "no network")
+	add(box.Services > 0, rankAssurance, p.Muted, textutil.Count(box.Services, "service"))
 	add(box.MemoryBytes > 0, rankMemory, p.Muted, workspace.Size(box.MemoryBytes))
 	add(box.Root, rankGrave, p.Warning, "uid 0")
 	add(box.Fresh, rankEngine, p.Muted, "fresh")

@@ -1,0 +1,86 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"sandpiper/internal/testkit/llmtest"
+	"sandpiper/internal/testkit/sandboxtest"
+)
+
+// visitsProgram counts a visit in Redis, and prints how many there were.
+const visitsProgram = `import os, socket
+
+def visit():
+    with socket.create_connection((os.environ["CACHE_HOST"], 6379)) as cache:
+        cache.sendall(b"INCR visits\r\n")
+        return int(cache.recv(99)[1:])
+
+if __name__ == "__main__":
+    print("visit number", visit())
+`
+
+func (u *user) writeApplication() (compose string) {
+	compose = "services:\n" +
+		"  web: {build: ., depends_on: [cache], environment: {CACHE_HOST: cache, API_TOKEN: '${T:-tulip-garden}'}}\n" +
+		"  cache: {privileged: true, image: '" + sandboxtest.StandIn(u.t, "redis") + "'}\n"
+	u.write("compose.yaml", compose)
+	u.write("visits.py", visitsProgram)
+	return compose
+}
+
+func TestEachRunOfTheCheckOnACopyHasFreshServices(t *testing.T) {
+	u := newUser(t, calling("bash", "command", "echo $API_TOKEN $OWN_SECRET $MODE"), writes("twice.py", rightDouble),
+		llmtest.Always(llmtest.Says("Done.")))
+	u.writeApplication()
+	u.writeBug()
+	u.write("test_visits.py", "from visits import visit\n\n\ndef test_first():\n    assert visit() == 1\n")
+	u.configure("[env]\nOWN_SECRET = 'maple-forest'\nMODE = 'from the file'\n")
+
+	u.run("run", "--service", "cash", "hi").gives(1, `compose.yaml has no service "cash"; it has cache, web`)
+	u.run("run", "--service", "cache", "--sandbox", "bubblewrap", "hi").gives(1, "services need Docker or Podman")
+	// The baseline and the confirming run share a sandbox, and each must be the first visitor.
+	u.run("run", "--approve", "all", "--service", "cache", "--env", "MODE=from the flag", "double it").gives(0,
+		"Ignored: privileged", "Check passed: python -m pytest -q (2 passed)", "Fixed: test_twice.py::test_double",
+		"Data that undo does not cover: cache")
+	u.neverHeard("tulip-garden", "maple-forest")
+	contains(t, u.heard(), "] from the flag", "at cache:6379, localhost:6379")
+	u.run("undo", "--yes").gives(0, "The data in cache is not undone")
+}
+
+func TestServicesAreOfferedAndOfferedAgainWhenTheyChange(t *testing.T) {
+	u := newUser(t)
+	compose := u.writeApplication()
+	s := u.open("--server", u.server.URL)
+	s.Shows("Start cache beside the sandbox?", "CACHE_HOST=cache", "API_TOKEN=[REDACTED:")
+	s.answer("start without the variables", "y")
+	s.say("!python visits.py; python visits.py")
+	s.Shows("visit number 2", "1 service")
+	s.say("/services reset")
+	s.Shows("Reset cache")
+
+	// What runs stays as it was accepted until the user says yes.
+	u.write("compose.yaml", strings.Replace(compose, "privileged: true", "command: --port 7000", 1))
+	s.say("!python visits.py | tr a-z A-Z")
+	s.Shows("This differs from what you accepted before", "command: --port 7000")
+	s.answer("keep those that run", "n")
+	s.Shows("VISIT NUMBER 1")
+	s.say("/services")
+	s.Shows("cache is healthy", "Ready to accept connections")
+	s.Press("esc")
+	s.quit(t)
+
+	// Without a screen, an earlier yes starts nothing.
+	u.write("compose.yaml", compose)
+	u.run("exec", "--env", "CACHE_HOST=localhost", "visits.py").gives(1, "ConnectionRefusedError")
+}
+
+func TestAProjectsVariablesCountOnceTrusted(t *testing.T) {
+	u := newUser(t)
+	u.write(".sandpiper/config.toml", "[env]\nMODE = 'project'\n")
+	u.configure("[env]\nMODE = 'user'\n")
+	const code = "import os; print('mode:', os.environ['MODE'])"
+	u.pipe(code, "exec", "-").gives(0, "mode: user", "not trusted")
+	u.run("trust", "--yes").gives(0, "variables for every call and the check: MODE")
+	u.pipe(code, "exec", "-").gives(0, "mode: project")
+}

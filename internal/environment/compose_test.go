@@ -1,0 +1,201 @@
+package environment
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"sandpiper/internal/config"
+	"sandpiper/internal/workspace"
+	"sandpiper/sandbox"
+	"sandpiper/sandbox/redact"
+)
+
+// projectWith takes pairs of a path and its content.
+func projectWith(t *testing.T, pairs ...string) Setup {
+	t.Helper()
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	dir := t.TempDir()
+	for i := 0; i < len(pairs); i += 2 {
+		name := filepath.Join(dir, pairs[i])
+		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(name, []byte(pairs[i+1]), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w, err := workspace.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { w.Close() })
+	return Setup{Config: config.Default(), Workspace: w}
+}
+
+func planOf(t *testing.T, s Setup, names ...string) *servicePlan {
+	t.Helper()
+	plan, err := s.planServices(t.Context(), names)
+	if plan == nil {
+		t.Fatalf("no plan: %v", err)
+	}
+	return plan
+}
+
+func shownOf(plan *servicePlan) (text string) {
+	redactor, _ := redact.New(redact.Secrets, "")
+	plan.teach(redactor)
+	for _, section := range plan.describe(redactor) {
+		text += section.Text + "\n" + section.Code + "\n"
+	}
+	return text
+}
+
+func wantEqual(t *testing.T, got, want any) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %#v, want %#v", got, want)
+	}
+}
+
+func mentions(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in:\n%s", part, text)
+		}
+	}
+}
+
+const shopCompose = `
+x-defaults: &defaults
+  restart: always
+  image: postgres:16
+services:
+  worker: {build: ., depends_on: [db], environment: [ROLE=worker]}
+  web:
+    build: .
+    environment:
+      DATABASE_URL: postgres://shop:${DB_PASSWORD}@db/shop
+      DEBUG: 1
+      NODE_ENV: production
+      LD_PRELOAD: ./mine.so
+  db:
+    <<: *defaults
+    container_name: shop-db
+    environment:
+      - POSTGRES_PASSWORD=${DB_PASSWORD:?set it}
+    healthcheck: {test: pg_isready -U $$POSTGRES_USER, interval: 10s}
+    volumes: ["data:/var/lib/postgresql/data/", "./sql:/docker-entrypoint-initdb.d"]
+  cache: {image: "docker.io/library/redis:7", command: redis-server --port 6380}
+  adminer: {image: adminer, depends_on: [db]}
+  proxy: {image: traefik, ports: ["${NO_PORT:?}:80"]}
+  search: {image: elasticsearch, profiles: [full]}
+`
+
+func TestKnownServersAreChosenWithTheApplicationsVariables(t *testing.T) {
+	for _, compose := range []string{shopCompose, "\ufeff" + strings.ReplaceAll(shopCompose, "\n", "\r\n")} {
+		s := projectWith(t, "compose.yaml", compose, ".env.example", "DB_PASSWORD=tulip-garden-42\n",
+			"compose.override.yaml", "services: {db: {ports: ['15432:5432']}}", "sql/1.sql", "select 1")
+		plan := planOf(t, s)
+		wantEqual(t, plan.names(), []string{"cache", "db"})
+		wantEqual(t, plan.Services[0].Ports, []int{6380})
+		db := plan.Services[1].Service
+		files, err := db.Files(s.Workspace.Dir())
+		wantEqual(t, err, nil)
+		wantEqual(t, files, []sandbox.ServiceFile{{Path: "/docker-entrypoint-initdb.d/1.sql", Data: []byte("select 1")}})
+		db.Files = nil
+		wantEqual(t, db, sandbox.Service{
+			Name: "db", Aliases: []string{"shop-db"}, Image: "postgres:16", Ports: []int{5432},
+			Environment: []string{"POSTGRES_PASSWORD=tulip-garden-42"}, Forwards: map[int]int{15432: 5432},
+			HealthCheck: []string{"/bin/sh", "-c", "pg_isready -U $POSTGRES_USER"},
+			DataFolders: []string{"/var/lib/postgresql/data"},
+		})
+		box := sandbox.Config{Env: map[string]string{"DEBUG": "0"}}
+		plan.addTo(&box)
+		wantEqual(t, box.Env, map[string]string{"DATABASE_URL": "postgres://shop:tulip-garden-42@db/shop", "DEBUG": "0"})
+		shown := shownOf(plan)
+		mentions(t, shown, "db (postgres:16) at db:5432, localhost:5432, localhost:15432", "LD_PRELOAD, NODE_ENV",
+			".env.example stands in for .env", "only by name: adminer, proxy, search")
+		wantEqual(t, strings.Contains(shown+plan.summary(), "tulip"), false)
+		wantEqual(t, planOf(t, s, "adminer").names(), []string{"db", "adminer"})
+	}
+}
+
+func TestTheComposeFileGetsNothingOfTheHost(t *testing.T) {
+	outside := t.TempDir()
+	wantEqual(t, os.WriteFile(filepath.Join(outside, "own.env"), []byte("LEAK=file"), 0o644), nil)
+	t.Setenv("OF_THE_HOST", "variable")
+	s := projectWith(t, "docker-compose.yml", strings.ReplaceAll(`
+services:
+  db:
+    image: mysql
+    privileged: true
+    network_mode: host
+    cap_add: [SYS_ADMIN]
+    label_file: OUTSIDE/own.env
+    env_file: [OUTSIDE/own.env, link.env, hidden.env]
+    environment: [OF_THE_HOST, "COPY=${OF_THE_HOST}"]
+    volumes: ["OUTSIDE:/host", "~/x:/home", "../up:/up", "./pg:/var/lib/mysql", "./conf:/etc/mysql/conf.d"]
+`, "OUTSIDE", outside), "pg/mine", "the user's data", "hidden.env", "LEAK=hidden", "conf/hidden.env", "LEAK=hidden",
+		"conf/my.cnf", "[mysqld]")
+	for _, link := range []string{"link.env", "conf/link.cnf"} {
+		wantEqual(t, os.Symlink(filepath.Join(outside, "own.env"), filepath.Join(s.Workspace.Dir(), link)), nil)
+	}
+	wantEqual(t, s.Workspace.Hide([]string{"hidden.env"}), nil)
+	plan := planOf(t, s)
+	db := plan.Services[0]
+	wantEqual(t, db.Environment, []string{"COPY="})
+	wantEqual(t, db.DataFolders, []string{"/var/lib/mysql"})
+	files, _ := db.Files(s.Workspace.Dir())
+	wantEqual(t, files, []sandbox.ServiceFile{{Path: "/etc/mysql/conf.d/my.cnf", Data: []byte("[mysqld]")}})
+	mentions(t, shownOf(plan), "cap_add; label_file; network_mode; privileged", "the mount of "+outside, "the mount of ~/x",
+		"the mount of ../up", "the data in ./pg", "neither .env nor --env has them: OF_THE_HOST")
+}
+
+func TestServicesAreFoundHoweverTheProjectDeclaresThem(t *testing.T) {
+	for want, files := range map[string][]string{
+		"db (postgres:15) at db:5432, localhost:5432": {
+			".devcontainer/devcontainer.json", `{"dockerComposeFile": ["all.yml"], "service": "dev"} // a comment`,
+			".devcontainer/all.yml", "services: {dev: {image: redis}, db: {image: 'postgres:15'}}",
+		},
+		"read-only: db/a.sql at /docker-entrypoint-initdb.d/a.sql": {
+			"compose.yml", "services: {db: {build: ./db}}", "db/a.sql", "",
+			"db/Dockerfile", "FROM postgres:16\nADD a.sql /docker-entrypoint-initdb.d\n",
+		},
+		"A=1\nB=3": {
+			"compose.yml", "services: {db: {extends: {file: base.yml, service: x}, environment: {B: 3}}}",
+			"base.yml", "services: {x: {image: redis, environment: [A=1, B=2]}}",
+		},
+		"at db:6379, localhost:6379, localhost:2\n": {
+			"compose.yml", "services: {db: {image: redis, ports: ['1:6379']}}",
+			"compose.override.yml", "services: {db: {ports: !override ['2:6379']}}",
+		},
+		"Left out: test-db and db both listen on port 5432": {
+			"docker/docker-compose.dev.yml", "services: {db: {image: postgres}, test-db: {image: postgres}}",
+		},
+	} {
+		mentions(t, shownOf(planOf(t, projectWith(t, files...))), want)
+	}
+}
+
+func TestMistakesAboutServicesNameTheFix(t *testing.T) {
+	for compose, want := range map[string]string{
+		"services: {cache: {image: redis}}":                 `compose.yaml has no service "db"; it has cache`,
+		"services: {db: {build: .}}":                        "run the application as a job",
+		"services: {db: {image: 'postgres:${TAG:?}'}}":      "give --env TAG=VALUE",
+		"services: {db: {image: 'a b'}}":                    "not the name of an image",
+		"services: {db: {image: redis, depends_on: [db]}}":  "goes round in a circle",
+		"services: {db: {extends: db}}":                     "goes round in a circle",
+		"services: {db: {image: redis, depends_on: [[1]]}}": "the service db cannot run",
+		"services: {db: {image: redis, volumes: {a: b}}}":   "the service db cannot run",
+		"services: [db]":                                    "line 1: each service must be a name",
+		"services:\n\tdb: {}":                               "compose.yaml: line 2",
+	} {
+		_, err := projectWith(t, "compose.yaml", compose).planServices(t.Context(), []string{"db"})
+		mentions(t, fmt.Sprint(err), want)
+	}
+}

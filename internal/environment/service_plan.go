@@ -1,0 +1,352 @@
+package environment
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"sandpiper/internal/conversation"
+	"sandpiper/sandbox"
+	"sandpiper/sandbox/redact"
+)
+
+const maxServices = 8
+
+var (
+	// containerVariables describe the application's own container, or steer the tools that run and count its tests.
+	containerVariables = []string{
+		"PATH", "HOME", "USER", "HOSTNAME", "PWD", "SHELL", "TMPDIR", "ENV_FILE", "BASH_ENV", "CI", "VIRTUAL_ENV",
+		"NODE_ENV", "NODE_OPTIONS", "NODE_PATH", "RAILS_ENV", "RACK_ENV", "GOFLAGS", "GOPATH", "GOCACHE",
+		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY",
+	}
+	containerPrefixes = []string{
+		"LD_", "PYTHON", "PYTEST_", "BASH_FUNC_", "SANDPIPER_", "GIT_CONFIG", "UV_", "PIP_", "NPM_CONFIG_", "CARGO_",
+	}
+	// applicationNames are the likeliest names of the service whose variables the tests need, the best first.
+	applicationNames = []string{"test", "app", "web", "api", "backend", "server", "django"}
+)
+
+// servicePlan is what would run beside the sandbox.
+type servicePlan struct {
+	// Services come after those that they depend on.
+	Services []*declaredService
+	// Variables are those that the compose file gives to the service named application.
+	Variables map[string]string
+
+	application string
+	source      string
+	// others are the services that could be asked for by name.
+	others []string
+	notes  []string
+}
+
+// planServices reads the workspace's compose files. With no names it chooses the known servers, and it returns nil
+// if there are none.
+func (s Setup) planServices(ctx context.Context, names []string) (*servicePlan, error) {
+	var firstErr error
+	for _, p := range composeProjects(s.Workspace) {
+		all, err := p.read(ctx, s.variables())
+		var plan *servicePlan
+		if err == nil {
+			plan, err = newServicePlan(p, all, names)
+		}
+		if plan != nil {
+			return plan, nil
+		}
+		firstErr = cmp.Or(firstErr, err)
+	}
+	if firstErr == nil && len(names) > 0 {
+		return nil, errors.New("the workspace has no compose file, such as compose.yaml or docker-compose.yml")
+	}
+	return nil, firstErr
+}
+
+func newServicePlan(p *composeProject, all []*declaredService, names []string) (*servicePlan, error) {
+	plan := &servicePlan{source: p.title(), notes: p.notes}
+	byName := map[string]*declaredService{}
+	for _, service := range all {
+		byName[service.Name] = service
+	}
+	for _, name := range names {
+		if byName[name] == nil {
+			return nil, fmt.Errorf("%s has no service %q; it has %s",
+				plan.source, name, cmp.Or(strings.Join(slices.Sorted(maps.Keys(byName)), ", "), "none"))
+		}
+		if err := plan.add(byName, byName[name], 0); err != nil {
+			return nil, fmt.Errorf("%s: %w", plan.source, err)
+		}
+	}
+	if len(names) == 0 {
+		if err := plan.addKnownServers(byName, all); len(plan.Services) == 0 {
+			return nil, err
+		}
+	}
+	for _, service := range all {
+		if !service.isApplication && !slices.Contains(plan.Services, service) {
+			plan.others = append(plan.others, service.Name)
+		}
+	}
+	plan.connect(all)
+	plan.takeVariables(all)
+	return plan, nil
+}
+
+// addKnownServers returns why the first one that it left out cannot run.
+func (p *servicePlan) addKnownServers(byName map[string]*declaredService, all []*declaredService) (firstErr error) {
+	// Of two servers on one port, the tests want their own.
+	var forTests, rest []*declaredService
+	for _, service := range all {
+		switch {
+		case serverPort(service.Image) == 0 || service.isApplication || service.hasProfile:
+		case strings.Contains(service.Name, "test"):
+			forTests = append(forTests, service)
+		default:
+			rest = append(rest, service)
+		}
+	}
+	for _, service := range slices.Concat(forTests, rest) {
+		if err := p.add(byName, service, 0); err != nil {
+			p.notes = append(p.notes, fmt.Sprintf("Left out: %v.", err))
+			firstErr = cmp.Or(firstErr, fmt.Errorf("%s: %w", p.source, err))
+		}
+	}
+	return firstErr
+}
+
+// add takes a service, after those that it depends on.
+func (p *servicePlan) add(byName map[string]*declaredService, service *declaredService, depth int) error {
+	switch {
+	case slices.Contains(p.Services, service):
+		return nil
+	case service.isApplication:
+		return fmt.Errorf("%s is built from the project or mounts it, and only a ready image can be a service; "+
+			"run the application as a job in the sandbox", service.Name)
+	case service.problem != nil:
+		return fmt.Errorf("the service %s cannot run: %w", service.Name, service.problem)
+	case depth > maxServices:
+		return fmt.Errorf("the depends_on of %s goes round in a circle", service.Name)
+	}
+	for _, name := range service.After {
+		if other := byName[name]; other != nil && !other.isApplication {
+			if err := p.add(byName, other, depth+1); err != nil {
+				return err
+			}
+		}
+	}
+	for _, other := range p.Services {
+		if len(service.Ports) > 0 && slices.Contains(other.Ports, service.Ports[0]) {
+			return fmt.Errorf("%s and %s both listen on port %d, and services share one localhost; "+
+				"choose one, or give one another port", other.Name, service.Name, service.Ports[0])
+		}
+	}
+	if len(p.Services) == maxServices {
+		return fmt.Errorf("%s would be one more than the %d services that can run", service.Name, maxServices)
+	}
+	p.Services = append(p.Services, service)
+	return nil
+}
+
+// connect settles what the services' keys say about each other.
+func (p *servicePlan) connect(all []*declaredService) {
+	taken := map[int]bool{}
+	for _, service := range p.Services {
+		for _, port := range service.Ports {
+			taken[port] = true
+		}
+	}
+	for _, service := range p.Services {
+		maps.DeleteFunc(service.Forwards, func(port, _ int) bool { return taken[port] })
+		for _, other := range all {
+			service.RunsOnce = service.RunsOnce || slices.Contains(other.awaitsEndOf, service.Name)
+			service.addAliases(other.linkNames[service.Name])
+		}
+		if len(service.Copies) > 0 {
+			service.Files = service.readCopies
+		}
+	}
+}
+
+// takeVariables chooses the application that uses the services.
+func (p *servicePlan) takeVariables(all []*declaredService) {
+	rank := func(application *declaredService) int {
+		if application.Name == application.project.application {
+			return -1
+		}
+		i := slices.IndexFunc(applicationNames, func(name string) bool { return strings.Contains(application.Name, name) })
+		if i < 0 {
+			return len(applicationNames)
+		}
+		return i
+	}
+	users := slices.DeleteFunc(slices.Clone(all), func(service *declaredService) bool {
+		return !service.isApplication || !slices.ContainsFunc(p.Services, service.uses)
+	})
+	if len(users) == 0 {
+		return
+	}
+	chosen := slices.MinFunc(users, func(a, b *declaredService) int { return rank(a) - rank(b) })
+	p.application, p.Variables = chosen.Name, map[string]string{}
+	var left []string
+	for _, name := range slices.Sorted(maps.Keys(chosen.variables)) {
+		upper := strings.ToUpper(name)
+		hasPrefix := func(prefix string) bool { return strings.HasPrefix(upper, prefix) }
+		if slices.Contains(containerVariables, upper) || slices.ContainsFunc(containerPrefixes, hasPrefix) {
+			left = append(left, name)
+		} else if value := chosen.variables[name]; value != "" {
+			p.Variables[name] = value
+		}
+	}
+	if len(left) > 0 {
+		p.notes = append(p.notes, fmt.Sprintf("Not taken from %s, since they steer the sandbox's tools: %s.",
+			chosen.Name, strings.Join(left, ", ")))
+	}
+}
+
+// uses reports whether s depends on other, or has its name as a host in a variable.
+func (s *declaredService) uses(other *declaredService) bool {
+	for _, name := range append([]string{other.Name}, other.Aliases...) {
+		for _, value := range s.variables {
+			if value == name || strings.Contains(value, "@"+name) || strings.Contains(value, "//"+name) {
+				return true
+			}
+		}
+	}
+	return slices.Contains(s.After, other.Name)
+}
+
+func (p *servicePlan) names() (names []string) {
+	for _, service := range p.Services {
+		names = append(names, service.Name)
+	}
+	return names
+}
+
+func (p *servicePlan) images() (images []string) {
+	for _, service := range p.Services {
+		images = append(images, service.Image)
+	}
+	return images
+}
+
+// digest changes with anything that would run differently. The content of a copied file does not count: it can do no
+// more in the service than a call that connects to it.
+func (p *servicePlan) digest() string {
+	encoded, _ := json.Marshal(p) // only text and numbers
+	return fmt.Sprintf("%x", sha256.Sum256(encoded))
+}
+
+// addTo gives a sandbox the services. The variables that it has already come first.
+func (p *servicePlan) addTo(config *sandbox.Config) {
+	for _, service := range p.Services {
+		config.Services = append(config.Services, service.Service)
+	}
+	variables := map[string]string{}
+	maps.Copy(variables, p.Variables)
+	maps.Copy(variables, config.Env)
+	config.Env = variables
+}
+
+// teach has a redactor hide the plan's secrets.
+func (p *servicePlan) teach(redactor *redact.Redactor) {
+	redactor.Learn(p.Variables)
+	for _, service := range p.Services {
+		redactor.Learn(service.variables)
+	}
+}
+
+// summary is for services that start without a question. It has no values, since it may end up in a log.
+func (p *servicePlan) summary() string {
+	lines := []string{"Services from " + p.source + ", with no network and throwaway data:"}
+	for _, service := range p.Services {
+		lines = append(lines, service.describe().Text)
+	}
+	if len(p.Variables) > 0 {
+		lines = append(lines, fmt.Sprintf("Calls get the variables of %s: %s.",
+			p.application, strings.Join(slices.Sorted(maps.Keys(p.Variables)), ", ")))
+	}
+	return strings.Join(append(lines, p.notes...), "\n")
+}
+
+// describe shows all that would run, with its secrets redacted.
+func (p *servicePlan) describe(redactor *redact.Redactor) (body []conversation.Section) {
+	for _, service := range p.Services {
+		section := service.describe()
+		section.Code = redactor.Text(section.Code)
+		body = append(body, section)
+	}
+	if len(p.Variables) > 0 {
+		var lines []string
+		for _, name := range slices.Sorted(maps.Keys(p.Variables)) {
+			lines = append(lines, name+"="+p.Variables[name])
+		}
+		body = append(body, conversation.Section{
+			Text: fmt.Sprintf("Calls get the variables of %s:", p.application),
+			Code: redactor.Text(strings.Join(lines, "\n")),
+		})
+	}
+	notes := slices.Clone(p.notes)
+	if len(p.others) > 0 {
+		notes = append(notes, fmt.Sprintf("Started only by name: %s.", strings.Join(p.others, ", ")))
+	}
+	if len(notes) > 0 {
+		body = append(body, conversation.Section{Text: strings.Join(notes, "\n")})
+	}
+	return body
+}
+
+func (s *declaredService) describe() conversation.Section {
+	lines := slices.Clone(s.Environment)
+	for _, part := range []struct {
+		title string
+		words []string
+	}{{"entrypoint", s.Entrypoint}, {"command", s.Command}, {"health check", s.HealthCheck}} {
+		if len(part.words) > 0 {
+			lines = append(lines, part.title+": "+shellLine(part.words))
+		}
+	}
+	for _, copied := range s.Copies {
+		lines = append(lines, fmt.Sprintf("read-only: %s at %s", copied.Source, copied.Target))
+	}
+	text := s.title()
+	if len(s.ignored) > 0 {
+		text += "\nIgnored: " + strings.Join(s.ignored, "; ") + "."
+	}
+	if len(s.unset) > 0 {
+		text += "\nEmpty, since neither .env nor --env has them: " +
+			strings.Join(slices.Compact(slices.Sorted(slices.Values(s.unset))), ", ") + "."
+	}
+	return conversation.Section{Text: text, Code: strings.Join(lines, "\n")}
+}
+
+// title has the image and where calls find the service, unless only the image knows the port.
+func (s *declaredService) title() string {
+	text := fmt.Sprintf("%s (%s)", s.Name, s.Image)
+	if len(s.Ports) == 0 {
+		return text
+	}
+	list := []string{fmt.Sprintf("%s:%d", s.Name, s.Ports[0]), fmt.Sprintf("localhost:%d", s.Ports[0])}
+	for _, port := range slices.Sorted(maps.Keys(s.Forwards)) {
+		list = append(list, fmt.Sprintf("localhost:%d", port))
+	}
+	return text + " at " + strings.Join(list, ", ")
+}
+
+func shellLine(words []string) string {
+	var quoted []string
+	for _, word := range words {
+		text, err := syntax.Quote(word, syntax.LangBash)
+		if err != nil {
+			text = fmt.Sprintf("%q", word)
+		}
+		quoted = append(quoted, text)
+	}
+	return strings.Join(quoted, " ")
+}
