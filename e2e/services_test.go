@@ -72,7 +72,7 @@ func TestServicesAreOfferedAndOfferedAgainWhenTheyChange(t *testing.T) {
 
 	// Without a screen, an earlier yes starts nothing.
 	u.write("compose.yaml", compose)
-	u.run("exec", "--env", "CACHE_HOST=localhost", "visits.py").gives(1, "ConnectionRefusedError")
+	u.run("exec", "--env", "CACHE_HOST=127.0.0.1", "visits.py").gives(1, "ConnectionRefusedError")
 }
 
 func TestAProjectsVariablesCountOnceTrusted(t *testing.T) {

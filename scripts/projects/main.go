@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"sandpiper/internal/environment"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/verify"
 	"sandpiper/internal/workspace"
@@ -67,7 +68,7 @@ func run(ctx context.Context, args []string) error {
 type checkout struct{ binary, dir, results string }
 
 func (c checkout) compare(ctx context.Context) (verdict string, err error) {
-	command, err := c.check(ctx)
+	command, services, err := c.check(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -82,7 +83,12 @@ func (c checkout) compare(ctx context.Context) (verdict string, err error) {
 	}
 	built := time.Now()
 	// The counts are the verdict, since some suites have tests that fail anywhere without a network.
-	log, _ := c.logged(ctx, "inside", "inside.log", "import os, sys\nos.execvp('bash', ['bash', '-c', sys.argv[1]])", c.binary, "exec", "--timeout", "10m", "-", "--", command)
+	args := []string{"exec", "--timeout", "10m"}
+	for _, name := range services {
+		args = append(args, "--service", name)
+	}
+	const runShell = "import os, sys\nos.execvp('bash', ['bash', '-c', sys.argv[1]])"
+	log, _ := c.logged(ctx, "inside", "inside.log", runShell, c.binary, append(args, "-", "--", command)...)
 	inside, took := count(log), time.Since(built)
 	outside, err := c.outside(ctx, command)
 	if err != nil {
@@ -94,17 +100,19 @@ func (c checkout) compare(ctx context.Context) (verdict string, err error) {
 	return fmt.Sprintf("%v, as outside (build %.0f s, tests %.0f s)", inside, built.Sub(start).Seconds(), took.Seconds()), nil
 }
 
-func (c checkout) check(ctx context.Context) (string, error) {
+// check returns the command and the services that Sandpiper would offer.
+func (c checkout) check(ctx context.Context) (command string, services []string, err error) {
 	folder, err := workspace.Open(c.dir)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	defer folder.Close()
-	command, _ := verify.FindCommand(ctx, &tools.Set{Site: tools.Site{Workspace: folder}})
+	command, _ = verify.FindCommand(ctx, &tools.Set{Site: tools.Site{Workspace: folder}})
 	if command == "" {
-		return "", errors.New("no check was found")
+		return "", nil, errors.New("no check was found")
 	}
-	return command, nil
+	services, err = environment.Setup{Workspace: folder}.OfferedServices(ctx)
+	return command, services, err
 }
 
 // outside counts the tests of a run on this machine, unless an earlier one left its log.
