@@ -36,7 +36,8 @@ type Message struct {
 // SentThinking returns the thinking that goes back to the server with messages[i]: that of a message with calls
 // since the user last spoke. Chat templates drop the rest, and a model that lacks this much loses its plan.
 func SentThinking(messages []Message, i int) string {
-	if len(messages[i].Calls) == 0 || slices.ContainsFunc(messages[i:], func(m Message) bool { return m.Role == RoleUser }) {
+	if len(messages[i].Calls) == 0 ||
+		slices.ContainsFunc(messages[i:], func(m Message) bool { return m.Role == RoleUser }) {
 		return ""
 	}
 	return messages[i].Thinking
@@ -161,11 +162,6 @@ type Provider interface {
 	Models(ctx context.Context) ([]Model, error)
 	// Describe returns all that the server knows of a model.
 	Describe(ctx context.Context, name string) (Model, error)
-}
-
-// Preloader is a Provider that can load a model before it is needed.
-type Preloader interface {
-	Preload(ctx context.Context, model string, window int) error
 }
 
 // Puller is a Provider that can download a model.

@@ -24,29 +24,32 @@ var (
 	argumentEnd = regexp.MustCompile(`</(?:｜DSML｜)?parameter>|</arg_value>`)
 	quotes      = []string{`<|"|>`, "<escape>"}
 	closers     = map[string]string{
-		"</parameter>": "<parameter", "</function>": "<function", "</tool_call>": "<tool_call>", "</arg_value>": "<arg_value>",
+		"</parameter>": "<parameter", "</function>": "<function", "</tool_call>": "<tool_call>",
+		"</arg_value>": "<arg_value>",
 		"<tool_call|>": "<|tool_call>", "<|call|>": "<|message|>",
 	}
 )
 
 // clean strips markup whose meaning is certain, and makes a call Malformed where a value's end would be a guess.
 func (m markupCleaner) clean(c *Call) {
-	if name := m.name(c.Name); name != c.Name {
+	name := m.name(c.Name)
+	if name != c.Name {
 		c.Name, c.Recovered = name, true
 	}
 	arguments, _ := textcall.ParseJSON(string(c.Arguments))
 	before := arguments.JSON()
 	m.unquote(&arguments)
-	if slices.ContainsFunc(arguments.Items, func(v textcall.SchemaValue) bool { return m.leaks(v.Text, c.Name, arguments) }) {
+	leaks := func(v textcall.SchemaValue) bool { return m.leaks(v.Text, c.Name, arguments) }
+	if slices.ContainsFunc(arguments.Items, leaks) {
 		c.Arguments, c.Malformed = []byte("{}"), string(before)
-	} else if after := arguments.JSON(); !slices.Equal(before, after) {
-		c.Arguments, c.Recovered = after, true
+	} else if !slices.Equal(before, arguments.JSON()) {
+		c.Arguments, c.Recovered = arguments.JSON(), true
 	}
 }
 
 // name returns the one known tool in a name that has markup around it.
 func (m markupCleaner) name(written string) string {
-	if _, known := m.schemas[written]; known {
+	if _, ok := m.schemas[written]; ok {
 		return written
 	}
 	bare := gluedChannel.ReplaceAllString(strings.TrimPrefix(strings.TrimSpace(written), "functions."), "")
@@ -55,7 +58,8 @@ func (m markupCleaner) name(written string) string {
 		words = nameWord.FindAllString(bare, -1)
 	}
 	words = slices.DeleteFunc(words, func(word string) bool { _, known := m.schemas[word]; return !known })
-	if words = slices.Compact(words); len(words) == 1 {
+	words = slices.Compact(words)
+	if len(words) == 1 {
 		return words[0]
 	}
 	return written
@@ -65,7 +69,8 @@ func (m markupCleaner) name(written string) string {
 func (m markupCleaner) unquote(v *textcall.SchemaValue) {
 	bare := func(text string) string {
 		for _, quote := range quotes {
-			if parts := strings.Split(text, quote); len(parts) == 3 && parts[0]+parts[2] == "" && !m.shown(quote) {
+			parts := strings.Split(text, quote)
+			if len(parts) == 3 && parts[0]+parts[2] == "" && !m.shown(quote) {
 				return parts[1]
 			}
 		}
@@ -73,7 +78,8 @@ func (m markupCleaner) unquote(v *textcall.SchemaValue) {
 	}
 	v.Text = bare(v.Text)
 	for i, key := range v.Keys {
-		if key = bare(key); !slices.Contains(v.Keys, key) {
+		key = bare(key)
+		if !slices.Contains(v.Keys, key) {
 			v.Keys[i] = key
 		}
 	}
@@ -85,7 +91,8 @@ func (m markupCleaner) unquote(v *textcall.SchemaValue) {
 // leaks reports whether a value runs on into the markup that should have ended it.
 func (m markupCleaner) leaks(text, tool string, arguments textcall.SchemaValue) bool {
 	quote := quotes[0]
-	if (strings.HasPrefix(text, quote) || strings.HasSuffix(text, quote)) && strings.Count(text, quote) == 1 && !m.shown(quote) {
+	if (strings.HasPrefix(text, quote) || strings.HasSuffix(text, quote)) && strings.Count(text, quote) == 1 &&
+		!m.shown(quote) {
 		return true
 	}
 	for closer, opener := range closers {

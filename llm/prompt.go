@@ -57,7 +57,8 @@ func asText(messages []Message, tools []Tool) []Message {
 				plain.Content += "\n"
 			}
 			name := textcall.SchemaValue{Kind: textcall.String, Text: c.Name}
-			plain.Content += fmt.Sprintf(`<tool_call>{"name": %s, "arguments": %s}</tool_call>`, name.JSON(), cmp.Or(string(c.Arguments), "{}"))
+			plain.Content += fmt.Sprintf(`<tool_call>{"name": %s, "arguments": %s}</tool_call>`, name.JSON(),
+				cmp.Or(string(c.Arguments), "{}"))
 		}
 		add(plain)
 	}
@@ -82,10 +83,12 @@ func fields(schema textcall.SchemaValue) string {
 			name += "?"
 		}
 		field := name + ": " + typeName(properties.Items[i])
-		if description := properties.Items[i].Get("description").Text; description != "" {
+		description := properties.Items[i].Get("description").Text
+		if description != "" {
 			field += " /* " + oneLine(description) + " */"
 		}
-		if fallback := properties.Items[i].Get("default"); fallback.Kind != textcall.Missing {
+		fallback := properties.Items[i].Get("default")
+		if fallback.Kind != textcall.Missing {
 			field += " = " + string(fallback.JSON())
 		}
 		all = append(all, field)
@@ -98,7 +101,8 @@ func typeName(schema textcall.SchemaValue) string {
 	for _, value := range schema.Get("enum").Items {
 		choices = append(choices, string(value.JSON()))
 	}
-	if value := schema.Get("const"); value.Kind != textcall.Missing {
+	value := schema.Get("const")
+	if value.Kind != textcall.Missing {
 		choices = append(choices, string(value.JSON()))
 	}
 	for _, choice := range schema.Get("anyOf", "oneOf").Items {

@@ -29,7 +29,9 @@ func (r recovering) Chat(ctx context.Context, req Request, onDelta func(Delta)) 
 	return chatAndRecover(ctx, r.Provider, req, slices.Concat(r.unoffered, req.Tools), req.Messages, onDelta)
 }
 
-func chatAndRecover(ctx context.Context, p Provider, req Request, tools []Tool, history []Message, onDelta func(Delta)) (Reply, error) {
+func chatAndRecover(
+	ctx context.Context, p Provider, req Request, tools []Tool, history []Message, onDelta func(Delta),
+) (Reply, error) {
 	if onDelta == nil {
 		onDelta = func(Delta) {}
 	}
@@ -69,7 +71,8 @@ func chatAndRecover(ctx context.Context, p Provider, req Request, tools []Tool, 
 		call := Call{Name: c.Name, Arguments: c.Arguments.JSON(), Malformed: c.Malformed, Recovered: true}
 		cleaner.clean(&call)
 		// Some servers parse a call and leave its text in too.
-		if !slices.ContainsFunc(native, func(n Call) bool { return n.Name == call.Name && slices.Equal(n.Arguments, call.Arguments) }) {
+		same := func(n Call) bool { return n.Name == call.Name && slices.Equal(n.Arguments, call.Arguments) }
+		if !slices.ContainsFunc(native, same) {
 			m.Calls = append(m.Calls, call)
 		}
 	}
@@ -112,7 +115,8 @@ func CallSchema(tools []Tool) json.RawMessage {
 		arguments := t.schema()
 		arguments.Kind = textcall.Object
 		arguments.Set("type", textcall.SchemaValue{Kind: textcall.String, Text: "object"})
-		choices = append(choices, fmt.Sprintf(call, textcall.SchemaValue{Kind: textcall.String, Text: t.Name}.JSON(), arguments.JSON()))
+		name := textcall.SchemaValue{Kind: textcall.String, Text: t.Name}
+		choices = append(choices, fmt.Sprintf(call, name.JSON(), arguments.JSON()))
 	}
 	return json.RawMessage(`{"anyOf":[` + strings.Join(choices, ",") + `]}`)
 }

@@ -34,7 +34,8 @@ type editor struct {
 	showsOnlyTitles bool
 }
 
-// server routes the editor's messages. The library's own router lets a second prompt cancel the first, which loses work.
+// server routes the editor's messages. The library's own router lets a second prompt cancel the first, which loses
+// work.
 type server struct {
 	threads *threads
 	version string
@@ -46,7 +47,10 @@ type server struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
 	life, end := context.WithCancel(ctx)
 	defer end()
-	a := &server{version: options.Version, threads: &threads{life: life, settings: options.Open, byID: map[sdk.SessionId]*thread{}}}
+	a := &server{
+		version: options.Version,
+		threads: &threads{life: life, settings: options.Open, byID: map[sdk.SessionId]*thread{}},
+	}
 	stream := jsonrpc.Open(ctx, in, out, a.admit)
 	// The first request may come before NewConnection returns.
 	a.threads.mu.Lock()
@@ -128,7 +132,8 @@ func with[R any, P interface {
 	var request R
 	if len(params) > 0 {
 		if err := json.Unmarshal(params, &request); err != nil {
-			return nil, refusal(invalidParams, "%s does not have the form that the protocol gives it: %v", faultyPart[R](params), err)
+			return nil, refusal(invalidParams, "%s does not have the form that the protocol gives it: %v",
+				faultyPart[R](params), err)
 		}
 	}
 	if err := P(&request).Validate(); err != nil {
@@ -142,7 +147,8 @@ func faultyPart[R any](params json.RawMessage) string {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(params, &fields) // what is no object has no parts
 	for name, value := range fields {
-		if alone, _ := json.Marshal(map[string]json.RawMessage{name: value}); json.Unmarshal(alone, new(R)) != nil {
+		alone, _ := json.Marshal(map[string]json.RawMessage{name: value})
+		if json.Unmarshal(alone, new(R)) != nil {
 			return "params." + name
 		}
 	}
@@ -162,7 +168,8 @@ func (a *server) initialize(_ context.Context, r sdk.InitializeRequest) (any, er
 			PromptCapabilities: sdk.PromptCapabilities{EmbeddedContext: true},
 			McpCapabilities:    sdk.McpCapabilities{Http: true},
 			SessionCapabilities: sdk.SessionCapabilities{
-				List: &sdk.SessionListCapabilities{}, Resume: &sdk.SessionResumeCapabilities{}, Close: &sdk.SessionCloseCapabilities{},
+				List: &sdk.SessionListCapabilities{}, Resume: &sdk.SessionResumeCapabilities{},
+				Close: &sdk.SessionCloseCapabilities{},
 			},
 		},
 	}, nil

@@ -21,7 +21,8 @@ type calls struct {
 	listed map[string]bool
 }
 
-// show sends the whole state of the call that an event is about, so that it does not matter what the editor has seen of it.
+// show sends the whole state of the call that an event is about, so that it does not matter what the editor has seen of
+// it.
 func (cs *calls) show(event conversation.Event, content *content) {
 	call := cs.state.Apply(event, time.Time{})
 	if call == nil || call.Result == nil && content.past {

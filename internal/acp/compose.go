@@ -14,7 +14,9 @@ import (
 
 // compose writes a prompt as the user would have typed it. A link to a file of the workspace becomes an @ mention,
 // and any other link stays words: nothing outside the workspace is read. Only what was typed can make a command.
-func compose(files *workspace.Workspace, blocks []sdk.ContentBlock) (text string, attached []agent.Attachment, _ error) {
+func compose(
+	files *workspace.Workspace, blocks []sdk.ContentBlock,
+) (text string, attached []agent.Attachment, _ error) {
 	var out strings.Builder
 	for _, block := range blocks {
 		var piece string
@@ -34,17 +36,20 @@ func compose(files *workspace.Workspace, blocks []sdk.ContentBlock) (text string
 			piece, err = mention(files, start, resource.Uri, false)
 			attached = append(attached, agent.Attachment{Name: name + ", as the editor has it", Text: resource.Text})
 		default:
-			return "", nil, refusal(invalidParams, "a prompt takes text, resource_link and resource; for an image, save it in the workspace and mention that file")
+			return "", nil, refusal(invalidParams, "a prompt takes text, resource_link and resource; for an image, "+
+				"save it in the workspace and mention that file")
 		}
 		if err != nil {
 			return "", nil, refusal(invalidParams, "a file's name cannot go into a shell command: %v", err)
 		}
-		if before := out.String(); before != "" && piece != "" && !strings.ContainsAny(before[len(before)-1:]+piece[:1], " \t\n") {
+		before := out.String()
+		if before != "" && piece != "" && !strings.ContainsAny(before[len(before)-1:]+piece[:1], " \t\n") {
 			out.WriteByte(' ')
 		}
 		out.WriteString(piece)
 	}
-	if text = strings.TrimSpace(out.String()); text == "" {
+	text = strings.TrimSpace(out.String())
+	if text == "" {
 		return "", nil, refusal(invalidParams, "the prompt is empty; say what you want done")
 	}
 	return text, attached, nil
@@ -53,7 +58,8 @@ func compose(files *workspace.Workspace, blocks []sdk.ContentBlock) (text string
 // mention names a file after the start of a prompt. A call can choose that name, and a ! line runs unasked.
 func mention(files *workspace.Workspace, start, uri string, attach bool) (string, error) {
 	name, inWorkspace := nameOf(files, uri)
-	switch attach = attach && inWorkspace; {
+	attach = attach && inWorkspace
+	switch {
 	case strings.HasPrefix(start, "!"):
 		if inWorkspace {
 			name = "./" + name // or it could be an option
@@ -73,7 +79,8 @@ func mention(files *workspace.Workspace, start, uri string, attach bool) (string
 func nameOf(files *workspace.Workspace, uri string) (name string, inWorkspace bool) {
 	if link, err := url.Parse(uri); err == nil && link.Scheme == "file" {
 		if name, ok := strings.CutPrefix(trust.RealPath(link.Path)+"/", files.Dir()+"/"); ok {
-			if name = strings.TrimSuffix(name, "/"); name == "" {
+			name = strings.TrimSuffix(name, "/")
+			if name == "" {
 				name = "."
 			}
 			return name, true

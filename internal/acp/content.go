@@ -36,7 +36,8 @@ func text(markdown string) blocks {
 
 // words keeps the layout of text that has several lines.
 func words(plain string) string {
-	if plain = strings.TrimRight(plain, "\n"); strings.Contains(plain, "\n") {
+	plain = strings.TrimRight(plain, "\n")
+	if strings.Contains(plain, "\n") {
 		return textutil.MarkdownBlock("text", textutil.Reveal(plain))
 	}
 	return textutil.MarkdownInline(plain)
@@ -89,7 +90,8 @@ func (c *content) card(card tools.Card) blocks {
 	case card.Commit != nil:
 		// The files may also hold edits of the user, which are no part of the commit.
 		inGit := &content{files: c.files, past: true}
-		return slices.Concat(pinned, code("text", card.Commit.Message), inGit.changes(card.Commit.Changes, after), facts(card.Commit.LeftOut...))
+		return slices.Concat(pinned, code("text", card.Commit.Message), inGit.changes(card.Commit.Changes, after),
+			facts(card.Commit.LeftOut...))
 	case card.Diff == nil:
 		return append(pinned, code(card.Language, card.Source)...)
 	case card.Arguments == nil: // only a file tool's summary is its path
@@ -143,7 +145,8 @@ func (c *content) result(d conversation.Description, now side) blocks {
 		if data, err := os.ReadFile(name); err != nil {
 			list = append(list, "a figure cannot be read: "+err.Error())
 		} else {
-			figures = append(figures, sdk.ToolContent(sdk.ImageBlock(base64.StdEncoding.EncodeToString(data), "image/png")))
+			figures = append(figures,
+				sdk.ToolContent(sdk.ImageBlock(base64.StdEncoding.EncodeToString(data), "image/png")))
 		}
 	}
 	return slices.Concat(output(r.Output), figures, facts(list...), c.changes(r.Changes, now))

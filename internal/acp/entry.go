@@ -25,11 +25,17 @@ type entry struct {
 }
 
 func newEntry(title string, status sdk.ToolCallStatus, content []sdk.ToolCallContent) entry {
-	return entry{id: sdk.ToolCallId("note-" + rand.Text()), title: textutil.SafeLine(title), kind: sdk.ToolKindOther, status: status, content: content}
+	return entry{
+		id: sdk.ToolCallId("note-" + rand.Text()), title: textutil.SafeLine(title), kind: sdk.ToolKindOther,
+		status: status, content: content,
+	}
 }
 
 func cardEntry(card tools.Card) entry {
-	e := entry{id: sdk.ToolCallId(card.ID), title: textutil.SafeLine(card.Words()), kind: sdk.ToolKindOther, status: sdk.ToolCallStatusPending}
+	e := entry{
+		id: sdk.ToolCallId(card.ID), title: textutil.SafeLine(card.Words()), kind: sdk.ToolKindOther,
+		status: sdk.ToolCallStatusPending,
+	}
 	if json.Valid(card.Arguments) {
 		e.input = card.Arguments
 	}
@@ -74,12 +80,15 @@ func (e entry) withContentInTitle() entry {
 
 func (e entry) added() sdk.SessionUpdate {
 	return sdk.SessionUpdate{ToolCall: &sdk.SessionUpdateToolCall{
-		ToolCallId: e.id, Title: e.title, Kind: e.kind, Status: e.status, Content: e.content, Locations: e.locations, RawInput: e.input,
+		ToolCallId: e.id, Title: e.title, Kind: e.kind, Status: e.status, Content: e.content, Locations: e.locations,
+		RawInput: e.input,
 	}}
 }
 
 func (e entry) asked() sdk.ToolCallUpdate {
-	asked := sdk.ToolCallUpdate{ToolCallId: e.id, Title: sdk.PatchSet(e.title), Kind: sdk.PatchSet(e.kind), Status: sdk.PatchSet(e.status)}
+	asked := sdk.ToolCallUpdate{
+		ToolCallId: e.id, Title: sdk.PatchSet(e.title), Kind: sdk.PatchSet(e.kind), Status: sdk.PatchSet(e.status),
+	}
 	if e.content != nil {
 		asked.Content = sdk.PatchSet(e.content)
 	}

@@ -39,7 +39,8 @@ func (l *liveOutput) add(id sdk.ToolCallId, text string) {
 	if t == nil {
 		return
 	}
-	if t.text += text; len(t.text) > liveBytes {
+	t.text += text
+	if len(t.text) > liveBytes {
 		t.text = "…" + strings.ToValidUTF8(t.text[len(t.text)-liveBytes:], "")
 	}
 	if t.due {
@@ -49,7 +50,8 @@ func (l *liveOutput) add(id sdk.ToolCallId, text string) {
 	time.AfterFunc(livePause, func() {
 		l.lock.Lock()
 		defer l.lock.Unlock()
-		if t.due = false; l.tails[id] == t {
+		t.due = false
+		if l.tails[id] == t {
 			l.send(sdk.UpdateToolCall(id, sdk.WithUpdateContent(slices.Concat(t.above, output(t.text)))))
 		}
 	})

@@ -34,7 +34,7 @@ func (p *prompts) update(change func()) {
 	p.changed.Broadcast()
 }
 
-// waitUntil needs the lock.
+// waitUntil blocks until holds is true or ctx ends. The caller must hold mu.
 func (p *prompts) waitUntil(ctx context.Context, holds func() bool) {
 	defer context.AfterFunc(ctx, func() { p.update(func() {}) })()
 	for ctx.Err() == nil && !holds() {
@@ -44,7 +44,8 @@ func (p *prompts) waitUntil(ctx context.Context, holds func() bool) {
 
 func (p *prompts) begin(ctx context.Context) (_ context.Context, began bool) {
 	p.update(func() {
-		if began = p.current == nil; began {
+		began = p.current == nil
+		if began {
 			ctx, p.stop = context.WithCancel(context.WithValue(ctx, ofPrompt{}, true))
 			p.current = ctx
 		}
@@ -82,8 +83,8 @@ func (p *prompts) running() (running bool) {
 	return running
 }
 
-// within has ask put a question during a prompt; ask reports whether the editor cancelled that prompt.
-// A question of work in the background outlasts a cancelled prompt, and is put again in the next.
+// within waits until a prompt is running, and then calls ask, which reports whether the editor cancelled that prompt.
+// A question from background work survives a cancelled prompt, and is asked again in the next.
 func (p *prompts) within(ctx context.Context, ask func(context.Context) (cancelled bool)) error {
 	p.update(func() { p.questions++ })
 	defer p.update(func() { p.questions-- })

@@ -34,7 +34,9 @@ func newThread(editor editor, options session.Options) *thread {
 	}
 	t.view = newView(t.files, modesFor(options.Config.Approve), func(update sdk.SessionUpdate) {
 		// It fails only when the editor has gone, which ends the thread.
-		_ = editor.SendNotification(context.Background(), sdk.ClientMethodSessionUpdate, sdk.SessionNotification{SessionId: t.id, Update: update})
+		_ = editor.SendNotification(context.Background(), sdk.ClientMethodSessionUpdate, sdk.SessionNotification{
+			SessionId: t.id, Update: update,
+		})
 	})
 	t.session = session.New(options, editorUser{t.view, t.prompts, editor, t.id})
 	return t
@@ -84,20 +86,25 @@ func (t *thread) prompt(ctx context.Context, blocks []sdk.ContentBlock, arrived 
 }
 
 func busy(then string) error {
-	return refusal(invalidRequest, "a prompt is still running in this session; wait for its answer or cancel it, then %s", then)
+	return refusal(invalidRequest,
+		"a prompt is still running in this session; wait for its answer or cancel it, then %s", then)
 }
 
 func (t *thread) submit(ctx context.Context, text string, attached []agent.Attachment) error {
 	name, _, isCommand := session.ParseCommand(text)
 	if leavesThread(name) {
-		return refusal(invalidParams, "/%s would put another conversation into this thread; open one from the editor's list of threads", name)
+		return refusal(invalidParams,
+			"/%s would put another conversation into this thread; open one from the editor's list of threads", name)
 	}
 	if err := t.session.AwaitOffers(ctx); err != nil {
 		return err
 	}
 	if isCommand || len(attached) == 0 || strings.HasPrefix(text, "!") {
 		if len(attached) > 0 {
-			t.view.Show(conversation.Notice{Level: conversation.Warning, Text: "A command takes no text from the editor; it gets only the names of the files."})
+			t.view.Show(conversation.Notice{
+				Level: conversation.Warning,
+				Text:  "A / or ! command gets only the names of attached files, not their text.",
+			})
 		}
 		return t.session.Submit(ctx, text)
 	}

@@ -32,7 +32,8 @@ type threads struct {
 func (ts *threads) find(id sdk.SessionId) (*thread, error) {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
-	if t := ts.byID[id]; t != nil {
+	t := ts.byID[id]
+	if t != nil {
 		return t, nil
 	}
 	return nil, refusal(notFound, "there is no open session %q; start one with session/new or session/load", id)
@@ -94,7 +95,7 @@ func (ts *threads) start(dir string, id *sdk.SessionId, servers []sdk.McpServer)
 	if id != nil && ts.byID[*id] != nil {
 		t := ts.byID[*id]
 		if t.files.Dir() != trust.RealPath(dir) {
-			return nil, refusal(invalidParams, "the session %s belongs to the folder %s; give that as cwd", t.id, t.files.Dir())
+			return nil, wrongFolder(t.id, t.files.Dir())
 		}
 		return t, nil
 	}
@@ -113,7 +114,8 @@ func (ts *threads) start(dir string, id *sdk.SessionId, servers []sdk.McpServer)
 	options.Guests, unsupported = guests(servers)
 	t := newThread(ts.editor, options)
 	for _, name := range unsupported {
-		t.view.Show(conversation.Notice{Level: conversation.Warning, Text: "The editor's MCP server " + name + " is not used: only stdio and streamable HTTP are supported."})
+		warning := "The editor's MCP server " + name + " is not used: only stdio and streamable HTTP are supported."
+		t.view.Show(conversation.Notice{Level: conversation.Warning, Text: warning})
 	}
 	life, end := context.WithCancel(ts.life)
 	ts.byID[t.id], t.end = t, end
@@ -130,11 +132,16 @@ func conversationIn(dir string, id *sdk.SessionId) (*conversation.Conversation, 
 	} else if stored.ID != string(*id) {
 		return nil, refusal(notFound, "there is no session %q; give the whole id", *id)
 	} else if !stored.OpensIn(dir) {
-		return nil, refusal(invalidParams, "the session %s belongs to the folder %s; give that as cwd", *id, stored.Workspace)
+		return nil, wrongFolder(*id, stored.Workspace)
 	}
 	return conversation.Resume(environment.History(), string(*id), dir)
 }
 
+func wrongFolder(id sdk.SessionId, dir string) error {
+	return refusal(invalidParams, "the session %s belongs to the folder %s; give that as cwd", id, dir)
+}
+
+// guests converts the MCP servers that the editor offers, and names those whose transport is not supported.
 func guests(servers []sdk.McpServer) (byName map[string]config.MCPServer, unsupported []string) {
 	byName = map[string]config.MCPServer{}
 	for _, server := range servers {
@@ -144,7 +151,9 @@ func guests(servers []sdk.McpServer) (byName map[string]config.MCPServer, unsupp
 			for _, variable := range server.Stdio.Env {
 				values[variable.Name] = variable.Value
 			}
-			byName[server.Stdio.Name] = config.MCPServer{Command: server.Stdio.Command, Args: server.Stdio.Args, Env: values}
+			byName[server.Stdio.Name] = config.MCPServer{
+				Command: server.Stdio.Command, Args: server.Stdio.Args, Env: values,
+			}
 		case server.Http != nil:
 			for _, header := range server.Http.Headers {
 				values[header.Name] = header.Value
@@ -198,7 +207,10 @@ func list(_ context.Context, r sdk.ListSessionsRequest) (any, error) {
 	for _, entry := range entries {
 		if entry.Workspace != "" {
 			title := tools.Head(strings.Join(strings.Fields(entry.Title), " "), 100)
-			sessions = append(sessions, sdk.SessionInfo{SessionId: sdk.SessionId(entry.ID), Cwd: entry.Workspace, Title: &title, UpdatedAt: new(entry.Updated.Format(time.RFC3339))})
+			sessions = append(sessions, sdk.SessionInfo{
+				SessionId: sdk.SessionId(entry.ID), Cwd: entry.Workspace, Title: &title,
+				UpdatedAt: new(entry.Updated.Format(time.RFC3339)),
+			})
 		}
 	}
 	return sdk.ListSessionsResponse{Sessions: sessions}, err

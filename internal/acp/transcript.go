@@ -70,7 +70,7 @@ func (t *transcript) stream(thinking, text string) {
 
 func (t *transcript) waiting(what string) {
 	if t.text.Len() > 0 {
-		t.notice(conversation.Warning, "That reply broke off, and does not count. Waiting for "+what+".")
+		t.notice(conversation.Warning, "That reply broke off, and was discarded. Waiting for "+what+".")
 	}
 	t.thinking.Reset()
 	t.text.Reset()
@@ -81,7 +81,7 @@ func (t *transcript) replied(reply conversation.Replied) {
 	thinking, _ := unsent(reply.Thinking, t.thinking.String())
 	text, differs := unsent(reply.Text, t.text.String())
 	if differs {
-		t.notice(conversation.Info, "The reply as it counts:")
+		t.notice(conversation.Info, "The reply was corrected to:")
 		text = reply.Text
 	}
 	t.stream(thinking, text)

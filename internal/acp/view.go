@@ -26,7 +26,8 @@ type view struct {
 	// builds are the entries of long work that reports its progress.
 	builds map[string]entry
 
-	// known is set once the editor knows the session.
+	// known is set once the editor has the session's id, and so can be sent updates. held are the events that came
+	// between prompts.
 	known, inPrompt, replaying bool
 	held                       []conversation.Event
 	modes                      modes
@@ -127,7 +128,10 @@ func (v *view) replay(stored []conversation.Event) {
 	v.held = slices.DeleteFunc(v.held, func(held conversation.Event) bool {
 		notice, isNotice := held.(conversation.Notice)
 		if isNotice {
-			return slices.ContainsFunc(stored, func(e conversation.Event) bool { other, _ := e.(conversation.Notice); return other == notice })
+			return slices.ContainsFunc(stored, func(e conversation.Event) bool {
+				other, _ := e.(conversation.Notice)
+				return other == notice
+			})
 		}
 		return conversation.IsStored(held)
 	})
@@ -169,22 +173,26 @@ func (v *view) show(event conversation.Event) {
 	case conversation.Progress:
 		v.progress(e)
 	case conversation.Measured:
-		v.out.send(sdk.SessionUpdate{UsageUpdate: &sdk.SessionUsageUpdate{Used: int64(e.Tokens), Size: int64(e.Window)}})
+		v.out.send(sdk.SessionUpdate{
+			UsageUpdate: &sdk.SessionUsageUpdate{Used: int64(e.Tokens), Size: int64(e.Window)},
+		})
 	case conversation.Document:
 		v.document(e)
 	case conversation.Opened:
-		v.out.notice(conversation.Info, "The conversation went back. The later messages above no longer count.")
+		v.out.notice(conversation.Info, "The conversation was rewound. The later messages above no longer count.")
 	case conversation.Draft:
 		v.out.notice(conversation.Info, "To edit and send again:\n"+e.Text)
 	}
 }
 
-// marked is a notice's text, with the bearing of each line of a proof.
+// marked returns a notice's text. Each line of a /prove report gets a mark for or against the change.
 func marked(notice conversation.Notice) (text string) {
 	if notice.Proof == nil {
 		return notice.Text
 	}
-	marks := map[conversation.Bearing]string{conversation.For: "✓ ", conversation.Against: "✗ ", conversation.Doubtful: "▲ "}
+	marks := map[conversation.Bearing]string{
+		conversation.For: "✓ ", conversation.Against: "✗ ", conversation.Doubtful: "▲ ",
+	}
 	for _, finding := range notice.Proof.Findings {
 		text += marks[finding.Bearing] + textutil.SafeLine(finding.Text) + "\n"
 	}
@@ -304,5 +312,7 @@ func (v *view) listCommands(commands []session.Command, evenIfSame bool) {
 		}
 		available = append(available, command)
 	}
-	v.out.send(sdk.SessionUpdate{AvailableCommandsUpdate: &sdk.SessionAvailableCommandsUpdate{AvailableCommands: available}})
+	v.out.send(sdk.SessionUpdate{
+		AvailableCommandsUpdate: &sdk.SessionAvailableCommandsUpdate{AvailableCommands: available},
+	})
 }

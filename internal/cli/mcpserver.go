@@ -43,7 +43,8 @@ func serveMCP(ctx context.Context, in io.Reader, out io.Writer, options mcpOptio
 		return err
 	}
 	s := server{session.NewDirect(options.Options, options.User), redactor}
-	protocol := mcp.NewServer(&mcp.Implementation{Name: "sandpiper", Title: "Sandpiper", Version: options.Version}, &mcp.ServerOptions{
+	about := &mcp.Implementation{Name: "sandpiper", Title: "Sandpiper", Version: options.Version}
+	protocol := mcp.NewServer(about, &mcp.ServerOptions{
 		Instructions: instructions(box), Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
 	for _, tool := range describeTools(box) {
@@ -65,7 +66,9 @@ func serveMCP(ctx context.Context, in io.Reader, out io.Writer, options mcpOptio
 	})
 }
 
-func (s server) call(ctx context.Context, request *mcp.CallToolRequest, schema *jsonschema.Resolved) (*mcp.CallToolResult, error) {
+func (s server) call(
+	ctx context.Context, request *mcp.CallToolRequest, schema *jsonschema.Resolved,
+) (*mcp.CallToolResult, error) {
 	name := request.Params.Name
 	arguments, err := checked(request.Params.Arguments, schema)
 	if err != nil {
@@ -95,7 +98,8 @@ func checked(raw json.RawMessage, schema *jsonschema.Resolved) (map[string]any, 
 
 // callerOf cannot pass for the user or a rule in the log, whatever the client calls itself.
 func callerOf(request *mcp.CallToolRequest) string {
-	if info := request.ClientInfo(); info != nil && info.Name != "" {
+	info := request.ClientInfo()
+	if info != nil && info.Name != "" {
 		return "the MCP client " + tools.Head(info.Name, 60)
 	}
 	return "an MCP client"

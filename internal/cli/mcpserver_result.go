@@ -18,7 +18,8 @@ import (
 // mostChanges bounds the list of one result, which a model must read.
 const mostChanges = 200
 
-// mcpReport is a result as data. It holds all that the text does, since some clients show their model only one of the two.
+// mcpReport is a result as data. It holds all that the text does, since some clients show their model only one of the
+// two.
 type mcpReport struct {
 	Call     string             `json:"call,omitempty" jsonschema:"the id of the call that ran or was undone"`
 	Outcome  string             `json:"outcome" jsonschema:"succeeded, failed, killed, cancelled, blocked, invalid, undone or partly undone"`
@@ -35,7 +36,8 @@ func (s server) result(done session.Done, err error) *mcp.CallToolResult {
 	finished := done.Finished
 	r := mcpReport{
 		Call: finished.ID, Outcome: string(cmp.Or(finished.Outcome, conversation.Failed)), ExitCode: finished.ExitCode,
-		Output: s.output(finished.Result), Changes: finished.Changes, Notes: slices.Concat(finished.Notes, done.Notices),
+		Output: s.output(finished.Result), Changes: finished.Changes,
+		Notes:  slices.Concat(finished.Notes, done.Notices),
 		status: conversation.DescribeResult(finished.Result).Status,
 	}
 	undone := done.Undone
@@ -85,8 +87,10 @@ func (s server) output(result conversation.Result) string {
 // forModel bounds the changes, keeping those that are flagged, and redacts all but the output, which already is.
 func (s server) forModel(r mcpReport) mcpReport {
 	changes := workspace.FlaggedLast(r.Changes)
-	if over := len(changes) - mostChanges; over > 0 {
-		changes, r.Notes = changes[over:], append(r.Notes, fmt.Sprintf("Not listed: %s more.", textutil.Count(over, "change")))
+	over := len(changes) - mostChanges
+	if over > 0 {
+		changes = changes[over:]
+		r.Notes = append(r.Notes, fmt.Sprintf("Not listed: %s more.", textutil.Count(over, "change")))
 	}
 	r.Changes = []workspace.Change{}
 	for _, c := range changes {

@@ -14,8 +14,9 @@ import (
 )
 
 func instructions(box sandbox.Config) string {
-	return fmt.Sprintf("python and bash run in a locked sandbox, where the user's folder %s is /workspace and the working directory. "+
-		"%s .git is read-only, and packages cannot be installed. Calls run one at a time, and nothing that one starts outlives it.", box.Workspace, network(box))
+	return fmt.Sprintf("python and bash run in a locked sandbox, where the user's folder %s is /workspace and the "+
+		"working directory. %s .git is read-only, and packages cannot be installed. Calls run one at a time, and "+
+		"nothing that one starts outlives it.", box.Workspace, network(box))
 }
 
 // mayConnect errs towards yes: what the user's own compose file allows is known only once the sandbox runs.
@@ -36,12 +37,14 @@ func describeTools(box sandbox.Config) []*mcp.Tool {
 	if box.KeepState {
 		variables = "Variables are kept from call to call."
 	}
-	common := " It runs in a sandbox, in /workspace, and may change or delete files there; the result lists them, and undo takes that back. " + network(box)
+	common := " It runs in a sandbox, in /workspace, and may change or delete files there; the result lists them, " +
+		"and undo takes that back. " + network(box)
 	code := func(name, description string) *jsonschema.Schema {
 		return object(map[string]*jsonschema.Schema{
 			name: {Type: "string", Description: description, MinLength: new(1)},
 			"timeout": {
-				Type: "integer", Description: fmt.Sprintf("seconds; %.0f unless given", cmp.Or(box.Limits.Timeout, sandbox.DefaultTimeout).Seconds()),
+				Type: "integer", Description: fmt.Sprintf("seconds; %.0f unless given",
+					cmp.Or(box.Limits.Timeout, sandbox.DefaultTimeout).Seconds()),
 				Minimum: new(1.0), Maximum: new(sandbox.MaxTimeout.Seconds()),
 			},
 		}, name)
@@ -51,10 +54,12 @@ func describeTools(box sandbox.Config) []*mcp.Tool {
 		return &mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: &openWorld}
 	}
 	diffIsText := map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[workspace.Hunks](): {Type: "string"}}
-	reported, _ := jsonschema.For[mcpReport](&jsonschema.ForOptions{TypeSchemas: diffIsText}) // the rest are plain types
+	// It cannot fail, since all other types are plain.
+	reported, _ := jsonschema.For[mcpReport](&jsonschema.ForOptions{TypeSchemas: diffIsText})
 	return []*mcp.Tool{{
 		Name: "python", Title: "Run Python in the sandbox", Annotations: writes(mayConnect(box)),
-		Description: "Run Python, with numpy, pandas and matplotlib. Figures come back as images. " + variables + common,
+		Description: "Run Python, with numpy, pandas and matplotlib. Figures come back as images. " + variables +
+			common,
 		InputSchema: code("code", "the program; the value of a last expression is printed"), OutputSchema: reported,
 	}, {
 		Name: "bash", Title: "Run a shell command in the sandbox", Annotations: writes(mayConnect(box)),
@@ -62,13 +67,18 @@ func describeTools(box sandbox.Config) []*mcp.Tool {
 		InputSchema: code("command", "one or more lines for bash"), OutputSchema: reported,
 	}, {
 		Name: "undo", Title: "Take back a call's changes", Annotations: writes(false),
-		Description: "Take back the changes to files of the latest python or bash call that made any. Call it again to go further back. " +
-			"What someone has changed since is kept, and named.",
-		InputSchema:  object(map[string]*jsonschema.Schema{"call": {Type: "string", Description: "the id of another call, from its result"}}),
+		Description: "Take back the changes to files of the latest python or bash call that made any. Call it again " +
+			"to go further back. What someone has changed since is kept, and named.",
+		InputSchema: object(map[string]*jsonschema.Schema{
+			"call": {Type: "string", Description: "the id of another call, from its result"},
+		}),
 		OutputSchema: reported,
 	}}
 }
 
 func object(properties map[string]*jsonschema.Schema, required ...string) *jsonschema.Schema {
-	return &jsonschema.Schema{Type: "object", Properties: properties, Required: required, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
+	return &jsonschema.Schema{
+		Type: "object", Properties: properties, Required: required,
+		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
+	}
 }

@@ -58,14 +58,17 @@ func (m Message) line() []byte {
 // parse gives even a faulty message its ID where it can, so that the sender does not wait for ever.
 func parse(line []byte) (m Message, _ *Fault) {
 	if len(line) > MaxLine {
-		return Message{ID: leadingID(line)}, &Fault{invalidRequest, fmt.Sprintf("the message is too long: a line may take %d MiB; put large text in a file in the workspace", MaxLine>>20)}
+		const tooLong = "the message is too long: a line may take %d MiB; put large text in a file in the workspace"
+		return Message{ID: leadingID(line)}, &Fault{invalidRequest, fmt.Sprintf(tooLong, MaxLine>>20)}
 	}
 	if err := json.Unmarshal(line, new(json.RawMessage)); err != nil {
 		return m, &Fault{parseError, "the line is not valid JSON: " + err.Error()}
 	}
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(line, &fields) != nil || fields == nil {
-		return m, &Fault{invalidRequest, "a message must be one JSON object; send those of a batch on lines of their own"}
+		return m, &Fault{
+			invalidRequest, "a message must be one JSON object; send those of a batch on lines of their own",
+		}
 	}
 	if isID(fields["id"]) {
 		m.ID = fields["id"]
@@ -73,7 +76,8 @@ func parse(line []byte) (m Message, _ *Fault) {
 	tooDeep := depth(line) > maxDepth
 	// A response is never answered, or two peers could go on for ever. A bad one fails the request that awaits it.
 	if fields["method"] == nil && (fields["result"] != nil || fields["error"] != nil) {
-		if fields["error"] != nil && json.Unmarshal(fields["error"], &m.Error) != nil || tooDeep || m.Error != nil && len(m.Error.Message) > maxText {
+		if fields["error"] != nil && json.Unmarshal(fields["error"], &m.Error) != nil || tooDeep ||
+			m.Error != nil && len(m.Error.Message) > maxText {
 			m.Error = &Fault{invalidRequest, "the response is malformed"}
 		}
 		if m.Error == nil {
@@ -113,7 +117,8 @@ func isID(raw json.RawMessage) bool {
 // leadingID finds the id in the start of a message.
 func leadingID(start []byte) json.RawMessage {
 	decoder := json.NewDecoder(bytes.NewReader(start))
-	if opening, _ := decoder.Token(); opening != json.Delim('{') {
+	opening, _ := decoder.Token()
+	if opening != json.Delim('{') {
 		return nil
 	}
 	for {

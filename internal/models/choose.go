@@ -22,7 +22,8 @@ const (
 type Preference struct {
 	// Name must be had. Without it, Earlier and then Last are taken if the server has them.
 	Name, Earlier, Last string
-	// Window is --context. EarlierWindow is what the conversation has had with the model Earlier and its profile, and stays.
+	// Window is --context. EarlierWindow is the window that a resumed conversation had; it is kept if the model and the
+	// profile are still Earlier and EarlierProfile.
 	Window, EarlierWindow int
 	// Profile names one of Profiles, in place of the one that matches the model.
 	Profile, EarlierProfile string
@@ -37,7 +38,9 @@ func Choose(ctx context.Context, server Server, want Preference) (Model, error) 
 	}
 	if server.Kind == LlamaCpp && described.Window == 0 && want.Window == 0 {
 		// Its router knows a model's window only once it has loaded the model, which any request makes it do.
-		hello := llm.Request{Model: described.Name, Messages: []llm.Message{{Role: llm.RoleUser, Content: "…"}}, MaxTokens: 1}
+		hello := llm.Request{
+			Model: described.Name, Messages: []llm.Message{{Role: llm.RoleUser, Content: "…"}}, MaxTokens: 1,
+		}
 		if _, err := server.Chat(ctx, hello, nil); err == nil {
 			if described, err = server.Describe(ctx, described.Name); err != nil {
 				return Model{}, err
@@ -53,7 +56,8 @@ func Choose(ctx context.Context, server Server, want Preference) (Model, error) 
 	switch server.Kind {
 	case Ollama:
 		window := cmp.Or(want.Window, model.Profile.Window)
-		if want.Window == 0 && want.Earlier == model.Name && cmp.Or(want.EarlierProfile, model.Profile.Name) == model.Profile.Name {
+		if want.Window == 0 && want.Earlier == model.Name &&
+			cmp.Or(want.EarlierProfile, model.Profile.Name) == model.Profile.Name {
 			window = want.EarlierWindow
 		}
 		// Ollama would cut a larger window down without a word.
@@ -68,7 +72,8 @@ func describe(ctx context.Context, server Server, want Preference) (llm.Model, e
 	if want.Name != "" {
 		model, err := server.Describe(ctx, want.Name)
 		if errors.Is(err, llm.ErrNoModel) {
-			if installed, _ := server.Models(ctx); len(installed) > 0 {
+			installed, _ := server.Models(ctx)
+			if len(installed) > 0 {
 				err = fmt.Errorf("%w. It has: %s", err, strings.Join(Names(installed), ", "))
 			}
 		}
@@ -107,7 +112,8 @@ func (e NoModels) Is(target error) bool { return target == llm.ErrNoModel }
 
 func (e NoModels) Error() string {
 	if e.Server.Kind == Ollama {
-		return fmt.Sprintf("Ollama at %s has no model yet. Get one with /model, or run: ollama pull %s", e.Server.URL, Suggestions()[0].Name)
+		return fmt.Sprintf("Ollama at %s has no model yet. Get one with /model, or run: ollama pull %s", e.Server.URL,
+			Suggestions()[0].Name)
 	}
 	return fmt.Sprintf("the server at %s lists no model; load one there, or name it with --model", e.Server.URL)
 }

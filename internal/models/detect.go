@@ -79,13 +79,15 @@ func readModelList(answer json.RawMessage) (owner string, isList bool) {
 	return owner, list.Object == "list" || list.Data != nil
 }
 
-// ollamaWarning tells of a server too old to refuse a prompt that does not fit. A build from source calls itself 0.0.0.
+// ollamaWarning warns of a server too old to refuse a prompt that does not fit. A build from source calls itself 0.0.0.
 func ollamaWarning(release string) string {
 	v := make([]int, 3)
-	if _, err := fmt.Sscanf(release, "%d.%d.%d", &v[0], &v[1], &v[2]); err != nil || slices.Max(v) == 0 || slices.Compare(v, []int{0, 12, 6}) >= 0 {
+	_, err := fmt.Sscanf(release, "%d.%d.%d", &v[0], &v[1], &v[2])
+	if err != nil || slices.Max(v) == 0 || slices.Compare(v, []int{0, 12, 6}) >= 0 {
 		return ""
 	}
-	return fmt.Sprintf("Ollama %d.%d.%d drops the start of a long conversation without a word; update it to 0.12.6 or later.", v[0], v[1], v[2])
+	return fmt.Sprintf("Ollama %d.%d.%d silently drops the start of a long conversation; update it to 0.12.6 or later.",
+		v[0], v[1], v[2])
 }
 
 // fetch decodes an answer when it is JSON of the right shape. It fails only when there is no answer.
@@ -95,7 +97,8 @@ func fetch(ctx context.Context, u *url.URL, key string, into any) (status int, e
 		return 0, err
 	}
 	req.Close = true
-	if key = strings.TrimSpace(key); key != "" {
+	key = strings.TrimSpace(key)
+	if key != "" {
 		req.Header.Set("Authorization", "Bearer "+key)
 	}
 	resp, err := http.DefaultClient.Do(req)

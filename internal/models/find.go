@@ -27,7 +27,7 @@ const (
 	OpenAI   = "openai"
 )
 
-// Server is a model server that answered. Its Provider is the bare one, so llm.Preloader and llm.Puller can be asserted.
+// Server is a model server that answered. Its Provider is not wrapped, so it may also be an llm.Puller.
 type Server struct {
 	Kind, URL string
 	// Warning is what the user should know of this server, or empty.
@@ -42,7 +42,8 @@ const (
 	startOne   = "Start one (`ollama serve`, or `llama-server -m MODEL.gguf`), or name yours with --server URL"
 )
 
-// Find returns the server at address; when that is empty, the one at OLLAMA_HOST; else the first on the usual local ports.
+// Find returns the server at address; when that is empty, the one at OLLAMA_HOST; else the first on the usual local
+// ports.
 // The key goes only to a server that was named. The error wraps llm.ErrUnavailable when trying again may help.
 func Find(ctx context.Context, address, key string) (Server, error) {
 	return finder{
@@ -57,7 +58,8 @@ func Find(ctx context.Context, address, key string) (Server, error) {
 	}.find(ctx, address, key)
 }
 
-// Named reports whether address is on the server that Find takes when it is given named. A server that only a search finds is not.
+// Named reports whether address is the server that the user chose, with named or else OLLAMA_HOST. One that was only
+// found by trying the usual ports does not count.
 func Named(address, named string) bool {
 	a, errA := parse(strings.TrimSpace(address))
 	named = cmp.Or(strings.TrimSpace(named), hostURL(os.Getenv("OLLAMA_HOST")))
@@ -67,7 +69,8 @@ func Named(address, named string) bool {
 
 // hostURL reads OLLAMA_HOST, which may be unset.
 func hostURL(host string) string {
-	if host = strings.Trim(host, "\"' \t"); host == "" {
+	host = strings.Trim(host, "\"' \t")
+	if host == "" {
 		return ""
 	}
 	return ollamaURL(host)
@@ -82,8 +85,10 @@ type finder struct {
 
 func (f finder) find(ctx context.Context, address, key string) (Server, error) {
 	fix := "Start the server, or correct the address"
-	if address = strings.TrimSpace(address); address == "" {
-		if address = hostURL(f.ollamaHost); address == "" {
+	address = strings.TrimSpace(address)
+	if address == "" {
+		address = hostURL(f.ollamaHost)
+		if address == "" {
 			return f.search(ctx)
 		}
 		fix = "Start it with `ollama serve`, or correct or unset OLLAMA_HOST"
@@ -128,7 +133,8 @@ func (f finder) search(ctx context.Context) (Server, error) {
 			defer close(answers[i])
 			var a answer
 			var u *url.URL
-			if u, a.err = parse(address); a.err == nil {
+			u, a.err = parse(address)
+			if a.err == nil {
 				a.server, a.err = open(probing, u, "", f.patience)
 			}
 			answers[i] <- a
@@ -187,11 +193,13 @@ func parse(address string) (*url.URL, error) {
 	}
 	// As an unset variable leaves it. It would mean port 80, and so some other server.
 	if strings.HasSuffix(u.Host, ":") {
-		return nil, fmt.Errorf("%q has no port after its colon; write it like http://localhost:%s", u.Redacted(), ollamaPort)
+		return nil,
+			fmt.Errorf("%q has no port after its colon; write it like http://localhost:%s", u.Redacted(), ollamaPort)
 	}
 	u.Path = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions"), "/v1")
 	// An address to listen on. Left alone, it would be sent to the user's HTTP proxy.
-	if ip := net.ParseIP(u.Hostname()); ip.IsUnspecified() {
+	ip := net.ParseIP(u.Hostname())
+	if ip.IsUnspecified() {
 		loopback := "[::1]"
 		if ip.To4() != nil {
 			loopback = "127.0.0.1"

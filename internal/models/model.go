@@ -26,7 +26,10 @@ func (m *Model) Request(system string, messages []llm.Message, tools []llm.Tool)
 	p := m.Profile
 	request := llm.Request{
 		Model: m.Name, Messages: messages, Tools: tools, Window: m.Window, Temperature: p.Temperature,
-		Sampling: llm.Sampling{TopP: p.TopP, TopK: p.TopK, MinP: p.MinP, PresencePenalty: p.PresencePenalty, RepeatPenalty: p.RepeatPenalty},
+		Sampling: llm.Sampling{
+			TopP: p.TopP, TopK: p.TopK, MinP: p.MinP, PresencePenalty: p.PresencePenalty,
+			RepeatPenalty: p.RepeatPenalty,
+		},
 	}
 	if m.Thinking {
 		request.Think, request.ThinkTokens = p.Think, p.ThinkTokens

@@ -136,7 +136,8 @@ func (ps Profiles) with(data []byte) (Profiles, error) {
 		Profile []map[string]any
 	}
 	if toml.Unmarshal(data, &file) == nil && file.Version > profilesVersion {
-		return nil, fmt.Errorf("this file has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper", file.Version, profilesVersion)
+		return nil, fmt.Errorf("this file has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper",
+			file.Version, profilesVersion)
 	}
 	var typed struct {
 		Version int
@@ -159,7 +160,8 @@ func (ps Profiles) with(data []byte) (Profiles, error) {
 		}
 		profile, err := slices.Concat(added, ps).Named(cmp.Or(given.Base, fullProfile))
 		// Which models a profile is for is never inherited.
-		if profile.Match, profile.MaxParameters = nil, 0; at >= 0 {
+		profile.Match, profile.MaxParameters = nil, 0
+		if at >= 0 {
 			profile.Match, profile.MaxParameters = ps[at].Match, ps[at].MaxParameters
 		}
 		if err == nil {
@@ -195,7 +197,8 @@ func (p *Profile) overlay(given map[string]any) error {
 func explainTOML(err error) error {
 	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := strict.Errors[0].Position()
-		return fmt.Errorf("line %d: unknown key %s; `/profile` shows the keys, under the heading [[profile]]", line, strings.Join(strict.Errors[0].Key(), "."))
+		return fmt.Errorf("line %d: unknown key %s; `/profile` shows the keys, under the heading [[profile]]", line,
+			strings.Join(strict.Errors[0].Key(), "."))
 	}
 	if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := decoding.Position()
@@ -210,7 +213,8 @@ func (ps Profiles) index(name string) int {
 
 // Named returns a profile by its name.
 func (ps Profiles) Named(name string) (Profile, error) {
-	if i := ps.index(name); i >= 0 {
+	i := ps.index(name)
+	if i >= 0 {
 		return ps[i], nil
 	}
 	var names []string
@@ -222,7 +226,8 @@ func (ps Profiles) Named(name string) (Profile, error) {
 
 // For returns the first profile that matches a model.
 func (ps Profiles) For(model llm.Model) Profile {
-	if i := slices.IndexFunc(ps, func(p Profile) bool { return p.matches(model) }); i >= 0 {
+	i := slices.IndexFunc(ps, func(p Profile) bool { return p.matches(model) })
+	if i >= 0 {
 		return ps[i]
 	}
 	return ps[ps.index(fullProfile)]

@@ -14,7 +14,8 @@ type writtenArguments struct {
 
 func (w *writtenArguments) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
-		if w.line = append(w.line, part...); !bytes.HasSuffix(part, []byte("\n")) {
+		w.line = append(w.line, part...)
+		if !bytes.HasSuffix(part, []byte("\n")) {
 			continue
 		}
 		var response struct {

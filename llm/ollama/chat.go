@@ -16,7 +16,8 @@ import (
 	"sandpiper/llm/internal/wire"
 )
 
-// Chat streams one reply. A model that lacks the thinking level gets plain thinking, and one that cannot think gets none.
+// Chat streams one reply. A model that lacks the thinking level gets plain thinking, and one that cannot think gets
+// none.
 func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
 	if req.RequireCall && len(req.Tools) > 0 { // Ollama has no tool_choice
 		req.RequireCall, req.Schema = false, llm.CallSchema(req.Tools)
@@ -42,12 +43,15 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 }
 
 // thinking streams a reply with the nearest thinking setting that the server takes.
-func (p *Provider) thinking(ctx context.Context, body *api.ChatRequest, think string, onDelta func(llm.Delta)) (llm.Reply, error) {
+func (p *Provider) thinking(
+	ctx context.Context, body *api.ChatRequest, think string, onDelta func(llm.Delta),
+) (llm.Reply, error) {
 	described, _ := p.levels.Load(body.Model)
 	offered, _ := described.(levels)
 	for ; think != ""; think = plainer(think) {
 		setting := [2]string{body.Model, think}
-		if _, refused := p.refused.Load(setting); refused {
+		_, refused := p.refused.Load(setting)
+		if refused {
 			continue
 		}
 		body.Think = &api.ThinkValue{Value: offered.nearest(think)}
@@ -89,10 +93,12 @@ func (p *Provider) stream(ctx context.Context, req *api.ChatRequest, onDelta fun
 			calls = append(calls, wire.Call(c.ID, c.Function.Name, arguments))
 			draft.Count(wire.CallCost + len(c.ID) + len(c.Function.Name) + len(arguments))
 		}
-		if repeats++; token(r) != token(last) {
+		repeats++
+		if token(r) != token(last) {
 			repeats = 0
 		}
-		if last = r; draft.Full() {
+		last = r
+		if draft.Full() {
 			return errFull
 		}
 		return ctx.Err()
@@ -111,8 +117,10 @@ func (p *Provider) stream(ctx context.Context, req *api.ChatRequest, onDelta fun
 }
 
 // parserError matches what Ollama's parsers pass on bare from Go's decoders. A runner's failure has words before these.
-var parserError = regexp.MustCompile(`^(EOF$|unexpected end of JSON|invalid character |json: cannot unmarshal|expected element type|` +
-	`failed to parse (JSON|XML|function call|.*tool call)|empty .*(function|call) name|mismatched arg_key|tool '.*' not found|` +
+var parserError = regexp.MustCompile(`^(EOF$|unexpected end of JSON|invalid character |` +
+	`json: cannot unmarshal|expected element type|` +
+	`failed to parse (JSON|XML|function call|.*tool call)|empty .*(function|call) name|` +
+	`mismatched arg_key|tool '.*' not found|` +
 	`(invalid|incomplete .*) tool call|undeclared .* function|parse .* call to )`)
 
 func badCall(err error) error {

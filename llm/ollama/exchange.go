@@ -32,7 +32,8 @@ func (p *Provider) exchange() *exchange {
 }
 
 func (x *exchange) RoundTrip(req *http.Request) (*http.Response, error) {
-	if p := x.provider; p.key != "" && req.URL.Host == p.base.Host {
+	p := x.provider
+	if p.key != "" && req.URL.Host == p.base.Host {
 		req = req.Clone(req.Context())
 		req.Header.Set("Authorization", "Bearer "+p.key)
 	}

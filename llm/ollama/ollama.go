@@ -22,7 +22,7 @@ import (
 	"sandpiper/llm/internal/wire"
 )
 
-// Provider is one Ollama server. It is also an llm.Preloader and an llm.Puller, and safe for concurrent use.
+// Provider is one Ollama server. It is also an llm.Puller, and safe for concurrent use.
 type Provider struct {
 	base      *url.URL
 	key       string
@@ -57,7 +57,9 @@ func (p *Provider) Models(ctx context.Context) ([]llm.Model, error) {
 	var models []llm.Model
 	for _, m := range list.Models {
 		if !strings.Contains(m.Details.Family, "bert") && !strings.Contains(strings.ToLower(m.Name), "embed") {
-			models = append(models, llm.Model{Name: m.Name, Size: m.Size, Remote: m.RemoteHost != "" || inCloud(m.Name)})
+			models = append(models, llm.Model{
+				Name: m.Name, Size: m.Size, Remote: m.RemoteHost != "" || inCloud(m.Name),
+			})
 		}
 	}
 	return models, nil
@@ -98,28 +100,25 @@ func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error)
 		model.Tools, model.Vision = strings.Contains(show.Template, ".Tools"), len(show.ProjectorInfo) > 0
 	}
 	// Such a model is better off with its tools in the prompt.
-	if show.Renderer == "" && !strings.Contains(show.Modelfile, "\nRENDERER ") && printsStruct.MatchString(show.Template) {
+	if show.Renderer == "" && !strings.Contains(show.Modelfile, "\nRENDERER ") &&
+		printsStruct.MatchString(show.Template) {
 		model.Tools = false
 	}
 	var newer struct{ Thinking levels }
 	if json.Unmarshal(answer.Bytes(), &newer) == nil {
 		p.levels.Store(name, newer.Thinking)
 	}
-	if length, ok := show.ModelInfo[fmt.Sprint(show.ModelInfo["general.architecture"], ".context_length")].(float64); ok {
+	lengthKey := fmt.Sprint(show.ModelInfo["general.architecture"], ".context_length")
+	if length, ok := show.ModelInfo[lengthKey].(float64); ok {
 		model.MaxWindow = int(length)
 	}
 	// Only the list has the size, which is no reason to fail.
 	listed, _ := p.Models(ctx)
-	if i := slices.IndexFunc(listed, func(m llm.Model) bool { return m.Name == name || m.Name == name+":latest" }); i >= 0 {
+	i := slices.IndexFunc(listed, func(m llm.Model) bool { return m.Name == name || m.Name == name+":latest" })
+	if i >= 0 {
 		model.Size = listed[i].Size
 	}
 	return model, nil
-}
-
-// Preload loads a model with the options that Chat sends for the same window, so that Chat does not load it again.
-func (p *Provider) Preload(ctx context.Context, model string, window int) error {
-	_, err := p.stream(ctx, baseRequest(model, window), nil)
-	return err
 }
 
 // Pull downloads a model. onProgress, which may be nil, gets the bytes of all the layers announced so far.
@@ -137,7 +136,8 @@ func (p *Provider) Pull(ctx context.Context, model string, onProgress func(statu
 			layers[r.Digest] = now
 			sum = layer{sum.done + now.done - was.done, sum.total + now.total - was.total}
 		}
-		if succeeded = r.Status == "success"; succeeded {
+		succeeded = r.Status == "success"
+		if succeeded {
 			sum.done = sum.total
 		}
 		if onProgress != nil {

@@ -36,20 +36,14 @@ func answering(t *testing.T, lines ...string) *Provider {
 	return connect(t, server.URL+"/prefix")
 }
 
-func TestPreloadAndChatAskForTheSameModel(t *testing.T) {
+func TestChatKeepsTheModelLoadedAndDropsNoMessage(t *testing.T) {
 	server := llmtest.Start(t, llmtest.Ollama, llmtest.Says("ok"))
-	p := connect(t, server.URL)
-	_, err := p.Chat(t.Context(), hi, nil)
-	if err = errors.Join(err, p.Preload(t.Context(), hi.Model, hi.Window)); err != nil {
+	if _, err := connect(t, server.URL).Chat(t.Context(), hi, nil); err != nil {
 		t.Fatal(err)
 	}
-	for _, req := range []llmtest.Request{server.Preloads()[0], server.Requests()[0]} {
-		if !strings.HasSuffix(string(req.Body), `"keep_alive":"1h0m0s","options":{"num_ctx":8192},"truncate":false,"shift":false}`) {
-			t.Errorf("sent %s", req.Body)
-		}
-	}
-	if err := p.Preload(t.Context(), "other", 8192); !errors.Is(err, llm.ErrNoModel) {
-		t.Errorf("an unknown model: %v", err)
+	const settings = `"keep_alive":"1h0m0s","options":{"num_ctx":8192},"truncate":false,"shift":false}`
+	if body := string(server.Requests()[0].Body); !strings.HasSuffix(body, settings) {
+		t.Errorf("sent %s", body)
 	}
 }
 

@@ -17,7 +17,9 @@ func parameters(schema json.RawMessage) (api.ToolFunctionParameters, error) {
 		return api.ToolFunctionParameters{}, errors.New("its parameters are not a JSON Schema object")
 	}
 	v = textcall.InlineSchema(v)
-	return api.ToolFunctionParameters{Type: "object", Required: v.Get("required").Strings(), Properties: properties(v)}, nil
+	return api.ToolFunctionParameters{
+		Type: "object", Required: v.Get("required").Strings(), Properties: properties(v),
+	}, nil
 }
 
 func properties(schema textcall.SchemaValue) *api.ToolPropertiesMap {
@@ -34,7 +36,8 @@ func property(schema textcall.SchemaValue) api.ToolProperty {
 	var p api.ToolProperty
 	var notes []string
 	for i, key := range schema.Keys {
-		switch v := schema.Items[i]; key {
+		v := schema.Items[i]
+		switch key {
 		case "type":
 			p.Type = v.Strings()
 		case "description":

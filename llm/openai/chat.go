@@ -66,7 +66,8 @@ func (p *Provider) open(ctx context.Context, req llm.Request) (io.ReadCloser, er
 			p.quirks.Store(req.Model, refused.lasting()) // only success shows that the blame was right
 			return body, nil
 		}
-		if refused = blame(err, req, fields, owner, refused); refused == nil {
+		refused = blame(err, req, fields, owner, refused)
+		if refused == nil {
 			return nil, err
 		}
 	}
@@ -170,7 +171,8 @@ type partialCall struct {
 func (r *reply) read(ctx context.Context, body io.Reader) error {
 	buffered := bufio.NewReader(body)
 	// An error inside a 200, or a server that does not stream.
-	if first, _ := buffered.Peek(1); string(first) == "{" {
+	first, _ := buffered.Peek(1)
+	if string(first) == "{" {
 		whole, err := io.ReadAll(io.LimitReader(buffered, wire.MaxEventBytes))
 		if err != nil {
 			return wire.Incomplete(ctx, err)
@@ -262,7 +264,8 @@ func (r *reply) continued(d callDelta, arguments string) *partialCall {
 		switch {
 		case d.Index != nil && c.index != nil && *d.Index != *c.index:
 		case d.ID != "" && c.id != "" && d.ID != c.id:
-		case d.Function.Name != "" && (arguments != "" || d.Function.Name != c.name || d.ID == "") && json.Valid(c.arguments):
+		case d.Function.Name != "" && (arguments != "" || d.Function.Name != c.name || d.ID == "") &&
+			json.Valid(c.arguments):
 			return nil
 		default:
 			return c

@@ -51,7 +51,8 @@ func (m listedModel) plannedWindow() int {
 		return n
 	}
 	window := number("--ctx-size", "-c")
-	if slots := number("--parallel", "-np"); slots > 1 && !slices.Contains(status.Args, "--kv-unified") {
+	slots := number("--parallel", "-np")
+	if slots > 1 && !slices.Contains(status.Args, "--kv-unified") {
 		return window / slots
 	}
 	return window
@@ -112,8 +113,11 @@ func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error)
 	}
 	if entry.OwnedBy == llamaCpp {
 		model.Window, model.MaxWindow = entry.plannedWindow(), cmp.Or(model.MaxWindow, entry.ContextLength)
-	} else if model.Window = cmp.Or(entry.MaxModelLen, entry.ContextLength, entry.ContextWindow); model.Window > 0 {
-		return model, nil
+	} else {
+		model.Window = cmp.Or(entry.MaxModelLen, entry.ContextLength, entry.ContextWindow)
+		if model.Window > 0 {
+			return model, nil
+		}
 	}
 	found, err := p.describeLlamaCpp(ctx, &model)
 	// A wrong answer would last for the whole conversation, so a server that is loading is asked again later.

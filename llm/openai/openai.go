@@ -1,4 +1,5 @@
-// Package openai is the llm.Provider for servers that speak /v1/chat/completions: llama.cpp, vLLM, LM Studio and others.
+// Package openai is the llm.Provider for servers that speak /v1/chat/completions: llama.cpp, vLLM, LM Studio and
+// others.
 package openai
 
 import (
@@ -99,7 +100,8 @@ func failure(status int, body []byte) error {
 	if !ok {
 		return wire.Failure(status, "", string(body))
 	}
-	if inner := v.Get("error"); inner.Kind == textcall.Object || inner.Kind == textcall.String {
+	inner := v.Get("error")
+	if inner.Kind == textcall.Object || inner.Kind == textcall.String {
 		v = inner
 	}
 	message := v.Get("message", "detail")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"sandpiper/llm"
 	"sandpiper/llm/internal/wire"
@@ -30,7 +29,7 @@ func (f field) key() string {
 	return f.name
 }
 
-// quirks is what a server has refused for one model: the keys of fields, and the constants below.
+// quirks records what a server has refused for one model: the keys of fields, and the constants below.
 type quirks map[string]bool
 
 const (
@@ -87,18 +86,21 @@ func options(req llm.Request, owner string, refused quirks) ([]field, error) {
 	case "on":
 		heard = offer(!templated, effort("medium"))
 	default:
-		if heard = offer(true, effort(think)); heard {
+		heard = offer(true, effort(think))
+		if heard {
 			arguments["reasoning_effort"] = think
 		}
 	}
 	if !heard && !templated {
-		return nil, fmt.Errorf("the server refuses the thinking setting %q for %s; choose another, or leave it unset", req.Think, req.Model)
+		return nil, fmt.Errorf("the server refuses the thinking setting %q for %s; choose another, or leave it unset",
+			req.Think, req.Model)
 	}
 	offer(true, field{"chat_template_kwargs", arguments})
 	return all, nil
 }
 
-// blame returns refused with what err objects to in a request, or nil when it objects to nothing that can be left out.
+// blame works out from err which parts of a request the server refused, and returns them added to refused. It returns
+// nil if nothing new can be left out, and so another try is of no use.
 func blame(err error, req llm.Request, sent []field, owner string, refused quirks) quirks {
 	more := quirks{}
 	for _, f := range sent {
@@ -108,7 +110,9 @@ func blame(err error, req llm.Request, sent []field, owner string, refused quirk
 		}
 	}
 	hasThinking := slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Thinking != "" })
-	hasImages := slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return m.Role == llm.RoleTool && len(m.Images) > 0 })
+	hasImages := slices.ContainsFunc(req.Messages, func(m llm.Message) bool {
+		return m.Role == llm.RoleTool && len(m.Images) > 0
+	})
 	switch {
 	case len(more) > 0:
 	case wire.Objects(err, "must be passed back", "missing `reasoning_content`"): // DeepSeek
@@ -132,15 +136,18 @@ func blame(err error, req llm.Request, sent []field, owner string, refused quirk
 			more[noThinking] = true
 		}
 	}
-	if maps.Copy(more, refused); len(more) == len(refused) {
+	maps.Copy(more, refused)
+	if len(more) == len(refused) {
 		return nil
 	}
 	return more
 }
 
-var standard = strings.Fields("max_tokens max_completion_tokens temperature top_p reasoning_effort")
+// standard lists the optional fields of OpenAI's own API.
+var standard = []string{"max_tokens", "max_completion_tokens", "temperature", "top_p", "reasoning_effort"}
 
-// lasting leaves out the refusals that may be of this request's values: a cap above the model's own, or one tool's schema.
+// lasting returns the refusals to remember. It leaves out those that may be due to this request alone, such as too high
+// a token limit or one tool's schema.
 func (q quirks) lasting() quirks {
 	q = maps.Clone(q)
 	if q["max_completion_tokens"] {

@@ -47,7 +47,9 @@ type part struct {
 
 // encode ends with the messages, so that a body extends the one before it.
 func encode(req llm.Request, options []field, messages []message) ([]byte, error) {
-	fields := append([]field{{"model", req.Model}, {"stream", true}, {"stream_options", map[string]bool{"include_usage": true}}}, options...)
+	fields := append([]field{
+		{"model", req.Model}, {"stream", true}, {"stream_options", map[string]bool{"include_usage": true}},
+	}, options...)
 	var tools []tool
 	for _, t := range req.Tools {
 		if len(t.Parameters) == 0 {
@@ -81,7 +83,8 @@ func messages(history []llm.Message, owner string, refused quirks) []message {
 			moved, m.Images = append(moved, m.Images...), nil
 		}
 		wire := message{Role: m.Role, Content: content(m.Content, m.Images), CallID: m.CallID, Name: m.ToolName}
-		switch thinking := llm.SentThinking(history, i); {
+		thinking := llm.SentThinking(history, i)
+		switch {
 		case refused[allThinking] && m.Role == llm.RoleAssistant:
 			wire.Thinking = &m.Thinking
 		case thinking == "" || refused[noThinking]:
@@ -104,7 +107,9 @@ func messages(history []llm.Message, owner string, refused quirks) []message {
 		}
 		all = append(all, wire)
 		if len(moved) > 0 && (i+1 == len(history) || history[i+1].Role != llm.RoleTool) {
-			all = append(all, message{Role: llm.RoleUser, Content: content("The images from the results above:", moved)})
+			all = append(all, message{
+				Role: llm.RoleUser, Content: content("The images from the results above:", moved),
+			})
 			moved = nil
 		}
 	}

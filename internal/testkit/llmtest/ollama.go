@@ -173,9 +173,3 @@ func (o ollama) end(x *exchange, cutOff, _ bool) {
 	}
 	x.send(last)
 }
-
-func (o ollama) loaded(x *exchange) {
-	last := o.line(x, object{"content": ""})
-	last["done"], last["done_reason"] = true, "load"
-	answer(x.w, http.StatusOK, last)
-}

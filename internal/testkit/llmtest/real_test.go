@@ -68,7 +68,7 @@ func cancellation(t *testing.T, to target) {
 	streaming(t, to)
 }
 
-// ollamaKeepsModelAndCache reads the log, since the API tells neither. It covers every request before it, the preload too.
+// ollamaKeepsModelAndCache reads the log, since the API tells neither. It covers every request before it.
 func ollamaKeepsModelAndCache(t *testing.T, to target) {
 	first, _ := twoTurns(t, to)
 	req := to.request(1, user(strings.Repeat("The tide comes in. ", 20)))

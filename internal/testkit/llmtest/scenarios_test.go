@@ -58,11 +58,6 @@ func discovery(t *testing.T, to target) {
 	if _, err := to.Describe(t.Context(), "absent"); !errors.Is(err, llm.ErrNoModel) {
 		t.Errorf("an unknown model gave %v", err)
 	}
-	if p, ok := to.Provider.(llm.Preloader); ok {
-		if err := p.Preload(t.Context(), to.model, window); err != nil {
-			t.Error(err)
-		}
-	}
 }
 
 const longAnswer = "Write a long story about a lighthouse keeper."

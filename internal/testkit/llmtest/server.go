@@ -152,8 +152,7 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
-// Preloads returns the requests that take no step: those that only ask Ollama to load a model, and those that
-// ask for one token, to fill the cache.
+// Preloads returns the requests that take no step: those that ask for one token, to fill the cache.
 func (s *Server) Preloads() []Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -181,12 +180,11 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 	}
 	req.Body = body
 	x := &exchange{server: s, w: w, gone: r.Context().Done(), request: req, window: min(req.Window, o.Window)}
-	_, isOllama := s.dialect.(ollama)
-	load, fill := isOllama && len(req.Messages) == 0, req.MaxTokens == 1
-	x.usage = s.record(req, load || fill)
+	fill := req.MaxTokens == 1
+	x.usage = s.record(req, fill)
 
 	var flaw error
-	if o.Strict && !load {
+	if o.Strict {
 		flaw = checkHistory(req.Messages)
 	}
 	if fill && errors.Is(flaw, errNothingToAnswer) && len(req.Messages) > 0 {
@@ -198,8 +196,6 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case !slices.Contains(o.Models, req.Model):
 		x.refuse(s.dialect.noModel(req.Model))
-	case load:
-		ollama{}.loaded(x)
 	case flaw != nil:
 		s.reject(w, flaw)
 	case len(req.Tools) > 0 && !o.Tools:

@@ -62,7 +62,9 @@ type link interface {
 
 // Connect starts or dials a server and lists its tools. ctx bounds only the connecting.
 func Connect(ctx context.Context, name string, server config.MCPServer) (*Client, error) {
-	c := &Client{name: name, server: server, timeout: cmp.Or(server.Timeout, defaultTimeout), remote: map[string]string{}}
+	c := &Client{
+		name: name, server: server, timeout: cmp.Or(server.Timeout, defaultTimeout), remote: map[string]string{},
+	}
 	offered, err := c.connect(ctx)
 	if err == nil {
 		err = c.adopt(offered, server.Tools)
@@ -116,15 +118,17 @@ func (c *Client) revive(ctx context.Context) (notice string, err error) {
 	return "[The server had stopped and was started again, so what it held in memory is gone.]\n", err
 }
 
-// greet begins a session, in place of any earlier one.
+// greet does the protocol's handshake, and so begins a session, in place of any earlier one.
 func (c *Client) greet(ctx context.Context) error {
 	// No capabilities: a server gets neither our folders nor our model.
-	client := sdk.NewClient(&sdk.Implementation{Name: "sandpiper", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+	options := &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}}
+	client := sdk.NewClient(&sdk.Implementation{Name: "sandpiper", Version: "1"}, options)
 	session, err := client.Connect(ctx, c.link.transport(), nil)
 	if err != nil {
 		return err
 	}
-	if earlier := c.session.Swap(session); earlier != nil {
+	earlier := c.session.Swap(session)
+	if earlier != nil {
 		_ = earlier.Close()
 	}
 	return nil
@@ -138,14 +142,15 @@ func (c *Client) open(ctx context.Context) (offered []*sdk.Tool, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if offered = append(offered, tool); len(offered) > maxTools {
+		offered = append(offered, tool)
+		if len(offered) > maxTools {
 			return nil, fmt.Errorf("it lists more than %d tools", maxTools)
 		}
 	}
 	return offered, nil
 }
 
-// adopt keeps the wanted tools, sorted so that the prompt is the same from run to run.
+// adopt keeps the tools that the settings ask for, sorted so that the prompt is the same from run to run.
 func (c *Client) adopt(offered []*sdk.Tool, wanted []string) error {
 	slices.SortStableFunc(offered, func(a, b *sdk.Tool) int { return strings.Compare(a.Name, b.Name) })
 	offered = slices.CompactFunc(offered, func(a, b *sdk.Tool) bool { return a.Name == b.Name })
@@ -157,14 +162,17 @@ func (c *Client) adopt(offered []*sdk.Tool, wanted []string) error {
 		}
 		name := toolName(c.name, tool.Name, c.remote)
 		c.remote[name] = tool.Name
-		c.tools = append(c.tools, Tool{Name: name, Description: cmp.Or(tool.Description, tool.Title), Schema: schema(tool.InputSchema)})
+		c.tools = append(c.tools, Tool{
+			Name: name, Description: cmp.Or(tool.Description, tool.Title), Schema: schema(tool.InputSchema),
+		})
 	}
 	for _, name := range wanted {
 		if slices.Contains(names, name) {
 			continue
 		}
 		advice := "it has " + cmp.Or(strings.Join(names, ", "), "none")
-		if near := config.Nearest(name, names); near != "" {
+		near := config.Nearest(name, names)
+		if near != "" {
 			advice = fmt.Sprintf("did you mean %q?", near)
 		}
 		return fmt.Errorf("MCP server %s has no tool %q, which mcp.%s.tools lists; %s", c.name, name, c.name, advice)
@@ -198,7 +206,8 @@ func (c *Client) Call(ctx context.Context, name string, args json.RawMessage) (t
 		return notice + resultText(result), result.IsError, nil
 	}
 	var refusal *jsonrpc.Error
-	if errors.As(err, &refusal) && slices.Contains([]int64{jsonrpc.CodeInvalidParams, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInternalError}, refusal.Code) {
+	fromServer := []int64{jsonrpc.CodeInvalidParams, jsonrpc.CodeMethodNotFound, jsonrpc.CodeInternalError}
+	if errors.As(err, &refusal) && slices.Contains(fromServer, refusal.Code) {
 		return notice + refusal.Message, true, nil
 	}
 	return "", false, c.failure(ctx, limited, err)
@@ -267,7 +276,8 @@ func (c *Client) failure(ctx, limited context.Context, err error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case limited.Err() != nil:
-		err = fmt.Errorf("no answer within %s; raise mcp.%s.timeout in config.toml if it needs longer", c.timeout, c.name)
+		err = fmt.Errorf("no answer within %s; raise mcp.%s.timeout in config.toml if it needs longer", c.timeout,
+			c.name)
 	}
 	return fmt.Errorf("MCP server %s: %w", c.name, c.link.explain(err))
 }
@@ -280,7 +290,7 @@ func (c *Client) Close() error {
 	if session == nil {
 		return nil
 	}
-	// A server that does not take its leave promptly must not hold up quitting.
+	// A server that does not close promptly must not hold up quitting.
 	cut := time.AfterFunc(grace, c.link.close)
 	defer cut.Stop()
 	_ = session.Close()

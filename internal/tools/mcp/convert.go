@@ -24,7 +24,8 @@ func toolName(server, tool string, taken map[string]string) string {
 	if '0' <= name[0] && name[0] <= '9' {
 		name = "_" + name
 	}
-	if _, clash := taken[name]; clash || len(name) > maxName {
+	_, clash := taken[name]
+	if clash || len(name) > maxName {
 		sum := sha256.Sum256([]byte(server + "/" + tool))
 		return fmt.Sprintf("%.*s_%x", maxName-9, name, sum[:4])
 	}
@@ -62,7 +63,8 @@ func resultText(result *sdk.CallToolResult) string {
 		case *sdk.ResourceLink:
 			parts = append(parts, fmt.Sprintf("[link to %s: %s]", cmp.Or(c.Name, "a resource"), c.URI))
 		case *sdk.EmbeddedResource:
-			if r := c.Resource; r == nil {
+			r := c.Resource
+			if r == nil {
 				parts = append(parts, "[empty resource]")
 			} else if len(r.Blob) > 0 {
 				parts = append(parts, notShown("resource "+r.URI, r.MIMEType, r.Blob))

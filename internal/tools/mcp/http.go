@@ -52,8 +52,10 @@ func (e *endpoint) transport() sdk.Transport {
 
 // sameOrigin keeps tokens and arguments from following a redirect to a server that the user never named.
 func sameOrigin(next *http.Request, via []*http.Request) error {
-	if first := via[0].URL; next.URL.Host != first.Host || next.URL.Scheme != first.Scheme {
-		return fmt.Errorf("it redirects to %s://%s; put that address in url if you trust it", next.URL.Scheme, next.URL.Host)
+	first := via[0].URL
+	if next.URL.Host != first.Host || next.URL.Scheme != first.Scheme {
+		return fmt.Errorf("it redirects to %s://%s; put that address in url if you trust it", next.URL.Scheme,
+			next.URL.Host)
 	}
 	if len(via) > 5 {
 		return errors.New("it redirects in a loop")
@@ -77,7 +79,8 @@ func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (e *endpoint) explain(err error) error {
-	switch status := e.status.Load(); {
+	status := e.status.Load()
+	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return errors.New("nothing answers at its url; start the server, or correct url")
 	case errors.Is(err, sdk.ErrSessionMissing):

@@ -28,7 +28,9 @@ func Sources(server config.MCPServer) (sources []trust.Source) {
 	words := []string{filepath.Base(server.Command)}
 	for _, arg := range server.Args {
 		// An argument may be one path with blanks in it, --flag=path, or a whole line for a shell.
-		parts := strings.FieldsFunc(arg, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`="';&|`, r) })
+		parts := strings.FieldsFunc(arg, func(r rune) bool {
+			return unicode.IsSpace(r) || strings.ContainsRune(`="';&|`, r)
+		})
 		if _, err := os.Lstat(fromHome(arg)); err == nil {
 			parts = []string{arg}
 		}
@@ -54,7 +56,8 @@ func Sources(server config.MCPServer) (sources []trust.Source) {
 
 // takesProject reports whether a folder after this word is code to run.
 func takesProject(word string) bool {
-	const words = "--directory --project --prefix --cwd --from --with --with-editable -C cd run python node npx uvx bun deno tsx"
+	const words = "--directory --project --prefix --cwd --from --with --with-editable -C cd run python node npx uvx " +
+		"bun deno tsx"
 	return slices.Contains(strings.Fields(words), strings.TrimRight(filepath.Base(word), "0123456789."))
 }
 
@@ -67,7 +70,8 @@ func fileSources(name string) []trust.Source {
 	if _, err := os.Stat(name); err != nil {
 		return sources
 	}
-	if target := trust.RealPath(name); trust.IsCode(target) {
+	target := trust.RealPath(name)
+	if trust.IsCode(target) {
 		sources = append(sources, trust.Source{Kind: trust.Code, Path: filepath.Dir(target)})
 	}
 	venv := filepath.Dir(filepath.Dir(name))

@@ -75,7 +75,8 @@ func start(server config.MCPServer) (*process, error) {
 		release()
 		p.stdout.Close()
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
-			return nil, fmt.Errorf("the command %q was not found; install it or give its full path, with its arguments in args", server.Command)
+			return nil, fmt.Errorf("the command %q was not found; install it or give its full path, with its "+
+				"arguments in args", server.Command)
 		}
 		return nil, err
 	}
@@ -113,12 +114,17 @@ func guard() (leash io.Writer, release func(), err error) {
 // environment passes on what programs need to run, and no more: the rest may hold the user's secrets.
 func environment(extra map[string]string) ([]string, error) {
 	// A relative folder in PATH would be looked up from the server's own folder.
-	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")),
+		func(dir string) bool { return !filepath.IsAbs(dir) })
 	env := []string{"PATH=" + strings.Join(folders, string(filepath.ListSeparator))}
-	basics := strings.Fields("HOME USER LOGNAME SHELL TMPDIR TZ LANG HTTP_PROXY HTTPS_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS")
+	basics := []string{
+		"HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG",
+		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS",
+	}
 	for _, pair := range os.Environ() {
 		name, _, _ := strings.Cut(pair, "=")
-		if slices.Contains(basics, strings.ToUpper(name)) || strings.HasPrefix(name, "LC_") || strings.HasPrefix(name, "XDG_") {
+		if slices.Contains(basics, strings.ToUpper(name)) || strings.HasPrefix(name, "LC_") ||
+			strings.HasPrefix(name, "XDG_") {
 			env = append(env, pair)
 		}
 	}
@@ -148,7 +154,9 @@ func expand(text string) (string, error) {
 }
 
 func (p *process) transport() sdk.Transport {
-	return &sdk.IOTransport{Reader: &messages{Closer: p.stdout, lines: bufio.NewReader(p.stdout), stray: &p.stderr}, Writer: p.stdin}
+	return &sdk.IOTransport{
+		Reader: &messages{Closer: p.stdout, lines: bufio.NewReader(p.stdout), stray: &p.stderr}, Writer: p.stdin,
+	}
 }
 
 // messages reads the lines that begin like JSON objects. Many servers also print banners, which go to stray.
@@ -169,7 +177,8 @@ func (m *messages) Read(buffer []byte) (int, error) {
 		if !m.midLine {
 			m.isMessage = bytes.HasPrefix(bytes.TrimSpace(part), []byte("{"))
 		}
-		if m.midLine = err != nil; m.isMessage {
+		m.midLine = err != nil
+		if m.isMessage {
 			m.pending = part
 		} else {
 			_, _ = m.stray.Write(part)
@@ -184,7 +193,8 @@ func (p *process) explain(err error) error {
 	if !p.dismissed.Load() && p.exits() {
 		err = fmt.Errorf("it stopped (%s): %w", p.cmd.ProcessState, err)
 	}
-	if said := p.stderr.String(); said != "" {
+	said := p.stderr.String()
+	if said != "" {
 		return fmt.Errorf("%w\nits last output:\n%s", err, said)
 	}
 	return err

@@ -29,8 +29,10 @@ func (p *Parser) json(s *JSONScanner) ([]Call, bool) {
 		}
 		end := s.Pos
 		s.Next(";", ",")
-		if s.Space(); !s.Sees(`{"name"`) {
-			if s.Pos = end; fenced {
+		s.Space()
+		if !s.Sees(`{"name"`) {
+			s.Pos = end
+			if fenced {
 				s.Next("```")
 			}
 			// A comma here means that a stray brace closed the call before its last arguments.
@@ -41,7 +43,8 @@ func (p *Parser) json(s *JSONScanner) ([]Call, bool) {
 
 // callObjects takes the calls out of an array, or out of OpenAI's envelope.
 func callObjects(v SchemaValue) []SchemaValue {
-	if listed := v.Get("tool_calls"); listed.Kind == Array && len(listed.Items) > 0 {
+	listed := v.Get("tool_calls")
+	if listed.Kind == Array && len(listed.Items) > 0 {
 		v = listed
 	}
 	if v.Kind == Array {
@@ -51,10 +54,12 @@ func callObjects(v SchemaValue) []SchemaValue {
 }
 
 func nameAndArguments(v SchemaValue) (string, SchemaValue) {
-	if inner := v.Get("function"); inner.Kind == Object {
+	inner := v.Get("function")
+	if inner.Kind == Object {
 		v = inner
 	}
-	if name := v.Get(nameKeys...); name.Kind == String {
+	name := v.Get(nameKeys...)
+	if name.Kind == String {
 		return strings.TrimPrefix(name.Text, "functions."), v.Get(argumentKeys...)
 	}
 	return "", v.Get(argumentKeys...)
@@ -94,14 +99,16 @@ func (p *Parser) python(s *JSONScanner) ([]Call, bool) {
 		s.Space()
 		printed := s.Take("print(")
 		call, ok := p.pythonCall(s)
-		if calls = append(calls, call); !ok || printed && !s.Next(")") {
+		calls = append(calls, call)
+		if !ok || printed && !s.Next(")") {
 			return calls, false
 		}
 		s.Next(",")
 		end := s.Pos
 		s.Space()
 		another := s.Word() != "" && s.Sees("(")
-		if s.Pos = end; !another {
+		s.Pos = end
+		if !another {
 			return calls, !listed || s.Next("]")
 		}
 	}
@@ -119,7 +126,8 @@ func (p *Parser) pythonCall(s *JSONScanner) (Call, bool) {
 		start := s.Pos
 		key := s.Word()
 		if key == "" || !s.Next("=") {
-			if s.Pos = start; i >= len(positions) {
+			s.Pos = start
+			if i >= len(positions) {
 				return call, false
 			}
 			key = positions[i]
@@ -128,7 +136,8 @@ func (p *Parser) pythonCall(s *JSONScanner) (Call, bool) {
 		if !ok {
 			return call, false
 		}
-		if call.Arguments.Set(key, value); !s.Next(",") {
+		call.Arguments.Set(key, value)
+		if !s.Next(",") {
 			return call, s.Next(")")
 		}
 	}

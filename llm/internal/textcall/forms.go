@@ -107,7 +107,7 @@ func (p *Parser) listed(s *JSONScanner) match {
 	return p.closed(s, "</tools>", p.json)
 }
 
-// stump drops the start of a call that was cut off before it took shape. Anything else that does not take shape is text.
+// stump drops the start of a call that was cut off too early to be read. Anything else that is no call stays text.
 func (p *Parser) stump(s *JSONScanner) match {
 	if !p.cutOff || !s.Starved {
 		return match{}
@@ -117,7 +117,8 @@ func (p *Parser) stump(s *JSONScanner) match {
 }
 
 func (p *Parser) mistral(s *JSONScanner) match {
-	if s.Space(); s.Sees("[", "{") {
+	s.Space()
+	if s.Sees("[", "{") {
 		return p.closed(s, "</s>", p.json)
 	}
 	start := s.Pos
@@ -217,7 +218,8 @@ func (p *Parser) xml(s *JSONScanner) ([]Call, bool) {
 			return calls, false
 		}
 		call := Call{Name: name, Arguments: SchemaValue{Kind: Object}}
-		if s.Space(); s.Sees("{") {
+		s.Space()
+		if s.Sees("{") {
 			read, ok := withArguments(s, name)
 			if !ok {
 				return read, false
@@ -232,7 +234,8 @@ func (p *Parser) xml(s *JSONScanner) ([]Call, bool) {
 			}
 			call.Arguments.Set(key, typed(text, p.tools[name].Get("properties").Get(key)))
 		}
-		if calls = append(calls, call); !s.Next("</function>") && !s.Next("</tool_call>") {
+		calls = append(calls, call)
+		if !s.Next("</function>") && !s.Next("</tool_call>") {
 			return calls, false
 		}
 	}
@@ -275,7 +278,8 @@ func parameterText(s *JSONScanner) (string, bool) {
 			return "", false
 		}
 		text := s.Text[start : s.Pos-len("</parameter>")]
-		if s.Space(); s.Sees("<parameter=", "</function>", "</tool_call>") {
+		s.Space()
+		if s.Sees("<parameter=", "</function>", "</tool_call>") {
 			return strings.TrimSuffix(text, "\n"), true
 		}
 	}

@@ -13,8 +13,9 @@ var (
 	opener = regexp.MustCompile(`^(?:<+([^\s<>/!?]+)|\[+([^\]\n]+)\]*(?:[^(\]]|$))`)
 	// framed captures a word that has punctuation on both sides, as a name has in markup and not in a sentence.
 	framed   = regexp.MustCompile(`^[<>\[\]"'=:|｜.]\s*([\w-]+)(?:[ \t]*(?:[<>(\[\]{"'|｜,/\r\n]|$)|\s+\w+=)`)
-	callWord = regexp.MustCompile(`(?i)^[|｜]|(?:^|[^a-z])(?:(?:tool|function)?calls?|tools?|functions?|invoke|action|execute)(?:[^a-z]|$)`)
-	word     = regexp.MustCompile(`[\pL\d_]+(?:-[\pL\d_]+)*`)
+	callWord = regexp.MustCompile(`(?i)^[|｜]|(?:^|[^a-z])` +
+		`(?:(?:tool|function)?calls?|tools?|functions?|invoke|action|execute)(?:[^a-z]|$)`)
+	word = regexp.MustCompile(`[\pL\d_]+(?:-[\pL\d_]+)*`)
 	// notCallLine matches the start of a list's item, a quotation, a tag, a table's row or a code block.
 	notCallLine = regexp.MustCompile("^\\s*(?:[-*+] |\\d+[.)] |[<>|]|```|~~~)")
 	htmlTags    = strings.Fields(`a article aside b blockquote body button code dd details div dl dt em
@@ -103,7 +104,8 @@ func looksLikeUntaggedCall(head string, tools map[string]SchemaValue) bool {
 
 func namesArgument(text string, schema SchemaValue) bool {
 	return slices.ContainsFunc(schema.Get("properties").Keys, func(key string) bool {
-		return slices.ContainsFunc([]string{"<" + key + ">", `"` + key + `":`, key + "=", key + ":"}, func(form string) bool {
+		forms := []string{"<" + key + ">", `"` + key + `":`, key + "=", key + ":"}
+		return slices.ContainsFunc(forms, func(form string) bool {
 			return strings.Contains(text, form)
 		})
 	})

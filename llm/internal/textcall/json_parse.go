@@ -121,7 +121,8 @@ func (s *JSONScanner) quoted() (string, bool) {
 	}
 	raw := s.Take("r")
 	quote := s.Text[s.Pos : s.Pos+1]
-	if triple := strings.Repeat(quote, 3); s.Sees(triple) {
+	triple := strings.Repeat(quote, 3)
+	if s.Sees(triple) {
 		quote = triple
 	}
 	s.Pos += len(quote)
@@ -149,7 +150,8 @@ func (s *JSONScanner) quoted() (string, bool) {
 
 // unescape reads what follows a backslash. An unknown escape keeps its backslash, as in the regular expression \d.
 func (s *JSONScanner) unescape(text []byte) []byte {
-	if i := strings.IndexByte(`"'\/nrtbf`, s.Peek()); i >= 0 {
+	i := strings.IndexByte(`"'\/nrtbf`, s.Peek())
+	if i >= 0 {
 		s.Pos++
 		return append(text, "\"'\\/\n\r\t\b\f"[i])
 	}
@@ -157,9 +159,11 @@ func (s *JSONScanner) unescape(text []byte) []byte {
 	if !ok {
 		return append(text, '\\')
 	}
-	if start := s.Pos; utf16.IsSurrogate(r) {
+	start := s.Pos
+	if utf16.IsSurrogate(r) {
 		low, _ := s.codeUnit(`\u`)
-		if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+		r = utf16.DecodeRune(r, low)
+		if r == utf8.RuneError {
 			s.Pos = start
 		}
 	}

@@ -77,7 +77,8 @@ func (s *JSONScanner) Space() string { return s.While(IsSpace) }
 // Word passes and returns a name or a number.
 func (s *JSONScanner) Word() string {
 	return s.While(func(c byte) bool {
-		return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("_-+.$", c) >= 0
+		return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' ||
+			strings.IndexByte("_-+.$", c) >= 0
 	})
 }
 

@@ -24,12 +24,16 @@ func inline(v, root SchemaValue, open []string, budget *int) SchemaValue {
 	}
 	var parts []SchemaValue
 	for i, key := range v.Keys {
-		switch item := v.Items[i]; key {
+		item := v.Items[i]
+		switch key {
 		case "$defs", "definitions":
 		case "$ref":
 			target := lookUp(root, item.Text)
-			if *budget--; *budget < 0 || target.Kind != Object || slices.Contains(open, item.Text) {
-				target = SchemaValue{Kind: Object, Keys: []string{"type"}, Items: []SchemaValue{{Kind: String, Text: "object"}}}
+			*budget--
+			if *budget < 0 || target.Kind != Object || slices.Contains(open, item.Text) {
+				target = SchemaValue{
+					Kind: Object, Keys: []string{"type"}, Items: []SchemaValue{{Kind: String, Text: "object"}},
+				}
 			}
 			parts = append(parts, inline(target, root, append(slices.Clip(open), item.Text), budget))
 		case "allOf":

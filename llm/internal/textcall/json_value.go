@@ -32,7 +32,8 @@ type SchemaValue struct {
 // Get returns an object's value for the first of the keys that it has.
 func (v SchemaValue) Get(keys ...string) SchemaValue {
 	for _, key := range keys {
-		if i := slices.Index(v.Keys, key); i >= 0 {
+		i := slices.Index(v.Keys, key)
+		if i >= 0 {
 			return v.Items[i]
 		}
 	}
@@ -41,7 +42,8 @@ func (v SchemaValue) Get(keys ...string) SchemaValue {
 
 // Set adds a key to an object. A repeated key keeps its last value, so that no two readers can disagree on it.
 func (v *SchemaValue) Set(key string, item SchemaValue) {
-	if i := slices.Index(v.Keys, key); i >= 0 {
+	i := slices.Index(v.Keys, key)
+	if i >= 0 {
 		v.Items[i] = item
 		return
 	}

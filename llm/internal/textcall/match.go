@@ -31,7 +31,8 @@ func (p *Parser) match(s *JSONScanner) match {
 	tries := []func(*JSONScanner) match{p.thinkingMarker, p.harmony, p.leftover, p.marked, p.unmarked, p.opening}
 	for _, try := range tries {
 		s.Pos = 0
-		if m := try(s); m.kind != none {
+		m := try(s)
+		if m.kind != none {
 			return m
 		}
 	}
@@ -43,7 +44,8 @@ func (p *Parser) match(s *JSONScanner) match {
 
 func (p *Parser) thinkingMarker(s *JSONScanner) match {
 	if !p.prose.begun {
-		for _, pair := range [][2]string{{"<think>", "</think>"}, {"[THINK]", "[/THINK]"}, {"<|channel>thought", "<channel|>"}} {
+		for _, pair := range [][2]string{{"<think>", "</think>"}, {"[THINK]", "[/THINK]"},
+			{"<|channel>thought", "<channel|>"}} {
 			if s.Take(pair[0]) {
 				return match{kind: thinkingStart, closer: pair[1]}
 			}
@@ -57,7 +59,8 @@ func (p *Parser) thinkingMarker(s *JSONScanner) match {
 
 // leftover matches the wrapping that outlives a call, and what a model writes when it does not stop after one.
 func (p *Parser) leftover(s *JSONScanner) match {
-	if len(p.calls) > 0 && s.Take("<tool_response>", "<|tool_response>", "<start_function_response>", "[TOOL_RESULTS]", "<｜tool▁outputs▁begin｜>") {
+	if len(p.calls) > 0 && s.Take("<tool_response>", "<|tool_response>", "<start_function_response>", "[TOOL_RESULTS]",
+		"<｜tool▁outputs▁begin｜>") {
 		return match{kind: inventedResult}
 	}
 	if len(p.tools) > 0 && (p.text.gap || !p.prose.midLine()) && s.Take(
@@ -87,7 +90,8 @@ func (p *Parser) marked(s *JSONScanner) match {
 		}
 	}
 	if p.prose.announcesExample() {
-		if s.Space(); !s.End() && !s.Sees("<", "[TOOL_") {
+		s.Space()
+		if !s.End() && !s.Sees("<", "[TOOL_") {
 			return match{kind: example}
 		}
 	}
@@ -97,7 +101,8 @@ func (p *Parser) marked(s *JSONScanner) match {
 // unmarked matches bare or fenced JSON, or a Python list of calls. With no marker to go by, it must
 // be the whole reply, or the end of one that has just announced an action.
 func (p *Parser) unmarked(s *JSONScanner) match {
-	if len(p.tools) == 0 || p.prose.midLine() || !s.Sees("{", "[", "```") || p.prose.begun && !p.prose.announcesAction() {
+	if len(p.tools) == 0 || p.prose.midLine() || !s.Sees("{", "[", "```") ||
+		p.prose.begun && !p.prose.announcesAction() {
 		return match{}
 	}
 	var calls []Call
@@ -111,7 +116,8 @@ func (p *Parser) unmarked(s *JSONScanner) match {
 		m := p.bare(s, fenced)
 		if m.kind == none {
 			// A model that opens with a bare call means it, whatever it adds.
-			if s.Pos = start; len(calls) > 0 && !p.prose.begun && s.Text[0] != '`' && p.known(calls[0].Name) {
+			s.Pos = start
+			if len(calls) > 0 && !p.prose.begun && s.Text[0] != '`' && p.known(calls[0].Name) {
 				return match{kind: markup, calls: calls}
 			}
 			return match{}
@@ -122,7 +128,8 @@ func (p *Parser) unmarked(s *JSONScanner) match {
 		}
 		s.Next(";", ",")
 		end := s.Pos
-		if s.Space(); s.End() || s.Sees("</tool_call>", "<|", "<tool_response>") {
+		s.Space()
+		if s.End() || s.Sees("</tool_call>", "<|", "<tool_response>") {
 			return match{kind: markup, calls: calls}
 		}
 		s.Pos = end
@@ -182,7 +189,8 @@ func (p *Parser) bare(s *JSONScanner, fenced bool) match {
 	}
 	if s.Take("[") {
 		s.Space()
-		if name := s.Word(); p.known(name) && s.Sees("(") {
+		name := s.Word()
+		if p.known(name) && s.Sees("(") {
 			s.Pos = start
 			return p.body(s, "```", p.python)
 		}
@@ -195,7 +203,8 @@ func (p *Parser) bare(s *JSONScanner, fenced bool) match {
 	const glance = 160
 	head := JSONScanner{Text: s.Text[:min(start+glance, len(s.Text))], Pos: start}
 	v, _ := head.Value()
-	if s.Starved = s.Starved || head.Starved && len(head.Text) < start+glance; !onlyCallKeys(v) {
+	s.Starved = s.Starved || head.Starved && len(head.Text) < start+glance
+	if !onlyCallKeys(v) {
 		return match{}
 	}
 	v, ok := s.Value()

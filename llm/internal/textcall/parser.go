@@ -67,7 +67,9 @@ func (p *Parser) Close(cutOff bool) Result {
 	p.advance()
 	p.text.finish()
 	p.flush()
-	return Result{Text: p.text.all.String(), Thinking: p.thinking.all.String(), Calls: p.calls, Last: p.calls[p.followed:]}
+	return Result{
+		Text: p.text.all.String(), Thinking: p.thinking.all.String(), Calls: p.calls, Last: p.calls[p.followed:],
+	}
 }
 
 func (p *Parser) advance() {
@@ -84,10 +86,12 @@ func (p *Parser) advance() {
 }
 
 func (p *Parser) flush() {
-	if thinking := p.thinking.fresh(); thinking != "" {
+	thinking := p.thinking.fresh()
+	if thinking != "" {
 		p.emit("", thinking)
 	}
-	if text := p.text.fresh(); text != "" {
+	text := p.text.fresh()
+	if text != "" {
 		p.emit(text, "")
 	}
 }

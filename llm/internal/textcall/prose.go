@@ -43,7 +43,8 @@ func (p *prose) endLine() {
 			p.fence = ""
 		}
 	}
-	if p.blank = line == ""; !p.blank {
+	p.blank = line == ""
+	if !p.blank {
 		p.previous = append(p.previous[:0], line...)
 	}
 	p.line, p.inlineCode = p.line[:0], false
@@ -58,13 +59,15 @@ func (p *prose) midLine() bool { return len(p.line) > 0 }
 
 // announcesExample reports whether the words just before introduce an illustration.
 func (p *prose) announcesExample() bool {
-	return p.leadIn("for example", "an example", "example:", "example call", "for instance", "e.g.", "like this", "like so",
+	return p.leadIn("for example", "an example", "example:", "example call", "for instance", "e.g.",
+		"like this", "like so",
 		"such as", "format:", "format is", "syntax:", "syntax is", "you can ", "you could", "would ")
 }
 
 // announcesAction reports whether the words just before say that the model is about to act.
 func (p *prose) announcesAction() bool {
-	return p.leadIn("let me ", "let's ", "i'll ", "i’ll ", "i will ", "i need to ", "i am going to ", "i'm going to ") &&
+	return p.leadIn("let me ", "let's ", "i'll ", "i’ll ", "i will ", "i need to ", "i am going to ",
+		"i'm going to ") &&
 		!p.announcesExample() && !p.leadIn("show you", "explain", "illustrate", "demonstrate")
 }
 

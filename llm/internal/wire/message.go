@@ -14,7 +14,8 @@ import (
 // Call builds a call from the arguments that a server sent. It repairs nothing.
 func Call(id, name, arguments string) llm.Call {
 	call := llm.Call{ID: id, Name: name, Arguments: json.RawMessage("{}")}
-	if trimmed := strings.TrimSpace(arguments); trimmed == "" || trimmed == "null" {
+	trimmed := strings.TrimSpace(arguments)
+	if trimmed == "" || trimmed == "null" {
 		return call
 	}
 	if v, ok := textcall.ParseJSON(arguments); ok && v.Kind == textcall.Object && json.Valid([]byte(arguments)) {
@@ -50,7 +51,8 @@ func (d *Draft) Add(delta llm.Delta) {
 
 func (d *Draft) fit(text string) string {
 	room := max(MaxReply-d.size, 0)
-	if d.Count(len(text)); len(text) > room {
+	d.Count(len(text))
+	if len(text) > room {
 		return strings.ToValidUTF8(text[:room], "")
 	}
 	return text
@@ -67,7 +69,9 @@ func (d *Draft) Reply(calls []llm.Call, usage llm.Usage, cutOff bool) llm.Reply 
 	if d.Full() {
 		calls, cutOff = nil, true
 	}
-	message := llm.Message{Role: llm.RoleAssistant, Content: d.text.String(), Thinking: d.thinking.String(), Calls: calls}
+	message := llm.Message{
+		Role: llm.RoleAssistant, Content: d.text.String(), Thinking: d.thinking.String(), Calls: calls,
+	}
 	return llm.Reply{Message: message, Usage: usage, CutOff: cutOff}
 }
 

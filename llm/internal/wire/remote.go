@@ -95,9 +95,9 @@ func Invalid(err error) bool {
 func WithWait(err error, header http.Header) error {
 	value := header.Get("Retry-After")
 	var wait time.Duration
-	if seconds, bad := strconv.ParseUint(value, 10, 32); bad == nil {
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
 		wait = time.Duration(seconds) * time.Second
-	} else if at, bad := http.ParseTime(value); bad == nil {
+	} else if at, err := http.ParseTime(value); err == nil {
 		wait = time.Until(at)
 	}
 	if wait <= 0 || !errors.Is(err, llm.ErrUnavailable) {
@@ -110,7 +110,8 @@ func WithWait(err error, header http.Header) error {
 // the status, since the same overflow has come as a 400, as a 500 and inside a 200.
 func Failure(status int, kind, message string) error {
 	const limit = 600
-	if message = strings.TrimSpace(message); len(message) > limit {
+	message = strings.TrimSpace(message)
+	if len(message) > limit {
 		message = strings.ToValidUTF8(message[:limit], "") + "…"
 	} else if message == "" {
 		message = http.StatusText(status)
@@ -132,12 +133,14 @@ func Failure(status int, kind, message string) error {
 		known = llm.ErrRepeating
 	case mentions(words, "exceed_context_size", "context_length_exceeded", "exceeds the context length",
 		"longer than the context length", "exceeds the available context", "maximum context length",
-		"maximum model length", "context size has been exceeded", "context the overflows", "greater than the context length"):
+		"maximum model length", "context size has been exceeded", "context the overflows",
+		"greater than the context length"):
 		known = llm.ErrOverflow
 	case mentions(words, "does not support tools", "--jinja", "--enable-auto-tool-choice", "--tool-call-parser"):
 		known = llm.ErrNoTools
 	case mentions(words, "model_not_found"),
-		status < http.StatusInternalServerError && mentions(words, "model") && mentions(words, "not found", "does not exist"):
+		status < http.StatusInternalServerError && mentions(words, "model") &&
+			mentions(words, "not found", "does not exist"):
 		known = llm.ErrNoModel
 	case status == http.StatusTooManyRequests, status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout,
 		mentions(words, "unavailable_error"):

@@ -37,7 +37,8 @@ func (r *EventReader) split(data []byte, atEOF bool) (int, []byte, error) {
 	if r.afterCR && len(data) > 0 && data[0] == '\n' {
 		start = 1
 	}
-	if i := bytes.IndexAny(data[start:], "\r\n"); i >= 0 {
+	i := bytes.IndexAny(data[start:], "\r\n")
+	if i >= 0 {
 		r.afterCR = data[start+i] == '\r'
 		return start + i + 1, data[start : start+i], nil
 	}
@@ -71,7 +72,8 @@ func (r *EventReader) Next() (Event, error) {
 			if len(event.Data) > 0 {
 				event.Data = append(event.Data, '\n')
 			}
-			if event.Data = append(event.Data, value...); len(event.Data) > MaxEventBytes {
+			event.Data = append(event.Data, value...)
+			if len(event.Data) > MaxEventBytes {
 				return Event{}, fmt.Errorf("an event is larger than %d MiB", MaxEventBytes>>20)
 			}
 		}
