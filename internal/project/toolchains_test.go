@@ -56,7 +56,7 @@ func TestLargerToolchains(t *testing.T) {
 				"app/page.js":   "export default () => <p>{6 * 111}</p>",
 			},
 			command: `npx next build && { next start -p 3456 & } &&
-				curl -s --retry 30 --retry-connrefused --retry-delay 1 localhost:3456 && kill $! && { wait $! || true; }`,
+				curl -s --retry 90 --retry-all-errors --retry-delay 1 127.0.0.1:3456 && kill $! && { wait $! || true; }`,
 			want: "<p>666</p>",
 		},
 		"vitest's type check": {
