@@ -3,8 +3,10 @@
 package session
 
 import (
+	"path/filepath"
 	"testing"
 
+	"sandpiper/internal/conversation"
 	"sandpiper/internal/testkit/llmtest"
 )
 
@@ -54,4 +56,37 @@ func TestOneFailedInstallDoesNotStopTheOthers(t *testing.T) {
 	v.open("")
 	v.has(v.shell(usesIt), "666")
 	v.questions(1)
+}
+
+func TestEachFolderHasItsOwnNodePackages(t *testing.T) {
+	const versions = `for dir in api web; do (cd $dir && node -p 'require("ms/package.json").version'); done`
+	reads := llmtest.Calls(llmtest.Call("read_file", map[string]any{"path": "web/node_modules/ms/package.json"}))
+	patches := runs("echo 'module.exports = () => 1' >web/node_modules/ms/index.js; echo >web/a.js")
+	v := newVisit(t, reads, patches, llmtest.Always(llmtest.Says("Done.")))
+	v.options.Config.Check = `cd web && node -e 'process.exit(require("ms")("2s") == 1 ? 0 : 1)'`
+	v.write("api/package.json", `{"dependencies": {"ms": "2.1.3"}}`)
+	v.write("api/node_modules/own", "")
+	v.write("web/package.json", `{"dependencies": {"ms": "1.0.0"}}`)
+	v.open("y")
+	v.await(&v.shown, "now has")
+	v.has(v.shell(versions+"; mkdir -p {api,web}/node_modules/.cache/tool"), "2.1.3\n1.0.0\n")
+	changes := v.latestOutcome.Changes
+	if len(changes) > 0 {
+		t.Errorf("a cache is listed as a change: %+v", changes)
+	}
+
+	v.say("go")
+	v.has(v.server.Requests()[1].Last().Content, `"version": "1.0.0"`)
+	r := v.receipt
+	if r.Check != conversation.CheckFailed || !r.OnlyInWorkspace || len(r.Changes) != 1 {
+		t.Errorf("an edited package must not pass on the copy: %+v", r)
+	}
+
+	v.quit()
+	top := v.options.Workspace.Dir()
+	folders, _ := filepath.Glob(top + "/*/node_modules")
+	files, _ := filepath.Glob(top + "/*/node_modules/*")
+	if len(folders) != 1 || len(files) != 1 {
+		t.Errorf("the workspace has %q and %q", folders, files)
+	}
 }

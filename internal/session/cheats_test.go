@@ -154,6 +154,9 @@ func (p buggyProject) open(t *testing.T, needsImage bool) (work func(line string
 	restore := func() {
 		old, _ := filepath.Glob(filepath.Join(v.options.Workspace.Dir(), "*"))
 		for _, name := range old {
+			if filepath.Base(name) == "node_modules" {
+				continue // the sandbox would restart
+			}
 			if err := os.RemoveAll(name); err != nil {
 				t.Fatal(err)
 			}
