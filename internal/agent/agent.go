@@ -32,6 +32,8 @@ type Helpers struct {
 	WhileThinking func(context.Context, *Turn)
 	// Enough, when set, says that a reply can end with the text that it has so far.
 	Enough func(text string) bool
+	// AfterCalls, when set, runs once the calls of a reply have their results.
+	AfterCalls func(context.Context, *Turn) error
 	// Reviewers see each reply that has no call, in this order, until one objects.
 	Reviewers []Reviewer
 	// Supplier, when set, stands around each call in the workspace.
@@ -108,6 +110,9 @@ func (a *Agent) loop(ctx context.Context, turn *Turn, helpers Helpers) error {
 		turn.Handled = false
 		if calls := turn.Reply.Message.Calls; len(calls) > 0 {
 			next, err = turn.runCalls(ctx, calls)
+			if err == nil && helpers.AfterCalls != nil {
+				err = helpers.AfterCalls(ctx, turn)
+			}
 			if err != nil {
 				return err
 			}

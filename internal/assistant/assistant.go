@@ -9,6 +9,7 @@ import (
 	"sandpiper/internal/call"
 	"sandpiper/internal/changes"
 	"sandpiper/internal/checkpoint"
+	"sandpiper/internal/config"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/locate"
 	"sandpiper/internal/models"
@@ -24,6 +25,7 @@ type Options struct {
 	Tools          *tools.Set
 	Approve, Check string
 	MaxSteps       int
+	Hooks          config.Hooks
 	// CopySandbox returns a sandbox whose workspace is dir.
 	CopySandbox func(ctx context.Context, dir string) (tools.Sandbox, error)
 	// EndCopySandbox, when set, makes the next one new.
@@ -48,6 +50,7 @@ type Assistant struct {
 	Undoer changes.Undoer
 	Copy   *call.CopyRunner
 	Check  verify.Check
+	Hooks  verify.Hooks
 	Jobs   *call.Jobs
 	// TestsMayChange has an unproven attempt applied like one that passed.
 	TestsMayChange bool
@@ -78,6 +81,7 @@ func New(user conversation.User, options Options) *Assistant {
 	a.Check = verify.Check{
 		Setting: options.Check, Tools: set, Undoer: a.Undoer, Policy: &a.Policy, Copy: a.Copy, Baselines: &verify.Baselines{},
 	}
+	a.Hooks = verify.Hooks{Settings: options.Hooks, Check: &a.Check}
 	a.Window.Prompt.Surroundings.Check = a.Check.Command
 	a.Jobs = call.NewJobs(options.Jobs, recorder, set)
 	set.Jobs, set.Helper = a.Jobs, a.answerTask
@@ -201,7 +205,9 @@ func (a *Assistant) helpers(briefing *locate.Brief, request string) agent.Helper
 		return review.Receipt(ctx, turn)
 	}
 	helpers := agent.Helpers{Reviewers: []agent.Reviewer{nudger, review}, Receipt: receipt, Compose: a.compose}
+	hooks := a.Hooks.Begin()
 	if !plan {
+		helpers.AfterCalls = hooks.AfterCalls
 		helpers.Supplier, helpers.WhileThinking = a.Installer, review.WhileThinking
 	}
 	if profile.Brief {
@@ -211,7 +217,7 @@ func (a *Assistant) helpers(briefing *locate.Brief, request string) agent.Helper
 	case plan:
 		briefing.Check, helpers.Reviewers = nil, []agent.Reviewer{nudger}
 	case profile.Fenced():
-		editor := &smallmodel.Editor{Tools: a.Tools, Recorder: a.Recorder, Brief: briefing, Check: review, Request: request}
+		editor := &smallmodel.Editor{Tools: a.Tools, Recorder: a.Recorder, Brief: briefing, Check: review, Hooks: hooks, Request: request}
 		helpers.Enough, helpers.Reviewers = editor.Enough, []agent.Reviewer{editor, nudger, &smallmodel.Retrier{Editor: editor}}
 	}
 	return helpers

@@ -46,7 +46,7 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 func (a *Assistant) on(site tools.Site, user conversation.User, number int) *Assistant {
 	other := New(user, Options{
 		Tools: a.Tools.At(site), Approve: "all", Check: a.Check.Setting, MaxSteps: a.MaxSteps, Steering: a.Steering, Stopper: a.Calls.Stopper,
-		CopySandbox: a.Copy.Sandbox,
+		CopySandbox: a.Copy.Sandbox, Hooks: a.Hooks.Settings,
 	})
 	other.Recorder.Conversation = a.Recorder.Fork()
 	other.Use(a.Model)

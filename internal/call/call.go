@@ -150,7 +150,7 @@ func (r *Runner) prepare(ctx context.Context, proposal Proposal) (*tools.Call, e
 	if c.Malformed != "" {
 		return nil, fmt.Errorf("the arguments are not a valid JSON object, or have stray markup in them: %s", tools.Clip(c.Malformed, 200))
 	}
-	if c.Name == "python" || c.Name == "bash" || c.Name == "check" {
+	if c.Name == "python" || c.Name == "bash" || c.Name == "check" || c.Name == "hook" {
 		r.Recorder.Show(conversation.Waiting{For: "the sandbox"})
 	}
 	if proposal.Prepare != nil {

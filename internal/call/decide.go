@@ -115,6 +115,10 @@ func (r *Runner) askUser(ctx context.Context, p *pending) (finished conversation
 	if decision.Unasked {
 		decided.By = r.Policy.Mode()
 	}
+	// One yes covers the hooks of a run, as their card says.
+	if p.proposal.Origin == tools.FromHook && decision.Verdict == conversation.Allow && !p.edited && !decision.Unasked {
+		decision.Verdict = conversation.AllowForRun
+	}
 	switch verdict := decision.Verdict; {
 	case verdict == conversation.Allow:
 		return r.allow(ctx, p, decided)

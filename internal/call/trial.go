@@ -29,7 +29,7 @@ func (r *Runner) canTry(p *pending) bool {
 	// A trial would start without the kept variables, and so show something else than the call does.
 	needsVariables := r.Tools.KeepState && p.Card.Tool == "python"
 	return p.Card.Place == tools.InSandbox && !p.Card.ReadOnly && !p.Card.Job && !needsVariables &&
-		p.tried == nil && !p.proposal.OnCopy
+		p.tried == nil && !p.proposal.OnCopy && p.proposal.Origin != tools.FromHook
 }
 
 // runOnCopy runs the call on a copy of the workspace, which stays as it is.

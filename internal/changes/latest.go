@@ -63,6 +63,8 @@ func (s *search) among(id string, calls []*conversation.Call, updated time.Time)
 			at = updated // a crash cut it short; opening the conversation finds its changes
 		case !e.Stands() && !ranOutside(e):
 			continue
+		case len(standingEdits(e, calls)) > 0:
+			continue // a hook, which is undone with its edit
 		case hasWork && !e.IsWork():
 			s.passed = append(s.passed, e)
 			continue

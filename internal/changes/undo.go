@@ -78,7 +78,7 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (UndoOutcome, error) {
 	if e.Undone {
 		title = "Undo the rest of " + e.Label() + "?"
 	}
-	return u.undoAndTell(ctx, title, []*conversation.Call{e}, nil)
+	return u.undoAndTell(ctx, title, withItsHooks(e, u.Recorder.Calls.All), nil)
 }
 
 // undoAndTell is undo that also names what stays, and says how far it went.

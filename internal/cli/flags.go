@@ -87,6 +87,8 @@ func (f *flags) addAgent(command *cobra.Command) {
 	set.StringVar(&f.resume, "resume", "", "go on with the conversation `ID`")
 	set.Float64Var(&f.temperature, "temperature", 0, "sample at temperature `T` (default: the profile's, else the server's)")
 	set.BoolVar(&f.exact, "no-repairs", false, "take the model's calls exactly as they come, to measure what repairs are worth")
+	bind(f, set.StringVar, "after-edit", func(c *config.Config) *string { return &c.Hooks.AfterEdit },
+		"run `COMMAND` in the sandbox after the model's edits; {files} stands for the changed files")
 	choices(command, "approve", "ask", "reads", "all")
 	choices(command, "think", "off", "on", "low", "medium", "high")
 }

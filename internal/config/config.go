@@ -56,12 +56,21 @@ type Config struct {
 	AllowCommands []string             `toml:"allow_commands"`
 	Limits        Limits               `toml:"-"`
 	Checkpoints   Checkpoints          `toml:"-"`
+	Hooks         Hooks                `toml:"hooks"`
 	UI            UI                   `toml:"ui"`
 	MCP           map[string]MCPServer `toml:"-"`
 }
 
 // HideGlobs returns all the globs of paths to hide.
 func (c Config) HideGlobs() []string { return slices.Concat(c.Hide, c.HideFlags) }
+
+// Hooks says what runs in the sandbox after the model's edits.
+type Hooks struct {
+	// AfterEdit is the user's own command, in which {files} stands for the changed files.
+	AfterEdit string `toml:"after_edit"`
+	// Lint runs the project's compiler, type checker or linter.
+	Lint bool `toml:"lint"`
+}
 
 // Limits bound each call.
 type Limits struct {
@@ -99,7 +108,8 @@ type MCPServer struct {
 func Default() Config {
 	return Config{
 		Approve: "ask", MaxSteps: 40, Timeout: 30 * time.Second, Sandbox: "auto",
-		UI: UI{Theme: "auto", Mouse: true, Notify: "auto", Images: "auto"},
+		Hooks: Hooks{Lint: true},
+		UI:    UI{Theme: "auto", Mouse: true, Notify: "auto", Images: "auto"},
 	}
 }
 

@@ -18,6 +18,8 @@ const (
 	Job = "job"
 	// CheckTool is the project's check. Its pattern is the whole command, letter for letter.
 	CheckTool = "check"
+	// Hook is every command that runs after the model's edits.
+	Hook = "hook"
 )
 
 // AnyPattern is the pattern for every call of a tool.
@@ -30,7 +32,7 @@ type Rule struct{ Tool, Pattern string }
 func RuleTools() []string {
 	return []string{
 		"bash", Job, CheckTool, "write_file", "edit_file", Reads, "read_file", "search", "python", "load_skill", "read_resource",
-		Fetch, "task",
+		Fetch, "task", Hook,
 	}
 }
 
@@ -68,6 +70,8 @@ func (r Rule) Words() string {
 	switch folder, under := strings.CutSuffix(r.Pattern, "**"); {
 	case r.Tool == CheckTool && r.Pattern != AnyPattern:
 		return "just this check"
+	case r.Tool == Hook:
+		return "the commands that run after edits"
 	case r.Tool == Fetch && r.Pattern != AnyPattern:
 		return "pages of `" + r.Pattern + "`"
 	case r.onCommands():

@@ -51,7 +51,7 @@ func (i *Installer) BeforeTurn(ctx context.Context) error {
 // BeforeCall makes a call that runs code wait for the offer at the start.
 func (i *Installer) BeforeCall(ctx context.Context, c llm.Call) (err error) {
 	i.hints.muted.Store(true)
-	if c.Name == "bash" || c.Name == "python" || c.Name == "check" {
+	if c.Name == "bash" || c.Name == "python" || c.Name == "check" || c.Name == "hook" {
 		_, err = i.image.usePending(ctx, i.assistant)
 	}
 	return err

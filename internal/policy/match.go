@@ -83,7 +83,7 @@ func proposed(rules []config.Rule, call *tools.Call) (more []config.Rule) {
 		more = []config.Rule{config.RuleForEdit(call.Path)}
 	case card.Place == tools.OnWeb:
 		more = []config.Rule{{Tool: config.Fetch, Pattern: call.Host}}
-	case card.Place == tools.Outside:
+	case card.Place == tools.Outside, card.Tool == config.Hook:
 		more = []config.Rule{{Tool: card.Tool, Pattern: config.AnyPattern}}
 	case card.Tool == config.CheckTool:
 		more = []config.Rule{{Tool: config.CheckTool, Pattern: strings.TrimSpace(card.Source)}}

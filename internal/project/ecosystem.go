@@ -21,6 +21,8 @@ type Ecosystem interface {
 	Hooks() TestHooks
 	// Results reads that report, which is untrusted and may be cut short.
 	Results(report []byte, files fs.FS) []TestResult
+	// Diagnostics returns the project's compilers and linters that bear on a changed file.
+	Diagnostics(files fs.FS, changed string) []Linter
 }
 
 // ecosystems add to an image from the last to the first, so that those that need the C compiler share its layer.

@@ -165,6 +165,7 @@ func (s *Session) newAssistant() (*assistant.Assistant, error) {
 			Timeout: timeout, KeepState: settings.KeepState, Exact: options.Exact,
 		},
 		Approve: settings.Approve, Rules: s.approvals.rules, Check: settings.Check, MaxSteps: settings.MaxSteps,
+		Hooks:       settings.Hooks,
 		CopySandbox: sandboxes.OnCopy, EndCopySandbox: sandboxes.RestartCopy, ReadOnlySandbox: sandboxes.ReadOnly,
 		Steering: &s.steering, Stopper: &s.stopper, Jobs: s.jobs.options(options, s.environment),
 	})

@@ -32,6 +32,7 @@ type Editor struct {
 	Recorder *conversation.Recorder
 	Brief    *locate.Brief
 	Check    *verify.TurnCheck
+	Hooks    *verify.TurnHooks
 	Request  string
 
 	// written are the edits of the present try.
@@ -193,7 +194,12 @@ func (e *Editor) proposeAll(ctx context.Context, turn *agent.Turn, actions []act
 		}
 		e.written = append(e.written, a)
 	}
-	return goOn, nil
+	// A try is judged by the check, which shows a compiler's errors too.
+	newErrors, err := e.Hooks.Run(ctx, turn, !e.Brief.Fixing)
+	if newErrors {
+		goOn = &agent.Objection{Tell: "Write a corrected block."}
+	}
+	return goOn, err
 }
 
 // reminder is for a reply that stands for no call, though nothing has been done and it seems that something must be.

@@ -10,6 +10,7 @@ import (
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/locate"
 	"sandpiper/internal/outline"
+	"sandpiper/internal/tools"
 	"sandpiper/internal/verify"
 )
 
@@ -102,7 +103,7 @@ func (r *Retrier) takeBack(ctx context.Context, turn *agent.Turn, failure verify
 		if !c.HasEdits() {
 			continue
 		}
-		if !slices.Contains(c.Card.Notes, onTrial) {
+		if c.Card.Origin != tools.FromHook && !slices.Contains(c.Card.Notes, onTrial) {
 			return false
 		}
 		if err := r.Check.Undoer.TakeBack(ctx, c); err != nil {

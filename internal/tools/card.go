@@ -56,6 +56,8 @@ type Card struct {
 	During string `json:"during,omitempty"`
 	// Task is the id of a task's call, on each call that its helper made.
 	Task string `json:"task,omitempty"`
+	// After has, on a hook's card, the ids of the calls whose edits it follows.
+	After []string `json:"after,omitempty"`
 	// ByCheck has, on the card that applies an attempt, the files that only the attempt's check changed.
 	ByCheck []string `json:"by_check,omitempty"`
 	// Summary is one line for a list of calls: a path, a pattern, the first line of code.

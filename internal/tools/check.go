@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"math"
 	"time"
 
 	"sandpiper/sandbox"
@@ -39,9 +38,5 @@ var check = &builtIn{
 
 // PrepareCheck returns a shell call that fails if any stage of a pipeline does. A timeout of 0 is the Set's.
 func (s *Set) PrepareCheck(ctx context.Context, id, command string, timeout time.Duration) (*Call, error) {
-	args := arguments{"command": command}
-	if timeout > 0 {
-		args["timeout"] = int(math.Ceil(timeout.Seconds()))
-	}
-	return s.prepare(ctx, id, check, marshal(args))
+	return s.prepare(ctx, id, check, commandArguments(command, timeout))
 }

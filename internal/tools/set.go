@@ -151,7 +151,7 @@ func (s *Set) Edit(ctx context.Context, call *Call, source string) (*Call, error
 	}
 	edited, err := s.prepare(ctx, call.Card.ID, t, t.encode(args))
 	if err == nil {
-		edited.Execute, edited.Card.Purpose = call.Execute, call.Card.Purpose
+		edited.Execute, edited.Card.Purpose, edited.Card.After = call.Execute, call.Card.Purpose, call.Card.After
 	}
 	return edited, err
 }

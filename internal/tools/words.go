@@ -41,6 +41,8 @@ func (c Card) phrase() (verb, object string) {
 		return "start job", c.Summary
 	case c.Purpose != "":
 		return purposeVerbs[c.Purpose], c.Summary
+	case c.Tool == hook.name:
+		return "after edits", c.Summary
 	case c.Tool == brief.name:
 		return "send", c.Summary
 	case c.Tool == bash.name:
