@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -8,12 +9,14 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"mvdan.cc/sh/v3/syntax"
+
+	"sandpiper/internal/textutil"
 )
 
 // scriptBytes bounds what is parsed. A longer script is for a person to read.
 const scriptBytes = 8 << 10
 
-// ShellCommand is a program with its arguments, all of them known before it runs.
+// ShellCommand is a program with its arguments, after any variables that are set for it. All are known before it runs.
 type ShellCommand []word
 
 type word struct {
@@ -21,6 +24,14 @@ type word struct {
 	text string
 	// glob is set when the shell may put names of files in the word's place.
 	glob string
+	// variable is set for NAME=VALUE before the program, and holds the name; text is then the value.
+	variable string
+}
+
+// split parts the variables from the program and its arguments.
+func (c ShellCommand) split() (variables, rest ShellCommand) {
+	program := slices.IndexFunc(c, func(w word) bool { return w.variable == "" })
+	return c[:program], c[program:]
 }
 
 // ShellCommands takes a script apart. It returns nil unless that is only plain commands, joined by ; && || or |.
@@ -74,10 +85,17 @@ func plainCommands(statement *syntax.Stmt) []ShellCommand {
 			return append(left, right...)
 		}
 	case *syntax.CallExpr:
-		if len(c.Assigns) > 0 {
+		if len(c.Args) == 0 { // a variable set on its own changes the commands after it
 			return nil
 		}
 		var command ShellCommand
+		for _, assign := range c.Assigns {
+			w, ok := plainVariable(assign)
+			if !ok {
+				return nil
+			}
+			command = append(command, w)
+		}
 		for _, arg := range c.Args {
 			w, ok := plainWord(arg)
 			if !ok {
@@ -88,6 +106,15 @@ func plainCommands(statement *syntax.Stmt) []ShellCommand {
 		return []ShellCommand{command}
 	}
 	return nil
+}
+
+// plainVariable takes only NAME=VALUE with a value that the shell leaves as it is.
+func plainVariable(assign *syntax.Assign) (_ word, ok bool) {
+	if assign.Append || assign.Naked || assign.Index != nil || assign.Array != nil {
+		return word{}, false
+	}
+	value, ok := plainWord(cmp.Or(assign.Value, &syntax.Word{}))
+	return word{text: value.text, variable: assign.Name.Value}, ok && !strings.Contains(value.text, "~")
 }
 
 // touchesFile is false only for joining the two outputs, and for /dev/null.
@@ -144,26 +171,33 @@ func plainWord(w *syntax.Word) (_ word, ok bool) {
 	case strings.Contains(braced, ",") || strings.Contains(braced, ".."):
 		return word{}, false
 	case strings.ContainsAny(bare.String(), "*?[") || strings.HasPrefix(bare.String(), "~"):
-		return word{text.String(), glob.String()}, true
+		return word{text: text.String(), glob: glob.String()}, true
 	}
 	return word{text: text.String()}, true
 }
 
 func parsePattern(pattern string) (ShellCommand, error) {
-	switch commands := ShellCommands(pattern); {
-	case len(commands) != 1 || strings.Contains(pattern, "/dev/null") || strings.Contains(pattern, ">&"):
-		return nil, errors.New("a pattern is one plain command, with no chain, redirection, variable or substitution; give each command its own rule")
-	case commands[0][0].glob != "" && pattern != AnyPattern:
-		return nil, errors.New(`name the program in full, and put a blank before the *, as in "pytest *"`)
-	default:
-		return commands[0], nil
+	commands := ShellCommands(pattern)
+	if len(commands) != 1 || strings.Contains(pattern, "/dev/null") || strings.Contains(pattern, ">&") {
+		return nil, errors.New("a pattern is one plain command, with no chain, redirection, $ or substitution; " +
+			"give each command its own rule")
 	}
+	if _, rest := commands[0].split(); rest[0].glob != "" && pattern != AnyPattern {
+		return nil, errors.New(`name the program in full, and put a blank before the *, as in "pytest *"`)
+	}
+	return commands[0], nil
 }
 
 // Covers reports whether the rule's pattern fits a command. A last * stands for any further arguments, or none.
+// Variables must be the same, with the same values: a * never stands for one.
 func (r Rule) Covers(c ShellCommand) bool {
 	pattern, err := parsePattern(r.Pattern)
-	if err != nil || c[0].glob != "" {
+	if err != nil {
+		return false
+	}
+	allowed, pattern := pattern.split()
+	variables, c := c.split()
+	if !slices.Equal(variables, allowed) || c[0].glob != "" {
 		return false
 	}
 	open := pattern[len(pattern)-1].glob == AnyPattern
@@ -185,15 +219,22 @@ func (r Rule) Covers(c ShellCommand) bool {
 	return named == len(c) || !c.smuggles(named)
 }
 
+// startsPrograms matches variables that choose what runs. A rule may name one, but no card offers that.
+var startsPrograms = textutil.Pattern(`^(PATH|BASH_ENV|ENV|SHELL|EDITOR|CC|CXX|(LD|GIT)_.*|.*(PAGER|OPTS|OPTIONS|FLAGS|WRAPPER))$`)
+
 // RulesForCommand proposes the narrowest rule that is of use for a command, if there is one.
 func RulesForCommand(tool string, c ShellCommand) (_ Rule, ok bool) {
 	const longest = 60
-	named, open := c.stem()
+	variables, rest := c.split()
+	named, open := rest.stem()
 	var words []string
-	for _, w := range c[:named] {
+	for _, w := range c[:len(variables)+named] {
 		quoted, err := syntax.Quote(w.text, syntax.LangBash)
-		if err != nil || w.glob != "" {
+		if err != nil || w.glob != "" || startsPrograms().MatchString(w.variable) {
 			return Rule{}, false
+		}
+		if w.variable != "" {
+			quoted = w.variable + "=" + quoted
 		}
 		words = append(words, quoted)
 	}

@@ -60,6 +60,12 @@ func TestWhatAStarStandsFor(t *testing.T) {
 		pattern string
 		yes, no []string
 	}{
+		{"PYTHONPATH=src pytest *", []string{"PYTHONPATH=src pytest -q", `PYTHONPATH="src" pytest`}, []string{
+			"pytest", "PYTHONPATH=lib pytest", "PYTHONPATH+=src pytest", "PYTHONPATH=src X=1 pytest", "PYTHONPATH=src; pytest",
+			"PYTHONPATH=$(rm x) pytest", "'PYTHONPATH=src' pytest", "PYTHONPATH=src pytest --basetemp=src", "PYTHONPATH=src rm x",
+		}},
+		{"A= B=* ls", []string{"A='' B='*' ls"}, []string{"A= B=x ls"}},
+		{"*", nil, []string{"X=1 ls", "X=~ ls", "X=1"}},
 		{"git status", []string{"git  'status'"}, []string{"git status -s", "git"}},
 		{"git status *", []string{"git status", "git status -s"}, []string{"git statusx", "git stash", "git -c a=b status", "git stat*"}},
 		{"git *", []string{"git log -c", "git --no-pager log"}, []string{"git -c alias.x=!sh x", "git --no-pager -c a=b log", "git -C x log"}},
@@ -92,6 +98,7 @@ func TestTheNarrowestUsefulRuleIsProposed(t *testing.T) {
 		"python -m pytest -q": "python -m pytest *", "python3.12 -m pip list": "python3.12 -m pip list *", "npm run test -- -t x": "npm run test *",
 		"npm test": "npm test *", "go test ./...": "go test *", "uv run pytest -x": "uv run pytest *", "npx tsc --noEmit": "npx tsc *",
 		"timeout 60 pytest": "timeout 60 pytest *", "python 'my tool.py' 1": "python 'my tool.py' *", ".venv/bin/pytest": ".venv/bin/pytest *",
+		"PYTHONPATH=src pytest -q": "PYTHONPATH=src pytest *", "A='b c' make": "A='b c' make", "PATH=. pytest": "", "A=1 rm x": "",
 		"make test": "make test", "./build.sh fast": "./build.sh fast", "git branch -a": "git branch -a",
 		"rm -rf x": "", "/bin/rm x": "", "sh -c ls": "", "bash x.sh": "", "env ls": "", "xargs ls": "", "sudo ls": "", "sed -i s/a/b/ x": "",
 		"python -c 1": "", "python": "", "python -": "", "node -e 1": "", "uv run rm x": "", "uv run python -c 1": "", "npx -c ls": "", "timeout 5 sh": "",
@@ -130,7 +137,7 @@ func TestPathsAndWords(t *testing.T) {
 
 func TestBadRulesSayHowToMendThem(t *testing.T) {
 	for text, advice := range map[string]string{
-		"bash": "TOOL:PATTERN", "bash:": "TOOL:PATTERN", "bash:a && b": "own rule", "bash:X=1 a": "plain", "bash:a >/dev/null": "redirection", "bash:pytest*": "blank",
+		"bash": "TOOL:PATTERN", "bash:": "TOOL:PATTERN", "bash:a && b": "own rule", "bash:X=$Y a": "plain", "bash:X=1 *": "in full", "bash:a >/dev/null": "redirection", "bash:pytest*": "blank",
 		"write_file:../x": "relative", "write_file:/etc/**": "relative", "write_file:[a": "not closed", "python:print": "only pattern",
 	} {
 		if _, err := ParseRule(text); err == nil || !strings.Contains(err.Error(), advice) {
