@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -33,14 +32,14 @@ type Message struct {
 	ToolName string `json:"tool_name,omitempty"`
 }
 
-// SentThinking returns the thinking that goes back to the server with messages[i]: that of a message with calls
-// since the user last spoke. Chat templates drop the rest, and a model that lacks this much loses its plan.
-func SentThinking(messages []Message, i int) string {
-	if len(messages[i].Calls) == 0 ||
-		slices.ContainsFunc(messages[i:], func(m Message) bool { return m.Role == RoleUser }) {
+// SentThinking returns the thinking that goes back to the server with the message: that which led to calls, since a
+// model that lacks it loses its plan. It goes back in later turns too, so that each request extends the one before.
+// Whether the model then sees it is up to the chat template.
+func (m Message) SentThinking() string {
+	if len(m.Calls) == 0 {
 		return ""
 	}
-	return messages[i].Thinking
+	return m.Thinking
 }
 
 // Image is an encoded picture for a vision model.

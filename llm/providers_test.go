@@ -115,12 +115,12 @@ func TestEachRequestExtendsTheLast(t *testing.T) {
 	})
 }
 
-func TestThinkingGoesBackWithinTheTurn(t *testing.T) {
+func TestThinkingGoesBackWithItsCalls(t *testing.T) {
 	onBoth(t, func(t *testing.T, _ llmtest.Protocol, server *llmtest.Server, p llm.Provider) {
 		req := hi()
 		req.Model, req.Think = "gpt-oss:20b", "off"
 		req.Messages = append(req.Messages,
-			llm.Message{Role: llm.RoleAssistant, Thinking: "stale", Calls: []llm.Call{{ID: "z", Name: "cat"}}},
+			llm.Message{Role: llm.RoleAssistant, Thinking: "needed", Calls: []llm.Call{{ID: "z", Name: "cat"}}},
 			llm.Message{Role: llm.RoleTool, CallID: "z"},
 			llm.Message{Role: llm.RoleAssistant, Thinking: "stale", Content: "Done."}, llm.Message{Role: llm.RoleUser, Content: "Again."},
 			llm.Message{Role: llm.RoleAssistant, Thinking: "needed", Calls: []llm.Call{{ID: "a", Name: "cat"}}},
@@ -130,7 +130,8 @@ func TestThinkingGoesBackWithinTheTurn(t *testing.T) {
 		if _, err := p.Chat(t.Context(), req, nil); err != nil {
 			t.Fatal(err)
 		}
-		if got := server.Requests()[0]; got.Messages[6].Thinking != "needed" || bytes.Contains(got.Body, []byte("stale")) || !bytes.Contains(got.Body, []byte(`:"low"`)) {
+		if got := server.Requests()[0]; got.Messages[2].Thinking+got.Messages[6].Thinking != "neededneeded" ||
+			bytes.Contains(got.Body, []byte("stale")) || !bytes.Contains(got.Body, []byte(`:"low"`)) {
 			t.Errorf("the server got %s", got.Body)
 		}
 	})

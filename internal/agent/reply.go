@@ -201,6 +201,14 @@ func (r *Requester) mending(provider llm.Provider) llm.Provider {
 	return llm.RenameTools(provider, r.Model.Profile.ToolNames)
 }
 
+// CacheIsStale reports whether the server may have to read the last turn again. Many chat templates show the thinking
+// before a call only until the user next speaks, which changes the prompt from that turn's first call on.
+func (r *Requester) CacheIsStale() bool {
+	view := r.Recorder.View
+	lastTurn := view.Messages[min(view.TurnStart, len(view.Messages)):]
+	return slices.ContainsFunc(lastTurn, func(m llm.Message) bool { return m.SentThinking() != "" })
+}
+
 // Warming returns a job that has the server read what the next request will start with. The job may run beside r.
 func (r *Requester) Warming(ctx context.Context) func(ctx context.Context, onProgress func(done, total int)) error {
 	r.Window.Prompt.Build()

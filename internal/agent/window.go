@@ -122,8 +122,9 @@ func GuessTokens(text string) int {
 }
 
 func guessMessages(messages ...llm.Message) (tokens int) {
-	for i, message := range messages {
-		tokens += envelopeTokens + GuessTokens(message.Content) + GuessTokens(llm.SentThinking(messages, i)) + imageTokens*len(message.Images)
+	for _, message := range messages {
+		tokens += envelopeTokens + GuessTokens(message.Content) + GuessTokens(message.SentThinking())
+		tokens += imageTokens * len(message.Images)
 		for _, call := range message.Calls {
 			tokens += 2*envelopeTokens + GuessTokens(string(call.Arguments))
 		}

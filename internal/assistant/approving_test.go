@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"sandpiper/internal/agent"
 	"sandpiper/internal/config"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/policy"
@@ -191,9 +190,7 @@ func TestSteeringOutlastsASummaryAndAFreshAttempt(t *testing.T) {
 	w.steerOn(is[conversation.CallStarted], "Spare the docs.")
 	w.turn("go", "done")
 	afresh := w.Recorder.Fork()
-	if err := (agent.Compactor{Window: &w.Window}).Compact(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	w.compact("")
 	contains(t, w.Recorder.View.Messages[0].Content, "Summary", "go\n\nSpare the docs.")
 	w.Recorder.Close()
 	w.Recorder.Conversation = afresh

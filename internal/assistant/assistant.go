@@ -15,6 +15,7 @@ import (
 	"sandpiper/internal/models"
 	"sandpiper/internal/policy"
 	"sandpiper/internal/smallmodel"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/verify"
 	"sandpiper/llm"
@@ -172,6 +173,10 @@ func (a *Assistant) begin(ctx context.Context, text string, attached []agent.Att
 	chosen := conversation.ModelChosen{Server: a.Model.Server.URL, Model: a.Model.Name, Window: a.Model.Window, Profile: a.Model.Profile.Name}
 	if chosen != recorder.Model() {
 		recorder.Record(chosen)
+		if n := agent.CountImages(recorder.View.Messages); n > 0 && !a.Model.Vision {
+			lost := textutil.Count(n, "earlier image")
+			notices = append(notices, a.Model.Name+" cannot see images, so it does not get "+lost+".")
+		}
 	}
 	recorder.Record(started)
 	for _, notice := range notices {

@@ -138,8 +138,7 @@ func TestLongOutputKeepsItsEndsAndCanBePaged(t *testing.T) {
 
 func TestVisionModelGetsFiguresAndAttachedImages(t *testing.T) {
 	w := start(t, python("import matplotlib.pyplot as p\np.plot([1, 2])\np.savefig('a.png')\np.show()"), done(), done(), done())
-	w.Model.Vision = true
-	w.server.Configure(func(o *llmtest.Options) { o.Vision = true })
+	w.giveSight()
 	images := func() (n int) {
 		for _, message := range w.lastRequest().Messages {
 			n += len(message.Images)

@@ -75,15 +75,14 @@ func TestLongTurnFitsASmallWindow(t *testing.T) {
 	}
 }
 
-func TestOldOutputGoesBeforeAnythingIsSummarised(t *testing.T) {
+func TestOutputOfEarlierTurnsGoesBeforeAnythingIsSummarised(t *testing.T) {
 	w := start(t)
 	w.limitWindow(8192)
 	w.write("big", numbered("line", 5000))
 	for i := range 8 {
-		w.server.Add(llmtest.Calls(calling("read_file", "path", "big", "offset", 1+i*200)))
+		w.server.Add(llmtest.Calls(calling("read_file", "path", "big", "offset", 1+i*200)), done())
+		w.turn("read", "done")
 	}
-	w.server.Add(done())
-	w.turn("read", "done")
 	if first := all[conversation.Compacted](w)[0]; first.Summary != "" || len(first.Cleared) == 0 {
 		t.Errorf("%+v", first)
 	}
@@ -106,9 +105,7 @@ func TestCompactOnDemand(t *testing.T) {
 	w := start(t, llmtest.Says(numbered("thought", 100)), llmtest.Says(numbered("idea", 100)), llmtest.Says("We mused."), done())
 	w.turn("muse", "done")
 	w.turn("more", "done")
-	if err := (agent.Compactor{Window: &w.Window}).Compact(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	w.compact("")
 	w.turn("next", "done")
 	contains(t, w.heard(), "We mused.", "next")
 	lacks(t, w.heard(), "thought number 50")

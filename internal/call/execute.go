@@ -116,7 +116,8 @@ func (r *Runner) run(ctx context.Context, p *pending, box tools.Sandbox) convers
 	id, start := p.Card.ID, time.Now()
 	out := p.Run(ctx, tools.Env{
 		Budget: p.budget, Fit: r.Reader.Fit, Folder: r.Recorder.Folder(), Sandbox: box,
-		Live: func(text string) { r.Recorder.Show(conversation.CallOutput{ID: id, Text: text}) },
+		SeesImages: r.Reader.SeesImages(),
+		Live:       func(text string) { r.Recorder.Show(conversation.CallOutput{ID: id, Text: text}) },
 	})
 	finished := conversation.CallFinished{ID: id, Result: conversation.Result{
 		Outcome: conversation.Succeeded, Output: out.Shown, OutputFile: out.File, Notes: out.Notes, Figures: out.Figures,
@@ -138,7 +139,12 @@ func (r *Runner) run(ctx context.Context, p *pending, box tools.Sandbox) convers
 		finished.Outcome = conversation.Cancelled
 		status = []string{"The user cancelled this call while it ran. Do not retry it as it was."}
 	}
-	status = slices.Concat(status, out.Notes, []string{r.showFigures(&finished)})
+	status = append(status, out.Notes...)
+	if out.Image != nil {
+		finished.Images = []llm.Image{{MIME: tools.ImageType(out.Image), Data: out.Image}}
+	} else {
+		status = append(status, r.showFigures(&finished))
+	}
 	finished.Told = cmp.Or(textutil.JoinLines(out.Told, textutil.JoinLines(status...)), "(no output)")
 	return finished
 }

@@ -14,6 +14,8 @@ const (
 	noReply = "(no reply)"
 	// Paused stands in the assistant's place between a result and a message that the user sent meanwhile.
 	Paused = "(paused)"
+	// Stopped stands in the assistant's place after a turn that ended with no answer.
+	Stopped = "(stopped)"
 	// ClearedOutput stands for a result that compaction dropped.
 	ClearedOutput = "[old output dropped to save room; call again if you need it]"
 )
@@ -97,7 +99,7 @@ func (t *Transcript) note(text string, plain bool) {
 
 func (t *Transcript) startTurn(turn TurnStarted) {
 	if len(t.Messages) > 0 && !t.answered() {
-		t.Messages = append(t.Messages, llm.Message{Role: llm.RoleAssistant, Content: "(stopped)"})
+		t.Messages = append(t.Messages, llm.Message{Role: llm.RoleAssistant, Content: Stopped})
 	}
 	content := strings.Join(append(t.notes, cmp.Or(turn.Content, turn.Text)), "\n\n")
 	t.Request = llm.Message{Role: llm.RoleUser, Content: content, Images: turn.Images}

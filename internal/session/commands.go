@@ -46,7 +46,7 @@ func (s *Session) builtInCommands() []command {
 		{"think", "[LEVEL]", "set thinking: default, off, on, low, medium, high", s.models.setThinking},
 		{"profile", "[NAME]", "show or switch the model's profile: its tools and prompt", s.models.setProfile},
 		{"context", "", "show what fills the window", noArgs(s.turns.showContext)},
-		{"compact", "", "shorten the model's view of the conversation", noArgs(s.conversations.compact)},
+		{"compact", "[WORDS]", "shorten the model's view of the conversation; say what to keep", s.conversations.compact},
 		{"install", "[NAME…]", "add packages, or the project's dependencies, to the sandbox", parse.install},
 		{"services", "[start|restart|reset|stop] [NAME…]", "show or manage the project's databases", parse.services},
 		{"jobs", "[stop N]", "list the jobs that run in the background, and stop one", parse.jobs},

@@ -32,9 +32,9 @@ func (c conversations) redo(ctx context.Context) error {
 	return c.lock.with(ctx, func(ctx context.Context, a *assistant.Assistant) error { return a.Undoer.Redo(ctx) })
 }
 
-func (c conversations) compact(ctx context.Context) error {
+func (c conversations) compact(ctx context.Context, focus string) error {
 	return c.models.withModel(ctx, func(ctx context.Context, a *assistant.Assistant) error {
-		return agent.Compactor{Window: &a.Window}.Compact(ctx)
+		return agent.Compactor{Window: &a.Window}.Compact(ctx, focus)
 	})
 }
 

@@ -52,6 +52,13 @@ func (p *prefill) start(a *assistant.Assistant) {
 	})
 }
 
+// afterTurn has the server read the turn again while the user reads its answer, if the next request would need that.
+func (p *prefill) afterTurn(ctx context.Context, a *assistant.Assistant) {
+	if ctx.Err() == nil && a.Replies.CacheIsStale() {
+		p.start(a)
+	}
+}
+
 // await lets the prefill end first: a server with several slots would read the same prompt again in another.
 func (p *prefill) await(ctx context.Context) error {
 	request := p.latest.Load()

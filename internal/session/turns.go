@@ -70,6 +70,7 @@ func (t *turns) run(ctx context.Context, a *assistant.Assistant, r turnRequest) 
 	if err := t.prefill.await(ctx); err != nil {
 		return conversation.TurnEnded{}, err
 	}
+	defer t.prefill.afterTurn(ctx, a)
 	// A plan is made in the workspace itself.
 	if r.attempts == 0 && !a.Policy.Plan {
 		r.attempts = t.approvals.attempts()

@@ -44,6 +44,8 @@ type Env struct {
 	Live func(text string)
 	// Sandbox, when set, is used in place of the Set's.
 	Sandbox Sandbox
+	// SeesImages is set when the model can be shown one.
+	SeesImages bool
 }
 
 // Output is what a call returned.
@@ -59,6 +61,8 @@ type Output struct {
 	// Sandbox is set when code ran.
 	Sandbox *sandbox.Result
 	Figures []string
+	// Image is a picture for the model, of a format that ImageType knows.
+	Image []byte
 
 	// given, when set, notes what the model has seen, once this output is sure to be the one that it gets.
 	given func()

@@ -82,6 +82,9 @@ func notText(name string, data []byte) error {
 
 func decode(name string, data []byte) (Document, error) {
 	text, ok := DecodeForEdit(data)
+	if ImageType(data) != "" && !utf8.Valid(data) {
+		return Document{}, &imageError{name, data}
+	}
 	if !ok {
 		return Document{}, notText(name, data)
 	}

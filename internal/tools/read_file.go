@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -14,7 +15,7 @@ import (
 
 var readFile = &builtIn{
 	name:        "read_file",
-	description: "Read a text file, or list a folder. Do this first to fix or change a file.",
+	description: "Read a file or image, or list a folder. Do this first to fix or change a file.",
 	place:       HostReads, prepare: prepareRead,
 	params: []param{
 		pathParam,
@@ -54,6 +55,9 @@ func prepareRead(_ context.Context, s *Set, args arguments) (*Call, error) {
 	}
 	call.run = func(ctx context.Context, env Env) Output {
 		doc, err := read(ctx, env)
+		if image, ok := errors.AsType[*imageError](err); ok {
+			return showImage(image, env)
+		}
 		if err != nil {
 			return failure(err)
 		}

@@ -160,8 +160,8 @@ func chatRequest(req llm.Request) (*api.ChatRequest, error) {
 	if req.Temperature != nil {
 		body.Options["temperature"] = *req.Temperature
 	}
-	for i, m := range req.Messages {
-		m.Thinking = llm.SentThinking(req.Messages, i)
+	for _, m := range req.Messages {
+		m.Thinking = m.SentThinking()
 		body.Messages = append(body.Messages, message(m))
 	}
 	for _, t := range req.Tools {

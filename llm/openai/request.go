@@ -83,7 +83,7 @@ func messages(history []llm.Message, owner string, refused quirks) []message {
 			moved, m.Images = append(moved, m.Images...), nil
 		}
 		wire := message{Role: m.Role, Content: content(m.Content, m.Images), CallID: m.CallID, Name: m.ToolName}
-		thinking := llm.SentThinking(history, i)
+		thinking := m.SentThinking()
 		switch {
 		case refused[allThinking] && m.Role == llm.RoleAssistant:
 			wire.Thinking = &m.Thinking

@@ -1,0 +1,141 @@
+package assistant
+
+import (
+	"bytes"
+	"image"
+	"image/png"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"sandpiper/internal/agent"
+	"sandpiper/internal/conversation"
+	"sandpiper/internal/testkit/llmtest"
+)
+
+func picture(width int) []byte {
+	var data bytes.Buffer
+	_ = png.Encode(&data, image.NewGray(image.Rect(0, 0, width, 1)))
+	return data.Bytes()
+}
+
+func (w *world) giveSight() {
+	w.Model.Vision = true
+	w.server.Configure(func(o *llmtest.Options) { o.Vision = true })
+}
+
+func TestMentionsNeedNoSpacesAroundThem(t *testing.T) {
+	w := start(t)
+	for _, name := range []string{"a.py", "b.py", "src/c.py", "文档/说明.md"} {
+		w.write(name, "x")
+	}
+	for text, want := range map[string][]string{
+		"请看@a.py":      {"a.py"},
+		"@a.py、@b.py。": {"a.py", "b.py"},
+		"把@a.py的内容放进＠文档/说明.md里": {"a.py", "文档/说明.md"},
+		"@a.py를 보세요":            {"a.py"},
+		"«@a.py», `@b.py`.":     {"a.py", "b.py"},
+		"@a.py,@b.py:12":        {"a.py", "b.py"},
+		"see @src/ and @a.py.":  {"src/", "a.py"},
+		"me@a.py josé@b.py":     nil,
+		"@a.pyc @a.py.bak @ @.": {"."},
+		"@src/none.py @src.x":   nil,
+	} {
+		if got := w.Window.Prompt.Mentions(text); !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+	_, notices := w.Window.Prompt.Compose("@src/none.py, @types/node, @pytest.fixture", nil, false)
+	if len(notices) != 1 || !strings.Contains(notices[0], "@src/none.py is not attached") {
+		t.Errorf("%q", notices)
+	}
+}
+
+func TestPastedPathsOfImagesAreAttached(t *testing.T) {
+	w := start(t, done())
+	w.giveSight()
+	outside := t.TempDir()
+	plain, spaced := filepath.Join(outside, "shot.PNG"), filepath.Join(outside, "Screen Shot (2).png")
+	for i, name := range []string{plain, spaced} {
+		if err := os.WriteFile(name, picture(i+1), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w.write("in.png", string(picture(3)))
+	for text, want := range map[string]int{
+		plain + " what is this?": 1,
+		"看" + plain + "。":        1,
+		"see @" + plain + ".":    1,
+		"see '" + spaced + "' ":  1,
+		"in /tmp, see " + spaced: 1,
+		strings.NewReplacer(" ", `\ `, "(", `\(`, ")", `\)`).Replace(spaced): 1,
+		(&url.URL{Scheme: "file", Path: spaced}).String():                    1,
+		plain + " " + spaced + "\n" + plain:                                  2,
+		"@in.png " + filepath.Join(w.dir, "in.png"):                          1,
+		"https://example.com" + plain:                                        0,
+		"see " + plain + ".txt, and make in.png smaller":                     0,
+	} {
+		started, notices := w.Window.Prompt.Compose(text, nil, false)
+		if len(started.Images) != want || strings.Contains(strings.Join(notices, ""), "left out") {
+			t.Errorf("%s: %d images, %q", text, len(started.Images), notices)
+		}
+	}
+	w.turn(plain, "done")
+	if images := w.lastRequest().Last().Images; len(images) != 1 || !bytes.Equal(images[0].Data, picture(1)) {
+		t.Errorf("the model got %v", images)
+	}
+	contains(t, w.notices(), "from outside the workspace")
+}
+
+func TestAnImageThatIsLeftOutIsNamed(t *testing.T) {
+	w := start(t)
+	w.giveSight()
+	outside := t.TempDir()
+	for _, err := range []error{
+		os.WriteFile(outside+"/good.png", picture(1), 0o600),
+		os.WriteFile(outside+"/key.png", []byte("not an image"), 0o600),
+		os.WriteFile(outside+"/huge.png", append(picture(1), make([]byte, 8<<20)...), 0o600),
+		syscall.Mkfifo(outside+"/pipe.png", 0o600),
+		os.Symlink(outside+"/good.png", w.dir+"/link.png"),
+		os.Symlink(w.dir, outside+"/project"),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	leftOut := func(text, why string) {
+		t.Helper()
+		started, notices := w.Window.Prompt.Compose(text, nil, false)
+		if len(started.Images) > 0 || len(notices) != 1 || !strings.Contains(notices[0], why) {
+			t.Errorf("%s: %d images, %q", text, len(started.Images), notices)
+		}
+	}
+	leftOut(outside+"/key.png", "not a PNG")
+	leftOut(outside+"/huge.png", "larger than 8 MB")
+	leftOut(outside+"/pipe.png", "not a regular file")
+	leftOut(outside+"/gone.png", "no such file")
+	// A call can make a link, so one in the workspace is never followed out of it.
+	leftOut(w.dir+"/link.png", "left out")
+	leftOut(outside+"/project/link.png", "left out")
+	w.Model.Vision = false
+	leftOut(outside+"/good.png", "cannot see images")
+}
+
+func TestReadFileShowsAnImageToAModelThatCanSee(t *testing.T) {
+	w := start(t, reads("a.png"), done(), reads("a.png"), done())
+	w.giveSight()
+	w.write("a.png", string(picture(1)))
+	w.turn("look", "done")
+	if got := w.lastRequest().Messages; agent.CountImages(got) != 1 {
+		t.Fatalf("%+v", got)
+	}
+	w.Model.Vision, w.Model.Window = false, 8000
+	w.turn("look again", "done")
+	w.outcomes(conversation.Succeeded, conversation.Failed)
+	contains(t, w.heard(), "this model cannot see images")
+	contains(t, w.notices(), "does not get 1 earlier image")
+}
