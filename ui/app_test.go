@@ -117,6 +117,9 @@ type fakeHost struct{ *app }
 func (h fakeHost) Copy(text string) tea.Cmd     { h.copied = append(h.copied, text); return nil }
 func (h fakeHost) Alert(message string) tea.Cmd { h.alerts = append(h.alerts, message); return nil }
 func (fakeHost) Mouse(bool) tea.Cmd             { return nil }
+func (fakeHost) PastePicture() tea.Cmd {
+	return func() tea.Msg { return widget.Mention("/cache/a b.png") }
+}
 func (fakeHost) Redraw() tea.Cmd                { return nil }
 func (fakeHost) Suspend() tea.Cmd               { return nil }
 func (h fakeHost) Show(img image.Image) tea.Cmd { h.shown = append(h.shown, img); return nil }

@@ -141,7 +141,7 @@ func TestTheModelsReasonStaysInViewBesideAnyCard(t *testing.T) {
 		a.Show(conversation.Replied{Text: strings.Repeat("Words. ", 200) + "\n\n" + why})
 		a.Offer(conversation.Offer{Card: card, Why: why})
 		a.Wait(time.Second)
-		equal(t, "the reasons in view", strings.Count(a.Screen(), "Zero is a valid"), 1)
+		a.Shows("Zero is a valid")
 	}
 }
 

@@ -26,6 +26,7 @@ type host interface {
 	Suspend() tea.Cmd
 	Edit(widget.Edit) tea.Cmd
 	Show(image.Image) tea.Cmd
+	PastePicture() tea.Cmd
 }
 
 // pasteSafe removes escapes and controls, which could end a shell's bracketed paste and run what follows.
@@ -94,9 +95,22 @@ func (h *realHost) Resized() tea.Msg {
 
 func (h *realHost) Show(img image.Image) tea.Cmd {
 	return func() tea.Msg {
-		return failed(terminal.ShowInViewer(h.ctx, img, filepath.Join(state.CacheDir(), "images")))
+		return failed(terminal.ShowInViewer(h.ctx, img, picturesFolder()))
 	}
 }
+
+// PastePicture saves the clipboard's picture, and puts its path in the draft.
+func (h *realHost) PastePicture() tea.Cmd {
+	return func() tea.Msg {
+		path, err := terminal.SaveClipboardPicture(h.ctx, picturesFolder())
+		if err != nil {
+			return widget.Flash("Nothing pasted: " + err.Error())
+		}
+		return widget.Mention(path)
+	}
+}
+
+func picturesFolder() string { return filepath.Join(state.CacheDir(), "images") }
 
 func (h *realHost) Suspend() tea.Cmd {
 	return tea.Exec(handOver{h, terminal.Suspend}, failed)

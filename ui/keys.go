@@ -27,7 +27,7 @@ var screenKeys = widget.KeyTable[*panes]{
 		ps.setFocus(inConversation)
 		return widget.Find{List: &ps.conversation.List, Direction: -1}
 	}},
-	{Keys: "ctrl+o", Help: "unfold or fold thinking", Do: widget.RunKey(func(ps *panes) { ps.conversation.ToggleThinking() })},
+	{Keys: "ctrl+o", Help: "unfold or fold thinking and logs", Do: widget.RunKey(func(ps *panes) { ps.conversation.ToggleFolds() })},
 	{Keys: "ctrl+x", Help: "zoom", Do: widget.RunKey((*panes).zoom)},
 	{Keys: "ctrl+t", Help: "hide or show the tree", Do: widget.RunKey((*panes).toggleTree)},
 	{Keys: "ctrl+d", Help: "quit, when the draft is empty", When: func(ps *panes) bool { return ps.composer.Empty() }, Sends: tea.Cmd(tea.Quit)},

@@ -7,7 +7,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"sandpiper/internal/textutil"
-	"sandpiper/ui/internal/calls"
 	"sandpiper/ui/internal/render"
 	"sandpiper/ui/internal/terminal"
 	"sandpiper/ui/internal/widget"
@@ -17,9 +16,10 @@ const (
 	sideBySideWidth = 80
 	// Below this a card cannot be read, so it takes no decision either.
 	minWidth, minHeight = 24, 10
-	// What the other panes keep when a prompt widens its column.
-	minConversation, minTree = 24, 16
-	minPrompt                = 40
+	// A prompt's column has at least minPrompt columns, and leaves the conversation minConversation.
+	minPrompt, minConversation = 40, 24
+	// readableHeight is the fewest rows in which the conversation shows why the model made a call.
+	readableHeight = 8
 )
 
 // layout divides the screen among the panes.
@@ -33,26 +33,18 @@ type layout struct {
 func (l *layout) tooSmall() bool   { return l.width < minWidth || l.height < minHeight }
 func (l *layout) sideBySide() bool { return l.width >= sideBySideWidth && !l.zoomed }
 
-// widths returns each column's; 0 hides it. A prompt sits under the calls, and pushes the others aside only where
-// that column is too narrow to read one in.
-func (l *layout) widths(prompt int) (widths [inTree + 1]int) {
+// widths returns each column's; 0 hides it. They do not depend on a prompt's content, so the panes keep their places.
+func (l *layout) widths() (widths [inTree + 1]int) {
 	tree := min(max(l.width/5, 18), 34)
 	if l.treeHidden {
 		tree = 0
 	}
-	callsWidth := (l.width - tree) * 48 / 100
-	if prompt > 0 && callsWidth < minPrompt {
-		callsWidth = min(max(prompt, minPrompt), calls.MaxCardWidth)
+	calls := (l.width - tree) * 48 / 100
+	if l.prompts.Any() {
+		calls = max(calls, minPrompt)
 	}
-	switch rest := l.width - callsWidth; {
-	case rest < minConversation:
-		callsWidth, tree = l.width, 0
-	case rest < minConversation+minTree:
-		tree = 0
-	default:
-		tree = min(tree, rest-minConversation)
-	}
-	widths[inConversation], widths[inCalls], widths[inTree] = l.width-callsWidth-tree, callsWidth, tree
+	tree = min(tree, l.width-calls-minConversation)
+	widths[inConversation], widths[inCalls], widths[inTree] = l.width-calls-tree, calls, tree
 	return widths
 }
 
@@ -111,59 +103,63 @@ func (l *layout) foot() []string {
 	return append(append(banners, field...), bar...)
 }
 
+// body draws the panes, and the prompt: under the calls, or under all the panes if it needs the width.
 func (l *layout) body(height int) []string {
 	if !l.sideBySide() {
-		return l.column(l.shown, 0, l.width, height, true)
+		prompt := l.prompt(image.Rect(0, 0, l.width, height), height, l.focus == l.shown, true)
+		return append(l.column(l.shown, 0, l.width, height-len(prompt)), prompt...)
 	}
-	wanted := 0
-	if l.prompts.Any() {
-		wanted = minPrompt
-		if l.prompts.Pressing() || l.focus == inPrompt {
-			wanted = l.prompts.Width() + widget.Chrome
-		}
-	}
-	widths := l.widths(wanted)
-	if l.inColumn() && widths[l.focus] == 0 {
-		widths = l.widths(minPrompt) // the user went to look at a pane that the prompt had pushed aside
+	widths := l.widths()
+	attended := l.prompts.Pressing() || l.prompts.Any() && l.focus == inPrompt
+	isWide := attended && l.prompts.Width()+widget.Chrome > widths[inCalls]
+	var below []string
+	if isWide {
+		above := height / 4
+		below = l.prompt(image.Rect(0, 0, l.width, height), height-above, l.inColumn(), above < readableHeight)
+		height -= len(below)
 	}
 	lines, x := make([]string, height), 0
 	for _, p := range l.visible() {
-		if widths[p] == 0 {
-			continue
+		var prompt []string
+		if p == inCalls && !isWide {
+			prompt = l.prompt(image.Rect(x, 0, x+widths[p], height), height, l.focus == p, false)
 		}
-		for y, line := range l.column(p, x, widths[p], height, p == inCalls) {
+		for y, line := range append(l.column(p, x, widths[p], height-len(prompt)), prompt...) {
 			lines[y] += line
 		}
 		x += widths[p]
 	}
+	return append(lines, below...)
+}
+
+// prompt draws what waits for the user, if anything does, in at most room rows at the bottom of an area. It takes only
+// half the area when the user has gone to the pane above it. alone says that the conversation may be out of view.
+func (l *layout) prompt(area image.Rectangle, room int, paneFocused, alone bool) []string {
+	if !l.prompts.Any() {
+		return nil
+	}
+	x, width, height := area.Min.X, area.Dx(), area.Dy()
+	if paneFocused && height >= 16 || l.focus != inPrompt && !l.prompts.Pressing() && height >= 12 {
+		room = height / 2
+	}
+	b := l.prompts.View(width-widget.Chrome, room-2, l.focus == inPrompt, alone)
+	if height-len(b.Lines)-2 < 3 {
+		b.Lines = append(make([]string, height-2-len(b.Lines)), b.Lines...) // no room for a pane above
+	}
+	lines := l.painter.Frame(b, width, len(b.Lines)+2)
+	l.areas[inPrompt] = image.Rect(x, height-len(lines), x+width, height)
 	return lines
 }
 
-// column draws a pane, over the prompt if this column holds it.
-func (l *layout) column(p place, x, width, height int, holdsPrompt bool) []string {
-	var prompt []string
-	if holdsPrompt && l.prompts.Any() {
-		room := height
-		if l.focus == p && height >= 16 || l.focus != inPrompt && !l.prompts.Pressing() && height >= 12 {
-			room = height / 2
-		}
-		// Columns are drawn from the left, so the conversation has its area by now if it is beside the prompt.
-		b := l.prompts.View(width-widget.Chrome, room-2, l.focus == inPrompt, l.areas[inConversation].Empty())
-		if height-len(b.Lines)-2 < 3 {
-			b.Lines = append(make([]string, height-2-len(b.Lines)), b.Lines...) // no room for a pane above
-		}
-		prompt = l.painter.Frame(b, width, len(b.Lines)+2)
-		l.areas[inPrompt] = image.Rect(x, height-len(prompt), x+width, height)
-		height -= len(prompt)
-		if height == 0 {
-			return prompt
-		}
+func (l *layout) column(p place, x, width, height int) []string {
+	if height == 0 {
+		return nil
 	}
 	l.areas[p] = image.Rect(x, 0, x+width, height)
 	focused := l.focus == p
 	b := l.columns[p].View(width, height, focused)
 	b.Title, b.Focused = l.title(p, width, focused), focused
-	return append(l.painter.Frame(b, width, height), prompt...)
+	return l.painter.Frame(b, width, height)
 }
 
 // title names a pane, among its fellows when they are tabs. The focus shows in shape as well as in colour.

@@ -36,6 +36,9 @@ type model struct {
 	mouseOn bool
 	away    bool // the terminal is not focused
 	opened  bool // the session has shown a conversation
+	// conversationID names the open conversation, and resumable is set once that is stored.
+	conversationID string
+	resumable      bool
 }
 
 func newModel(ctx context.Context, options Options, s surroundings) *model {
@@ -131,6 +134,8 @@ func (m *model) request(msg tea.Msg) tea.Cmd {
 		return m.host.Edit(msg)
 	case widget.Show:
 		return m.host.Show(msg.Image)
+	case widget.PastePicture:
+		return m.host.PastePicture()
 	case widget.Find:
 		m.search.Find(msg)
 	case widget.Filtered:
@@ -172,12 +177,13 @@ func (m *model) event(event conversation.Event) tea.Cmd {
 			m.calls.Clear()
 			m.conversation.Clear()
 		}
-		m.opened = true
+		m.opened, m.conversationID, m.resumable = true, e.ID, len(e.Events) > 0
 		for _, stored := range e.Events {
 			m.record(stored)
 		}
 		return m.refreshMarks()
 	case conversation.TurnStarted:
+		m.resumable = true
 		m.steer()
 	case conversation.Document:
 		m.showDocument(e)

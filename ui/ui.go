@@ -5,11 +5,13 @@ package ui
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 
 	tea "github.com/charmbracelet/bubbletea"
+	"mvdan.cc/sh/v3/syntax"
 
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/session"
@@ -103,5 +105,23 @@ func Run(ctx context.Context, options Options) error {
 	term.Leave()
 	dismissRescue()
 	m.tree.Close()
-	return all.wait()
+	err = all.wait()
+	if m.resumable {
+		fmt.Println("To go on with this conversation:", resumeCommand(options.Workspace.Dir(), m.conversationID))
+	}
+	return err
+}
+
+// resumeCommand names the workspace unless that is the current folder.
+func resumeCommand(dir, id string) string {
+	command := "sandpiper --resume " + id
+	here, _ := os.Stat(".")
+	if there, err := os.Stat(dir); err == nil && os.SameFile(here, there) {
+		return command
+	}
+	quoted, err := syntax.Quote(dir, syntax.LangBash)
+	if err != nil {
+		return command
+	}
+	return command + " " + quoted
 }

@@ -28,7 +28,7 @@ const (
 func (e *Engine) build(ctx context.Context, r recipe, force bool) error {
 	err := e.runBuild(ctx, r, force)
 	if names := withheldSettings(); err != nil && ctx.Err() == nil && len(names) > 0 {
-		return fmt.Errorf("%w\nThe build did not get the credentials in %s. If it needs them, set %s=1; "+
+		return fmt.Errorf("%w\n\nThe build did not get the credentials in %s. If it needs them, set %s=1; "+
 			"the install scripts of packages can then read them", err, strings.Join(names, ", "), credentialsVariable)
 	}
 	return err
@@ -88,9 +88,9 @@ func (e *Engine) runBuild(ctx context.Context, r recipe, force bool) error {
 	// The engine's error for a command repeats it in full, and says nothing else but the status.
 	reason := err.Error()
 	if _, status, ok := strings.Cut(reason, "' returned a non-zero code: "); ok {
-		reason = "a step ended with status " + status
+		reason = "a step ended with status " + status + log.cause()
 	}
-	return fmt.Errorf("the image %s could not be built (%s); fix the cause, then try again. The log ends:\n%s",
+	return fmt.Errorf("the image %s could not be built (%s); fix the cause, then try again. The log ends:\n\n%s",
 		r.tag, reason, strings.Join(log, "\n"))
 }
 
@@ -106,6 +106,22 @@ func (l *stepLog) add(line string) {
 	default:
 		*l = append((*l)[max(0, len(*l)-lines+1):], shorten(line, 400))
 	}
+}
+
+// cause picks the line that best says why a step failed, and returns it after a colon.
+func (l stepLog) cause() string {
+	if len(l) < 2 {
+		return "" // the first line is the step itself
+	}
+	// Installers put the cause first, and then add lines on where their log is.
+	isError := regexp.MustCompile(`(?i)\b(error|fatal)\b|\wError:|^\s*(E:|×|npm ERR!)|not found|no matching`)
+	isFiller := regexp.MustCompile(`(?i)error code|ERR! code|complete log|^\s*(npm (error|ERR!)( \d+)?|Step .*)\s*$`)
+	for _, line := range l {
+		if isError.MatchString(line) && !isFiller.MatchString(line) {
+			return ": " + shorten(strings.TrimSpace(line), 200)
+		}
+	}
+	return ": " + shorten(strings.TrimSpace(l[len(l)-1]), 200)
 }
 
 func isRemark(line string) bool {

@@ -9,8 +9,8 @@ import (
 	"sandpiper/ui/internal/widget"
 )
 
-// MaxCardWidth is the most columns that a prompt asks for.
-const MaxCardWidth = 112
+// maxCardWidth is the most columns that a prompt asks for.
+const maxCardWidth = 200
 
 // base is what cards and questions share: a scrolling middle, and one answer.
 type base struct {
@@ -69,8 +69,8 @@ func widest(text string) (width int) {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSuffix(line, "\n")
 		width = max(width, len(line)+3*strings.Count(line, "\t"))
-		if width > MaxCardWidth {
-			return MaxCardWidth
+		if width > maxCardWidth {
+			return maxCardWidth
 		}
 	}
 	return width

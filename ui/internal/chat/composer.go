@@ -39,6 +39,7 @@ var ComposerKeys = widget.KeyTable[*Composer]{
 	{Keys: "tab", Hint: "panes", When: (*Composer).noCard},
 	{Keys: "up down", Help: "earlier messages"},
 	{Keys: "@ / !", Help: "attach a file, pick a command, run a shell line in the sandbox"},
+	{Keys: "ctrl+v", Help: "attach the clipboard's picture", Sends: widget.PastePicture{}},
 	{Keys: "ctrl+g", Hint: "editor", When: (*Composer).noCard},
 	{Keys: "ctrl+g", Help: "write in $EDITOR", Do: (*Composer).editOutside},
 	{Keys: "ctrl+_", Help: "undo an edit, or bring back a cleared draft"},

@@ -24,8 +24,8 @@ type Pane struct {
 	Activity, Footer func() string
 
 	notices  int             // how many of the blocks are notices
-	unfolded bool            // thinking is shown in full
-	thought  *thought        // being streamed, or nil
+	unfolded bool            // thinking and logs are shown in full
+	thought  *fold           // being streamed, or nil
 	reply    *reply          // being streamed, or nil
 	expected widget.ListItem // a message that was sent, and that the session has not taken yet
 }
@@ -34,10 +34,10 @@ type Pane struct {
 var Keys = widget.KeyTable[*Pane]{
 	{Keys: "c", Hint: "copy", Help: "copy the message", Do: (*Pane).copyMessage},
 	{Keys: "b", Hint: "copy code", Help: "copy its code; again for its next block", Do: (*Pane).copyCode},
-	{Keys: "enter", Do: widget.RunKey((*Pane).ToggleThinking)},
+	{Keys: "enter", Do: widget.RunKey((*Pane).ToggleFolds)},
 }
 
-var thinkingKeys = widget.KeyTable[*Pane]{{Keys: "t", Do: widget.RunKey((*Pane).ToggleThinking)}}
+var foldKeys = widget.KeyTable[*Pane]{{Keys: "t", Do: widget.RunKey((*Pane).ToggleFolds)}}
 
 // New returns a pane that welcomes the user to a folder.
 func New(p *widget.Painter, s *widget.Search, folder string) *Pane {
@@ -111,7 +111,7 @@ func (c *Pane) EndTurn() {
 func (c *Pane) stream(thinking, text string) {
 	if thinking != "" {
 		if c.thought == nil {
-			c.thought = &thought{words: words{painter: c.painter, style: &c.painter.Muted, prefix: "  ", above: c.margin()}, unfolded: &c.unfolded}
+			c.thought = c.newFold("thinking", c.margin())
 			c.add(c.thought)
 		}
 		c.thought.append(thinking)
@@ -168,7 +168,32 @@ func (c *Pane) trace(call *calls.Entry) {
 	c.add(t)
 }
 
+func (c *Pane) newFold(title string, above int) *fold {
+	return &fold{
+		words: words{painter: c.painter, style: &c.painter.Muted, prefix: "  ", above: above},
+		title: title, unfolded: &c.unfolded,
+	}
+}
+
+// notice shows a notice. In an error, a later paragraph of several lines is a program's log, and is folded away.
 func (c *Pane) notice(level conversation.Level, text string) {
+	cause, rest, _ := strings.Cut(text, "\n\n")
+	log, advice, _ := strings.Cut(rest, "\n\n")
+	if level != conversation.Error || strings.Count(log, "\n") < 3 {
+		c.plainNotice(level, text)
+		return
+	}
+	c.plainNotice(level, cause)
+	folded := c.newFold("log", 0)
+	folded.append(log)
+	c.add(folded)
+	c.notices++
+	if advice != "" {
+		c.plainNotice(conversation.Warning, advice)
+	}
+}
+
+func (c *Pane) plainNotice(level conversation.Level, text string) {
 	w := &words{painter: c.painter, style: &c.painter.Muted, prefix: "· ", above: c.margin()}
 	switch level {
 	case conversation.Error:
@@ -181,7 +206,8 @@ func (c *Pane) notice(level conversation.Level, text string) {
 	c.notices++
 }
 
-func (c *Pane) ToggleThinking() { c.unfolded = !c.unfolded }
+// ToggleFolds shows or hides all thinking and logs.
+func (c *Pane) ToggleFolds() { c.unfolded = !c.unfolded }
 
 func (c *Pane) selected() widget.ListItem {
 	if i := c.List.Selected(); i >= 0 {
@@ -194,8 +220,8 @@ func (c *Pane) copyMessage(string) tea.Msg {
 	switch b := c.selected().(type) {
 	case nil:
 		return widget.Copy{}
-	case *thought:
-		return widget.Copy{Text: b.text.String(), What: "the thinking"}
+	case *fold:
+		return widget.Copy{Text: b.text.String(), What: "the " + b.title}
 	default:
 		return widget.Copy{Text: b.Source(), What: "the message"}
 	}
@@ -210,9 +236,9 @@ func (c *Pane) copyCode(string) tea.Msg {
 
 func (c *Pane) Keys() widget.KeySet {
 	if t, is := c.selected().(*trace); is {
-		return append(t.call.Keys(&c.List), thinkingKeys.For(c)...)
+		return append(t.call.Keys(&c.List), foldKeys.For(c)...)
 	}
-	return slices.Concat(widget.ListKeys.For(&c.List), Keys.For(c), widget.FindKeys.For(&c.List), thinkingKeys.For(c))
+	return slices.Concat(widget.ListKeys.For(&c.List), Keys.For(c), widget.FindKeys.For(&c.List), foldKeys.For(c))
 }
 
 func (c *Pane) Scroll(lines int) { c.List.Scroll(lines) }

@@ -124,30 +124,31 @@ func (w *words) Parts() int {
 	}
 }
 
-// thought is the model's thinking: one line, or unfolded, all of it.
-type thought struct {
+// fold is the model's thinking or a program's log: its title, or unfolded, all of it.
+type fold struct {
 	words
+	title    string
 	unfolded *bool
 }
 
-func (t *thought) Source() string {
+func (t *fold) Source() string {
 	if !*t.unfolded {
 		return "" // a search finds only what can be seen
 	}
 	return t.text.String()
 }
 
-func (t *thought) Len(int) int { return t.above + 1 }
+func (t *fold) Len(int) int { return t.above + 1 }
 
-func (t *thought) Lines(_, from, to int) []string {
-	title := t.painter.Muted.Render("▾ thinking")
+func (t *fold) Lines(_, from, to int) []string {
+	title := t.painter.Muted.Render("▾ " + t.title)
 	if !*t.unfolded {
-		title = t.painter.Muted.Render("▸ thinking") + t.painter.Faint.Render(" · ctrl+o")
+		title = t.painter.Muted.Render("▸ "+t.title) + t.painter.Faint.Render(" · ctrl+o")
 	}
 	return append(make([]string, t.above), title)[from:to]
 }
 
-func (t *thought) Parts() int {
+func (t *fold) Parts() int {
 	if !*t.unfolded {
 		return 0
 	}

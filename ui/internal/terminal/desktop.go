@@ -1,9 +1,9 @@
 package terminal
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"image"
 	"image/png"
@@ -75,22 +75,19 @@ func CopyToClipboard(ctx context.Context, text string) {
 // ShowInViewer opens an image in the system's viewer, from a new file in dir. The viewer gets our own encoding of the pixels,
 // because an opener picks a program by a file's content, and a workspace file only claims to be an image.
 func ShowInViewer(ctx context.Context, img image.Image, dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	var data bytes.Buffer
+	if err := png.Encode(&data, img); err != nil {
 		return err
 	}
-	removeOld(dir)
-	file, err := os.CreateTemp(dir, "image-*.png")
+	file, err := savePicture(dir, data.Bytes())
 	if err != nil {
-		return err
-	}
-	if err := errors.Join(png.Encode(file, img), file.Close()); err != nil {
 		return err
 	}
 	opener := "xdg-open"
 	if runtime.GOOS == "darwin" {
 		opener = "open"
 	}
-	cmd := exec.Command(opener, file.Name())
+	cmd := exec.Command(opener, file)
 	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Setsid: true}
 	if err = cmd.Start(); err == nil {
 		// Some openers stay for as long as the viewer does, which may be longer than we live.
@@ -103,7 +100,7 @@ func ShowInViewer(ctx context.Context, img image.Image, dir string) error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("%s could not open the image (%w); it is saved as %s", opener, err, file.Name())
+		return fmt.Errorf("%s could not open the image (%w); it is saved as %s", opener, err, file)
 	}
 	return nil
 }

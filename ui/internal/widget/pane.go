@@ -49,6 +49,8 @@ type (
 	}
 	// Mention attaches a file to the draft.
 	Mention string
+	// PastePicture attaches the clipboard's picture to the draft.
+	PastePicture struct{}
 	// PageMsg scrolls the conversation up (-1) or down (1).
 	PageMsg int
 	// Help opens the help page.
