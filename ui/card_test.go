@@ -149,7 +149,7 @@ func TestOutsideCallSaysSo(t *testing.T) {
 }
 
 func TestTrialShowsRealOutputAndDiffAndTakesOnlyYesOrNo(t *testing.T) {
-	a := start(t, 100, 30)
+	a := start(t, 100, 40)
 	trial := testsPassed
 	trial.Changes = []workspace.Change{calcChange, {Path: ".envrc", Kind: workspace.Added, Warning: "direnv runs it"}}
 	reply := a.Offer(conversation.Offer{Card: runTests, CanTry: true, Trial: &trial})

@@ -76,10 +76,12 @@ func widest(text string) (width int) {
 	return width
 }
 
-// widestChange is the width that a diff's changed lines need. The lines around them may wrap.
+// widestChange is the width that a diff needs.
 func widestChange(diff workspace.Hunks) (width int) {
-	for _, line := range diff.Changed() {
-		width = max(width, widest(string(line.Mark)+line.Text))
+	for _, hunk := range diff {
+		for _, line := range hunk.Lines {
+			width = max(width, widest(string(line.Mark)+line.Text))
+		}
 	}
 	return width + diffGutter
 }
