@@ -9,6 +9,7 @@
 #   SANDPIPER_RECORD=1         records it again, which is needed after a change to what a request holds
 #   SANDPIPER_REAL_OPTIONAL=1  accepts a run that tested nothing, as when the model cannot be downloaded
 #   SANDPIPER_THREADS=1        makes `serve` faster on a busy machine
+#   SANDPIPER_TEMPLATE=FILE    has `serve llama.cpp` use another chat template
 # On x86-64, prefer Ollama for the larger models: conda-forge's llama.cpp is built without AVX.
 set -euo pipefail
 . "$(dirname "$0")/model-lib.sh"
@@ -87,7 +88,7 @@ serve() {
 	if [ "$1" = ollama ]; then
 		start_ollama
 	else
-		start_llama_cpp 8192 --chat-template-file "$(template_of "$repository").jinja" \
+		start_llama_cpp 8192 --chat-template-file "${SANDPIPER_TEMPLATE:-$(template_of "$repository").jinja}" \
 			--spec-type ngram-simple --spec-ngram-simple-size-n 3 --spec-ngram-simple-size-m 12
 	fi
 	say "$1 is ready (log: $(echo "$work/$1"*.log)); Ctrl+C stops it"

@@ -57,6 +57,7 @@ func (m *cacheMeter) Chat(ctx context.Context, request llm.Request, _ func(llm.D
 //
 //	CACHE_SERVER=URL CACHE_MODEL=NAME go test -tags real -run TestCacheShare -v -timeout 30m ./internal/assistant
 //
+// The hard case is a template that drops earlier thinking: serve with SANDPIPER_TEMPLATE set to the one in testdata.
 // For Ollama, CACHE_OLLAMA_LOG names its debug log. CACHE_WARM=off leaves out the screen's warming between turns.
 func TestCacheShare(t *testing.T) {
 	if os.Getenv("CACHE_SERVER") == "" {
