@@ -64,7 +64,8 @@ func Turn(request string, flags ...string) Solver {
 		}
 		defer transcript.Close()
 		var stderr strings.Builder
-		args := slices.Concat([]string{"--json", "--approve", "all"}, flags, []string{"-"})
+		// With fetch, a model could look the fix up.
+		args := slices.Concat([]string{"--json", "--approve", "all", "--fetch=false"}, flags, []string{"-"})
 		command := f.Sandpiper(ctx, "run", args...)
 		command.Stdin, command.Stdout, command.Stderr = strings.NewReader(request), transcript, &stderr
 		runErr := command.Run() // a turn that ends badly is a result too

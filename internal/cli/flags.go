@@ -89,6 +89,8 @@ func (f *flags) addAgent(command *cobra.Command) {
 	set.BoolVar(&f.exact, "no-repairs", false, "take the model's calls exactly as they come, to measure what repairs are worth")
 	bind(f, set.StringVar, "after-edit", func(c *config.Config) *string { return &c.Hooks.AfterEdit },
 		"run `COMMAND` in the sandbox after the model's edits; {files} stands for the changed files")
+	bind(f, set.BoolVar, "fetch", func(c *config.Config) *bool { return &c.Fetch },
+		"let the model ask for web pages; --fetch=false takes that tool away")
 	choices(command, "approve", "ask", "reads", "all")
 	choices(command, "think", "off", "on", "low", "medium", "high")
 }

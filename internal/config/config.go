@@ -33,6 +33,8 @@ type Config struct {
 	Fresh        bool     `toml:"fresh"`
 	KeepState    bool     `toml:"keep_state"`
 	Mounts       []string `toml:"mounts"`
+	// Fetch gives the model the tool of that name.
+	Fetch bool `toml:"fetch"`
 	// Allow holds the file's rules, and AllowFlags those of --allow, which add to them.
 	Allow      []string `toml:"allow"`
 	AllowFlags []string `toml:"-"`
@@ -108,8 +110,8 @@ type MCPServer struct {
 func Default() Config {
 	return Config{
 		Approve: "ask", MaxSteps: 40, Timeout: 30 * time.Second, Sandbox: "auto",
-		Hooks: Hooks{Lint: true},
-		UI:    UI{Theme: "auto", Mouse: true, Notify: "auto", Images: "auto"},
+		Fetch: true, Hooks: Hooks{Lint: true},
+		UI: UI{Theme: "auto", Mouse: true, Notify: "auto", Images: "auto"},
 	}
 }
 

@@ -150,7 +150,7 @@ func (m *mcpServers) addTools(a *assistant.Assistant) {
 			continue
 		}
 		for _, tool := range server.client.Tools() {
-			if slices.Contains(slices.Concat(a.Tools.Names(), new(tools.Set).Names()), tool.Name) {
+			if slices.Contains(slices.Concat(a.Tools.Names(), tools.BuiltInNames()), tool.Name) {
 				m.user.Tell(conversation.Warning,
 					"The MCP tool %s is left out, since another tool has that name. Rename its server in config.toml.",
 					tool.Name)

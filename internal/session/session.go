@@ -158,10 +158,14 @@ func (s *Session) newAssistant() (*assistant.Assistant, error) {
 	}
 	toolchains, timeout := options.Equipment()
 	hints := &environment.InstallHints{User: s.user.User}
+	var web *tools.Web
+	if settings.Fetch {
+		web = &tools.Web{}
+	}
 	a := assistant.New(hints, assistant.Options{
 		Tools: &tools.Set{
 			Site:   tools.Site{Workspace: options.Workspace, Sandbox: sandboxes.Workspace, Checkpoints: checkpoints},
-			Skills: s.environment.LoadSkills(), Redactor: redactor, Web: &tools.Web{}, Screen: cmp.Or(settings.Screen, "advise"),
+			Skills: s.environment.LoadSkills(), Redactor: redactor, Web: web, Screen: cmp.Or(settings.Screen, "advise"),
 			Timeout: timeout, KeepState: settings.KeepState, Exact: options.Exact,
 		},
 		Approve: settings.Approve, Rules: s.approvals.rules, Check: settings.Check, MaxSteps: settings.MaxSteps,
