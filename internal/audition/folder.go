@@ -94,7 +94,7 @@ func (r *Repository) LayOut(ctx context.Context, task Task, f *Folder) error {
 	for _, mount := range r.box.Mounts {
 		f.sandboxFlags = append(f.sandboxFlags, "--mount", mount.Host+":"+mount.Inside)
 	}
-	return r.setup.LendImage(filepath.Join(f.Home(), "state", "sandpiper"), f.Workspace())
+	return r.setup.Images().Lend(filepath.Join(f.Home(), "state", "sandpiper"), f.Workspace())
 }
 
 // copyProfiles lets the user's own profiles count in the folder.

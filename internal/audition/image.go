@@ -16,7 +16,7 @@ import (
 
 // ensureImage offers the project's image unless it is built, and returns a text that stands for its dependencies.
 func (r *Repository) ensureImage(ctx context.Context, packages []string) (string, error) {
-	plan, err := r.setup.Plan(packages)
+	plan, err := r.setup.Images().Plan(packages)
 	if err != nil || plan == nil || r.setup.Config.Sandbox == "bubblewrap" {
 		return "", err
 	}
@@ -25,7 +25,7 @@ func (r *Repository) ensureImage(ctx context.Context, packages []string) (string
 		return dependencies, nil
 	}
 	lead := conversation.Section{Text: "The tests of past commits will run with the dependencies of the newest one."}
-	built, err := r.setup.Offer(ctx, r.user, plan, lead)
+	built, err := r.setup.Images().Offer(ctx, r.user, plan, lead)
 	if err == nil && !built {
 		err = errors.New("the tests need the project's dependencies; answer y, or give --yes")
 	}
@@ -47,13 +47,13 @@ func (r *Repository) offerDropped(ctx context.Context, task Task, name string) (
 		return false, nil
 	}
 	r.offered = append(r.offered, name)
-	plan, err := r.setup.Plan([]string{name})
+	plan, err := r.setup.Images().Plan([]string{name})
 	if err != nil || plan == nil || plan.IsBuilt() {
 		return false, err
 	}
 	r.user.Show(conversation.Progress{Job: SearchJob, Finished: true})
 	lead := fmt.Sprintf("The tests of %s need it, and that commit's manifests name it.", task.ShortCommit())
-	installed, err = r.setup.Offer(ctx, r.user, plan, conversation.Section{Text: lead})
+	installed, err = r.setup.Images().Offer(ctx, r.user, plan, conversation.Section{Text: lead})
 	if installed {
 		return true, errors.Join(err, r.useImage(ctx))
 	}

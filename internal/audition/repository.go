@@ -106,7 +106,7 @@ func (r *Repository) prepare(ctx context.Context, s environment.Setup) error {
 	r.setup.Config.Mounts, r.setup.Config.AllowHosts = nil, nil
 	r.setup.Config.AllowCommands, r.setup.Config.AllowImports = nil, nil
 	r.setup.Config.Fresh, r.setup.Config.KeepState = false, false
-	dependencies, err := r.ensureImage(ctx, s.Packages())
+	dependencies, err := r.ensureImage(ctx, s.Images().Packages())
 	if err != nil {
 		return err
 	}
@@ -152,6 +152,6 @@ func (r *Repository) openSandbox(ctx context.Context, dir, cache string) (*sandb
 
 // CheckLimit is the time that one run of a task's tests may take.
 func (r *Repository) CheckLimit() time.Duration {
-	_, limit := r.setup.Equipment()
+	_, limit := r.setup.Images().Equipment()
 	return limit
 }

@@ -37,7 +37,7 @@ func serveMCP(ctx context.Context, in io.Reader, out io.Writer, options mcpOptio
 	if err != nil {
 		return err
 	}
-	_, box.Limits.Timeout = options.Equipment() // a project's image gives calls more time
+	_, box.Limits.Timeout = options.Images().Equipment() // a project's image gives calls more time
 	redactor, err := options.Redactor(redact.Secrets)
 	if err != nil {
 		return err

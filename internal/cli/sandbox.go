@@ -117,11 +117,11 @@ A token in the path of an address is not recognised.`,
 }
 
 func install(ctx context.Context, s environment.Setup, user *console, packages []string) error {
-	plan, err := s.Plan(packages)
+	plan, err := s.Images().Plan(packages)
 	if err != nil {
 		return err
 	}
-	built, err := s.Offer(ctx, user, plan)
+	built, err := s.Images().Offer(ctx, user, plan)
 	if built {
 		note("The sandbox now has %s.", plain(plan.Adds()))
 	} else if err == nil {

@@ -35,11 +35,11 @@ func trustCommand(f *flags) *cobra.Command {
 			}
 			ctx, user := command.Context(), &console{ask: questions.ask}
 			trusted := s.Review(ctx, user)
-			base, err := s.Base(ctx, false)
+			base, err := s.Images().Base(ctx, false)
 			if err != nil {
 				note("warning: %s", plain(err.Error()))
 			}
-			rebuilt, err := s.OfferBase(ctx, user, base)
+			rebuilt, err := s.Images().OfferBase(ctx, user, base)
 			if !trusted && !rebuilt && err == nil {
 				note("Nothing was newly trusted.")
 			}

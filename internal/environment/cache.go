@@ -27,7 +27,7 @@ type BuildCache struct {
 	limit  int64
 }
 
-// Open opens a sandbox, and gives one with a project's image a cache on disk. That of a copy is its own, and ends with Close.
+// Open opens a sandbox. One with a project's image gets a cache on disk. A copy gets its own, which Close removes.
 func (c *BuildCache) Open(ctx context.Context, config sandbox.Config) (*sandbox.Sandbox, error) {
 	if config.Project == nil || config.Fresh {
 		c.Close()
@@ -39,7 +39,7 @@ func (c *BuildCache) Open(ctx context.Context, config sandbox.Config) (*sandbox.
 	return sandbox.Open(ctx, config)
 }
 
-// openFolders adds them to config.
+// openFolders opens the cache's folders on the host, and adds them to config.
 func (c *BuildCache) openFolders(config *sandbox.Config) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -93,7 +93,7 @@ func (c *BuildCache) Reset(ctx context.Context, box *sandbox.Sandbox) error {
 	return err
 }
 
-// Close comes after that of the sandbox.
+// Close releases the folders. Close the sandbox first.
 func (c *BuildCache) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -109,7 +109,7 @@ func (c *BuildCache) closeFolders() {
 	c.folder, c.source = nil, nil
 }
 
-// PruneCache removes the build caches and frozen copies that no running Sandpiper uses and no project's image rests on, and names them.
+// PruneCache removes the build caches and frozen copies that nothing uses, and returns their names.
 func PruneCache() ([]string, error) {
 	caches, cacheErr := state.PruneBuildCaches(cachesFolder())
 	copies, err := pruneCopies()

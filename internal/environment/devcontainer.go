@@ -17,27 +17,27 @@ import (
 	"sandpiper/sandbox/redact"
 )
 
-// What the workspace's memory holds of its devcontainer: the frozen build that was trusted, and a digest of what was last offered.
+// Keys of the workspace's memory: the frozen build that was trusted, and a digest of what was last offered.
 const (
 	baseFrom    = "devcontainer.built_from"
 	baseOffered = "devcontainer.offered"
 )
 
 // builtBase returns the folder from which the workspace's devcontainer is built, or "" if it is not in use.
-func (s Setup) builtBase() string {
-	if dir := s.Memory().Get(baseFrom); dir != "" && exists(dir) && s.devcontainerFile() != "" {
+func (i Images) builtBase() string {
+	if dir := i.setup.Memory().Get(baseFrom); dir != "" && exists(dir) && i.devcontainerFile() != "" {
 		return dir
 	}
 	return ""
 }
 
-// devcontainerFile gives way to files that were written for Sandpiper.
-func (s Setup) devcontainerFile() string {
-	own := filepath.Join(s.Workspace.Dir(), projectFolder)
+// devcontainerFile is "" if the project has its own sandbox files in .sandpiper, which come first.
+func (i Images) devcontainerFile() string {
+	own := filepath.Join(i.setup.Workspace.Dir(), projectFolder)
 	if exists(filepath.Join(own, DockerfileName)) || exists(filepath.Join(own, ComposeName)) {
 		return ""
 	}
-	return project.FindDevcontainer(s.Workspace)
+	return project.FindDevcontainer(i.setup.Workspace)
 }
 
 // Base is a devcontainer that could be built, from a copy of its files.
@@ -47,39 +47,39 @@ type Base struct {
 	digest string
 }
 
-// Base returns the workspace's devcontainer, if it has one. With onlyNew it does so once, and to one who
-// took it, again when it changes.
-func (s Setup) Base(ctx context.Context, onlyNew bool) (*Base, error) {
-	name, offered := s.devcontainerFile(), s.Memory().Get(baseOffered)
-	if name == "" || s.Config.Sandbox == "bubblewrap" {
+// Base returns the workspace's devcontainer, if it has one. With onlyNew, it returns only one that
+// was never offered, or that the user accepted and that has changed since.
+func (i Images) Base(ctx context.Context, onlyNew bool) (*Base, error) {
+	name, offered := i.devcontainerFile(), i.setup.Memory().Get(baseOffered)
+	if name == "" || i.setup.Config.Sandbox == "bubblewrap" {
 		return nil, nil
 	}
-	b, err := s.readBase(ctx, name)
+	b, err := i.readBase(ctx, name)
 	digest := fmt.Sprint("refused: ", err)
 	if err == nil {
 		digest = b.digest
 	}
-	declined := offered != "" && !strings.HasPrefix(offered, "refused: ") && s.builtBase() == ""
+	declined := offered != "" && !strings.HasPrefix(offered, "refused: ") && i.builtBase() == ""
 	if onlyNew && (digest == offered || declined) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("the devcontainer cannot be used: %w", err), s.Memory().Set(baseOffered, digest))
+		return nil, errors.Join(fmt.Errorf("the devcontainer cannot be used: %w", err), i.setup.Memory().Set(baseOffered, digest))
 	}
 	return b, nil
 }
 
-func (s Setup) readBase(ctx context.Context, name string) (*Base, error) {
-	described, err := project.ReadDevcontainer(ctx, s.Workspace, name)
+func (i Images) readBase(ctx context.Context, name string) (*Base, error) {
+	described, err := project.ReadDevcontainer(ctx, i.setup.Workspace, name)
 	if err != nil {
 		return nil, err
 	}
-	content, err := trust.Snapshot(s.Workspace.Dir(), described.Copies...)
+	content, err := trust.Snapshot(i.setup.Workspace.Dir(), described.Copies...)
 	if err != nil {
 		return nil, err
 	}
 	b := &Base{Devcontainer: described, files: []trust.File{{Path: DockerfileName, Data: []byte(described.Dockerfile)}}}
-	// A Dockerfile may copy the project's code too, whose every edit is no reason to ask again.
+	// A Dockerfile may copy the project's code too. An edit to that is no reason to ask again.
 	deciding := slices.Clone(b.files)
 	for _, file := range content.Files {
 		file.Data = redact.FileWithoutSecrets(file.Path, file.Data)
@@ -100,7 +100,8 @@ func (s Setup) readBase(ctx context.Context, name string) (*Base, error) {
 
 func (b *Base) text() string {
 	lines := []string{
-		fmt.Sprintf("%s names %s. The sandbox would start from that, with Python, bash and git added, and stay as locked down as it is.", b.File, b.From),
+		fmt.Sprintf("%s names %s. The sandbox would start from that, with Python, bash and git added, "+
+			"and stay as locked down as it is.", b.File, b.From),
 		"The build uses the network, and sees no file of the project.",
 	}
 	if count := len(b.Copies); count > 0 {
@@ -117,11 +118,11 @@ func (b *Base) text() string {
 }
 
 // OfferBase asks whether to trust a devcontainer, and builds it. It reports whether the sandbox has another base now.
-func (s Setup) OfferBase(ctx context.Context, user conversation.User, b *Base, lead ...conversation.Section) (changed bool, err error) {
+func (i Images) OfferBase(ctx context.Context, user conversation.User, b *Base, lead ...conversation.Section) (changed bool, err error) {
 	if b == nil {
 		return false, nil
 	}
-	inUse, details := s.builtBase() != "", sections(trust.Content{Files: b.files[:min(len(b.files), 20)]})
+	inUse, details := i.builtBase() != "", sections(trust.Content{Files: b.files[:min(len(b.files), 20)]})
 	details[0].Text, details[0].Language = "", "Dockerfile"
 	for _, file := range b.files[len(details):] {
 		details = append(details, conversation.Section{Text: path.Join(b.Context, file.Path)})
@@ -138,25 +139,25 @@ func (s Setup) OfferBase(ctx context.Context, user conversation.User, b *Base, l
 	offered := b.digest
 	switch answer {
 	case trusted:
-		err = s.buildBase(ctx, user, b)
+		err = i.buildBase(ctx, user, b)
 		changed = err == nil
 		if !changed {
 			offered = "" // a failed build is no refusal
 		}
 	case without:
-		changed, err = inUse, s.Memory().Set(baseFrom, "")
+		changed, err = inUse, i.setup.Memory().Set(baseFrom, "")
 	}
 	if ctx.Err() != nil {
 		return changed, err
 	}
-	if s.builtBase() == "" {
+	if i.builtBase() == "" {
 		user.Show(conversation.Notice{Level: conversation.Info, Text: "The devcontainer is not used. /trust offers it again."})
 	}
-	return changed, errors.Join(err, s.Memory().Set(baseOffered, offered))
+	return changed, errors.Join(err, i.setup.Memory().Set(baseOffered, offered))
 }
 
-func (s Setup) buildBase(ctx context.Context, user conversation.User, b *Base) error {
-	box, err := s.Sandbox(nil)
+func (i Images) buildBase(ctx context.Context, user conversation.User, b *Base) error {
+	box, err := i.setup.Sandbox(nil)
 	if err != nil {
 		return err
 	}
@@ -164,7 +165,7 @@ func (s Setup) buildBase(ctx context.Context, user conversation.User, b *Base) e
 	if err != nil {
 		return err
 	}
-	recipe := s.builtRecipeOn(true)
+	recipe := i.builtRecipeOn(true)
 	if recipe != nil {
 		box.Project = recipe.Project()
 	}
@@ -172,5 +173,5 @@ func (s Setup) buildBase(ctx context.Context, user conversation.User, b *Base) e
 		return err
 	}
 	user.Show(conversation.Notice{Level: conversation.Info, Text: "The sandbox now starts from " + b.From + "."})
-	return s.Memory().Set(baseFrom, box.BuildDir)
+	return i.setup.Memory().Set(baseFrom, box.BuildDir)
 }

@@ -59,7 +59,7 @@ type Environment struct {
 	setup         Setup
 	user          conversation.Notifier
 	withAssistant func(context.Context, func(context.Context, Assistant) error) error
-	image         *image
+	updater       *imageUpdater
 	skills        atomic.Pointer[skills.Set]
 	// trustGate is closed while the questions about trust at the start are open.
 	trustGate gate
@@ -73,7 +73,7 @@ func New(options Options) *Environment {
 	e.Sandboxes = newSandboxes(options.Setup, e.Skills, e.Services, user, options.Life)
 	e.Services.sandboxes = e.Sandboxes
 	e.Ports = newPorts(e.Sandboxes.Workspace, user, options.Life, options.Interactive)
-	e.image = &image{setup: options.Setup, user: user, sandboxes: e.Sandboxes}
+	e.updater = &imageUpdater{images: options.Setup.Images(), user: user, sandboxes: e.Sandboxes}
 	return e
 }
 
@@ -145,7 +145,7 @@ func (e *Environment) MakeOffers(ctx context.Context) {
 		}))
 	}
 	e.trustGate.open()
-	e.image.offerAtStart(ctx)
+	e.updater.offerAtStart(ctx)
 	e.user.Report(ctx, e.AwaitImage(ctx))
 }
 
@@ -164,11 +164,11 @@ func (e *Environment) AwaitImage(ctx context.Context) error {
 			return err
 		}))
 	}
-	if err := e.image.inputGate.pass(ctx, e.user, waitingForImage); err != nil || e.image.pending.Load() == nil {
+	if err := e.updater.inputGate.pass(ctx, e.user, waitingForImage); err != nil || e.updater.pending.Load() == nil {
 		return err
 	}
 	return e.withAssistant(ctx, func(ctx context.Context, a Assistant) error {
-		_, err := e.image.usePending(ctx, a)
+		_, err := e.updater.usePending(ctx, a)
 		return err
 	})
 }
@@ -187,7 +187,7 @@ func (e *Environment) Trust(ctx context.Context, a Assistant) error {
 		e.Reset(a)
 		e.showSkippedSkills()
 	}
-	offered, err := e.image.offerBaseAgain(ctx, a)
+	offered, err := e.updater.offerBaseAgain(ctx, a)
 	if !trusted && !offered && err == nil {
 		e.user.Tell(conversation.Info, "Nothing was newly trusted.")
 	}
@@ -196,10 +196,13 @@ func (e *Environment) Trust(ctx context.Context, a Assistant) error {
 
 // Install offers to build an image with the project's dependencies and these packages.
 func (e *Environment) Install(ctx context.Context, a Assistant, packages []string) error {
-	return e.image.install(ctx, a, packages)
+	return e.updater.install(ctx, a, packages)
 }
 
 // NewInstaller returns an Installer for an assistant's turns.
 func (e *Environment) NewInstaller(a Assistant, hints *InstallHints) *Installer {
-	return &Installer{setup: e.setup, user: e.user, image: e.image, assistant: a, hints: hints, offered: map[string]bool{}}
+	return &Installer{
+		workspace: e.setup.Workspace, images: e.setup.Images(), user: e.user, updater: e.updater,
+		assistant: a, hints: hints, offered: map[string]bool{},
+	}
 }

@@ -18,9 +18,10 @@ import (
 // No rule and no --approve answers its question: the names come from a model, and a build runs their code with a
 // network. It is a part of its assistant, and like that not safe for concurrent use.
 type Installer struct {
-	setup     Setup
+	workspace *workspace.Workspace
+	images    Images
 	user      conversation.Notifier
-	image     *image
+	updater   *imageUpdater
 	assistant Assistant
 	hints     *InstallHints
 
@@ -33,18 +34,18 @@ type Installer struct {
 // BeforeTurn offers the manifests that have appeared or changed since the last turn.
 func (i *Installer) BeforeTurn(ctx context.Context) error {
 	i.declinedInTurn = false
-	then, now := i.image.stamp.Load(), i.setup.ManifestStamp(ctx)
+	then, now := i.updater.stamp.Load(), i.images.ManifestStamp(ctx)
 	// Without a stamp, the offer at the start is still open.
 	if then == nil || *then == now {
 		return nil
 	}
-	if _, err := i.image.usePending(ctx, i.assistant); err != nil {
+	if _, err := i.updater.usePending(ctx, i.assistant); err != nil {
 		return err
 	}
 	if _, err := i.offerManifests(ctx, false); err != nil {
 		return err
 	}
-	i.image.stamp.Store(&now)
+	i.updater.stamp.Store(&now)
 	return nil
 }
 
@@ -52,7 +53,7 @@ func (i *Installer) BeforeTurn(ctx context.Context) error {
 func (i *Installer) BeforeCall(ctx context.Context, c llm.Call) (err error) {
 	i.hints.muted.Store(true)
 	if c.Name == "bash" || c.Name == "python" || c.Name == "check" || c.Name == "hook" {
-		_, err = i.image.usePending(ctx, i.assistant)
+		_, err = i.updater.usePending(ctx, i.assistant)
 	}
 	return err
 }
@@ -67,7 +68,7 @@ func (i *Installer) AfterCall(ctx context.Context, c *conversation.Call) (again 
 		if !tried {
 			names = make([]string, 1)
 			names[0], missing = project.MissingPackage(c.Result.Output, func() []string {
-				files, _ := i.setup.Workspace.Files(ctx, 20_000)
+				files, _ := i.workspace.Files(ctx, 20_000)
 				return files
 			})
 		}
@@ -76,7 +77,7 @@ func (i *Installer) AfterCall(ctx context.Context, c *conversation.Call) (again 
 	if !tried && !missing && !edited {
 		return false, nil
 	}
-	changed, err := i.image.usePending(ctx, i.assistant)
+	changed, err := i.updater.usePending(ctx, i.assistant)
 	if err != nil || changed && missing {
 		return changed, err
 	}
@@ -103,15 +104,15 @@ const (
 )
 
 func (i *Installer) offerManifests(ctx context.Context, edited bool) (offerOutcome, error) {
-	plan, _ := i.setup.Plan(nil) // a manifest that is half written is offered once it is whole
-	worthAsking := !i.declinedInTurn && i.setup.WorthOffering(plan, edited)
-	if !worthAsking || plan.SameManifests(i.image.failedPlan.Load()) || i.image.canBuild(ctx) != nil {
+	plan, _ := i.images.Plan(nil) // a manifest that is half written is offered once it is whole
+	worthAsking := !i.declinedInTurn && i.images.WorthOffering(plan, edited)
+	if !worthAsking || plan.SameManifests(i.updater.failedPlan.Load()) || i.updater.canBuild(ctx) != nil {
 		return notOffered, ctx.Err()
 	}
 	result, err := i.offer(ctx, plan, "The sandbox lacks "+plan.Adds()+".")
 	if result == declined {
 		i.declinedInTurn = true
-		err = i.setup.Decline(plan)
+		err = i.images.Decline(plan)
 	}
 	return result, err
 }
@@ -124,8 +125,8 @@ func (i *Installer) offerPackages(ctx context.Context, names []string, why strin
 	for _, name := range names {
 		i.offered[name] = true
 	}
-	plan, err := i.setup.Plan(names)
-	if err := errors.Join(err, i.image.canBuild(ctx)); err != nil {
+	plan, err := i.images.Plan(names)
+	if err := errors.Join(err, i.updater.canBuild(ctx)); err != nil {
 		i.user.Report(ctx, err)
 		return notOffered, ctx.Err()
 	}
@@ -138,7 +139,7 @@ func (i *Installer) offerPackages(ctx context.Context, names []string, why strin
 // offer asks the user, and tells the model what came of it. Its error ends the turn.
 func (i *Installer) offer(ctx context.Context, plan *Plan, why string) (offerOutcome, error) {
 	i.user.Show(conversation.Waiting{For: waitingForImage})
-	built, err := i.image.offerAndUse(ctx, i.assistant, plan, conversation.Section{Text: why})
+	built, err := i.updater.offerAndUse(ctx, i.assistant, plan, conversation.Section{Text: why})
 	switch {
 	case built:
 		return installed, err

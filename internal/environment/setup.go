@@ -93,14 +93,14 @@ func (s Setup) Sandbox(set *skills.Set) (sandbox.Config, error) {
 	if frozen := s.trusted(sandboxTopic()); frozen != "" {
 		box = s.withProjectFiles(box, frozen)
 	}
-	box.BuildDir = cmp.Or(box.BuildDir, s.builtBase())
-	if recipe := s.builtRecipe(); recipe != nil {
+	box.BuildDir = cmp.Or(box.BuildDir, s.Images().builtBase())
+	if recipe := s.Images().builtRecipe(); recipe != nil {
 		box.Project = recipe.Project()
 	}
 	return box, s.guard(box)
 }
 
-// userSandbox owes nothing to the workspace's content.
+// userSandbox is the sandbox of the user's own settings, without any file of the workspace.
 func (s Setup) userSandbox() (sandbox.Config, error) {
 	c := s.Config
 	box := sandbox.Config{
@@ -132,7 +132,7 @@ func (s Setup) userSandbox() (sandbox.Config, error) {
 	return box, nil
 }
 
-// withProjectFiles lays a frozen copy of .sandpiper over box. A compose file that the user named comes first.
+// withProjectFiles applies a frozen copy of .sandpiper to box. A compose file that the user named comes first.
 func (s Setup) withProjectFiles(box sandbox.Config, frozen string) sandbox.Config {
 	folder := filepath.Join(frozen, projectFolder)
 	if compose := filepath.Join(folder, ComposeName); s.Config.ComposeFile == "" && exists(compose) {

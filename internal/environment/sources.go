@@ -69,7 +69,8 @@ func (s Setup) composeFiles() []string {
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
 }
 
-// sources lists all that this run or a later one loads, but the workspace's own settings, which are trusted by content.
+// sources lists the files that this run or a later one loads.
+// The workspace's own settings are left out, since they are trusted by their content.
 func (s Setup) sources() []trust.Source {
 	sources := append(userSkills(), ownFile(ConfigName), ownFile(ProfilesName))
 	for _, server := range s.Config.MCP {
@@ -83,7 +84,8 @@ func (s Setup) sources() []trust.Source {
 	return sources
 }
 
-// Watch has the ledger record what can change through the workspace and these further places. It comes before any call.
+// Watch records which of Sandpiper's settings a call could change, through the workspace or these further places.
+// Call it before any call runs.
 func (s Setup) Watch(reach ...string) error {
 	if s.Workspace != nil {
 		reach = append(reach, s.Workspace.Dir())
@@ -101,7 +103,7 @@ func (s Setup) guard(box sandbox.Config) error {
 	if err := s.rememberComposeFile(); err != nil {
 		return err
 	}
-	footprint, _ := sandbox.FootprintOf(box) // a compose file that does not load opens no sandbox, which then says why
+	footprint, _ := sandbox.FootprintOf(box) // a broken compose file is reported when the sandbox opens
 	if err := Ledger().Check(sourcesOf(footprint)...); err != nil || s.NoCalls {
 		return err
 	}
@@ -122,19 +124,41 @@ func (s Setup) rememberComposeFile() error {
 	return s.Memory().Set(namedComposeFiles, known+"\n"+s.Config.ComposeFile)
 }
 
-// checkOwnFolders has no way round it through trust, since trust is kept there.
+// ownFolderParts are the entries of Sandpiper's state and cache folders.
+var ownFolderParts = []string{
+	"conversations", "checkpoints", "trust", "rules", "watch", "prompts.jsonl", "trusted", "skills", "git", "python",
+	"figures", "images", "tools", "builds", "auditions", "covers", "placeholder-key",
+}
+
+// checkOwnFolders refuses calls that could write in those folders. Trust cannot allow that, since it is stored there.
 func checkOwnFolders(reach trust.Reach) error {
 	for variable, top := range map[string]string{"XDG_STATE_HOME": state.Dir(), "XDG_CACHE_HOME": state.CacheDir()} {
 		place := reach.Decides(top)
 		// Any of the parts may be a link to another disk.
-		for _, part := range strings.Fields("conversations checkpoints trust rules watch prompts.jsonl trusted skills git python figures images tools builds auditions covers placeholder-key") {
+		for _, part := range ownFolderParts {
 			if place == "" {
 				place = reach.Touches(filepath.Join(top, part))
 			}
 		}
 		if place != "" {
-			return fmt.Errorf("calls could change Sandpiper's own files in %s through %s; give them a narrower folder or a read-only mount, or set %s to another place", top, place, variable)
+			return fmt.Errorf("calls could change Sandpiper's own files in %s through %s; "+
+				"give them a narrower folder or a read-only mount, or set %s to another place", top, place, variable)
 		}
 	}
 	return nil
+}
+
+// Reach lists what calls can write on the host, as far as the settings can be read.
+func (s Setup) Reach() trust.Reach {
+	box, _ := s.userSandbox() // settings that cannot be read open no sandbox
+	if frozen := s.trusted(sandboxTopic()); frozen != "" {
+		box = s.withProjectFiles(box, frozen)
+	}
+	footprint, _ := sandbox.FootprintOf(box)
+	return footprint.Writes
+}
+
+// ConfigInWorkspace reports whether config.toml is a link into the workspace, or leads through it.
+func (s Setup) ConfigInWorkspace() bool {
+	return trust.Reach{s.Workspace.Dir()}.Decides(ownFile(ConfigName).Path) != ""
 }

@@ -348,7 +348,7 @@ func TestFailedBuildOfADevcontainerIsNoRefusal(t *testing.T) {
 	v.write(".devcontainer/Dockerfile", "FROM sandpiper-sandbox\nRUN false\n")
 	v.open("y")
 	v.await(&v.shown, "keeps its present image")
-	if base, err := v.options.Base(t.Context(), true); base == nil {
+	if base, err := v.options.Images().Base(t.Context(), true); base == nil {
 		t.Error("the next start would not offer it:", err)
 	}
 }

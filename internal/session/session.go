@@ -156,7 +156,7 @@ func (s *Session) newAssistant() (*assistant.Assistant, error) {
 	if err != nil {
 		return nil, err
 	}
-	toolchains, timeout := options.Equipment()
+	toolchains, timeout := options.Images().Equipment()
 	hints := &environment.InstallHints{User: s.user.User}
 	var web *tools.Web
 	if settings.Fetch {

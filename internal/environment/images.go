@@ -22,7 +22,7 @@ import (
 	"sandpiper/sandbox"
 )
 
-// What the workspace's memory holds of its image. A call can edit the manifests and a build has
+// Keys of the workspace's memory. A call can edit the manifests and a build has
 // a network, so an image is only ever built from a frozen copy that the user was shown.
 const (
 	builtFrom     = "dependencies.built_from"
@@ -32,22 +32,28 @@ const (
 	declinedFrom = "dependencies.declined"
 )
 
-// builtRecipe is the one that the user last had built, if any.
-func (s Setup) builtRecipe() *project.Recipe { return s.builtRecipeOn(s.builtBase() != "") }
+// Images knows what the user has had built for a workspace, and builds more with their consent.
+type Images struct{ setup Setup }
 
-func (s Setup) builtRecipeOn(devcontainer bool) *project.Recipe {
-	dir := s.Memory().Get(builtFrom)
+// Images are those of the workspace: its devcontainer, and the project's dependencies on top of the base.
+func (s Setup) Images() Images { return Images{s} }
+
+// builtRecipe is the one that the user last had built, if any.
+func (i Images) builtRecipe() *project.Recipe { return i.builtRecipeOn(i.builtBase() != "") }
+
+func (i Images) builtRecipeOn(devcontainer bool) *project.Recipe {
+	dir := i.setup.Memory().Get(builtFrom)
 	if dir == "" || !exists(dir) {
 		return nil
 	}
-	without := strings.Split(s.Memory().Get(builtWithout), "\n")
-	options := project.Options{Packages: s.Packages(), Without: without, OnDevcontainer: devcontainer}
+	without := strings.Split(i.setup.Memory().Get(builtWithout), "\n")
+	options := project.Options{Packages: i.Packages(), Without: without, OnDevcontainer: devcontainer}
 	recipe, _ := recipeOf(dir, options) // the next offer says what is wrong with it
 	return recipe
 }
 
 // Packages are those that the user installed by name.
-func (s Setup) Packages() []string { return strings.Fields(s.Memory().Get(builtPackages)) }
+func (i Images) Packages() []string { return strings.Fields(i.setup.Memory().Get(builtPackages)) }
 
 func recipeOf(dir string, options project.Options) (*project.Recipe, error) {
 	folder, err := workspace.OpenCopy(dir)
@@ -59,28 +65,28 @@ func recipeOf(dir string, options project.Options) (*project.Recipe, error) {
 }
 
 // Equipment names what the workspace's own image adds to the sandbox, and returns the time limit of a call there.
-func (s Setup) Equipment() (toolchains []string, timeout time.Duration) {
-	if s.builtBase() != "" {
+func (i Images) Equipment() (toolchains []string, timeout time.Duration) {
+	if i.builtBase() != "" {
 		toolchains, timeout = []string{"the tools of the project's devcontainer"}, 2*time.Minute
 	}
-	if recipe := s.builtRecipe(); recipe != nil {
-		toolchains, timeout = slices.Concat(toolchains, recipe.Toolchains, s.Packages()), recipe.Timeout
+	if recipe := i.builtRecipe(); recipe != nil {
+		toolchains, timeout = slices.Concat(toolchains, recipe.Toolchains, i.Packages()), recipe.Timeout
 	}
-	if s.Config.TimeoutGiven {
-		return toolchains, s.Config.Timeout
+	if i.setup.Config.TimeoutGiven {
+		return toolchains, i.setup.Config.Timeout
 	}
-	return toolchains, max(timeout, s.Config.Timeout)
+	return toolchains, max(timeout, i.setup.Config.Timeout)
 }
 
 // ManifestStamp is cheap, and changes when a manifest appears, changes or goes.
-func (s Setup) ManifestStamp(ctx context.Context) string {
+func (i Images) ManifestStamp(ctx context.Context) string {
 	var stamp strings.Builder
-	names, _ := s.Workspace.Files(ctx, 20_000)
+	names, _ := i.setup.Workspace.Files(ctx, 20_000)
 	for _, name := range names {
 		if !project.IsManifest(name) {
 			continue
 		}
-		if info, err := os.Lstat(filepath.Join(s.Workspace.Dir(), name)); err == nil {
+		if info, err := os.Lstat(filepath.Join(i.setup.Workspace.Dir(), name)); err == nil {
 			fmt.Fprintln(&stamp, name, info.Size(), info.ModTime().UnixNano())
 		}
 	}
@@ -108,9 +114,9 @@ type Plan struct {
 	first bool
 }
 
-// Plan returns the image with the manifests as they are now and these further packages, or nil if it would hold nothing.
-func (s Setup) Plan(names []string) (*Plan, error) {
-	p := &Plan{packages: s.Packages(), onDevcontainer: s.builtBase() != ""}
+// Plan returns an image with the present manifests and these further packages, or nil if it would add nothing.
+func (i Images) Plan(names []string) (*Plan, error) {
+	p := &Plan{packages: i.Packages(), onDevcontainer: i.builtBase() != ""}
 	for _, name := range names {
 		if err := project.ValidName(name); err != nil {
 			return nil, err
@@ -121,12 +127,12 @@ func (s Setup) Plan(names []string) (*Plan, error) {
 			p.packages, p.Added = append(p.packages, name), append(p.Added, name)
 		}
 	}
-	recipe, err := project.Detect(s.Workspace, p.options())
+	recipe, err := project.Detect(i.setup.Workspace, p.options())
 	if err != nil || recipe == nil {
 		return nil, err
 	}
 	p.skipped = recipe.Skipped
-	content, err := trust.Snapshot(s.Workspace.Dir(), recipe.Manifests...)
+	content, err := trust.Snapshot(i.setup.Workspace.Dir(), recipe.Manifests...)
 	if err != nil {
 		return nil, err
 	}
@@ -138,8 +144,9 @@ func (s Setup) Plan(names []string) (*Plan, error) {
 	if err != nil || p.recipe == nil {
 		return nil, err
 	}
-	p.digest = state.DigestFiles(slices.DeleteFunc(slices.Clone(content.Files), func(f trust.File) bool { return !project.IsManifest(f.Path) }))
-	p.compare(s.Memory().Get(builtFrom), s.builtRecipe(), content.Files)
+	isOther := func(f trust.File) bool { return !project.IsManifest(f.Path) }
+	p.digest = state.DigestFiles(slices.DeleteFunc(slices.Clone(content.Files), isOther))
+	p.compare(i.setup.Memory().Get(builtFrom), i.builtRecipe(), content.Files)
 	return p, nil
 }
 
@@ -148,11 +155,13 @@ func (p *Plan) options() project.Options {
 }
 
 func unversioned(name string) string {
-	if i := strings.IndexAny(name, "=<>!~["); i > 0 && !strings.Contains(name, ":") {
-		return strings.ToLower(name[:i])
+	constraint := strings.IndexAny(name, "=<>!~[")
+	if constraint > 0 && !strings.Contains(name, ":") {
+		return strings.ToLower(name[:constraint])
 	}
-	if i := strings.LastIndexByte(name, '@'); i > 0 && name[i-1] != ':' {
-		return name[:i]
+	at := strings.LastIndexByte(name, '@')
+	if at > 0 && name[at-1] != ':' {
+		return name[:at]
 	}
 	return strings.ToLower(name)
 }
@@ -181,7 +190,8 @@ func (p *Plan) compare(builtDir string, built *project.Recipe, files []trust.Fil
 	}
 }
 
-// ShowEdits has the offer of a first image, which has none to be compared with, show what calls did to the files that its build sees.
+// ShowEdits adds what calls changed in the manifests to the offer of a first image.
+// Later offers compare with the present image instead.
 func (p *Plan) ShowEdits(edits []workspace.Change) {
 	if p != nil && p.first {
 		p.Changes = slices.DeleteFunc(edits, func(c workspace.Change) bool { return !slices.Contains(p.recipe.Manifests, c.Path) })
@@ -216,22 +226,23 @@ func listGains(packages, manifests []string) string {
 
 // WorthOffering reports whether a plan's manifests are to be offered unasked: once, and again when they change,
 // if the user took them or a call has just edited them.
-func (s Setup) WorthOffering(p *Plan, edited bool) bool {
+func (i Images) WorthOffering(p *Plan, edited bool) bool {
 	if p == nil || len(p.Manifests) == 0 {
 		return false
 	}
-	declined := s.Memory().Get(declinedFrom)
-	return declined == "" || declined != p.digest && (edited || s.Memory().Get(builtFrom) != "")
+	declined := i.setup.Memory().Get(declinedFrom)
+	return declined == "" || declined != p.digest && (edited || i.setup.Memory().Get(builtFrom) != "")
 }
 
 // Decline keeps a plan's manifests from being offered again.
-func (s Setup) Decline(p *Plan) error { return s.Memory().Set(declinedFrom, p.digest) }
+func (i Images) Decline(p *Plan) error { return i.setup.Memory().Set(declinedFrom, p.digest) }
 
 // ErrNoDependencies means that there is nothing to put in a project's image.
-var ErrNoDependencies = errors.New("this workspace has no manifest, such as pyproject.toml, package.json or go.mod; name packages, as in /install rich npm:lodash apt:jq")
+var ErrNoDependencies = errors.New("this workspace has no manifest, such as pyproject.toml, package.json or go.mod; " +
+	"name packages, as in /install rich npm:lodash apt:jq")
 
 // Offer asks whether to build a plan, and builds it. Lead comes first in the question.
-func (s Setup) Offer(ctx context.Context, user conversation.User, p *Plan, lead ...conversation.Section) (built bool, err error) {
+func (i Images) Offer(ctx context.Context, user conversation.User, p *Plan, lead ...conversation.Section) (built bool, err error) {
 	if p == nil {
 		return false, ErrNoDependencies
 	}
@@ -245,22 +256,23 @@ func (s Setup) Offer(ctx context.Context, user conversation.User, p *Plan, lead 
 	}
 	body := append(slices.Clip(lead), conversation.Section{Text: strings.TrimSpace(text), Changes: p.Changes})
 	question := conversation.Question{Title: title, Body: body, Choices: []conversation.Choice{{Key: 'y', Label: "build it"}, {Key: 'n', Label: "not now"}}}
-	answer, err := askWithDetails(ctx, user, question, "Dockerfile", conversation.Section{Code: p.recipe.Project().Dockerfile, Language: "Dockerfile"})
+	dockerfile := conversation.Section{Code: p.recipe.Project().Dockerfile, Language: "Dockerfile"}
+	answer, err := askWithDetails(ctx, user, question, "Dockerfile", dockerfile)
 	if err != nil || answer != 0 {
 		return false, err
 	}
 	// An earlier refusal is over, also if the build fails.
-	box, err := s.Sandbox(nil)
-	if err = errors.Join(err, s.Memory().Set(declinedFrom, "")); err != nil {
+	box, err := i.setup.Sandbox(nil)
+	if err = errors.Join(err, i.setup.Memory().Set(declinedFrom, "")); err != nil {
 		return false, err
 	}
 	if err := p.build(ctx, user, box); err != nil {
 		return false, err
 	}
 	return true, errors.Join(
-		s.Memory().Set(builtPackages, strings.Join(p.packages, " ")),
-		s.Memory().Set(builtWithout, strings.Join(p.Failed, "\n")),
-		s.Memory().Set(builtFrom, p.dir),
+		i.setup.Memory().Set(builtPackages, strings.Join(p.packages, " ")),
+		i.setup.Memory().Set(builtWithout, strings.Join(p.Failed, "\n")),
+		i.setup.Memory().Set(builtFrom, p.dir),
 	)
 }
 
@@ -315,3 +327,19 @@ func askWithDetails(ctx context.Context, asker conversation.Asker, question conv
 		}
 	}
 }
+
+// Lend gives this workspace's image to the workspace dir of another Sandpiper, whose state folder is stateDir.
+func (i Images) Lend(stateDir, dir string) error {
+	other := trust.Open(stateDir, dir)
+	return errors.Join(
+		other.Set(builtFrom, i.setup.Memory().Get(builtFrom)),
+		other.Set(builtWithout, i.setup.Memory().Get(builtWithout)),
+		other.Set(builtPackages, i.setup.Memory().Get(builtPackages)),
+	)
+}
+
+// IsBuilt reports whether the workspace's image already has all that the plan names.
+func (p *Plan) IsBuilt() bool { return len(p.Added)+len(p.Manifests) == 0 }
+
+// Digest changes when the plan's manifests do.
+func (p *Plan) Digest() string { return p.digest }

@@ -12,9 +12,9 @@ import (
 
 const waitingForImage = "the project's image"
 
-// image offers to build the project's own image, and restarts the sandboxes in it.
-type image struct {
-	setup     Setup
+// imageUpdater offers to build the project's own image, and restarts the sandboxes in it.
+type imageUpdater struct {
+	images    Images
 	user      conversation.Notifier
 	sandboxes *Sandboxes
 
@@ -35,7 +35,7 @@ type newImage struct {
 }
 
 // offerAtStart does not hold the assistant, so it leaves what it builds in pending.
-func (m *image) offerAtStart(ctx context.Context) {
+func (m *imageUpdater) offerAtStart(ctx context.Context) {
 	user := gatedUser{m.user, &m.inputGate}
 	m.user.Report(ctx, m.offerBase(ctx, user))
 	m.user.Report(ctx, m.offerManifests(ctx, user))
@@ -43,27 +43,27 @@ func (m *image) offerAtStart(ctx context.Context) {
 	m.inputGate.open()
 }
 
-func (m *image) offerBase(ctx context.Context, user conversation.User) error {
-	base, err := m.setup.Base(ctx, true)
+func (m *imageUpdater) offerBase(ctx context.Context, user conversation.User) error {
+	base, err := m.images.Base(ctx, true)
 	if err != nil {
 		m.user.Tell(conversation.Warning, "%v", err)
 	}
 	if base == nil || !m.holdCalls(ctx) {
 		return nil
 	}
-	changed, err := m.setup.OfferBase(ctx, user, base)
+	changed, err := m.images.OfferBase(ctx, user, base)
 	if changed {
 		m.pending.Store(&newImage{})
 	}
 	return err
 }
 
-func (m *image) offerManifests(ctx context.Context, user conversation.User) error {
-	stamp := m.setup.ManifestStamp(ctx)
+func (m *imageUpdater) offerManifests(ctx context.Context, user conversation.User) error {
+	stamp := m.images.ManifestStamp(ctx)
 	// Store the stamp last. Otherwise a running turn could make the same offer again.
 	defer m.stamp.Store(&stamp)
-	plan, err := m.setup.Plan(nil)
-	if err == nil && !m.setup.WorthOffering(plan, false) || !m.holdCalls(ctx) {
+	plan, err := m.images.Plan(nil)
+	if err == nil && !m.images.WorthOffering(plan, false) || !m.holdCalls(ctx) {
 		return nil
 	}
 	if err != nil {
@@ -81,14 +81,14 @@ func (m *image) offerManifests(ctx context.Context, user conversation.User) erro
 	if err != nil {
 		return nil
 	}
-	return m.setup.Decline(plan)
+	return m.images.Decline(plan)
 }
 
 // offer asks whether to build a plan, and remembers manifests that do not build.
-func (m *image) offer(
+func (m *imageUpdater) offer(
 	ctx context.Context, user conversation.User, plan *Plan, lead ...conversation.Section,
 ) (built bool, err error) {
-	built, err = m.setup.Offer(ctx, user, plan, lead...)
+	built, err = m.images.Offer(ctx, user, plan, lead...)
 	if !built && err != nil && ctx.Err() == nil && plan != nil && len(plan.Added) == 0 {
 		m.failedPlan.Store(plan)
 	}
@@ -96,13 +96,13 @@ func (m *image) offer(
 }
 
 // holdCalls closes callGate before an offer at the start, and reports whether an image can be built at all.
-func (m *image) holdCalls(ctx context.Context) bool {
+func (m *imageUpdater) holdCalls(ctx context.Context) bool {
 	m.callGate.close()
 	return m.canBuild(ctx) == nil
 }
 
 // usePending waits for the offer at the start, and restarts the sandboxes if that built an image.
-func (m *image) usePending(ctx context.Context, a Assistant) (changed bool, err error) {
+func (m *imageUpdater) usePending(ctx context.Context, a Assistant) (changed bool, err error) {
 	if err := m.callGate.pass(ctx, m.user, waitingForImage); err != nil {
 		return false, err
 	}
@@ -113,7 +113,7 @@ func (m *image) usePending(ctx context.Context, a Assistant) (changed bool, err 
 	return built != nil, nil
 }
 
-func (m *image) canBuild(ctx context.Context) error {
+func (m *imageUpdater) canBuild(ctx context.Context) error {
 	opened, err := m.sandboxes.Workspace.get(ctx)
 	if err == nil && opened.Info().Engine == "bubblewrap" {
 		return errors.New("bubblewrap has no image to add to; install the package for the system's Python, or use Docker")
@@ -122,7 +122,7 @@ func (m *image) canBuild(ctx context.Context) error {
 }
 
 // restartWarnings say what is lost when the sandbox restarts in a new image.
-func (m *image) restartWarnings(a Assistant) (warnings []conversation.Section) {
+func (m *imageUpdater) restartWarnings(a Assistant) (warnings []conversation.Section) {
 	if m.sandboxes.Workspace.KeepsState() {
 		warnings = append(warnings, conversation.Section{Text: "The sandbox restarts, so Python variables are lost."})
 	}
@@ -134,25 +134,25 @@ func (m *image) restartWarnings(a Assistant) (warnings []conversation.Section) {
 }
 
 // use restarts the sandboxes in the image that was just built.
-func (m *image) use(ctx context.Context, a Assistant, built newImage) {
+func (m *imageUpdater) use(ctx context.Context, a Assistant, built newImage) {
 	m.sandboxes.restart(a)
 	if built.adds != "" {
 		m.user.Tell(conversation.Info, "The sandbox now has %s.", built.adds)
 		a.TellModel("The user has now installed " + built.adds +
 			". Go on, with no need to install. The sandbox was restarted, so /tmp is empty.")
 	}
-	toolchains, timeout := m.setup.Equipment()
+	toolchains, timeout := m.images.Equipment()
 	a.UseImage(ctx, toolchains, timeout)
 }
 
-func (m *image) install(ctx context.Context, a Assistant, packages []string) error {
+func (m *imageUpdater) install(ctx context.Context, a Assistant, packages []string) error {
 	if _, err := m.usePending(ctx, a); err != nil {
 		return err
 	}
 	if err := m.canBuild(ctx); err != nil {
 		return err
 	}
-	plan, err := m.setup.Plan(packages)
+	plan, err := m.images.Plan(packages)
 	if err != nil {
 		return err
 	}
@@ -161,7 +161,7 @@ func (m *image) install(ctx context.Context, a Assistant, packages []string) err
 }
 
 // offerAndUse asks whether to build a plan, and restarts the sandboxes in its image.
-func (m *image) offerAndUse(
+func (m *imageUpdater) offerAndUse(
 	ctx context.Context, a Assistant, plan *Plan, lead ...conversation.Section,
 ) (built bool, err error) {
 	plan.ShowEdits(activeChanges(a.Recorder().Calls.All))
@@ -183,15 +183,15 @@ func activeChanges(calls []*conversation.Call) (changes []workspace.Change) {
 }
 
 // offerBaseAgain asks about the devcontainer, also if the user has answered before.
-func (m *image) offerBaseAgain(ctx context.Context, a Assistant) (offered bool, err error) {
+func (m *imageUpdater) offerBaseAgain(ctx context.Context, a Assistant) (offered bool, err error) {
 	if _, err := m.usePending(ctx, a); err != nil {
 		return false, err
 	}
-	base, err := m.setup.Base(ctx, false)
+	base, err := m.images.Base(ctx, false)
 	if base == nil {
 		return false, err
 	}
-	changed, err := m.setup.OfferBase(ctx, m.user, base, m.restartWarnings(a)...)
+	changed, err := m.images.OfferBase(ctx, m.user, base, m.restartWarnings(a)...)
 	if changed {
 		m.use(ctx, a, newImage{})
 	}

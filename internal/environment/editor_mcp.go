@@ -33,14 +33,15 @@ func (s Setup) AdmitGuest(ctx context.Context, asker conversation.Asker, name st
 	if err != nil {
 		return err
 	}
-	// A run outside the editor does not know of this server, and so could not tell us that a call had changed its code.
+	// A run outside the editor does not know this server, so it could change the server's code unnoticed.
 	footprint, err := sandbox.FootprintOf(box)
 	if err != nil {
 		return err
 	}
 	for _, source := range mcp.Sources(server) {
 		if trust.Reach(footprint.Writes).Exposes(source) {
-			return fmt.Errorf("it would run %s, which a call could change; list it in config.toml, where its code is watched", source.Path)
+			return fmt.Errorf("it would run %s, which a call could change; "+
+				"list it in config.toml, where its code is watched", source.Path)
 		}
 	}
 	encoded, _ := json.Marshal(server) // it has only text and numbers
@@ -75,7 +76,8 @@ func (s Setup) askAboutGuest(ctx context.Context, asker conversation.Asker, name
 			shown += "\n" + redactor.Text(key+"="+values[key])
 		}
 	}
-	const effect = "It runs outside the sandbox, with your rights, and its calls cannot be undone. Your answer holds in this workspace until the server's settings change."
+	const effect = "It runs outside the sandbox, with your rights, and its calls cannot be undone. " +
+		"Your answer holds in this workspace until the server's settings change."
 	picked, err := asker.Ask(ctx, conversation.Question{
 		Title:   fmt.Sprintf("Use the editor's MCP server %s?", name),
 		Body:    []conversation.Section{{Text: effect, Code: shown}},

@@ -56,7 +56,7 @@ func sandboxTopic() topic {
 			names := slices.Sorted(maps.Keys(variables))
 			loosened = append(loosened, "variables for every call and the check: "+strings.Join(names, ", "))
 		}
-		text := "They loosen no setting."
+		text := "They make no setting less strict."
 		if len(loosened) > 0 {
 			text = "They add or loosen:\n• " + strings.ReplaceAll(strings.Join(loosened, "\n• "), frozen+"/", "")
 		}
@@ -87,7 +87,8 @@ func (s Setup) Review(ctx context.Context, user conversation.User) (changed bool
 	for _, t := range []topic{skillsTopic(), sandboxTopic()} {
 		trusted, err := s.review(ctx, user, t)
 		if err != nil && ctx.Err() == nil {
-			user.Show(conversation.Notice{Level: conversation.Warning, Text: fmt.Sprintf("This workspace's %s are not used: %v", t.what, err)})
+			text := fmt.Sprintf("This workspace's %s are not used: %v", t.what, err)
+			user.Show(conversation.Notice{Level: conversation.Warning, Text: text})
 		}
 		changed = changed || trusted
 	}
