@@ -1,4 +1,4 @@
-// Package assistant puts the loop together with all that plugs into it.
+// Package assistant wires the agent's loop to its tools, policy, check, undo and jobs, and runs turns with them.
 package assistant
 
 import (
@@ -101,14 +101,14 @@ func New(user conversation.User, options Options) *Assistant {
 	return a
 }
 
-// Use makes model the one that answers.
+// Use switches to a model.
 func (a *Assistant) Use(model models.Model) {
 	a.Model, a.Tools.Offered = model, model.Profile.Offered()
 	a.Window.Reset()
 	a.Window.ForgetSpeed()
 }
 
-// Open puts the present conversation away and goes on with c. Whatever a crash left open in c is closed, never rerun.
+// Open closes the present conversation and continues c. Calls that a crash left open in c are closed, never rerun.
 func (a *Assistant) Open(ctx context.Context, c *conversation.Conversation) {
 	a.Jobs.End(ctx, "as its conversation was left")
 	a.Recorder.Open(c)
@@ -185,7 +185,8 @@ func (a *Assistant) begin(ctx context.Context, text string, attached []agent.Att
 	return nil
 }
 
-// compose attaches what a message names, as for the first of a turn. No compaction cuts either, so both must fit.
+// compose attaches the files that a message names, for one sent during a turn.
+// Compaction keeps both it and the turn's request, so the two must fit the window together.
 func (a *Assistant) compose(text string) (conversation.Steered, error) {
 	message, notices := a.Window.Prompt.Compose(text, nil, false)
 	for _, notice := range notices {
@@ -200,7 +201,7 @@ func (a *Assistant) brief(review *verify.TurnCheck, request string, history loca
 	return &locate.Brief{Window: &a.Window, Check: review, Attached: attached, Files: attached, History: history}
 }
 
-// helpers picks what stands beside the loop, by the model's profile. In plan mode, none of them may propose a call.
+// helpers picks the loop's helpers by the model's profile. In plan mode, none of them may propose a call.
 func (a *Assistant) helpers(briefing *locate.Brief, request string) agent.Helpers {
 	profile, plan := a.Model.Profile, a.Policy.Plan
 	nudger := &agent.Nudger{Recorder: a.Recorder, Plan: plan}

@@ -29,7 +29,7 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 		Unasked: a.Policy.Approves() == "all", TestsMayChange: a.TestsMayChange,
 		Work: func(ctx context.Context, site tools.Site, user conversation.User, number int) (verify.AttemptResult, error) {
 			a.Steering.Open() // the end of an attempt closes it
-			other := a.on(site, user, number)
+			other := a.forAttempt(site, user, number)
 			defer other.Copy.Close()
 			return other.attempt(ctx, text, history)
 		},
@@ -42,8 +42,8 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 	}), nil
 }
 
-// on returns an assistant like a that works at another site, unasked.
-func (a *Assistant) on(site tools.Site, user conversation.User, number int) *Assistant {
+// forAttempt returns an assistant like a that works on a copy, and asks about no call.
+func (a *Assistant) forAttempt(site tools.Site, user conversation.User, number int) *Assistant {
 	other := New(user, Options{
 		Tools: a.Tools.At(site), Approve: "all", Check: a.Check.Setting, MaxSteps: a.MaxSteps, Steering: a.Steering, Stopper: a.Calls.Stopper,
 		CopySandbox: a.Copy.Sandbox, Hooks: a.Hooks.Settings,
@@ -64,12 +64,12 @@ func (a *Assistant) attempt(ctx context.Context, request string, history locate.
 	if helpers.Brief != nil {
 		helpers.Brief = testFirst.Begin
 	}
-	// It comes just before the check.
+	// testFirst must come just before the check, which is the last reviewer.
 	helpers.Reviewers = slices.Insert(helpers.Reviewers, len(helpers.Reviewers)-1, agent.Reviewer(testFirst))
 	turn, stopped := a.Work(ctx, request, helpers)
 	a.Calls.CloseAll(ctx, conversation.Cancelled)
 	if stopped != nil {
-		// It was stopped before it could say so, but it may have got there.
+		// The model was stopped before it finished, but its work so far may pass.
 		_, err = testFirst.Judge(ctx, turn)
 		if err == nil {
 			_, err = checking.Failing(ctx, turn)

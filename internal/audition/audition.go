@@ -13,7 +13,7 @@ import (
 	"sandpiper/internal/state"
 )
 
-// Entrant is a model, with all else that decides how well it does.
+// Entrant is a model, with the settings that affect its score.
 type Entrant struct {
 	// Profile is the text of the model's profile.
 	Model, Profile string
@@ -64,7 +64,7 @@ func (r *Repository) Try(ctx context.Context, e Entrant, task Task) (Result, err
 	if isKnown && result.Check == task.Check {
 		return result, nil
 	}
-	result, err = r.tryAnew(ctx, e, task)
+	result, err = r.tryNow(ctx, e, task)
 	if err != nil {
 		return result, err
 	}
@@ -76,7 +76,7 @@ func (r *Repository) Try(ctx context.Context, e Entrant, task Task) (Result, err
 	})
 }
 
-func (r *Repository) tryAnew(ctx context.Context, e Entrant, task Task) (result Result, err error) {
+func (r *Repository) tryNow(ctx context.Context, e Entrant, task Task) (result Result, err error) {
 	// Always the same folder: the engine keeps a name for the image of each workspace that it has seen.
 	f := &Folder{Dir: filepath.Join(r.copies, "task"), Binary: e.Binary}
 	lock, err := state.TryLock(f.Dir + ".lock")

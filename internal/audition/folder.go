@@ -15,7 +15,7 @@ import (
 )
 
 // Folder is where a program works on one task: a workspace, and beside it a home that keeps the user's settings out.
-// So no MCP server, rule or mount of the user's serves calls that nobody approves.
+// Nobody approves the calls here, so they must not get the user's MCP servers, rules or mounts.
 type Folder struct {
 	// Dir and Binary, the sandpiper program, are absolute paths.
 	Dir, Binary string

@@ -34,8 +34,8 @@ func (r *Repository) hideInstalledCopies(ctx context.Context) error {
 	}
 	defer box.Close()
 	if box.Info().Network {
-		return errors.New("your compose file gives the sandbox a network, and here calls run unasked; " +
-			"name one that does not with --compose-file")
+		return errors.New("your compose file gives the sandbox a network, and an audition runs calls without asking; " +
+			"use --compose-file to name one without a network")
 	}
 	call := sandbox.Call{Code: findInstalled, Isolated: true, WantData: true, Timeout: 2 * time.Minute}
 	result, err := box.Run(ctx, call)
@@ -67,8 +67,8 @@ func (r *Repository) refuseWritableMounts() error {
 	}
 	for _, dir := range footprint.Writes {
 		if dir != r.box.Workspace {
-			return fmt.Errorf("your compose file lets calls write in %s, and here they run unasked; "+
-				"name one that does not with --compose-file", dir)
+			return fmt.Errorf("your compose file lets calls write in %s, and an audition runs calls without asking; "+
+				"use --compose-file to name one without that mount", dir)
 		}
 	}
 	return nil

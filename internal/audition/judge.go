@@ -27,7 +27,7 @@ func (r *Repository) Judge(ctx context.Context, task Task, f *Folder, work Work)
 		return false, false, err
 	}
 	defer remove()
-	changes, err := carrySources(f.Workspace(), dir)
+	changes, err := copySources(f.Workspace(), dir)
 	if err != nil {
 		return false, false, err
 	}
@@ -39,8 +39,8 @@ func (r *Repository) Judge(ctx context.Context, task Task, f *Folder, work Work)
 	return found, result.Success, err
 }
 
-// carrySources makes the source files in to the same as those in from, and returns the changes.
-func carrySources(from, to string) (changes []workspace.Change, err error) {
+// copySources makes the source files in to the same as those in from, and returns the changes.
+func copySources(from, to string) (changes []workspace.Change, err error) {
 	after, err := readSources(from)
 	if err != nil {
 		return nil, err

@@ -40,16 +40,17 @@ type Repository struct {
 	offered []string
 	// check is the user's own test command, if they named one.
 	check string
-	// candidates are the commits that Task has yet to try, and tasks those that it accepted.
+	// candidates are the commits that Tasks has yet to try, and tasks those that it accepted.
 	candidates []git.Past
 	tasks      []Task
 }
 
 // Open prepares the repository that the workspace of s lies in. The user is asked before an image is built.
 func Open(ctx context.Context, s environment.Setup, user conversation.User) (_ *Repository, err error) {
-	git, err := git.OpenRepository(ctx, s.Workspace.Dir(), s.Reach(), filepath.Join(state.CacheDir(), "audition-copies"))
+	copies := filepath.Join(state.CacheDir(), "audition-copies")
+	git, err := git.OpenRepository(ctx, s.Workspace.Dir(), s.Reach(), copies)
 	if errors.Is(err, workspace.ErrNoRepository) {
-		return nil, fmt.Errorf("%s is in no git repository, and tasks come from one's history", s.Workspace.Dir())
+		return nil, fmt.Errorf("%s is in no git repository; an audition takes its tasks from git's history", s.Workspace.Dir())
 	}
 	if err != nil {
 		return nil, err
@@ -58,7 +59,7 @@ func Open(ctx context.Context, s environment.Setup, user conversation.User) (_ *
 	r := &Repository{
 		Name: filepath.Base(git.Top), git: git, user: user,
 		store:  store{filepath.Join(state.Dir(), "auditions", id, "state.json")},
-		copies: filepath.Join(state.CacheDir(), "audition-copies", id),
+		copies: filepath.Join(copies, id),
 	}
 	if s.Config.Check != verify.Off {
 		r.check = s.Config.Check

@@ -53,8 +53,8 @@ func isSource(name string) bool {
 	return slices.Contains(sourceExtensions, path.Ext(name)) && !isSettings && !index.IsTest(name)
 }
 
-// split returns a commit's changes to tests, and the source files that it changes.
-func split(commit git.Past) (tests git.Files, sources []string) {
+// testsAndSources returns a commit's changes to tests, and the source files that it changes.
+func testsAndSources(commit git.Past) (tests git.Files, sources []string) {
 	tests = git.Files{}
 	for name, entry := range commit.After {
 		if index.IsTest(name) {
@@ -71,15 +71,15 @@ func (r *Repository) listCandidates(ctx context.Context) ([]git.Past, error) {
 	history, err := r.git.History(ctx, r.tip, mostCommits)
 	isFile := func(e git.Entry) bool { return e.Mode == git.Plain || e.Mode == git.Executable }
 	return slices.DeleteFunc(history, func(commit git.Past) bool {
-		tests, sources := split(commit)
+		tests, sources := testsAndSources(commit)
 		return len(tests) == 0 || len(sources) != 1 ||
 			!isFile(commit.Before[sources[0]]) || !isFile(commit.After[sources[0]])
 	}), err
 }
 
-// draft makes a task, with no check yet, of a candidate whose fix is small enough. fixed is the source file after it.
-func (r *Repository) draft(ctx context.Context, commit git.Past) (task *Task, fixed string, err error) {
-	tests, sources := split(commit)
+// taskOf makes a task, with no check yet, of a candidate whose fix is small enough. fixed is the source file after it.
+func (r *Repository) taskOf(ctx context.Context, commit git.Past) (task *Task, fixed string, err error) {
+	tests, sources := testsAndSources(commit)
 	before, after := commit.Before[sources[0]].ID, commit.After[sources[0]].ID
 	texts := map[string]string{}
 	if err := r.git.Read(ctx, []string{before, after}, texts); err != nil || len(texts) < 2 {

@@ -61,6 +61,8 @@ type Proposal struct {
 	Prepare func(ctx context.Context, id string) (*tools.Call, error)
 	// Notes are pinned on the card.
 	Notes []string
+	// Provisional marks the card as one whose changes the proposer may undo again.
+	Provisional bool
 	// Why is what the model said before it.
 	Why string
 	// Outdated, when set, reports whether the user has said something that the proposer had not heard.

@@ -22,6 +22,7 @@ func (r *Runner) prepareAndDecide(ctx context.Context, p *pending) (_ conversati
 		p.Card.Notes = append(p.Card.Notes, "recovered from the model's text")
 	}
 	p.Card.Notes = append(p.Card.Notes, proposal.Notes...)
+	p.Card.Provisional = proposal.Provisional
 	r.propose(p)
 	if proposal.Tried != nil {
 		p.takeTried(proposal.Tried)

@@ -11,7 +11,7 @@ import (
 )
 
 func acpCommand(f *flags) *cobra.Command {
-	editorsOwn := []string{"workdir", "continue", "resume"}
+	setByEditor := []string{"workdir", "continue", "resume"}
 	command := &cobra.Command{
 		Use:   "acp",
 		Short: "Run inside an editor, over the Agent Client Protocol",
@@ -19,7 +19,7 @@ func acpCommand(f *flags) *cobra.Command {
 The editor names the workspace and the conversation. Calls still run in the sandbox, and can be undone.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			for _, name := range editorsOwn {
+			for _, name := range setByEditor {
 				if command.Flags().Changed(name) {
 					return fmt.Errorf("the editor names the workspace and the conversation; leave out --%s", name)
 				}
@@ -34,7 +34,7 @@ The editor names the workspace and the conversation. Calls still run in the sand
 		},
 	}
 	f.addAgent(command)
-	for _, name := range editorsOwn[1:] {
+	for _, name := range setByEditor[1:] {
 		_ = command.Flags().MarkHidden(name) // fails only for a flag that does not exist
 	}
 	return command

@@ -33,14 +33,14 @@ func auditionCommand(f *flags) *cobra.Command {
 		Use:   "audition",
 		Short: "Try models on this repository's own past fixes",
 		Long: `Try models on this repository's own past fixes, to see which one to use.
-A task is a small commit taken back: its tests fail, and the model is asked to fix the bug.
+Each task is a small past fix, reverted so that its tests fail. The model is asked to fix the bug.
 All code runs in the sandbox, on copies with no later history. Your repository is only read.
-After an interruption, the same command goes on where it stopped.
+After an interruption, the same command continues where it stopped.
 
 The model gets none of your MCP servers, mounts or allowed hosts, since its calls run without asking.
 Results are kept in ~/.local/state/sandpiper/auditions and copies in ~/.cache/sandpiper/audition-copies;
-both can be deleted. A model tries again when its settings, the time limit or Sandpiper's version change.
-The status is 0 whatever the scores are.`,
+both can be deleted. A model is tested again when its settings, the time limit or Sandpiper's version change.
+The exit status is 0 whatever the scores are.`,
 		Example: `  sandpiper audition --model qwen3.5:9b --model smollm3:3b --count 10`,
 		Args:    cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error { return o.validate() }),
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -64,7 +64,7 @@ The status is 0 whatever the scores are.`,
 	set := command.Flags()
 	set.StringArrayVar(&o.models, "model", nil,
 		"try the model `NAME`; repeatable (default: the one that Sandpiper would use here)")
-	set.IntVar(&o.count, "count", 5, "take the newest `N` tasks")
+	set.IntVar(&o.count, "count", 5, "use the `N` newest fixes as tasks")
 	set.DurationVar(&o.limit, "limit", 10*time.Minute, "the `TIME` that a model gets for one task")
 	bind(f, set.StringVar, "check", func(c *config.Config) *string { return &c.Check },
 		"the test `COMMAND` of every task (default: the project's, on the commit's test files)")
@@ -183,7 +183,7 @@ func (o *auditionOptions) entrants(ctx context.Context, s environment.Setup, ver
 	return entrants, nil
 }
 
-// turnFlags carry over the settings that bear on a model's work, since it runs without the user's config.toml.
+// turnFlags pass on the settings that affect a model's work, since it runs without the user's config.toml.
 func turnFlags(c config.Config) []string {
 	flags := []string{"--max-steps", strconv.Itoa(c.MaxSteps), "--context", strconv.Itoa(c.Context)}
 	if c.TimeoutGiven {

@@ -18,7 +18,7 @@ import (
 // Files are the built-in compose file and Dockerfile.
 type Files = environment.Files
 
-// exitStatus ends the program with a status, when all that there was to say has been said.
+// exitStatus ends the program with a status, and prints no further message.
 type exitStatus int
 
 func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }

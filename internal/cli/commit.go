@@ -30,7 +30,7 @@ The exit status is 0 only if a commit was made and no file had to be left out of
 		PreRunE: func(*cobra.Command, []string) error {
 			request.Message = strings.Join(paragraphs, "\n\n")
 			if strings.TrimSpace(request.Message) == "" {
-				note("sandpiper: give the message with -m TEXT; on the screen, /commit has the model write one")
+				note("sandpiper: give the message with -m TEXT; in the full-screen interface, /commit has the model write one")
 				return exitStatus(usageStatus)
 			}
 			return nil
@@ -49,8 +49,8 @@ The exit status is 0 only if a commit was made and no file had to be left out of
 			})
 		},
 	}
-	command.Flags().StringArrayVarP(&paragraphs, "message", "m", nil, "the message's `TEXT`; each further one is a paragraph")
-	command.Flags().StringVarP(&request.Branch, "branch", "b", "", "start the branch `NAME`, and commit there")
+	command.Flags().StringArrayVarP(&paragraphs, "message", "m", nil, "the commit message `TEXT`; repeat it for more paragraphs")
+	command.Flags().StringVarP(&request.Branch, "branch", "b", "", "create the branch `NAME`, and commit there")
 	command.Flags().StringArrayVar(&request.Whole, "whole", nil, "commit `FILE` as it is, with your own edits; repeatable")
 	command.Flags().BoolVarP(&user.questions.yes, "yes", "y", false, "do not ask")
 	return command
@@ -104,7 +104,7 @@ func commitOpened(ctx context.Context, a *assistant.Assistant, request git.Commi
 	return nil
 }
 
-// committer is a user who reads the card of a commit as a question.
+// committer asks about a commit on standard input, in place of a card.
 type committer struct {
 	console
 	questions questioner

@@ -29,7 +29,8 @@ type console struct {
 func (c *console) Approve(_ context.Context, offer conversation.Offer) (conversation.Decision, error) {
 	if offer.Receipt != nil {
 		note("%s", indented(offer.Card.Source))
-		return conversation.Decision{Unasked: true, Reason: "with nobody to ask, only an attempt that passed is applied, and only under --approve all"}, nil
+		const reason = "with nobody to ask, only an attempt that passed is applied, and only under --approve all"
+		return conversation.Decision{Unasked: true, Reason: reason}, nil
 	}
 	return conversation.Decision{Unasked: true, Reason: "nobody is there to approve it (see --approve and --allow)"}, nil
 }

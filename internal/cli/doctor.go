@@ -13,7 +13,7 @@ import (
 	"sandpiper/internal/session"
 )
 
-// smallestWindow is the least in which short work can be done.
+// smallestWindow is the smallest context window that fits a short task.
 const smallestWindow = 4096
 
 type finding struct {
@@ -44,7 +44,7 @@ func (r *report) fail(name, detail, fix string) {
 func doctorCommand(f *flags) *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
-		Use: "doctor", Short: "Check the engine, image, isolation, server and model", Args: cobra.NoArgs,
+		Use: "doctor", Short: "Check that the sandbox and the model server work", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			r := f.examine(command)
 			if err := command.Context().Err(); err != nil {
@@ -71,7 +71,7 @@ func (f *flags) examine(command *cobra.Command) *report {
 	r := &report{OK: true}
 	s, err := f.settings(command)
 	if err != nil {
-		r.fail("configuration", err.Error(), "Correct what is named, then run doctor again.")
+		r.fail("configuration", err.Error(), "Correct that setting, then run doctor again.")
 		return r
 	}
 	r.pass("configuration", "valid")
@@ -94,7 +94,7 @@ func (f *flags) examine(command *cobra.Command) *report {
 func (r *report) examineSandbox(ctx context.Context, s environment.Setup) {
 	box, config, err := openSandbox(ctx, s)
 	if err != nil {
-		r.fail("engine and image", err.Error(), "Do as the message says; `make setup` in a clone installs an engine and builds the image.")
+		r.fail("engine and image", err.Error(), "Follow the message above. In a clone of Sandpiper, `make setup` installs an engine and builds the image.")
 		return
 	}
 	defer box.Close()
@@ -142,10 +142,12 @@ func (r *report) examineModel(ctx context.Context, s environment.Setup) {
 	} else {
 		r.warn("tool support", "none, so tools are described in the prompt", "A model trained for tools does better; llama-server needs --jinja.")
 	}
-	if detail := fmt.Sprintf("%d tokens", model.Window); model.Window >= smallestWindow {
+	detail := fmt.Sprintf("%d tokens", model.Window)
+	if model.Window >= smallestWindow {
 		r.pass("window", detail)
 	} else {
-		r.fail("window", detail, fmt.Sprintf("Give the model at least %d: --context for Ollama, -c for llama-server.", smallestWindow))
+		const fix = "Give the model at least %d tokens: --context for Ollama, -c for llama-server."
+		r.fail("window", detail, fmt.Sprintf(fix, smallestWindow))
 	}
 }
 

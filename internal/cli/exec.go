@@ -38,8 +38,8 @@ func execCommand(f *flags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "exec FILE|- [-- ARG…]",
 		Short: "Run Python in the sandbox, with no model",
-		Long: `Run Python in the sandbox, with no model. Output is streamed and the status is the code's own,
-or 124 after a timeout. Output is redacted only when --redact is given.`,
+		Long: `Run Python in the sandbox, with no model. Output is printed as it comes, and redacted only with --redact.
+The exit status is that of the code, or 124 after a timeout.`,
 		Example: `  echo 'result = sum(INPUT_DATA)' | sandpiper exec --json --input numbers.json -`,
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -69,7 +69,7 @@ or 124 after a timeout. Output is redacted only when --redact is given.`,
 		},
 	}
 	f.addSandbox(command)
-	command.Flags().BoolVar(&e.asJSON, "json", false, "print the result as JSON, with the variable result as data")
+	command.Flags().BoolVar(&e.asJSON, "json", false, "print the outcome as JSON; its field data holds the Python variable named result")
 	command.Flags().StringVar(&e.input, "input", "", "a JSON `FILE` that the code reads as INPUT_DATA")
 	return command
 }
@@ -124,7 +124,9 @@ func readText(name string, decode func([]byte) (string, error)) (string, error) 
 		}
 		defer file.Close()
 	}
-	data, err := readAtMost(file, sandbox.MaxInputBytes, errors.New("it is larger than 16 MiB; put large data in a file in the workspace, and open that from the code"))
+	tooLarge := errors.New("it is larger than 16 MiB; put large data in a file in the workspace, " +
+		"and open that from the code")
+	data, err := readAtMost(file, sandbox.MaxInputBytes, tooLarge)
 	if err != nil {
 		return "", err
 	}
@@ -153,7 +155,8 @@ func (e *execution) run(ctx context.Context, s environment.Setup, call sandbox.C
 	if err != nil {
 		return err
 	}
-	result.Output, result.Error, result.Data = e.redactor.Text(result.Output), e.redactor.Text(result.Error), e.redactor.JSON(result.Data)
+	result.Output, result.Error = e.redactor.Text(result.Output), e.redactor.Text(result.Error)
+	result.Data = e.redactor.JSON(result.Data)
 	if e.asJSON {
 		err = writeJSON(os.Stdout, result)
 	} else {
@@ -224,7 +227,7 @@ func (e *execution) call(ctx context.Context, box *sandbox.Sandbox, screen strin
 		}
 	}
 	if e.streams() {
-		call.Stdout, call.Stderr = guarded(os.Stdout), guarded(os.Stderr)
+		call.Stdout, call.Stderr = terminalSafe(os.Stdout), terminalSafe(os.Stderr)
 	}
 	return box.Run(ctx, call)
 }
@@ -232,8 +235,8 @@ func (e *execution) call(ctx context.Context, box *sandbox.Sandbox, screen strin
 // streams is false under redaction, which must see a secret whole.
 func (e *execution) streams() bool { return !e.asJSON && e.redactor == nil }
 
-// guarded passes every byte to a pipe or file, and no escape sequence to a terminal.
-func guarded(file *os.File) io.Writer {
+// terminalSafe passes every byte to a pipe or file, and no escape sequence to a terminal.
+func terminalSafe(file *os.File) io.Writer {
 	if !isTerminal(file) {
 		return file
 	}
@@ -246,11 +249,11 @@ func guarded(file *os.File) io.Writer {
 	}}
 }
 
-// finish says what the stream could not.
+// finish prints what was not streamed: redacted output, notes, connections and figures.
 func (e *execution) finish(result sandbox.Result) error {
 	if !e.streams() {
-		fmt.Fprint(guarded(os.Stdout), result.Output)
-		fmt.Fprint(guarded(os.Stderr), result.Error)
+		fmt.Fprint(terminalSafe(os.Stdout), result.Output)
+		fmt.Fprint(terminalSafe(os.Stderr), result.Error)
 	} else if result.Cause != "" {
 		note("sandpiper: %s", result.Cause)
 	}

@@ -34,7 +34,7 @@ type flags struct {
 	workdir string
 
 	given config.Config
-	// overlays lay one given flag over the configuration, by the flag's name.
+	// overlays has, for each flag's name, the function that copies its value into the configuration.
 	overlays map[string]func(*config.Config)
 
 	resume      string
@@ -56,37 +56,38 @@ func bind[T any](f *flags, declare func(*T, string, T, string), name string, fie
 }
 
 func choices(command *cobra.Command, flag string, values ...string) {
-	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // fails only for a flag that does not exist
+	complete := cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+	_ = command.RegisterFlagCompletionFunc(flag, complete) // fails only for a flag that does not exist
 }
 
 func (f *flags) addModel(command *cobra.Command) {
 	f.addServer(command)
 	set := command.Flags()
-	bind(f, set.StringVar, "model", func(c *config.Config) *string { return &c.Model }, "the model's `NAME` (default: the last one used here, else the first with tools)")
+	bind(f, set.StringVar, "model", func(c *config.Config) *string { return &c.Model }, "the model's `NAME` (default: the last one used here, else the first that supports tools)")
 }
 
 func (f *flags) addServer(command *cobra.Command) {
 	set := command.Flags()
 	bind(f, set.StringVar, "server", func(c *config.Config) *string { return &c.Server }, "the model server's `URL` (default: $OLLAMA_HOST, else the usual local ports)")
 	bind(f, set.IntVar, "context", func(c *config.Config) *int { return &c.Context }, "a context window of `N` tokens (default: from the server or the profile)")
-	bind(f, set.StringVar, "profile", func(c *config.Config) *string { return &c.Profile }, "fit the harness to the model as profile `NAME` says, such as small or full (default: detected)")
+	bind(f, set.StringVar, "profile", func(c *config.Config) *string { return &c.Profile }, "the profile `NAME`, such as small or full, which sets the model's tools and prompt (default: detected)")
 }
 
 func (f *flags) addAgent(command *cobra.Command) {
 	f.addModel(command)
 	f.addSandbox(command)
 	set := command.Flags()
-	bind(f, set.StringVar, "approve", func(c *config.Config) *string { return &c.Approve }, "which calls run unasked: `MODE` is ask (none), reads or all")
-	bind(f, set.StringArrayVar, "allow", func(c *config.Config) *[]string { return &c.AllowFlags }, "run unasked what fits `TOOL:PATTERN`, such as 'bash:pytest *' or 'write_file:src/**'; repeatable")
+	bind(f, set.StringVar, "approve", func(c *config.Config) *string { return &c.Approve }, "which calls run without asking: `MODE` is ask (none), reads or all")
+	bind(f, set.StringArrayVar, "allow", func(c *config.Config) *[]string { return &c.AllowFlags }, "allow the calls that match `TOOL:PATTERN`, such as 'bash:pytest *' or 'write_file:src/**'; repeatable")
 	f.addCheck(command)
 	bind(f, set.IntVar, "max-steps", func(c *config.Config) *int { return &c.MaxSteps }, "ask before a turn takes more than `N` steps")
 	bind(f, set.StringVar, "think", func(c *config.Config) *string { return &c.Think }, "thinking `LEVEL`: off, on, low, medium or high (default: the model's own)")
-	set.IntVar(&f.attempts, "attempts", 0, "work on a copy, unasked, up to `N` times, until the check passes")
-	set.StringSliceVar(&f.publish, "publish", nil, "carry the sandbox's `PORT` to this machine's loopback, or HOST:PORT to another port there; repeatable")
-	set.BoolVar(&f.continues, "continue", false, "go on with this workspace's latest conversation")
-	set.StringVar(&f.resume, "resume", "", "go on with the conversation `ID`")
+	set.IntVar(&f.attempts, "attempts", 0, "let the model try up to `N` times on a copy, without asking, until the check passes")
+	set.StringSliceVar(&f.publish, "publish", nil, "open the sandbox's `PORT` on localhost; 3000:8000 opens its port 8000 at 3000; repeatable")
+	set.BoolVar(&f.continues, "continue", false, "continue this workspace's latest conversation")
+	set.StringVar(&f.resume, "resume", "", "continue the conversation `ID`")
 	set.Float64Var(&f.temperature, "temperature", 0, "sample at temperature `T` (default: the profile's, else the server's)")
-	set.BoolVar(&f.exact, "no-repairs", false, "take the model's calls exactly as they come, to measure what repairs are worth")
+	set.BoolVar(&f.exact, "no-repairs", false, "do not repair the model's malformed calls (for measurements)")
 	bind(f, set.StringVar, "after-edit", func(c *config.Config) *string { return &c.Hooks.AfterEdit },
 		"run `COMMAND` in the sandbox after the model's edits; {files} stands for the changed files")
 	bind(f, set.BoolVar, "fetch", func(c *config.Config) *bool { return &c.Fetch },
@@ -97,7 +98,7 @@ func (f *flags) addAgent(command *cobra.Command) {
 
 func (f *flags) addCheck(command *cobra.Command) {
 	bind(f, command.Flags().StringVar, "check", func(c *config.Config) *string { return &c.Check },
-		"the `COMMAND` that says whether the work is done, or off (default: found in the project)")
+		"the test `COMMAND` that checks the model's work, or off (default: found in the project)")
 }
 
 func (f *flags) addEngine(command *cobra.Command) {
@@ -110,12 +111,12 @@ func (f *flags) addEngine(command *cobra.Command) {
 func (f *flags) addSandbox(command *cobra.Command) {
 	f.addEngine(command)
 	set := command.Flags()
-	bind(f, set.DurationVar, "timeout", func(c *config.Config) *time.Duration { return &c.Timeout }, "the `TIME` that a call may take")
-	bind(f, set.BoolVar, "fresh", func(c *config.Config) *bool { return &c.Fresh }, "a new container for each call")
+	bind(f, set.DurationVar, "timeout", func(c *config.Config) *time.Duration { return &c.Timeout }, "the longest `TIME` that one call may take")
+	bind(f, set.BoolVar, "fresh", func(c *config.Config) *bool { return &c.Fresh }, "start a new container for each call")
 	bind(f, set.BoolVar, "keep-state", func(c *config.Config) *bool { return &c.KeepState }, "keep Python variables from call to call")
-	bind(f, set.StringVar, "screen", func(c *config.Config) *string { return &c.Screen }, "screening before a call: `MODE` is advise, block or off")
-	bind(f, set.StringVar, "redact", func(c *config.Config) *string { return &c.Redact }, "redaction after a call: `LEVEL` is secrets, strict or off")
-	bind(f, set.StringArrayVar, "mount", func(c *config.Config) *[]string { return &c.Mounts }, "an extra folder, as `HOST:INSIDE[:rw]`; repeatable")
+	bind(f, set.StringVar, "screen", func(c *config.Config) *string { return &c.Screen }, "scan code for risky operations before it runs: `MODE` is advise, block or off")
+	bind(f, set.StringVar, "redact", func(c *config.Config) *string { return &c.Redact }, "replace secrets in output with placeholders: `LEVEL` is secrets, strict or off")
+	bind(f, set.StringArrayVar, "mount", func(c *config.Config) *[]string { return &c.Mounts }, "mount a folder as `HOST:INSIDE[:rw]`, read-only without :rw; repeatable")
 	bind(f, set.StringArrayVar, "hide", func(c *config.Config) *[]string { return &c.HideFlags },
 		"make the paths that match `GLOB` unreadable to calls and tools; repeatable")
 	bind(f, set.StringArrayVar, "env", func(c *config.Config) *[]string { return &c.EnvFlags },
@@ -124,14 +125,14 @@ func (f *flags) addSandbox(command *cobra.Command) {
 		bind(f, set.StringSliceVar, "service", func(c *config.Config) *[]string { return &c.Services },
 			"run the service `NAME` of the project's compose file beside the sandbox; repeatable")
 	}
-	bind(f, set.StringSliceVar, "allow-host", func(c *config.Config) *[]string { return &c.AllowHosts }, "let calls reach `NAME[:PORT]`; repeatable")
+	bind(f, set.StringSliceVar, "allow-host", func(c *config.Config) *[]string { return &c.AllowHosts }, "let calls connect to the host `NAME[:PORT]`; repeatable")
 	bind(f, set.StringSliceVar, "allow-import", func(c *config.Config) *[]string { return &c.AllowImports }, "let Python import only `MODULE`; repeatable")
-	bind(f, set.StringSliceVar, "allow-command", func(c *config.Config) *[]string { return &c.AllowCommands }, "let the shell run only `NAME`; repeatable")
+	bind(f, set.StringSliceVar, "allow-command", func(c *config.Config) *[]string { return &c.AllowCommands }, "let the shell run only the command `NAME`; repeatable")
 	choices(command, "screen", "advise", "block", "off")
 	choices(command, "redact", "secrets", "strict", "off")
 }
 
-// settings lays the environment over config.toml, and the flags over both.
+// settings reads config.toml. Environment variables override it, and flags override both.
 func (f *flags) settings(command *cobra.Command) (environment.Setup, error) {
 	c, err := loadConfig(command)
 	if err != nil {
@@ -163,7 +164,7 @@ func (f *flags) settings(command *cobra.Command) (environment.Setup, error) {
 	return environment.Setup{Files: f.files, Config: c}, c.Validate()
 }
 
-// loadConfig refuses a file that a call may have changed. The two commands that mend that go without it.
+// loadConfig refuses a file that a call may have changed. trust and undo repair that, so they use the defaults.
 func loadConfig(command *cobra.Command) (config.Config, error) {
 	path, err := environment.OwnFile(environment.ConfigName)
 	if errors.Is(err, trust.ErrChanged) && (command.Name() == "trust" || command.Name() == "undo") {
@@ -179,7 +180,7 @@ func loadConfig(command *cobra.Command) (config.Config, error) {
 
 func (f *flags) dir() string { return cmp.Or(f.workdir, os.Getenv("SANDBOX_WORKDIR"), ".") }
 
-// existingWorkspace is for the commands that only look, where a missing folder is a slip.
+// existingWorkspace is for the commands that only look, where a missing folder is a typing error.
 func (f *flags) existingWorkspace() (*workspace.Workspace, error) {
 	if _, err := os.Stat(f.dir()); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the workspace %s does not exist; check its spelling", f.dir())
@@ -193,7 +194,7 @@ func (f *flags) setup(command *cobra.Command) (environment.Setup, error) {
 	if err != nil {
 		return s, err
 	}
-	// What goes on with earlier work finds none in a new folder.
+	// These continue earlier work, so creating the folder would not help.
 	if f.resume != "" || f.continues || command.Name() == "undo" || command.Name() == "commit" {
 		s.Workspace, err = f.existingWorkspace()
 	} else {

@@ -106,7 +106,7 @@ func (f *flags) markdown(command *cobra.Command, stored conversation.StoredLog, 
 	return conversation.Markdown(stored, redactor.WithWorkspace(stored.Workspace))
 }
 
-const rawUsage = "leave secrets as they are"
+const rawUsage = "do not redact secrets"
 
 func showCommand(f *flags) *cobra.Command {
 	var asJSON, raw bool
@@ -130,7 +130,7 @@ func showCommand(f *flags) *cobra.Command {
 			return err
 		},
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print the stored events, one a line, with nothing redacted")
+	command.Flags().BoolVar(&asJSON, "json", false, "print each stored event as a line of JSON, with nothing redacted")
 	command.Flags().BoolVar(&raw, "raw", false, rawUsage)
 	return command
 }

@@ -14,9 +14,9 @@ func mcpCommand(f *flags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "mcp",
 		Short: "Offer the sandbox and undo to another agent, as an MCP server",
-		Long: `Offer python, bash and undo on one workspace to another agent, as an MCP server on standard input and output.
-It needs no model. The client does the asking: every call that it sends runs, in the sandbox.
-Each is kept in ` + "`sandpiper history`, and `sandpiper undo`" + ` takes it back, also while the server runs.`,
+		Long: `Offer python, bash and undo to another agent, as an MCP server on standard input and output.
+It needs no model. Every call that the client sends runs in the sandbox, so the client must ask you first.
+Calls are kept in ` + "`sandpiper history`, and `sandpiper undo`" + ` takes them back, also while the server runs.`,
 		Example: `  sandpiper mcp --workdir ~/src/shop`,
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

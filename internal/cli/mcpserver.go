@@ -26,12 +26,12 @@ type mcpOptions struct {
 	User conversation.User
 }
 
-type server struct {
+type mcpServer struct {
 	session  session.Direct
 	redactor *redact.Redactor
 }
 
-// serveMCP answers the requests on in until that or ctx ends, and then puts the sandbox away.
+// serveMCP answers the requests on in until that or ctx ends, and then closes the sandbox.
 func serveMCP(ctx context.Context, in io.Reader, out io.Writer, options mcpOptions) error {
 	box, err := options.Sandbox(nil)
 	if err != nil {
@@ -42,12 +42,12 @@ func serveMCP(ctx context.Context, in io.Reader, out io.Writer, options mcpOptio
 	if err != nil {
 		return err
 	}
-	s := server{session.NewDirect(options.Options, options.User), redactor}
+	s := mcpServer{session.NewDirect(options.Options, options.User), redactor}
 	about := &mcp.Implementation{Name: "sandpiper", Title: "Sandpiper", Version: options.Version}
 	protocol := mcp.NewServer(about, &mcp.ServerOptions{
-		Instructions: instructions(box), Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		Instructions: mcpInstructions(box), Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
-	for _, tool := range describeTools(box) {
+	for _, tool := range mcpTools(box) {
 		schema, err := tool.InputSchema.(*jsonschema.Schema).Resolve(nil)
 		if err != nil {
 			return err
@@ -66,11 +66,11 @@ func serveMCP(ctx context.Context, in io.Reader, out io.Writer, options mcpOptio
 	})
 }
 
-func (s server) call(
+func (s mcpServer) call(
 	ctx context.Context, request *mcp.CallToolRequest, schema *jsonschema.Resolved,
 ) (*mcp.CallToolResult, error) {
 	name := request.Params.Name
-	arguments, err := checked(request.Params.Arguments, schema)
+	arguments, err := validArguments(request.Params.Arguments, schema)
 	if err != nil {
 		// A result reaches the client's model, which can correct the call. An error of the protocol may not.
 		problem := tools.Clip(fmt.Sprintf("The arguments do not fit %s: %v", name, err), 1000)
@@ -88,7 +88,7 @@ func (s server) call(
 	return s.result(done, err), nil
 }
 
-func checked(raw json.RawMessage, schema *jsonschema.Resolved) (map[string]any, error) {
+func validArguments(raw json.RawMessage, schema *jsonschema.Resolved) (map[string]any, error) {
 	arguments := map[string]any{}
 	if len(raw) > 0 && json.Unmarshal(raw, &arguments) != nil {
 		return nil, errors.New("they must be a JSON object")
@@ -96,7 +96,7 @@ func checked(raw json.RawMessage, schema *jsonschema.Resolved) (map[string]any, 
 	return arguments, schema.Validate(arguments)
 }
 
-// callerOf cannot pass for the user or a rule in the log, whatever the client calls itself.
+// callerOf names the client in the log. The prefix keeps it from posing as the user or as a rule.
 func callerOf(request *mcp.CallToolRequest) string {
 	info := request.ClientInfo()
 	if info != nil && info.Name != "" {

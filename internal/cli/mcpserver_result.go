@@ -18,8 +18,7 @@ import (
 // mostChanges bounds the list of one result, which a model must read.
 const mostChanges = 200
 
-// mcpReport is a result as data. It holds all that the text does, since some clients show their model only one of the
-// two.
+// mcpReport is a result as data. It repeats the text, since some clients show their model only one of the two.
 type mcpReport struct {
 	Call     string             `json:"call,omitempty" jsonschema:"the id of the call that ran or was undone"`
 	Outcome  string             `json:"outcome" jsonschema:"succeeded, failed, killed, cancelled, blocked, invalid, undone or partly undone"`
@@ -32,7 +31,7 @@ type mcpReport struct {
 	status string
 }
 
-func (s server) result(done session.Done, err error) *mcp.CallToolResult {
+func (s mcpServer) result(done session.Done, err error) *mcp.CallToolResult {
 	finished := done.Finished
 	r := mcpReport{
 		Call: finished.ID, Outcome: string(cmp.Or(finished.Outcome, conversation.Failed)), ExitCode: finished.ExitCode,
@@ -75,7 +74,7 @@ func (s server) result(done session.Done, err error) *mcp.CallToolResult {
 }
 
 // output redacts the whole before it is cut, since half a secret no longer looks like one.
-func (s server) output(result conversation.Result) string {
+func (s mcpServer) output(result conversation.Result) string {
 	text := result.Output
 	if whole, err := os.ReadFile(result.OutputFile); err == nil {
 		text = string(whole)
@@ -85,7 +84,7 @@ func (s server) output(result conversation.Result) string {
 }
 
 // forModel bounds the changes, keeping those that are flagged, and redacts all but the output, which already is.
-func (s server) forModel(r mcpReport) mcpReport {
+func (s mcpServer) forModel(r mcpReport) mcpReport {
 	changes := workspace.FlaggedLast(r.Changes)
 	over := len(changes) - mostChanges
 	if over > 0 {

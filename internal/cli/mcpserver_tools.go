@@ -13,16 +13,16 @@ import (
 	"sandpiper/sandbox"
 )
 
-func instructions(box sandbox.Config) string {
+func mcpInstructions(box sandbox.Config) string {
 	return fmt.Sprintf("python and bash run in a locked sandbox, where the user's folder %s is /workspace and the "+
 		"working directory. %s .git is read-only, and packages cannot be installed. Calls run one at a time, and "+
-		"nothing that one starts outlives it.", box.Workspace, network(box))
+		"nothing that one starts outlives it.", box.Workspace, describeNetwork(box))
 }
 
 // mayConnect errs towards yes: what the user's own compose file allows is known only once the sandbox runs.
 func mayConnect(box sandbox.Config) bool { return len(box.AllowHosts) > 0 || box.ComposeFile != "" }
 
-func network(box sandbox.Config) string {
+func describeNetwork(box sandbox.Config) string {
 	switch {
 	case box.ComposeFile != "":
 		return "The user's own settings say whether there is a network."
@@ -32,15 +32,15 @@ func network(box sandbox.Config) string {
 	return "There is no network."
 }
 
-func describeTools(box sandbox.Config) []*mcp.Tool {
+func mcpTools(box sandbox.Config) []*mcp.Tool {
 	variables := "Variables are not kept from call to call."
 	if box.KeepState {
 		variables = "Variables are kept from call to call."
 	}
 	common := " It runs in a sandbox, in /workspace, and may change or delete files there; the result lists them, " +
-		"and undo takes that back. " + network(box)
+		"and undo takes that back. " + describeNetwork(box)
 	code := func(name, description string) *jsonschema.Schema {
-		return object(map[string]*jsonschema.Schema{
+		return objectSchema(map[string]*jsonschema.Schema{
 			name: {Type: "string", Description: description, MinLength: new(1)},
 			"timeout": {
 				Type: "integer", Description: fmt.Sprintf("seconds; %.0f unless given",
@@ -68,15 +68,15 @@ func describeTools(box sandbox.Config) []*mcp.Tool {
 	}, {
 		Name: "undo", Title: "Take back a call's changes", Annotations: writes(false),
 		Description: "Take back the changes to files of the latest python or bash call that made any. Call it again " +
-			"to go further back. What someone has changed since is kept, and named.",
-		InputSchema: object(map[string]*jsonschema.Schema{
+			"to go further back. Files that someone has changed since are kept, and listed.",
+		InputSchema: objectSchema(map[string]*jsonschema.Schema{
 			"call": {Type: "string", Description: "the id of another call, from its result"},
 		}),
 		OutputSchema: reported,
 	}}
 }
 
-func object(properties map[string]*jsonschema.Schema, required ...string) *jsonschema.Schema {
+func objectSchema(properties map[string]*jsonschema.Schema, required ...string) *jsonschema.Schema {
 	return &jsonschema.Schema{
 		Type: "object", Properties: properties, Required: required,
 		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},

@@ -19,12 +19,17 @@ func runCommand(f *flags) *cobra.Command {
 	var asJSON, testsMayChange bool
 	command := &cobra.Command{
 		Use:   "run PROMPT",
-		Short: "Run one turn with no screen",
-		Long: `Run one turn with no screen. A PROMPT of - is read from standard input.
-Nobody is there to ask, so calls are denied unless --approve or a rule covers them.
-The status is 0 when the model finished its answer, 130 when interrupted, and 1 otherwise.
-It is 1 if the check failed or is unproven, and with --check also if that command did not run.
-With --attempts it is 0 only if one passed and was applied, which takes --approve all.`,
+		Short: "Give the model one request, without the full-screen interface",
+		Long: `Give the model one request, without the full-screen interface.
+With - as the PROMPT, read it from standard input.
+Nobody is asked about calls, so they are denied unless --approve, --allow or a saved rule allows them.
+
+Exit status:
+  0    The model finished its answer, and the check passed or was not needed.
+  1    The turn failed, or the check failed or is unproven (it passes, but tests were removed or rewritten).
+       With --check, also if that command did not run.
+       With --attempts, also if no attempt passed and was applied. Applying needs --approve all.
+  130  You interrupted it.`,
 		Example: `  sandpiper run --approve all --check "pytest -q" "fix the failing test"`,
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -42,7 +47,7 @@ With --attempts it is 0 only if one passed and was applied, which takes --approv
 		},
 	}
 	f.addAgent(command)
-	command.Flags().BoolVar(&asJSON, "json", false, "print one event a line")
+	command.Flags().BoolVar(&asJSON, "json", false, "print each event as a line of JSON")
 	command.Flags().BoolVar(&testsMayChange, "tests-may-change", false, "accept a check that passes only with changed tests")
 	return command
 }

@@ -36,7 +36,7 @@ func initCommand(f *flags) *cobra.Command {
 			return errors.Join(writeCopy(environment.ComposeName, f.files.Compose, force), writeCopy(environment.DockerfileName, f.files.Dockerfile, force))
 		},
 	}
-	command.Flags().BoolVar(&force, "force", false, "replace the copies that are there")
+	command.Flags().BoolVar(&force, "force", false, "overwrite the files if they exist")
 	return command
 }
 
@@ -57,11 +57,11 @@ func buildCommand(f *flags) *cobra.Command {
 	var force, project bool
 	var questions questioner
 	command := &cobra.Command{
-		Use: "build [PACKAGE…]", Short: "Build the sandbox image now; with packages or --project, the project's too",
+		Use: "build [PACKAGE…]", Short: "Build the sandbox image, with packages or the project's dependencies if you ask",
 		Long: `Build the sandbox image now. With packages or --project, also build the project's image.
-A package is NAME (from PyPI), npm:NAME or apt:NAME. All but the last may carry a version.
+A package is NAME (from PyPI), npm:NAME or apt:NAME. PyPI and npm packages may have a version.
 
-A build uses these settings of yours, and none stays in the image:
+A build uses these settings of yours. None of them is stored in the image:
   proxies       HTTP_PROXY, HTTPS_PROXY, NO_PROXY
   Python        pip's index-url, extra-index-url and trusted-host; UV_DEFAULT_INDEX, UV_INDEX
   Node.js       npm's registry
@@ -69,10 +69,10 @@ A build uses these settings of yours, and none stays in the image:
   toolchains    CONDA_CHANNEL_ALIAS, a mirror that has conda-forge below it
   certificates  the system's, SSL_CERT_FILE, PIP_CERT, REQUESTS_CA_BUNDLE, NODE_EXTRA_CA_CERTS,
                 CARGO_HTTP_CAINFO, GIT_SSL_CAINFO
-Your settings for Maven and Cargo are not read. All but the proxies arrive in the folder build-settings;
-keep it out of your Dockerfile's last stage.
+Your settings for Maven and Cargo are not read. All but the proxies are passed to the build in the folder
+build-settings. If you write your own Dockerfile, keep that folder out of its last stage.
 
-Users and passwords in these addresses are left out, unless SANDPIPER_BUILD_CREDENTIALS=1.
+User names and passwords in these addresses are left out, unless SANDPIPER_BUILD_CREDENTIALS=1.
 A token in the path of an address is not recognised.`,
 		RunE: func(command *cobra.Command, packages []string) error {
 			s, err := f.settings(command)
@@ -110,9 +110,9 @@ A token in the path of an address is not recognised.`,
 		},
 	}
 	f.addEngine(command)
-	command.Flags().BoolVar(&force, "force", false, "build again although nothing changed")
+	command.Flags().BoolVar(&force, "force", false, "build again even if nothing changed")
 	command.Flags().BoolVar(&project, "project", false, "add the dependencies that the workspace's manifests name")
-	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "print the offer, and build it without asking")
+	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "show what will be installed, and build without asking")
 	return command
 }
 

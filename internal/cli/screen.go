@@ -21,8 +21,8 @@ func screenCommand(f *flags) *cobra.Command {
 		Use:   "sandpiper [DIR]",
 		Short: "A coding assistant for local models",
 		Long: `Sandpiper is a full-screen coding assistant for models on your own hardware.
-The model proposes a call, you read it and decide, it runs in a locked container,
-and you see what it did and can take it back.`,
+The model proposes commands and edits, and you approve each one. Commands run in a locked container.
+You see what each one changed, and can undo it.`,
 		Args:                       cobra.MaximumNArgs(1),
 		SuggestionsMinimumDistance: 2,
 		ValidArgsFunction:          cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
@@ -54,14 +54,15 @@ and you see what it did and can take it back.`,
 	return command
 }
 
-// takeDir makes dir the workspace. A missing one is created, so a mistyped command must not pass for one.
+// takeDir makes dir the workspace. A missing folder is created, so first make sure that it is no mistyped command.
 func (f *flags) takeDir(command *cobra.Command, dir string) error {
 	if f.workdir != "" && f.workdir != dir {
 		return errors.New("the workspace is named twice; give DIR or --workdir")
 	}
 	if _, err := os.Stat(dir); err != nil && !strings.Contains(dir, "/") {
 		if near := command.SuggestionsFor(dir); len(near) > 0 {
-			return fmt.Errorf("there is no command or folder %q; did you mean `sandpiper %s`? To create the folder, name it ./%[1]s", dir, near[0])
+			return fmt.Errorf("there is no command or folder %q; did you mean `sandpiper %s`? "+
+				"To create the folder, name it ./%[1]s", dir, near[0])
 		}
 	}
 	f.workdir = dir

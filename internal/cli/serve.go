@@ -22,13 +22,14 @@ func serveCommand(f *flags) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Offer the sandbox over HTTP",
-		Long: `Offer the sandbox over HTTP: POST /execute, and GET /healthz, /metrics and /openapi.json. Each request gets a container
-and an empty workspace of its own. The bearer token is $SANDPIPER_TOKEN, else generated and printed.
+		Long: `Offer the sandbox over HTTP: POST /execute, and GET /healthz, /metrics and /openapi.json.
+Each request gets its own container and empty workspace.
+The bearer token is $SANDPIPER_TOKEN. Without that, one is generated and printed.
 The defaults here are --screen block --redact strict. Executions are logged on standard output.
-A client that hangs up cancels its call. Sent .py and .sh files are screened like the code.
+A client that hangs up cancels its call. Uploaded .py and .sh files are screened like the code.
 
-With --reuse, a container serves requests for up to 30 minutes. Between two, every process is killed and
-every writable folder is emptied. It is replaced instead if a request used the network or left anything else.`,
+With --reuse, a container serves requests for up to 30 minutes. Between requests, every process is killed and
+every writable folder is emptied. If a request used the network or left anything else, the container is replaced.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			s, err := f.settings(command)
@@ -72,7 +73,7 @@ every writable folder is emptied. It is replaced instead if a request used the n
 	f.addSandbox(command)
 	command.Flags().StringVar(&address, "addr", "127.0.0.1:8640", "listen on `HOST:PORT`")
 	command.Flags().IntVar(&config.Workers, "workers", service.DefaultWorkers, "run `N` requests at once")
-	command.Flags().IntVar(&config.Queue, "queue", service.DefaultQueue, "let `N` more wait; the rest get 429")
-	command.Flags().BoolVar(&config.Reuse, "reuse", false, "scrub a container between requests, in place of starting a new one")
+	command.Flags().IntVar(&config.Queue, "queue", service.DefaultQueue, "let `N` more requests wait; further ones get the status 429")
+	command.Flags().BoolVar(&config.Reuse, "reuse", false, "clean and reuse a container between requests")
 	return command
 }

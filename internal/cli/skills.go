@@ -11,7 +11,7 @@ import (
 
 func skillsCommand(f *flags) *cobra.Command {
 	return &cobra.Command{
-		Use: "skills", Short: "List the skills, and the reason for each one skipped", Args: cobra.NoArgs,
+		Use: "skills", Short: "List the skills, and say why any was skipped", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			s, err := f.setup(command)
 			if err != nil {
@@ -27,7 +27,11 @@ func skillsCommand(f *flags) *cobra.Command {
 func trustCommand(f *flags) *cobra.Command {
 	var questions questioner
 	command := &cobra.Command{
-		Use: "trust", Short: "Review the workspace's own skills, sandbox files and devcontainer, and settings that a call may have changed", Args: cobra.NoArgs,
+		Use:   "trust",
+		Short: "Review the project's files that need your trust before Sandpiper uses them",
+		Long: `Review the project's files that need your trust before Sandpiper uses them: its skills, its sandbox files
+and its devcontainer. This also shows any of your own settings that a call may have changed.`,
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			s, err := f.setup(command)
 			if err != nil {
@@ -47,6 +51,6 @@ func trustCommand(f *flags) *cobra.Command {
 		},
 	}
 	f.addEngine(command)
-	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "print them, and trust them without asking")
+	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "show the files, and trust them without asking")
 	return command
 }

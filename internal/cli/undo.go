@@ -35,8 +35,8 @@ The exit status is 0 only if all of that call was undone.`,
 			})
 		},
 	}
-	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "do not ask; skip each file that has changed since, and say so")
-	command.Flags().BoolVar(&skip, "skip", false, "go past calls that cannot be undone or are partly undone, and name each")
+	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "do not ask; keep each file that has changed since, and list it")
+	command.Flags().BoolVar(&skip, "skip", false, "skip calls that cannot be undone or are partly undone, and list them")
 	return command
 }
 
@@ -58,7 +58,8 @@ func withoutModel(ctx context.Context, s environment.Setup, user conversation.Us
 	if err != nil {
 		return err
 	}
-	a := assistant.New(user, assistant.Options{Tools: &tools.Set{Site: tools.Site{Workspace: s.Workspace, Checkpoints: checkpoints}, Redactor: redactor}})
+	site := tools.Site{Workspace: s.Workspace, Checkpoints: checkpoints}
+	a := assistant.New(user, assistant.Options{Tools: &tools.Set{Site: site, Redactor: redactor}})
 	defer a.Close()
 	return job(a)
 }
@@ -71,15 +72,18 @@ func undoLatest(ctx context.Context, a *assistant.Assistant, dir string, skip bo
 	for _, text := range latest.PassedOver {
 		note("%s", text)
 	}
-	switch outcome, err := a.Undoer.UndoCall(ctx, latest.Call); {
+	outcome, err := a.Undoer.UndoCall(ctx, latest.Call)
+	switch {
 	case errors.Is(err, changes.ErrNotUndoable):
-		return fmt.Errorf("nothing was changed, since the latest call stands in the way: %w; --skip goes on to the call before it", err)
+		return fmt.Errorf("nothing was changed, since the latest call stands in the way: %w; "+
+			"--skip goes on to the call before it", err)
 	case err != nil:
 		return err
 	case outcome == changes.Declined:
 		return errors.New("nothing was undone; answer y, or give --yes")
 	case outcome == changes.Partly && len(a.Recorder.Calls.ByID(latest.Call).Skipped) > 0:
-		return errors.New("the call is only partly undone; undo without --yes asks about the rest, and --skip goes on to the call before it")
+		return errors.New("the call is only partly undone; undo without --yes asks about the rest, " +
+			"and --skip goes on to the call before it")
 	case outcome == changes.Partly:
 		return errors.New("the call is only partly undone, and the rest cannot be")
 	}
@@ -96,7 +100,8 @@ func openLatest(ctx context.Context, a *assistant.Assistant, dir string, skip bo
 		}
 		stored, err := conversation.Resume(environment.History(), id, dir)
 		if errors.Is(err, conversation.ErrInUse) {
-			return latest, fmt.Errorf("%w; use /undo there, or quit it first; `sandpiper mcp` has it open only until its call ends", err)
+			return latest, fmt.Errorf("%w; use /undo there, or quit it first; "+
+				"`sandpiper mcp` has it open only until its call ends", err)
 		} else if err != nil {
 			return latest, err
 		}

@@ -22,7 +22,8 @@ func whyCommand(f *flags) *cobra.Command {
 		Use:   "why",
 		Short: "Show the failing tests and the code that they point at, with no model",
 		Long: `Show the failing tests and the code that they point at, with no model.
-The check runs in the sandbox, on a copy, so nothing changes. The status is 0 if it ran, whether or not it passed.`,
+The check runs in the sandbox, on a copy, so nothing changes.
+The exit status is 0 if the check ran, whether or not it passed.`,
 		Example: `  sandpiper why --check "pytest -q tests/test_parse.py"`,
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -42,7 +43,7 @@ The check runs in the sandbox, on a copy, so nothing changes. The status is 0 if
 	}
 	f.addSandbox(command)
 	f.addCheck(command)
-	command.Flags().BoolVar(&asJSON, "json", false, "print the evidence as JSON")
+	command.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	return command
 }
 

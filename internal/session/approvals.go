@@ -106,7 +106,7 @@ func (a *approvals) send() {
 	}
 }
 
-// switchReads never leads to "all", which takes a flag or a setting.
+// switchReads never switches to "all". That needs a flag or a setting.
 func (a *approvals) switchReads() string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -147,7 +147,7 @@ func (a *approvals) browse(ctx context.Context) error {
 	a.recount()
 	list := a.list()
 	if len(list) == 0 {
-		a.user.Tell(conversation.Info, "No rule is in force. A card offers one with a; --allow and allow in config.toml name them.")
+		a.user.Tell(conversation.Info, "No rule is in force. To add one, press a on a card, or use --allow or allow in config.toml.")
 		return nil
 	}
 	var choices []conversation.Choice
@@ -170,7 +170,7 @@ func (a *approvals) revoke(s policy.Standing) error {
 		return fmt.Errorf("%s could not be revoked: %w", s, err)
 	}
 	if s.Scope == policy.Config {
-		a.user.Tell(conversation.Info, "Revoked %s for this run. To be rid of it, take it out of allow in config.toml.", s)
+		a.user.Tell(conversation.Info, "Revoked %s for this run. To revoke it for good, remove it from allow in config.toml.", s)
 	} else {
 		a.user.Tell(conversation.Info, "Revoked %s (%s).", s, s.Scope)
 	}

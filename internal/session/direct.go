@@ -23,7 +23,7 @@ const inUseTimeout = 2 * time.Second
 // It holds its conversation only during a call, so that `sandpiper undo` works beside it.
 type Direct struct{ session *Session }
 
-// Done is what a direct call or undo came to.
+// Done is the outcome of a direct call or undo.
 type Done struct {
 	// Finished is the result of a call, and Undone that of an undo.
 	Finished conversation.CallFinished
@@ -96,7 +96,7 @@ func (d Direct) do(ctx context.Context, work assistantWork) (done Done, err erro
 	return done, err
 }
 
-// retake goes on with the conversation as others have left it, or with a new one if it cannot be had.
+// retake opens the conversation again, with what others have added. If that fails, it starts a new one.
 func (d Direct) retake(ctx context.Context, a *assistant.Assistant) error {
 	dir := d.session.options.Workspace.Dir()
 	was := a.Recorder.Conversation
@@ -126,7 +126,7 @@ func (d Direct) retake(ctx context.Context, a *assistant.Assistant) error {
 	return nil
 }
 
-// callerPolicy puts on record who let a call run.
+// callerPolicy records the caller as the one who allowed a call.
 type callerPolicy struct {
 	call.Policy
 	caller string

@@ -36,7 +36,8 @@ func (c sandboxControl) reset(ctx context.Context) error {
 }
 
 func (c sandboxControl) setKeepState(ctx context.Context, keep bool) error {
-	toModel, toUser := "Python variables are gone, and each python call starts fresh again.", "Each Python call starts fresh."
+	toModel := "Python variables are gone, and each python call starts fresh again."
+	toUser := "Each Python call starts fresh."
 	if keep {
 		toModel = "From now on, Python variables are kept between calls."
 		toUser = "Python variables are kept from call to call. /keep-state off drops them."

@@ -118,7 +118,8 @@ func (t *turns) setAttempts(ctx context.Context, count int) error {
 			t.user.Tell(conversation.Info, "The model works in your workspace again, call by call.")
 		} else {
 			t.user.Tell(conversation.Info,
-				"From now on the model works on a copy, unasked, and you decide on the result. /attempts off ends that.")
+				"From now on the model works on a copy, without asking for each call, and you decide on the result. "+
+					"/attempts off ends that.")
 		}
 		t.approvals.setAttempts(count)
 	})

@@ -12,7 +12,7 @@ import (
 // wholeFile after a file's name is how a model says that its block replaces all of the file.
 const wholeFile = "(whole file)"
 
-// advice is what the model must hear when a block did less than it may have meant. notice says the same to the user.
+// advice says that a block did less than the model may have meant: tell to the model, and notice to the user.
 type advice struct{ tell, notice string }
 
 // adviceFor explains a block that could not be saved, or how to delete what a block merely left out.

@@ -108,7 +108,7 @@ func (b block) run() (_ action, ok bool) {
 	switch {
 	case b.isShell() && b.command() != "":
 		return action{tool: "bash", text: b.command()}, true
-	case b.isPython() && slices.ContainsFunc(code.pieces(), code.acts):
+	case b.isPython() && slices.ContainsFunc(code.pieces(), code.hasEffect):
 		return action{tool: "python", text: b.code}, true
 	}
 	return action{}, false

@@ -16,7 +16,7 @@ func (r reader) spliced(b block, old func(file string) string) (write action, ok
 	if b.isShell() || b.whole || b.isDiffOf("") {
 		return write, false
 	}
-	files := suited(b, r.files)
+	files := filesOfLanguage(b, r.files)
 	if b.label != "" {
 		files = []string{r.resolve(b.label)}
 	}
@@ -78,7 +78,7 @@ func (r reader) redefined(s splice, given outline.File) (d, namesake outline.Def
 			}
 			seen := 0
 			for _, line := range s.file.Lines[old.Head-1 : old.Last] {
-				if !s.unseen(line) && slices.Contains(filled(given.Lines), strings.TrimSpace(line)) {
+				if !s.unseen(line) && slices.Contains(nonBlank(given.Lines), strings.TrimSpace(line)) {
 					seen++
 				}
 			}
@@ -117,7 +117,7 @@ func (r reader) spliceFunction(b block, s splice, given outline.File, d, old out
 	}
 	rest := slices.DeleteFunc(slices.Concat(given.Lines[:d.First-1], given.Lines[d.Last:]), elision().MatchString)
 	b.code = source(rest).String()
-	if m := r.merger(b, merged.String()); d.Depth == 0 && len(filled(rest)) > 0 {
+	if m := r.merger(b, merged.String()); d.Depth == 0 && len(nonBlank(rest)) > 0 {
 		m.merge()
 		merged = m.file
 	}
@@ -136,7 +136,7 @@ func (r reader) spliceLines(b block, s splice, given outline.File) (merged sourc
 		}
 	}
 	// Elsewhere, a loose likeness may be that of an example or of code to run.
-	least := max(fit+leastFit, goodFit*float64(len(filled(given.Lines))))
+	least := max(fit+leastFit, goodFit*float64(len(nonBlank(given.Lines))))
 	if r.mayCompute && b.label == "" {
 		least = max(least, 0.9) // more than one changed line has
 	}

@@ -24,10 +24,10 @@ func (m *merger) include(p outline.Piece, before source) {
 	}
 	for i, old := range file.pieces() {
 		switch {
-		case squeeze(file[old.Head:old.End]) == squeeze(lines), given.startsWith(p, "package "):
+		case singleSpaced(file[old.Head:old.End]) == singleSpaced(lines), given.startsWith(p, "package "):
 			return
 		case file.isImport(old) && origin(file.head(old)) == origin(given.head(p)):
-			oldNames, names := agent.WordsIn(squeeze(file[old.Head:old.End])), agent.WordsIn(squeeze(lines))
+			oldNames, names := agent.WordsIn(singleSpaced(file[old.Head:old.End])), agent.WordsIn(singleSpaced(lines))
 			mustStay := func(name string) bool {
 				return !slices.Contains(names, name) && (file.mentions(name) > 1 || before.mentions(name) == 1)
 			}
@@ -60,7 +60,7 @@ func (m *merger) includeInGo(lines []string) {
 		last := imports[len(imports)-1]
 		switch {
 		case !strings.HasSuffix(spec, `"`):
-		case strings.Contains(squeeze(m.file[:last.End]), spec[strings.IndexByte(spec, '"'):]):
+		case strings.Contains(singleSpaced(m.file[:last.End]), spec[strings.IndexByte(spec, '"'):]):
 		case m.file.head(last) == "import (":
 			m.splice(last.Head+1, last.Head+1, []string{"\t" + spec})
 		default:

@@ -26,7 +26,7 @@ type lineMerger struct {
 // isWhole reports whether the block is a new version of all of the text.
 func (m lineMerger) isWhole() bool {
 	switch {
-	case len(filled(m.given)) < len(filled(m.file)):
+	case len(nonBlank(m.given)) < len(nonBlank(m.file)):
 		return false
 	case m.keyed && isSettings(m.file):
 		return hasEveryKey(m.given, m.file)
@@ -66,7 +66,7 @@ func (m lineMerger) merge() (merged source, ok bool) {
 // anchors pairs each line of the block with the line of the file that it stands for, if there is just one.
 func (m lineMerger) anchors() (anchors []anchor) {
 	filePaths, givenPaths := keyPaths(m.file), keyPaths(m.given)
-	texts := filled(m.given)
+	texts := nonBlank(m.given)
 	for i, line := range m.given {
 		text, path := strings.TrimSpace(line), givenPaths[i]
 		differs := func(at int) bool { return strings.TrimSpace(m.file[at]) != text }
@@ -92,7 +92,7 @@ func (m lineMerger) anchors() (anchors []anchor) {
 			}
 		}
 		// A line that the block also has as it is has not been changed into this one.
-		if len(found) == 1 && (!guessed || !hasAll(texts, filled(m.file[found[0]:found[0]+1]))) {
+		if len(found) == 1 && (!guessed || !hasAll(texts, nonBlank(m.file[found[0]:found[0]+1]))) {
 			anchors = append(anchors, anchor{given: i, file: found[0], guessed: guessed})
 		}
 	}
@@ -107,12 +107,12 @@ func (m lineMerger) mergeGap(above, below anchor) (lines []string, ok bool) {
 	}
 	old, given := m.file[from:to], m.given[above.given+1:below.given]
 	switch {
-	case isSubsequence(filled(given), filled(old)):
+	case isSubsequence(nonBlank(given), nonBlank(old)):
 		return old, true
-	case isSubsequence(filled(old), filled(given)):
+	case isSubsequence(nonBlank(old), nonBlank(given)):
 		return given, true
 	case !m.keyed || !isSettings(given):
-		return given, from > 0 && to < len(m.file) && len(filled(old)) == len(filled(given))
+		return given, from > 0 && to < len(m.file) && len(nonBlank(old)) == len(nonBlank(given))
 	}
 	// The file has the braces that close what the block's anchors opened.
 	for strings.Count(given.String(), "}") > strings.Count(given.String(), "{") && isBrackets(given[len(given)-1]) {
@@ -167,8 +167,8 @@ func similar(a, b string) bool {
 	return shorter > 0 && 3*(start+end) >= 2*max(len(a), len(b))
 }
 
-// filled returns the lines that are not blank, without their indentation and any comma at their end.
-func filled(lines []string) (texts []string) {
+// nonBlank returns the lines that are not blank, without their indentation and any comma at their end.
+func nonBlank(lines []string) (texts []string) {
 	for _, line := range lines {
 		if text := strings.TrimSuffix(strings.TrimSpace(line), ","); text != "" {
 			texts = append(texts, text)

@@ -29,7 +29,7 @@ func (m *merger) merge() {
 		}
 	}
 	// A script that is given whole may change its statements too. Any others only try the code out.
-	script := resembles(squeeze(given.statements()), squeeze(m.file.statements())) &&
+	script := resembles(singleSpaced(given.statements()), singleSpaced(m.file.statements())) &&
 		!slices.ContainsFunc(m.file.definitions(), func(p outline.Piece) bool {
 			return !given.defines(p.Name) && !slices.Contains(m.originals, p.Name)
 		})
@@ -42,7 +42,7 @@ func (m *merger) merge() {
 			imports = append(imports, p)
 		case name != "" && (!m.placed || script || name == strings.ToUpper(name)):
 			settings = append(settings, p)
-		case name != "" || given.acts(p) && !script:
+		case name != "" || given.hasEffect(p) && !script:
 			m.dropped++
 		}
 	}
@@ -62,19 +62,19 @@ func (m *merger) splice(from, to int, lines ...[]string) {
 	m.file = slices.Concat(m.file[:from], slices.Concat(lines...), m.file[to:])
 }
 
-// define puts a definition in place of its namesake within lines from to to, or else adds it there.
+// define puts a definition in place of the one with its name within lines from to to, or else adds it there.
 func (m *merger) define(p outline.Piece, from, to int) {
 	file, given := m.file, m.given
-	namesakes := m.namesakes(p, from, to)
+	sameNamed := m.sameNamed(p, from, to)
 	switch {
-	case len(namesakes) > 1:
+	case len(sameNamed) > 1:
 		m.dropped++ // nothing says which is meant
 		return
-	case len(namesakes) == 0:
+	case len(sameNamed) == 0:
 		m.add(p, from, to)
 		return
 	}
-	old := namesakes[0]
+	old := sameNamed[0]
 	m.placed = true
 	if file.isContainer(old) && given.isContainer(p) {
 		m.splice(old.Head, old.Body, m.fitted(p, old)[:p.Body-p.Head])
@@ -95,7 +95,7 @@ func (m *merger) define(p outline.Piece, from, to int) {
 		lines = slices.Insert(lines, p.Body-p.Head, file.docstring(old)...)
 	}
 	lead := reindent(given[p.Start:p.Head], outline.Indent(given[p.Head]), outline.Indent(file[old.Head]), "", "")
-	m.splice(old.Start, old.End, mergeLeads(file[old.Start:old.Head], lead), lines)
+	m.splice(old.Start, old.End, mergeCommentsAbove(file[old.Start:old.Head], lead), lines)
 }
 
 // fitted returns a definition's lines with the indentation, and the visibility, of the one that it replaces.
@@ -111,8 +111,8 @@ func (m *merger) fitted(p, old outline.Piece) []string {
 	return lines
 }
 
-// mergeLeads keeps the comments above a definition unless it has new ones, and each decorator unless that is given anew.
-func mergeLeads(old, given []string) []string {
+// mergeCommentsAbove keeps the comments above a definition unless it has new ones, and each decorator unless that is given anew.
+func mergeCommentsAbove(old, given []string) []string {
 	decorator := func(line string) string {
 		line = strings.TrimSpace(line)
 		if !strings.HasPrefix(line, "@") && !strings.HasPrefix(line, "#[") {
@@ -136,10 +136,10 @@ func mergeLeads(old, given []string) []string {
 	return slices.Concat(comments, merged, slices.DeleteFunc(given, isComment))
 }
 
-// namesakes finds the likeliest of what a definition could replace: those of its name, or one that it renames.
-func (m *merger) namesakes(p outline.Piece, from, to int) (best []outline.Piece) {
+// sameNamed finds the likeliest of what a definition could replace: those of its name, or one that it renames.
+func (m *merger) sameNamed(p outline.Piece, from, to int) (best []outline.Piece) {
 	file, given := m.file, m.given
-	body := squeeze(given[p.Body+len(given.docstring(p)) : p.End])
+	body := singleSpaced(given[p.Body+len(given.docstring(p)) : p.End])
 	name := p.Name
 	if old, ok := m.original(p); ok && slices.Contains(m.renames, old.Name) {
 		name = old.Name
@@ -160,7 +160,7 @@ func (m *merger) namesakes(p outline.Piece, from, to int) (best []outline.Piece)
 			}
 		}
 		for _, line := range file[old.Body:old.End] {
-			if strings.Contains(body, squeeze([]string{line})) && len(strings.TrimSpace(line)) > 1 {
+			if strings.Contains(body, singleSpaced([]string{line})) && len(strings.TrimSpace(line)) > 1 {
 				score++
 			}
 		}
@@ -188,7 +188,7 @@ func (m *merger) add(p outline.Piece, from, to int) {
 		return
 	}
 	at, margin, step := to, outline.Indent(given[p.Head]), ""
-	statement := slices.IndexFunc(neighbours, file.acts)
+	statement := slices.IndexFunc(neighbours, file.hasEffect)
 	if statement >= 0 && from == 0 {
 		at = neighbours[statement].Start
 	}
@@ -218,7 +218,7 @@ func (m *merger) set(p outline.Piece, from, to int) {
 	replaces := at >= 0
 	if !replaces {
 		at = slices.IndexFunc(neighbours, func(user outline.Piece) bool {
-			uses := len(words) > 0 && slices.Contains(agent.WordsIn(squeeze(file[user.Head:user.End])), words[len(words)-1])
+			uses := len(words) > 0 && slices.Contains(agent.WordsIn(singleSpaced(file[user.Head:user.End])), words[len(words)-1])
 			return from > 0 && !file.isString(user) || uses && (user.Name == "" || name == strings.ToUpper(name))
 		})
 	}
@@ -248,7 +248,7 @@ func (m *merger) replaceStatements() {
 	file := m.file
 	statements := lineMerger{file: file.statements(), given: m.given.statements()}
 	lines, ok := statements.given, true
-	if len(filled(statements.given)) < len(filled(statements.file)) {
+	if len(nonBlank(statements.given)) < len(nonBlank(statements.file)) {
 		lines, ok = statements.merge()
 	}
 	if !ok {
@@ -256,11 +256,11 @@ func (m *merger) replaceStatements() {
 		return
 	}
 	m.placed = true
-	if squeeze(lines) == squeeze(statements.file) {
+	if singleSpaced(lines) == singleSpaced(statements.file) {
 		return
 	}
 	for _, p := range slices.Backward(file.pieces()) {
-		if file.acts(p) {
+		if file.hasEffect(p) {
 			m.splice(p.Start, p.End, lines)
 			lines = nil
 		}

@@ -152,7 +152,7 @@ func TestNoExcerptLosesALine(t *testing.T) {
 				}
 			}
 			for _, a := range actionsFor("remove a", map[string]string{file: old}, file+"\n~~~\n"+excerpt.String()+"~~~") {
-				if !hasAll(filled(sourceOf(a.text)), filled(sourceOf(old))) {
+				if !hasAll(nonBlank(sourceOf(a.text)), nonBlank(sourceOf(old))) {
 					t.Fatalf("%s\ngave\n%s", excerpt, a.text)
 				}
 			}

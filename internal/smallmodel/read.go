@@ -116,7 +116,7 @@ func (r reader) action(b block, earlier []action) (_ action, ok bool) {
 
 // computes reports whether a block has the form in which the model is told to work out an answer.
 func (r reader) computes(b block) bool {
-	prints := strings.Contains(squeeze(sourceOf(b.code).statements()), "print(")
+	prints := strings.Contains(singleSpaced(sourceOf(b.code).statements()), "print(")
 	return r.mayCompute && b.label == "" && b.isPython() && prints
 }
 
@@ -150,7 +150,7 @@ func (r reader) edit(b block, file, old string) (write action, ok bool) {
 		write.text = strings.TrimSuffix(write.text, "\n")
 	}
 	if write.merged && !b.isDiffOf(file) {
-		write.partial = !hasAll(filled(sourceOf(b.code)), filled(sourceOf(write.text)))
+		write.partial = !hasAll(nonBlank(sourceOf(b.code)), nonBlank(sourceOf(write.text)))
 		write.kept = leftOut(sourceOf(write.text), b.code)
 	}
 	return write, true
@@ -163,8 +163,8 @@ func mergeText(b block, file, old string) (text string, whole, ok bool) {
 	}
 	m := lineMerger{file: sourceOf(old), given: sourceOf(b.code), keyed: !isMarkdownFile(file)}
 	// A line for a file of one line is its new content, unless each has a key of its own.
-	oneLine := b.label != "" && len(filled(m.file)) == 1 && len(filled(m.given)) == 1 && !isSettings(m.file)
-	if oneLine || hasAll(filled(m.given), filled(m.file)) {
+	oneLine := b.label != "" && len(nonBlank(m.file)) == 1 && len(nonBlank(m.given)) == 1 && !isSettings(m.file)
+	if oneLine || hasAll(nonBlank(m.given), nonBlank(m.file)) {
 		return b.code, true, true
 	}
 	merged, ok := m.merge()
@@ -211,7 +211,7 @@ func (r reader) target(b block) string {
 	if b.isDiffOf("") {
 		return r.patchedFile(b)
 	}
-	led, named, known := suited(b, agent.FilesIn(b.lead)), suited(b, agent.FilesIn(r.request)), suited(b, r.files)
+	led, named, known := filesOfLanguage(b, agent.FilesIn(b.lead)), filesOfLanguage(b, agent.FilesIn(r.request)), filesOfLanguage(b, r.files)
 	if len(led) == 1 && slices.Contains(known, r.resolve(led[0])) {
 		known = []string{r.resolve(led[0])}
 	}
@@ -221,7 +221,7 @@ func (r reader) target(b block) string {
 		m := r.merger(b, text)
 		replaces := func(p outline.Piece) bool {
 			_, isCopy := m.original(p)
-			return isCopy || len(m.namesakes(p, 0, len(m.file))) > 0
+			return isCopy || len(m.sameNamed(p, 0, len(m.file))) > 0
 		}
 		if !b.isShell() && !isMarkdownFile(file) && slices.ContainsFunc(definitions, replaces) {
 			return file
@@ -233,7 +233,7 @@ func (r reader) target(b block) string {
 		return ""
 	}
 	if r.focus != nil {
-		known = suited(b, []string{r.focus.Path})
+		known = filesOfLanguage(b, []string{r.focus.Path})
 	}
 	for _, files := range [][]string{led, named, known} {
 		if len(files) != 1 {
@@ -262,7 +262,7 @@ func (r reader) patchedFile(b block) string {
 	return fitting[0]
 }
 
-func suited(b block, files []string) []string {
+func filesOfLanguage(b block, files []string) []string {
 	return slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !b.suits(file) || !hasKnownEnding(file) })
 }
 

@@ -14,14 +14,11 @@ import (
 	"sandpiper/internal/verify"
 )
 
-// onTrial is pinned on the card of each try, whose decision so covers taking it back.
-const onTrial = "taken back unless it helps the check"
-
-// mostCorrections is fewer than the rounds, since a model that sees its wrong answers soon goes in circles.
+// mostCorrections is below a profile's number of rounds, since a model that sees its wrong answers soon goes in circles.
 const mostCorrections = 4
 
-// Retrier is the check as a reviewer of an editor's work. Shown its own wrong answer, a small model gives it again.
-// So a try that fixed nothing is taken back and forgotten, and the next starts from the request with another brief.
+// Retrier runs the check on an Editor's work. A small model that sees its own wrong answer gives it again.
+// So a try that fixed nothing is undone and forgotten, and the next starts from the request with another brief.
 type Retrier struct {
 	*Editor
 	rounds, corrections int
@@ -60,7 +57,7 @@ func (r *Retrier) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Ob
 
 // correct sends a failure back within the conversation, a few times at most.
 func (r *Retrier) correct(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
-	objection, err := r.goOn(ctx, turn)
+	objection, err := r.nextRound(ctx, turn)
 	r.corrections++
 	if r.corrections > mostCorrections {
 		return nil, err
@@ -68,8 +65,8 @@ func (r *Retrier) correct(ctx context.Context, turn *agent.Turn) (*agent.Objecti
 	return objection, err
 }
 
-// goOn takes one of the profile's rounds, if the check still fails.
-func (r *Retrier) goOn(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
+// nextRound takes one of the profile's rounds, if the check still fails.
+func (r *Retrier) nextRound(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
 	objection, err := r.Check.BeforeFinish(ctx, turn)
 	if objection == nil || err != nil || r.declined {
 		return nil, err
@@ -86,7 +83,7 @@ func (r *Retrier) goOn(ctx context.Context, turn *agent.Turn) (*agent.Objection,
 func (r *Retrier) keep(ctx context.Context, turn *agent.Turn, failures []verify.Failure) (*agent.Objection, error) {
 	r.Check.Keep()
 	r.tookBack, r.written = false, nil
-	objection, err := r.goOn(ctx, turn)
+	objection, err := r.nextRound(ctx, turn)
 	if objection == nil || r.mustRemember {
 		return objection, err
 	}
@@ -103,7 +100,7 @@ func (r *Retrier) takeBack(ctx context.Context, turn *agent.Turn, failure verify
 		if !c.HasEdits() {
 			continue
 		}
-		if c.Card.Origin != tools.FromHook && !slices.Contains(c.Card.Notes, onTrial) {
+		if c.Card.Origin != tools.FromHook && !c.Card.Provisional {
 			return false
 		}
 		if err := r.Check.Undoer.TakeBack(ctx, c); err != nil {
@@ -123,7 +120,7 @@ func (r *Retrier) takeBack(ctx context.Context, turn *agent.Turn, failure verify
 }
 
 func (r *Retrier) startAgain(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
-	objection, err := r.goOn(ctx, turn)
+	objection, err := r.nextRound(ctx, turn)
 	if objection == nil && err == nil && r.tookBack {
 		r.Recorder.Notice(conversation.Warning, "No try fixed it. /redo brings the last one back, and /why shows the suspects.")
 	}

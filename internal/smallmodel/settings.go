@@ -75,7 +75,9 @@ func keyPaths(text source) []string {
 	return paths
 }
 
-func hasEveryKey(text, old source) bool { return hasAll(filled(keyPaths(text)), filled(keyPaths(old))) }
+func hasEveryKey(text, old source) bool {
+	return hasAll(nonBlank(keyPaths(text)), nonBlank(keyPaths(old)))
+}
 
 // replaceSetting keeps a setting's indentation, and its comma and comment unless the new line has its own.
 // ok is false if the rest of the old value would be left over in the lines below.

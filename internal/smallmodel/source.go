@@ -46,7 +46,7 @@ func (s source) owner(p outline.Piece) string {
 		receiver, _, _ := strings.Cut(rest, ")")
 		return strings.Trim(receiver[strings.LastIndexByte(receiver, ' ')+1:], "*")
 	}
-	if slices.Contains(agent.WordsIn(squeeze(s[p.Head:p.Body])), "self") {
+	if slices.Contains(agent.WordsIn(singleSpaced(s[p.Head:p.Body])), "self") {
 		return "self"
 	}
 	return ""
@@ -66,15 +66,15 @@ func (s source) setting(p outline.Piece) string {
 	return strings.TrimSpace(name)
 }
 
-// acts reports whether a statement does something, where others only define, import, set or describe.
-func (s source) acts(p outline.Piece) bool {
+// hasEffect reports whether a statement does something, where others only define, import, set or describe.
+func (s source) hasEffect(p outline.Piece) bool {
 	return p.Name == "" && !s.isImport(p) && s.setting(p) == "" && !s.startsWith(p, `"`, `'`, "...")
 }
 
-// statements are the lines of all that acts.
+// statements are the lines of all that has an effect.
 func (s source) statements() (lines []string) {
 	for _, p := range s.pieces() {
-		if s.acts(p) {
+		if s.hasEffect(p) {
 			lines = append(lines, s[p.Start:p.End]...)
 		}
 	}
@@ -92,7 +92,7 @@ func (s source) docstring(p outline.Piece) []string {
 // nameless is the code of a definition without its name, its docstring and its layout.
 func (s source) nameless(p outline.Piece) string {
 	code := slices.Concat(s[p.Head:p.Body], s[p.Body+len(s.docstring(p)):p.End])
-	return strings.ReplaceAll(strings.Replace(squeeze(code), " "+p.Name, " ", 1), p.Name+"(", "(")
+	return strings.ReplaceAll(strings.Replace(singleSpaced(code), " "+p.Name, " ", 1), p.Name+"(", "(")
 }
 
 // mentions counts how often the code has a word.
@@ -129,7 +129,7 @@ func (s source) step(p outline.Piece) string {
 	return ""
 }
 
-func squeeze(lines []string) string {
+func singleSpaced(lines []string) string {
 	return strings.Join(strings.Fields(strings.Join(lines, " ")), " ")
 }
 

@@ -49,7 +49,7 @@ func (s splice) place(given source) (merged source, fit float64) {
 	merged, fit = s.apply(given)
 	s.unseen = func(string) bool { return false }
 	anywhere, wider := s.apply(given)
-	lines := filled(slices.DeleteFunc(slices.Clone(given), elision().MatchString))
+	lines := nonBlank(slices.DeleteFunc(slices.Clone(given), elision().MatchString))
 	if wider > fit+2*leastFit && wider >= goodFit*float64(len(lines)) {
 		return anywhere, wider
 	}
@@ -70,7 +70,7 @@ func (s splice) replace(given source, from, to int) (merged source, fit float64)
 	opensBlock := func(lines source) bool {
 		return s.openBrackets(lines) > 0 || strings.HasSuffix(bareCode(s.path, lines.String()), ":")
 	}
-	elsewhere := !slices.ContainsFunc(pairs, isAsked) && fit >= 1.2*goodFit*float64(len(filled(given)))
+	elsewhere := !slices.ContainsFunc(pairs, isAsked) && fit >= 1.2*goodFit*float64(len(nonBlank(given)))
 	if slices.ContainsFunc(pairs, isContext) || elsewhere || opensBlock(old) && !opensBlock(given) && slices.ContainsFunc(pairs, isAsked) {
 		return s.place(given)
 	}
@@ -85,7 +85,7 @@ func (s splice) replace(given source, from, to int) (merged source, fit float64)
 // withoutOld is for a block that quotes the old lines above their new version, with comments that say so.
 func (s splice) withoutOld(given, old source) source {
 	code := sourceOf(bareCode(s.path, given.String()))
-	if len(code) <= len(old) || !slices.Equal(filled(code[:len(old)]), filled(old)) {
+	if len(code) <= len(old) || !slices.Equal(nonBlank(code[:len(old)]), nonBlank(old)) {
 		return given
 	}
 	words := token().FindAllString
@@ -105,7 +105,7 @@ func (s splice) apply(given source) (merged source, fit float64) {
 	// A closing bracket at the block's end may be its own, or stand for one that the function has further down.
 	want := s.openBrackets(s.file.Lines)
 	for trial := merged; s.openBrackets(trial) != want; trial = s.merge(given, pairs) {
-		last, end := pairs[len(pairs)-1], lastFilled(given)
+		last, end := pairs[len(pairs)-1], lastNonBlank(given)
 		switch surplus := s.openBrackets(trial) < want; {
 		case surplus && end > last.given && isBrackets(strings.TrimSpace(given[end])):
 			given = given[:end]
@@ -118,7 +118,7 @@ func (s splice) apply(given source) (merged source, fit float64) {
 	return s.merge(given, pairs), fit
 }
 
-func lastFilled(lines source) int {
+func lastNonBlank(lines source) int {
 	end := len(lines) - 1
 	for end > 0 && strings.TrimSpace(lines[end]) == "" {
 		end--
@@ -287,7 +287,7 @@ func (s splice) merge(given source, pairs []pair) source {
 // edge returns the new lines at one end of the block, unless the file has them there already.
 func (s splice) edge(given, beside source) source {
 	given = slices.DeleteFunc(slices.Clone(given), elision().MatchString)
-	if isSubsequence(filled(given), filled(beside)) && !slices.ContainsFunc(filled(given), isBrackets) {
+	if isSubsequence(nonBlank(given), nonBlank(beside)) && !slices.ContainsFunc(nonBlank(given), isBrackets) {
 		return nil
 	}
 	return given
@@ -305,15 +305,15 @@ func (s splice) between(given source, from, to int) source {
 		}
 	}
 	dots := slices.IndexFunc(given, elision().MatchString)
-	added := len(filled(given))
+	added := len(nonBlank(given))
 	switch {
 	case dots >= 0:
 		return slices.Concat(s.edge(given[:dots], old), old, s.edge(given[dots:], old))
-	case isSubsequence(filled(given), filled(comments)) && len(code) == 0:
+	case isSubsequence(nonBlank(given), nonBlank(comments)) && len(code) == 0:
 		return old
 	case slices.ContainsFunc(code, s.unseen), len(code) > mostDeleted && len(code) > 3*added:
 		return slices.Concat(old, s.edge(given, old))
-	case len(filled(comments)) > 0 && !hasAll(filled(given), filled(comments)[:1]) && (len(code) == 0 || s.file.IsProse(from+1)):
+	case len(nonBlank(comments)) > 0 && !hasAll(nonBlank(given), nonBlank(comments)[:1]) && (len(code) == 0 || s.file.IsProse(from+1)):
 		// A docstring or a comment that the model did not trouble to repeat.
 		end := from
 		for end < to && s.file.IsProse(end+1) {

@@ -52,6 +52,9 @@ type Card struct {
 	Services []string `json:"services,omitempty"`
 	// Purpose is set for a further run of the check, on a copy. Its outcome is not the check's verdict.
 	Purpose Purpose `json:"purpose,omitempty"`
+	// Provisional marks a try at a fix, which is undone if it does not help the check. Allowing it allows that too.
+	// An edit by the user clears it.
+	Provisional bool `json:"provisional,omitempty"`
 	// During is the id of a job's call, on a card that stands only for what changed while that job ran.
 	During string `json:"during,omitempty"`
 	// Task is the id of a task's call, on each call that its helper made.

@@ -18,15 +18,15 @@ import (
 )
 
 const (
-	// longestMusing is how many bytes of prose a model may write while it owes a fix. Past that, another try costs less.
-	longestMusing = 700
-	// longestAfterword is how many it may write after a fix, unless it seems to be on the way to a second version.
-	longestAfterword = 80
+	// mostProseBeforeFix is how many bytes of prose a model may write before a fix. Past that, a new try is cheaper.
+	mostProseBeforeFix = 700
+	// mostProseAfterFix is how many it may write after one, unless a second version seems to be coming.
+	mostProseAfterFix = 80
 	// mostBlocks is room for the faulty code, two versions of the fix, and an import.
 	mostBlocks = 4
 )
 
-// Editor is a reviewer for one turn.
+// Editor turns the code blocks of each reply into proposed calls. It serves one turn.
 type Editor struct {
 	Tools    *tools.Set
 	Recorder *conversation.Recorder
@@ -37,7 +37,7 @@ type Editor struct {
 
 	// written are the edits of the present try.
 	written []action
-	// mustRemember is set once the conversation holds something that a fresh try would forget.
+	// mustRemember is set once the conversation holds something that must not be lost by starting afresh.
 	mustRemember bool
 	// ran holds the code that has run well, and failures counts the blocks that did not.
 	ran      []string
@@ -60,7 +60,7 @@ func (e *Editor) actions(text string) (actions, other []action) {
 		actions = r.actions(blocks)
 	}
 	// An answer may quote the code that led to it.
-	hasRun := func(a action) bool { return a.file == "" && slices.Contains(e.ran, squeeze([]string{a.text})) }
+	hasRun := func(a action) bool { return a.file == "" && slices.Contains(e.ran, singleSpaced([]string{a.text})) }
 	return slices.DeleteFunc(actions, hasRun), other
 }
 
@@ -87,7 +87,8 @@ func (e *Editor) text(file string) (_ string, exists bool) {
 	return e.Tools.Redactor.Text(text), err == nil
 }
 
-// Enough ends a reply at code to run, whose output the model would otherwise make up, and soon after a fix.
+// Enough reports whether to cut a reply off: soon after a fix, or after code to run, whose output the model
+// would otherwise make up.
 func (e *Editor) Enough(text string) bool {
 	blocks, after, open := blocksOf(text)
 	if open || after != "" && !e.Brief.Fixing {
@@ -98,13 +99,13 @@ func (e *Editor) Enough(text string) bool {
 	case e.Brief.Focus != nil && (len(blocks) >= mostBlocks || repeatsLast(blocks)):
 		return true
 	case len(actions) == 0 && (e.Brief.Focus == nil || len(blocks) == 0):
-		return len(after) > longestMusing
+		return len(after) > mostProseBeforeFix
 	case len(actions) > 0 && actions[len(actions)-1].file == "":
-		return actions[len(actions)-1].prints() || len(after) > longestMusing/2
+		return actions[len(actions)-1].prints() || len(after) > mostProseBeforeFix/2
 	case strings.HasSuffix(after, ":") || agent.Reconsiders(after):
-		return e.Brief.Fixing && len(after) > longestMusing/2
+		return e.Brief.Fixing && len(after) > mostProseBeforeFix/2
 	}
-	return e.Brief.Fixing && len(after) > longestAfterword
+	return e.Brief.Fixing && len(after) > mostProseAfterFix
 }
 
 func repeatsLast(blocks []block) bool {
@@ -151,13 +152,14 @@ func (e *Editor) askAboutOthers() *agent.Objection {
 		written := slices.ContainsFunc(e.written, func(a action) bool { return a.file == file })
 		if !written && !e.mustRemember && len(sourceOf(text).definitions()) > 0 {
 			e.mustRemember = true
-			return &agent.Objection{Tell: fmt.Sprintf("If %s must change too, write it now. If not, answer in one sentence.", file)}
+			const question = "If %s must change too, write it now. If not, answer in one sentence."
+			return &agent.Objection{Tell: fmt.Sprintf(question, file)}
 		}
 	}
 	return nil
 }
 
-func (e *Editor) proposeAll(ctx context.Context, turn *agent.Turn, actions []action) (goOn *agent.Objection, err error) {
+func (e *Editor) proposeAll(ctx context.Context, turn *agent.Turn, actions []action) (objection *agent.Objection, err error) {
 	var proposals []call.Proposal
 	for _, a := range actions {
 		proposals = append(proposals, e.proposal(a))
@@ -183,33 +185,36 @@ func (e *Editor) proposeAll(ctx context.Context, turn *agent.Turn, actions []act
 			e.failures++
 			return &agent.Objection{Tell: "Write a corrected block.", Next: agent.RequestOptions{Variation: e.failures - 1}}, nil
 		case a.file == "":
-			e.ran = append(e.ran, squeeze([]string{a.text}))
+			e.ran = append(e.ran, singleSpaced([]string{a.text}))
 			if e.Brief.Focus == nil {
 				e.mustRemember = true
-				goOn = &agent.Objection{Tell: "If all of the request is done, state the result in one sentence. If not, write the next block."}
+				objection = &agent.Objection{Tell: "If all of the request is done, state the result in one sentence. " +
+					"If not, write the next block."}
 			}
 			continue
 		case len(finished.Notes) > 0 && !e.Brief.Fixing:
-			goOn = &agent.Objection{Tell: "Write a corrected block."} // a syntax error
+			objection = &agent.Objection{Tell: "Write a corrected block."} // a syntax error
 		}
 		e.written = append(e.written, a)
 	}
 	// A try is judged by the check, which shows a compiler's errors too.
 	newErrors, err := e.Hooks.Run(ctx, turn, !e.Brief.Fixing)
 	if newErrors {
-		goOn = &agent.Objection{Tell: "Write a corrected block."}
+		objection = &agent.Objection{Tell: "Write a corrected block."}
 	}
-	return goOn, err
+	return objection, err
 }
 
-// reminder is for a reply that stands for no call, though nothing has been done and it seems that something must be.
+// reminder asks for code if the reply has none, nothing has been done, and the request seems to need an action.
 func (e *Editor) reminder(turn *agent.Turn) string {
 	switch {
 	case turn.Handled || hasActed(turn) || turn.Reply.CutOff:
 	case e.Brief.Table != "":
-		return "You have seen only the start of " + e.Brief.Table + ". Write a python block that works on the whole file and prints the result."
+		return "You have seen only the start of " + e.Brief.Table +
+			". Write a python block that works on the whole file and prints the result."
 	case !agent.IsQuestion(e.Request) && len(agent.FilesIn(e.Request))+len(e.Brief.Named) > 0:
-		return "Nothing was saved or run. If that is needed, write it now: the file's name and a code block, or a bash or python block."
+		return "Nothing was saved or run. If that is needed, write it now: " +
+			"the file's name and a code block, or a bash or python block."
 	}
 	return ""
 }
@@ -235,7 +240,8 @@ func (e *Editor) worthProposing(actions []action) []action {
 func (e *Editor) proposal(a action) call.Proposal {
 	p := call.Proposal{Plain: true, Notes: []string{"from the reply's code block"}}
 	if e.Brief.Fixing {
-		p.Notes = append(p.Notes, onTrial)
+		p.Provisional = true
+		p.Notes = append(p.Notes, "taken back unless it helps the check")
 	}
 	if a.file == "" {
 		p.Call = call.New(a.tool, map[string]any{map[string]string{"bash": "command", "python": "code"}[a.tool]: a.text})
@@ -253,7 +259,7 @@ func (e *Editor) proposal(a action) call.Proposal {
 		}
 	}
 	if a.dropped > 0 {
-		p.Notes = append(p.Notes, "without "+textutil.Count(a.dropped, "statement")+" that had no place")
+		p.Notes = append(p.Notes, "without "+textutil.Count(a.dropped, "statement")+" that did not fit into the file")
 	}
 	return p
 }

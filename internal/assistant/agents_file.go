@@ -24,7 +24,7 @@ const (
 	mostFolders = 10
 )
 
-// ProposeRulesFile offers the draft as an ordinary write. Rules that are there already are kept, and only added to.
+// ProposeRulesFile drafts AGENTS.md, and offers it as an ordinary write. Existing rules are kept, and only added to.
 func ProposeRulesFile(ctx context.Context, runner *call.Runner, checkCommand string) error {
 	text, notes, err := draft(ctx, runner.Tools, checkCommand)
 	if err != nil {
@@ -90,7 +90,7 @@ func section(title string, lines []string) string {
 	return "\n## " + title + "\n\n" + strings.Join(lines, "")
 }
 
-// isPlain reports whether a name cannot be taken for more than a name.
+// isPlain reports whether a name is safe to write into AGENTS.md, where other text could act as an instruction.
 func isPlain(name string) bool {
 	return !strings.ContainsFunc(name, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-+@", r)
@@ -100,37 +100,47 @@ func isPlain(name string) bool {
 type draftCommand struct{ purpose, line string }
 
 // purposes are in the order of the draft, each with the scripts and targets that serve it.
-var purposes = [][2]string{
-	{"Build", "build compile"}, {"Lint", "lint"}, {"Types", "typecheck type-check check-types mypy"}, {"Format", "format fmt"}, {"Run", "dev start run serve"},
+var purposes = []struct {
+	name    string
+	targets []string
+}{
+	{"Build", []string{"build", "compile"}},
+	{"Lint", []string{"lint"}},
+	{"Types", []string{"typecheck", "type-check", "check-types", "mypy"}},
+	{"Format", []string{"format", "fmt"}},
+	{"Run", []string{"dev", "start", "run", "serve"}},
 }
 
-// usual are the commands that a file implies if it holds a sign. The first for a purpose counts.
-var usual = []struct{ files, sign, purpose, line string }{
-	{"go.mod", "", "Build", "go build ./..."},
-	{".golangci.yml .golangci.yaml .golangci.toml", "", "Lint", "golangci-lint run"},
-	{"go.mod", "", "Lint", "go vet ./..."},
-	{"go.mod", "", "Format", "gofmt -w ."},
-	{"Cargo.toml", "", "Build", "cargo build"},
-	{"Cargo.toml", "", "Lint", "cargo clippy"},
-	{"Cargo.toml", "", "Format", "cargo fmt"},
-	{"pom.xml", "", "Build", "mvn -q compile"},
-	{"gradlew", "", "Build", "./gradlew assemble"},
-	{"CMakeLists.txt", "", "Build", "cmake -B build && cmake --build build"},
-	{"meson.build", "", "Build", "meson setup build && meson compile -C build"},
-	{"pyproject.toml", "[tool.ruff", "Lint", "ruff check ."},
-	{"ruff.toml .ruff.toml", "", "Lint", "ruff check ."},
-	{".flake8 setup.cfg tox.ini", "[flake8]", "Lint", "flake8"},
-	{"pyproject.toml", "[tool.black", "Format", "black ."},
-	{"pyproject.toml ruff.toml .ruff.toml", "format]", "Format", "ruff format ."},
-	{"pyproject.toml mypy.ini setup.cfg", "mypy]", "Types", "mypy ."},
-	{"pyproject.toml", "[tool.pyright", "Types", "pyright"},
-	{"tsconfig.json", "", "Types", "npx tsc --noEmit"},
+// usualCommands apply if one of their files exists and contains the text. The first for a purpose counts.
+var usualCommands = []struct {
+	files               []string
+	text, purpose, line string
+}{
+	{[]string{"go.mod"}, "", "Build", "go build ./..."},
+	{[]string{".golangci.yml", ".golangci.yaml", ".golangci.toml"}, "", "Lint", "golangci-lint run"},
+	{[]string{"go.mod"}, "", "Lint", "go vet ./..."},
+	{[]string{"go.mod"}, "", "Format", "gofmt -w ."},
+	{[]string{"Cargo.toml"}, "", "Build", "cargo build"},
+	{[]string{"Cargo.toml"}, "", "Lint", "cargo clippy"},
+	{[]string{"Cargo.toml"}, "", "Format", "cargo fmt"},
+	{[]string{"pom.xml"}, "", "Build", "mvn -q compile"},
+	{[]string{"gradlew"}, "", "Build", "./gradlew assemble"},
+	{[]string{"CMakeLists.txt"}, "", "Build", "cmake -B build && cmake --build build"},
+	{[]string{"meson.build"}, "", "Build", "meson setup build && meson compile -C build"},
+	{[]string{"pyproject.toml"}, "[tool.ruff", "Lint", "ruff check ."},
+	{[]string{"ruff.toml", ".ruff.toml"}, "", "Lint", "ruff check ."},
+	{[]string{".flake8", "setup.cfg", "tox.ini"}, "[flake8]", "Lint", "flake8"},
+	{[]string{"pyproject.toml"}, "[tool.black", "Format", "black ."},
+	{[]string{"pyproject.toml", "ruff.toml", ".ruff.toml"}, "format]", "Format", "ruff format ."},
+	{[]string{"pyproject.toml", "mypy.ini", "setup.cfg"}, "mypy]", "Types", "mypy ."},
+	{[]string{"pyproject.toml"}, "[tool.pyright", "Types", "pyright"},
+	{[]string{"tsconfig.json"}, "", "Types", "npx tsc --noEmit"},
 }
 
 // commands prefers what the project has written down to what is usual for its kind.
 func commands(set *tools.Set, checkCommand string) (found []draftCommand) {
-	read := func(names string) (text string, exists bool) {
-		for _, name := range strings.Fields(names) {
+	read := func(names ...string) (text string, exists bool) {
+		for _, name := range names {
 			if one, err := set.Text(name); err == nil {
 				text, exists = text+"\n"+one, true
 			}
@@ -146,14 +156,14 @@ func commands(set *tools.Set, checkCommand string) (found []draftCommand) {
 			manager = lock[1]
 		}
 	}
-	makefile, _ := read("GNUmakefile Makefile makefile")
-	justfile, _ := read("justfile Justfile")
+	makefile, _ := read("GNUmakefile", "Makefile", "makefile")
+	justfile, _ := read("justfile", "Justfile")
 	if checkCommand != "" && !strings.ContainsAny(checkCommand, "`\n") {
 		found = append(found, draftCommand{"Check", checkCommand})
 	}
 	for _, purpose := range purposes {
 		var lines []string
-		for _, name := range strings.Fields(purpose[1]) {
+		for _, name := range purpose.targets {
 			switch {
 			case manifest.Scripts[name] != "":
 				lines = append(lines, manager+" run "+name)
@@ -163,16 +173,17 @@ func commands(set *tools.Set, checkCommand string) (found []draftCommand) {
 				lines = append(lines, "just "+name)
 			}
 		}
-		for _, u := range usual {
-			if u.purpose != purpose[0] {
+		for _, u := range usualCommands {
+			if u.purpose != purpose.name {
 				continue
 			}
-			if text, exists := read(u.files); exists && strings.Contains(text, u.sign) {
+			text, exists := read(u.files...)
+			if exists && strings.Contains(text, u.text) {
 				lines = append(lines, u.line)
 			}
 		}
 		if len(lines) > 0 {
-			found = append(found, draftCommand{purpose[0], lines[0]})
+			found = append(found, draftCommand{purpose.name, lines[0]})
 		}
 	}
 	return found
@@ -180,14 +191,16 @@ func commands(set *tools.Set, checkCommand string) (found []draftCommand) {
 
 func hasTarget(text, name string) bool {
 	for line := range strings.Lines(text) {
-		if head, rest, ok := strings.Cut(line, ":"); ok && strings.TrimRight(head, " ") == name && !strings.HasPrefix(strings.TrimLeft(rest, ":"), "=") {
+		head, rest, ok := strings.Cut(line, ":")
+		isAssignment := strings.HasPrefix(strings.TrimLeft(rest, ":"), "=")
+		if ok && strings.TrimRight(head, " ") == name && !isAssignment {
 			return true
 		}
 	}
 	return false
 }
 
-// layout says what the fullest folders at the top mostly hold.
+// layout describes the top-level folders with the most files, each by its commonest kind of file.
 func layout(ctx context.Context, w *workspace.Workspace) (lines []string) {
 	files, _ := w.Files(ctx, mostListed)
 	var folders []string

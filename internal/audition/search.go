@@ -16,7 +16,7 @@ import (
 	"sandpiper/sandbox"
 )
 
-// SearchJob is the job of the progress that Tasks shows.
+// SearchJob is the title of the progress that Tasks shows.
 const SearchJob = "Finding tasks"
 
 // mostRejectedInARow ends the search: commits that far back do not run with today's dependencies.
@@ -31,7 +31,7 @@ func (r *Repository) Tasks(ctx context.Context, count int) ([]Task, error) {
 	}
 	var rejected []verdict
 	for len(r.tasks) < count && len(r.candidates) > 0 {
-		task, fixed, err := r.draft(ctx, r.candidates[0])
+		task, fixed, err := r.taskOf(ctx, r.candidates[0])
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +56,10 @@ func (r *Repository) Tasks(ctx context.Context, count int) ([]Task, error) {
 		if v.Rejected == "" {
 			task.Check = v.Check
 			r.tasks, rejected = append(r.tasks, *task), nil
-		} else if rejected = append(rejected, v); len(rejected) == mostRejectedInARow {
+			continue
+		}
+		rejected = append(rejected, v)
+		if len(rejected) == mostRejectedInARow {
 			r.candidates = nil
 		}
 	}
@@ -72,7 +75,7 @@ func whyNoTasks(rejected []verdict) error {
 	}
 	newest := rejected[0]
 	return errors.New(strings.TrimSpace(fmt.Sprintf(
-		"no task among %s with a small fix; --check names another test command. For the newest, %s:\n%s\n%s",
+		"no task among %s with a small fix; try another test command with --check. For the newest, %s:\n%s\n%s",
 		textutil.Count(len(rejected), "commit"), newest.Rejected, newest.Check, newest.Output)))
 }
 
