@@ -70,9 +70,15 @@ func TestServicesAreOfferedAndOfferedAgainWhenTheyChange(t *testing.T) {
 	s.Press("esc")
 	s.quit(t)
 
-	// Without a screen, an earlier yes starts nothing.
+	// The yes holds for the file as it was, and only with a screen.
 	u.write("compose.yaml", compose)
-	u.run("exec", "--env", "CACHE_HOST=127.0.0.1", "visits.py").gives(1, "ConnectionRefusedError")
+	s = u.open("--server", u.server.URL)
+	s.Shows("Services from compose.yaml", "1 service")
+	s.quit(t)
+	u.server.Add(llmtest.Always(llmtest.Says("Done.")))
+	u.write("test_visits.py", "from visits import visit\n\n\ndef test_first():\n    assert visit() == 1\n")
+	u.run("run", "--approve", "all", "--env", "CACHE_HOST=127.0.0.1", "--check", "pytest -q", "hi").gives(1,
+		"--service cache starts them", "Check failed")
 }
 
 func TestAProjectsVariablesCountOnceTrusted(t *testing.T) {

@@ -86,6 +86,8 @@ type Result struct {
 	Cause string `json:"-"`
 	// These limits were reached during the call, which may have survived it.
 	OutOfMemory, OutOfProcesses, TmpFull bool `json:"-"`
+	// ServicesDown names, for a call that failed, the services that had failed too.
+	ServicesDown []string `json:"-"`
 	// FailedStages lists the stages of pipelines, other than the last of each, that ended with an error.
 	FailedStages []Stage `json:"-"`
 }

@@ -78,7 +78,7 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	result.Notes = append(s.state.notes(x), result.Notes...)
 	if !result.Success {
 		result.Notes = append(result.Notes, s.refillFolders(ctx)...)
-		result.Notes = append(result.Notes, s.serviceNotes()...)
+		s.noteServicesDown(&result)
 	}
 	for command, status := range pipelines.Failures(x.report.Stages) {
 		result.FailedStages = append(result.FailedStages, Stage{command, status})

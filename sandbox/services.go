@@ -116,19 +116,23 @@ func (s *Sandbox) readyWithServices(ctx context.Context) error {
 			return err
 		}
 	}
-	// A copy gets its versions of the files after its services have started. No call has used them, so nothing is lost.
-	if !s.servicesUsed.Swap(true) && s.services.SidecarFilesChanged() {
-		s.services.RestartSidecars(false)
+	// A copy gets its versions of the files while its services start, or afterwards. Until a call has used them, a new
+	// start loses nothing. The second look is for a start that was reading the files during the first.
+	for range 2 {
+		if !s.servicesUsed.Load() && s.services.SidecarFilesChanged() {
+			s.services.RestartSidecars(false)
+		}
+		if err := s.AwaitServices(ctx); err != nil {
+			return err
+		}
 	}
-	if err := s.AwaitServices(ctx); err != nil {
-		return err
-	}
+	s.servicesUsed.Store(true)
 	// This comes last, since the paths to guard may change during the wait.
 	return s.ready(ctx)
 }
 
-// serviceNotes explain a failed call by the services that are down.
-func (s *Sandbox) serviceNotes() (notes []string) {
+// noteServicesDown explains a failed call by the services that are down.
+func (s *Sandbox) noteServicesDown(result *Result) {
 	for _, state := range s.Services() {
 		if state.Phase != ServiceFailed {
 			continue
@@ -138,9 +142,8 @@ func (s *Sandbox) serviceNotes() (notes []string) {
 		if lines := strings.Split(state.Log, "\n"); state.Log != "" {
 			note += fmt.Sprintf(" Its last lines:\n%.800s", strings.Join(lines[max(0, len(lines)-4):], "\n"))
 		}
-		notes = append(notes, note)
+		result.Notes, result.ServicesDown = append(result.Notes, note), append(result.ServicesDown, state.Name)
 	}
-	return notes
 }
 
 // serviceHosts are the names that lead to the loopback.

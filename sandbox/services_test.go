@@ -72,6 +72,7 @@ func TestServicesAreReachedAndHaveNoNetwork(t *testing.T) {
 		equal(t, b.sql(`"select name from birds", `+address), "dunlin")
 	}
 	equal(t, b.Info().Network, false)
+	equal(t, strings.Contains(fmt.Sprint(b.Info().Warnings), "Networking"), false)
 	equal(t, b.bash("ls /sys/class/net"), "lo")
 	// What a call can make the database do.
 	inside := func(command string) string {

@@ -192,7 +192,15 @@ func (p *composeProject) readFile(name string) (map[string]serviceKeys, error) {
 		Services map[string]serviceKeys
 		Include  yaml.Node
 	}
-	err = yaml.Unmarshal([]byte(text), &document)
+	var root yaml.Node
+	err = yaml.Unmarshal([]byte(text), &root)
+	if err != nil && strings.Contains(text, "\n\t") {
+		err = fmt.Errorf("%w; indent with spaces, not tabs", err)
+	}
+	if err == nil {
+		keepDatesAsText(&root)
+		err = root.Decode(&document)
+	}
 	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok && strings.Contains(wrong.Errors[0], "cannot unmarshal") {
 		line, _, _ := strings.Cut(wrong.Errors[0], ":")
 		return nil, fmt.Errorf("%s: %s: each service must be a name under `services:`, with its keys below it", name, line)
@@ -204,6 +212,16 @@ func (p *composeProject) readFile(name string) (map[string]serviceKeys, error) {
 		p.note("The files that %s includes are not read.", name)
 	}
 	return document.Services, nil
+}
+
+// keepDatesAsText stops a variable such as 2024-01-02 from gaining a time and a zone.
+func keepDatesAsText(node *yaml.Node) {
+	if node.Tag == "!!timestamp" {
+		node.Tag = "!!str"
+	}
+	for _, child := range node.Content {
+		keepDatesAsText(child)
+	}
 }
 
 // read returns every service, in the order of their names. given has the user's own variables.

@@ -81,6 +81,8 @@ services:
     environment:
       DATABASE_URL: postgres://shop:${DB_PASSWORD}@db/shop
       DEBUG: 1
+      OPENED: 2024-01-02
+      EMPTY: ''
       NODE_ENV: production
       LD_PRELOAD: ./mine.so
   db:
@@ -116,7 +118,9 @@ func TestKnownServersAreChosenWithTheApplicationsVariables(t *testing.T) {
 		})
 		box := sandbox.Config{Env: map[string]string{"DEBUG": "0"}}
 		plan.addTo(&box)
-		wantEqual(t, box.Env, map[string]string{"DATABASE_URL": "postgres://shop:tulip-garden-42@db/shop", "DEBUG": "0"})
+		wantEqual(t, box.Env, map[string]string{
+			"DATABASE_URL": "postgres://shop:tulip-garden-42@db/shop", "DEBUG": "0", "OPENED": "2024-01-02", "EMPTY": "",
+		})
 		shown := shownOf(plan)
 		mentions(t, shown, "db (postgres:16) at db:5432, localhost:5432, localhost:15432", "LD_PRELOAD, NODE_ENV",
 			".env.example stands in for .env", "only by name: adminer, proxy, search")
@@ -153,7 +157,7 @@ services:
 	files, _ := db.Files(s.Workspace.Dir())
 	wantEqual(t, files, []sandbox.ServiceFile{{Path: "/etc/mysql/conf.d/my.cnf", Data: []byte("[mysqld]")}})
 	mentions(t, shownOf(plan), "cap_add; label_file; network_mode; privileged", "the mount of "+outside, "the mount of ~/x",
-		"the mount of ../up", "the data in ./pg", "neither .env nor --env has them: OF_THE_HOST")
+		"the mount of ../up", "the data in ./pg", "neither .env nor --env gives a value to OF_THE_HOST")
 }
 
 func TestServicesAreFoundHoweverTheProjectDeclaresThem(t *testing.T) {
@@ -193,7 +197,8 @@ func TestMistakesAboutServicesNameTheFix(t *testing.T) {
 		"services: {db: {image: redis, depends_on: [[1]]}}": "the service db cannot run",
 		"services: {db: {image: redis, volumes: {a: b}}}":   "the service db cannot run",
 		"services: [db]":                                    "line 1: each service must be a name",
-		"services:\n\tdb: {}":                               "compose.yaml: line 2",
+		"services:\n\tdb: {}":                               "indent with spaces",
+		"":                                                  `has no service "db"; it has none`,
 	} {
 		_, err := projectWith(t, "compose.yaml", compose).planServices(t.Context(), []string{"db"})
 		mentions(t, fmt.Sprint(err), want)

@@ -66,7 +66,7 @@ func (s *Services) open(ctx context.Context, names []string) (*servicePlan, *san
 
 // Start offers the named services beside those that run. With no names it offers the known servers.
 func (s *Services) Start(ctx context.Context, a Assistant, names []string) error {
-	if err := sandbox.CanRunServices(s.setup.Config.Sandbox); err != nil {
+	if err := s.setup.canRunServices(); err != nil {
 		return err
 	}
 	if running, named := s.current(); len(names) == 0 {
@@ -107,7 +107,7 @@ func (s *Services) Stop(_ context.Context, a Assistant) error {
 	s.use(nil, nil, true)
 	s.sandboxes.restart(a)
 	s.user.Tell(conversation.Info, "The services are stopped, and their data is gone. /services start offers them again.")
-	return s.remember(servicesDeclined, nil, true)
+	return s.setup.rememberServices(s.setup.servicesAnswer().declining())
 }
 
 // Restart replaces the named services, or all. If the compose file has changed, the new version is offered first.

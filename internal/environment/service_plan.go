@@ -200,9 +200,12 @@ func (p *servicePlan) takeVariables(all []*declaredService) {
 		hasPrefix := func(prefix string) bool { return strings.HasPrefix(upper, prefix) }
 		if slices.Contains(containerVariables, upper) || slices.ContainsFunc(containerPrefixes, hasPrefix) {
 			left = append(left, name)
-		} else if value := chosen.variables[name]; value != "" {
-			p.Variables[name] = value
+		} else {
+			p.Variables[name] = chosen.variables[name]
 		}
+	}
+	if len(chosen.unset) > 0 {
+		p.notes = append(p.notes, fmt.Sprintf("For %s, %s", chosen.Name, chosen.describeUnset()))
 	}
 	if len(left) > 0 {
 		p.notes = append(p.notes, fmt.Sprintf("Not taken from %s, since they steer the sandbox's tools: %s.",
@@ -236,11 +239,21 @@ func (p *servicePlan) images() (images []string) {
 	return images
 }
 
-// digest changes with anything that would run differently. The content of a copied file does not count: it can do no
-// more in the service than a call that connects to it.
-func (p *servicePlan) digest() string {
-	encoded, _ := json.Marshal(p) // only text and numbers
-	return fmt.Sprintf("%x", sha256.Sum256(encoded))
+// digests has one for each service and for the application, which changes with anything that would run differently.
+// The content of a copied file does not count: it can do no more in the service than a call that connects to it.
+func (p *servicePlan) digests() map[string]string {
+	digest := func(value any) string {
+		encoded, _ := json.Marshal(value) // only text and numbers
+		return fmt.Sprintf("%x", sha256.Sum256(encoded))
+	}
+	digests := map[string]string{}
+	for _, service := range p.Services {
+		digests[service.Name] = digest(service)
+	}
+	if len(p.Variables) > 0 {
+		digests[p.application] = digest(p.Variables)
+	}
+	return digests
 }
 
 // addTo gives a sandbox the services. The variables that it has already come first.
@@ -312,6 +325,9 @@ func (s *declaredService) describe() conversation.Section {
 			lines = append(lines, part.title+": "+shellLine(part.words))
 		}
 	}
+	if len(s.Aliases) > 0 {
+		lines = append(lines, "other names: "+strings.Join(s.Aliases, ", "))
+	}
 	for _, copied := range s.Copies {
 		lines = append(lines, fmt.Sprintf("read-only: %s at %s", copied.Source, copied.Target))
 	}
@@ -320,10 +336,14 @@ func (s *declaredService) describe() conversation.Section {
 		text += "\nIgnored: " + strings.Join(s.ignored, "; ") + "."
 	}
 	if len(s.unset) > 0 {
-		text += "\nEmpty, since neither .env nor --env has them: " +
-			strings.Join(slices.Compact(slices.Sorted(slices.Values(s.unset))), ", ") + "."
+		text += "\nFor it, " + s.describeUnset()
 	}
 	return conversation.Section{Text: text, Code: strings.Join(lines, "\n")}
+}
+
+func (s *declaredService) describeUnset() string {
+	names := slices.Compact(slices.Sorted(slices.Values(s.unset)))
+	return "neither .env nor --env gives a value to " + strings.Join(names, ", ") + "."
 }
 
 // title has the image and where calls find the service, unless only the image knows the port.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,17 +12,6 @@ import (
 	"sandpiper/internal/conversation"
 	"sandpiper/sandbox"
 	"sandpiper/sandbox/redact"
-)
-
-// What the workspace's memory holds of its services.
-const (
-	// servicesAccepted is the digest of the plan that the user accepted, or servicesDeclined.
-	servicesAccepted = "services.accepted"
-	servicesDeclined = "declined"
-	// servicesNamed has the names that the user chose, if they chose any.
-	servicesNamed = "services.named"
-	// servicesBare is set if the user wants none of the application's variables.
-	servicesBare = "services.without_variables"
 )
 
 const servicesTerms = "They have no network and no folder of yours, and end with Sandpiper. " +
@@ -46,8 +35,8 @@ type Services struct {
 	running *servicePlan
 	// named is empty if the known servers were chosen.
 	named []string
-	// seen is the digest of the plan that was last read, so that one change is asked about once.
-	seen string
+	// seen has the digests of the plan that was last read, so that one change is asked about once.
+	seen map[string]string
 }
 
 func newServices(options Options, user conversation.Notifier) *Services {
@@ -56,12 +45,23 @@ func newServices(options Options, user conversation.Notifier) *Services {
 	return s
 }
 
+// canRunServices says why not, before the user is asked in vain.
+func (s Setup) canRunServices() error {
+	if err := sandbox.CanRunServices(s.Config.Sandbox); err != nil {
+		return err
+	}
+	if network, _, _ := s.Access(); network {
+		return errors.New("services would share the sandbox's network; set network_mode: none in its compose file")
+	}
+	return nil
+}
+
 // requestedServices returns the plan for --service, or nil without that flag.
 func (s Setup) requestedServices(ctx context.Context) (*servicePlan, error) {
 	if len(s.Config.Services) == 0 {
 		return nil, nil
 	}
-	if err := sandbox.CanRunServices(s.Config.Sandbox); err != nil {
+	if err := s.canRunServices(); err != nil {
 		return nil, fmt.Errorf("--service: %w", err)
 	}
 	plan, err := s.planServices(ctx, s.Config.Services)
@@ -99,43 +99,50 @@ func (s Setup) AddServices(ctx context.Context, config *sandbox.Config) (notice 
 // chooseUnasked starts what needs no question: without a screen the services of --service, and with one those that
 // the user has accepted just as they are now.
 func (s *Services) chooseUnasked(ctx context.Context) error {
-	requested, memory := s.setup.Config.Services, s.setup.Memory()
+	requested, remembered := s.setup.Config.Services, s.setup.servicesAnswer()
 	if !s.interactive {
-		plan, err := s.setup.requestedServices(ctx)
-		if plan != nil {
-			s.use(plan, requested, true)
-			s.user.Tell(conversation.Info, "%s", plan.summary())
-		}
-		return err
+		return s.chooseRequested(ctx, remembered)
 	}
-	accepted, remembered := memory.Get(servicesAccepted), strings.Fields(memory.Get(servicesNamed))
-	hasAccepted := accepted != "" && accepted != servicesDeclined
-	if !hasAccepted && len(requested) == 0 || sandbox.CanRunServices(s.setup.Config.Sandbox) != nil {
+	if !remembered.Start && len(requested) == 0 || s.setup.canRunServices() != nil {
 		return nil
 	}
-	names := s.wanted()
+	names := s.wanted(remembered)
 	plan, _ := s.setup.planServices(ctx, names) // the offer reports an error
-	// The flag counts as a yes, until there is an earlier version to differ from.
-	if plan == nil || hasAccepted && plan.digest() != accepted {
+	// The flag is a yes to a service, unless that differs from an earlier version.
+	if plan == nil || remembered.differs(plan) || len(requested) == 0 && !remembered.covers(plan) {
 		return nil
 	}
 	if missing, err := sandbox.MissingImages(ctx, plan.images()); err != nil || len(missing) > 0 {
 		return nil
 	}
-	s.use(plan, names, memory.Get(servicesBare) == "")
+	s.use(plan, names, !remembered.WithoutVariables)
 	s.user.Tell(conversation.Info, "%s", plan.summary())
-	if !hasAccepted || !slices.Equal(names, remembered) {
-		s.user.Report(ctx, s.remember(plan.digest(), names, memory.Get(servicesBare) == ""))
+	if !remembered.covers(plan) {
+		s.user.Report(ctx, s.setup.rememberServices(remembered.accepting(plan)))
 	}
 	return nil
 }
 
+func (s *Services) chooseRequested(ctx context.Context, remembered servicesAnswer) error {
+	plan, err := s.setup.requestedServices(ctx)
+	if plan != nil {
+		s.use(plan, s.setup.Config.Services, true)
+		s.user.Tell(conversation.Info, "%s", plan.summary())
+	} else if err == nil && !remembered.Declined && s.setup.canRunServices() == nil {
+		if names, _ := s.setup.OfferedServices(ctx); len(names) > 0 {
+			s.user.Tell(conversation.Info, "The project's services are not started; --service %s starts them.",
+				strings.Join(names, ","))
+		}
+	}
+	return err
+}
+
 // wanted returns the names of --service, or else those that were chosen the last time.
-func (s *Services) wanted() []string {
+func (s *Services) wanted(remembered servicesAnswer) []string {
 	if names := s.setup.Config.Services; len(names) > 0 {
 		return names
 	}
-	return strings.Fields(s.setup.Memory().Get(servicesNamed))
+	return remembered.Named
 }
 
 // use takes effect in each sandbox that opens from now on.
@@ -146,7 +153,7 @@ func (s *Services) use(plan *servicePlan, names []string, withVariables bool) {
 	if plan == nil {
 		return
 	}
-	s.seen = plan.digest()
+	s.seen = plan.digests()
 	plan.teach(s.redactor.Load())
 	if !withVariables {
 		bare := *plan
@@ -166,20 +173,8 @@ func (s *Services) see(plan *servicePlan) (isNew bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before := s.seen
-	s.seen = plan.digest()
-	return s.seen != before
-}
-
-func (s *Services) remember(digest string, names []string, withVariables bool) error {
-	memory, bare := s.setup.Memory(), "yes"
-	if withVariables {
-		bare = ""
-	}
-	return errors.Join(
-		memory.Set(servicesNamed, strings.Join(names, " ")),
-		memory.Set(servicesBare, bare),
-		memory.Set(servicesAccepted, digest),
-	)
+	s.seen = plan.digests()
+	return !maps.Equal(s.seen, before)
 }
 
 // RedactWith has a redactor hide the secrets of the services' variables. Call it before Environment.Start.
@@ -213,11 +208,12 @@ func (s *Services) Addresses() (lines []string) {
 // offerAtStart reports whether the sandboxes must restart.
 func (s *Services) offerAtStart(ctx context.Context, user conversation.User) (changed bool, err error) {
 	_ = s.firstChoice() // it has no error with a screen
-	declined := s.setup.Memory().Get(servicesAccepted) == servicesDeclined && len(s.setup.Config.Services) == 0
-	if running, _ := s.current(); running != nil || declined || sandbox.CanRunServices(s.setup.Config.Sandbox) != nil {
+	remembered := s.setup.servicesAnswer()
+	declined := remembered.Declined && len(s.setup.Config.Services) == 0
+	if running, _ := s.current(); running != nil || declined || s.setup.canRunServices() != nil {
 		return false, nil
 	}
-	names := s.wanted()
+	names := s.wanted(remembered)
 	plan, err := s.setup.planServices(ctx, names)
 	if err != nil {
 		s.user.Tell(conversation.Warning, "No service is started: %v", err)
@@ -250,10 +246,10 @@ func (s *Services) offer(
 	ctx context.Context, user conversation.User, plan *servicePlan, names, missing []string,
 ) (changed bool, err error) {
 	running, _ := s.current()
-	accepted := s.setup.Memory().Get(servicesAccepted)
+	remembered := s.setup.servicesAnswer()
 	plan.teach(s.redactor.Load())
 	lead, yes := fmt.Sprintf("From %s. %s", plan.source, servicesTerms), "start"
-	if accepted != "" && accepted != servicesDeclined && accepted != plan.digest() {
+	if remembered.differs(plan) {
 		lead = fmt.Sprintf("This differs from what you accepted before, and a call can write %s. %s",
 			plan.source, servicesTerms)
 	}
@@ -279,7 +275,7 @@ func (s *Services) offer(
 		return false, err
 	case answer == no && running == nil:
 		s.user.Tell(conversation.Info, "/services start offers them again.")
-		return false, s.remember(servicesDeclined, nil, true)
+		return false, s.setup.rememberServices(remembered.declining())
 	case answer == no || answer == conversation.Dismissed:
 		return false, nil
 	}
@@ -287,7 +283,9 @@ func (s *Services) offer(
 		return false, err
 	}
 	s.use(plan, names, answer == withVariables)
-	return true, s.remember(plan.digest(), names, answer == withVariables)
+	remembered.Start, remembered.Declined = true, false
+	remembered.Named, remembered.WithoutVariables = names, answer != withVariables
+	return true, s.setup.rememberServices(remembered.accepting(plan))
 }
 
 func (s *Services) pull(ctx context.Context, images []string) error {

@@ -131,6 +131,10 @@ func (c *Check) measureVersions(
 		return nil, err
 	}
 	run, err := c.Measure(ctx, box, c.Copy.Files(), request)
+	// The next run needs fresh services, and need not wait for them if they start now.
+	if withServices, ok := box.(interface{ FreshenServices() }); ok {
+		withServices.FreshenServices()
+	}
 	// If a file was saved meanwhile, nobody knows which version was copied.
 	if err == nil && len(files.Differences(copied)) == 0 {
 		c.Baselines.add(run, files.Key(versions))

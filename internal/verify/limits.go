@@ -9,11 +9,19 @@ import (
 	"sandpiper/sandbox"
 )
 
+// serverPort matches those of PostgreSQL, MySQL, Redis and MongoDB.
+const serverPort = `\b(?:5432|3306|6379|27017)\b`
+
 // limitSigns are the system's own words for what the sandbox refuses. No meter counts these.
 var limitSigns = []struct {
 	sign  func() *regexp.Regexp
 	limit string
 }{
+	{
+		textutil.Pattern(`(?is)could not translate host name|refused.{0,80}` + serverPort + `|` + serverPort +
+			`.{0,80}refused|connect call failed.{0,30}` + serverPort),
+		"no database runs there; /services start or --service NAME starts the project's",
+	},
 	{textutil.Pattern(`(?i)temporary failure in name resolution|network is unreachable|could not resolve host|` +
 		`\b(?:EAI_AGAIN|ENETUNREACH|UnknownHostException)\b|dial (?:tcp|udp):? lookup `), "the sandbox has no network"},
 	{textutil.Pattern(`(?i)read-only file system|\bEROFS\b`), "the sandbox can write only to /workspace and /tmp"},
@@ -25,6 +33,8 @@ var (
 	// starved matches what a test says when it is refused memory, a process or space.
 	starved = textutil.Pattern(`(?i)kill|memory|-9\b|\b137\b|temporarily unavailable|EAGAIN|new thread|fork|` +
 		`no space|ENOSPC`)
+	// unreached matches what a test says when a server is not there.
+	unreached = textutil.Pattern(`(?i)refused|connect`)
 	// assertion matches a comparison, which may only quote a sign.
 	assertion = textutil.Pattern(`^(?:assert |AssertionError)`)
 )
@@ -44,6 +54,9 @@ func (r *Run) limitBehind(failure Failure) string {
 		const lastLines = 25
 		lines := strings.Split(strings.TrimSpace(r.Output), "\n")
 		text = strings.Join(lines[max(0, len(lines)-lastLines):], "\n")
+	}
+	if down := r.Result.ServicesDown; len(down) > 0 && unreached().MatchString(text) {
+		return "the service " + down[0] + " is down; /services shows its log"
 	}
 	for _, connection := range r.Result.Connections {
 		host, _, _ := strings.Cut(connection.Host, ":")

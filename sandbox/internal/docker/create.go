@@ -53,6 +53,10 @@ func (e *Engine) create(ctx context.Context, command []string, number int) (id s
 	defer cancel()
 	name := fmt.Sprintf("%s-%s-%d", e.project, e.service.Config.Name, number)
 	created, err := e.api.ContainerCreate(ctx, config, host, nil, nil, name)
+	if network != "" {
+		// The engine warns that "networking will not work" on a host that does not forward, and there is to be none.
+		created.Warnings = slices.DeleteFunc(created.Warnings, func(w string) bool { return strings.Contains(w, "forwarding") })
+	}
 	switch {
 	case err == nil:
 		return created.ID, slices.Concat(e.service.Warnings, warnings, created.Warnings), nil

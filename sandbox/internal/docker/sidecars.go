@@ -39,7 +39,7 @@ func (e *Engine) prepareSidecars(ctx context.Context) error {
 	}
 	if runtime := e.service.Config.Runtime; !slices.Contains([]string{"", "runc", "crun"}, runtime) {
 		return fmt.Errorf("services cannot share a loopback with a sandbox on the runtime %q; "+
-			"remove the key from the sandbox's compose file, or start no service", runtime)
+			"remove the key from the sandbox's compose file, or go without them (/services stop)", runtime)
 	}
 	for _, wanted := range e.spec.Sidecars {
 		found, err := e.api.ImageInspect(ctx, wanted.Image)
