@@ -140,7 +140,7 @@ func TestCardOfAnEditNamesItsFile(t *testing.T) {
 
 func TestOutsideCallSaysSo(t *testing.T) {
 	a := start(t, 160, 45)
-	card := tools.Card{ID: "1", Tool: "db_query", Place: tools.Outside, Arguments: []byte(`{"sql":"drop table t"}`)}
+	card := tools.Card{ID: "1", Tool: "db_query", Place: tools.MCP, Arguments: []byte(`{"sql":"drop table t"}`)}
 	a.Armed(card)
 	a.Shows("┃ ▲ "+conversation.OutsideWarning, "drop table t")
 	a.Press("y")

@@ -129,7 +129,7 @@ func (c chaos) changes() (changes []workspace.Change) {
 
 func (c chaos) card() tools.Card {
 	return tools.Card{
-		ID: pick(c, "1", "2"), Tool: c.text(), Place: pick(c, tools.InSandbox, tools.HostWrites, tools.Outside), Summary: c.text(),
+		ID: pick(c, "1", "2"), Tool: c.text(), Place: pick(c, tools.InSandbox, tools.HostWrites, tools.MCP), Summary: c.text(),
 		Source: c.text(), Diff: workspace.ParseHunks(pick(c, "", c.text())), Language: pick(c, "python", ""), Notes: []string{c.text()},
 		Findings: []sandbox.Finding{{Line: c.IntN(4), Kind: c.text(), Text: c.text()}},
 	}

@@ -197,7 +197,7 @@ func (w *Window) Context() string {
 	for _, part := range w.Prompt.parts {
 		row(part.name, w.scaled(GuessTokens(part.text)))
 	}
-	builtIn := len(w.Prompt.Tools) - len(w.Prompt.Set.Outside)
+	builtIn := len(w.Prompt.Tools) - len(w.Prompt.Set.MCP)
 	row("tools", w.scaled(guessTools(w.Prompt.Tools[:builtIn])))
 	row("MCP tools", w.scaled(guessTools(w.Prompt.Tools[builtIn:])))
 	byRole := map[llm.Role]int{}

@@ -32,7 +32,7 @@ func TestCallsOfOneReplyAreDecidedOneByOne(t *testing.T) {
 func TestApproveReadsCoversNeitherWritesNorOutsideTools(t *testing.T) {
 	w := start(t, reads("."), writes("a", "1"), llmtest.Calls(calling("wiki_read", "page", "x")), llmtest.Calls(calling("wiki_read", "page", 3)), done())
 	w.Policy.Approve, w.decide = "reads", func(conversation.Offer) conversation.Decision { return conversation.Decision{} }
-	w.Tools.Outside = []tools.Tool{tools.OutsideTool{
+	w.Tools.MCP = []tools.Tool{tools.MCPTool{
 		Spec: tools.Spec{Name: "wiki_read", Schema: json.RawMessage(`{"type":"object","properties":{"page":{"type":"string"}}}`)},
 		Call: func(context.Context, string, json.RawMessage) (string, bool, error) { panic("ran") },
 	}}

@@ -63,7 +63,8 @@ func TestOneNoCoversTheHooksOfARun(t *testing.T) {
 func (w *world) withLinter() {
 	w.Hooks.Settings.Lint, w.Check.Setting = true, "off"
 	w.write("ruff.toml", "")
-	w.write(".venv/bin/ruff", "#!/bin/sh\nshift 6\n! grep -Hn bad \"$@\" | sed -E 's/^([^:]*:[0-9]+):.*/\\1:1: E1 a bad name/' | grep .\n")
+	w.write(".venv/bin/ruff", "#!/bin/sh\nshift 6\n! grep -Hn bad \"$@\" | sed -E 's/^([^:]*:[0-9]+):.*/\\1:1: "+
+		"E1 a bad name/' | grep .\n")
 	if err := os.Chmod(filepath.Join(w.dir, ".venv/bin/ruff"), 0o755); err != nil {
 		w.t.Fatal(err)
 	}

@@ -121,7 +121,7 @@ func TestWhatAJobChangesIsListedInOrderAndUndone(t *testing.T) {
 	w.Jobs.Settle(t.Context())
 	w.turn("and now?", "done")
 	contains(t, w.heard(), "While job 1 ran: added out/c", "failed with exit code 143", "oops")
-	if w.Jobs.Patience() != 0 {
+	if w.Jobs.PollInterval() != 0 {
 		t.Error("the workspace is still watched")
 	}
 }

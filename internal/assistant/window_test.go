@@ -173,7 +173,7 @@ func TestToolsThatFillTheWindowCauseNoCompactionLoop(t *testing.T) {
 	w := start(t)
 	w.limitWindow(8192)
 	for i := range 40 {
-		w.Tools.Outside = append(w.Tools.Outside, tools.OutsideTool{Spec: tools.Spec{
+		w.Tools.MCP = append(w.Tools.MCP, tools.MCPTool{Spec: tools.Spec{
 			Name: fmt.Sprint("outside_", i), Description: strings.Repeat("does things ", 38), Schema: []byte(`{"type":"object"}`),
 		}})
 	}

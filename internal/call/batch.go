@@ -10,16 +10,16 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// mostLater bounds the calls that one card shows ahead, and so what one key allows.
-const mostLater = 19
+// maxPreviewed bounds the later calls that a card shows, and so what one key allows.
+const maxPreviewed = 19
 
 // Batch is the calls of one reply, which the user may read and allow together.
 type Batch struct {
 	calls []Proposal
 	// allowed has the cards that the user allowed ahead, by the number of their call.
 	allowed map[int]tools.Card
-	// returned, once set, says why the remaining calls go back unrun.
-	returned string
+	// skipReason, once set, says why the remaining calls are not run.
+	skipReason string
 }
 
 // NewBatch numbers the proposals of one reply, and ties them together. They are to be run in their order.
@@ -34,7 +34,7 @@ func NewBatch(proposals []Proposal) []Proposal {
 // preview makes the cards of the calls after the nth. One that needs an earlier call's work is left for its own turn.
 func (r *Runner) preview(ctx context.Context, b *Batch, n int) (later []tools.Card, byNumber map[int]tools.Card) {
 	byNumber = map[int]tools.Card{}
-	for _, proposal := range b.calls[n:min(n+mostLater, len(b.calls))] {
+	for _, proposal := range b.calls[n:min(n+maxPreviewed, len(b.calls))] {
 		call, err := r.prepare(ctx, proposal)
 		if err != nil {
 			continue
@@ -62,8 +62,8 @@ func changedLines(diff workspace.Hunks) (lines []string) {
 	return lines
 }
 
-func (b *Batch) giveBack(id string) conversation.CallFinished {
-	finished := unrun(id, conversation.Cancelled, "Not run: "+b.returned+".", "")
+func (b *Batch) skip(id string) conversation.CallFinished {
+	finished := notRun(id, conversation.Cancelled, "Not run: "+b.skipReason+".", "")
 	finished.Told += " Make this call again only if it still fits."
 	return finished
 }

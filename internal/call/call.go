@@ -24,7 +24,7 @@ type Policy interface {
 	Mode() string
 }
 
-// Reader is the model, as the reader of results.
+// Reader says how much of a result the model can take, and in what form.
 type Reader interface {
 	// ResultBudget is how many bytes of output each of so many calls may give it.
 	ResultBudget(calls int) int
@@ -35,7 +35,7 @@ type Reader interface {
 	AddFolderRules(tools.Card, *conversation.CallFinished)
 }
 
-// Runner is the only way by which a call comes to run.
+// Runner takes calls from their proposal to their result. No call runs any other way.
 type Runner struct {
 	Recorder *conversation.Recorder
 	Tools    *tools.Set
@@ -43,7 +43,7 @@ type Runner struct {
 	Reader   Reader
 	Copy     *CopyRunner
 	Stopper  *Stopper
-	// News, when set, returns what the model has yet to hear of jobs. Within a turn only a result can carry that.
+	// News, when set, returns news of jobs for the model. Within a turn it is added to the next result.
 	News func() string
 }
 
@@ -73,9 +73,9 @@ type Proposal struct {
 	Run RunFunc
 	// AllowedWith, when set, is an earlier call whose card announced this one, so that its decision covers both.
 	AllowedWith *conversation.Call
-	// Plain gives the model the result without brackets.
+	// Plain gives the model the result without the brackets that mark a note.
 	Plain bool
-	// Bounded is set by a proposer that bounds its own repeats.
+	// Bounded exempts the call from the turn's limit on repeats, since its proposer has a limit of its own.
 	Bounded bool
 	// Amend, when set, may change what the model is told before the result is recorded.
 	Amend func(*conversation.CallFinished)
@@ -101,7 +101,7 @@ type pending struct {
 }
 
 // Run checks a call, gets it decided, runs it or not, and records its one result.
-// After an error, CloseAll gives it that.
+// After an error the call may have no result yet; CloseAll records one.
 func (r *Runner) Run(ctx context.Context, proposal Proposal) (conversation.CallFinished, error) {
 	if proposal.Approved {
 		r.Recorder.ClearFault()
@@ -128,7 +128,8 @@ func (r *Runner) Run(ctx context.Context, proposal Proposal) (conversation.CallF
 	}
 	if p.edited && r.Recorder.Calls.ByID(finished.ID).Running != nil {
 		source := tools.Clip(r.Tools.Conceal(p.Call, p.Card.Source), p.budget)
-		finished.Told = fmt.Sprintf("The user edited this call first. What really ran:\n%s\n\n%s", source, finished.Told)
+		finished.Told = fmt.Sprintf("The user edited this call first. What really ran:\n%s\n\n%s", source,
+			finished.Told)
 	}
 	if finished.Outcome == conversation.Succeeded {
 		r.Reader.AddFolderRules(p.Card, &finished)
@@ -150,7 +151,8 @@ func (r *Runner) Run(ctx context.Context, proposal Proposal) (conversation.CallF
 func (r *Runner) prepare(ctx context.Context, proposal Proposal) (*tools.Call, error) {
 	c := proposal.Call
 	if c.Malformed != "" {
-		return nil, fmt.Errorf("the arguments are not a valid JSON object, or have stray markup in them: %s", tools.Clip(c.Malformed, 200))
+		return nil, fmt.Errorf("the arguments are not a valid JSON object, or have stray markup in them: %s",
+			tools.Clip(c.Malformed, 200))
 	}
 	if c.Name == "python" || c.Name == "bash" || c.Name == "check" || c.Name == "hook" {
 		r.Recorder.Show(conversation.Waiting{For: "the sandbox"})
@@ -171,7 +173,7 @@ func (r *Runner) propose(p *pending) {
 	r.Recorder.Record(conversation.CallProposed{Card: p.Card})
 }
 
-// rawCard stands for a call that was never checked.
+// rawCard is the card of a call whose arguments were never checked.
 func rawCard(call llm.Call, origin tools.Origin) tools.Card {
 	source := cmp.Or(call.Malformed, string(call.Arguments))
 	return tools.Card{
@@ -180,8 +182,8 @@ func rawCard(call llm.Call, origin tools.Origin) tools.Card {
 	}
 }
 
-// unrun is the result of a call that did not run. The model gets the reason after a lead-in.
-func unrun(id string, outcome conversation.Outcome, reason, leadIn string) conversation.CallFinished {
+// notRun returns the result of a call that did not run. The model gets the reason after a lead-in.
+func notRun(id string, outcome conversation.Outcome, reason, leadIn string) conversation.CallFinished {
 	finished := conversation.CallFinished{ID: id, Result: conversation.Result{Outcome: outcome}, Told: leadIn + reason}
 	if reason != "" {
 		finished.Notes = []string{reason}
@@ -190,7 +192,7 @@ func unrun(id string, outcome conversation.Outcome, reason, leadIn string) conve
 }
 
 func didNotRun(id string, err error) conversation.CallFinished {
-	return unrun(id, conversation.Failed, err.Error(), "This call did not run: ")
+	return notRun(id, conversation.Failed, err.Error(), "This call did not run: ")
 }
 
 // UserCommand proposes a command that the user typed after a !. The model hears of it with the next message.

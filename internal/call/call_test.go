@@ -45,7 +45,9 @@ func start(t *testing.T, decisions ...conversation.Decision) *world {
 	}
 	recorder := &conversation.Recorder{User: w, Redactor: set.Redactor}
 	recorder.Open(conversation.New(conversation.Store{Dir: t.TempDir()}, folder.Dir()))
-	w.Runner = &call.Runner{Recorder: recorder, Tools: set, Policy: &w.policy, Reader: plainReader{}, Stopper: &call.Stopper{}}
+	w.Runner = &call.Runner{
+		Recorder: recorder, Tools: set, Policy: &w.policy, Reader: plainReader{}, Stopper: &call.Stopper{},
+	}
 	t.Cleanup(func() { recorder.Close(); checkpoints.Close(); folder.Close() })
 	return w
 }
@@ -160,7 +162,9 @@ func (w *world) tried(unasked bool) call.Proposal {
 	w.t.Cleanup(func() { c.Close() })
 	must(c.Reset(w.t.Context()))
 	w.Copy = c
-	return call.Proposal{Prepare: call.Ready(tools.Card{Tool: "apply", Place: tools.HostWrites}), Tried: &call.Tried{Unasked: unasked}}
+	return call.Proposal{
+		Prepare: call.Ready(tools.Card{Tool: "apply", Place: tools.HostWrites}), Tried: &call.Tried{Unasked: unasked},
+	}
 }
 
 func TestWorkOnTheCopyIsAppliedByTheSameDecision(t *testing.T) {

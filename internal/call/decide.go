@@ -29,17 +29,17 @@ func (r *Runner) prepareAndDecide(ctx context.Context, p *pending) (_ conversati
 	}
 	decided, ok := r.decideUnasked(p)
 	// What the user has just said may be "stop". A call with a card is still theirs to decide, and a read does no harm.
-	runsUnasked := ok && batch.returned == "" && p.Card.Place != tools.HostReads
+	runsUnasked := ok && batch.skipReason == "" && p.Card.Place != tools.HostReads
 	if runsUnasked && proposal.Outdated != nil && proposal.Outdated() {
-		batch.returned = "a message from the user came first"
+		batch.skipReason = "a message from the user came first"
 	}
 	switch {
-	case batch.returned != "":
-		return batch.giveBack(id), nil
+	case batch.skipReason != "":
+		return batch.skip(id), nil
 	case ok && decided.Decision != string(conversation.Allow):
 		r.Recorder.Record(decided)
 		leadIn := "Blocked by " + decided.By + ", and not run. Do not retry it as it was. "
-		return unrun(id, conversation.Blocked, decided.Reason, leadIn), nil
+		return notRun(id, conversation.Blocked, decided.Reason, leadIn), nil
 	case ok:
 		if finished, done, err := r.allow(ctx, p, decided); done || err != nil {
 			return finished, err
@@ -59,17 +59,17 @@ func (r *Runner) reject(proposal Proposal, err error) (conversation.CallFinished
 	}
 	id := proposal.Call.ID
 	r.Recorder.Record(conversation.CallProposed{Card: rawCard(proposal.Call, proposal.Origin)})
-	if proposal.batch.returned != "" {
-		return proposal.batch.giveBack(id), nil
+	if proposal.batch.skipReason != "" {
+		return proposal.batch.skip(id), nil
 	}
 	if errors.Is(err, tools.ErrUnavailable) {
 		r.Recorder.Record(didNotRun(id, err))
 		return conversation.CallFinished{}, err
 	}
-	return unrun(id, conversation.Invalid, err.Error(), "Error: "), nil
+	return notRun(id, conversation.Invalid, err.Error(), "Error: "), nil
 }
 
-// decideUnasked looks for a decision that stands already: the policy's, or one that the user made earlier.
+// decideUnasked looks for an existing decision: the policy's, or one that the user made earlier.
 func (r *Runner) decideUnasked(p *pending) (decided conversation.CallDecided, ok bool) {
 	allowed := conversation.CallDecided{ID: p.Card.ID, Decision: string(conversation.Allow), By: "user"}
 	if p.proposal.Approved {
@@ -153,13 +153,15 @@ func (r *Runner) askUser(ctx context.Context, p *pending) (finished conversation
 	r.Recorder.Record(decided)
 	batch.allowed = nil // the later calls were allowed as a whole with this one
 	if !decision.Unasked && strings.TrimSpace(decision.Reason) != "" {
-		batch.returned = "the user denied an earlier call of this reply"
+		batch.skipReason = "the user denied an earlier call of this reply"
 	}
 	return denied(p, decision), true, nil
 }
 
 // allow runs the call, or applies what it did on the copy. It is not done if the changes could not be applied.
-func (r *Runner) allow(ctx context.Context, p *pending, decided conversation.CallDecided) (conversation.CallFinished, bool, error) {
+func (r *Runner) allow(
+	ctx context.Context, p *pending, decided conversation.CallDecided,
+) (conversation.CallFinished, bool, error) {
 	if p.tried != nil {
 		return r.applyTried(ctx, p, decided)
 	}
@@ -167,7 +169,7 @@ func (r *Runner) allow(ctx context.Context, p *pending, decided conversation.Cal
 	return r.execute(ctx, p), true, nil
 }
 
-// announce leaves no rule without a sign.
+// announce tells the user of a rule that their answer has put in force.
 func (r *Runner) announce(rule string, verdict conversation.Verdict) {
 	scope := map[conversation.Verdict]string{
 		conversation.AllowForRun: "for this run", conversation.AllowForProject: "in this project",
@@ -198,7 +200,7 @@ func (r *Runner) edit(ctx context.Context, p *pending, source string) error {
 func denied(p *pending, decision conversation.Decision) conversation.CallFinished {
 	reason := strings.TrimSpace(decision.Reason)
 	if p.proposal.Tried != nil {
-		finished := unrun(p.Card.ID, conversation.Denied, reason, "The user discarded that work, and says: ")
+		finished := notRun(p.Card.ID, conversation.Denied, reason, "The user discarded that work, and says: ")
 		if reason == "" || decision.Unasked {
 			finished.Told = ""
 		}
@@ -212,7 +214,7 @@ func denied(p *pending, decision conversation.Decision) conversation.CallFinishe
 	if reason != "" {
 		told += " Reason: "
 	}
-	finished := unrun(p.Card.ID, conversation.Denied, reason, told)
+	finished := notRun(p.Card.ID, conversation.Denied, reason, told)
 	if p.tried != nil {
 		finished.Output = p.tried.Output
 		finished.Notes = append(finished.Notes, "Tried on a copy; its changes were discarded.")

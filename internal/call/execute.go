@@ -65,7 +65,8 @@ func (r *Runner) checkpointed(
 		before, err = r.Tools.Checkpoints.BeginObserved(ctx)
 	}
 	if ctx.Err() != nil && err != nil {
-		return unrun(id, conversation.Cancelled, "", "The user cancelled this call before it ran. Do not retry it as it was.")
+		return notRun(id, conversation.Cancelled, "",
+			"The user cancelled this call before it ran. Do not retry it as it was.")
 	}
 	if err != nil {
 		return didNotRun(id, fmt.Errorf("no checkpoint could be made: %w", err))
@@ -100,7 +101,8 @@ func (r *Runner) noteUncovered(prepared *tools.Call) {
 
 func addChanges(finished *conversation.CallFinished, id string, changes []workspace.Change, err error) {
 	if err != nil {
-		finished.Notes = append(finished.Notes, "What this call changed could not be recorded, and is not undoable: "+err.Error())
+		finished.Notes = append(finished.Notes,
+			"What this call changed could not be recorded, and is not undoable: "+err.Error())
 	}
 	finished.SetChanges(id, changes, err != nil)
 	if len(finished.Changes) > 0 {
@@ -120,8 +122,8 @@ func (r *Runner) run(ctx context.Context, p *pending, box tools.Sandbox) convers
 		Live:       func(text string) { r.Recorder.Show(conversation.CallOutput{ID: id, Text: text}) },
 	})
 	finished := conversation.CallFinished{ID: id, Result: conversation.Result{
-		Outcome: conversation.Succeeded, Output: out.Shown, OutputFile: out.File, Notes: out.Notes, Figures: out.Figures,
-		DurationMS: time.Since(start).Milliseconds(),
+		Outcome: conversation.Succeeded, Output: out.Shown, OutputFile: out.File, Notes: out.Notes,
+		Figures: out.Figures, DurationMS: time.Since(start).Milliseconds(),
 	}}
 	status := []string{out.Advice}
 	if out.Failed {
@@ -154,7 +156,8 @@ func sandboxStatus(result *sandbox.Result, advice string) (status []string) {
 	case result.WasKilled:
 		status = append(status, fmt.Sprintf("The call was killed (%s).", result.KillReason))
 	case result.ExitCode != 0:
-		status = append(status, fmt.Sprintf("Failed with exit code %d. %s", result.ExitCode, cmp.Or(advice, "Find the cause, then try again.")))
+		next := cmp.Or(advice, "Find the cause, then try again.")
+		status = append(status, fmt.Sprintf("Failed with exit code %d. %s", result.ExitCode, next))
 	}
 	if advice != "" && (result.WasKilled || result.ExitCode == 0) {
 		status = append(status, advice)
@@ -198,7 +201,10 @@ func (r *Runner) CloseAll(ctx context.Context, outcome conversation.Outcome) {
 	}
 }
 
-func (r *Runner) closed(ctx context.Context, e *conversation.Call, outcome conversation.Outcome) conversation.CallFinished {
+// closed returns the result for a call that was left open.
+func (r *Runner) closed(
+	ctx context.Context, e *conversation.Call, outcome conversation.Outcome,
+) conversation.CallFinished {
 	finished := conversation.CallFinished{ID: e.Card.ID, Result: conversation.Result{Outcome: outcome}}
 	switch {
 	case outcome == conversation.Cancelled && ctx.Err() != nil:
@@ -208,7 +214,8 @@ func (r *Runner) closed(ctx context.Context, e *conversation.Call, outcome conve
 	case e.Running == nil || e.Running.Trial:
 		finished.Told = "The program was interrupted before this call ran."
 	default:
-		finished.Told = "The program was interrupted while this call ran. It may have done part of its work; check before you repeat it."
+		finished.Told = "The program was interrupted while this call ran. It may have done part of its work; " +
+			"check before you repeat it."
 		finished.Notes = []string{"Sandpiper ended while this call ran."}
 		if id := e.Running.Checkpoint; id != "" {
 			changes, err := r.Tools.Checkpoints.Finish(context.WithoutCancel(ctx), id)

@@ -16,8 +16,11 @@ import (
 )
 
 const (
-	// A job's call returns once it has been quiet for a while, which is shorter if it listens, or else after longestStart.
-	quiet, quietListening, longestStart = 3 * time.Second, 300 * time.Millisecond, 10 * time.Second
+	// The call that starts a job returns once the job has printed nothing for quiet, or for quietListening if it has
+	// opened a port. It returns after longestStart in any case.
+	quiet          = 3 * time.Second
+	quietListening = 300 * time.Millisecond
+	longestStart   = 10 * time.Second
 	// unreadBytes bounds the output that waits for the model.
 	unreadBytes = 256 << 10
 	// earlierBytes is how much is kept of the output before that, which is enough for a private key.
@@ -30,8 +33,8 @@ type job struct {
 	redactor *redact.Redactor
 	began    time.Time
 	stop     context.CancelCauseFunc
-	// stirred has a value after output or a change of state.
-	stirred chan struct{}
+	// activity has a value after output or a change of state.
+	activity chan struct{}
 	// done is closed once result, err and stoppedBy are set.
 	done      chan struct{}
 	result    sandbox.Result
@@ -41,7 +44,7 @@ type job struct {
 	mu sync.Mutex
 	// Number is 0 until the job has outlived its call.
 	tools.Job
-	// unread starts at the offset from of all output; read is how far the model has got.
+	// from is the offset of unread in all of the output, and read the offset up to which the model has read.
 	unread     []byte
 	from, read int64
 	// earlier is what came just before unread.
@@ -60,7 +63,7 @@ func (j *job) Write(p []byte) (int, error) {
 	if len(j.unread) > 2*unreadBytes {
 		j.discard(len(j.unread) - len(lastLines(j.unread, unreadBytes)))
 	}
-	j.stir()
+	j.signalActivity()
 	return len(p), nil
 }
 
@@ -82,9 +85,9 @@ func lastLines(text []byte, n int) []byte {
 	return end[cut+1:]
 }
 
-func (j *job) stir() {
+func (j *job) signalActivity() {
 	select {
-	case j.stirred <- struct{}{}:
+	case j.activity <- struct{}{}:
 	default:
 	}
 }
@@ -95,9 +98,11 @@ func (j *job) update(show func(conversation.JobStatus), change func()) {
 	defer j.mu.Unlock()
 	change()
 	if j.Number > 0 {
-		show(conversation.JobStatus{ID: j.card.ID, Number: j.Number, Command: j.card.Summary, Ports: j.Ports, Ended: j.ended()})
+		show(conversation.JobStatus{
+			ID: j.card.ID, Number: j.Number, Command: j.card.Summary, Ports: j.Ports, Ended: j.ended(),
+		})
 	}
-	j.stir()
+	j.signalActivity()
 }
 
 func (j *job) state() tools.Job {
@@ -115,12 +120,12 @@ func (j *job) ended() bool {
 	}
 }
 
-// awaitStart returns when the job has had its first say, or has ended, which it does if ctx ends first.
+// awaitStart returns once the job has printed its first output, or has ended. If ctx ends first, it stops the job.
 func (j *job) awaitStart(ctx context.Context) {
 	var still, deadline <-chan time.Time
 	for {
 		select {
-		case <-j.stirred:
+		case <-j.activity:
 			still = time.After(quiet)
 			if len(j.state().Ports) > 0 {
 				still = time.After(quietListening)
@@ -141,7 +146,7 @@ func (j *job) awaitStart(ctx context.Context) {
 }
 
 // output returns what the model has not read, at most so many bytes, and a function that marks it as read.
-func (j *job) output(most int) (text string, given func()) {
+func (j *job) output(most int) (text string, markRead func()) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	whole := j.unread
@@ -169,7 +174,7 @@ func (j *job) output(most int) (text string, given func()) {
 	}
 }
 
-// ending is the result of a job that has ended, but for its output, and a sentence on it.
+// ending returns the result of a job that has ended, without its output, and a sentence that says how it ended.
 func (j *job) ending() (result conversation.Result, sentence string) {
 	r := j.result
 	result = conversation.Result{
@@ -179,7 +184,8 @@ func (j *job) ending() (result conversation.Result, sentence string) {
 	var how string
 	switch cause := r.Cause; {
 	case r.KillReason == sandbox.KilledCancelled && j.stoppedBy != "":
-		result.Outcome, how, r.Cause = conversation.Cancelled, "was stopped "+j.stoppedBy+".", "Stopped "+j.stoppedBy+"."
+		result.Outcome, how = conversation.Cancelled, "was stopped "+j.stoppedBy+"."
+		r.Cause = "Stopped " + j.stoppedBy + "."
 	case r.KillReason == sandbox.KilledCancelled:
 		result.Outcome, how = conversation.Cancelled, "is over. "+cause
 	case r.WasKilled:
@@ -192,9 +198,9 @@ func (j *job) ending() (result conversation.Result, sentence string) {
 	if r.Cause != "" {
 		result.Notes = append([]string{r.Cause}, r.Notes...)
 	}
-	return result, strings.TrimSpace(name(j.state().Number, j.card) + " " + how)
+	return result, strings.TrimSpace(jobName(j.state().Number, j.card) + " " + how)
 }
 
-func name(number int, card tools.Card) string {
+func jobName(number int, card tools.Card) string {
 	return fmt.Sprintf("Job %d (%s)", number, tools.Clip(card.Summary, 60))
 }

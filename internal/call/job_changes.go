@@ -13,27 +13,28 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// firstPatience is how soon a change is listed. It doubles with each listing, so that a job that keeps writing
+// firstPollInterval is how soon a change is listed. It doubles with each listing, so that a job that keeps writing
 // fills neither the log nor the store of checkpoints.
-const firstPatience = 2 * time.Second
+const firstPollInterval = 2 * time.Second
 
-// jobChanges lists what jobs change once their calls have returned. It goes under the newest job.
+// jobChanges lists what jobs change once their calls have returned. The changes are listed under the newest job.
+// A period is the time between two checkpoints.
 type jobChanges struct {
 	recorder *conversation.Recorder
 	site     *tools.Site
 	tell     func(string)
 
 	watch *checkpoint.Watch
-	// jobs are those that have run in the present stretch.
+	// jobs are those that have run in the present period.
 	jobs []*job
 	// running are those that will have run in the next.
 	running []*job
-	// wait is the patience as it has grown, and look how long the last look at the workspace took.
-	wait, look time.Duration
+	// wait is the present time between scans, and scanTime how long the last scan took.
+	wait, scanTime time.Duration
 }
 
 func (c *jobChanges) add(j *job) {
-	c.running, c.wait = append(c.running, j), firstPatience
+	c.running, c.wait = append(c.running, j), firstPollInterval
 	c.jobs = c.running
 	if c.watch == nil {
 		c.watch = &checkpoint.Watch{Began: c.began, Ended: c.ended, Last: c.last}
@@ -53,7 +54,9 @@ func (c *jobChanges) last() bool {
 
 func (c *jobChanges) began(id string) {
 	c.jobs = c.running
-	c.recorder.Record(conversation.JobRunning{ID: c.newest().card.ID, Number: c.newest().state().Number, Checkpoint: id})
+	c.recorder.Record(conversation.JobRunning{
+		ID: c.newest().card.ID, Number: c.newest().state().Number, Checkpoint: id,
+	})
 }
 
 func (c *jobChanges) ended(id string, found []workspace.Change, err error) {
@@ -64,9 +67,9 @@ func (c *jobChanges) ended(id string, found []workspace.Change, err error) {
 	c.record(c.recorder.Calls.ByID(c.newest().card.ID), id, found, notes, err)
 }
 
-func stretchID(checkpoint string) string { return "job-" + checkpoint }
+func periodID(checkpoint string) string { return "job-" + checkpoint }
 
-// record stores a stretch as a call, which undo, the receipt and the screen then take like any other.
+// record stores a period as a call, which undo, the receipt and the screen then treat like any other.
 func (c *jobChanges) record(of *conversation.Call, id string, found []workspace.Change, notes []string, err error) {
 	if err != nil {
 		notes = append(notes, "What changed could not be recorded, and is not undoable: "+err.Error())
@@ -77,10 +80,10 @@ func (c *jobChanges) record(of *conversation.Call, id string, found []workspace.
 		return
 	}
 	c.recorder.Record(conversation.CallProposed{Card: tools.Card{
-		ID: stretchID(id), Tool: "job", Origin: tools.FromJob, Place: tools.InSandbox, During: of.Card.ID,
+		ID: periodID(id), Tool: "job", Origin: tools.FromJob, Place: tools.InSandbox, During: of.Card.ID,
 		Summary: fmt.Sprintf("%d: what changed while %s ran", of.Job.Number, of.Card.Summary),
 	}})
-	c.recorder.Record(conversation.CallFinished{ID: stretchID(id), Result: result})
+	c.recorder.Record(conversation.CallFinished{ID: periodID(id), Result: result})
 	c.tell(fmt.Sprintf("While job %d ran: %s", of.Job.Number, workspace.Summarize(result.Changes)))
 }
 
@@ -91,7 +94,7 @@ func (c *jobChanges) settle(ctx context.Context) {
 	if !c.anyEnded() {
 		start := time.Now()
 		changed := c.watch.Changed(ctx)
-		c.look = time.Since(start)
+		c.scanTime = time.Since(start)
 		if !changed {
 			return
 		}
@@ -104,18 +107,18 @@ func (c *jobChanges) anyEnded() bool {
 	return c.watch != nil && slices.ContainsFunc(c.jobs, (*job).ended)
 }
 
-// patience keeps looking to a fiftieth of the time, however large the workspace.
-func (c *jobChanges) patience() time.Duration {
+// pollInterval keeps scans to a fiftieth of the time, however large the workspace.
+func (c *jobChanges) pollInterval() time.Duration {
 	if c.watch == nil {
 		return 0
 	}
-	return max(c.wait, 50*c.look)
+	return max(c.wait, 50*c.scanTime)
 }
 
-// recover lists the stretch that a crash left open for a job.
+// recover lists the period that a crash left open for a job.
 func (c *jobChanges) recover(ctx context.Context, of *conversation.Call) {
 	id := of.Job.Checkpoint
-	if id == "" || c.recorder.Calls.ByID(stretchID(id)) != nil {
+	if id == "" || c.recorder.Calls.ByID(periodID(id)) != nil {
 		return
 	}
 	if found, err := c.site.Checkpoints.Finish(ctx, id); !errors.Is(err, checkpoint.ErrExpired) && ctx.Err() == nil {

@@ -23,8 +23,8 @@ func TestNoPartOfASecretIsReadWhereverTheOutputIsSplit(t *testing.T) {
 			j, heard := &job{redactor: redactor}, ""
 			for piece := range slices.Chunk([]byte(printed), size) {
 				fmt.Fprintf(j, "%s", piece)
-				text, given := j.output(most)
-				given()
+				text, markRead := j.output(most)
+				markRead()
 				heard += redactor.Text(text)
 			}
 			if strings.Contains(heard, part) || !strings.HasSuffix(heard, "ready\n") {

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// lastWordsBytes is how much of a job's unread output the model gets with the news of its end.
-	lastWordsBytes = 1500
-	// unwatchedBytes bounds the live output of each stream where no screen keeps just its end, as in a log.
+	// finalOutputBytes is how much of a job's unread output the model gets with the news of its end.
+	finalOutputBytes = 1500
+	// unwatchedBytes bounds the live output of each stream when there is no screen, and all of it goes to a log.
 	unwatchedBytes = 4 << 20
 )
 
@@ -27,15 +27,15 @@ type JobOptions struct {
 	Run func(context.Context, sandbox.Call, func(sandbox.JobState)) (sandbox.Result, error)
 	// Refused, when set, says why no job can run.
 	Refused error
-	// Watched is set when a user is there, whose screen keeps only the end of the output.
+	// Watched is set when there is a screen, which keeps only the end of the output.
 	Watched bool
-	// OneTurn ends the jobs with the turn, so that its receipt is the last word.
+	// OneTurn ends the jobs with the turn, so that nothing changes after its receipt.
 	OneTurn bool
-	// Status, when set, follows each events.JobStatus. It must not block.
+	// Status, when set, gets each change of a job's status. It must not block.
 	Status func(conversation.JobStatus)
 }
 
-// Jobs are those of the open conversation. Running and Stop are safe at any time; the rest is for whoever holds the assistant.
+// Jobs are the jobs of the open conversation. Only Running and Stop are safe for concurrent use.
 type Jobs struct {
 	options  JobOptions
 	recorder *conversation.Recorder
@@ -92,17 +92,21 @@ func (js *Jobs) Start(ctx context.Context, card tools.Card, code sandbox.Call) (
 	js.unrecorded = append(js.unrecorded, j)
 	js.recorder.Record(conversation.JobRunning{ID: card.ID, Number: number})
 	js.changes.add(j)
-	first, given := j.output(unreadBytes)
-	given()
+	first, markRead := j.output(unreadBytes)
+	markRead()
 	return sandbox.Result{Success: true, Transcript: first}, &state, nil
 }
 
 // launch starts the one goroutine of a job, which Halt awaits.
 func (js *Jobs) launch(ctx context.Context, card tools.Card, code sandbox.Call) *job {
 	ctx, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	j := &job{card: card, redactor: js.tools.Redactor, began: time.Now(), stop: stop, stirred: make(chan struct{}, 1), done: make(chan struct{})}
+	j := &job{
+		card: card, redactor: js.tools.Redactor, began: time.Now(), stop: stop, activity: make(chan struct{}, 1),
+		done: make(chan struct{}),
+	}
 	writer := func() io.Writer {
-		live := &tools.TextWriter{Show: func(text string) { js.recorder.Show(conversation.CallOutput{ID: card.ID, Text: text}) }}
+		show := func(text string) { js.recorder.Show(conversation.CallOutput{ID: card.ID, Text: text}) }
+		live := &tools.TextWriter{Show: show}
 		if !js.options.Watched {
 			live.Limit = unwatchedBytes
 		}
@@ -111,7 +115,9 @@ func (js *Jobs) launch(ctx context.Context, card tools.Card, code sandbox.Call) 
 	code.Stdout, code.Stderr = writer(), writer()
 	go func() {
 		defer stop(nil)
-		j.result, j.err = js.options.Run(ctx, code, func(state sandbox.JobState) { j.update(js.show, func() { j.JobState = state }) })
+		j.result, j.err = js.options.Run(ctx, code, func(state sandbox.JobState) {
+			j.update(js.show, func() { j.JobState = state })
+		})
 		if by, ok := errors.AsType[stopped](context.Cause(ctx)); ok {
 			j.stoppedBy = string(by)
 		}
@@ -136,23 +142,23 @@ func (js *Jobs) find(number int) *job {
 	return nil
 }
 
-// Read is for the model.
-func (js *Jobs) Read(number int) (output, state string, given func(), err error) {
+// Read returns the output that the model has not read, and a sentence on the job's state.
+func (js *Jobs) Read(number int) (output, state string, markRead func(), err error) {
 	j := js.find(number)
 	if j == nil {
 		return "", "", nil, fmt.Errorf("there is no job %d now; bash with background starts one", number)
 	}
 	ended := j.ended()
-	output, given = j.output(2 * unreadBytes)
+	output, markRead = j.output(2 * unreadBytes)
 	if ended {
 		_, state = j.ending()
-		return output, state, given, nil
+		return output, state, markRead, nil
 	}
 	state = fmt.Sprintf("%s It started %s ago.", j.state().State(), time.Since(j.began).Round(time.Second))
 	if output == "" {
 		state += " It has printed nothing new; to wait, run: sleep 10"
 	}
-	return output, state, given, nil
+	return output, state, markRead, nil
 }
 
 // Running lists the jobs that have not ended.
@@ -161,7 +167,9 @@ func (js *Jobs) Running() (running []conversation.JobStatus) {
 	defer js.mu.Unlock()
 	for _, j := range js.all {
 		if state := j.state(); !j.ended() {
-			running = append(running, conversation.JobStatus{ID: j.card.ID, Number: state.Number, Command: j.card.Summary, Ports: state.Ports})
+			running = append(running, conversation.JobStatus{
+				ID: j.card.ID, Number: state.Number, Command: j.card.Summary, Ports: state.Ports,
+			})
 		}
 	}
 	return running
@@ -203,13 +211,13 @@ func (js *Jobs) recordEnd(j *job) {
 	js.recorder.Notice(level, "%s", sentence)
 	// Redacted before it is cut. It stays unread, so that read_file has more of it.
 	if unread, _ := j.output(2 * unreadBytes); unread != "" && result.Outcome != conversation.Cancelled {
-		sentence += " Its last output:\n" + string(lastLines([]byte(js.tools.Redactor.Text(unread)), lastWordsBytes))
+		sentence += " Its last output:\n" + string(lastLines([]byte(js.tools.Redactor.Text(unread)), finalOutputBytes))
 	}
 	js.tell(sentence)
 	j.result.Output, j.result.Error, j.result.Transcript = "", "", ""
 }
 
-// Settle brings the conversation up to date between turns.
+// Settle records what jobs have changed and which have ended, between turns.
 func (js *Jobs) Settle(ctx context.Context) {
 	js.changes.settle(ctx)
 	if news := js.News(); news != "" {
@@ -226,8 +234,8 @@ func (js *Jobs) EndTurn(ctx context.Context) {
 	}
 }
 
-// Patience is how long Settle can wait, or 0 if there is nothing to follow.
-func (js *Jobs) Patience() time.Duration { return js.changes.patience() }
+// PollInterval is the time until Settle is next due, or 0 if no job runs.
+func (js *Jobs) PollInterval() time.Duration { return js.changes.pollInterval() }
 
 // End is Halt, and then Settle.
 func (js *Jobs) End(ctx context.Context, reason string) {
@@ -245,7 +253,8 @@ func (js *Jobs) Halt(reason string) {
 	}
 }
 
-// Open takes up a conversation that has just been opened. A job that a crash left running in it has died with Sandpiper.
+// Open takes up a conversation that has just been opened.
+// A job that a crash left running in it has died with Sandpiper.
 func (js *Jobs) Open(ctx context.Context) {
 	js.mu.Lock()
 	js.all = nil
@@ -256,8 +265,9 @@ func (js *Jobs) Open(ctx context.Context) {
 		}
 		js.changes.recover(ctx, c)
 		if c.Job.Result == nil {
-			sentence := name(c.Job.Number, c.Card) + " ended with Sandpiper, and was not started again."
-			js.recorder.Record(conversation.JobEnded{ID: c.Card.ID, Result: conversation.Result{Outcome: conversation.Interrupted}})
+			sentence := jobName(c.Job.Number, c.Card) + " ended with Sandpiper, and was not started again."
+			result := conversation.Result{Outcome: conversation.Interrupted}
+			js.recorder.Record(conversation.JobEnded{ID: c.Card.ID, Result: result})
 			js.recorder.Notice(conversation.Warning, "%s", sentence)
 			js.tell(sentence)
 		}

@@ -20,7 +20,9 @@ type Tried struct {
 
 func (p *pending) takeTried(tried *Tried) {
 	succeeded := conversation.Result{Outcome: conversation.Succeeded}
-	p.tried = &conversation.CallFinished{ID: p.Card.ID, Result: succeeded, Told: "Your work was applied to the workspace."}
+	p.tried = &conversation.CallFinished{
+		ID: p.Card.ID, Result: succeeded, Told: "Your work was applied to the workspace.",
+	}
 	p.offer.Trial = &conversation.Result{Outcome: conversation.Succeeded, Changes: tried.Receipt.Changes}
 	p.offer.Receipt = &tried.Receipt
 }

@@ -112,6 +112,6 @@ func passedOver(e *conversation.Call) string {
 }
 
 func ranOutside(e *conversation.Call) bool {
-	return e.Card.Place == tools.Outside && e.Result != nil &&
+	return e.Card.Place == tools.MCP && e.Result != nil &&
 		!slices.Contains([]conversation.Outcome{conversation.Denied, conversation.Invalid, conversation.Blocked}, e.Result.Outcome)
 }

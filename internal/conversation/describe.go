@@ -106,7 +106,7 @@ const (
 
 // DescribeCard returns what the user should know before deciding on a call, warnings first.
 func DescribeCard(card tools.Card) (remarks []Remark) {
-	if card.Place == tools.Outside {
+	if card.Place == tools.MCP {
 		remarks = append(remarks, Remark{Text: OutsideWarning, Warning: true})
 	}
 	if card.Job {

@@ -66,7 +66,7 @@ func originOf(card tools.Card) tools.Origin {
 		return card.Origin
 	case card.During != "":
 		return tools.FromJob
-	case card.Place == "" && card.Language == "json", card.Place == tools.Outside:
+	case card.Place == "" && card.Language == "json", card.Place == tools.MCP:
 		return tools.FromModel // an invalid call, or a tool of an MCP server, may have any name
 	case card.Tool == "check":
 		return tools.FromCheck

@@ -15,7 +15,7 @@ const mostOffered = 3
 // so only a rule for jobs covers one.
 func shellTool(card tools.Card) string {
 	switch {
-	case card.Place == tools.Outside || card.Tool != "bash" && card.Tool != config.CheckTool:
+	case card.Place == tools.MCP || card.Tool != "bash" && card.Tool != config.CheckTool:
 		return ""
 	case card.Job:
 		return config.Job
@@ -65,7 +65,7 @@ func coversWhole(r config.Rule, call *tools.Call) bool {
 		return (r.Tool == card.Tool || r.Tool == config.Reads) && (r.Pattern == config.AnyPattern || covers(call.Path))
 	case card.Place == tools.OnWeb:
 		return r.Tool == config.Fetch && (r.Pattern == config.AnyPattern || r.Pattern == call.Host)
-	case card.Place == tools.Outside && slices.Contains(config.RuleTools(), card.Tool):
+	case card.Place == tools.MCP && slices.Contains(config.RuleTools(), card.Tool):
 		return false // a server's tool under the name of one of ours
 	case shellTool(card) != "":
 		return r.Tool == config.CheckTool && card.Tool == config.CheckTool && (r.Pattern == config.AnyPattern || r.Pattern == strings.TrimSpace(card.Source))
@@ -83,7 +83,7 @@ func proposed(rules []config.Rule, call *tools.Call) (more []config.Rule) {
 		more = []config.Rule{config.RuleForEdit(call.Path)}
 	case card.Place == tools.OnWeb:
 		more = []config.Rule{{Tool: config.Fetch, Pattern: call.Host}}
-	case card.Place == tools.Outside, card.Tool == config.Hook:
+	case card.Place == tools.MCP, card.Tool == config.Hook:
 		more = []config.Rule{{Tool: card.Tool, Pattern: config.AnyPattern}}
 	case card.Tool == config.CheckTool:
 		more = []config.Rule{{Tool: config.CheckTool, Pattern: strings.TrimSpace(card.Source)}}

@@ -61,10 +61,10 @@ func TestWhichRuleDecidesAndWhichIsOffered(t *testing.T) {
 		{at(tools.HostWrites, "write_file", "docs/a"), "", "edits under `docs/`"},
 		{at(tools.HostWrites, "write_file", " a"), "", ""},
 		{at(tools.HostReads, "search", "."), "", "all reading"},
-		{at(tools.Outside, "wiki_read", ""), "", "every wiki_read call"},
-		{at(tools.Outside, "read_file", ""), "", ""},
+		{at(tools.MCP, "wiki_read", ""), "", "every wiki_read call"},
+		{at(tools.MCP, "read_file", ""), "", ""},
 		{at(tools.HostWrites, "apply", "docs/a"), "", ""},
-		{at(tools.Outside, "commit", ""), "", ""},
+		{at(tools.MCP, "commit", ""), "", ""},
 		{code("commit", "pytest"), "", ""},
 	} {
 		decided, ok := p.Decide(c.call)

@@ -22,10 +22,11 @@ func TestLargerToolchainsLintPython(t *testing.T) {
 
 func TestLargerToolchainsLintTypeScript(t *testing.T) {
 	const old = "export const old: number = 'a'\n"
-	openProject(t, ecosystemFiles{"package.json": `{"devDependencies": {"typescript": "5"}}`}).findsNewError(t, ecosystemFiles{
-		"tsconfig.json": `{"compilerOptions": {"lib": ["es5"]}}`, "src/tax.ts": old + "export const rate = 1\n",
-		"src/a.ts": "import {rate} from './tax'\nexport const n: number = rate\n",
-	}, ecosystemFiles{"src/tax.ts": "export const rate = true\n" + old}, "src/a.ts:2: error TS2322")
+	openProject(t, ecosystemFiles{"package.json": `{"devDependencies": {"typescript": "5"}}`}).findsNewError(t,
+		ecosystemFiles{
+			"tsconfig.json": `{"compilerOptions": {"lib": ["es5"]}}`, "src/tax.ts": old + "export const rate = 1\n",
+			"src/a.ts": "import {rate} from './tax'\nexport const n: number = rate\n",
+		}, ecosystemFiles{"src/tax.ts": "export const rate = true\n" + old}, "src/a.ts:2: error TS2322")
 }
 
 func TestLargerToolchainsLintRust(t *testing.T) {

@@ -52,8 +52,8 @@ func (j *jobs) follow(ctx context.Context) {
 		}
 		_ = j.lock.do(ctx, func(a *assistant.Assistant) { // it fails only when the session ends
 			due = nil
-			if a.Jobs.Patience() > 0 {
-				due = time.After(a.Jobs.Patience())
+			if a.Jobs.PollInterval() > 0 {
+				due = time.After(a.Jobs.PollInterval())
 			}
 		})
 	}

@@ -156,7 +156,7 @@ func (m *mcpServers) addTools(a *assistant.Assistant) {
 					tool.Name)
 				continue
 			}
-			a.Tools.Outside = append(a.Tools.Outside, tools.OutsideTool{Spec: tools.Spec(tool), Call: server.client.Call})
+			a.Tools.MCP = append(a.Tools.MCP, tools.MCPTool{Spec: tools.Spec(tool), Call: server.client.Call})
 		}
 	}
 }

@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-// arguments holds decoded JSON, with numbers as json.Number. An object stays a json.RawMessage, which keeps its keys in order.
+// arguments holds decoded JSON, with numbers as json.Number.
+// An object stays a json.RawMessage, which keeps its keys in order.
 type arguments map[string]any
 
 var errNoObject = errors.New("the arguments must be one JSON object")
@@ -65,7 +66,8 @@ func (t *builtIn) schema() json.RawMessage {
 			required = append(required, strconv.Quote(p.name))
 		}
 	}
-	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":[%s]}`, strings.Join(properties, ","), strings.Join(required, ","))
+	return fmt.Appendf(nil, `{"type":"object","properties":{%s},"required":[%s]}`, strings.Join(properties, ","),
+		strings.Join(required, ","))
 }
 
 func (p param) kind() string {
@@ -84,10 +86,10 @@ func (t *builtIn) has(name string) bool {
 
 // check holds args against the schema, and names every fault at once so that one retry can do.
 func (t *builtIn) check(args arguments) error {
-	var faults, usage []string
+	var problems, usage []string
 	for _, p := range t.params {
 		if fault := p.check(args[p.name]); fault != "" {
-			faults = append(faults, fmt.Sprintf("%q %s", p.name, fault))
+			problems = append(problems, fmt.Sprintf("%q %s", p.name, fault))
 		}
 		if p.optional {
 			usage = append(usage, fmt.Sprintf("%s (%s, optional)", p.name, p.kind()))
@@ -97,13 +99,13 @@ func (t *builtIn) check(args arguments) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(args)) {
 		if !t.has(name) {
-			faults = append(faults, fmt.Sprintf("%q is not an argument", name))
+			problems = append(problems, fmt.Sprintf("%q is not an argument", name))
 		}
 	}
-	if faults == nil {
+	if problems == nil {
 		return nil
 	}
-	return fmt.Errorf("%s. %s takes: %s", strings.Join(faults, "; "), t.name, strings.Join(usage, ", "))
+	return fmt.Errorf("%s. %s takes: %s", strings.Join(problems, "; "), t.name, strings.Join(usage, ", "))
 }
 
 func (p param) check(value any) (fault string) {

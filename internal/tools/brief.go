@@ -10,13 +10,14 @@ var brief = &builtIn{
 	name:  "brief",
 	place: HostReads, source: "text", params: []param{{name: "files"}, {name: "text"}},
 	prepare: func(_ context.Context, _ *Set, args arguments) (*Call, error) {
+		text := args.text("text")
 		call := &Call{Card: Card{Summary: args.text("files"), Language: "markdown"}}
-		call.run = func(context.Context, Env) Output { return Output{Shown: args.text("text"), Told: args.text("text")} }
+		call.run = func(context.Context, Env) Output { return Output{Shown: text, Told: text} }
 		return call, nil
 	},
 }
 
-// PrepareBrief returns a read whose card has the very text that the model will get of these files.
+// PrepareBrief returns a read whose card has exactly the text that the model will get of these files.
 func (s *Set) PrepareBrief(ctx context.Context, id string, files []string, text string) (*Call, error) {
 	return s.prepare(ctx, id, brief, marshal(arguments{"files": strings.Join(files, ", "), "text": text}))
 }

@@ -26,7 +26,8 @@ type builtIn struct {
 	source string
 	// aliases are other names that models use, as fold spells them.
 	aliases []string
-	// available, if set, reports whether a set has what the tool needs. Such a tool cannot be called unless it is offered.
+	// available, if set, reports whether a set has what the tool needs.
+	// Such a tool cannot be called unless it is offered.
 	available func(*Set) bool
 	// prepare gets arguments that fit params. The card shows any change that it makes to them.
 	prepare func(context.Context, *Set, arguments) (*Call, error)
@@ -44,8 +45,15 @@ type param struct {
 }
 
 var (
-	pathParam    = param{name: "path", aliases: []string{"file", "filepath", "filename", "dir", "directory", "folder", "targetfile", "absolutepath"}}
-	timeoutParam = param{name: "timeout", description: "seconds; only for slow work", integer: true, optional: true, aliases: []string{"timeoutseconds", "timeoutsecs"}}
+	pathParam = param{
+		name: "path", aliases: []string{
+			"file", "filepath", "filename", "dir", "directory", "folder", "targetfile", "absolutepath",
+		},
+	}
+	timeoutParam = param{
+		name: "timeout", description: "seconds; only for slow work", integer: true, optional: true,
+		aliases: []string{"timeoutseconds", "timeoutsecs"},
+	}
 )
 
 func (t *builtIn) Describe() Spec {

@@ -12,8 +12,8 @@ type Call struct {
 	Card Card
 	// Writes lists the only paths that the call writes, where that is known.
 	Writes []string
-	// Path is the real place in the workspace of what a file tool works on, by which a rule may judge the call.
-	// It is empty for any other place, and for a write that reaches further than its path shows.
+	// Path is a file tool's path in the workspace, with symlinks resolved, for rules to match.
+	// It is empty outside the workspace, and for a write with wider effects, such as one to a hard link.
 	Path string
 	// Host is the server that fetch asks, as a rule names it.
 	Host string
@@ -64,28 +64,29 @@ type Output struct {
 	// Image is a picture for the model, of a format that ImageType knows.
 	Image []byte
 
-	// given, when set, notes what the model has seen, once this output is sure to be the one that it gets.
-	given func()
+	// markRead, if set, records what the model has seen. It runs only for the output that the model really gets.
+	markRead func()
 }
 
 // Run runs the call.
 func (c *Call) Run(ctx context.Context, env Env) Output {
 	out := c.run(ctx, env)
-	// How dense a page is shows only once it is read. Reading again is harmless, and keeps its line numbers true.
+	// Text that takes many tokens is read again with a smaller budget. Cutting it would falsify its line numbers.
 	if budget := env.budgetFor(out.Told); c.Card.IsPlainRead() && budget < min(env.Budget, len(out.Told)) {
 		env.Budget, env.Fit = budget, nil
 		out = c.run(ctx, env)
 	}
-	if out.given != nil {
-		out.given()
+	if out.markRead != nil {
+		out.markRead()
 	}
 	if len(c.remarks) > 0 {
-		out.Told = strings.TrimLeft(strings.TrimRight(out.Told, "\n")+"\n", "\n") + "[" + strings.Join(c.remarks, "; ") + "]"
+		remarks := "[" + strings.Join(c.remarks, "; ") + "]"
+		out.Told = strings.TrimLeft(strings.TrimRight(out.Told, "\n")+"\n", "\n") + remarks
 	}
 	return out
 }
 
-// then has review look over the output of each run.
+// then adds a step that may change the output after each run.
 func (c *Call) then(review func(context.Context, *Output)) {
 	run := c.run
 	c.run = func(ctx context.Context, env Env) Output {

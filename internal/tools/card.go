@@ -15,8 +15,8 @@ const (
 	InSandbox  Place = "sandbox"
 	HostReads  Place = "reads"
 	HostWrites Place = "writes"
-	// Outside is an MCP server: no sandbox, and nothing to undo.
-	Outside Place = "outside"
+	// MCP is an MCP server: no sandbox, and nothing to undo.
+	MCP Place = "outside"
 	// OnWeb is a request that the host sends to a web server.
 	OnWeb Place = "web"
 )
@@ -55,7 +55,7 @@ type Card struct {
 	// Provisional marks a try at a fix, which is undone if it does not help the check. Allowing it allows that too.
 	// An edit by the user clears it.
 	Provisional bool `json:"provisional,omitempty"`
-	// During is the id of a job's call, on a card that stands only for what changed while that job ran.
+	// During is set on a card that only lists what a job changed. It is the id of the call that started the job.
 	During string `json:"during,omitempty"`
 	// Task is the id of a task's call, on each call that its helper made.
 	Task string `json:"task,omitempty"`

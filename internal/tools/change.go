@@ -60,7 +60,7 @@ func (file target) restore(s *Set, args arguments, names ...string) error {
 	return nil
 }
 
-// Conceal redacts a piece of the file that call writes. A secret of that file may be known for one only in its place there.
+// Conceal redacts a piece of the file that call writes. Some secrets can be recognised only within the whole file.
 func (s *Set) Conceal(call *Call, text string) string { return s.Redactor.Piece(text, call.replaces) }
 
 // change is a file's new content, checked and ready to be a call.
@@ -77,29 +77,41 @@ func (file target) changeTo(s *Set, data []byte) (change, error) {
 	if !ok {
 		text = string(data)
 	}
-	if strings.EqualFold(path.Ext(file.name), ".ipynb") && ParseNotebook(file.name, text) == nil && (!file.exists || ParseNotebook(file.name, file.text) != nil) {
-		return change{}, fmt.Errorf(`%s would not be a notebook, which is JSON with a list of "cells"; use edit_file inside a cell, or a script`, file.name)
+	mustBeNotebook := strings.EqualFold(path.Ext(file.name), ".ipynb") &&
+		(!file.exists || ParseNotebook(file.name, file.text) != nil)
+	if mustBeNotebook && ParseNotebook(file.name, text) == nil {
+		return change{}, fmt.Errorf(`%s would not be a notebook, which is JSON with a list of "cells"; `+
+			`use edit_file inside a cell, or a script`, file.name)
 	}
-	c := change{target: file, newData: data, newText: text, before: s.Redactor.Text(file.view), after: s.Redactor.Text(view(file.name, text))}
+	c := change{
+		target: file, newData: data, newText: text, before: s.Redactor.Text(file.view),
+		after: s.Redactor.Text(view(file.name, text)),
+	}
 	return c, checkWhole(s, c.before, c.after)
 }
 
 // call returns the call that makes the change, and then runs written.
 func (c change) call(s *Set, written func()) *Call {
-	call := &Call{Card: Card{Summary: c.name, Language: path.Base(c.name)}, Writes: []string{c.name}, Path: c.name, replaces: c.view}
+	call := &Call{
+		Card: Card{Summary: c.name, Language: path.Base(c.name)}, Writes: []string{c.name}, Path: c.name,
+		replaces: c.view,
+	}
 	call.Card.Diff, _, _ = workspace.Diff(c.text, c.newText)
 	if !c.exists {
 		call.Card.Notes = []string{"new file"}
 	}
-	if why := cmp.Or(workspace.NewAutorunFinder(s.Workspace.Dir()).Why(c.name, false), workspace.NewScripts(c.name, c.data, c.newData)); why != "" {
+	autorun := workspace.NewAutorunFinder(s.Workspace.Dir()).Why(c.name, false)
+	if why := cmp.Or(autorun, workspace.NewScripts(c.name, c.data, c.newData)); why != "" {
 		call.Card.Notes = slices.Insert(call.Card.Notes, 0, "warning: "+why)
 		call.Path = ""
 	}
 	if others, kept := s.Workspace.OtherNames(c.name); kept {
-		call.Card.Notes = append(call.Card.Notes, "hard-linked, so it also changes under "+textutil.Count(others, "other name"))
+		call.Card.Notes = append(call.Card.Notes,
+			"hard-linked, so it also changes under "+textutil.Count(others, "other name"))
 		call.Path = ""
 	} else if others > 0 {
-		call.Card.Notes = append(call.Card.Notes, "hard-linked to a file that is protected or outside the workspace; that stays as it is, and this becomes a file of its own")
+		call.Card.Notes = append(call.Card.Notes, "hard-linked to a file that is protected or outside the "+
+			"workspace; the link is broken, and the other file stays as it is")
 	}
 	if !utf8.ValidString(c.text) {
 		call.note(c.name + " is not UTF-8; its other bytes stay as they are")

@@ -32,7 +32,8 @@ var check = &builtIn{
 	name:  "check",
 	place: InSandbox, source: "command", params: []param{commandParam, timeoutParam},
 	prepare: func(ctx context.Context, s *Set, args arguments) (*Call, error) {
-		return prepareCode(ctx, s, sandbox.Call{Language: sandbox.Bash, Code: args.text("command"), Pipefail: true}, args)
+		code := sandbox.Call{Language: sandbox.Bash, Code: args.text("command"), Pipefail: true}
+		return prepareCode(ctx, s, code, args)
 	},
 }
 

@@ -17,9 +17,10 @@ import (
 
 // prepareCode has code screened, and returns the call that runs it in the sandbox.
 func prepareCode(ctx context.Context, s *Set, code sandbox.Call, args arguments) (*Call, error) {
-	// Code could write it anywhere, over the real value too.
+	// The code could write the placeholder over the real secret.
 	if hidden := redact.Placeholders(code.Code); len(hidden) > 0 {
-		return nil, fmt.Errorf("%s stands for a value that is hidden from you; have the code read the value from its file, or use edit_file", hidden[0])
+		return nil, fmt.Errorf("%s stands for a value that is hidden from you; "+
+			"have the code read the value from its file, or use edit_file", hidden[0])
 	}
 	call := &Call{Card: Card{Summary: headline(code.Code), Language: string(code.Language)}}
 	code.Timeout = s.Timeout
@@ -32,7 +33,8 @@ func prepareCode(ctx context.Context, s *Set, code sandbox.Call, args arguments)
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	if writable := s.Sandbox.Info().Writable; len(writable) > 0 {
-		call.Card.Notes = append(call.Card.Notes, "writes to "+strings.Join(writable, ", ")+" are not listed, and not undoable")
+		call.Card.Notes = append(call.Card.Notes,
+			"writes to "+strings.Join(writable, ", ")+" are not listed, and not undoable")
 	}
 	call.Card.Services = s.Sandbox.Info().Services
 	if s.Screen != "off" {
@@ -43,7 +45,7 @@ func prepareCode(ctx context.Context, s *Set, code sandbox.Call, args arguments)
 	return call, nil
 }
 
-// prepareModelCode is prepareCode within the longest timeout that a model may have. One above it is mostly meant as milliseconds.
+// prepareModelCode is prepareCode with the timeout capped. A model that asks for more usually means milliseconds.
 func prepareModelCode(ctx context.Context, s *Set, code sandbox.Call, args arguments) (*Call, error) {
 	asked, most := args.integer("timeout"), int(sandbox.MaxTimeout.Seconds())
 	if asked <= most {
@@ -60,12 +62,13 @@ func prepareModelCode(ctx context.Context, s *Set, code sandbox.Call, args argum
 	return call, err
 }
 
-// headline is the first line that says something: imports rarely do.
+// headline returns the first line of code that is not blank, an import or a shebang.
 func headline(code string) string {
 	lines := strings.Split(strings.TrimSpace(code), "\n")
 	i := slices.IndexFunc(lines, func(line string) bool {
 		word, _, _ := strings.Cut(line, " ")
-		return strings.TrimSpace(line) != "" && (word != "import" && word != "from" || strings.Contains(line, ";")) && !strings.HasPrefix(line, "#!")
+		onlyImports := (word == "import" || word == "from") && !strings.Contains(line, ";")
+		return strings.TrimSpace(line) != "" && !onlyImports && !strings.HasPrefix(line, "#!")
 	})
 	line := strings.TrimSpace(lines[max(i, 0)])
 	if len(line) > 200 || len(lines) > 1 {
@@ -81,15 +84,16 @@ func runCode(ctx context.Context, s *Set, call *Call, code sandbox.Call, env Env
 			return box.Run(ctx, code)
 		}
 	}
-	code.Stdout, code.Stderr = &TextWriter{Show: env.Live, Limit: liveBytes}, &TextWriter{Show: env.Live, Limit: liveBytes}
+	code.Stdout = &TextWriter{Show: env.Live, Limit: liveBytes}
+	code.Stderr = &TextWriter{Show: env.Live, Limit: liveBytes}
 	result, err := execute(ctx, cmp.Or(env.Sandbox, s.Sandbox), code)
 	if err != nil {
 		return failure(fmt.Errorf("the call did not start: %w", err))
 	}
-	out := s.long(id, result.Transcript, env)
+	out := s.fitOutput(id, result.Transcript, env)
 	out.Notes = append(out.Notes, failedStages(code.Code, &result)...)
 	out.Failed, out.Sandbox = !result.Success, &result
-	// A short form takes the place of a cut one only when all of it fits, so that line numbers for paging stay true.
+	// The shortened traceback is used only if all of it fits, since its line numbers differ from the kept output's.
 	if out.Failed {
 		out.Advice = advice(code.Code, result, s.Sandbox.Info().Network)
 		if short := s.Redactor.Text(withoutLibraryFrames(result.Transcript)); len(short) <= env.budgetFor(short) {
@@ -101,16 +105,16 @@ func runCode(ctx context.Context, s *Set, call *Call, code sandbox.Call, env Env
 		out.Notes = append(out.Notes, result.Cause)
 	}
 	out.Notes = append(out.Notes, result.Notes...)
-	var faults error
+	var problems error
 	for i, figure := range result.Figures {
-		path, err := keep(env.Folder, fmt.Sprintf("%s-figure-%d.png", id, i+1), figure.PNG)
-		faults = errors.Join(faults, err)
+		path, err := saveFile(env.Folder, fmt.Sprintf("%s-figure-%d.png", id, i+1), figure.PNG)
+		problems = errors.Join(problems, err)
 		if err == nil {
 			out.Figures = append(out.Figures, path)
 		}
 	}
-	if faults != nil {
-		out.Notes = append(out.Notes, "A figure could not be saved: "+faults.Error())
+	if problems != nil {
+		out.Notes = append(out.Notes, "A figure could not be saved: "+problems.Error())
 	}
 	return out
 }

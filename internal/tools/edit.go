@@ -13,14 +13,15 @@ import (
 // ErrNoChange is returned for an edit that would leave the file as it is.
 var ErrNoChange = errors.New("nothing changed: old and new come to the same text; put the changed text in new")
 
-// DecodeForEdit returns a file's text with no BOM and with "\n" for every line ending. It keeps bytes that are not UTF-8.
+// DecodeForEdit returns a file's text with no BOM and with "\n" for every line ending.
+// It keeps bytes that are not UTF-8.
 // For a binary file ok is false.
 func DecodeForEdit(file []byte) (text string, ok bool) {
 	text, ok = textutil.DecodeRaw(file)
 	return parseText(text).text, ok
 }
 
-// FileForm names what Decode hides of a file: "UTF-8", "UTF-16LE with CRLF line ends".
+// FileForm names what DecodeForEdit hides of a file: "UTF-8", "UTF-16LE with CRLF line ends".
 func FileForm(file []byte) string {
 	raw, ok := textutil.DecodeRaw(file)
 	if !ok {
@@ -54,9 +55,11 @@ func ReplaceText(file []byte, old, new string, all bool) (edited []byte, places 
 	case old == new:
 		return nil, 0, ErrNoChange
 	case foreign && strings.ContainsFunc(old+new, func(r rune) bool { return r >= utf8.RuneSelf }):
-		return nil, 0, errors.New("the file is not UTF-8, so old and new can hold only ASCII; quote a shorter piece, or convert the file with iconv first")
+		return nil, 0, errors.New("the file is not UTF-8, so old and new can hold only ASCII; " +
+			"quote a shorter piece, or convert the file with iconv first")
 	case textutil.Encoding(file) != "UTF-8" && !bytes.Equal(textutil.Encode(file, raw), file):
-		return nil, 0, errors.New("the file is damaged UTF-16, and an edit would change other bytes too; change it with a script")
+		return nil, 0, errors.New("the file is damaged UTF-16, and an edit would change other bytes too; " +
+			"change it with a script")
 	}
 	found, err := find(doc.text, old, new, all)
 	if err != nil {
@@ -70,13 +73,15 @@ func ReplaceText(file []byte, old, new string, all bool) (edited []byte, places 
 		}
 		// In Shift-JIS, GBK and Big5, a character's second byte can look like a letter.
 		if foreign && s.from > 0 && doc.text[s.from-1] >= utf8.RuneSelf && doc.text[s.from] >= '@' {
-			return nil, 0, errors.New("the file is not UTF-8, and old may start inside one of its characters; start old further on")
+			return nil, 0, errors.New("the file is not UTF-8, and old may start inside one of its characters; " +
+				"start old further on")
 		}
 		out.WriteString(doc.text[at:s.from])
 		out.WriteString(s.with)
 		at, places = s.to, places+1
-		if out.Len() > len(raw)+mostGrowth {
-			return nil, 0, errors.New("this edit would add over 16 MB to the file; quote a longer old, which matches fewer places")
+		if out.Len() > len(raw)+maxGrowth {
+			return nil, 0, errors.New("this edit would add over 16 MB to the file; " +
+				"quote a longer old, which matches fewer places")
 		}
 	}
 	out.WriteString(doc.text[at:])
@@ -87,9 +92,10 @@ func ReplaceText(file []byte, old, new string, all bool) (edited []byte, places 
 	return edited, places, nil
 }
 
-const mostGrowth = 16 << 20
+const maxGrowth = 16 << 20
 
-// RewriteText returns content in the form of the file that it replaces. If the file is empty or binary, that is content itself.
+// RewriteText returns content in the form of the file that it replaces.
+// If the file is empty or binary, that is content itself.
 func RewriteText(file []byte, content string) []byte {
 	raw, ok := textutil.DecodeRaw(file)
 	if !ok || len(file) == 0 {

@@ -15,9 +15,20 @@ var editFile = &builtIn{
 	place:       HostWrites, source: "new", prepare: prepareEdit,
 	params: []param{
 		pathParam,
-		{name: "old", description: "exact text, found once in the file", blankOK: true, aliases: []string{"oldstring", "oldstr", "oldtext", "oldcontent", "search", "find"}},
-		{name: "new", description: "text to put in its place", blankOK: true, aliases: []string{"newstring", "newstr", "newtext", "newcontent", "replace", "replacement"}},
-		{name: "all", description: "replace every match", boolean: true, optional: true, aliases: []string{"replaceall", "global"}},
+		{
+			name: "old", description: "exact text, found once in the file", blankOK: true, aliases: []string{
+				"oldstring", "oldstr", "oldtext", "oldcontent", "search", "find",
+			},
+		},
+		{
+			name: "new", description: "text to put in its place", blankOK: true, aliases: []string{
+				"newstring", "newstr", "newtext", "newcontent", "replace", "replacement",
+			},
+		},
+		{
+			name: "all", description: "replace every match", boolean: true, optional: true,
+			aliases: []string{"replaceall", "global"},
+		},
 	},
 	aliases: []string{"edit", "replace", "strreplace", "replaceinfile", "searchreplace"},
 }
@@ -37,14 +48,14 @@ func prepareEdit(_ context.Context, s *Set, args arguments) (*Call, error) {
 	old, new, all := args.text("old"), args.text("new"), args.flag("all")
 	data, places, err := replace(file, old, new, all)
 	if errors.Is(err, ErrTextNotFound) && !s.Exact && strings.Contains(old, `\n`) {
-		mended := arguments{"old": old, "new": new}
-		notes = mendBreaks(s, mended, "old", "#")
-		mendBreaks(s, mended, "new", "#")
-		if again, n, fault := replace(file, mended.text("old"), mended.text("new"), all); fault == nil {
-			data, places, err, args["old"], args["new"] = again, n, nil, mended["old"], mended["new"]
+		repaired := arguments{"old": old, "new": new}
+		notes = repairLineBreaks(s, repaired, "old", "#")
+		repairLineBreaks(s, repaired, "new", "#")
+		if again, n, fault := replace(file, repaired.text("old"), repaired.text("new"), all); fault == nil {
+			data, places, err, args["old"], args["new"] = again, n, nil, repaired["old"], repaired["new"]
 		}
 	}
-	// This error quotes the nearest lines, and a few lines of a secret cannot be told for one afterwards.
+	// This error quotes the nearest lines, so it is made from the redacted file: part of a secret would be missed.
 	if errors.Is(err, ErrTextNotFound) {
 		if hidden := s.Redactor.Text(file.view); hidden != file.view {
 			if _, _, err = ReplaceText([]byte(hidden), s.Redactor.Text(old), s.Redactor.Text(new), false); err == nil {

@@ -30,8 +30,8 @@ func keepFinalNewline(text, edited string) string {
 // places are found as they are needed: a short old can have millions.
 type places = iter.Seq[splice]
 
-// mostCounted bounds the count of places in an error.
-const mostCounted = 1000
+// maxCounted bounds the count of places in an error.
+const maxCounted = 1000
 
 // find returns the places that old stands for, by the strictest reading that finds any. Without all, there must be one.
 func find(text, old, new string, all bool) (places, error) {
@@ -68,16 +68,17 @@ func find(text, old, new string, all bool) (places, error) {
 		lines = append(lines, "…")
 	}
 	count := strconv.Itoa(len(starts))
-	if len(starts) > mostCounted {
-		count = fmt.Sprint("over ", mostCounted)
+	if len(starts) > maxCounted {
+		count = fmt.Sprint("over ", maxCounted)
 	}
-	return nil, fmt.Errorf("old matches %s places (lines %s); include neighbouring lines to pick one, or set all", count, strings.Join(lines, ", "))
+	return nil, fmt.Errorf("old matches %s places (lines %s); include neighbouring lines to pick one, or set all",
+		count, strings.Join(lines, ", "))
 }
 
 func startsOf(found places) (starts []int) {
 	for s := range found {
 		starts = append(starts, s.from)
-		if len(starts) > mostCounted {
+		if len(starts) > maxCounted {
 			break
 		}
 	}

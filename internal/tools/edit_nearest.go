@@ -28,7 +28,8 @@ func miss(text, old, new string) error {
 	quoted := strings.Split(strings.Trim(old, "\n"), "\n")
 	at, ok := nearest(lines, quoted[:min(len(quoted), comparedLines)])
 	if !ok {
-		return fmt.Errorf("%w%s; nothing in the file is like it, so read the file again and quote it exactly", ErrTextNotFound, lead)
+		return fmt.Errorf("%w%s; nothing in the file is like it, so read the file again and quote it exactly",
+			ErrTextNotFound, lead)
 	}
 	from, to := max(0, at-1), min(len(lines), at+min(len(quoted)+1, shownLines))
 	var shown strings.Builder
@@ -39,7 +40,8 @@ func miss(text, old, new string) error {
 		shown.WriteString("\n" + strings.ToValidUTF8(line, "\ufffd"))
 	}
 	// The lines carry no numbers, because a small model would copy those into its next try.
-	return fmt.Errorf("%w%s; quote the file exactly. The nearest lines are %d to %d:%s", ErrTextNotFound, lead, from+1, to, shown.String())
+	return fmt.Errorf("%w%s; quote the file exactly. The nearest lines are %d to %d:%s", ErrTextNotFound, lead,
+		from+1, to, shown.String())
 }
 
 // nearest returns where the run of lines starts that is most like quoted.

@@ -20,7 +20,10 @@ func TestReplace(t *testing.T) {
 		{"a CR that is content", "a\rb\nc\n", "c", "d", "a\rb\nd\n"},
 		{"BOM", "\ufeffa\n", "a", "b", "\ufeffb\n"},
 		{"BOM quoted", "\ufeffa\n", "\ufeffa", "\ufeffb", "\ufeffb\n"},
-		{"UTF-16LE", "\xff\xfea\x00\r\x00\n\x00", "a", "é\n😀", "\xff\xfe\xe9\x00\r\x00\n\x00\x3d\xd8\x00\xde\r\x00\n\x00"},
+		{
+			"UTF-16LE", "\xff\xfea\x00\r\x00\n\x00", "a", "é\n😀",
+			"\xff\xfe\xe9\x00\r\x00\n\x00\x3d\xd8\x00\xde\r\x00\n\x00",
+		},
 		{"UTF-16BE", "\xfe\xff\x00a", "a", "b", "\xfe\xff\x00b"},
 		{"CP1251", "a = 1 # \xe4\xe0\r\n", "a = 1", "a = 2\nb = 3", "a = 2\r\nb = 3 # \xe4\xe0\r\n"},
 		{"a stray byte in UTF-8", "é \xff a\n", "a", "u", "é \xff u\n"},
@@ -28,15 +31,33 @@ func TestReplace(t *testing.T) {
 		{"final newline", "a\nb\n", "b\n", "c", "a\nc\n"},
 		{"final newline added on purpose", "a\nb", "b", "b\n", "a\nb\n"},
 		{"trailing blanks", "a  \nb\t\nc\n", "a\nb\n", "a\nx\n", "a  \nx\nc\n"},
-		{"too little indentation", "class A:\n    def f():\n\n        a\n", "def f():\n\n    a", "def f():\n\n    b\n    c", "class A:\n    def f():\n\n        b\n        c\n"},
+		{
+			"too little indentation", "class A:\n    def f():\n\n        a\n", "def f():\n\n    a",
+			"def f():\n\n    b\n    c", "class A:\n    def f():\n\n        b\n        c\n",
+		},
 		{"too little on one line", "if a:\n        b\n", "    b", "    b\n    c", "if a:\n        b\n        c\n"},
 		{"too much indentation", "if a:\n  b\n", "    if a:\n      b", "    if a:\n      c", "if a:\n  c\n"},
-		{"spaces for tabs", "f {\n\tif a {\n\t\tb\n\t}\n}\n", "  if a {\n    b", "  if a {\n    c", "f {\n\tif a {\n\t\tc\n\t}\n}\n"},
-		{"spaces for tabs, and a deeper line", "f {\n\ta\n}\n", "    a", "    if b {\n        a\n    }", "f {\n\tif b {\n\t\ta\n\t}\n}\n"},
-		{"too few spaces for the tabs", "\tf {\n\t\ta\n", "    a", "    if b:\n        a", "\tf {\n\t\tif b:\n\t\t\ta\n"},
+		{
+			"spaces for tabs", "f {\n\tif a {\n\t\tb\n\t}\n}\n", "  if a {\n    b", "  if a {\n    c",
+			"f {\n\tif a {\n\t\tc\n\t}\n}\n",
+		},
+		{
+			"spaces for tabs, and a deeper line", "f {\n\ta\n}\n", "    a", "    if b {\n        a\n    }",
+			"f {\n\tif b {\n\t\ta\n\t}\n}\n",
+		},
+		{
+			"too few spaces for the tabs", "\tf {\n\t\ta\n", "    a", "    if b:\n        a",
+			"\tf {\n\t\tif b:\n\t\t\ta\n",
+		},
 		{"spaces for tabs, and a shallower line", "\t\ta\n", "        a", "        a\n    b", "\t\ta\n\tb\n"},
-		{"spaces for tabs, from the margin", "\tf {\n\t\ta\n", "f {\n  a", "f {\n  g {\n    a", "\tf {\n\t\tg {\n\t\t\ta\n"},
-		{"spaces only in new", "f {\n\ta\n}\n", "f {", "f {\n    if b {\n        c\n    }", "f {\n\tif b {\n\t\tc\n\t}\n\ta\n}\n"},
+		{
+			"spaces for tabs, from the margin", "\tf {\n\t\ta\n", "f {\n  a", "f {\n  g {\n    a",
+			"\tf {\n\t\tg {\n\t\t\ta\n",
+		},
+		{
+			"spaces only in new", "f {\n\ta\n}\n", "f {", "f {\n    if b {\n        c\n    }",
+			"f {\n\tif b {\n\t\tc\n\t}\n\ta\n}\n",
+		},
 		{"spaces after part of a line", "\t\ta()\n", "a()", "a()\n        b()", "\t\ta()\n\t\tb()\n"},
 		{"spaces in a string", "\ta = 1\n", "1", "`\n  b\n`", "\ta = `\n  b\n`\n"},
 		{"tabs changed on purpose", "\ta\n", "\ta", "    a", "    a\n"},
@@ -53,7 +74,8 @@ func TestReplace(t *testing.T) {
 }
 
 func TestRefusalsTellTheNextMove(t *testing.T) {
-	const source = "import os\n\n\ndef mean(values):\n    total = sum(values)\n    return total / (len(values) - 1)\n\n\nprint(1)\n"
+	const source = "import os\n\n\ndef mean(values):\n    total = sum(values)\n    return total / (len(values) - " +
+		"1)\n\n\nprint(1)\n"
 	for _, c := range []struct{ file, old, new, want string }{
 		{"a\n", "", "x", "write_file"},
 		{"a\x00", "a", "b", "binary"},
@@ -65,11 +87,15 @@ func TestRefusalsTellTheNextMove(t *testing.T) {
 		{"caf\xe9\n", "caf\ufffd", "tea", "only ASCII"},
 		{"\x83A\n", "A", "B", "inside one of its characters"},
 		{"\xff\xfea\x00\x00\xd8", "a", "b", "damaged UTF-16"},
-		{source, "total = sum(xs)\nreturn total / (len(xs) - 1)", "x", "lines are 4 to 7:\ndef mean(values):\n    total = sum(values)\n"},
+		{
+			source, "total = sum(xs)\nreturn total / (len(xs) - 1)", "x",
+			"lines are 4 to 7:\ndef mean(values):\n    total = sum(values)\n",
+		},
 		{source, "total = add(values)", "total = sum(values)", "made already"},
 		{source, "zzzz", "x", "read the file again"},
 	} {
-		if _, _, err := ReplaceText([]byte(c.file), c.old, c.new, false); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, _, err := ReplaceText([]byte(c.file), c.old, c.new, false); err == nil ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q in %q: got %v, want %q", c.old, c.file, err, c.want)
 		}
 	}
@@ -103,7 +129,8 @@ func FuzzReplace(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file []byte, old, new string) {
 		_, _, _ = ReplaceText(file, old, new, false)
 		RewriteText(file, new)
-		if text, ok := DecodeForEdit(file); ok && utf8.ValidString(text) && !strings.Contains(text, "\ufffd") && strings.Count(text, "X") == 1 && bytes.Count(file, []byte("X")) == 1 {
+		if text, ok := DecodeForEdit(file); ok && utf8.ValidString(text) && !strings.Contains(text, "\ufffd") &&
+			strings.Count(text, "X") == 1 && bytes.Count(file, []byte("X")) == 1 {
 			got, _, err := ReplaceText(file, "X", "Y", false)
 			if want := bytes.Replace(file, []byte("X"), []byte("Y"), 1); err != nil || !bytes.Equal(got, want) {
 				t.Errorf("got %q, %v; want %q", got, err, want)
@@ -122,7 +149,8 @@ func TestReplaceAll(t *testing.T) {
 		{" a\n b\n  a\n  b\n", "a\nb", "x\ny", " x\n y\n  x\n  y\n", 2},
 		{"  a\n    a\n", "  a", "  a\n  b", "  a\n  b\n    a\n    b\n", 2},
 	} {
-		if got, places, err := ReplaceText([]byte(c.file), c.old, c.new, true); err != nil || string(got) != c.want || places != c.places {
+		if got, places, err := ReplaceText([]byte(c.file), c.old, c.new, true); err != nil || string(got) != c.want ||
+			places != c.places {
 			t.Errorf("%q: got %q, %d, %v", c.file, got, places, err)
 		}
 	}
@@ -135,7 +163,8 @@ func TestAmbiguousEditOfALargeFileTakesLittleMemory(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, _, err := ReplaceText(file, old, "b", false)
 		runtime.ReadMemStats(&after)
-		if used := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), "over 1000 places") || used > 4*uint64(len(file)) {
+		if used := after.TotalAlloc - before.TotalAlloc; err == nil ||
+			!strings.Contains(err.Error(), "over 1000 places") || used > 4*uint64(len(file)) {
 			t.Errorf("%q: %d bytes, %v", old, used, err)
 		}
 	}

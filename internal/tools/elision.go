@@ -21,7 +21,8 @@ var (
 		`lines)\W*(?:$|(?:goes )?here)|` +
 		`(?:rest|remainder|existing|previous|original|remaining|other|everything else|` +
 		`code)\b.{0,60}\b(?:unchanged|the same|as before|as is|omitted|truncated)\W*$|` +
-		`(?:unchanged|same as before|omitted|truncated)\W*$|.{0,40}\bfor brevity|.{0,20}(?:其余|其他|以下).{0,20}(?:不变|省略))`)
+		`(?:unchanged|same as before|omitted|truncated)\W*$|` +
+		`.{0,40}\bfor brevity|.{0,20}(?:其余|其他|以下).{0,20}(?:不变|省略))`)
 )
 
 // checkWhole refuses a new text in which a remark stands for lines of the old one, or that holds our paging marks.
@@ -31,7 +32,8 @@ func checkWhole(s *Set, before, after string) error {
 	for _, line := range added {
 		text := strings.TrimSpace(line.text)
 		if mark := pagingMark().FindString(text); mark != "" && before != "" {
-			return fmt.Errorf("%q is read_file's mark, not part of the file, and only part of the file was shown with it; %s", head(mark, 80), changePart(s))
+			return fmt.Errorf("%q is read_file's mark, not part of the file, "+
+				"and only part of the file was shown with it; %s", head(mark, 80), changePart(s))
 		}
 		parts := remark().FindStringSubmatch(text)
 		if parts == nil {
@@ -42,7 +44,8 @@ func checkWhole(s *Set, before, after string) error {
 		bare := text == "..." && text != line.text
 		shrunk := lost - len(added)
 		if lost >= 2 && elided().MatchString(parts[2]) || dots && (shrunk >= 2 && !bare || shrunk >= 10) {
-			return fmt.Errorf("%q would be saved as it stands, and %d lines would be deleted; write them out, or %s", head(text, 80), lost, changePart(s))
+			return fmt.Errorf("%q would be saved as it stands, and %d lines would be deleted; write them out, or %s",
+				head(text, 80), lost, changePart(s))
 		}
 	}
 	return nil

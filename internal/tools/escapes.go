@@ -7,8 +7,8 @@ import (
 
 // The notes for text in which a backslash and an n stand where line breaks were meant.
 const (
-	breaksRepaired = `repaired: \n read as line breaks`
-	breaksDoubted  = `this is one line, with a backslash and an n in it; if line breaks were meant, send real ones`
+	breaksRepaired    = `repaired: \n read as line breaks`
+	suspectBreaksNote = `this is one line, with a backslash and an n in it; if line breaks were meant, send real ones`
 )
 
 // unescapeBreaks turns \n outside strings into line breaks, in text that has no real one, and counts them.
@@ -32,7 +32,8 @@ func unescapeBreaks(text, comment string) (string, int) {
 				if json.Unmarshal([]byte(`"`+strings.TrimSpace(text)+`"`), &inner) == nil {
 					return inner, strings.Count(inner, "\n")
 				}
-			case commented && strings.ContainsAny(text[len(text)-len(rest)-1:][:1], " '\"`"): // a comment about the escape
+			case commented && strings.ContainsAny(text[len(text)-len(rest)-1:][:1], " '\"`"):
+			// The comment is about the escape.
 			case c == 'n':
 				with, breaks, commented = "\n", breaks+1, false
 			case c == 'r' && strings.HasPrefix(rest[2:], `\n`):
@@ -60,8 +61,9 @@ func unescapeBreaks(text, comment string) (string, int) {
 	return out.String(), breaks
 }
 
-// mendBreaks repairs an argument in a language where \n outside a string is surely a slip, and returns the note for the card.
-func mendBreaks(s *Set, args arguments, name, comment string) (notes []string) {
+// repairLineBreaks repairs an argument in a language where \n outside a string is surely a mistake, and returns the
+// note for the card.
+func repairLineBreaks(s *Set, args arguments, name, comment string) (notes []string) {
 	text, breaks := unescapeBreaks(args.text(name), comment)
 	if breaks == 0 || s.Exact {
 		return nil

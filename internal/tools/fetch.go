@@ -106,7 +106,7 @@ func (s *Set) firstPage(id, text string, env Env) Output {
 	if start == text {
 		return out
 	}
-	path, err := keep(env.Folder, id+".txt", []byte(text))
+	path, err := saveFile(env.Folder, id+".txt", []byte(text))
 	if err != nil {
 		out.Notes = []string{"The rest of the page could not be kept: " + err.Error()}
 		return out

@@ -49,7 +49,8 @@ func (w *Web) read(ctx context.Context, address *url.URL) (text string, notes []
 	defer response.Body.Close()
 	final := response.Request.URL
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return "", nil, fmt.Errorf("%s answered %d %s", final, response.StatusCode, http.StatusText(response.StatusCode))
+		return "", nil, fmt.Errorf("%s answered %d %s", final, response.StatusCode,
+			http.StatusText(response.StatusCode))
 	}
 	if final.String() != address.String() {
 		notes = append(notes, "Redirected to "+final.String())
@@ -114,7 +115,8 @@ func (w *Web) dial(ctx context.Context, network, hostPort string) (net.Conn, err
 	host := config.HostOf(&url.URL{Host: hostPort})
 	for _, address := range addresses {
 		if kind := sandbox.SpecialAddress(address); kind != "" && !w.allows(host) {
-			return nil, fmt.Errorf("%s has a %s address, so it was refused; the user can allow it with the rule fetch:%s",
+			return nil, fmt.Errorf("%s has a %s address, so it was refused; "+
+				"the user can allow it with the rule fetch:%s",
 				name, kind, host)
 		}
 	}

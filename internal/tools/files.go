@@ -90,7 +90,8 @@ func decode(name string, data []byte) (Document, error) {
 	}
 	doc := Document{Text: view(name, text)}
 	if !utf8.ValidString(text) {
-		doc.Caveat = fmt.Sprintf("%s is not UTF-8 (first on line %d): \ufffd stands for bytes that cannot be shown. iconv can read it in its own encoding.",
+		doc.Caveat = fmt.Sprintf("%s is not UTF-8 (first on line %d): \ufffd stands for bytes that cannot be shown. "+
+			"iconv can read it in its own encoding.",
 			name, textutil.BadLine(text))
 	}
 	return doc, nil

@@ -25,7 +25,7 @@ var hook = &builtIn{
 		code := sandbox.Call{Language: sandbox.Bash, Code: asArguments.Replace(command), Pipefail: true}
 		call, err := prepareCode(ctx, s, code, args)
 		if err == nil {
-			call.Card.Summary, call.Card.Notes = headline(command), nil
+			call.Card.Summary = headline(command)
 		}
 		return call, err
 	},

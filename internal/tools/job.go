@@ -18,10 +18,10 @@ const jobsPath = "/jobs/"
 type Jobs interface {
 	// Refusal says why no job can run here, if none can.
 	Refusal() error
-	// Start returns once the command has ended, with its result, or else with its first output and what it has become.
+	// Start returns once the command has ended, with its result, or else with its first output and its job.
 	Start(context.Context, Card, sandbox.Call) (sandbox.Result, *Job, error)
 	// Read returns a job's output since the last reading that was given to the model, and a sentence on its state.
-	Read(number int) (output, state string, given func(), err error)
+	Read(number int) (output, state string, markRead func(), err error)
 }
 
 // Job is a command that went on after its call.
@@ -51,7 +51,8 @@ func (s *Set) jobRefusal() error {
 
 func prepareJob(ctx context.Context, s *Set, args arguments) (*Call, error) {
 	if err := s.jobRefusal(); err != nil {
-		return nil, fmt.Errorf("%w. Call bash without background; to test a server, start it with & and use it in the same command", err)
+		return nil, fmt.Errorf("%w. Call bash without background; "+
+			"to test a server, start it with & and use it in the same command", err)
 	}
 	delete(args, "timeout") // a job has none
 	call, err := prepareCode(ctx, s, sandbox.Call{Language: sandbox.Bash, Code: args.text("command")}, args)
@@ -69,8 +70,9 @@ func prepareJob(ctx context.Context, s *Set, args arguments) (*Call, error) {
 		out := run(ctx, env)
 		if job := starter.job; job != nil {
 			out.Sandbox = nil // it has no exit code yet
-			out.Told = textutil.JoinLines(out.Told, fmt.Sprintf(`%s For its new output call read_file with path "%s%d". To stop it run: kill %d`,
-				job.State(), jobsPath, job.Number, job.PID))
+			out.Told = textutil.JoinLines(out.Told,
+				fmt.Sprintf(`%s For its new output call read_file with path "%s%d". To stop it run: kill %d`,
+					job.State(), jobsPath, job.Number, job.PID))
 		}
 		return out
 	}
@@ -93,10 +95,14 @@ func (j *jobStarter) Run(ctx context.Context, code sandbox.Call) (result sandbox
 // detaches matches a command that ends by putting something in the background.
 var detaches = textutil.Pattern(`[^&]&\s*(disown\s*)?(echo [^;&|\n]*\s*)?\z`)
 
-// suggestJob is for a shell call that was meant to stay.
+// suggestJob tells the model of jobs, after a command that timed out or went into the background.
 func suggestJob(s *Set, command string, out *Output) {
-	if s.jobRefusal() == nil && out.Sandbox != nil && (out.Sandbox.KillReason == sandbox.KilledTimeout || detaches().MatchString(command)) {
-		out.Told = textutil.JoinLines(out.Told, "[To keep a server, a watcher or a long run going, call bash with background set to true.]")
+	if s.jobRefusal() != nil || out.Sandbox == nil {
+		return
+	}
+	if out.Sandbox.KillReason == sandbox.KilledTimeout || detaches().MatchString(command) {
+		out.Told = textutil.JoinLines(out.Told,
+			"[To keep a server, a watcher or a long run going, call bash with background set to true.]")
 	}
 }
 
@@ -107,12 +113,12 @@ func prepareReadJob(s *Set, name string) (*Call, error) {
 	}
 	call := &Call{Card: Card{Summary: name}}
 	call.run = func(_ context.Context, env Env) Output {
-		output, state, given, err := s.Jobs.Read(number)
+		output, state, markRead, err := s.Jobs.Read(number)
 		if err != nil {
 			return failure(err)
 		}
-		out := s.long(call.Card.ID, output, env)
-		out.Notes, out.given = append(out.Notes, state), given
+		out := s.fitOutput(call.Card.ID, output, env)
+		out.Notes, out.markRead = append(out.Notes, state), markRead
 		return out
 	}
 	return call, nil
@@ -120,5 +126,5 @@ func prepareReadJob(s *Set, name string) (*Call, error) {
 
 // KeepJobOutput fits all that is kept of a job's output to the log, and keeps the rest in folder.
 func (s *Set) KeepJobOutput(id, text, folder string) Output {
-	return s.long(id+"-job", text, Env{Budget: shownBytes, Folder: folder})
+	return s.fitOutput(id+"-job", text, Env{Budget: shownBytes, Folder: folder})
 }

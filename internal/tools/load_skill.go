@@ -29,7 +29,7 @@ func reading(s *Set, summary string, read func() (string, error)) *Call {
 		if err != nil {
 			return failure(err)
 		}
-		return s.long(call.Card.ID, text, env)
+		return s.fitOutput(call.Card.ID, text, env)
 	}
 	return call
 }

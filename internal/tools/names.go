@@ -13,7 +13,7 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// missing is the error for a path that does not exist.
+// missing returns the error for a path that does not exist.
 func missing(s *Set, name string) error {
 	if meant := lookAlike(s, name); meant != "" {
 		return fmt.Errorf("%s does not exist; did you mean %s?", name, meant)
@@ -67,7 +67,8 @@ func respell(w *workspace.Workspace, name string, fold func(string) string) (mea
 	return path.Join(parts...), true
 }
 
-// plainName drops what a model cannot be trusted to copy: blanks, invisible characters, and the form of quotes, dashes and accents.
+// plainName drops what a model cannot be trusted to copy: blanks, invisible characters, and the form of quotes,
+// dashes and accents.
 func plainName(name string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -87,7 +88,7 @@ func looseName(name string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(plainName(name)), "_", ""), "-", "")
 }
 
-// typo tells names that differ in one place, by a character or two. Short names are all that close.
+// typo reports whether two names differ in one place, by a character or two. Short names never count.
 func typo(one, other string) bool {
 	a, b := []rune(one), []rune(other)
 	long := min(len(a), len(b)) > 6

@@ -113,7 +113,7 @@ func (n *Notebook) String() string {
 				text = lines(output.Ename + ": " + output.Evalue)
 			}
 			shown := ansi.Strip(string(text))
-			// Cut between lines, since half a secret is no longer known for one.
+			// Cut between lines, since half a secret would not be redacted.
 			if len(shown) > outputBytes {
 				shown = shown[:strings.LastIndexByte(shown[:outputBytes], '\n')+1] + "[the rest is left out]"
 			}
@@ -130,7 +130,7 @@ func (n *Notebook) String() string {
 	return cmp.Or(out.String(), "(the notebook has no cells)")
 }
 
-// Replace is edit.Replace inside the cells. It returns the file's new text.
+// Replace is ReplaceText inside the cells. It returns the file's new text.
 func (n *Notebook) Replace(old, new string, all bool) (text string, places int, err error) {
 	var out strings.Builder
 	var changed []int
@@ -149,14 +149,16 @@ func (n *Notebook) Replace(old, new string, all bool) (text string, places int, 
 	}
 	switch {
 	case len(changed) > 1 && !all:
-		return "", 0, fmt.Errorf("old matches in cells %v; include neighbouring lines to pick one, or set all", changed[:min(len(changed), 10)])
+		return "", 0, fmt.Errorf("old matches in cells %v; include neighbouring lines to pick one, or set all",
+			changed[:min(len(changed), 10)])
 	case len(changed) > 0:
 		return out.String() + n.text[at:], places, nil
 	}
 	if _, _, err := ReplaceText([]byte(n.String()), old, new, false); errors.Is(err, ErrTextNotFound) {
 		return "", 0, err
 	}
-	return "", 0, fmt.Errorf("%w inside one cell; leave out the lines that start with # %%%% or # out, or change the notebook with a script", ErrTextNotFound)
+	return "", 0, fmt.Errorf("%w inside one cell; "+
+		"leave out the lines that start with # %%%% or # out, or change the notebook with a script", ErrTextNotFound)
 }
 
 // encode writes a cell's source in the layout that it had.

@@ -15,34 +15,35 @@ const (
 	outputPath = "/output/"
 )
 
-// long fits text to its two readers, and keeps the whole where either is given less.
-func (s *Set) long(id, text string, env Env) Output {
+// fitOutput shortens text for the user and for the model. If either gets less, the whole is saved in a file.
+func (s *Set) fitOutput(id, text string, env Env) Output {
 	// Redaction comes first, since half a secret no longer looks like one.
 	out := Output{Shown: text, Told: s.Redactor.Text(text)}
-	budget := env.budgetFor(ends(out.Told, env.Budget, func(int, int) string { return "" }))
+	budget := env.budgetFor(headAndTail(out.Told, env.Budget, func(int, int) string { return "" }))
 	if len(out.Told) <= budget && len(text) <= shownBytes {
 		return out
 	}
-	path, err := keep(env.Folder, id+".txt", []byte(text))
+	path, err := saveFile(env.Folder, id+".txt", []byte(text))
 	if err != nil {
 		out.Notes = append(out.Notes, "The whole output could not be kept: "+err.Error())
 	}
 	out.File = path
 	out.Shown = Shorten(text)
-	out.Told = ends(out.Told, budget, func(first, last int) string {
-		return fmt.Sprintf("[lines %d–%d left out; to see them call read_file with path %q and offset %d]", first, last, outputPath+id, first)
+	out.Told = headAndTail(out.Told, budget, func(first, last int) string {
+		return fmt.Sprintf("[lines %d–%d left out; to see them call read_file with path %q and offset %d]", first,
+			last, outputPath+id, first)
 	})
 	return out
 }
 
 // Shorten cuts the middle out of a long output, and says so.
 func Shorten(text string) string {
-	return ends(text, shownBytes, func(first, last int) string {
+	return headAndTail(text, shownBytes, func(first, last int) string {
 		return fmt.Sprintf("[lines %d–%d are left out here]", first, last)
 	})
 }
 
-func keep(folder, name string, data []byte) (string, error) {
+func saveFile(folder, name string, data []byte) (string, error) {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return "", err
 	}
@@ -53,8 +54,8 @@ func keep(folder, name string, data []byte) (string, error) {
 	return path, nil
 }
 
-// ends keeps the head and tail of text, in whole lines where it can, with a mark between them.
-func ends(text string, budget int, mark func(first, last int) string) string {
+// headAndTail keeps the head and tail of text, in whole lines where it can, with a mark between them.
+func headAndTail(text string, budget int, mark func(first, last int) string) string {
 	if len(text) <= budget {
 		return text
 	}

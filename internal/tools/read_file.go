@@ -19,8 +19,14 @@ var readFile = &builtIn{
 	place:       HostReads, prepare: prepareRead,
 	params: []param{
 		pathParam,
-		{name: "offset", description: "first line; omit to start at the top", integer: true, optional: true, aliases: []string{"start", "startline", "linestart"}},
-		{name: "limit", description: "most lines; omit to read the whole file", integer: true, optional: true, aliases: []string{"lines", "maxlines", "numlines"}},
+		{
+			name: "offset", description: "first line; omit to start at the top", integer: true, optional: true,
+			aliases: []string{"start", "startline", "linestart"},
+		},
+		{
+			name: "limit", description: "most lines; omit to read the whole file", integer: true, optional: true,
+			aliases: []string{"lines", "maxlines", "numlines"},
+		},
 	},
 	aliases: []string{"read", "cat", "view", "viewfile", "openfile", "ls", "listdir", "listdirectory", "listfiles"},
 }
@@ -67,7 +73,7 @@ func prepareRead(_ context.Context, s *Set, args arguments) (*Call, error) {
 		if err != nil {
 			return failure(err)
 		}
-		out := Output{Shown: shown, Told: shown, given: func() { s.seen.read(name, text, offset, last) }}
+		out := Output{Shown: shown, Told: shown, markRead: func() { s.seen.read(name, text, offset, last) }}
 		if doc.Caveat != "" {
 			out.Notes = []string{doc.Caveat}
 		}
@@ -104,7 +110,8 @@ func page(name, text string, offset, limit, budget int) (shown string, last int,
 			break
 		}
 		if room := budget - out.Len(); len(line) > room {
-			line = fmt.Sprintf("%s [the line goes on for %d bytes; use a script for the rest]", head(line, room), len(line)-room)
+			line = fmt.Sprintf("%s [the line goes on for %d bytes; use a script for the rest]", head(line, room),
+				len(line)-room)
 		}
 		out.WriteString(line + "\n")
 		last++
@@ -136,7 +143,8 @@ func outlineOf(name, text string, budget int) string {
 	}
 	list := all
 	// A file that is one class has nothing to show but what is inside it.
-	if top := slices.DeleteFunc(slices.Clone(all), func(d outline.Entry) bool { return d.Depth > 0 }); size(all) > budget && size(top) > budget/3 {
+	top := slices.DeleteFunc(slices.Clone(all), func(d outline.Entry) bool { return d.Depth > 0 })
+	if size(all) > budget && size(top) > budget/3 {
 		list = top
 	}
 	var rows []string

@@ -30,14 +30,15 @@ func (e *imageError) Error() string {
 // showImage gives the image to a model that can see, and a copy of a PNG to the user.
 func showImage(image *imageError, env Env) Output {
 	if !env.SeesImages {
-		return failure(errors.New(image.Error() + ", and this model cannot see images; use a script on it, or ask the user"))
+		return failure(errors.New(image.Error() + ", and this model cannot see images; " +
+			"use a script on it, or ask the user"))
 	}
 	mime := ImageType(image.data)
 	text := fmt.Sprintf("%s is attached as an image (%s, %d bytes).", image.name, mime, len(image.data))
 	out := Output{Shown: text, Told: text, Image: image.data}
 	if mime == "image/png" {
 		sum := sha256.Sum256(image.data)
-		if path, err := keep(env.Folder, fmt.Sprintf("image-%x.png", sum[:8]), image.data); err == nil {
+		if path, err := saveFile(env.Folder, fmt.Sprintf("image-%x.png", sum[:8]), image.data); err == nil {
 			out.Figures = []string{path}
 		}
 	}

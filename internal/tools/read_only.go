@@ -9,7 +9,7 @@ import (
 
 var hitReadOnly = textutil.Pattern(`(?i)read-only file system|EROFS`)
 
-// prepareReadOnly returns a shell call that runs in the read-only sandbox, wherever else it is asked to. A job is not such a call.
+// prepareReadOnly returns a shell call that always runs in the read-only sandbox. A job stays an ordinary call.
 func prepareReadOnly(ctx context.Context, s *Set, raw json.RawMessage) (*Call, error) {
 	confined, box := *s, s.ReadOnly()
 	confined.Sandbox = box
@@ -24,7 +24,8 @@ func prepareReadOnly(ctx context.Context, s *Set, raw json.RawMessage) (*Call, e
 		env.Sandbox = box
 		out := run(ctx, env)
 		if out.Failed && hitReadOnly().MatchString(out.Shown) {
-			out.Advice = "The workspace is read-only until the user accepts your plan. Only look, then answer with the plan."
+			out.Advice = "The workspace is read-only until the user accepts your plan. " +
+				"Only look, then answer with the plan."
 		}
 		return out
 	}

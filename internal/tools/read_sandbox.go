@@ -30,7 +30,8 @@ func isOnlyInSandbox(s *Set, rel string) bool {
 // and no import that an earlier call could have planted.
 func readInSandbox(ctx context.Context, s *Set, env Env, name string) (Document, error) {
 	input := marshal(arguments{"path": name, "limit": fileBytes})
-	result, err := cmp.Or(env.Sandbox, s.Sandbox).Run(ctx, sandbox.Call{Code: sandboxReader, Isolated: true, Input: input, WantData: true})
+	code := sandbox.Call{Code: sandboxReader, Isolated: true, Input: input, WantData: true}
+	result, err := cmp.Or(env.Sandbox, s.Sandbox).Run(ctx, code)
 	if err != nil {
 		return Document{}, fmt.Errorf("%s is outside the workspace, and the sandbox is not available: %w", name, err)
 	}
@@ -49,7 +50,8 @@ func readInSandbox(ctx context.Context, s *Set, env Env, name string) (Document,
 		if meant := lookAlike(s, strings.TrimLeft(name, "/")); meant != "" {
 			return Document{}, fmt.Errorf("%s does not exist; did you mean %s?", name, meant)
 		}
-		return Document{}, fmt.Errorf("%s is outside the workspace, and does not exist in the sandbox; give a path relative to the workspace", name)
+		return Document{}, fmt.Errorf("%s is outside the workspace, and does not exist in the sandbox; "+
+			"give a path relative to the workspace", name)
 	case file.Size > fileBytes:
 		return Document{}, tooLarge(name, file.Size)
 	case file.Folder:

@@ -6,8 +6,12 @@ import (
 )
 
 func TestSearchNeverPassesAMisreadQueryForAbsence(t *testing.T) {
-	b := newBench(t, "src/a.py", "x = total(items)\ny = a[0] + $z\n", "b.ts", "total(items)\n", "c.md", "total(items)\n", "my notes.txt", "total\n")
-	for _, pattern := range []string{"total(items)", `total\(items\)`, `total\\(items\\)`, "= total(i.*s)", `nothing\|total`, `\<total\>`, `"total"`, "TOTAL(items)", "sum(|total("} {
+	b := newBench(t, "src/a.py", "x = total(items)\ny = a[0] + $z\n", "b.ts", "total(items)\n", "c.md",
+		"total(items)\n", "my notes.txt", "total\n")
+	for _, pattern := range []string{
+		"total(items)", `total\(items\)`, `total\\(items\\)`, "= total(i.*s)", `nothing\|total`, `\<total\>`,
+		`"total"`, "TOTAL(items)", "sum(|total(",
+	} {
 		b.says("search", with("pattern", pattern), "src/a.py:1:")
 	}
 	b.says("search", with("pattern", "a[0] + $z"), "src/a.py:2:")

@@ -29,7 +29,8 @@ func (s *Set) guessTool(name string, raw json.RawMessage) (*builtIn, json.RawMes
 		if !matches(name, t.name, t.aliases) {
 			continue
 		}
-		if args, err := decodeArguments(raw); err == nil && len(args) == 0 && (fold(name) == "ls" || strings.HasPrefix(fold(name), "list")) {
+		lists := fold(name) == "ls" || strings.HasPrefix(fold(name), "list")
+		if args, err := decodeArguments(raw); err == nil && len(args) == 0 && lists {
 			raw = marshal(arguments{"path": "."})
 		}
 		return t, raw
@@ -42,7 +43,7 @@ func (s *Set) guessTool(name string, raw json.RawMessage) (*builtIn, json.RawMes
 	return nil, raw
 }
 
-// repair mends obvious slips in args, and returns a note for each.
+// repair fixes obvious mistakes in args, and returns a note for each.
 func (t *builtIn) repair(args arguments) (notes []string) {
 	// Some models wrap the arguments once more.
 	for _, wrapper := range []string{"arguments", "parameters", "args"} {
@@ -57,7 +58,9 @@ func (t *builtIn) repair(args arguments) (notes []string) {
 		if t.has(name) {
 			continue
 		}
-		i := slices.IndexFunc(t.params, func(p param) bool { return args[p.name] == nil && matches(name, p.name, p.aliases) })
+		i := slices.IndexFunc(t.params, func(p param) bool {
+			return args[p.name] == nil && matches(name, p.name, p.aliases)
+		})
 		switch {
 		case i >= 0:
 			args[t.params[i].name] = args[name]

@@ -16,7 +16,7 @@ import (
 
 const (
 	mostMatches = 200
-	mostContext = 50
+	maxContext  = 50
 	matchBytes  = 240
 	countsBytes = 600
 )
@@ -28,10 +28,18 @@ var search = &builtIn{
 	params: []param{
 		{name: "pattern", optional: true, aliases: []string{"query", "regex", "text"}},
 		{name: "path", description: "folder or file", optional: true, aliases: pathParam.aliases},
-		{name: "glob", description: "such as *.py", optional: true, list: true, aliases: []string{"include", "filepattern", "name"}},
-		{name: "context", description: "lines around a match", integer: true, optional: true, aliases: []string{"contextlines", "c"}},
+		{
+			name: "glob", description: "such as *.py", optional: true, list: true,
+			aliases: []string{"include", "filepattern", "name"},
+		},
+		{
+			name: "context", description: "lines around a match", integer: true, optional: true,
+			aliases: []string{"contextlines", "c"},
+		},
 	},
-	aliases: []string{"grep", "rg", "searchfiles", "searchcode", "grepsearch", "glob", "find", "findfile", "findfiles", "filesearch"},
+	aliases: []string{
+		"grep", "rg", "searchfiles", "searchcode", "grepsearch", "glob", "find", "findfile", "findfiles", "filesearch",
+	},
 }
 
 func prepareSearch(_ context.Context, s *Set, args arguments) (*Call, error) {
@@ -54,10 +62,11 @@ func prepareSearch(_ context.Context, s *Set, args arguments) (*Call, error) {
 	case strings.Contains(query.Pattern, "\n"):
 		query.Pattern = strings.Trim(query.Pattern, "\r\n")
 	}
-	call := &Call{Card: Card{Summary: strings.Join(strings.Fields(query.Pattern+" "+args.text("path")+" "+args.text("glob")), " ")}}
+	words := strings.Fields(query.Pattern + " " + args.text("path") + " " + args.text("glob"))
+	call := &Call{Card: Card{Summary: strings.Join(words, " ")}}
 	call.Path = s.Workspace.Resolve(query.Path)
 	call.run = func(ctx context.Context, env Env) Output {
-		text, err := runSearch(ctx, s, query, min(args.integer("context"), mostContext), env.Budget)
+		text, err := runSearch(ctx, s, query, min(args.integer("context"), maxContext), env.Budget)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = missing(s, query.Path)
 		}
@@ -77,7 +86,7 @@ func searched(name, text string) string {
 	return view(name, text)
 }
 
-// namesFile tells a pattern that may well be meant for names: calc.py, *.py.
+// namesFile matches a pattern that is probably meant for file names: calc.py, *.py.
 var namesFile = textutil.Pattern(`^[\w*/.\\-]*\.[a-zA-Z]{1,5}$`)
 
 func runSearch(ctx context.Context, s *Set, query workspace.Query, around, budget int) (string, error) {
@@ -86,7 +95,8 @@ func runSearch(ctx context.Context, s *Set, query workspace.Query, around, budge
 		return "", err
 	}
 	if found.NoFiles {
-		return fmt.Sprintf("Nothing was searched: no file in %s fits the glob %q. Ignored files are left out.", query.Path, cmp.Or(query.Glob, "*")), nil
+		return fmt.Sprintf("Nothing was searched: no file in %s fits the glob %q. Ignored files are left out.",
+			query.Path, cmp.Or(query.Glob, "*")), nil
 	}
 	var out strings.Builder
 	if query.Pattern == "" {
@@ -99,7 +109,8 @@ func runSearch(ctx context.Context, s *Set, query workspace.Query, around, budge
 		wider := query
 		wider.Pattern = loosen(query.Pattern)
 		if again, err := s.Workspace.Search(ctx, wider); err == nil && len(again.Matches) > 0 {
-			out.WriteString("[nothing matches exactly; these match when case and the pattern's syntax are taken loosely]\n")
+			out.WriteString("[nothing matches exactly; " +
+				"these match when case and the pattern's syntax are taken loosely]\n")
 			found = again
 		}
 	}
@@ -110,9 +121,11 @@ func runSearch(ctx context.Context, s *Set, query workspace.Query, around, budge
 		out.WriteString("[the pattern is no valid regular expression, so it was taken as plain text]\n")
 	case len(found.Matches) > 0, len(found.Names) > 0 && invalid != nil:
 	case invalid != nil:
-		fmt.Fprintf(&out, "No line holds this as plain text, and as a regular expression it could not be tried (%v). Write a simpler one.\n", invalid)
+		fmt.Fprintf(&out, "No line holds this as plain text, "+
+			"and as a regular expression it could not be tried (%v). Write a simpler one.\n", invalid)
 	case strings.Contains(query.Pattern, `\n`):
-		out.WriteString("A pattern matches within one line, and none does; search for one of its lines, and set context.\n")
+		out.WriteString("A pattern matches within one line, and none does; " +
+			"search for one of its lines, and set context.\n")
 	default:
 		out.WriteString("No line matches.\n")
 	}
@@ -156,7 +169,9 @@ func listNames(names []string, budget int) string {
 func listFound(s *Set, found workspace.Found, around, budget int) string {
 	if len(found.Counts) == 1 && !found.More {
 		// All of one file's matches read best from top to bottom.
-		byLine := slices.SortedFunc(slices.Values(found.Matches), func(a, b workspace.Match) int { return a.Line - b.Line })
+		byLine := slices.SortedFunc(slices.Values(found.Matches), func(a, b workspace.Match) int {
+			return a.Line - b.Line
+		})
 		if text, shown := listMatches(s, byLine, around, budget); shown == len(byLine) {
 			return text
 		}
@@ -181,7 +196,7 @@ func listMatches(s *Set, matches []workspace.Match, around, budget int) (text st
 	var plain, redacted []string
 	written := 0 // the last line of this file that is in out
 	for i, match := range matches {
-		// A line from the middle of a private key is known for one only within its file, and half a secret not at all.
+		// Redact before cutting, and within the file: a line of a private key cannot be recognised alone.
 		if !follows(i) {
 			doc, _ := s.Read("./" + match.Path)
 			text := strings.TrimSuffix(doc.Text, "\n")

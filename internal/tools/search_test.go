@@ -23,8 +23,10 @@ func TestSearchShowsDefinitionsThenSourceAndCountsTheRest(t *testing.T) {
 	const start = "lib/orm/session.py:4:    def flush(self): pass\nlib/events.py:5:def autoflush(): pass\n" +
 		"lib/events.py:1:def run(flush):\nlib/events.py:3:def flush():\nlib/orm/session.py:3:        self.flush()\n" +
 		"test/test_session.py:1:def flush(): pass\n"
-	const end = "[more matches are left out: 387 in tests, 300 in docs and other files, 1 in vendored or generated files; " +
-		"among them 387 in test/test_session.py, 300 in CHANGES.md, 1 in vendor/io.py; narrow the pattern, path or glob]\n"
+	const end = "[more matches are left out: 387 in tests, 300 in docs and other files, " +
+		"1 in vendored or generated files; " +
+		"among them 387 in test/test_session.py, 300 in CHANGES.md, 1 in vendor/io.py; " +
+		"narrow the pattern, path or glob]\n"
 	if !strings.HasPrefix(told, start) || !strings.HasSuffix(told, end) || strings.Count(told, "\ntest/") != 14 ||
 		len(told) > 1000 {
 		t.Error(told)

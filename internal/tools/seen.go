@@ -14,7 +14,8 @@ type seenFiles struct {
 }
 
 type seenFile struct {
-	// version is the hash of the text that the model knows last, and shown has the numbers of its lines that were counted.
+	// version is the hash of the text that the model knows last, and shown has the numbers of its lines that were
+	// counted.
 	version uint64
 	shown   map[int]bool
 	lines   lineCounts

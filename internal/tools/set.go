@@ -18,21 +18,21 @@ type Set struct {
 	Site
 	Skills   *skills.Set
 	Redactor *redact.Redactor
-	Outside  []Tool
+	MCP      []Tool
 	// Web, if set, adds the tool fetch.
 	Web *Web
 	// Helper, if set, adds the tool task.
 	Helper Helper
-	// Offered names the built-in tools that Specs lists and errors advise; nil means all. The others can still be called.
+	// Offered names the built-in tools that the model is told of; nil means all. Most others can still be called.
 	Offered []string
-	// ReadOnly, when it is set and returns one, is the sandbox for shell commands: one that can write nothing of the host.
+	// ReadOnly, if set, returns the read-only sandbox for shell commands in plan mode, and otherwise nil.
 	ReadOnly func() Sandbox
 	// Screen is "advise", "block" or "off".
 	Screen string
 	// Timeout is the deadline of a call that asks for none.
 	Timeout   time.Duration
 	KeepState bool
-	// Exact switches off the repair of names and types, so that its worth can be measured.
+	// Exact switches off the repair of names and types, to measure how much it helps.
 	Exact bool
 
 	// onlyOffered refuses a call of any tool that Offered does not name.
@@ -54,7 +54,7 @@ func (s *Set) Definitions() *index.Index {
 func (s *Set) At(site Site) *Set {
 	other := *s
 	other.definitions = s.Definitions().At(site.Workspace)
-	other.Site, other.Outside, other.KeepState, other.seen = site, nil, false, seenFiles{}
+	other.Site, other.MCP, other.KeepState, other.seen = site, nil, false, seenFiles{}
 	other.Web = nil // calls on a copy run unasked
 	return &other
 }
@@ -67,7 +67,7 @@ func (s *Set) Specs() []Spec {
 			specs = append(specs, t.Describe())
 		}
 	}
-	for _, t := range s.Outside {
+	for _, t := range s.MCP {
 		specs = append(specs, t.Describe())
 	}
 	return specs
@@ -85,7 +85,7 @@ func (s *Set) callable() []*builtIn {
 
 func (s *Set) offers(name string) bool { return s.Offered == nil || slices.Contains(s.Offered, name) }
 
-// firstOffered picks the tool for an error to advise. If none of them is offered, it is the last.
+// firstOffered picks the tool that an error suggests. If none is offered, it returns the last.
 func (s *Set) firstOffered(names ...string) string {
 	if i := slices.IndexFunc(names, s.offers); i >= 0 {
 		return names[i]
@@ -124,8 +124,8 @@ func (s *Set) prepare(ctx context.Context, id string, t Tool, raw json.RawMessag
 }
 
 func (s *Set) lookUp(name string) Tool {
-	if i := slices.IndexFunc(s.Outside, func(t Tool) bool { return t.Describe().Name == name }); i >= 0 {
-		return s.Outside[i]
+	if i := slices.IndexFunc(s.MCP, func(t Tool) bool { return t.Describe().Name == name }); i >= 0 {
+		return s.MCP[i]
 	}
 	for _, t := range s.callable() {
 		if t.name == name {

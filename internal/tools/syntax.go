@@ -55,7 +55,8 @@ func syntaxError(ctx context.Context, s *Set, name, text string) string {
 // javaScriptError is silent on JSX and Flow's types, which .js files may hold and the parser does not know.
 func javaScriptError(text string) string {
 	var last parse.Error
-	// A file may be a module, which can import, or CommonJS, which can return. The reading that gets further is the right one.
+	// A file may be a module, which can import, or CommonJS, which can return.
+	// The reading that gets further is the right one.
 	for _, commonJS := range []bool{false, true} {
 		_, err := js.Parse(parse.NewInputString(text), js.Options{Inline: commonJS})
 		fault, ok := errors.AsType[*parse.Error](err)
@@ -73,9 +74,11 @@ func javaScriptError(text string) string {
 	return fmt.Sprintf("line %d: %s", last.Line, last.Message)
 }
 
-// takesComments knows the .json files that are not strict JSON. Told of an error there, a model would delete the comments.
+// takesComments reports whether a .json file may have comments.
+// Told of an error there, a model would delete the comments.
 func takesComments(name string) bool {
-	return path.Base(path.Dir(name)) == ".vscode" || slices.ContainsFunc([]string{"tsconfig", "jsconfig", "devcontainer", "eslintrc"}, func(start string) bool {
+	starts := []string{"tsconfig", "jsconfig", "devcontainer", "eslintrc"}
+	return path.Base(path.Dir(name)) == ".vscode" || slices.ContainsFunc(starts, func(start string) bool {
 		return strings.HasPrefix(strings.TrimPrefix(path.Base(name), "."), start)
 	})
 }

@@ -22,7 +22,7 @@ func prepareTask(_ context.Context, s *Set, args arguments) (*Call, error) {
 		if err != nil {
 			return failure(err)
 		}
-		return s.long(call.Card.ID, answer, env)
+		return s.fitOutput(call.Card.ID, answer, env)
 	}
 	return call, nil
 }

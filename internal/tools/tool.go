@@ -41,5 +41,5 @@ type Sandbox interface {
 	Info() sandbox.Info
 }
 
-// ErrUnavailable marks an error of Prepare that is no fault of the call.
+// ErrUnavailable marks an error of Prepare that the call did not cause.
 var ErrUnavailable = errors.New("the sandbox is not available")

@@ -29,7 +29,12 @@ func must[T any](value T, err error) T {
 }
 
 func newBench(t *testing.T, files ...string) bench {
-	b := bench{t: t, Set: &Set{Site: Site{Workspace: must(workspace.Open(t.TempDir()))}, Skills: skills.Load(), Redactor: must(redact.New(redact.Secrets, ""))}}
+	b := bench{
+		t: t, Set: &Set{
+			Site: Site{Workspace: must(workspace.Open(t.TempDir()))}, Skills: skills.Load(),
+			Redactor: must(redact.New(redact.Secrets, "")),
+		},
+	}
 	for i := 0; i < len(files); i += 2 {
 		if err := b.Workspace.WriteFile(files[i], []byte(files[i+1])); err != nil {
 			t.Fatal(err)
@@ -83,7 +88,10 @@ func TestSlipsAreRepairedAndTheCardShowsWhatRuns(t *testing.T) {
 		{"python", "{\"code\":\"```python\\nprint(1)\\n```\"}", `python {"code":"print(1)"}`},
 		{"python", `{"code":"!pytest -q tests"}`, `bash {"command":"pytest -q tests"}`},
 		{"grep", `{"arguments":{"query":42}}`, `search {"pattern":"42"}`},
-		{"write_file", `{"path":"b.json","content":{"n":12345678901234567890}}`, `write_file {"path":"b.json","content":"{\n  \"n\": 12345678901234567890\n}\n"}`},
+		{
+			"write_file", `{"path":"b.json","content":{"n":12345678901234567890}}`,
+			`write_file {"path":"b.json","content":"{\n  \"n\": 12345678901234567890\n}\n"}`,
+		},
 		{"str_replace", `{"path":"a.txt","old_str":"one","new_str":""}`, `edit_file {"path":"a.txt","old":"one","new":""}`},
 		{"summarize_csv", `{"file":"x.csv"}`, `load_skill {"name":"summarize-csv"}`},
 	} {
@@ -167,7 +175,8 @@ func TestSecretsReachNoToolResultAndSurviveEdits(t *testing.T) {
 		}
 	}
 	seen := b.told("read_file", `{"path":"settings"}`)
-	b.says("write_file", fmt.Sprintf(`{"path":"settings","content":%q}`, strings.Replace(seen, "DEBUG=0", "DEBUG=1", 1)), "Wrote")
+	b.says("write_file", fmt.Sprintf(`{"path":"settings","content":%q}`,
+		strings.Replace(seen, "DEBUG=0", "DEBUG=1", 1)), "Wrote")
 	if got := b.file("settings"); got != url+"DEBUG=1\n" || seen == url+"DEBUG=0\n" {
 		t.Errorf("the model saw %q, and the file holds %q", seen, got)
 	}
@@ -208,24 +217,28 @@ func TestCardNamesWhatTheDiffCannotShow(t *testing.T) {
 }
 
 func TestCommentsAreNoSyntaxErrorWhereJSONTakesThem(t *testing.T) {
-	if told := newBench(t).told("write_file", `{"path":"tsconfig.json","content":"// strict\n{}"}`); told != "Wrote tsconfig.json." {
+	if told := newBench(t).told("write_file", `{"path":"tsconfig.json","content":"// `+
+		`strict\n{}"}`); told != "Wrote tsconfig.json." {
 		t.Error(told)
 	}
 }
 
 func TestSyntaxErrorQuotesNoSecret(t *testing.T) {
 	b := newBench(t, "a.go", "package a\n\nvar password = \"s3cr3t-Pa55word\"\n")
-	if told := b.told("edit_file", `{"path":"a.go","old":"var password = ","new":"var x = 1 "}`); strings.Contains(told, "s3cr3t") || !strings.Contains(told, "REDACTED") {
+	if told := b.told("edit_file", `{"path":"a.go","old":"var password = ","new":"var x = 1 `+
+		`"}`); strings.Contains(told, "s3cr3t") || !strings.Contains(told, "REDACTED") {
 		t.Error(told)
 	}
 }
 
 func TestSearchShowsTheMatchInALongLineButNeverHalfASecret(t *testing.T) {
 	filler := strings.Repeat("word ", 200)
-	b := newBench(t, "long", "first\n"+filler+"needle "+filler+"\n", "one-line", filler+"postgres://app:s3cr3t-Pa55word@db/"+strings.Repeat("x", 80)+" marker")
+	b := newBench(t, "long", "first\n"+filler+"needle "+filler+"\n", "one-line",
+		filler+"postgres://app:s3cr3t-Pa55word@db/"+strings.Repeat("x", 80)+" marker")
 	b.says("search", `{"pattern":"needle"}`, "long:2:", "needle")
 	b.says("search", `{"pattern":"first("}`, "as plain text")
-	if told := b.told("search", `{"pattern":"marker"}`); strings.Contains(told, "Pa55") || !strings.Contains(told, "one-line:1:") {
+	if told := b.told("search", `{"pattern":"marker"}`); strings.Contains(told, "Pa55") ||
+		!strings.Contains(told, "one-line:1:") {
 		t.Error(told)
 	}
 }
@@ -241,7 +254,8 @@ func TestCheckFailsWithAnyStageAndIsNotTheModels(t *testing.T) {
 		t.Errorf("%+v %+v", call.Card, out)
 	}
 	call = must(b.Edit(t.Context(), call, "(exit 3) | cat"))
-	if out := b.run(call); out.Sandbox.ExitCode != 3 || call.Card.Tool != "check" || call.Card.ID != "c" || call.Card.Notes[0] != "timeout 60 s" {
+	if out := b.run(call); out.Sandbox.ExitCode != 3 || call.Card.Tool != "check" || call.Card.ID != "c" ||
+		call.Card.Notes[0] != "timeout 60 s" {
 		t.Errorf("%+v %+v", call.Card, out)
 	}
 	b.says("check", `{"command":"true"}`, `there is no tool "check"`)

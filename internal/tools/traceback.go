@@ -20,7 +20,8 @@ func withoutLibraryFrames(text string) string {
 	}
 	for line := range strings.Lines(text) {
 		switch frame, isFrame := strings.CutPrefix(line, `  File "`); {
-		case isFrame && (strings.Contains(frame, "-packages/") || strings.Contains(frame, `.pyx"`) || strings.Contains(frame, `.pxi"`)):
+		case isFrame && (strings.Contains(frame, "-packages/") || strings.Contains(frame, `.pyx"`) ||
+			strings.Contains(frame, `.pxi"`)):
 			folded++
 		case folded > 0 && strings.HasPrefix(line, "    "):
 		default:

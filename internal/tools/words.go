@@ -9,8 +9,8 @@ import (
 	"sandpiper/internal/textutil"
 )
 
-// wordedBytes bounds the arguments that are put into words, which happens for every frame.
-const wordedBytes = 4 << 10
+// maxWordedBytes bounds the arguments that are put into words, which happens for every frame.
+const maxWordedBytes = 4 << 10
 
 // Words says in one line what the call does: "read src/a.py, lines 1 to 80". It is as untrusted as the card.
 func (c Card) Words() string {
@@ -35,7 +35,7 @@ func (c Card) Phrase() (verb, object string) {
 
 func (c Card) phrase() (verb, object string) {
 	switch {
-	case c.Place == "" || c.Place == Outside:
+	case c.Place == "" || c.Place == MCP:
 		return c.Tool, c.namedValues()
 	case c.Job:
 		return "start job", c.Summary
@@ -97,7 +97,7 @@ func searchPhrase(args arguments) (verb, object string) {
 	case glob != "":
 		within += ", in files named " + glob
 	}
-	if around := min(args.integer("context"), mostContext); around > 0 {
+	if around := min(args.integer("context"), maxContext); around > 0 {
 		within += ", with " + textutil.Count(around, "line") + " around"
 	}
 	return "search", `for "` + pattern + `"` + within
@@ -105,7 +105,7 @@ func searchPhrase(args arguments) (verb, object string) {
 
 // namedValues words the arguments of a tool that we know nothing about.
 func (c Card) namedValues() string {
-	if len(c.Arguments) == 0 || len(c.Arguments) > wordedBytes || c.Language != "json" {
+	if len(c.Arguments) == 0 || len(c.Arguments) > maxWordedBytes || c.Language != "json" {
 		return c.Summary
 	}
 	args, ok := decodeValue(c.Arguments).(map[string]any)

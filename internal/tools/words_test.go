@@ -18,8 +18,10 @@ func TestCardsInWords(t *testing.T) {
 		"read a.md of the skill x":      reading("read_resource", `{"skill":"x","path":"a.md"}`),
 		"run pytest -q":                 {Tool: "bash", Place: InSandbox, Summary: "pytest -q"},
 		"start job npm start":           {Tool: "bash", Place: InSandbox, Job: true, Summary: "npm start"},
-		"wiki_read n: 3, page: a b":     {Tool: "wiki_read", Place: Outside, Language: "json", Arguments: json.RawMessage(`{"page":"a\nb","n":3}`)},
-		`fly {"to`:                      {Tool: "fly", Language: "json", Arguments: json.RawMessage(`{}`), Summary: `{"to`},
+		"wiki_read n: 3, page: a b": {Tool: "wiki_read", Place: MCP, Language: "json",
+			Arguments: json.RawMessage(`{"page":"a\nb","n":3}`)},
+		`fly {"to`: {Tool: "fly", Language: "json", Arguments: json.RawMessage(`{}`),
+			Summary: `{"to`},
 
 		`search for "def x" in src, in files named *.py, with 2 lines around`: reading("search", `{"pattern":"def x","path":"src","glob":"*.py","context":2}`),
 	} {

@@ -40,17 +40,21 @@ func TestElidedWriteIsSentBack(t *testing.T) {
 	b := newBench(t, "a", functions(0, 40))
 	b.MarkRead("a")
 	for _, mark := range []string{
-		"# ... rest of the file unchanged ...", "// ... existing code ...", "    # (other methods remain the same)", "...", "/* … */",
-		"<!-- rest of the document -->", "# Remaining functions omitted for brevity", "[rest of file unchanged]", "# 其余代码不变", "# rest of the code",
+		"# ... rest of the file unchanged ...", "// ... existing code ...", "    # (other methods remain the same)",
+		"...", "/* … */",
+		"<!-- rest of the document -->", "# Remaining functions omitted for brevity", "[rest of file unchanged]",
+		"# 其余代码不变", "# rest of the code",
 	} {
-		b.says("write_file", with("path", "a", "content", functions(0, 1)+mark+"\n"), "invalid", "78 lines would be deleted")
+		b.says("write_file", with("path", "a", "content", functions(0, 1)+mark+"\n"), "invalid",
+			"78 lines would be deleted")
 		b.says("edit_file", with("path", "a", "old", functions(1, 30), "new", mark+"\n"), "invalid", "would be deleted")
 	}
 	if _, err := b.PrepareRewrite(t.Context(), "id", "a", "# ... rest unchanged\n"); err == nil {
 		t.Error("a rewrite may be elided")
 	}
 	for _, content := range []string{
-		functions(0, 1), functions(0, 1) + "# the rest of the line is ignored\n# Other functions\n", functions(0, 39) + "def f39():\n    ...\n", functions(0, 40) + "# ... rest unchanged\n",
+		functions(0, 1), functions(0, 1) + "# the rest of the line is ignored\n# Other functions\n",
+		functions(0, 39) + "def f39():\n    ...\n", functions(0, 40) + "# ... rest unchanged\n",
 	} {
 		if _, err := b.prepare("write_file", with("path", "a", "content", content)); err != nil {
 			t.Error(err)
@@ -65,7 +69,8 @@ func TestWriteDropsNoLineUnseen(t *testing.T) {
 		first := b.told("read_file", with("path", name))
 		b.says("write_file", with("path", name, "content", first), "invalid", "read_file's mark")
 		b.told("read_file", with("path", name))
-		b.says("write_file", with("path", name, "content", first[:strings.LastIndexByte(first, '[')]), "invalid", "only part of it")
+		b.says("write_file", with("path", name, "content", first[:strings.LastIndexByte(first, '[')]), "invalid",
+			"only part of it")
 	}
 	b.told("read_file", with("path", "long.txt", "offset", 90))
 	b.told("read_file", with("path", "long.txt", "offset", 180))
@@ -76,8 +81,10 @@ func TestWriteDropsNoLineUnseen(t *testing.T) {
 		t.Error(told)
 	}
 	b.put("long.txt", "z\nw\nmine\n")
-	b.says("write_file", with("path", "long.txt", "content", "Z\nw\n"), "invalid", "changed since you read it", "line 3:\nmine")
-	if call := must(b.PrepareRewrite(t.Context(), "id", "long.txt", "Z\n")); call.Card.Tool != "write_file" || call.Card.Notes != nil {
+	b.says("write_file", with("path", "long.txt", "content", "Z\nw\n"), "invalid", "changed since you read it",
+		"line 3:\nmine")
+	if call := must(b.PrepareRewrite(t.Context(), "id", "long.txt", "Z\n")); call.Card.Tool != "write_file" ||
+		call.Card.Notes != nil {
 		t.Errorf("%+v", call.Card)
 	}
 	call := must(b.prepare("write_file", with("path", "long.txt", "content", "Z\nw\nmine\n")))
@@ -135,10 +142,12 @@ func TestFileThatIsNotUTF8(t *testing.T) {
 	for _, word := range []string{"\xcf\xf0\xe8\xe2\xe5\xf2", "\x83e\x83X\x83g"} {
 		b := newBench(t, "a", "x = 1\n# "+word+"\n")
 		out := b.run(must(b.prepare("read_file", with("path", "a"))))
-		if !strings.Contains(out.Notes[0], "not UTF-8 (first on line 2)") || !strings.Contains(must(b.Text("a")), out.Notes[0]) {
+		if !strings.Contains(out.Notes[0], "not UTF-8 (first on line 2)") ||
+			!strings.Contains(must(b.Text("a")), out.Notes[0]) {
 			t.Errorf("%+v", out)
 		}
-		b.says("write_file", with("path", "a", "content", strings.Replace(out.Told, "1", "2", 1)), "invalid", "not UTF-8")
+		b.says("write_file", with("path", "a", "content", strings.Replace(out.Told, "1", "2", 1)), "invalid",
+			"not UTF-8")
 		b.says("edit_file", with("path", "a", "old", "x = 1", "new", "x = 2"), "Wrote", "not UTF-8")
 		b.holds("a", "x = 2\n# "+word+"\n")
 	}
@@ -161,7 +170,8 @@ func TestNotebookIsReadAndEditedAsCells(t *testing.T) {
 }
 `
 	b := newBench(t, "n.ipynb", file)
-	const cells = "# %% cell 1 (markdown)\n# x\n# %% cell 2 (code)\nx = \"a\"\nplot(x)\n# out: <Figure>\n# out: [image/png]\n# out: E: bad\n"
+	const cells = "# %% cell 1 (markdown)\n# x\n# %% cell 2 (code)\nx = \"a\"\nplot(x)\n# out: <Figure>\n# out: " +
+		"[image/png]\n# out: E: bad\n"
 	if told := b.told("read_file", with("path", "n.ipynb")); told != cells {
 		t.Error(told)
 	}
@@ -170,7 +180,8 @@ func TestNotebookIsReadAndEditedAsCells(t *testing.T) {
 	b.says("edit_file", with("path", "n.ipynb", "old", "x =", "new", "y =", "all", true), "1 place")
 	b.says("edit_file", with("path", "n.ipynb", "old", "x", "new", "y"), "cells [1 2]")
 	b.says("edit_file", with("path", "n.ipynb", "old", "plot(z)", "new", "y"), "not found", "plot(x)")
-	b.says("edit_file", with("path", "n.ipynb", "old", `"nbformat": 4`, "new", `"nbformat":`), "would not be a notebook")
+	b.says("edit_file", with("path", "n.ipynb", "old", `"nbformat": 4`, "new", `"nbformat":`),
+		"would not be a notebook")
 	b.says("write_file", with("path", "n.ipynb", "content", cells), "would not be a notebook")
 	b.says("edit_file", with("path", "n.ipynb", "old", "y = \"a\"\nplot", "new", "x = \"<\"\ny = 1\nplot"), "Wrote")
 	b.holds("n.ipynb", strings.Replace(file, `\"a\"\n",`, `\"<\"\n",`+"\n"+`    "y = 1\n",`, 1))
@@ -178,14 +189,18 @@ func TestNotebookIsReadAndEditedAsCells(t *testing.T) {
 
 func TestJavaScriptAndTOMLErrorsComeWithTheResult(t *testing.T) {
 	b := newBench(t)
-	for name, text := range map[string]string{"a.js": "let a = 1\nfunction f( {)\n", "a.mjs": "import a from 'a'\nf(a b)\n", "a.toml": "a = 1\nb = ?\n"} {
+	for name, text := range map[string]string{
+		"a.js": "let a = 1\nfunction f( {)\n", "a.mjs": "import a from 'a'\nf(a b)\n", "a.toml": "a = 1\nb = ?\n",
+	} {
 		b.says("write_file", with("path", name, "content", text), "syntax error: line 2")
 	}
 	for i, text := range []string{
-		"#!/usr/bin/env node\nclass A { #a = 1n; static { b ??= c?.d } }\nawait f(/[/]/v, `${a}`)\n", "const a = () => <b>it's</b>\n",
+		"#!/usr/bin/env node\nclass A { #a = 1n; static { b ??= c?.d } }\nawait f(/[/]/v, `${a}`)\n",
+		"const a = () => <b>it's</b>\n",
 		"import a from './a.json' with { type: 'json' }\n", "if (a) return\nmodule.exports = { await: 1 }\n",
 	} {
-		if told := b.told("write_file", with("path", fmt.Sprint("ok", i, ".js"), "content", text)); strings.Contains(told, "error") {
+		if told := b.told("write_file", with("path", fmt.Sprint("ok", i, ".js"), "content",
+			text)); strings.Contains(told, "error") {
 			t.Error(told)
 		}
 	}

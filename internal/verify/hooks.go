@@ -103,9 +103,10 @@ func (h *TurnHooks) runUsers(ctx context.Context, turn *agent.Turn, edited edits
 		return nil // with no files, a formatter would take the whole project or wait for input
 	}
 	var told string
-	p := h.proposal(command, edited, func(ctx context.Context, box tools.Sandbox, code sandbox.Call) (sandbox.Result, error) {
+	execute := func(ctx context.Context, box tools.Sandbox, code sandbox.Call) (sandbox.Result, error) {
 		return box.Run(ctx, withFiles(code, files))
-	})
+	}
+	p := h.proposal(command, edited, execute)
 	p.Notes = append(p.Notes, "files: "+textutil.ListSome(files, 5))
 	if len(files) > maxHookFiles {
 		p.Notes = append(p.Notes, "it gets only the first "+textutil.Count(maxHookFiles, "file"))
@@ -113,7 +114,8 @@ func (h *TurnHooks) runUsers(ctx context.Context, turn *agent.Turn, edited edits
 	p.Amend = func(finished *conversation.CallFinished) { told, finished.Told = finished.Told, "" }
 	finished, err := h.propose(ctx, turn, command, p)
 	if err == nil && (finished.Outcome == conversation.Failed || len(finished.Changes) > 0) {
-		h.tell(textutil.JoinLines("After your edits, the user's hook ran: "+command, strings.TrimPrefix(told, "(no output)\n")))
+		h.tell(textutil.JoinLines("After your edits, the user's hook ran: "+command,
+			strings.TrimPrefix(told, "(no output)\n")))
 	}
 	return err
 }
@@ -157,7 +159,8 @@ func (h *TurnHooks) propose(
 	switch finished.Outcome {
 	case conversation.Denied:
 		h.declined = true
-		h.recorder().Notice(conversation.Info, "Nothing will run after edits until you quit. The rule hook:* allows it.")
+		h.recorder().Notice(conversation.Info, "Nothing will run after edits until you quit. "+
+			"The rule hook:* allows it.")
 		if decision := h.recorder().Calls.ByID(finished.ID).Decision; decision.By == "user" && decision.Reason != "" {
 			h.tell("The user declined to run " + command + " after your edits, and says: " + decision.Reason)
 		}

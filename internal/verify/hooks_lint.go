@@ -147,7 +147,8 @@ func asBaseline(prepare prepareFunc) prepareFunc {
 		prepared, err := prepare(ctx, id)
 		if err == nil {
 			prepared.Card.Purpose = tools.Baseline
-			prepared.Card.Notes = append(prepared.Card.Notes, "on a copy without this turn's edits, to tell old errors from new")
+			prepared.Card.Notes = append(prepared.Card.Notes,
+				"on a copy without this turn's edits, to tell old errors from new")
 		}
 		return prepared, err
 	}
@@ -161,7 +162,10 @@ func (r lintRun) describe(added []project.Diagnostic, earlier int) string {
 	}
 	for _, d := range added[:min(len(added), maxErrorsTold)] {
 		source := tools.Clip(r.Check.Tools.Redactor.Text(d.Source), 200)
-		lines = append(lines, fmt.Sprintf("%s:%d: %s", d.Path, d.Line, d.Message), strings.TrimRight("  > "+source, " >"))
+		lines = append(lines, fmt.Sprintf("%s:%d: %s", d.Path, d.Line, d.Message))
+		if source != "" {
+			lines = append(lines, "  > "+source)
+		}
 	}
 	if more := len(added) - maxErrorsTold; more > 0 {
 		command := strings.ReplaceAll(r.state.command, "{files}", ".")

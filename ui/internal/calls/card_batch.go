@@ -35,7 +35,7 @@ func (c pinBoard) laterWarnings() (pins []pin) {
 		board := pinBoard{c.painter, conversation.Offer{Card: card}}
 		warning := slices.IndexFunc(card.Notes, func(note string) bool { return strings.HasPrefix(note, "warning: ") })
 		switch {
-		case card.Place == tools.Outside:
+		case card.Place == tools.MCP:
 			pins = append(pins, pin{c.painter.Error, "▲ ", "later: " + conversation.OutsideWarning})
 		case warning >= 0:
 			pins = append(pins, pin{c.painter.Warning, "▲ ", textutil.SafeLine(fmt.Sprintf("later, %s: %s", card.Summary, strings.TrimPrefix(card.Notes[warning], "warning: ")))})

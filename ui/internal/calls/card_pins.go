@@ -77,7 +77,7 @@ func (c pinBoard) facts(findings []pin) (pins []pin) {
 	if c.Problem != "" {
 		pins = append(pins, pin{p.Error, "✗ ", textutil.SafeLine(c.Problem)})
 	}
-	if c.Card.Place == tools.Outside {
+	if c.Card.Place == tools.MCP {
 		pins = append(pins, pin{p.Error, "▲ ", conversation.OutsideWarning})
 	}
 	if c.Card.Job {

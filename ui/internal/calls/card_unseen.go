@@ -31,7 +31,7 @@ func (c *card) firstUnseen(verdict conversation.Verdict) (at widget.ListPosition
 	switch {
 	case verdict == conversation.AllowBatch:
 		blocks = len(c.list.Blocks)
-	case c.Card.Place == tools.InSandbox, c.Card.Place == tools.Outside, c.Card.Place == tools.OnWeb:
+	case c.Card.Place == tools.InSandbox, c.Card.Place == tools.MCP, c.Card.Place == tools.OnWeb:
 		blocks = 1
 	}
 	if blocks <= c.seenBlocks {

@@ -205,7 +205,7 @@ func (c *Entry) outputEnd(width int) []string {
 // remarks are the notes, the user's reason and the connections.
 func (c *Entry) remarks(width, connections int) (lines []string) {
 	p := c.pane.painter
-	if c.Card.Place == tools.Outside {
+	if c.Card.Place == tools.MCP {
 		lines = p.Wrap(p.Warning, "▲ ", conversation.OutsideWarning, width)
 	}
 	remarks := conversation.Describe(c.Call).Remarks
@@ -249,7 +249,7 @@ func (c *Entry) whyNoUndo() string {
 		return "This job has changed nothing that is still to undo"
 	case c.Undone && len(c.Skipped) == 0:
 		return "This call is undone already; /redo reverses an undo"
-	case c.Card.Place == tools.Outside:
+	case c.Card.Place == tools.MCP:
 		return "This call ran outside the sandbox, and is not undoable"
 	case len(c.result().Changes) == 0:
 		return "This call changed nothing"

@@ -10,17 +10,17 @@ import (
 	"sandpiper/sandbox/redact"
 )
 
-// OutsideTool is a tool of an MCP server.
-type OutsideTool struct {
+// MCPTool is a tool of an MCP server.
+type MCPTool struct {
 	Spec
 	Call func(ctx context.Context, name string, args json.RawMessage) (text string, failed bool, err error)
 }
 
 // Describe returns what the server said of the tool.
-func (t OutsideTool) Describe() Spec { return t.Spec }
+func (t MCPTool) Describe() Spec { return t.Spec }
 
 // Prepare holds the arguments against the server's schema.
-func (t OutsideTool) Prepare(_ context.Context, s *Set, raw json.RawMessage) (*Call, error) {
+func (t MCPTool) Prepare(_ context.Context, s *Set, raw json.RawMessage) (*Call, error) {
 	args, ok := decodeValue(raw).(map[string]any)
 	if !ok || !json.Valid(raw) {
 		return nil, errNoObject
@@ -34,13 +34,16 @@ func (t OutsideTool) Prepare(_ context.Context, s *Set, raw json.RawMessage) (*C
 		return nil, fmt.Errorf("the arguments do not fit the schema of %s: %w", t.Name, err)
 	}
 	call := &Call{tool: t}
-	call.Card = Card{Tool: t.Name, Place: Outside, Arguments: raw, Summary: head(string(raw), 200), Source: indent(raw), Language: "json"}
+	call.Card = Card{
+		Tool: t.Name, Place: MCP, Arguments: raw, Summary: head(string(raw), 200), Source: indent(raw),
+		Language: "json",
+	}
 	call.run = func(ctx context.Context, env Env) Output {
 		text, failed, err := t.Call(ctx, t.Name, raw)
 		if err != nil {
 			return failure(err)
 		}
-		out := s.long(call.Card.ID, text, env)
+		out := s.fitOutput(call.Card.ID, text, env)
 		out.Failed = failed
 		return out
 	}
