@@ -7,70 +7,87 @@ import (
 )
 
 // What is known of programs. One that is in no list gets a rule for just the command at hand.
-const (
+var (
 	// runners take a command among their arguments, or change what later commands mean.
-	runners = "sh bash dash zsh ksh fish csh ash busybox env xargs sudo doas su runuser timeout time nice ionice nohup setsid stdbuf taskset " +
-		"flock chroot unshare nsenter watch parallel script strace ltrace gdb ssh eval exec command builtin source . trap alias hash enable " +
-		"export declare typeset local readonly read mapfile readarray let unset wait getopts compgen fc"
+	runners = []string{
+		"sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "ash", "busybox", "env", "xargs", "sudo", "doas",
+		"su", "runuser", "timeout", "time", "nice", "ionice", "nohup", "setsid", "stdbuf", "taskset", "flock",
+		"chroot", "unshare", "nsenter", "watch", "parallel", "script", "strace", "ltrace", "gdb", "ssh", "eval",
+		"exec", "command", "builtin", "source", ".", "trap", "alias", "hash", "enable", "export", "declare",
+		"typeset", "local", "readonly", "read", "mapfile", "readarray", "let", "unset", "wait", "getopts",
+		"compgen", "fc",
+	}
 	// destroyers overwrite or remove whatever they are pointed at.
-	destroyers = "rm rmdir unlink shred mv cp dd ln install rsync truncate tee chmod chown chgrp patch tar unzip curl wget " +
-		"kill pkill killall sed awk gawk mawk ed"
-	// steady programs do one kind of thing, whatever their arguments are.
-	steady = "ls cat head tail wc grep egrep fgrep rg find tree diff cmp sort cut tr nl stat file du pwd echo which cd true jq mkdir " +
-		"pytest unittest doctest py_compile mypy pyright flake8 pylint black isort tsc eslint prettier jest vitest mocha ava xo " +
-		"gofmt rspec rubocop phpunit ctest shellcheck"
-	interpreters = "python node ruby perl php lua Rscript"
+	destroyers = []string{
+		"rm", "rmdir", "unlink", "shred", "mv", "cp", "dd", "ln", "install", "rsync", "truncate", "tee", "chmod",
+		"chown", "chgrp", "patch", "tar", "unzip", "curl", "wget", "kill", "pkill", "killall", "sed", "awk",
+		"gawk", "mawk", "ed",
+	}
+	// predictable programs do one kind of thing, whatever their arguments are.
+	predictable = []string{
+		"ls", "cat", "head", "tail", "wc", "grep", "egrep", "fgrep", "rg", "find", "tree", "diff", "cmp", "sort",
+		"cut", "tr", "nl", "stat", "file", "du", "pwd", "echo", "which", "cd", "true", "jq", "mkdir", "pytest",
+		"unittest", "doctest", "py_compile", "mypy", "pyright", "flake8", "pylint", "black", "isort", "tsc",
+		"eslint", "prettier", "jest", "vitest", "mocha", "ava", "xo", "gofmt", "rspec", "rubocop", "phpunit",
+		"ctest", "shellcheck",
+	}
+	interpreters = []string{"python", "node", "ruby", "perl", "php", "lua", "Rscript"}
 )
 
-// subcommands lists those of a program that are as steady.
-func subcommands(program string) string {
+// subcommands lists those of a program that are predictable too.
+func subcommands(program string) []string {
 	switch program {
 	case "git":
-		return "status diff log show blame grep ls-files ls-tree rev-parse rev-list describe shortlog cat-file"
+		return []string{
+			"status", "diff", "log", "show", "blame", "grep", "ls-files", "ls-tree", "rev-parse", "rev-list",
+			"describe", "shortlog", "cat-file",
+		}
 	case "go":
-		return "test build vet fmt list doc version"
+		return []string{"test", "build", "vet", "fmt", "list", "doc", "version"}
 	case "cargo":
-		return "test build check clippy fmt doc tree"
+		return []string{"test", "build", "check", "clippy", "fmt", "doc", "tree"}
 	case "npm", "pnpm", "yarn", "bun":
-		return "test ls"
+		return []string{"test", "ls"}
 	case "pip":
-		return "list show freeze"
+		return []string{"list", "show", "freeze"}
 	case "ruff":
-		return "check format"
+		return []string{"check", "format"}
 	case "dotnet", "deno":
-		return "test build check lint"
+		return []string{"test", "build", "check", "lint"}
 	}
-	return ""
+	return nil
 }
 
-// escapes lists the options with which a program runs another, or writes or deletes where it is told.
-func escapes(program string) string {
+// dangerousOptions lists the options with which a program runs another, or writes or deletes where it is told.
+func dangerousOptions(program string) []string {
 	switch program {
 	case "find":
-		return "-exec -execdir -ok -okdir -delete -fprint -fprint0 -fprintf -fls"
+		return []string{
+			"-exec", "-execdir", "-ok", "-okdir", "-delete", "-fprint", "-fprint0", "-fprintf", "-fls",
+		}
 	case "git":
-		return "--output --ext-diff --open-files-in-pager -O --upload-pack --receive-pack --exec"
+		return []string{
+			"--output", "--ext-diff", "--open-files-in-pager", "-O", "--upload-pack", "--receive-pack", "--exec",
+		}
 	case "rg":
-		return "--pre --hostname-bin"
+		return []string{"--pre", "--hostname-bin"}
 	case "sort":
-		return "-o --output --compress-program"
+		return []string{"-o", "--output", "--compress-program"}
 	case "tree":
-		return "-o"
+		return []string{"-o"}
 	case "go":
-		return "-exec -toolexec -vettool -ldflags"
+		return []string{"-exec", "-toolexec", "-vettool", "-ldflags"}
 	case "cargo":
-		return "--config"
+		return []string{"--config"}
 	case "npm", "pnpm", "yarn":
-		return "--script-shell --node-options"
+		return []string{"--script-shell", "--node-options"}
 	case "pytest":
-		return "--basetemp"
+		return []string{"--basetemp"}
 	case "printf", "test":
-		return "-v"
+		return []string{"-v"}
 	}
-	return ""
+	return nil
 }
-
-func among(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
 
 // program gives /usr/bin/python3.12 as python.
 func (w word) program() string {
@@ -96,16 +113,16 @@ func (c ShellCommand) stem() (named int, open bool) {
 	case program == "timeout" && c.operand(1),
 		slices.Contains([]string{"python -m", "uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec"}, launch):
 		return c.stemAfter(2)
-	case among(runners, program), among(destroyers, program):
+	case slices.Contains(runners, program), slices.Contains(destroyers, program):
 		return 0, false
-	case among(steady, program):
+	case slices.Contains(predictable, program):
 		return 1, true
-	case among(subcommands(program), second), launch == "node --test", among(interpreters, program) && c.operand(1):
+	case slices.Contains(subcommands(program), second), launch == "node --test", slices.Contains(interpreters, program) && c.operand(1):
 		return 2, true
-	case launch == "git --no-pager" && len(c) > 2 && among(subcommands(program), c[2].text),
-		second == "run" && among("npm pnpm yarn bun go", program) && c.operand(2):
+	case launch == "git --no-pager" && len(c) > 2 && slices.Contains(subcommands(program), c[2].text),
+		second == "run" && slices.Contains([]string{"npm", "pnpm", "yarn", "bun", "go"}, program) && c.operand(2):
 		return 3, true
-	case among(interpreters, program), program == "git" && !among("branch remote tag", second):
+	case slices.Contains(interpreters, program), program == "git" && !slices.Contains([]string{"branch", "remote", "tag"}, second):
 		return 0, false
 	}
 	return len(c), false
@@ -123,12 +140,12 @@ func (c ShellCommand) stemAfter(launcher int) (named int, open bool) {
 	return launcher + named, open
 }
 
-// smuggles reports whether the words after those that a rule spells out make the command another than the rule meant.
-func (c ShellCommand) smuggles(named int) bool {
+// changesMeaning reports whether the words after those that a rule spells out make the command another than the rule meant.
+func (c ShellCommand) changesMeaning(named int) bool {
 	namesProgram := func(w word) bool {
-		return w.text != "" && !strings.ContainsAny(w.text[:1], "-0123456789") && !strings.Contains(w.text, "=") && !among(runners, w.program())
+		return w.text != "" && !strings.ContainsAny(w.text[:1], "-0123456789") && !strings.Contains(w.text, "=") && !slices.Contains(runners, w.program())
 	}
-	if among(runners, c[0].program()) && !slices.ContainsFunc(c[:named], namesProgram) {
+	if slices.Contains(runners, c[0].program()) && !slices.ContainsFunc(c[:named], namesProgram) {
 		return true
 	}
 	// Options before a subcommand are settings, and a setting can be a command.
@@ -136,7 +153,7 @@ func (c ShellCommand) smuggles(named int) bool {
 		return true
 	}
 	for i, w := range c {
-		for option := range strings.FieldsSeq(escapes(w.program())) {
+		for _, option := range dangerousOptions(w.program()) {
 			if slices.ContainsFunc(c[max(i+1, named):], func(arg word) bool { return arg.mayBe(option) }) {
 				return true
 			}

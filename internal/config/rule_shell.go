@@ -216,7 +216,7 @@ func (r Rule) Covers(c ShellCommand) bool {
 			return false
 		}
 	}
-	return named == len(c) || !c.smuggles(named)
+	return named == len(c) || !c.changesMeaning(named)
 }
 
 // startsPrograms matches variables that choose what runs. A rule may name one, but no card offers that.

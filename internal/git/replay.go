@@ -86,7 +86,7 @@ func (b blobs) apply(ctx context.Context, e edit, onto Entry) (result Entry, ok 
 		if !hasBase || !hasOurs || !hasTheirs || !e.before.Exists() || !onto.Exists() || !e.after.Exists() {
 			return result, false, nil
 		}
-		merged, ok := workspace.Adjacent(base, ours, theirs)
+		merged, ok := workspace.MergeAdjacent(base, ours, theirs)
 		if !ok {
 			return result, false, nil
 		}

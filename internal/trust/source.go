@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -49,10 +48,19 @@ type Source struct {
 
 // IsCode reports whether an interpreter or a launcher could load a file of this name.
 func IsCode(name string) bool {
-	const extensions = ".py .pyc .pyz .pth .so .dylib .js .mjs .cjs .ts .mts .cts .tsx .node .wasm .sh .rb .pl .php .lua .go .rs .jar"
-	const manifests = "package.json .npmrc deno.json bunfig.toml pyproject.toml uv.toml uv.lock pyvenv.cfg .python-version go.mod Cargo.toml Gemfile"
-	return slices.Contains(strings.Fields(extensions), filepath.Ext(name)) || slices.Contains(strings.Fields(manifests), filepath.Base(name))
+	return slices.Contains(codeExtensions, filepath.Ext(name)) || slices.Contains(manifestNames, filepath.Base(name))
 }
+
+var (
+	codeExtensions = []string{
+		".py", ".pyc", ".pyz", ".pth", ".so", ".dylib", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".tsx",
+		".node", ".wasm", ".sh", ".rb", ".pl", ".php", ".lua", ".go", ".rs", ".jar",
+	}
+	manifestNames = []string{
+		"package.json", ".npmrc", "deno.json", "bunfig.toml", "pyproject.toml", "uv.toml", "uv.lock",
+		"pyvenv.cfg", ".python-version", "go.mod", "Cargo.toml", "Gemfile",
+	}
+)
 
 func (s Source) same(other Source) bool {
 	return s.Kind == other.Kind && (s.Path == other.Path || RealPath(s.Path) == RealPath(other.Path))

@@ -8,9 +8,13 @@ import (
 )
 
 // hookNames are needed only where the folder of hooks is the project's own, and holds much else.
-const hookNames = "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit " +
-	"pre-rebase post-checkout post-merge pre-push pre-receive update proc-receive post-receive post-update reference-transaction " +
-	"push-to-checkout pre-auto-gc post-rewrite sendemail-validate fsmonitor-watchman post-index-change"
+var hookNames = []string{
+	"applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit",
+	"prepare-commit-msg", "commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge", "pre-push",
+	"pre-receive", "update", "proc-receive", "post-receive", "post-update", "reference-transaction",
+	"push-to-checkout", "pre-auto-gc", "post-rewrite", "sendemail-validate", "fsmonitor-watchman",
+	"post-index-change",
+}
 
 // isCommand reports whether the value of a key is something that git runs.
 func isCommand(key string) bool {
@@ -75,7 +79,7 @@ func (f *AutorunFinder) gitCommands(dir string, settings []GitSetting) {
 
 func (f *AutorunFinder) hooks(folder, dir string) {
 	real := f.resolve(folder, GitHook)
-	names := strings.Fields(hookNames)
+	names := hookNames
 	if real != dir && !f.holdsWorkspace(real) {
 		f.markFolder(real, GitHook)
 		entries, _ := os.ReadDir(real)

@@ -39,38 +39,69 @@ type pattern struct {
 	reach     reach
 }
 
-// known leaves out source and build files: the user runs those on purpose, and a flag on every change would mean nothing.
-// In each pattern the glob is several, in lower case.
-var known = []pattern{
-	{".envrc .envrc.* .autoenv .autoenv.zsh .autoenv_leave.zsh .env.leave .mise.toml .mise.*.toml mise.toml mise.*.toml .rtx.toml " +
-		".config/mise.toml .config/mise/**/*.toml .mise/*.toml mise/config.toml .rvmrc .shadowenv.d/* .flox/env/manifest.toml " +
-		".bashrc .bash_profile .zshrc .zshenv .zprofile .profile", onEntering, commands},
-	{".direnv/**", onEntering, nameOnly},
-	{"pyvenv.cfg bin/activate bin/activate.* bin/activate_this.py bin/postactivate activate.d/* deactivate.d/* .venv/bin/*", activated, nameOnly},
-	{".vscode/*.json *.code-workspace .idea/**/*.xml .run/*.xml .zed/*.json .helix/*.toml *.sublime-project .exrc .vimrc .lvimrc .nvimrc " +
-		".nvim.lua .lazy.lua .neoconf.json .vim/coc-settings.json .dir-locals.el .dir-locals-2.el .devcontainer/** .devcontainer.json", byEditors, links},
-	{".github/workflows/* .github/actions/** .forgejo/workflows/* .gitea/workflows/* .gitlab-ci.yml .circleci/* .buildkite/* .ci/* .travis.yml " +
-		".drone.yml .woodpecker.yml .woodpecker/* jenkinsfile azure-pipelines.yml bitbucket-pipelines.yml", "CI runs this file, with its secrets", links},
-	{".husky/** .githooks/** .git-hooks/** .git_hooks/** .cargo-husky/** .hooks/**", GitHook, commands},
-	{".pre-commit-config.yaml .pre-commit-config.yml prek.toml lefthook.* .lefthook.* lefthook-local.* .lefthook-local.* .config/lefthook* " +
-		".lefthook/** .lefthook-local/** .huskyrc .huskyrc.* husky.config.* .lintstagedrc .lintstagedrc.* lint-staged.config.* " +
-		".nano-staged.* nano-staged.* .simple-git-hooks.* simple-git-hooks.* .overcommit.yml .local-overcommit.yml captainhook.json " +
-		"grumphp.yml grumphp.yml.dist hk.pkl .rusty-hook.toml rusty-hook.toml commitlint.config.* .commitlintrc.* .trunk/trunk.yaml",
-		"a hook manager runs commands from this file when git is used on the host", commands},
-	{".gitmodules .gitconfig", GitSettingsWarning, links},
-	{".npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs .pnpmfile.mjs bunfig.toml binding.gyp .cargo/config .cargo/config.toml", byPackages, commands},
-	{"node_modules/.bin/* .yarn/releases/* .yarn/plugins/** .pnp.cjs", byPackages, nameOnly},
-	{"sitecustomize.py usercustomize.py site-packages/*.pth", "Python runs this file when it starts", nameOnly},
-	{".gdbinit .lldbinit .pdbrc .rprofile", "a debugger or interpreter runs this file when it starts", links},
-	{".claude/settings*.json .mcp.json .cursor/mcp.json .cursor/hooks.json .gemini/settings.json .codex/config.toml opencode.json",
-		"coding assistants take settings or commands from this file", commands},
-	{".sandpiper/**", "coding assistants take settings or commands from this file", nameOnly},
+// known lists the files that programs on the host run without asking.
+// It leaves out source and build files: the user runs those on purpose, and a flag on every change would mean nothing.
+// The globs are in lower case.
+var known = []struct {
+	why   string
+	reach reach
+	globs []string
+}{
+	{onEntering, commands, []string{
+		".envrc", ".envrc.*", ".autoenv", ".autoenv.zsh", ".autoenv_leave.zsh", ".env.leave", ".mise.toml",
+		".mise.*.toml", "mise.toml", "mise.*.toml", ".rtx.toml", ".config/mise.toml", ".config/mise/**/*.toml",
+		".mise/*.toml", "mise/config.toml", ".rvmrc", ".shadowenv.d/*", ".flox/env/manifest.toml", ".bashrc",
+		".bash_profile", ".zshrc", ".zshenv", ".zprofile", ".profile",
+	}},
+	{onEntering, nameOnly, []string{".direnv/**"}},
+	{activated, nameOnly, []string{
+		"pyvenv.cfg", "bin/activate", "bin/activate.*", "bin/activate_this.py", "bin/postactivate",
+		"activate.d/*", "deactivate.d/*", ".venv/bin/*",
+	}},
+	{byEditors, links, []string{
+		".vscode/*.json", "*.code-workspace", ".idea/**/*.xml", ".run/*.xml", ".zed/*.json", ".helix/*.toml",
+		"*.sublime-project", ".exrc", ".vimrc", ".lvimrc", ".nvimrc", ".nvim.lua", ".lazy.lua", ".neoconf.json",
+		".vim/coc-settings.json", ".dir-locals.el", ".dir-locals-2.el", ".devcontainer/**", ".devcontainer.json",
+	}},
+	{"CI runs this file, with its secrets", links, []string{
+		".github/workflows/*", ".github/actions/**", ".forgejo/workflows/*", ".gitea/workflows/*",
+		".gitlab-ci.yml", ".circleci/*", ".buildkite/*", ".ci/*", ".travis.yml", ".drone.yml", ".woodpecker.yml",
+		".woodpecker/*", "jenkinsfile", "azure-pipelines.yml", "bitbucket-pipelines.yml",
+	}},
+	{GitHook, commands, []string{
+		".husky/**", ".githooks/**", ".git-hooks/**", ".git_hooks/**", ".cargo-husky/**", ".hooks/**",
+	}},
+	{"a hook manager runs commands from this file when git is used on the host", commands, []string{
+		".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml", "lefthook.*", ".lefthook.*",
+		"lefthook-local.*", ".lefthook-local.*", ".config/lefthook*", ".lefthook/**", ".lefthook-local/**",
+		".huskyrc", ".huskyrc.*", "husky.config.*", ".lintstagedrc", ".lintstagedrc.*", "lint-staged.config.*",
+		".nano-staged.*", "nano-staged.*", ".simple-git-hooks.*", "simple-git-hooks.*", ".overcommit.yml",
+		".local-overcommit.yml", "captainhook.json", "grumphp.yml", "grumphp.yml.dist", "hk.pkl",
+		".rusty-hook.toml", "rusty-hook.toml", "commitlint.config.*", ".commitlintrc.*", ".trunk/trunk.yaml",
+	}},
+	{GitSettingsWarning, links, []string{".gitmodules", ".gitconfig"}},
+	{byPackages, commands, []string{
+		".npmrc", ".yarnrc", ".yarnrc.yml", ".pnpmfile.cjs", ".pnpmfile.mjs", "bunfig.toml", "binding.gyp",
+		".cargo/config", ".cargo/config.toml",
+	}},
+	{byPackages, nameOnly, []string{
+		"node_modules/.bin/*", ".yarn/releases/*", ".yarn/plugins/**", ".pnp.cjs",
+	}},
+	{"Python runs this file when it starts", nameOnly, []string{
+		"sitecustomize.py", "usercustomize.py", "site-packages/*.pth",
+	}},
+	{"a debugger or interpreter runs this file when it starts", links, []string{".gdbinit", ".lldbinit", ".pdbrc", ".rprofile"}},
+	{"coding assistants take settings or commands from this file", commands, []string{
+		".claude/settings*.json", ".mcp.json", ".cursor/mcp.json", ".cursor/hooks.json", ".gemini/settings.json",
+		".codex/config.toml", "opencode.json",
+	}},
+	{"coding assistants take settings or commands from this file", nameOnly, []string{".sandpiper/**"}},
 }
 
 // byStart indexes the patterns by the first character of their glob.
 var byStart = sync.OnceValue(func() (index [256][]pattern) {
 	for _, kind := range known {
-		for glob := range strings.FieldsSeq(kind.glob) {
+		for _, glob := range kind.globs {
 			index[glob[0]] = append(index[glob[0]], pattern{glob, kind.why, kind.reach})
 		}
 	}

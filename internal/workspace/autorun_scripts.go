@@ -10,16 +10,22 @@ import (
 )
 
 // installScripts are those that a package tool runs by itself, for each manifest.
-var installScripts = map[string]string{
-	"package.json":  "preinstall install postinstall prepublish preprepare prepare postprepare dependencies pnpm:devPreinstall",
-	"composer.json": "pre-install-cmd post-install-cmd pre-update-cmd post-update-cmd pre-autoload-dump post-autoload-dump pre-command-run",
+var installScripts = map[string][]string{
+	"package.json": {
+		"preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare",
+		"dependencies", "pnpm:devPreinstall",
+	},
+	"composer.json": {
+		"pre-install-cmd", "post-install-cmd", "pre-update-cmd", "post-update-cmd", "pre-autoload-dump",
+		"post-autoload-dump", "pre-command-run",
+	},
 }
 
 // hookKeys are where hook managers keep their commands in a package.json.
 var hookKeys = []string{"husky", "simple-git-hooks", "gitHooks", "pre-commit", "lint-staged", "nano-staged"}
 
 // MayHaveScripts reports whether a file is of a kind that NewScripts judges.
-func MayHaveScripts(name string) bool { return installScripts[fold(path.Base(name))] != "" }
+func MayHaveScripts(name string) bool { return installScripts[fold(path.Base(name))] != nil }
 
 // NewScripts says what a manifest has gained, or has changed, that runs on the host unasked. It returns "" if nothing.
 func NewScripts(name string, before, after []byte) string {
@@ -34,7 +40,7 @@ func NewScripts(name string, before, after []byte) string {
 
 // scripts returns the commands of a manifest that run unasked, with the scripts that those start.
 func scripts(name string, manifest []byte) map[string]string {
-	if installScripts[name] == "" {
+	if installScripts[name] == nil {
 		return nil
 	}
 	var fields, all map[string]json.RawMessage
@@ -43,7 +49,7 @@ func scripts(name string, manifest []byte) map[string]string {
 		return map[string]string{"scripts nested too deeply to be read": string(manifest)} // npm has no such limit
 	}
 	_ = json.Unmarshal(fields["scripts"], &all) // what is not JSON, no tool runs
-	found, queue := map[string]string{}, strings.Fields(installScripts[name])
+	found, queue := map[string]string{}, slices.Clone(installScripts[name])
 	add := func(key string, value json.RawMessage) {
 		var command any
 		if _, done := found[key]; done || json.Unmarshal(value, &command) != nil {

@@ -241,7 +241,7 @@ func (n hiddenNames) findOthers() {
 
 // walk visits what lies below dir, apart from the paths that have been added and all that they hold.
 func (n hiddenNames) walk(dir string, visit func(rel string, info fs.FileInfo)) {
-	entries, _ := n.workspace.readDir(dir) // a folder that cannot be listed is hidden as a whole
+	entries, _ := lister{n.workspace}.readDir(dir) // a folder that cannot be listed is hidden as a whole
 	for _, entry := range entries {
 		rel := path.Join(dir, entry.Name())
 		if info, err := entry.Info(); err == nil && !n.paths[rel] {

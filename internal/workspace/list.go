@@ -26,7 +26,7 @@ func (w *Workspace) List(dir string) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, _, err := w.visible(rel, w.rulesAbove(rel))
+	found, _, err := lister{w}.visible(rel, lister{w}.rulesAbove(rel))
 	if err != nil {
 		return nil, explain(dir, err)
 	}
@@ -48,8 +48,11 @@ func (w *Workspace) List(dir string) ([]Entry, error) {
 	return entries, nil
 }
 
-func (w *Workspace) readDir(rel string) ([]fs.DirEntry, error) {
-	folder, err := w.root.OpenFile(rel, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
+// lister reads the workspace's folders, and leaves out what is ignored.
+type lister struct{ workspace *Workspace }
+
+func (l lister) readDir(rel string) ([]fs.DirEntry, error) {
+	folder, err := l.workspace.root.OpenFile(rel, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -60,12 +63,12 @@ func (w *Workspace) readDir(rel string) ([]fs.DirEntry, error) {
 }
 
 // visible returns dir's entries that are not ignored, by name, and the rules in force in it.
-func (w *Workspace) visible(dir string, inherited IgnoreRules) ([]fs.DirEntry, IgnoreRules, error) {
-	entries, err := w.readDir(dir)
+func (l lister) visible(dir string, inherited IgnoreRules) ([]fs.DirEntry, IgnoreRules, error) {
+	entries, err := l.readDir(dir)
 	if err != nil {
 		return nil, inherited, err
 	}
-	dir = path.Join(w.place, dir)
+	dir = path.Join(l.workspace.place, dir)
 	inForce := inherited.In(dir, func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	})
@@ -78,8 +81,8 @@ func alwaysHidden(name string) bool {
 	return strings.EqualFold(name, ".git") || strings.HasPrefix(name, TempPrefix)
 }
 
-func (w *Workspace) rulesAbove(dir string) IgnoreRules {
-	inherited, _ := IgnoreRulesAbove(w.place, path.Join(w.place, dir))
+func (l lister) rulesAbove(dir string) IgnoreRules {
+	inherited, _ := IgnoreRulesAbove(l.workspace.place, path.Join(l.workspace.place, dir))
 	return inherited
 }
 
@@ -105,19 +108,19 @@ type walker struct {
 
 // walk visits what is neither ignored nor hidden below dir.
 // It goes level by level, so that a limit cuts off the deepest files. It follows no symlink.
-func (w *Workspace) walk(ctx context.Context, dir string, to walker) {
+func (l lister) walk(ctx context.Context, dir string, to walker) {
 	type folder struct {
 		rel       string
 		inherited IgnoreRules
 	}
-	for queue := []folder{{dir, w.rulesAbove(dir)}}; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
-		entries, inForce, err := w.visible(queue[0].rel, queue[0].inherited)
+	for queue := []folder{{dir, l.rulesAbove(dir)}}; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
+		entries, inForce, err := l.visible(queue[0].rel, queue[0].inherited)
 		if err != nil && to.unreadable != nil {
 			to.unreadable(queue[0].rel)
 		}
 		for _, entry := range entries {
 			switch rel := path.Join(queue[0].rel, entry.Name()); {
-			case w.hidden.has(rel):
+			case l.workspace.hidden.has(rel):
 			case !entry.IsDir():
 				if !to.visit(rel, entry) {
 					return
@@ -132,7 +135,7 @@ func (w *Workspace) walk(ctx context.Context, dir string, to walker) {
 // Walk visits the files that are not ignored, shallowest first, until visit returns false.
 // It looks only into the folders that enter takes.
 func (w *Workspace) Walk(ctx context.Context, enter func(string) bool, visit func(string, fs.DirEntry) bool) {
-	w.walk(ctx, ".", walker{enter: enter, visit: visit})
+	lister{w}.walk(ctx, ".", walker{enter: enter, visit: visit})
 }
 
 // Files returns the files that are not ignored, shallowest first. With a limit above zero it stops there.

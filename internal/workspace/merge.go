@@ -29,8 +29,9 @@ func Merge(base, other, target string) (merged string, ok bool) {
 	return merged, true
 }
 
-// Adjacent is Lines for a result that overwrites nobody's file. It fails only where the two changes overlap.
-func Adjacent(base, other, target string) (merged string, ok bool) {
+// MergeAdjacent is Merge that also joins changes on adjacent lines, and fails only where they overlap.
+// It is for a result that overwrites nobody's file, such as the content of a commit.
+func MergeAdjacent(base, other, target string) (merged string, ok bool) {
 	return threeWay(base, other, target, func(first, next edit) bool {
 		return next.start < first.end || next.start == first.start && next.end == first.end
 	})

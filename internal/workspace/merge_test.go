@@ -62,7 +62,7 @@ func TestAdjacentFailsOnlyWhereTheChangesOverlap(t *testing.T) {
 	for other, want := range map[string]string{
 		"a\nB\n": "A\nB\n", "a\nnew\nb\n": "A\nnew\nb\n", "A\nb\n": "A\nb\n", "mine\nb\n": "", "b\n": "",
 	} {
-		if got, ok := Adjacent("a\nb\n", other, "A\nb\n"); got != want || ok != (want != "") {
+		if got, ok := MergeAdjacent("a\nb\n", other, "A\nb\n"); got != want || ok != (want != "") {
 			t.Errorf("%q: got %q, %v, want %q", other, got, ok, want)
 		}
 	}

@@ -99,7 +99,7 @@ func (w *Workspace) Search(ctx context.Context, q Query) (Found, error) {
 	case !info.IsDir():
 		return Found{}, notRegular(q.Path, info.Mode())
 	default:
-		w.walk(ctx, start, walker{
+		lister{w}.walk(ctx, start, walker{
 			visit: func(rel string, entry fs.DirEntry) bool {
 				if entry.Type().IsRegular() && picks.pick(start, rel) {
 					s.add(ctx, rel)

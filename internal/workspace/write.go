@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -124,27 +123,14 @@ func (w *Workspace) WriteFile(name string, data []byte) error {
 	if err != nil {
 		return err
 	}
+	writer := fileWriter{w.root}
 	if _, kept := w.OtherNames(name); kept && old != nil {
-		if err := w.overwrite(rel, data, old); err != nil {
+		if err := writer.overwrite(rel, data, old); err != nil {
 			return explain(name, err)
 		}
 		return nil
 	}
-	top, err := w.root.Stat(".")
-	if err != nil {
-		return explain(name, err)
-	}
-	if err := w.makeFolders(path.Dir(rel), top); err != nil {
-		return explain(name, err)
-	}
-	// Not state.WriteFile: this must stay inside the workspace, and keep the owner and extended attributes.
-	temp := path.Join(path.Dir(rel), TempPrefix+rand.Text())
-	err = w.create(temp, data, old, top, w.attributes(rel))
-	if err == nil {
-		err = w.root.Rename(temp, rel)
-	}
-	if err != nil {
-		_ = w.root.Remove(temp)
+	if err := writer.replace(rel, data, old, w.attributes(rel)); err != nil {
 		return explain(name, err)
 	}
 	return nil
@@ -173,27 +159,6 @@ func (w *Workspace) OtherNames(name string) (others int, kept bool) {
 	return namesOf(info) - 1, missing == 0
 }
 
-func (w *Workspace) overwrite(rel string, data []byte, old fs.FileInfo) error {
-	file, err := w.root.OpenFile(rel, os.O_WRONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if now, err := file.Stat(); err != nil || !os.SameFile(now, old) {
-		return errors.New("it was replaced just now; read it again")
-	}
-	// The part that needs new space goes first, so that a full disk leaves the old content whole.
-	shared := min(old.Size(), int64(len(data)))
-	if _, err := file.WriteAt(data[shared:], shared); err != nil {
-		return errors.Join(err, file.Truncate(old.Size()))
-	}
-	if _, err := file.WriteAt(data[:shared], 0); err != nil {
-		return err
-	}
-	_ = file.Chmod(old.Mode().Perm()) // a write by root would keep setuid and setgid
-	return errors.Join(file.Truncate(int64(len(data))), file.Close())
-}
-
 func (w *Workspace) attributes(rel string) Attributes {
 	file, _, err := w.openRegular(rel)
 	if err != nil {
@@ -203,51 +168,4 @@ func (w *Workspace) attributes(rel string) Attributes {
 	return ReadAttributes(int(file.Fd()))
 }
 
-func (w *Workspace) create(rel string, data []byte, old, top fs.FileInfo, attributes Attributes) error {
-	perm, owner := fs.FileMode(0o666), top
-	if old != nil {
-		perm, owner = 0o600, old
-	}
-	file, err := w.root.OpenFile(rel, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if _, err := file.Write(data); err != nil {
-		return err
-	}
-	if err := WriteAttributes(int(file.Fd()), attributes); err != nil {
-		return err
-	}
-	// Only root may give a file away; for anyone else it stays their own, as with any editor.
-	_ = file.Chown(ownerOf(owner))
-	if old != nil {
-		// Like a write in place, new content loses setuid and setgid.
-		if err := file.Chmod(old.Mode().Perm()); err != nil {
-			return err
-		}
-	}
-	return file.Close()
-}
-
-func (w *Workspace) makeFolders(dir string, top fs.FileInfo) error {
-	if _, err := w.root.Lstat(dir); !errors.Is(err, fs.ErrNotExist) || dir == "." {
-		return err
-	}
-	if err := w.makeFolders(path.Dir(dir), top); err != nil {
-		return err
-	}
-	if err := w.root.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	uid, gid := ownerOf(top)
-	_ = w.root.Lchown(dir, uid, gid)
-	return nil
-}
-
 func namesOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Nlink) }
-
-func ownerOf(info fs.FileInfo) (uid, gid int) {
-	stat := info.Sys().(*syscall.Stat_t)
-	return int(stat.Uid), int(stat.Gid)
-}

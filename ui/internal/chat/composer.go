@@ -15,7 +15,7 @@ import (
 
 // Composer is the draft, with its history and its menu.
 type Composer struct {
-	*widget.Editor
+	editor      *widget.Editor
 	menu        *menu
 	historyFile string // empty when nothing is kept
 	// Busy reports whether a message would be queued, and CardWaits whether Tab leads to a prompt.
@@ -55,8 +55,8 @@ var menuKeys = widget.KeyTable[*Composer]{
 
 // NewComposer returns an empty composer. commands lists the / menu, and must be cheap.
 func NewComposer(ctx context.Context, p *widget.Painter, w *workspace.Workspace, commands func() []session.Command, historyFile string) *Composer {
-	c := &Composer{Editor: widget.NewEditor(p.Theme), menu: &menu{ctx: ctx, painter: p, workspace: w, commands: commands}, historyFile: historyFile}
-	c.SetPlaceholder("Ask, @file, /command or !shell")
+	c := &Composer{editor: widget.NewEditor(p.Theme), menu: &menu{ctx: ctx, painter: p, workspace: w, commands: commands}, historyFile: historyFile}
+	c.editor.SetPlaceholder("Ask, @file, /command or !shell")
 	return c
 }
 
@@ -70,6 +70,9 @@ func (c *Composer) MenuKeys() widget.KeySet {
 	return menuKeys.For(c)
 }
 
+// Empty reports whether there is no draft.
+func (c *Composer) Empty() bool { return c.editor.Empty() }
+
 // CloseMenu leaves the draft as it is.
 func (c *Composer) CloseMenu() { c.menu.close() }
 
@@ -77,7 +80,7 @@ func (c *Composer) CloseMenu() { c.menu.close() }
 func (c *Composer) MenuView(width, height int) []string { return c.menu.view(width, height) }
 
 func (c *Composer) editOutside(string) tea.Msg {
-	return widget.Edit{Text: c.Value(), Extension: ".md", Done: func(text string) tea.Msg { return editedDraft(text) }}
+	return widget.Edit{Text: c.editor.Value(), Extension: ".md", Done: func(text string) tea.Msg { return editedDraft(text) }}
 }
 
 func (c *Composer) LoadHistory() tea.Cmd {
@@ -95,11 +98,11 @@ func (c *Composer) LoadHistory() tea.Cmd {
 func (c *Composer) Receive(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case editedDraft:
-		c.SetValue(string(msg))
+		c.editor.SetValue(string(msg))
 		c.menu.close()
 	case loadedHistory:
 		if msg.err == nil {
-			c.SetHistory(msg.entries)
+			c.editor.SetHistory(msg.entries)
 		} else if c.historyFile != "" {
 			c.historyFile = "" // said once, and not tried again
 			return func() tea.Msg {
@@ -113,10 +116,10 @@ func (c *Composer) Receive(msg tea.Msg) tea.Cmd {
 }
 
 func (c *Composer) Type(k tea.KeyMsg) tea.Cmd {
-	c.Update(k)
+	c.editor.Update(k)
 	// A menu that opened on a line from the history would capture the next Up.
 	if widget.IsTextKey(k) && !k.Paste || k.Type == tea.KeyBackspace || c.menu.open() {
-		return c.menu.follow(c.Value(), c.Word())
+		return c.menu.follow(c.editor.Value(), c.editor.Word())
 	}
 	return nil
 }
@@ -124,9 +127,9 @@ func (c *Composer) Type(k tea.KeyMsg) tea.Cmd {
 // complete takes the menu's choice. Enter also sends the draft, unless more must be typed.
 func (c *Composer) complete(key string) tea.Msg {
 	send := key == "enter"
-	if item, ok := c.menu.chosen(); ok && (!send || item.text != c.Word()) {
+	if item, ok := c.menu.chosen(); ok && (!send || item.text != c.editor.Word()) {
 		c.menu.close()
-		c.ReplaceWord(item.text + " ")
+		c.editor.ReplaceWord(item.text + " ")
 		send = send && item.complete
 	}
 	if !send {
@@ -137,12 +140,12 @@ func (c *Composer) complete(key string) tea.Msg {
 
 // send empties the draft into a message, and stores it.
 func (c *Composer) send(string) tea.Msg {
-	if strings.TrimSpace(c.Value()) == "" {
+	if strings.TrimSpace(c.editor.Value()) == "" {
 		return nil
 	}
 	c.menu.close()
 	// The first line's indentation stays: it may be pasted code.
-	text, path := strings.TrimLeft(strings.TrimRight(c.Take(), " \n"), "\n"), c.historyFile
+	text, path := strings.TrimLeft(strings.TrimRight(c.editor.Take(), " \n"), "\n"), c.historyFile
 	if path == "" {
 		return widget.Send{Text: text}
 	}
@@ -156,7 +159,7 @@ func (c *Composer) send(string) tea.Msg {
 }
 
 func (c *Composer) Clear() {
-	c.SetValue("")
+	c.editor.SetValue("")
 	c.menu.close()
 }
 
@@ -165,17 +168,17 @@ func (c *Composer) Restore(text string) {
 	switch {
 	case text == "":
 	case c.Empty():
-		c.SetValue(text)
+		c.editor.SetValue(text)
 	default:
-		c.SetValue(text + "\n" + c.Value())
+		c.editor.SetValue(text + "\n" + c.editor.Value())
 	}
 }
 
 func (c *Composer) Mention(path string) {
-	if c.Word() != "" {
-		c.Insert(" ")
+	if c.editor.Word() != "" {
+		c.editor.Insert(" ")
 	}
-	c.Insert(mention(path) + " ")
+	c.editor.Insert(mention(path) + " ")
 }
 
 func mention(path string) string {
@@ -186,7 +189,7 @@ func mention(path string) string {
 }
 
 func (c *Composer) View(width, height int, focused bool) []string {
-	lines := c.Field(width-2, height, focused)
+	lines := c.editor.Field(width-2, height, focused)
 	for i := range lines {
 		lines[i] = " " + lines[i]
 	}

@@ -46,7 +46,7 @@ func (r *Renderer) Table(data []byte, width int) ([]string, bool) {
 		columns = max(columns, len(record))
 	}
 	t := csvTable(records, min(columns, maxCSVColumns), width)
-	for _, line := range r.wrapTable(t, width) {
+	for _, line := range (tableDrawer{r.theme}).wrapTable(t, width) {
 		lines = append(lines, finish(line, width))
 	}
 	if more > 0 {

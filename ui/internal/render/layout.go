@@ -42,7 +42,7 @@ func (l *layout) add(b block) {
 	case ruleBlock:
 		put(l.r.theme.Ink.Border.Paint(strings.Repeat("─", width)))
 	case tableBlock:
-		for _, row := range l.r.wrapTable(b.table(), width) {
+		for _, row := range (tableDrawer{l.r.theme}).wrapTable(b.table(), width) {
 			put(row)
 		}
 	default:

@@ -108,10 +108,13 @@ func fitColumns(wanted []int, width, least int) ([]int, bool) {
 	return widths, true
 }
 
-func (r *Renderer) wrapTable(t table, width int) []string {
+// tableDrawer lays out a table whose cells are styled already.
+type tableDrawer struct{ theme *Theme }
+
+func (d tableDrawer) wrapTable(t table, width int) []string {
 	widths, ok := fitColumns(t.widths, width, minColumn)
 	if !ok {
-		return r.listRows(t, width)
+		return d.listRows(t, width)
 	}
 	var lines []string
 	if t.headed {
@@ -119,15 +122,15 @@ func (r *Renderer) wrapTable(t table, width int) []string {
 		for i, w := range widths {
 			rules[i] = strings.Repeat("─", w)
 		}
-		lines = append(r.tableRow(t.heading, widths, t.align, Bold), r.theme.Ink.Border.Paint(strings.Join(rules, "─┼─")))
+		lines = append(d.tableRow(t.heading, widths, t.align, Bold), d.theme.Ink.Border.Paint(strings.Join(rules, "─┼─")))
 	}
 	for _, row := range t.rows {
-		lines = append(lines, r.tableRow(row, widths, t.align, "")...)
+		lines = append(lines, d.tableRow(row, widths, t.align, "")...)
 	}
 	return lines
 }
 
-func (r *Renderer) tableRow(cells []spans, widths []int, align []alignment, ink Ink) []string {
+func (d tableDrawer) tableRow(cells []spans, widths []int, align []alignment, ink Ink) []string {
 	wrapped, height := make([][]spans, len(cells)), 0
 	for i, cell := range cells {
 		wrapped[i] = wrapWords(cell, widths[i])
@@ -145,23 +148,23 @@ func (r *Renderer) tableRow(cells []spans, widths []int, align []alignment, ink 
 			before := spare * int(align[i]) / 2
 			parts[i] = blanks(before) + part.paint(ink) + blanks(spare-before)
 		}
-		lines[y] = strings.TrimRight(strings.Join(parts, r.theme.Ink.Border.Paint(divider)), " ")
+		lines[y] = strings.TrimRight(strings.Join(parts, d.theme.Ink.Border.Paint(divider)), " ")
 	}
 	return lines
 }
 
 // listRows shows each row as lines of "heading: value", for a table that is too wide.
-func (r *Renderer) listRows(t table, width int) (lines []string) {
+func (d tableDrawer) listRows(t table, width int) (lines []string) {
 	rows := t.rows
 	if len(rows) == 0 {
 		rows = [][]spans{make([]spans, len(t.heading))}
 	}
 	for y, row := range rows {
 		if y > 0 || !t.headed {
-			lines = append(lines, r.theme.Ink.Border.Paint(strings.Repeat("┄", width)))
+			lines = append(lines, d.theme.Ink.Border.Paint(strings.Repeat("┄", width)))
 		}
 		for i, cell := range row {
-			for _, part := range wrapWords(append(spans{{t.heading[i].text() + ": ", r.theme.Ink.Muted}}, cell...), width) {
+			for _, part := range wrapWords(append(spans{{t.heading[i].text() + ": ", d.theme.Ink.Muted}}, cell...), width) {
 				lines = append(lines, part.trimmed().paint(""))
 			}
 		}

@@ -1,6 +1,7 @@
 package widget
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -22,10 +23,7 @@ type Editor struct {
 	*buffer
 	killed string
 
-	history []string
-	// While the user walks the history, each entry visited, and the draft at len(history), keeps its buffer.
-	visited map[int]*buffer
-	place   int
+	history history
 
 	width int // of the text in the last view, which up and down move by
 	top   int // offset of the first row in view
@@ -77,42 +75,29 @@ func (c *Editor) wordStart() int {
 // the draft that it stood in for is added first, so that it is not lost.
 func (c *Editor) Take() string {
 	text := c.text
-	if draft := c.visited[len(c.history)]; draft != nil && draft != c.buffer {
-		c.remember(draft.text)
+	if !c.code {
+		c.history.add(c.buffer)
 	}
-	c.remember(text)
-	c.buffer, c.visited, c.place = &buffer{}, nil, len(c.history)
+	c.buffer = &buffer{}
 	return text
-}
-
-func (c *Editor) remember(text string) {
-	if !c.code && strings.TrimSpace(text) != "" && (len(c.history) == 0 || c.history[len(c.history)-1] != text) {
-		c.history = append(c.history, text)
-	}
 }
 
 // SetHistory replaces the history, oldest first. The draft is kept.
 func (c *Editor) SetHistory(entries []string) {
-	if draft := c.visited[len(c.history)]; draft != nil {
-		c.buffer = draft
-	}
-	c.history, c.visited, c.place = slices.Clone(entries), nil, len(entries)
+	c.buffer = cmp.Or(c.history.draft(), c.buffer)
+	c.history = history{entries: slices.Clone(entries), place: len(entries)}
 }
 
 // recall moves through the history, and reports whether there was anywhere to go.
 func (c *Editor) recall(step int) bool {
-	to := c.place + step
-	if c.code || to < 0 || to > len(c.history) {
+	if c.code {
 		return false
 	}
-	if c.visited == nil {
-		c.visited = map[int]*buffer{}
+	next := c.history.step(c.buffer, step)
+	if next == nil {
+		return false
 	}
-	c.visited[c.place] = c.buffer
-	c.place, c.buffer = to, c.visited[to]
-	if c.buffer == nil {
-		c.buffer = &buffer{text: c.history[to]}
-	}
+	c.buffer = next
 	c.cursor, c.goal = len(c.text), -1
 	return true
 }

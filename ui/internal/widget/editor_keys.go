@@ -68,7 +68,7 @@ func (c *Editor) change(key string) bool {
 	case "enter", "ctrl+j", "alt+enter":
 		c.replace(at, at, "\n", single)
 	case "tab":
-		c.replace(at, at, c.indentation(), typing)
+		c.replace(at, at, indentation(c.text), typing)
 	case "backspace", "ctrl+h":
 		c.replace(c.before(at), at, "", erasing)
 	case "delete", "ctrl+d":
@@ -98,8 +98,8 @@ func (c *Editor) change(key string) bool {
 }
 
 // indentation follows the text's own habit.
-func (c *Editor) indentation() string {
-	if strings.HasPrefix(c.text, "\t") || strings.Contains(c.text, "\n\t") {
+func indentation(text string) string {
+	if strings.HasPrefix(text, "\t") || strings.Contains(text, "\n\t") {
 		return "\t"
 	}
 	return strings.Repeat(" ", textutil.TabWidth)

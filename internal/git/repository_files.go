@@ -47,7 +47,7 @@ func (r *Repository) Uncommitted(ctx context.Context, folder string) ([]string, 
 	for _, name := range installed {
 		args = append(args, "--exclude="+name+"/")
 	}
-	out, err := r.apart(ctx, command{env: withIndex(filepath.Join(r.Git, "index"))}, append(args, "--", folder)...)
+	out, err := r.inScratch(ctx, command{env: withIndex(filepath.Join(r.Git, "index"))}, append(args, "--", folder)...)
 	return records(out), err
 }
 
@@ -57,7 +57,7 @@ func (r *Repository) Committed(ctx context.Context, commit string) (Files, error
 	if commit == "" {
 		return files, nil
 	}
-	out, err := r.apart(ctx, command{}, "ls-tree", "-rz", commit)
+	out, err := r.inScratch(ctx, command{}, "ls-tree", "-rz", commit)
 	for _, record := range records(out) {
 		facts, name, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(facts)
@@ -72,7 +72,7 @@ func (r *Repository) Staged(ctx context.Context) (files Files, held map[string]b
 }
 
 func (r *Repository) index(ctx context.Context, file string) (files Files, held map[string]bool, err error) {
-	out, err := r.apart(ctx, command{env: withIndex(file)}, "ls-files", "-zsv")
+	out, err := r.inScratch(ctx, command{env: withIndex(file)}, "ls-files", "-zsv")
 	files, held = Files{}, map[string]bool{}
 	for _, record := range records(out) {
 		facts, name, _ := strings.Cut(record, "\t")
@@ -106,14 +106,14 @@ func (r *Repository) setEntries(ctx context.Context, c command, files Files) err
 		}
 	}
 	c.input = feed("", append(removed, set...))
-	_, err := r.apart(ctx, c, "update-index", "-z", "--index-info")
+	_, err := r.inScratch(ctx, c, "update-index", "-z", "--index-info")
 	return err
 }
 
 // Ignored returns those of the paths that ignore rules cover, tracked or not. None may lie beyond a link.
 func (r *Repository) Ignored(ctx context.Context, names []string) (map[string]bool, error) {
 	// A name that starts with a colon would be read as a pattern.
-	out, err := r.apart(ctx, command{input: feed("./", names)}, "check-ignore", "-z", "--stdin", "--no-index")
+	out, err := r.inScratch(ctx, command{input: feed("./", names)}, "check-ignore", "-z", "--stdin", "--no-index")
 	if errors.Is(err, errNo) {
 		err = nil
 	}
@@ -130,12 +130,12 @@ func (r *Repository) Filters(ctx context.Context, names []string) (map[string]st
 	filters := map[string]string{}
 	for _, source := range []string{"--cached", "--no-cached"} {
 		c := command{env: withIndex(filepath.Join(r.Git, "index")), input: feed("./", names)}
-		out, err := r.apart(ctx, c, "check-attr", "-z", "--stdin", source, "filter")
+		out, err := r.inScratch(ctx, c, "check-attr", "-z", "--stdin", source, "filter")
 		if err != nil {
 			return nil, err
 		}
 		for fields := records(out); len(fields) >= 3; fields = fields[3:] {
-			if key := "filter." + fields[2]; r.settings[key+".clean"]+r.settings[key+".process"] != "" || r.isOn(key+".required", false) {
+			if key := "filter." + fields[2]; r.settings[key+".clean"]+r.settings[key+".process"] != "" || r.settings.isOn(key+".required", false) {
 				filters[strings.TrimPrefix(fields[0], "./")] = fields[2]
 			}
 		}
@@ -146,9 +146,9 @@ func (r *Repository) Filters(ctx context.Context, names []string) (map[string]st
 // FileMode is the mode that `git add` gives a regular file which is known with another.
 func (r *Repository) FileMode(executable bool, known string) string {
 	switch {
-	case known == Link && !r.isOn("core.symlinks", true), known == Executable && !r.isOn("core.filemode", true):
+	case known == Link && !r.settings.isOn("core.symlinks", true), known == Executable && !r.settings.isOn("core.filemode", true):
 		return known
-	case executable && r.isOn("core.filemode", true):
+	case executable && r.settings.isOn("core.filemode", true):
 		return Executable
 	}
 	return Plain

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"sandpiper/internal/workspace"
@@ -23,18 +22,18 @@ func (r *Repository) Head(ctx context.Context) (head Head, err error) {
 	} {
 		_, missing := os.Lstat(filepath.Join(r.Git, sign[0]))
 		if missing != nil && strings.HasSuffix(sign[0], "_HEAD") && r.settings["extensions.refstorage"] == "reftable" {
-			_, missing = r.real(ctx, "rev-parse", "-q", "--verify", sign[0])
+			_, missing = r.inReal(ctx, "rev-parse", "-q", "--verify", sign[0])
 		}
 		if missing == nil {
 			return head, fmt.Errorf("`git %s` is in progress; finish it with `git %[1]s --continue`, or leave it with --abort", sign[1])
 		}
 	}
-	ref, err := r.real(ctx, "symbolic-ref", "-q", "HEAD")
+	ref, err := r.inReal(ctx, "symbolic-ref", "-q", "HEAD")
 	if err != nil && !errors.Is(err, errNo) {
 		return head, err
 	}
 	head.Branch = strings.TrimPrefix(ref, "refs/heads/")
-	head.Commit, err = r.real(ctx, "rev-parse", "-q", "--verify", "HEAD")
+	head.Commit, err = r.inReal(ctx, "rev-parse", "-q", "--verify", "HEAD")
 	if errors.Is(err, errNo) {
 		err = nil
 	}
@@ -43,10 +42,10 @@ func (r *Repository) Head(ctx context.Context) (head Head, err error) {
 
 // CheckNewBranch says why a branch of this name cannot be started.
 func (r *Repository) CheckNewBranch(ctx context.Context, name string) error {
-	if _, err := r.real(ctx, "check-ref-format", "refs/heads/"+name); err != nil || name == "HEAD" || name == "@" || name[0] == '-' {
+	if _, err := r.inReal(ctx, "check-ref-format", "refs/heads/"+name); err != nil || name == "HEAD" || name == "@" || name[0] == '-' {
 		return fmt.Errorf("%q cannot name a branch; choose one such as fix-parser", name)
 	}
-	branches, err := r.real(ctx, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads")
+	branches, err := r.inReal(ctx, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads")
 	for branch := range strings.SplitSeq(branches, "\n") {
 		if workspace.HoldsRepository(branch, name) || workspace.HoldsRepository(name, branch) {
 			return fmt.Errorf("the branch %s exists already; choose a new name, or switch to it with git first", branch)
@@ -62,7 +61,7 @@ type Person struct{ Name, Address string }
 func (r *Repository) People(ctx context.Context) (author, committer Person, err error) {
 	var people [2]Person
 	for i, role := range []string{"AUTHOR", "COMMITTER"} {
-		line, err := r.real(ctx, "-c", fmt.Sprint("user.useConfigOnly=", os.Getenv("EMAIL") == ""), "var", "GIT_"+role+"_IDENT")
+		line, err := r.inReal(ctx, "-c", fmt.Sprint("user.useConfigOnly=", os.Getenv("EMAIL") == ""), "var", "GIT_"+role+"_IDENT")
 		if err != nil {
 			return author, committer, errors.Join(ctx.Err(), errors.New(
 				"git does not know who you are; run `git config --global user.name NAME` and `git config --global user.email ADDRESS`"))
@@ -74,7 +73,7 @@ func (r *Repository) People(ctx context.Context) (author, committer Person, err 
 }
 
 // Signs reports whether `git commit` would sign.
-func (r *Repository) Signs() bool { return r.isOn("commit.gpgsign", false) }
+func (r *Repository) Signs() bool { return r.settings.isOn("commit.gpgsign", false) }
 
 // Hooks names those that `git commit` would run.
 func (r *Repository) Hooks() (hooks []string) {
@@ -82,22 +81,16 @@ func (r *Repository) Hooks() (hooks []string) {
 	if set := r.settings["core.hookspath"]; set != "" {
 		dir = workspace.GitRelativeTo(r.Top, set)
 	}
-	for _, name := range strings.Fields("pre-commit prepare-commit-msg commit-msg post-commit post-index-change reference-transaction") {
+	for _, name := range commitHooks {
 		if isProgram(filepath.Join(dir, name)) {
 			hooks = append(hooks, name)
 		}
 	}
-	return append(hooks, r.namedHooks()...)
+	return append(hooks, r.settings.namedHooks()...)
 }
 
-// namedHooks are those that settings define.
-func (r *Repository) namedHooks() (hooks []string) {
-	for key := range r.settings {
-		rest, isHook := strings.CutPrefix(key, "hook.")
-		if name, isCommand := strings.CutSuffix(rest, ".command"); isHook && isCommand {
-			hooks = append(hooks, name)
-		}
-	}
-	slices.Sort(hooks)
-	return hooks
+// commitHooks are those that `git commit` would run.
+var commitHooks = []string{
+	"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-index-change",
+	"reference-transaction",
 }

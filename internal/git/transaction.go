@@ -29,26 +29,27 @@ func (r *Repository) Commit(ctx context.Context, c Commit) (id string, err error
 	if err := errors.Join(r.refuseLinks(), r.readSettings(ctx)); err != nil {
 		return "", err
 	}
+	t := transaction{r}
 	// Objects that no branch leads to do no harm, so this may be stopped at any point.
-	id, err = r.writeObjects(ctx, c)
+	id, err = t.writeObjects(ctx, c)
 	if err != nil {
 		return "", err
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err := r.takeJournal(ctx); err != nil {
+	if err := t.takeJournal(ctx); err != nil {
 		return "", err
 	}
-	defer r.releaseJournal()
+	defer t.releaseJournal()
 	intent := intent{ID: id, Commit: c}
-	err = r.writeJournal(intent)
+	err = t.writeJournal(intent)
 	if err == nil {
-		err = r.publish(ctx, intent)
+		err = t.publish(ctx, intent)
 	}
 	if err == nil {
-		return id, r.cleanUp(id)
+		return id, t.cleanUp(id)
 	}
 	// A signal may have killed git just after it moved the branch.
-	made, failure := r.settle(ctx, intent)
+	made, failure := t.settle(ctx, intent)
 	if made && failure == nil {
 		return id, nil
 	}
@@ -56,28 +57,30 @@ func (r *Repository) Commit(ctx context.Context, c Commit) (id string, err error
 }
 
 // publish moves the branch, and has the index follow.
-func (r *Repository) publish(ctx context.Context, in intent) error {
-	if err := r.lockIndex(in.ID); err != nil {
+func (t transaction) publish(ctx context.Context, in intent) error {
+	if err := t.lockIndex(in.ID); err != nil {
 		return err
 	}
-	if err := r.checkUnmoved(ctx, in.Commit); err != nil {
+	if err := t.checkUnmoved(ctx, in.Commit); err != nil {
 		return err
 	}
-	if err := r.prepareIndex(ctx, in.Restaged); err != nil {
+	if err := t.prepareIndex(ctx, in.Restaged); err != nil {
 		return err
 	}
-	if err := r.moveHead(ctx, in); err != nil {
+	if err := t.moveHead(ctx, in); err != nil {
 		return err
 	}
-	return r.replaceIndex()
+	return t.replaceIndex()
 }
 
 // replaceIndex puts the prepared index in place. Git wrote that file, so state.WriteFile cannot do this.
-func (r *Repository) replaceIndex() error { return os.Rename(r.inGit(nextIndex), r.inGit("index")) }
+func (t transaction) replaceIndex() error {
+	return os.Rename(t.repo.inGit(nextIndex), t.repo.inGit("index"))
+}
 
 // prepareIndex writes the index with some changes beside the real one, whose place it then takes in one step.
-func (r *Repository) prepareIndex(ctx context.Context, changes Files) error {
-	index, next := r.inGit("index"), r.inGit(nextIndex)
+func (t transaction) prepareIndex(ctx context.Context, changes Files) error {
+	index, next := t.repo.inGit("index"), t.repo.inGit(nextIndex)
 	if err := removeIfThere(next, next+".lock"); err != nil {
 		return err
 	}
@@ -91,7 +94,7 @@ func (r *Repository) prepareIndex(ctx context.Context, changes Files) error {
 	if err != nil {
 		return err
 	}
-	return r.setEntries(ctx, command{env: withIndex(next)}, changes)
+	return t.repo.setEntries(ctx, command{env: withIndex(next)}, changes)
 }
 
 // copyFile fails if the target exists.
@@ -110,15 +113,15 @@ func copyFile(from, to string) error {
 }
 
 // checkUnmoved looks at what may have changed while the card waited.
-func (r *Repository) checkUnmoved(ctx context.Context, c Commit) error {
-	head, err := r.Head(ctx)
+func (t transaction) checkUnmoved(ctx context.Context, c Commit) error {
+	head, err := t.repo.Head(ctx)
 	if err != nil {
 		return err
 	}
 	if head != c.Onto {
 		return errors.New("another commit or branch has been checked out since this one was proposed; ask for it again")
 	}
-	staged, _, err := r.Staged(ctx)
+	staged, _, err := t.repo.Staged(ctx)
 	for name, entry := range c.Staged {
 		if err == nil && staged[name] != entry {
 			return fmt.Errorf("what is staged of %s has changed since this commit was proposed; ask for it again", name)
@@ -128,7 +131,7 @@ func (r *Repository) checkUnmoved(ctx context.Context, c Commit) error {
 }
 
 // writeObjects moves just the blobs that are needed out of the scratch repository, and builds the commit on them.
-func (r *Repository) writeObjects(ctx context.Context, c Commit) (id string, err error) {
+func (t transaction) writeObjects(ctx context.Context, c Commit) (id string, err error) {
 	var blobs strings.Builder
 	for _, files := range []Files{c.Files, c.Restaged} {
 		for _, entry := range files {
@@ -137,30 +140,30 @@ func (r *Repository) writeObjects(ctx context.Context, c Commit) (id string, err
 			}
 		}
 	}
-	inReal := command{env: append(withIndex(r.own("commit-index")), "GIT_OBJECT_DIRECTORY="+filepath.Join(r.Common, "objects"),
+	toRealObjects := command{env: append(withIndex(t.repo.scratchPath("commit-index")), "GIT_OBJECT_DIRECTORY="+filepath.Join(t.repo.Common, "objects"),
 		"GIT_AUTHOR_NAME="+c.Author.Name, "GIT_AUTHOR_EMAIL="+c.Author.Address,
 		"GIT_COMMITTER_NAME="+c.Committer.Name, "GIT_COMMITTER_EMAIL="+c.Committer.Address)}
 	if blobs.Len() > 0 {
-		name, err := r.apart(ctx, command{input: strings.NewReader(blobs.String())}, "pack-objects", "-q", "--window=0", r.own("new"))
+		name, err := t.repo.inScratch(ctx, command{input: strings.NewReader(blobs.String())}, "pack-objects", "-q", "--window=0", t.repo.scratchPath("new"))
 		if err != nil {
 			return "", err
 		}
-		pack, err := os.Open(r.own("new-" + name + ".pack"))
+		pack, err := os.Open(t.repo.scratchPath("new-" + name + ".pack"))
 		if err != nil {
 			return "", err
 		}
 		defer pack.Close()
-		if _, err := r.apart(ctx, command{env: inReal.env, input: pack}, "unpack-objects", "-q"); err != nil {
+		if _, err := t.repo.inScratch(ctx, command{env: toRealObjects.env, input: pack}, "unpack-objects", "-q"); err != nil {
 			return "", err
 		}
 	}
-	if _, err := r.apart(ctx, inReal, "read-tree", cmp.Or(c.Onto.Commit, "--empty")); err != nil {
+	if _, err := t.repo.inScratch(ctx, toRealObjects, "read-tree", cmp.Or(c.Onto.Commit, "--empty")); err != nil {
 		return "", err
 	}
-	if err := r.setEntries(ctx, inReal, c.Files); err != nil {
+	if err := t.repo.setEntries(ctx, toRealObjects, c.Files); err != nil {
 		return "", err
 	}
-	tree, err := r.apart(ctx, inReal, "write-tree", "--missing-ok") // a partial clone lacks blobs
+	tree, err := t.repo.inScratch(ctx, toRealObjects, "write-tree", "--missing-ok") // a partial clone lacks blobs
 	if err != nil {
 		return "", err
 	}
@@ -168,12 +171,12 @@ func (r *Repository) writeObjects(ctx context.Context, c Commit) (id string, err
 	if c.Onto.Commit != "" {
 		args = append(args, "-p", c.Onto.Commit)
 	}
-	inReal.input = strings.NewReader(c.Message + "\n")
-	id, err = r.apart(ctx, inReal, args...)
+	toRealObjects.input = strings.NewReader(c.Message + "\n")
+	id, err = t.repo.inScratch(ctx, toRealObjects, args...)
 	if err != nil {
 		return "", err
 	}
-	made, err := r.Committed(ctx, id)
+	made, err := t.repo.Committed(ctx, id)
 	for name, entry := range c.Files {
 		if err == nil && made[name] != entry {
 			return "", fmt.Errorf("git takes no such file as %q; leave it out", name)
@@ -182,19 +185,19 @@ func (r *Repository) writeObjects(ctx context.Context, c Commit) (id string, err
 	return id, err
 }
 
-func (r *Repository) moveHead(ctx context.Context, in intent) error {
+func (t transaction) moveHead(ctx context.Context, in intent) error {
 	subject, _, _ := strings.Cut(in.Message, "\n")
 	reason := "commit: " + subject[:min(len(subject), 500)]
 	if in.NewBranch == "" {
-		_, err := r.real(ctx, "update-ref", "-m", reason, "HEAD", in.ID, in.Onto.Commit)
+		_, err := t.repo.inReal(ctx, "update-ref", "-m", reason, "HEAD", in.ID, in.Onto.Commit)
 		return err
 	}
 	ref := "refs/heads/" + in.NewBranch
-	if _, err := r.real(ctx, "update-ref", "-m", reason, ref, in.ID, ""); err != nil {
+	if _, err := t.repo.inReal(ctx, "update-ref", "-m", reason, ref, in.ID, ""); err != nil {
 		return err
 	}
 	// `git switch -` reads these very words.
 	moving := fmt.Sprintf("checkout: moving from %s to %s", cmp.Or(in.Onto.Branch, in.Onto.Commit), in.NewBranch)
-	_, err := r.real(ctx, "symbolic-ref", "-m", moving, "HEAD", ref)
+	_, err := t.repo.inReal(ctx, "symbolic-ref", "-m", moving, "HEAD", ref)
 	return err
 }

@@ -23,27 +23,31 @@ import (
 // or objects runs in a scratch repository, which has only a short list of harmless settings. The real repository is
 // used just to read settings and to read and move references, with hooks switched off.
 
-// carried are the settings that the scratch repository takes over. None of them names a program.
-const carried = `core.autocrlf core.eol core.checkroundtripencoding core.ignorecase core.precomposeunicode core.protecthfs
-	core.protectntfs core.sharedrepository core.compression core.fsync core.fsyncmethod core.createobject`
+// harmlessSettings are the settings that the scratch repository takes over. None of them names a program.
+var harmlessSettings = []string{
+	"core.autocrlf", "core.eol", "core.checkroundtripencoding", "core.ignorecase", "core.precomposeunicode",
+	"core.protecthfs", "core.protectntfs", "core.sharedrepository", "core.compression", "core.fsync",
+	"core.fsyncmethod", "core.createobject",
+}
 
-// passed are the variables that say who the user is, and where their settings are.
-const passed = `HOME XDG_CONFIG_HOME GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM SUDO_UID EMAIL
-	GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL`
+// userVariables are the variables that say who the user is, and where their settings are.
+var userVariables = []string{
+	"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "SUDO_UID",
+	"EMAIL", "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL",
+}
 
 // Repository is the user's repository, with a scratch one beside it. Only Commit changes the user's.
 type Repository struct {
 	workspace.Repository
 	program, scratch string
-	// settings has the last value of each key. Section and name are in lower case.
-	settings map[string]string
+	settings         settings
 	// journal is set while a commit is being made or recovered.
 	journal *os.File
 }
 
 // OpenRepository finds git and the repository that dir lies in. reach is what calls can write, and parent takes the scratch folder.
 func OpenRepository(ctx context.Context, dir string, reach trust.Reach, parent string) (_ *Repository, err error) {
-	r := &Repository{settings: map[string]string{}}
+	r := &Repository{settings: settings{}}
 	r.Repository, err = workspace.OpenRepository(dir)
 	if err != nil {
 		return nil, err
@@ -69,7 +73,7 @@ func OpenRepository(ctx context.Context, dir string, reach trust.Reach, parent s
 		r.Close()
 		return nil, fmt.Errorf("prepare the commit: %w", err)
 	}
-	if err := r.recover(ctx); err != nil {
+	if err := (transaction{r}).recover(ctx); err != nil {
 		r.Close()
 		return nil, err
 	}
@@ -82,7 +86,8 @@ func (r *Repository) Close() { _ = os.RemoveAll(r.scratch) }
 // findGit passes over any git that a call could have put on the PATH.
 func findGit(reach trust.Reach) (string, error) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if name := dir + "/git"; filepath.IsAbs(dir) && reach.Decides(name) == "" && isProgram(name) {
+		name := dir + "/git"
+		if filepath.IsAbs(dir) && reach.Decides(name) == "" && isProgram(name) {
 			return name, nil
 		}
 	}
@@ -98,7 +103,7 @@ func isProgram(name string) bool {
 // and a link in it would have git append the message to any file of the host.
 func (r *Repository) refuseLinks() error {
 	for _, dir := range []string{r.Git, r.Common} {
-		for _, name := range strings.Fields("HEAD index packed-refs refs reftable logs objects") {
+		for _, name := range []string{"HEAD", "index", "packed-refs", "refs", "reftable", "logs", "objects"} {
 			err := filepath.WalkDir(filepath.Join(dir, name), func(full string, entry fs.DirEntry, err error) error {
 				switch {
 				case errors.Is(err, fs.ErrNotExist):
@@ -120,14 +125,14 @@ func (r *Repository) refuseLinks() error {
 
 func (r *Repository) readSettings(ctx context.Context) error {
 	// Git may refuse this folder, for its owner or its format, or pass over it to a repository further up.
-	found, err := r.real(ctx, "rev-parse", "--absolute-git-dir")
+	found, err := r.inReal(ctx, "rev-parse", "--absolute-git-dir")
 	if err != nil {
 		return err
 	}
 	if trust.RealPath(found) != r.Git {
 		return fmt.Errorf("git does not take %s for a repository; check it with `git status`", r.Git)
 	}
-	list, err := r.run(ctx, command{dir: r.Top, env: environment(passed)}, "config", "-z", "--list")
+	list, err := r.run(ctx, command{dir: r.Top, env: environment(userVariables...)}, "config", "-z", "--list")
 	for _, setting := range records(list) {
 		key, value, hasValue := strings.Cut(setting, "\n")
 		r.settings[key] = value
@@ -141,16 +146,6 @@ func (r *Repository) readSettings(ctx context.Context) error {
 	return err
 }
 
-// isOn reads a setting as git reads a boolean.
-func (r *Repository) isOn(key string, otherwise bool) bool {
-	value, isSet := r.settings[key]
-	switch strings.ToLower(value) {
-	case "", "false", "no", "off", "0":
-		return !isSet && otherwise
-	}
-	return true
-}
-
 func (r *Repository) makeScratch() error {
 	config := "[core]\nrepositoryformatversion = 0\n"
 	if r.settings["extensions.objectformat"] == "sha256" {
@@ -158,26 +153,26 @@ func (r *Repository) makeScratch() error {
 	}
 	var err error
 	for _, dir := range []string{"refs", "info", "objects/info"} {
-		err = errors.Join(err, os.MkdirAll(r.own(dir), 0o700))
+		err = errors.Join(err, os.MkdirAll(r.scratchPath(dir), 0o700))
 	}
 	for name, text := range map[string]string{
 		"HEAD":                    "ref: refs/heads/scratch\n",
 		"config":                  config,
 		"objects/info/alternates": `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(r.Common) + "/objects\"\n",
 	} {
-		err = errors.Join(err, os.WriteFile(r.own(name), []byte(text), 0o600))
+		err = errors.Join(err, os.WriteFile(r.scratchPath(name), []byte(text), 0o600))
 	}
 	for _, name := range []string{"info/exclude", "info/attributes"} {
-		err = errors.Join(err, os.Symlink(filepath.Join(r.Common, name), r.own(name)))
+		err = errors.Join(err, os.Symlink(filepath.Join(r.Common, name), r.scratchPath(name)))
 	}
 	shared, _ := fs.Glob(os.DirFS(r.Git), "sharedindex.*") // the pattern is sound
 	for _, name := range shared {
-		err = errors.Join(err, os.Symlink(filepath.Join(r.Git, name), r.own(name)))
+		err = errors.Join(err, os.Symlink(filepath.Join(r.Git, name), r.scratchPath(name)))
 	}
 	return err
 }
 
-func (r *Repository) own(name string) string { return filepath.Join(r.scratch, name) }
+func (r *Repository) scratchPath(name string) string { return filepath.Join(r.scratch, name) }
 
 // command is how git is started.
 type command struct {
@@ -186,11 +181,11 @@ type command struct {
 	input io.Reader
 }
 
-// real runs git in the user's repository.
-func (r *Repository) real(ctx context.Context, args ...string) (string, error) {
-	env, count := environment(passed), 0
+// inReal runs git in the user's repository.
+func (r *Repository) inReal(ctx context.Context, args ...string) (string, error) {
+	env, count := environment(userVariables...), 0
 	// Hooks that are named in settings take no notice of core.hooksPath.
-	for _, hook := range append(r.namedHooks(), "reference-transaction") {
+	for _, hook := range append(r.settings.namedHooks(), "reference-transaction") {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=hook.%s.enabled", count, hook), fmt.Sprintf("GIT_CONFIG_VALUE_%d=false", count))
 		count++
 	}
@@ -198,13 +193,13 @@ func (r *Repository) real(ctx context.Context, args ...string) (string, error) {
 	return r.run(ctx, command{dir: r.Top, env: env}, append([]string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="}, args...)...)
 }
 
-// apart runs git in the scratch repository, by default on the user's work tree.
-func (r *Repository) apart(ctx context.Context, c command, args ...string) (string, error) {
+// inScratch runs git in the scratch repository, by default on the user's work tree.
+func (r *Repository) inScratch(ctx context.Context, c command, args ...string) (string, error) {
 	c.dir = cmp.Or(c.dir, r.Top)
 	c.env = append([]string{"HOME=" + r.scratch, "GIT_CONFIG_NOSYSTEM=1", "GIT_DIR=" + r.scratch, "GIT_WORK_TREE=" + c.dir}, c.env...)
 	// The shared half of a split index would be written to the scratch folder, and lost.
 	options := []string{"-c", "core.splitIndex=false", "-c", "core.safecrlf=false"}
-	for _, key := range strings.Fields(carried) {
+	for _, key := range harmlessSettings {
 		if value, isSet := r.settings[key]; isSet {
 			options = append(options, "-c", key+"="+value)
 		}
@@ -222,7 +217,7 @@ func (r *Repository) run(ctx context.Context, c command, args ...string) (string
 	var out, complaint strings.Builder
 	git := exec.CommandContext(ctx, r.program, args...)
 	git.Dir, git.Stdin, git.Stdout, git.Stderr = c.dir, c.input, &out, &complaint
-	git.Env = append(environment("TZ GIT_AUTHOR_DATE GIT_COMMITTER_DATE"), "PATH=/usr/bin:/bin", "LC_ALL=C", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1")
+	git.Env = append(environment("TZ", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "PATH=/usr/bin:/bin", "LC_ALL=C", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1")
 	git.Env = append(git.Env, c.env...)
 	// Ctrl+C goes to a whole process group, and must not stop git halfway.
 	git.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -241,8 +236,8 @@ func (r *Repository) run(ctx context.Context, c command, args ...string) (string
 	return "", fmt.Errorf("git: %s", cmp.Or(strings.TrimPrefix(strings.TrimSpace(complaint.String()), "fatal: "), err.Error()))
 }
 
-func environment(names string) (env []string) {
-	for _, name := range strings.Fields(names) {
+func environment(names ...string) (env []string) {
+	for _, name := range names {
 		if value, isSet := os.LookupEnv(name); isSet {
 			env = append(env, name+"="+value)
 		}

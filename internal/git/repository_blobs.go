@@ -39,7 +39,7 @@ func (r *Repository) Add(ctx context.Context, contents []*Content, staged Files)
 
 // addSome lays out a work tree of as many contents as go together, and returns the rest.
 func (r *Repository) addSome(ctx context.Context, contents []*Content, staged Files) (rest []*Content, err error) {
-	dir, index := r.own("tree"), r.own("tree-index")
+	dir, index := r.scratchPath("tree"), r.scratchPath("tree-index")
 	if err := errors.Join(os.RemoveAll(dir), os.RemoveAll(index), os.Mkdir(dir, 0o700)); err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (r *Repository) addSome(ctx context.Context, contents []*Content, staged Fi
 		return nil, err
 	}
 	c.input = feed("", names)
-	if _, err := r.apart(ctx, c, "update-index", "-z", "--add", "--stdin"); err != nil {
+	if _, err := r.inScratch(ctx, c, "update-index", "-z", "--add", "--stdin"); err != nil {
 		return nil, err
 	}
 	added, _, err := r.index(ctx, index)
@@ -102,7 +102,7 @@ func create(name string) (*os.File, error) {
 
 // Store keeps text, just as it is, in the scratch repository.
 func (r *Repository) Store(ctx context.Context, text string) (id string, err error) {
-	return r.apart(ctx, command{input: strings.NewReader(text)}, "hash-object", "-w", "--no-filters", "--stdin")
+	return r.inScratch(ctx, command{input: strings.NewReader(text)}, "hash-object", "-w", "--no-filters", "--stdin")
 }
 
 // Read adds to texts the blobs that it lacks, but for large and missing ones.
@@ -113,7 +113,7 @@ func (r *Repository) Read(ctx context.Context, ids []string, texts map[string]st
 			fmt.Fprintln(&asked, id)
 		}
 	}
-	out, err := r.apart(ctx, command{input: strings.NewReader(asked.String())}, "cat-file", "--batch-check=%(objectname) %(objectsize)")
+	out, err := r.inScratch(ctx, command{input: strings.NewReader(asked.String())}, "cat-file", "--batch-check=%(objectname) %(objectsize)")
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (r *Repository) Read(ctx context.Context, ids []string, texts map[string]st
 			fmt.Fprintln(&small, id)
 		}
 	}
-	out, err = r.apart(ctx, command{input: strings.NewReader(small.String())}, "cat-file", "--batch=%(objectname) %(objectsize)")
+	out, err = r.inScratch(ctx, command{input: strings.NewReader(small.String())}, "cat-file", "--batch=%(objectname) %(objectsize)")
 	for out != "" {
 		header, rest, _ := strings.Cut(out, "\n")
 		id, digits, _ := strings.Cut(header, " ")

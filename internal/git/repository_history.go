@@ -46,12 +46,12 @@ func (r *Repository) Subjects(ctx context.Context, tip string, most int) ([]stri
 
 func (r *Repository) log(ctx context.Context, tip string, most int, options ...string) (string, error) {
 	// Without this list, git would look for the parents that a shallow clone lacks.
-	err := os.Symlink(filepath.Join(r.Common, "shallow"), r.own("shallow"))
+	err := os.Symlink(filepath.Join(r.Common, "shallow"), r.scratchPath("shallow"))
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", err
 	}
 	args := append([]string{"log", "-z", "--no-merges", fmt.Sprint("--max-count=", most)}, options...)
-	return r.apart(ctx, command{}, append(args, tip, "--")...)
+	return r.inScratch(ctx, command{}, append(args, tip, "--")...)
 }
 
 func entryOf(mode, id string) Entry {
@@ -74,29 +74,29 @@ func (r *Repository) Export(ctx context.Context, commit string, changes Files, d
 		}
 	}
 	c := command{dir: dir, env: withIndex(filepath.Join(git, "index"))}
-	if _, err := r.apart(ctx, c, "read-tree", commit); err != nil {
+	if _, err := r.inScratch(ctx, c, "read-tree", commit); err != nil {
 		return err
 	}
 	if err := r.setEntries(ctx, c, changes); err != nil {
 		return err
 	}
-	tree, err := r.apart(ctx, c, "write-tree")
+	tree, err := r.inScratch(ctx, c, "write-tree")
 	if err != nil {
 		return err
 	}
-	only, err := r.apart(ctx, c,
+	only, err := r.inScratch(ctx, c,
 		"-c", "user.name=Sandpiper", "-c", "user.email=sandpiper@localhost", "commit-tree", "-m", "Start", tree)
 	if err != nil {
 		return err
 	}
-	if _, err := r.apart(ctx, c, "checkout-index", "--all", "--index"); err != nil {
+	if _, err := r.inScratch(ctx, c, "checkout-index", "--all", "--index"); err != nil {
 		return err
 	}
 	pack, err := r.pack(ctx, only)
 	if err != nil {
 		return err
 	}
-	config, err := os.ReadFile(r.own("config"))
+	config, err := os.ReadFile(r.scratchPath("config"))
 	if err != nil {
 		return err
 	}
@@ -116,6 +116,6 @@ func (r *Repository) pack(ctx context.Context, commit string) (dir string, err e
 		return "", err
 	}
 	c := command{input: strings.NewReader(commit + "\n")}
-	_, err = r.apart(ctx, c, "pack-objects", "--quiet", "--revs", "--window=0", filepath.Join(dir, "pack"))
+	_, err = r.inScratch(ctx, c, "pack-objects", "--quiet", "--revs", "--window=0", filepath.Join(dir, "pack"))
 	return dir, err
 }

@@ -29,6 +29,9 @@ const (
 // journalTimeout is how long to wait for another commit, or for a git that has outlived its Sandpiper.
 const journalTimeout = 5 * time.Second
 
+// transaction changes the user's repository for one commit, so that even after a kill it is made whole or not at all.
+type transaction struct{ repo *Repository }
+
 // intent is the content of the journal, after a first line that names the commit.
 type intent struct {
 	ID string
@@ -52,26 +55,26 @@ func Recover(ctx context.Context, dir string, reach func() trust.Reach) error {
 	return err
 }
 
-func (r *Repository) recover(ctx context.Context) error {
-	if !exists(r.inGit(journalName)) {
+func (t transaction) recover(ctx context.Context) error {
+	if !exists(t.repo.inGit(journalName)) {
 		return nil
 	}
-	if err := r.takeJournal(context.WithoutCancel(ctx)); err != nil {
+	if err := t.takeJournal(context.WithoutCancel(ctx)); err != nil {
 		return err
 	}
-	defer r.releaseJournal()
-	return os.Remove(r.inGit(journalName))
+	defer t.releaseJournal()
+	return os.Remove(t.repo.inGit(journalName))
 }
 
 // takeJournal returns with an empty journal that only this process has. It first settles what an old one describes.
-func (r *Repository) takeJournal(ctx context.Context) error {
-	name := r.inGit(journalName)
+func (t transaction) takeJournal(ctx context.Context) error {
+	name := t.repo.inGit(journalName)
 	for deadline := time.Now().Add(journalTimeout); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o666)
 		if err != nil {
 			return err
 		}
-		r.journal = file
+		t.repo.journal = file
 		isBusy := errors.Is(state.TryLockOpen(file), state.ErrLocked)
 		opened, _ := file.Stat()
 		named, _ := os.Lstat(name)
@@ -80,10 +83,10 @@ func (r *Repository) takeJournal(ctx context.Context) error {
 		case opened.Size() == 0:
 			return nil
 		default:
-			err = r.settleJournal(ctx)
+			err = t.settleJournal(ctx)
 			deadline = time.Now().Add(journalTimeout)
 		}
-		r.releaseJournal()
+		t.releaseJournal()
 		if err != nil {
 			return fmt.Errorf("an interrupted commit could not be completed: %w", err)
 		}
@@ -91,50 +94,50 @@ func (r *Repository) takeJournal(ctx context.Context) error {
 	return errors.New("another Sandpiper is making a commit in this repository; try again when it is done")
 }
 
-func (r *Repository) releaseJournal() {
-	r.journal.Close()
-	r.journal = nil
+func (t transaction) releaseJournal() {
+	t.repo.journal.Close()
+	t.repo.journal = nil
 }
 
-func (r *Repository) writeJournal(in intent) error {
-	if _, err := r.journal.WriteString(heading(in.ID)); err != nil {
+func (t transaction) writeJournal(in intent) error {
+	if _, err := t.repo.journal.WriteString(heading(in.ID)); err != nil {
 		return err
 	}
 	// Unlike JSON, gob keeps file names that are not UTF-8.
-	return errors.Join(gob.NewEncoder(r.journal).Encode(in), r.journal.Sync())
+	return errors.Join(gob.NewEncoder(t.repo.journal).Encode(in), t.repo.journal.Sync())
 }
 
-func (r *Repository) settleJournal(ctx context.Context) error {
+func (t transaction) settleJournal(ctx context.Context) error {
 	var in intent
-	reader := bufio.NewReader(r.journal)
+	reader := bufio.NewReader(t.repo.journal)
 	first, _ := reader.ReadString('\n')
 	if gob.NewDecoder(reader).Decode(&in) != nil || first != heading(in.ID) {
-		return os.Remove(r.inGit(journalName)) // it was cut short, so nothing else had begun
+		return os.Remove(t.repo.inGit(journalName)) // it was cut short, so nothing else had begun
 	}
-	_, err := r.settle(ctx, in)
+	_, err := t.settle(ctx, in)
 	return err
 }
 
 // settle ends a commit that stopped at any point. If HEAD has moved the index follows, and otherwise nothing stays.
-func (r *Repository) settle(ctx context.Context, in intent) (made bool, err error) {
-	if err := r.removeRefLocks(in); err != nil {
+func (t transaction) settle(ctx context.Context, in intent) (made bool, err error) {
+	if err := t.removeRefLocks(in); err != nil {
 		return false, err
 	}
-	head, err := r.real(ctx, "rev-parse", "-q", "--verify", "HEAD")
+	head, err := t.repo.inReal(ctx, "rev-parse", "-q", "--verify", "HEAD")
 	if err != nil && !errors.Is(err, errNo) {
 		return false, err
 	}
 	if head != in.ID {
 		if in.NewBranch != "" && head == in.Onto.Commit {
 			// It fails, as it should, unless the branch is at this very commit.
-			_, _ = r.real(ctx, "update-ref", "-d", "refs/heads/"+in.NewBranch, in.ID)
+			_, _ = t.repo.inReal(ctx, "update-ref", "-d", "refs/heads/"+in.NewBranch, in.ID)
 		}
-		return false, r.cleanUp(in.ID)
+		return false, t.cleanUp(in.ID)
 	}
-	if err := r.lockIndex(in.ID); err != nil {
+	if err := t.lockIndex(in.ID); err != nil {
 		return true, err
 	}
-	staged, _, err := r.Staged(ctx)
+	staged, _, err := t.repo.Staged(ctx)
 	if err != nil {
 		return true, err
 	}
@@ -142,22 +145,22 @@ func (r *Repository) settle(ctx context.Context, in intent) (made bool, err erro
 	changes := maps.Clone(in.Restaged)
 	maps.DeleteFunc(changes, func(name string, _ Entry) bool { return staged[name] != in.Staged[name] })
 	if len(changes) > 0 {
-		if err := r.prepareIndex(ctx, changes); err != nil {
+		if err := t.prepareIndex(ctx, changes); err != nil {
 			return true, err
 		}
-		if err := r.replaceIndex(); err != nil {
+		if err := t.replaceIndex(); err != nil {
 			return true, err
 		}
 	}
-	return true, r.cleanUp(in.ID)
+	return true, t.cleanUp(in.ID)
 }
 
 // lockIndex takes git's own lock. The lock has the journal's content, which tells it from that of any git.
-func (r *Repository) lockIndex(id string) error {
-	if r.holdsIndex(id) {
+func (t transaction) lockIndex(id string) error {
+	if t.holdsIndex(id) {
 		return nil
 	}
-	journal, lock := r.inGit(journalName), r.inGit("index.lock")
+	journal, lock := t.repo.inGit(journalName), t.repo.inGit("index.lock")
 	err := os.Link(journal, lock)
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		err = copyFile(journal, lock) // not every file system has hard links
@@ -168,8 +171,8 @@ func (r *Repository) lockIndex(id string) error {
 	return err
 }
 
-func (r *Repository) holdsIndex(id string) bool {
-	lock, err := os.OpenFile(r.inGit("index.lock"), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+func (t transaction) holdsIndex(id string) bool {
+	lock, err := os.OpenFile(t.repo.inGit("index.lock"), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}
@@ -179,16 +182,16 @@ func (r *Repository) holdsIndex(id string) bool {
 }
 
 // removeRefLocks clears away after a git that was killed while it moved the branch.
-func (r *Repository) removeRefLocks(in intent) error {
+func (t transaction) removeRefLocks(in intent) error {
 	branch := cmp.Or(in.NewBranch, in.Onto.Branch)
 	if branch != "" && !filepath.IsLocal(branch) {
-		return fmt.Errorf("%s names no branch; remove it", r.inGit(journalName))
+		return fmt.Errorf("%s names no branch; remove it", t.repo.inGit(journalName))
 	}
-	began, err := r.journal.Stat()
+	began, err := t.repo.journal.Stat()
 	if err != nil {
 		return err
 	}
-	for _, lock := range []string{r.inGit("HEAD.lock"), filepath.Join(r.Common, "refs/heads", branch) + ".lock"} {
+	for _, lock := range []string{t.repo.inGit("HEAD.lock"), filepath.Join(t.repo.Common, "refs/heads", branch) + ".lock"} {
 		info, err := os.Lstat(lock)
 		if err != nil {
 			continue
@@ -209,12 +212,12 @@ func (r *Repository) removeRefLocks(in intent) error {
 }
 
 // cleanUp removes the journal last, since it explains the other files.
-func (r *Repository) cleanUp(id string) error {
-	names := []string{r.inGit(nextIndex), r.inGit(nextIndex + ".lock")}
-	if r.holdsIndex(id) {
-		names = append(names, r.inGit("index.lock"))
+func (t transaction) cleanUp(id string) error {
+	names := []string{t.repo.inGit(nextIndex), t.repo.inGit(nextIndex + ".lock")}
+	if t.holdsIndex(id) {
+		names = append(names, t.repo.inGit("index.lock"))
 	}
-	return removeIfThere(append(names, r.inGit(journalName))...)
+	return removeIfThere(append(names, t.repo.inGit(journalName))...)
 }
 
 func removeIfThere(names ...string) error {
