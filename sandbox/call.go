@@ -37,7 +37,7 @@ type Call struct {
 	// Isolated is for the caller's own Python. It imports nothing that a call could have written,
 	// and stands apart from kept state and the allow-lists.
 	Isolated bool
-	// Launcher marks Isolated code that starts the workspace's programs. It is guarded, and ends, as a shell call does.
+	// Launcher marks Isolated code that starts the workspace's programs. It gets the same protection and clean-up as a shell call.
 	Launcher bool
 	// Filename names Python code in tracebacks and sys.argv[0]; Args follow it in sys.argv.
 	Filename string
@@ -82,7 +82,7 @@ type Result struct {
 
 	// Transcript is both streams in the order of their arrival, under the same cap.
 	Transcript string `json:"-"`
-	// Cause is the sandbox's own word on a failure: the limit that was hit and how to raise it.
+	// Cause is the sandbox's explanation of a failure: the limit that was hit and how to raise it.
 	Cause string `json:"-"`
 	// These limits were reached during the call, which may have survived it.
 	OutOfMemory, OutOfProcesses, TmpFull bool `json:"-"`

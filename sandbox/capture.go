@@ -19,7 +19,7 @@ func (c *capture) add(p []byte) {
 	c.total += int64(len(p))
 	n := min(len(p), c.limit/2-len(c.head))
 	c.head, c.tail = append(c.head, p[:n]...), append(c.tail, p[n:]...)
-	// The tail is let grow to twice its size, so that each byte is moved once.
+	// The tail may grow to twice its size, so that each byte is moved once.
 	if keep := c.tailSize(); len(c.tail) > 2*keep {
 		c.tail = append(c.tail[:0], c.tail[len(c.tail)-keep:]...)
 	}

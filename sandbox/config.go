@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// The deadline of a call that names none, and the longest that a model or an HTTP client may ask for.
+// The default timeout of a call, and the longest that a model or an HTTP client may ask for.
 const (
 	DefaultTimeout = 30 * time.Second
 	MaxTimeout     = 600 * time.Second
@@ -46,7 +46,7 @@ type Config struct {
 	// Hidden, when set, lists the paths in the workspace that calls may not read, change or move, through any mount.
 	// It is asked before each call, and while a job runs. After an error nothing runs.
 	Hidden func() ([]string, error)
-	// Trial, when set, is a copy of Workspace that stands in for it, also in each mount of a part of it.
+	// Trial, when set, is a copy of Workspace that is mounted in its place, also where only a part of it is mounted.
 	// Every other mount is then read-only, and allowed hosts are closed.
 	Trial string
 	// TrialHosts leaves the allowed hosts open in a trial.

@@ -35,7 +35,7 @@ type container struct {
 	kill func()
 	// stderr is the end of what the runner itself complained of.
 	stderr func() string
-	// whyDiscarded is for the jobs that end with it.
+	// whyDiscarded is the reason that is given to the jobs that end with the container.
 	whyDiscarded atomic.Pointer[string]
 }
 
@@ -87,7 +87,7 @@ func (c *container) await(ctx context.Context, limit time.Duration, send func() 
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	defer context.AfterFunc(ctx, c.kill)()
-	// A runner that failed has closed both directions, and its last words come with the end of the stream.
+	// A runner that failed has closed both directions. Its error output arrives with the end of the stream.
 	_ = send()
 	select {
 	case channel := <-c.pongs:

@@ -53,7 +53,7 @@ func openEngine(ctx context.Context, name string, spec engine.Spec) (engine.Engi
 	return isolation, err
 }
 
-// checkLimits refuses an engine that drops a limit, unless the user chose it by name.
+// checkLimits refuses an engine that cannot enforce a limit, unless the user chose it by name.
 func checkLimits(name string, info engine.Info) error {
 	if name != "auto" || len(info.Dropped) == 0 {
 		return nil

@@ -52,7 +52,7 @@ type exchange struct {
 	overran bool
 	// unwritable is the error of Call.Stdout or Call.Stderr, which stops the call.
 	unwritable error
-	// cause, when set, says why the task was stopped, in place of the usual words.
+	// cause, when set, says why the task was stopped, in place of the default message.
 	cause string
 
 	mu              sync.Mutex
@@ -91,7 +91,7 @@ func (x *exchange) begin(c *container) {
 	x.observed.begin(x, c)
 	task, _ := json.Marshal(x.task) // plain fields cannot fail
 	c.add(x)
-	// A runner that takes nothing in must not hold the host up, which cannot cancel what it is still sending.
+	// A runner that stops reading must not block the host, which cannot cancel a task while it is still sending it.
 	defer time.AfterFunc(c.patience.start, c.kill).Stop()
 	if c.out.Send(runner.Frame{Kind: runner.Part, Channel: x.id, Payload: slices.Concat(x.code, x.input)}, runner.Frame{Kind: runner.Run, Channel: x.id, Payload: task}) != nil {
 		c.kill()

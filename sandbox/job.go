@@ -57,7 +57,7 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 	}
 	defer s.jobs.Add(-1)
 	var guard sync.WaitGroup
-	// The guard outlasts a stop, since the job runs on through its grace.
+	// Keep guarding after a stop, since the job still runs during its grace period.
 	guarding, over := context.WithCancel(context.WithoutCancel(ctx))
 	guard.Go(func() {
 		if cause := s.guardJob(guarding, c); cause != nil {
@@ -76,7 +76,7 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 	case x.broken != nil && c.whyDiscarded.Load() != nil:
 		x.endedBy(KilledLost, "Ended, as "+*c.whyDiscarded.Load()+".")
 	case x.broken != nil && !errors.Is(x.broken, runner.ErrProtocol):
-		x.endedBy(KilledLost, "Ended, as the sandbox stopped. The next call gets a new one, with an empty /tmp.")
+		x.endedBy(KilledLost, "Ended because the sandbox stopped. The next call gets a new one, with an empty /tmp.")
 	case x.report.Reason == signalled:
 		x.endedBy(KilledCancelled, "Stopped by a signal from inside the sandbox.")
 	case x.report.Reason == string(KilledCancelled) && !errors.Is(cause, context.Canceled):
@@ -92,7 +92,7 @@ func (s *Sandbox) startJob(ctx context.Context, call Call, x *exchange) (_ *cont
 	}
 	defer release()
 	if s.jobs.Load() >= maxJobs {
-		return nil, "", fmt.Errorf("%d jobs are running, which is the most; stop one first", maxJobs)
+		return nil, "", fmt.Errorf("%d jobs are running, which is the limit; stop one first", maxJobs)
 	}
 	refusal, err = s.refusal(ctx, call)
 	if err == nil && refusal == "" {
@@ -124,7 +124,7 @@ func isPort(port int) bool { return port > 0 && port < 1<<16 }
 // for a running call. The connection also has the method CloseWrite, and ends with the container.
 func (s *Sandbox) Dial(ctx context.Context, port int) (io.ReadWriteCloser, error) {
 	if !isPort(port) {
-		return nil, fmt.Errorf("%d is no port", port)
+		return nil, fmt.Errorf("%d is not a valid port", port)
 	}
 	if s.life.Err() != nil {
 		return nil, ErrClosed

@@ -76,7 +76,7 @@ func check(name string, ok bool, good, bad, fix string) Check {
 
 func (seen inside) checks(info engine.Info) []Check {
 	set := func(setting string) string { return "set `" + setting + "` in the compose file" }
-	// A limit that cannot be read from inside, as under gVisor, is taken on the engine's word.
+	// A limit that cannot be read from inside, as under gVisor, is taken from what the engine reports.
 	limit := func(name string, found, promised float64, show func(float64) string, setting string) Check {
 		fix := set(setting) + ", and use an engine with cgroup support for it"
 		if info.Engine == "bubblewrap" {

@@ -64,7 +64,7 @@ func (g *guard) find(ctx context.Context) (paths engine.Guarded, err error) {
 		}
 	}
 	if len(paths.Hidden) > maxHidden {
-		return paths, fmt.Errorf("%d paths are to be hidden, and the most is %d; hide their folders instead",
+		return paths, fmt.Errorf("%d paths are to be hidden, and the limit is %d; hide their folders instead",
 			len(paths.Hidden), maxHidden)
 	}
 	if g.repositories == nil {

@@ -16,7 +16,7 @@ const (
 	defaultOutputBytes = 1 << 20
 )
 
-var errFreshState = errors.New("--fresh and --keep-state exclude each other: a new container has no state to keep")
+var errFreshState = errors.New("--fresh and --keep-state cannot be used together: a new container has no state to keep")
 
 // resolved checks c, and returns it with its defaults filled in.
 func (c Config) resolved() (Config, error) {

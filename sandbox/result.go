@@ -186,7 +186,7 @@ func leftovers(report runner.Report, moreConnections int) (notes []string) {
 	return notes
 }
 
-// brief makes a runner's words safe to quote in one line.
+// brief makes text from the runner safe to quote in one line.
 func brief(text string) string {
 	return textutil.SafeLine(strings.ToValidUTF8(text[:min(len(text), 500)], ""))
 }

@@ -13,7 +13,7 @@ import (
 // empties every folder that calls can write, and replaces the runner, whose memory held their code and output.
 // Only the kernel's counters carry over, such as the CPU time used. It needs a private workspace, a read-only root and no job.
 //
-// A first Scrub must come before the container's first call, to note what new looks like.
+// A first Scrub must come before the container's first call, to record the container's clean state.
 // If calls have changed anything else since then, or after any other error, the container is gone.
 func (s *Sandbox) Scrub(ctx context.Context) error {
 	ctx, release, err := s.takeTurn(ctx)
@@ -29,7 +29,7 @@ func (s *Sandbox) Scrub(ctx context.Context) error {
 	case s.jobs.Load() > 0:
 		err = errors.New("a job runs in it")
 	case c.calls > 0 && !c.scrubbed:
-		err = errors.New("calls ran before its first scrub")
+		err = errors.New("calls ran before its clean state was recorded")
 	default:
 		err = c.scrub(ctx, s.runnerSettings())
 	}

@@ -75,7 +75,7 @@ var scrubbing = []promise{
 		}
 		b.stillWorks()
 		id := b.Info().ContainerID
-		contains(t, fmt.Sprint(b.Scrub(t.Context())), "before its first scrub")
+		contains(t, fmt.Sprint(b.Scrub(t.Context())), "before its clean state")
 		b.stillWorks()
 		equal(t, b.Info().ContainerID == id, false)
 	}},

@@ -5,10 +5,10 @@ import (
 	"fmt"
 )
 
-// keptState follows whether the runner holds variables, so that no loss of them goes untold.
+// keptState follows whether the runner holds variables, so that every loss of them is reported.
 type keptState struct {
 	held bool
-	// lostBecause waits for the next Result.
+	// lostBecause is the reason for a loss that the next Result will report.
 	lostBecause string
 }
 

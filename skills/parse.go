@@ -73,9 +73,9 @@ func parse(data []byte, folderName string) (loaded, error) {
 	case s.Name == "":
 		return loaded{}, errors.New("it has no usable name; add a line such as `name: release-notes`")
 	case written == "":
-		warn("no name is given; it goes by %q", s.Name)
+		warn("no name is given, so it is called %q", s.Name)
 	case written != s.Name:
-		warn("the name %q is not 1 to %d lowercase letters, digits and single hyphens; it goes by %q", written, maxName, s.Name)
+		warn("the name %q is not 1 to %d lowercase letters, digits and single hyphens, so it is called %q", written, maxName, s.Name)
 	case written != folderName:
 		warn("the name differs from its folder, %q", folderName)
 	}
@@ -98,7 +98,7 @@ func parse(data []byte, folderName string) (loaded, error) {
 	return s, nil
 }
 
-// split parts the frontmatter from the body. The head keeps its place in the file, so YAML errors name true lines.
+// split separates the frontmatter from the body. The head keeps its place in the file, so YAML errors name true lines.
 func split(text string) (head, body string, err error) {
 	lines := strings.Split(text, "\n")
 	first := 0

@@ -166,7 +166,7 @@ func (s *Set) Resource(name, path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is outside the skill; give a path that load_skill lists", path)
 	}
 	if rel != "." && hidden(rel) {
-		return nil, fmt.Errorf("%s is hidden, and hidden files are no part of a skill", rel)
+		return nil, fmt.Errorf("%s is hidden, and hidden files are not part of a skill", rel)
 	}
 	data, err := skill.folder.read(rel, maxResource)
 	if err != nil {

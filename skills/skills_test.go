@@ -64,7 +64,7 @@ func TestSkillsLoadAsPeopleWriteThem(t *testing.T) {
 		{manifest("name: notes\ndescription: Fix bug #4"), "Fix bug", "put it in quotes"},
 		{manifest("name:\u00a0notes\ndescription:\u00a0d"), "d", ""},
 		{manifest("description: d"), "d", "no name"},
-		{manifest("name: ../Notes\ndescription: d"), "d", `goes by "notes"`},
+		{manifest("name: ../Notes\ndescription: d"), "d", `is called "notes"`},
 		{manifest("name: notes\ndescription: d\nallowed-tools: Bash"), "d", "cannot approve"},
 		{manifest("name: notes\ndescription: " + strings.Repeat("é", 2000)), strings.Repeat("é", 1023) + "…", "cut"},
 	} {

@@ -26,7 +26,7 @@ func (u Undoer) undoJob(ctx context.Context, job *conversation.Call) (UndoOutcom
 	case len(calls) == 0 && len(lost) > 0:
 		return Declined, fmt.Errorf("job %d %w: %s", job.Job.Number, ErrNotUndoable, workspace.WhyNotUndoable(lost))
 	case len(calls) == 0:
-		return Declined, errors.New("this job has changed nothing that is still to undo")
+		return Declined, errors.New("this job has no changes left to undo")
 	}
 	return u.undoAndTell(ctx, fmt.Sprintf("Undo what changed while job %d ran?", job.Job.Number), calls, lost)
 }

@@ -18,7 +18,7 @@ type Latest struct {
 	PassedOver []string
 }
 
-// FindLatest looks through the conversations of a workspace for the latest call whose changes stand.
+// FindLatest looks through the conversations of a workspace for the latest call whose changes are not undone.
 // With skip it goes past those that cannot be undone, or that were undone in part.
 func FindLatest(store conversation.Store, workspace string, skip bool) (Latest, error) {
 	entries, err := store.List(workspace)
@@ -35,12 +35,12 @@ func FindLatest(store conversation.Store, workspace string, skip bool) (Latest, 
 		if err != nil {
 			return Latest{}, err
 		}
-		s.among(listed.ID, conversation.Replay(stored).Calls.All, listed.Updated)
+		s.visit(listed.ID, conversation.Replay(stored).Calls.All, listed.Updated)
 	}
 	if s.call == nil {
 		return Latest{}, s.nothing()
 	}
-	return Latest{s.conversation, s.call.Card.ID, s.passedOver()}, nil
+	return Latest{s.conversation, s.call.Card.ID, s.skippedNote()}, nil
 }
 
 // search keeps the latest call so far, and those that it did not stop at.
@@ -52,8 +52,8 @@ type search struct {
 	passed       []*conversation.Call
 }
 
-// among looks at the calls of a conversation that was last written at updated.
-func (s *search) among(id string, calls []*conversation.Call, updated time.Time) {
+// visit looks at the calls of a conversation that was last written at updated.
+func (s *search) visit(id string, calls []*conversation.Call, updated time.Time) {
 	// The conversation's work comes first. What the check or a ! line changed is undone once none of that is left.
 	hasWork := slices.ContainsFunc(conversation.Work(calls), func(c *conversation.Call) bool { return !c.Undone })
 	for _, e := range slices.Backward(calls) {
@@ -61,7 +61,7 @@ func (s *search) among(id string, calls []*conversation.Call, updated time.Time)
 		switch {
 		case e.Running != nil && e.Running.Checkpoint != "", e.Job != nil && e.Job.Result == nil && id != "":
 			at = updated // a crash cut it short; opening the conversation finds its changes
-		case !e.Stands() && !ranOutside(e):
+		case !e.Stands() && !ranOutsideSandbox(e):
 			continue
 		case len(standingEdits(e, calls)) > 0:
 			continue // a hook, which is undone with its edit
@@ -69,7 +69,7 @@ func (s *search) among(id string, calls []*conversation.Call, updated time.Time)
 			s.passed = append(s.passed, e)
 			continue
 		// Every run of the check may write to a build's folder, and nobody means to undo that.
-		case !e.Undoable() && (s.skip || ranOutside(e) || e.Card.Origin == tools.FromCheck), e.Undone && s.skip:
+		case !e.Undoable() && (s.skip || ranOutsideSandbox(e) || e.Card.Origin == tools.FromCheck), e.Undone && s.skip:
 			s.passed = append(s.passed, e)
 			continue
 		}
@@ -80,10 +80,10 @@ func (s *search) among(id string, calls []*conversation.Call, updated time.Time)
 	}
 }
 
-func (s *search) passedOver() (sentences []string) {
+func (s *search) skippedNote() (sentences []string) {
 	for _, e := range s.passed {
 		if !e.Finished.Before(s.at) {
-			sentences = append(sentences, passedOver(e))
+			sentences = append(sentences, skippedNote(e))
 		}
 	}
 	return sentences
@@ -93,10 +93,10 @@ func (s *search) nothing() error {
 	if len(s.passed) == 0 {
 		return fmt.Errorf("%w: no call has changed the workspace, or all were undone", ErrNothingToUndo)
 	}
-	return fmt.Errorf("%w. %s", ErrNothingToUndo, strings.TrimSuffix(strings.Join(s.passedOver(), " "), "."))
+	return fmt.Errorf("%w. %s", ErrNothingToUndo, strings.TrimSuffix(strings.Join(s.skippedNote(), " "), "."))
 }
 
-func passedOver(e *conversation.Call) string {
+func skippedNote(e *conversation.Call) string {
 	why := "it ran outside the sandbox, and cannot be undone"
 	switch {
 	case e.Undone:
@@ -106,12 +106,12 @@ func passedOver(e *conversation.Call) string {
 	case e.Undoable():
 		why = "you ran it yourself"
 	case e.Stands():
-		why = "it cannot be undone (" + whyNot(e) + ")"
+		why = "it cannot be undone (" + whyNotUndoable(e) + ")"
 	}
 	return "Passed over " + textutil.SafeLine(e.Label()) + ": " + why + "."
 }
 
-func ranOutside(e *conversation.Call) bool {
+func ranOutsideSandbox(e *conversation.Call) bool {
 	return e.Card.Place == tools.MCP && e.Result != nil &&
 		!slices.Contains([]conversation.Outcome{conversation.Denied, conversation.Invalid, conversation.Blocked}, e.Result.Outcome)
 }

@@ -37,11 +37,11 @@ func OpenReview(ctx context.Context, runner *call.Runner, all bool) (*Review, er
 	}
 	r.All, r.Cached, r.CanUndo = all, cached, r.lastTakenBack() != nil
 	parents := map[string]bool{}
-	for _, d := range slices.Concat(withNoCheckpoint(calls), deltas) {
+	for _, d := range slices.Concat(changesWithoutCheckpoint(calls), deltas) {
 		r.deltas[d.Path], parents[path.Dir(d.Path)] = d, true
 	}
 	for _, d := range r.deltas {
-		// A folder that came or went with its files goes without saying.
+		// A folder that was added or deleted with its files is not listed by itself.
 		if d.Dir && d.Kind != workspace.Modified && parents[d.Path] && d.Warning == "" {
 			continue
 		}
@@ -62,8 +62,8 @@ func OpenReview(ctx context.Context, runner *call.Runner, all bool) (*Review, er
 	return r, nil
 }
 
-// withNoCheckpoint returns the changes of the calls that changed only what is not undoable.
-func withNoCheckpoint(calls []*conversation.Call) (deltas []checkpoint.Delta) {
+// changesWithoutCheckpoint returns the changes of the calls that changed only what is not undoable.
+func changesWithoutCheckpoint(calls []*conversation.Call) (deltas []checkpoint.Delta) {
 	for _, c := range calls {
 		for _, change := range c.Result.Changes {
 			if c.Result.Checkpoint == "" && (workspace.Cache(change.Path) == "" || change.Warning != "") {
@@ -74,7 +74,7 @@ func withNoCheckpoint(calls []*conversation.Call) (deltas []checkpoint.Delta) {
 	return deltas
 }
 
-// id is long enough that nobody finds two hunks with the same.
+// id hashes the parts. It is long enough that two hunks will not collide.
 func id(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return fmt.Sprintf("%x", sum[:6])

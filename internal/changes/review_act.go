@@ -24,7 +24,7 @@ func (r *Review) TakeBack(ctx context.Context, id string) (what string, err erro
 		return "", err
 	}
 	if !d.Kept {
-		return "", fmt.Errorf("no copy of %s is kept, so it cannot be taken back here; u on its call undoes what can be", d.Path)
+		return "", fmt.Errorf("no copy of %s is kept, so it cannot be taken back here; select its call and press u to undo the rest", d.Path)
 	}
 	swaps := []checkpoint.Swap{{From: d.After, To: d.Before}}
 	what = d.Path
@@ -92,7 +92,7 @@ func (r *Review) lastTakenBack() *conversation.Call {
 	return nil
 }
 
-// Undo reverses the latest TakeBack that stands, and returns what that took back.
+// Undo reverses the latest TakeBack that is still in effect, and returns what that took back.
 func (r *Review) Undo(ctx context.Context) (what string, err error) {
 	last := r.lastTakenBack()
 	if last == nil {

@@ -48,7 +48,7 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (UndoOutcome, error) {
 	e := u.Recorder.Calls.ByID(id)
 	if id == "" {
 		var latest search
-		latest.among("", u.Recorder.Calls.All, time.Time{})
+		latest.visit("", u.Recorder.Calls.All, time.Time{})
 		e = latest.call
 		if names := conversation.ServicesReached(u.Recorder.Calls.All); e == nil && len(names) > 0 {
 			return Declined, fmt.Errorf("%w. %s", latest.nothing(), servicesStay(names))
@@ -56,7 +56,7 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (UndoOutcome, error) {
 		if e == nil {
 			return Declined, latest.nothing()
 		}
-		for _, text := range latest.passedOver() {
+		for _, text := range latest.skippedNote() {
 			u.Recorder.Tell(conversation.Warning, "%s", text)
 		}
 	}
@@ -70,9 +70,9 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (UndoOutcome, error) {
 	case !e.Stands():
 		return Declined, errors.New("this call changed nothing that can be undone")
 	case !e.Undoable() && id == "":
-		return Declined, fmt.Errorf("the latest call, %s, %w: %s. Nothing was changed; u on an earlier call undoes that one", e.Label(), ErrNotUndoable, whyNot(e))
+		return Declined, fmt.Errorf("the latest call, %s, %w: %s. Nothing was changed; to undo an earlier call, select it and press u", e.Label(), ErrNotUndoable, whyNotUndoable(e))
 	case !e.Undoable():
-		return Declined, fmt.Errorf("%s %w: %s", e.Label(), ErrNotUndoable, whyNot(e))
+		return Declined, fmt.Errorf("%s %w: %s", e.Label(), ErrNotUndoable, whyNotUndoable(e))
 	}
 	title := "Undo " + e.Label() + "?"
 	if e.Undone {
@@ -88,7 +88,7 @@ func (u Undoer) undoAndTell(ctx context.Context, title string, calls []*conversa
 	case result == nil:
 		return Declined, err
 	case len(result.lost)+len(result.skipped) > 0:
-		u.tellLeft("undone", result.lost)
+		u.warnLeftAlone("undone", result.lost)
 		return Partly, u.Recorder.Fault()
 	}
 	return Wholly, u.Recorder.Fault()
@@ -100,8 +100,8 @@ type leftovers struct {
 	skipped []string
 }
 
-// undo takes back calls. lost are the changes of other calls in their midst, of which nothing can be.
-// It returns nil if it was called off.
+// undo takes back calls. lost are the changes of calls between them that cannot be undone.
+// It returns nil if the user declines.
 func (u Undoer) undo(ctx context.Context, title string, calls []*conversation.Call, lost []workspace.Change) (*leftovers, error) {
 	rest := map[string][]string{}
 	for _, e := range calls {
@@ -122,13 +122,13 @@ func (u Undoer) undo(ctx context.Context, title string, calls []*conversation.Ca
 	return &leftovers{plan.NotUndoable, applied.Skipped}, nil
 }
 
-// Reverse undoes a call at once, for a user who has just asked for exactly that. It refuses where Undo would have a question.
+// Reverse undoes a call without asking, because the user has just asked for exactly that. It fails if there is a conflict.
 func (u Undoer) Reverse(ctx context.Context, e *conversation.Call) error {
 	u.Recorder.ClearFault()
 	return u.reverse(ctx, e, false)
 }
 
-// TakeBack is Reverse for a call whose card said that it stays only if it helps the check, and that did not.
+// TakeBack is Reverse for an edit that was approved on condition that it helps the check, and did not.
 func (u Undoer) TakeBack(ctx context.Context, e *conversation.Call) error {
 	return u.reverse(ctx, e, true)
 }
@@ -139,7 +139,7 @@ func (u Undoer) reverse(ctx context.Context, e *conversation.Call, failed bool) 
 		return err
 	}
 	if len(plan.Conflicts)+len(plan.NotUndoable) > 0 {
-		return fmt.Errorf("%s cannot simply be undone, since the file has changed again; u on that call shows how", e.Label())
+		return fmt.Errorf("%s was not undone, since the file has changed again; select that call and press u to see the choices", e.Label())
 	}
 	applied, err := plan.Apply(context.WithoutCancel(ctx), nil)
 	if err != nil {
@@ -160,14 +160,14 @@ func (u Undoer) record(calls []*conversation.Call, applied checkpoint.Applied) {
 	}
 }
 
-func (u Undoer) tellLeft(verb string, left []workspace.Change) {
+func (u Undoer) warnLeftAlone(verb string, left []workspace.Change) {
 	if len(left) > 0 {
 		u.Recorder.Notice(conversation.Warning, "Not %s: %s.", verb, workspace.WhyNotUndoable(left))
 	}
 }
 
-// whyNot says why a call that stands cannot be undone.
-func whyNot(e *conversation.Call) string { return workspace.WhyNotUndoable(e.Result.Changes) }
+// whyNotUndoable says why a call's changes cannot be undone.
+func whyNotUndoable(e *conversation.Call) string { return workspace.WhyNotUndoable(e.Result.Changes) }
 
 // Redo reverses the latest undo.
 func (u Undoer) Redo(ctx context.Context) error {
@@ -192,7 +192,7 @@ func (u Undoer) Redo(ctx context.Context) error {
 		u.Recorder.Record(conversation.Undone{ID: e.Card.ID, Redo: true})
 	}
 	u.Recorder.Record(conversation.Undone{ID: last, Redo: true, Changes: applied.Changes, Skipped: applied.Skipped})
-	u.tellLeft("redone", plan.NotUndoable)
+	u.warnLeftAlone("redone", plan.NotUndoable)
 	return u.Recorder.Fault()
 }
 
@@ -206,10 +206,10 @@ func (u Undoer) confirmAndApply(ctx context.Context, title, verb string, plan *c
 		body = []conversation.Section{{Text: "The files are already as they would be."}}
 	}
 	if len(plan.Merged) > 0 {
-		body = slices.Insert(body, 0, conversation.Section{Text: "Changed since, and merged, so that those changes stay: " + strings.Join(plan.Merged, ", ")})
+		body = slices.Insert(body, 0, conversation.Section{Text: "These were edited later. The later edits are kept: " + strings.Join(plan.Merged, ", ")})
 	}
 	if len(plan.Conflicts) > 0 {
-		body = slices.Insert(body, 0, conversation.Section{Text: "May hold your own changes, and kept unless you say yes to each: " + strings.Join(plan.Conflicts, ", ")})
+		body = slices.Insert(body, 0, conversation.Section{Text: "These may hold your own changes. Each is kept unless you say yes to it: " + strings.Join(plan.Conflicts, ", ")})
 	}
 	if len(plan.NotUndoable) > 0 {
 		body = append(body, conversation.Section{Text: "These stay as they are:", Changes: plan.NotUndoable})
@@ -246,7 +246,7 @@ func (u Undoer) Rewind(ctx context.Context, turn int, files, messages bool) erro
 			calls = append(calls, e)
 		case e.Stands():
 			lost = append(lost, e.Result.Changes...)
-		case ranOutside(e):
+		case ranOutsideSandbox(e):
 			outside = append(outside, e)
 		}
 	}
@@ -269,9 +269,9 @@ func (u Undoer) Rewind(ctx context.Context, turn int, files, messages bool) erro
 	}
 	// Said last, since going back in the conversation takes earlier words off the screen.
 	if files {
-		u.tellLeft("undone", lost)
+		u.warnLeftAlone("undone", lost)
 		for _, e := range outside {
-			u.Recorder.Tell(conversation.Warning, "%s", passedOver(e))
+			u.Recorder.Tell(conversation.Warning, "%s", skippedNote(e))
 		}
 	}
 	if messages && len(skipped) > 0 {

@@ -52,7 +52,7 @@ func (p *Plan) Apply(ctx context.Context, overwrite []string) (applied Applied, 
 		}
 		steps = keepMoved(steps, p.steps, skipped)
 		for i, st := range steps {
-			// A name that the user keeps must not change through another.
+			// A file that the user keeps must not change through one of its hard links.
 			steps[i].InPlace = st.InPlace && !kept[st.From.Inode]
 		}
 		if err := p.prepare(ctx, &j, steps, skipped); err != nil {
@@ -99,7 +99,7 @@ func keepMoved(steps, all []step, skipped map[raw]bool) []step {
 	})
 }
 
-// prepare does all that can fail for lack of space, and then makes the journal binding.
+// prepare does all that can fail for lack of space, and then writes the steps to the journal, which commits to them.
 func (p *Plan) prepare(ctx context.Context, j *journal, steps []step, skipped map[raw]bool) error {
 	s := p.store
 	for _, st := range steps {

@@ -62,7 +62,7 @@ func (c *Checkpoint) ownSteps(steps []step, after *node, mark int) []step {
 		ofJobs = jobs.Record()
 		record.Include(ofJobs)
 	}
-	steps = c.judge(steps, after, record, ofJobs)
+	steps = c.attribute(steps, after, record, ofJobs)
 
 	scanned := func(rel string) (writes.Stamp, bool) { return after.find(rel).stateOrNone().writeStamp(), true }
 	c.log.Forget(mark, scanned)
@@ -81,8 +81,8 @@ func (c *Checkpoint) ownSteps(steps []step, after *node, mark int) []step {
 	return steps
 }
 
-// judge leaves what only the jobs wrote to their next stretch.
-func (c *Checkpoint) judge(steps []step, after *node, record, ofJobs writes.Record) []step {
+// attribute leaves what only the jobs wrote to their next stretch.
+func (c *Checkpoint) attribute(steps []step, after *node, record, ofJobs writes.Record) []step {
 	if len(steps) == 0 {
 		return nil
 	}

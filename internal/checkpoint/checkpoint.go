@@ -24,7 +24,7 @@ const (
 	// reserveBytes are set aside so that a call that fills the disk can still be recorded.
 	reserveBytes = 256 << 10
 	// An open checkpoint touches its file at each heartbeat, which dates its process's death.
-	heartbeat = time.Second
+	heartbeatInterval = time.Second
 	// sandboxGrace is how long a sandbox may outlive that process.
 	sandboxGrace = 5 * time.Second
 )
@@ -163,7 +163,7 @@ func (c *Checkpoint) hold() error {
 	beating.Go(func() {
 		for {
 			select {
-			case now := <-time.After(heartbeat):
+			case now := <-time.After(heartbeatInterval):
 				_ = os.Chtimes(name, now, now)
 			case <-stop:
 				return

@@ -24,7 +24,7 @@ func (c *Copy) Vary(ctx context.Context, versions []Version) (moved bool, err er
 			return err
 		}
 		moved = last != nil && len(compare(last, c.source)) > 0
-		versions := c.withReturning(versions)
+		versions := c.withRestored(versions)
 		var steps []step
 		for _, v := range versions {
 			steps = append(steps, step{Path: v.path, From: c.disk.observe(v.path, -1), To: v.is})
@@ -42,11 +42,11 @@ func (c *Copy) Vary(ctx context.Context, versions []Version) (moved bool, err er
 			return c.stamped, err
 		})
 	})
-	return moved, s.explain("copy the workspace in another version", err)
+	return moved, s.explain("prepare a copy of the workspace with other versions of some files", err)
 }
 
-// withReturning adds the files that had another version last time and now go back to the workspace's, and sorts all.
-func (c *Copy) withReturning(versions []Version) []Version {
+// withRestored adds the files that had another version last time and now go back to the workspace's, and sorts all.
+func (c *Copy) withRestored(versions []Version) []Version {
 	all, last := slices.Clone(versions), c.varied
 	c.varied = map[raw]bool{}
 	for _, v := range versions {

@@ -12,8 +12,8 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// trackerLife is how long the indexes of nested repositories are trusted. The workspace's own is checked at each scan.
-const trackerLife = time.Minute
+// trackerMaxAge is how long the indexes of nested repositories are trusted. The workspace's own is checked at each scan.
+const trackerMaxAge = time.Minute
 
 // tracker knows what git tracks, without reading the index for every scan. A nil one knows of nothing.
 type tracker struct {
@@ -32,7 +32,7 @@ func (t *tracker) renew() {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if index.stamp != t.index || time.Since(t.read) > trackerLife {
+	if index.stamp != t.index || time.Since(t.read) > trackerMaxAge {
 		t.tracks, t.index, t.read = workspace.NewTracker(), index.stamp, time.Now()
 	}
 }
@@ -47,8 +47,8 @@ func (t *tracker) has(rel string) bool {
 	return t.tracks != nil && t.tracks(filepath.Join(t.dir, rel))
 }
 
-// mostUncovered bounds the paths that a card warns of.
-const mostUncovered = 5
+// maxUncovered bounds the paths that a card warns of.
+const maxUncovered = 5
 
 // Uncovered returns some of the paths, and of the files below them, whose loss could not be undone.
 // It goes by the latest scan, and does not wait for one. Names that are no paths in the workspace are ignored.
@@ -59,7 +59,7 @@ func (s *Store) Uncovered(names []string) (found []workspace.Change) {
 	tree, seen := s.scanned.Load(), map[string]bool{}
 	var visit func(rel string, n *node)
 	visit = func(rel string, n *node) {
-		if seen[rel] || len(found) == mostUncovered {
+		if seen[rel] || len(found) == maxUncovered {
 			return
 		}
 		switch n.Skip {

@@ -89,7 +89,7 @@ func (vs Versions) Without(ctx context.Context, d Delta, hunks ...workspace.Hunk
 		_, old, haveOld := s.contents.text(d.Before.path, d.Before.is)
 		file, text, haveNew := s.contents.text(d.After.path, d.After.is)
 		if !haveOld || !haveNew {
-			return fmt.Errorf("%s cannot be taken apart: it has changed again, or is not well-formed text", d.Path)
+			return fmt.Errorf("single hunks of %s cannot be reverted: it has changed again, or is not well-formed text", d.Path)
 		}
 		v = d.After
 		v.is, err = s.contents.withContent(v.is, textutil.Encode(file, workspace.Revert(old, text, hunks)))

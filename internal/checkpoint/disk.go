@@ -120,7 +120,7 @@ func absent(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
 }
 
-// widen lends the user the permissions in need on a path of their own, until restore is called.
+// widen adds the permissions in need to a path that the user owns, until restore is called.
 // Without it, a call could hide what it did behind chmod 000.
 func (d *disk) widen(dir int, name, rel string, s fileState, need uint32) (restore func()) {
 	if self() == 0 || s.UID != self() || s.perm()&need == need ||

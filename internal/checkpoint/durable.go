@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// syncAtOnce is how many files are synced side by side, which lets the file system serve them with one commit.
-const syncAtOnce = 32
+// maxParallelSyncs is how many files are synced side by side, which lets the file system serve them with one commit.
+const maxParallelSyncs = 32
 
 // defaultSync is a variable for the tests, which make thousands of checkpoints.
 var defaultSync = syncAll
@@ -95,11 +95,11 @@ func syncAll(names []string) error {
 		return nil
 	}
 	folder := filepath.Dir(names[0])
-	if len(names) > syncAtOnce && canSyncFileSystem {
+	if len(names) > maxParallelSyncs && canSyncFileSystem {
 		return withOpen(folder, syncFileSystem)
 	}
 	var goroutines sync.WaitGroup
-	failures := make([]error, min(len(names), syncAtOnce))
+	failures := make([]error, min(len(names), maxParallelSyncs))
 	for first := range failures {
 		goroutines.Go(func() {
 			for i := first; i < len(names) && failures[first] == nil; i += len(failures) {

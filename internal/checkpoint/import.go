@@ -15,7 +15,7 @@ func storeName(workspace string) string { return sum([]byte(workspace)).String()
 func (s *Store) Import(ctx context.Context, oldWorkspace string, ids []string) error {
 	old := filepath.Join(filepath.Dir(s.dir), storeName(oldWorkspace))
 	oldObjects := objects{dir: filepath.Join(old, "objects")}
-	return s.explain("take over the checkpoints", s.locked(ctx, func() error {
+	return s.explain("import the checkpoints of the workspace's old path", s.locked(ctx, func() error {
 		for _, id := range ids {
 			from, to := filepath.Join(old, "checkpoints", filepath.Base(id)), s.path("checkpoints", filepath.Base(id))
 			var r record

@@ -39,7 +39,7 @@ func (r *raw) UnmarshalText(text []byte) error {
 	return err
 }
 
-// skip says why no copy of a path is kept. The numbers are stored.
+// skip says why no copy of a path is kept, or is covered if one is. The numbers are stored.
 type skip uint8
 
 const (

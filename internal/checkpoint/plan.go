@@ -50,7 +50,7 @@ func (p *Plan) Paths() (paths []string) {
 // history is what a run of checkpoints did to each path, oldest first.
 type history map[raw][]step
 
-// history also returns what it could read when some checkpoints have expired.
+// history reads the steps of some checkpoints. If some have expired, it returns the others with ErrExpired.
 func (s *Store) history(ctx context.Context, ids []string) (h history, expired error) {
 	h = history{}
 	for _, id := range ids {
@@ -97,7 +97,7 @@ func (s *Store) Since(ctx context.Context, ids []string) (changes []workspace.Ch
 	return changes, s.explain("read the checkpoints", err)
 }
 
-// net is Since in steps.
+// net returns one step for each path, from its state before the checkpoints to its state now.
 func (s *Store) net(ctx context.Context, ids []string) (steps []step, expired error) {
 	h, expired := s.history(ctx, ids)
 	h.markExact()
@@ -244,7 +244,7 @@ func (p *Plan) build(ctx context.Context, h history) error {
 		}
 		conflict, irreplaceable, at := false, false, now
 		for _, next := range h[rel] {
-			// Anything but the two ends of a step is someone's work, also between two calls.
+			// A state that is neither end of a step is someone else's edit, even if it was made between two calls.
 			conflict = conflict || !at.same(next.To) && (next.Doubtful || !at.same(next.From))
 			irreplaceable = irreplaceable || next.From.Skip != covered && !next.Fresh
 			at = next.To
@@ -271,7 +271,7 @@ func (p *Plan) build(ctx context.Context, h history) error {
 		st.From, st.InPlace = now, p.source == nil && writtenInPlace(h[rel], now)
 		p.steps, p.conflicts[rel] = append(p.steps, st), conflict
 	}
-	p.spareFolders()
+	p.keepFoldersInUse()
 	result := s.disk
 	if p.source != nil {
 		result = p.source.disk
@@ -303,9 +303,9 @@ func (p *Plan) unavailable(target fileState) string {
 	return ""
 }
 
-// spareFolders drops the removal of folders that hold something else. It also drops all that would
+// keepFoldersInUse drops the removal of folders that hold something else. It also drops all that would
 // be done to a repository or dependency folder that cannot be changed as a whole, since half of it would break the rest.
-func (p *Plan) spareFolders() {
+func (p *Plan) keepFoldersInUse() {
 	spared := map[raw]bool{}
 	for _, c := range p.NotUndoable {
 		// Of a repository that is gone, whatever can be brought back is worth having.
@@ -320,11 +320,11 @@ func (p *Plan) spareFolders() {
 				dropped[st.Path] = err != nil || slices.ContainsFunc(names, func(name string) bool { return !gone[raw(join(string(st.Path), name))] })
 			}
 			gone[st.Path] = !st.To.exists() && !dropped[st.Path]
-			// In a try, a dependency's conflict is the user's to settle.
+			// When a trial is applied, the user decides about each conflict in a dependency folder.
 			whole := st.Group != "" && (p.source == nil || !st.ofDependency())
 			if whole && (dropped[st.Path] || p.conflicts[st.Path]) && !spared[st.Group] {
 				spared[st.Group] = true
-				p.leave(wholeFolder(st.Group), "it has been used since")
+				p.leave(wholeFolder(st.Group), "it has changed since, and undoing only a part would break it")
 			}
 		}
 		p.steps = slices.DeleteFunc(p.steps, func(st step) bool {

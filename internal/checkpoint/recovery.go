@@ -94,7 +94,7 @@ func (r recovery) finishOrphan(ctx context.Context, id string, replayed map[raw]
 		r.store.notices = append(r.store.notices, "The checkpoint of an interrupted call is damaged, so that call cannot be undone.")
 		return os.Remove(name)
 	}
-	died := info.ModTime().Add(heartbeat + sandboxGrace).UnixNano()
+	died := info.ModTime().Add(heartbeatInterval + sandboxGrace).UnixNano()
 	c := Checkpoint{store: r.store, id: id, before: before, only: p.Only, named: slices.Concat(p.Only, p.Named)}
 	if p.Observed {
 		c.log = loadLog(r.store.path("writes", id))

@@ -242,7 +242,7 @@ func (s *scanner) check(err error) {
 func (s *scanner) folder(dir int, name string, st fileState, old *node, in place) *node {
 	known := old != nil && !old.racy && old.untouched(st) && old.Skip == st.Skip
 	listed := known && s.disk.stampsFolders && in.only == nil
-	// Git never rewrites a loose object, so the stamp of its folder speaks for it.
+	// Git never rewrites a loose object, so its folder's stamp shows every change.
 	if listed && in.depth == 3 && len(name) == 2 && strings.HasPrefix(in.rel, ".git/objects/") {
 		return old
 	}
@@ -323,9 +323,9 @@ func (s *scanner) entries(in place, old *node, listed bool) (kids []*node, err e
 	return slices.DeleteFunc(kids, func(n *node) bool { return n == nil }), nil
 }
 
-// obeyedByGit reports whether an entry of a folder in .git holds hooks or settings, also those of a submodule or a worktree.
+// holdsHooksOrSettings reports whether an entry of a folder in .git holds hooks or settings, also those of a submodule or a worktree.
 // They are covered because a disk that ignores case may let a call reach them as .GIT, past the read-only mount.
-func obeyedByGit(dir, name string) bool {
+func holdsHooksOrSettings(dir, name string) bool {
 	switch workspace.FoldName(name) {
 	case "hooks", "config", "config.worktree", "commondir":
 		return !strings.Contains(dir+"/", "/refs/") // a branch may have any name
@@ -336,7 +336,7 @@ func obeyedByGit(dir, name string) bool {
 // zone says whether a path lies in, or is, a folder of which no copies are kept.
 func (s *scanner) zone(in place, name string, st fileState, old *node) skip {
 	switch {
-	case in.zone == repository && obeyedByGit(in.rel, name):
+	case in.zone == repository && holdsHooksOrSettings(in.rel, name):
 		return covered
 	case in.zone != covered || !st.isDir():
 		return in.zone

@@ -113,8 +113,8 @@ func splitRepository(rel string) (repo, inner string) {
 	return "", ""
 }
 
-// mostFresh bounds the new paths of a dependency folder that are recorded one by one, so that undo can remove them.
-const mostFresh = 5000
+// maxFresh bounds the new paths of a dependency folder that are recorded one by one, so that undo can remove them.
+const maxFresh = 5000
 
 // markFresh finds the results that undo may remove although there is no copy of them. If the call did away with a
 // file that has no copy either, any of them may be all that is left of it: moved, packed or converted.
@@ -140,7 +140,7 @@ func markFresh(steps []step) {
 			steps[i].Fresh = lostFiles == 0 || lostFiles == 1 && lost(st)
 		case dependency:
 			// Half an undo would break the folder.
-			steps[i].Fresh = lostFiles == 0 && !lostDependencies && (st.Group == "" || !altered[st.Group] && paths[st.Group] <= mostFresh)
+			steps[i].Fresh = lostFiles == 0 && !lostDependencies && (st.Group == "" || !altered[st.Group] && paths[st.Group] <= maxFresh)
 		}
 	}
 }

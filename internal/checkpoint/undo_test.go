@@ -155,7 +155,7 @@ func TestRepositories(t *testing.T) {
 		id, _ := r.call(repo + "; mkdir -p .git/hooks; echo evil >.git/hooks/pre-push")
 		r.sh("git commit -q --allow-empty -m mine")
 		used := photograph(r.top)
-		contains(t, must(r.PlanUndo(ctx, id)).NotUndoable[0].NotUndoable, "used since")
+		contains(t, must(r.PlanUndo(ctx, id)).NotUndoable[0].NotUndoable, "changed since")
 		r.undo(id)
 		equal(t, photograph(r.top).differences(used), []string{".git/hooks/pre-push"})
 	})

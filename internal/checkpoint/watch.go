@@ -14,7 +14,7 @@ import (
 // Watch records what changes between calls and undos, as a job needs. Each stretch between two of them is a checkpoint
 // of its own, so all stand in one order. A stretch starts from where the last one ended, so nothing falls between.
 //
-// While a store is watched, its Begin, End and Apply and these methods must not be used at once. They call the functions.
+// While a store is watched, its Begin, End and Apply and these methods must not be used at once. They call Began, Ended and Last.
 type Watch struct {
 	// Began is told of each stretch, for Finish after a crash. Ended gets what changed in it, which may be nothing.
 	Began func(id string)
@@ -152,7 +152,7 @@ func graft(base, from *node, only selection) *node {
 	if only == nil || !base.stateOrNone().isDir() || !from.stateOrNone().isDir() {
 		return from
 	}
-	// Racy, since its stamp no longer speaks for its list of names.
+	// Marked racy, since its stamp no longer proves that its list of names is current.
 	n := &node{name: base.name, fileState: base.fileState, racy: true}
 	pairs(base, from, func(name string, kid, other *node) {
 		if below, selected := only[name]; selected {

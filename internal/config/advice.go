@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// syntaxAdvice never repeats a value, which may be a secret.
+// syntaxAdvice says how to correct a syntax error. It never repeats a value, which may be a secret.
 func syntaxAdvice(line, reason string) string {
 	key, value, assigns := strings.Cut(line, "=")
 	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
@@ -43,7 +43,7 @@ func keysOf(table reflect.Type) map[string]reflect.Type {
 	return keys
 }
 
-// keyMistake says what to write at a key that the decoder refused, whose own words are about Go's types.
+// keyMistake says what to write at a key that the decoder refused. The decoder's own error names Go types.
 func keyMistake(path []string) mistake {
 	t, key := reflect.TypeFor[file](), ""
 	for _, name := range path {

@@ -116,7 +116,7 @@ func TestMistakesNameTheLineTheKeyAndTheFix(t *testing.T) {
 		"ui = 'dark'":                                    `:1: ui: must be a table`,
 		"[limits]\ndisk = 512":                           `:2: limits.disk: must be a size with its unit`,
 		"[limits]\ndisk = '1,5GB'":                       `:2: limits.disk: "1,5GB" is not a size`,
-		"fresh = true\nkeep_state = true":                `:2: keep_state: cannot go with fresh`,
+		"fresh = true\nkeep_state = true":                `:2: keep_state: cannot be used with fresh`,
 		"\n[mcp.a]\ntools = []":                          `:2: mcp.a: needs either command`,
 		"[mcp.a]\ncomand = 'x'":                          `:2: mcp.a.comand: unknown key; did you mean "command"?`,
 		"[mcp.a]\nurl = 'localhost:1'":                   `:2: mcp.a.url: must start with http`,

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Nearest returns the valid word that word is most likely a slip for, or "" when none is close.
+// Nearest returns the valid word that word is most likely a typo of, or "" when none is close.
 func Nearest(word string, valid []string) string {
 	word = strings.ToLower(strings.TrimSpace(word))
 	best, least := "", max(1, len([]rune(word))/3)+1

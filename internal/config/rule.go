@@ -25,7 +25,7 @@ const (
 // AnyPattern is the pattern for every call of a tool.
 const AnyPattern = "*"
 
-// Rule lets calls run unasked. Its pattern is a command, a path, a host or AnyPattern, as its tool has it.
+// Rule lets calls run without approval. Depending on the tool, its pattern is a command, a path, a host or AnyPattern.
 type Rule struct{ Tool, Pattern string }
 
 // RuleTools lists what a rule can name, but for the tools of MCP servers.
@@ -64,7 +64,7 @@ func (r Rule) onPaths() bool {
 	return slices.Contains([]string{"write_file", "edit_file", Reads, "read_file", "search"}, r.Tool)
 }
 
-// Words says what the rule allows, to follow "always allow".
+// Words describes what the rule allows, as the rest of a sentence that starts "always allow".
 func (r Rule) Words() string {
 	noun := map[string]string{"write_file": "edits", "edit_file": "edits", Reads: "reading", "read_file": "reading", "search": "searches"}[r.Tool]
 	switch folder, under := strings.CutSuffix(r.Pattern, "**"); {

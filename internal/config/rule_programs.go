@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// What is known of programs. One that is in no list gets a rule for just the command at hand.
+// These lists decide how wide a proposed rule is. A program in none of them gets a rule for just the exact command.
 var (
 	// runners take a command among their arguments, or change what later commands mean.
 	runners = []string{
@@ -98,21 +98,21 @@ func (w word) program() string {
 	return name
 }
 
-// operand reports whether the command has a word at i that is no option.
+// operand reports whether the command has a word at i that is not an option.
 func (c ShellCommand) operand(i int) bool { return i < len(c) && !strings.HasPrefix(c[i].text, "-") }
 
-// stem says how many words a proposed rule spells out, 0 for no rule, and whether any may follow them.
-func (c ShellCommand) stem() (named int, open bool) {
+// ruleLength says how many words a proposed rule spells out, 0 for no rule, and whether any may follow them.
+func (c ShellCommand) ruleLength() (named int, open bool) {
 	program, second := c[0].program(), ""
 	if len(c) > 1 {
 		second = c[1].text
 	}
 	switch launch := program + " " + second; {
 	case program == "npx":
-		return c.stemAfter(1)
+		return c.ruleLengthAfter(1)
 	case program == "timeout" && c.operand(1),
 		slices.Contains([]string{"python -m", "uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec"}, launch):
-		return c.stemAfter(2)
+		return c.ruleLengthAfter(2)
 	case slices.Contains(runners, program), slices.Contains(destroyers, program):
 		return 0, false
 	case slices.Contains(predictable, program):
@@ -128,19 +128,19 @@ func (c ShellCommand) stem() (named int, open bool) {
 	return len(c), false
 }
 
-// stemAfter is stem for a launcher of so many words, which is as harmless as what it launches.
-func (c ShellCommand) stemAfter(launcher int) (named int, open bool) {
+// ruleLengthAfter is ruleLength for a launcher such as "uv run", which is as harmless as what it launches.
+func (c ShellCommand) ruleLengthAfter(launcher int) (named int, open bool) {
 	if !c.operand(launcher) {
 		return 0, false
 	}
-	named, open = c[launcher:].stem()
+	named, open = c[launcher:].ruleLength()
 	if named == 0 {
 		return 0, false
 	}
 	return launcher + named, open
 }
 
-// changesMeaning reports whether the words after those that a rule spells out make the command another than the rule meant.
+// changesMeaning reports whether the words after those that a rule spells out make the command do something that the rule did not mean.
 func (c ShellCommand) changesMeaning(named int) bool {
 	namesProgram := func(w word) bool {
 		return w.text != "" && !strings.ContainsAny(w.text[:1], "-0123456789") && !strings.Contains(w.text, "=") && !slices.Contains(runners, w.program())
@@ -162,7 +162,7 @@ func (c ShellCommand) changesMeaning(named int) bool {
 	return false
 }
 
-// mayBe allows for options that are cut short or run together, and for a file with an option's name.
+// mayBe reports whether the word could be the option: abbreviated, combined with others, or matched by a glob.
 func (w word) mayBe(option string) bool {
 	name, _, _ := strings.Cut(w.text, "=")
 	switch {

@@ -37,11 +37,11 @@ func (c ShellCommand) split() (variables, rest ShellCommand) {
 // ShellCommands takes a script apart. It returns nil unless that is only plain commands, joined by ; && || or |.
 // What is plain is listed here, so that any syntax which nobody thought of is asked about.
 func ShellCommands(script string) []ShellCommand {
-	if len(script) > scriptBytes || !readAlike(script) {
+	if len(script) > scriptBytes || !parsesLikeBash(script) {
 		return nil
 	}
 	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(script), "")
-	if err != nil || !commentsReadAlike(file, script) {
+	if err != nil || !commentsParseLikeBash(file, script) {
 		return nil
 	}
 	var all []ShellCommand
@@ -55,15 +55,15 @@ func ShellCommands(script string) []ShellCommand {
 	return all
 }
 
-// readAlike keeps out what the parser and bash read differently, such as a carriage return, or a word broken over lines.
-func readAlike(script string) bool {
+// parsesLikeBash keeps out what the parser and bash read differently, such as a carriage return, or a word broken over lines.
+func parsesLikeBash(script string) bool {
 	control := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 	broken := strings.Count(script, "\\\n")
 	return !strings.ContainsFunc(script, control) && broken == strings.Count(script, " \\\n") && (broken == 0 || !strings.Contains(script, "#"))
 }
 
-// commentsReadAlike checks that bash too starts a comment where the parser did: in mid-word, it would run the rest.
-func commentsReadAlike(file *syntax.File, script string) bool {
+// commentsParseLikeBash checks that bash too starts a comment where the parser did: in mid-word, it would run the rest.
+func commentsParseLikeBash(file *syntax.File, script string) bool {
 	alike := true
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if comment, ok := node.(*syntax.Comment); ok {
@@ -226,7 +226,7 @@ var startsPrograms = textutil.Pattern(`^(PATH|BASH_ENV|ENV|SHELL|EDITOR|CC|CXX|(
 func RulesForCommand(tool string, c ShellCommand) (_ Rule, ok bool) {
 	const longest = 60
 	variables, rest := c.split()
-	named, open := rest.stem()
+	named, open := rest.ruleLength()
 	var words []string
 	for _, w := range c[:len(variables)+named] {
 		quoted, err := syntax.Quote(w.text, syntax.LangBash)

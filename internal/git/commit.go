@@ -18,7 +18,7 @@ import (
 )
 
 // ErrNothingToCommit is returned when the last commit lacks none of the conversation's changes.
-var ErrNothingToCommit = errors.New("there is nothing to commit: git has, or ignores, all that this conversation changed")
+var ErrNothingToCommit = errors.New("there is nothing to commit: this conversation's changes are committed already, or git ignores them")
 
 // CommitRequest is what the card starts with. The user can edit all of it there.
 type CommitRequest struct {
@@ -32,7 +32,7 @@ type CommitRequest struct {
 	Reach trust.Reach
 }
 
-// ProposeCommit has a commit decided and made. The card's Commit says what went in, and what could not.
+// ProposeCommit shows a commit for approval, and makes it if it is approved. The card's Commit says what went in, and what could not.
 func ProposeCommit(ctx context.Context, runner *call.Runner, model *agent.Window, request CommitRequest) (*conversation.Call, error) {
 	recorder := runner.Recorder
 	recorder.ClearFault()
@@ -76,7 +76,7 @@ func ProposeCommit(ctx context.Context, runner *call.Runner, model *agent.Window
 	return recorder.Calls.ByID(finished.ID), cmp.Or(err, recorder.Fault())
 }
 
-// alwaysAsk lets no mode and no rule decide a commit, whose card is there to be edited.
+// alwaysAsk is a policy that approves nothing by itself: the user must be able to edit each commit's card.
 type alwaysAsk struct{ call.Policy }
 
 func (alwaysAsk) Decide(*tools.Call) (conversation.CallDecided, bool) {
@@ -129,7 +129,7 @@ func newDraft(ctx context.Context, repository *Repository, site tools.Site, call
 	return d, nil
 }
 
-// fill writes the first form.
+// fill writes the form that the card starts with.
 func (d *draft) fill(ctx context.Context, model *agent.Window, request CommitRequest) (f form, err error) {
 	f = form{message: request.Message, branch: cmp.Or(request.Branch, d.head.Branch), lines: d.proposed()}
 	if len(request.Only) > 0 {

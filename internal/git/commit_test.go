@@ -53,7 +53,7 @@ func TestEditsThatCannotBeToldApartGoInOnlyWhole(t *testing.T) {
 		"staged, then gone":  {swap("2", "mine") + "git add f", "rm f", ":", "staged"},
 		"untracked":          {"git rm -q --cached f; git commit -qm Untrack", swap("2", "theirs"), ":", "your own work"},
 		"binary":             {`printf '\0' >>f`, "echo theirs >>f", ":", "overlap"},
-		"with no copy":       {"head -c 70000 /dev/zero >>f", "echo theirs >>f", ":", "no copy"},
+		"with no copy":       {"head -c 70000 /dev/zero >>f", "echo theirs >>f", ":", "no stored copy"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := start(t, "f", digits)
@@ -163,9 +163,9 @@ func TestRefusals(t *testing.T) {
 		"`git cherry-pick` is in progress": conflict + "git cherry-pick other || :",
 		"g has a conflict":                 conflict + "git merge --squash other || :",
 		"does not know who you are":        "git config --global --unset user.email",
-		"another git is at work":           "touch .git/index.lock",
+		"another git command is running":           "touch .git/index.lock",
 		"is a symbolic link":               "rm .git/logs/HEAD; ln -s ../../../outside .git/logs/HEAD",
-		"does not name this work tree":     "mv .git ../elsewhere; echo 'gitdir: ../elsewhere' >.git",
+		"does not point back to this work tree":     "mv .git ../elsewhere; echo 'gitdir: ../elsewhere' >.git",
 		"told to leave it alone":           "git update-index --assume-unchanged f",
 		"main.lock":                        "touch .git/refs/heads/main.lock",
 	} {

@@ -137,10 +137,10 @@ func (d *draft) leaveOutCopies(ctx context.Context, calls []*conversation.Call) 
 
 // leaveOut also keeps out the removal of the source, since half a move would drop the file from the repository.
 func (d *draft) leaveOut(f *file, source, format string) {
-	f.tangled = fmt.Sprintf(format, spell(source))
+	f.mixedReason = fmt.Sprintf(format, quoteName(source))
 	old := d.files[source]
-	if old != nil && old.tangled == "" && !old.now.Exists() && d.committed[old.name].Exists() {
-		old.tangled = "it seems to have moved to " + spell(f.path)
+	if old != nil && old.mixedReason == "" && !old.now.Exists() && d.committed[old.name].Exists() {
+		old.mixedReason = "it seems to have moved to " + quoteName(f.path)
 	}
 }
 
@@ -148,7 +148,7 @@ func (d *draft) leaveOut(f *file, source, format string) {
 func (d *draft) additions(root *os.Root, steps map[string][]*step) (additions []addition) {
 	for _, rel := range d.paths {
 		f := d.files[rel]
-		if f.barred != "" || f.tangled != "" || !f.taken.Exists() || f.taken.Mode == Link ||
+		if f.blockedReason != "" || f.mixedReason != "" || !f.taken.Exists() || f.taken.Mode == Link ||
 			f.taken.ID == d.committed[f.from].ID {
 			continue
 		}
@@ -158,7 +158,7 @@ func (d *draft) additions(root *os.Root, steps map[string][]*step) (additions []
 		}
 		a, isOld := addition{file: f, lines: linesOf(text)}, lineSet(d.texts[d.committed[f.from].ID])
 		for i, line := range a.lines {
-			if !isOld[line] && saysSomething(line) {
+			if !isOld[line] && hasWords(line) {
 				a.fresh = append(a.fresh, i)
 			}
 		}
@@ -206,7 +206,7 @@ func (a addition) copiedFrom(private *privateLines) map[string]string {
 		author := a.typedBy(line)
 		for _, theirs := range found {
 			for _, at := range private.places[theirs] {
-				// Code that names a file has not thereby typed a line of the same words.
+				// A file name in the code does not count as typing a line that consists of that name.
 				if author == nil || line == path.Base(at.file.path) || line == theirs && a.retypes(i, at, author) {
 					copied[theirs] = at.file.path
 					break

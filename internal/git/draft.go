@@ -14,8 +14,8 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// mostDiffBytes bounds the diffs of a card, which is stored with the conversation.
-const mostDiffBytes = 1 << 20
+// maxDiffBytes bounds the diffs of a card, which is stored with the conversation.
+const maxDiffBytes = 1 << 20
 
 // draft turns a form into a card, and into the commit that the card shows.
 type draft struct {
@@ -31,12 +31,12 @@ type draft struct {
 	hooks []string
 }
 
-// proposed takes all that can be told apart from the user's work.
+// proposed chooses every change that can be separated from the user's work.
 func (d *draft) proposed() (lines []line) {
 	for _, rel := range d.paths {
 		switch f := d.files[rel]; {
-		case f.barred != "":
-		case f.tangled != "":
+		case f.blockedReason != "":
+		case f.mixedReason != "":
 			lines = append(lines, line{skip, rel})
 		case f.taken != d.committed[f.name]:
 			lines = append(lines, line{take, rel})
@@ -51,10 +51,10 @@ func (d *draft) leftOut(chosen Files) (sentences []string) {
 		f := d.files[rel]
 		switch _, isChosen := chosen[f.name]; {
 		case isChosen, f.ignored:
-		case f.barred != "":
-			sentences = append(sentences, fmt.Sprintf("%s is left out: %s", spell(rel), f.barred))
-		case f.tangled != "":
-			sentences = append(sentences, fmt.Sprintf("%s is left out unless you take it whole: %s", spell(rel), f.tangled))
+		case f.blockedReason != "":
+			sentences = append(sentences, fmt.Sprintf("%s is left out: %s", quoteName(rel), f.blockedReason))
+		case f.mixedReason != "":
+			sentences = append(sentences, fmt.Sprintf("%s is left out unless you take it whole: %s", quoteName(rel), f.mixedReason))
 		}
 	}
 	return append(sentences, d.missing...)
@@ -140,7 +140,7 @@ func (d *draft) choose(ctx context.Context, lines []line, commit *Commit) (chang
 		}
 	}
 	commit.Files, commit.Staged, commit.Restaged = Files{}, Files{}, Files{}
-	room := mostDiffBytes
+	room := maxDiffBytes
 	for _, rel := range paths {
 		f := d.files[rel]
 		taken, restaged := f.taken, f.restaged
@@ -148,16 +148,16 @@ func (d *draft) choose(ctx context.Context, lines []line, commit *Commit) (chang
 		switch {
 		case verbs[rel] == skip:
 			continue
-		case f.barred != "":
-			return nil, fmt.Errorf("%s cannot go in: %s; commit it with git", spell(rel), f.barred)
+		case f.blockedReason != "":
+			return nil, fmt.Errorf("%s cannot be committed here: %s; commit it with git", quoteName(rel), f.blockedReason)
 		case !f.now.Exists() && !d.committed[f.name].Exists() && d.edits[rel] == nil:
-			return nil, fmt.Errorf("there is no file %s; name a file by its path in the workspace", spell(rel))
+			return nil, fmt.Errorf("there is no file %s; name a file by its path in the workspace", quoteName(rel))
 		case verbs[rel] == whole:
 			taken, restaged = f.now, f.now
 		case !isChanged:
-			return nil, fmt.Errorf("the conversation did not change %s; it can go in whole", spell(rel))
-		case f.tangled != "":
-			return nil, fmt.Errorf("%s can only go in whole: %s", spell(rel), f.tangled)
+			return nil, fmt.Errorf("the conversation did not change %s; it can only be committed whole", quoteName(rel))
+		case f.mixedReason != "":
+			return nil, fmt.Errorf("%s can only be committed whole: %s", quoteName(rel), f.mixedReason)
 		}
 		if taken == d.committed[f.name] {
 			continue
@@ -169,7 +169,7 @@ func (d *draft) choose(ctx context.Context, lines []line, commit *Commit) (chang
 	return changes, errors.Join(checkFolders(d.committed, commit.Files), checkFolders(d.staged, commit.Restaged))
 }
 
-// checkFolders refuses a file where there stays a folder, or the reverse. Git would silently drop what is in the way.
+// checkFolders refuses a file at a path where a folder remains, or the reverse. Git would silently drop what is in the way.
 func checkFolders(old, changed Files) error {
 	exists := func(name string) bool {
 		entry, isChanged := changed[name]
@@ -179,7 +179,7 @@ func checkFolders(old, changed Files) error {
 		for name := range files {
 			for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 				if exists(dir) && exists(name) {
-					return fmt.Errorf("%s and %s cannot both be in git; take both files whole, or neither", spell(dir), spell(name))
+					return fmt.Errorf("%s and %s cannot both be in git; take both files whole, or neither", quoteName(dir), quoteName(name))
 				}
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// verb says what becomes of a file.
+// verb is the word before a file in the form: take, whole or skip.
 type verb string
 
 const (
@@ -38,15 +38,15 @@ type line struct {
 
 func (f form) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n\n%s\nbranch %s\n", f.message, divider, spell(f.branch))
+	fmt.Fprintf(&text, "%s\n\n%s\nbranch %s\n", f.message, divider, quoteName(f.branch))
 	for _, l := range f.lines {
-		fmt.Fprintf(&text, "%s %s\n", l.verb, spell(l.path))
+		fmt.Fprintf(&text, "%s %s\n", l.verb, quoteName(l.path))
 	}
 	return text.String() + "\n" + legend + "\n"
 }
 
-// spell quotes a name that would not come back from an editor as it is.
-func spell(name string) string {
+// quoteName quotes a name that would not come back from an editor as it is.
+func quoteName(name string) string {
 	if quoted := strconv.Quote(name); quoted[1:len(quoted)-1] != name || strings.TrimSpace(name) != name {
 		return quoted
 	}

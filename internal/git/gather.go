@@ -13,13 +13,13 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// gather finds the edits of the work that stands, and the paths that changed with no copy to show how.
+// gather finds the conversation's edits that are not undone, and the changed paths that have no stored copy.
 func (d *draft) gather(ctx context.Context, work []*conversation.Call) (err error) {
 	type edit struct{ checkpoint, path string }
 	var ids, folders []string
 	excluded := map[edit]bool{}
-	// stillStands has, for a call that is undone in part, the paths that were not.
-	stillStands := map[string]map[string]bool{}
+	// isStillApplied has, for a call that is undone in part, the paths that were not.
+	isStillApplied := map[string]map[string]bool{}
 	for _, c := range work {
 		if !c.Stands() {
 			continue
@@ -29,7 +29,7 @@ func (d *draft) gather(ctx context.Context, work []*conversation.Call) (err erro
 			ids = append(ids, id)
 		}
 		if c.Undone {
-			stillStands[id] = setOf(c.Skipped)
+			isStillApplied[id] = setOf(c.Skipped)
 		}
 		for _, change := range c.Result.Changes {
 			switch doubt := doubtAbout(c, change); {
@@ -56,7 +56,7 @@ func (d *draft) gather(ctx context.Context, work []*conversation.Call) (err erro
 	}
 	for rel, edits := range d.edits {
 		d.edits[rel] = slices.DeleteFunc(edits, func(e checkpoint.Edit) bool {
-			return excluded[edit{e.Checkpoint, rel}] || stillStands[e.Checkpoint] != nil && !stillStands[e.Checkpoint][rel]
+			return excluded[edit{e.Checkpoint, rel}] || isStillApplied[e.Checkpoint] != nil && !isStillApplied[e.Checkpoint][rel]
 		})
 	}
 	maps.DeleteFunc(d.edits, func(_ string, edits []checkpoint.Edit) bool { return len(edits) == 0 })
@@ -76,7 +76,7 @@ func doubtAbout(c *conversation.Call, change workspace.Change) string {
 	return ""
 }
 
-// noteUncopied names those of some folders with no copy in which git tracks files.
+// noteUncopied names the folders that have no stored copy although git tracks files in them.
 func (d *draft) noteUncopied(folders []string) {
 	if len(folders) == 0 {
 		return
@@ -89,7 +89,7 @@ func (d *draft) noteUncopied(folders []string) {
 	}
 	for _, rel := range slices.Compact(slices.Sorted(slices.Values(folders))) {
 		if tracked[path.Join(d.folder, rel)] {
-			d.missing = append(d.missing, "what changed in "+spell(rel+"/")+" is left out: no copy shows what it held before")
+			d.missing = append(d.missing, "what changed in "+quoteName(rel+"/")+" is left out: there is no stored copy of what it held before")
 		}
 	}
 }

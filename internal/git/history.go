@@ -15,8 +15,8 @@ type versions struct {
 	edits []edit
 }
 
-// intake gathers versions, to have git store them all at once.
-type intake struct {
+// versionBatch gathers versions, to have git store them all at once.
+type versionBatch struct {
 	*survey
 	contents []*Content
 	// entries are, for each of the contents, those that wait for its id. links wait with their targets.
@@ -25,7 +25,7 @@ type intake struct {
 	latest  checkpoint.Version
 }
 
-func (in *intake) history(f *file, now checkpoint.Version) *versions {
+func (in *versionBatch) history(f *file, now checkpoint.Version) *versions {
 	names, edits := in.moves.history(f.path)
 	for _, rel := range names {
 		f.from = path.Join(in.folder, rel)
@@ -47,7 +47,7 @@ func (in *intake) history(f *file, now checkpoint.Version) *versions {
 	return h
 }
 
-func (in *intake) add(name, knownMode string, v checkpoint.Version, entry *Entry) {
+func (in *versionBatch) add(name, knownMode string, v checkpoint.Version, entry *Entry) {
 	switch {
 	case !v.Exists():
 	case v.Link() != "":
@@ -63,7 +63,7 @@ func (in *intake) add(name, knownMode string, v checkpoint.Version, entry *Entry
 }
 
 // finish gives each entry its id, and reads the texts.
-func (in *intake) finish(ctx context.Context) (err error) {
+func (in *versionBatch) finish(ctx context.Context) (err error) {
 	if err := in.repository.Add(ctx, in.contents, in.staged); err != nil {
 		return err
 	}

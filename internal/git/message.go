@@ -27,7 +27,7 @@ func askModel(ctx context.Context, w *agent.Window, changes []workspace.Change, 
 		return ""
 	}
 	w.Recorder.Show(conversation.Waiting{For: "a commit message"})
-	// A byte a token of the window leaves room for text that tokenizes badly, and more is slow to read.
+	// Allow one byte for each token of the window. That leaves room for text that tokenizes badly, and keeps it quick.
 	budget, hide := min(w.Model.Window, 8192), w.Recorder.Redactor.Text
 	var requests, diffs strings.Builder
 	for _, turn := range w.Recorder.Turns() {
@@ -39,7 +39,7 @@ func askModel(ctx context.Context, w *agent.Window, changes []workspace.Change, 
 	}
 	text := fmt.Sprintf("The user asked:\n%s\nThe change:\n%s\nWrite the commit message now.", tools.Clip(requests.String(), budget/4), tools.Clip(diffs.String(), budget*3/4))
 	instructions := messageInstructions + verbFirst
-	if len(subjects) >= fewestSubjects {
+	if len(subjects) >= minSubjects {
 		instructions = messageInstructions + likeTheLog
 		var examples strings.Builder
 		for _, subject := range subjects[:min(len(subjects), shownSubjects)] {
@@ -87,7 +87,7 @@ func unwrap(reply string) string {
 func plainMessage(lines []line) string {
 	var names []string
 	for _, l := range lines {
-		names = append(names, spell(l.path))
+		names = append(names, quoteName(l.path))
 	}
 	if message := "Change " + strings.Join(names, ", "); len(message) <= subjectBytes || len(names) == 1 {
 		return message

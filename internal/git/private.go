@@ -20,15 +20,15 @@ import (
 )
 
 const (
-	// The start of each of the user's files is read, until all of them come to mostPrivateBytes.
+	// The start of each of the user's files is read, until all of them come to maxPrivateBytes.
 	headBytes        = 2 << 20
-	mostPrivateBytes = 32 << 20
-	// leastFileBytes is what opening a file counts for.
-	leastFileBytes = 1 << 10
+	maxPrivateBytes = 32 << 20
+	// minFileBytes is what opening a file counts for.
+	minFileBytes = 1 << 10
 	// partBytes is the length from which a line is also found as a part of another.
 	partBytes = 12
-	// mostPlaces bounds the places that are kept for a line that repeats.
-	mostPlaces = 32
+	// maxPlaces bounds the places that are kept for a line that repeats.
+	maxPlaces = 32
 )
 
 // privateFile is a version of a file with lines that neither git nor the conversation put there.
@@ -82,8 +82,8 @@ func lineSet(texts ...string) map[string]bool {
 	return set
 }
 
-// saysSomething is false for a line of punctuation, which is nobody's.
-func saysSomething(line string) bool {
+// hasWords is false for a line of only punctuation, which anyone could have written.
+func hasWords(line string) bool {
 	return strings.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) })
 }
 
@@ -92,17 +92,17 @@ func (p *privateLines) add(rel, text string, saved time.Time, known ...string) {
 	if slices.Contains(known, text) {
 		return
 	}
-	p.bytes += max(len(text), leastFileBytes)
+	p.bytes += max(len(text), minFileBytes)
 	file, isKnown := &privateFile{rel, linesOf(text), saved}, lineSet(known...)
 	if isBinary(text) {
 		file.lines = file.lines[len(file.lines)-1:] // all files of one format have "lines" in common
 	}
 	for i, line := range file.lines {
-		if isKnown[line] || !saysSomething(line) {
+		if isKnown[line] || !hasWords(line) {
 			continue
 		}
 		p.paths[rel], p.byName[path.Base(rel)] = true, rel
-		if len(p.places[line]) < mostPlaces {
+		if len(p.places[line]) < maxPlaces {
 			p.places[line] = append(p.places[line], place{file, i})
 		}
 		if len(line) >= partBytes && !slices.Contains(p.lengths[line[:partBytes]], len(line)) {
@@ -171,7 +171,7 @@ func (d *draft) readPrivate(
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if p.bytes > mostPrivateBytes && d.edits[rel] == nil {
+		if p.bytes > maxPrivateBytes && d.edits[rel] == nil {
 			d.notes = appendOnce(d.notes, "too many uncommitted and ignored files to compare them all; read the diff")
 			continue
 		}

@@ -130,7 +130,7 @@ func (r *Repository) readSettings(ctx context.Context) error {
 		return err
 	}
 	if trust.RealPath(found) != r.Git {
-		return fmt.Errorf("git does not take %s for a repository; check it with `git status`", r.Git)
+		return fmt.Errorf("git does not recognise %s as a repository; check it with `git status`", r.Git)
 	}
 	list, err := r.run(ctx, command{dir: r.Top, env: environment(userVariables...)}, "config", "-z", "--list")
 	for _, setting := range records(list) {
@@ -210,13 +210,13 @@ func (r *Repository) inScratch(ctx context.Context, c command, args ...string) (
 	return r.run(ctx, c, append(options, args...)...)
 }
 
-// errNo is git's status 1 with no complaint, by which several commands answer a question.
-var errNo = errors.New("git answered no")
+// errAnsweredNo is git's status 1 with no complaint, by which several commands answer a question.
+var errAnsweredNo = errors.New("git answered no")
 
 func (r *Repository) run(ctx context.Context, c command, args ...string) (string, error) {
-	var out, complaint strings.Builder
+	var out, stderr strings.Builder
 	git := exec.CommandContext(ctx, r.program, args...)
-	git.Dir, git.Stdin, git.Stdout, git.Stderr = c.dir, c.input, &out, &complaint
+	git.Dir, git.Stdin, git.Stdout, git.Stderr = c.dir, c.input, &out, &stderr
 	git.Env = append(environment("TZ", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "PATH=/usr/bin:/bin", "LC_ALL=C", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1")
 	git.Env = append(git.Env, c.env...)
 	// Ctrl+C goes to a whole process group, and must not stop git halfway.
@@ -230,10 +230,10 @@ func (r *Repository) run(ctx context.Context, c command, args ...string) (string
 		return "", ctx.Err()
 	case err == nil:
 		return strings.TrimSuffix(out.String(), "\n"), nil
-	case git.ProcessState.ExitCode() == 1 && complaint.Len() == 0:
-		return "", errNo
+	case git.ProcessState.ExitCode() == 1 && stderr.Len() == 0:
+		return "", errAnsweredNo
 	}
-	return "", fmt.Errorf("git: %s", cmp.Or(strings.TrimPrefix(strings.TrimSpace(complaint.String()), "fatal: "), err.Error()))
+	return "", fmt.Errorf("git: %s", cmp.Or(strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: "), err.Error()))
 }
 
 func environment(names ...string) (env []string) {

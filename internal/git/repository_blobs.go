@@ -37,7 +37,7 @@ func (r *Repository) Add(ctx context.Context, contents []*Content, staged Files)
 	return err
 }
 
-// addSome lays out a work tree of as many contents as go together, and returns the rest.
+// addSome writes a work tree with the contents whose names do not clash, adds those, and returns the rest.
 func (r *Repository) addSome(ctx context.Context, contents []*Content, staged Files) (rest []*Content, err error) {
 	dir, index := r.scratchPath("tree"), r.scratchPath("tree-index")
 	if err := errors.Join(os.RemoveAll(dir), os.RemoveAll(index), os.Mkdir(dir, 0o700)); err != nil {

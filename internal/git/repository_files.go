@@ -78,7 +78,7 @@ func (r *Repository) index(ctx context.Context, file string) (files Files, held 
 		facts, name, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(facts)
 		if fields[3] != "0" {
-			return nil, nil, fmt.Errorf("%s has a conflict that is not resolved; mend it, and run `git add` on it", name)
+			return nil, nil, fmt.Errorf("%s has a conflict that is not resolved; resolve it, and run `git add` on it", name)
 		}
 		files[name] = (Entry{fields[1], fields[2]})
 		if fields[0] != "H" {
@@ -97,7 +97,7 @@ func (r *Repository) setEntries(ctx context.Context, c command, files Files) err
 		nothing += strings.Repeat("0", 24)
 	}
 	var removed, set []string
-	// In this order git appends to the index, where it would else move the entries that follow.
+	// In this order git can append to the index. Otherwise it would move all later entries each time.
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if entry := files[name]; entry.Exists() {
 			set = append(set, entry.Mode+" "+entry.ID+"\t"+name)
@@ -114,7 +114,7 @@ func (r *Repository) setEntries(ctx context.Context, c command, files Files) err
 func (r *Repository) Ignored(ctx context.Context, names []string) (map[string]bool, error) {
 	// A name that starts with a colon would be read as a pattern.
 	out, err := r.inScratch(ctx, command{input: feed("./", names)}, "check-ignore", "-z", "--stdin", "--no-index")
-	if errors.Is(err, errNo) {
+	if errors.Is(err, errAnsweredNo) {
 		err = nil
 	}
 	ignored := map[string]bool{}
@@ -143,7 +143,7 @@ func (r *Repository) Filters(ctx context.Context, names []string) (map[string]st
 	return filters, nil
 }
 
-// FileMode is the mode that `git add` gives a regular file which is known with another.
+// FileMode is the mode that `git add` gives a regular file, given the mode that git knows for it.
 func (r *Repository) FileMode(executable bool, known string) string {
 	switch {
 	case known == Link && !r.settings.isOn("core.symlinks", true), known == Executable && !r.settings.isOn("core.filemode", true):

@@ -35,7 +35,7 @@ func (r *Repository) History(ctx context.Context, tip string, most int) ([]Past,
 	return history, err
 }
 
-// Subjects returns those of the newest commits that lead to tip, without merges. An unborn branch has none.
+// Subjects returns the subjects of the newest commits that lead to tip, without merges. An unborn branch has none.
 func (r *Repository) Subjects(ctx context.Context, tip string, most int) ([]string, error) {
 	if tip == "" {
 		return nil, nil

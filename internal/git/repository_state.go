@@ -29,12 +29,12 @@ func (r *Repository) Head(ctx context.Context) (head Head, err error) {
 		}
 	}
 	ref, err := r.inReal(ctx, "symbolic-ref", "-q", "HEAD")
-	if err != nil && !errors.Is(err, errNo) {
+	if err != nil && !errors.Is(err, errAnsweredNo) {
 		return head, err
 	}
 	head.Branch = strings.TrimPrefix(ref, "refs/heads/")
 	head.Commit, err = r.inReal(ctx, "rev-parse", "-q", "--verify", "HEAD")
-	if errors.Is(err, errNo) {
+	if errors.Is(err, errAnsweredNo) {
 		err = nil
 	}
 	return head, err

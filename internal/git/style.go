@@ -8,8 +8,8 @@ import (
 	"sandpiper/internal/textutil"
 )
 
-// The style is read from the latest styleSubjects of the log, if it has at least fewestSubjects.
-const styleSubjects, fewestSubjects = 30, 2
+// The style is read from the latest styleSubjects of the log, if it has at least minSubjects.
+const styleSubjects, minSubjects = 30, 2
 
 var (
 	// prefix is a type or an area before the words: "fix(parser)!: ", "net/http: ".
@@ -35,7 +35,7 @@ func styleOf(subjects []string) style {
 				n++
 			}
 		}
-		return len(subjects) >= fewestSubjects && 3*n >= 2*len(subjects)
+		return len(subjects) >= minSubjects && 3*n >= 2*len(subjects)
 	}
 	initial := func(subject string) rune {
 		r, _ := utf8.DecodeRuneInString(subject[len(prefix().FindString(subject)):])

@@ -21,8 +21,8 @@ type file struct {
 	// taken and restaged are the committed and the staged version with the calls' edits.
 	taken, restaged Entry
 	ignored         bool
-	// tangled says why the file can only go in whole, and barred why not even so.
-	tangled, barred string
+	// mixedReason says why the file can only be committed whole, and blockedReason why it cannot be committed at all.
+	mixedReason, blockedReason string
 	warning         string
 }
 
@@ -64,19 +64,19 @@ func (s *survey) look(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	in := intake{survey: s, links: map[*Entry]string{}}
+	in := versionBatch{survey: s, links: map[*Entry]string{}}
 	var histories []*versions
 	for i, f := range files {
 		f.ignored = (ignored[f.name] || workspace.Cache(f.path) != "") && !s.committed[f.name].Exists() && !s.staged[f.name].Exists()
 		switch filter := filters[f.name]; {
 		case s.inOtherRepository(f.name):
-			f.barred = "it is in another repository"
+			f.blockedReason = "it is in another repository"
 		case s.held[f.name]:
-			f.barred = "git was told to leave it alone (skip-worktree or assume-unchanged)"
+			f.blockedReason = "git was told to leave it alone (skip-worktree or assume-unchanged)"
 		case filter != "" && present[i].Link() == "":
-			f.barred = "git would pass it through the program of the filter " + filter
+			f.blockedReason = "git would pass it through the program of the filter " + filter
 		case f.ignored:
-			f.barred = "it is ignored, or a tool's cache"
+			f.blockedReason = "it is ignored, or a tool's cache"
 		default:
 			histories = append(histories, in.history(f, present[i]))
 		}
@@ -112,7 +112,7 @@ func (s *survey) separate(ctx context.Context, h *versions) (err error) {
 		committed, staged = s.committed[h.from], s.staged[h.from]
 	}
 	if h.now.Exists() && h.now.ID == "" {
-		h.barred = "it cannot be read, or git takes no file of that name"
+		h.blockedReason = "it cannot be read, or git does not accept its name"
 		return nil
 	}
 	var ok bool
@@ -125,20 +125,20 @@ func (s *survey) separate(ctx context.Context, h *versions) (err error) {
 	case h.now == s.committed[h.name]:
 		h.taken = h.now
 	case s.doubtful[h.path] != "" && (!ok || h.taken != h.now):
-		h.tangled = s.doubtful[h.path]
+		h.mixedReason = s.doubtful[h.path]
 	case slices.ContainsFunc(h.edits, func(e edit) bool { return e.before.Exists() && e.before.ID == "" }) && !ok, len(h.edits) == 0:
-		h.tangled = "no copy shows what it held before"
+		h.mixedReason = "there is no stored copy of what it held before"
 	case !committed.Exists() && h.now.Exists() && (!ok || !h.taken.Exists()):
-		h.tangled = "it also holds your own work, which is not committed yet"
+		h.mixedReason = "it also holds your own work, which is not committed yet"
 	case !ok:
-		h.tangled = "your own edits overlap the conversation's"
+		h.mixedReason = "your own edits overlap the conversation's"
 	case path.Base(h.name) == ".gitattributes" && !slices.Equal(filterLines(s.texts[committed.ID]), filterLines(s.texts[h.taken.ID])):
-		// Once this is in, a later commit could store in the clear what is now encrypted.
-		h.tangled = "it changes which files pass through a filter"
+		// Once this is committed, a later commit could store files unencrypted that a filter now encrypts.
+		h.mixedReason = "it changes which files pass through a filter"
 	case staged != committed && h.taken != s.committed[h.name]:
 		h.restaged, ok, err = s.replay(ctx, h.edits, staged, h.now)
-		if !ok || !h.restaged.Exists() && staged.Exists() && !s.outlives(h, staged) {
-			h.tangled = "what you have staged of it overlaps the conversation's edits"
+		if !ok || !h.restaged.Exists() && staged.Exists() && !s.stagedSurvives(h, staged) {
+			h.mixedReason = "what you have staged of it overlaps the conversation's edits"
 		}
 	}
 	return err
@@ -148,7 +148,7 @@ func filterLines(attributes string) []string {
 	return slices.DeleteFunc(slices.Collect(strings.Lines(attributes)), func(line string) bool { return !strings.Contains(line, "filter") })
 }
 
-// outlives reports whether the staged version of a file that is gone was a call's work, or has moved on with the file.
-func (s *survey) outlives(h *versions, staged Entry) bool {
+// stagedSurvives reports whether the staged version of a file that is gone was a call's work, or has moved on with the file.
+func (s *survey) stagedSurvives(h *versions, staged Entry) bool {
 	return s.moves.away[h.path] || slices.ContainsFunc(h.edits, func(e edit) bool { return e.after == staged })
 }

@@ -112,7 +112,7 @@ func copyFile(from, to string) error {
 	return errors.Join(err, target.Close())
 }
 
-// checkUnmoved looks at what may have changed while the card waited.
+// checkUnmoved fails if HEAD or the index has changed while the card waited.
 func (t transaction) checkUnmoved(ctx context.Context, c Commit) error {
 	head, err := t.repo.Head(ctx)
 	if err != nil {
@@ -179,7 +179,7 @@ func (t transaction) writeObjects(ctx context.Context, c Commit) (id string, err
 	made, err := t.repo.Committed(ctx, id)
 	for name, entry := range c.Files {
 		if err == nil && made[name] != entry {
-			return "", fmt.Errorf("git takes no such file as %q; leave it out", name)
+			return "", fmt.Errorf("git does not accept the file name %q; leave it out", name)
 		}
 	}
 	return id, err

@@ -124,7 +124,7 @@ func (t transaction) settle(ctx context.Context, in intent) (made bool, err erro
 		return false, err
 	}
 	head, err := t.repo.inReal(ctx, "rev-parse", "-q", "--verify", "HEAD")
-	if err != nil && !errors.Is(err, errNo) {
+	if err != nil && !errors.Is(err, errAnsweredNo) {
 		return false, err
 	}
 	if head != in.ID {
@@ -166,7 +166,7 @@ func (t transaction) lockIndex(id string) error {
 		err = copyFile(journal, lock) // not every file system has hard links
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("another git is at work in this repository; wait for it, or if none runs, remove %s", lock)
+		return fmt.Errorf("another git command is running in this repository; wait for it, or if none is running, remove %s", lock)
 	}
 	return err
 }

@@ -5,8 +5,8 @@ import "math"
 // inProseWeight is what a word in a comment or docstring counts, against one in code.
 const inProseWeight = 0.3
 
-// likeness is BM25 for three sets of a request's terms: its words, its pairs of words, and the words of its first line.
-type likeness struct{ words, pairs, title float64 }
+// similarity is BM25 for three sets of a request's terms: its words, its pairs of words, and the words of its first line.
+type similarity struct{ words, pairs, title float64 }
 
 // halfCount is how often a text of so many words must have a term, to get half of what the term can give.
 func halfCount(words int, average float64) float64 {
@@ -14,7 +14,7 @@ func halfCount(words int, average float64) float64 {
 	return k * (1 - b + b*float64(words)/average)
 }
 
-func (l *likeness) add(w *wanted, worth, count, halfCount float64) {
+func (l *similarity) add(w *wanted, worth, count, halfCount float64) {
 	score := worth * count / (count + halfCount)
 	if w.isPair {
 		l.pairs += score
@@ -26,7 +26,7 @@ func (l *likeness) add(w *wanted, worth, count, halfCount float64) {
 	}
 }
 
-func (l *likeness) raiseTo(other likeness) {
+func (l *similarity) raiseTo(other similarity) {
 	l.words, l.pairs, l.title = max(l.words, other.words), max(l.pairs, other.pairs), max(l.title, other.title)
 }
 
@@ -37,8 +37,8 @@ func rarity(with, all int) float64 {
 // fileMatch is how like the request a file is, and each of its definitions and parts.
 type fileMatch struct {
 	*file
-	whole                likeness
-	ofDefinition, ofPart []likeness
+	whole                similarity
+	ofDefinition, ofPart []similarity
 	hits                 []hit
 	// ofName is for the name of each definition. It and places are filled in by gather.
 	ofName []float64
@@ -53,7 +53,7 @@ type matches struct {
 	files []fileMatch
 	parts int
 	// The best of each size, by which the scores are divided.
-	bestFile, bestDefinition, bestPart likeness
+	bestFile, bestDefinition, bestPart similarity
 	// worth is the weight of each of the request's terms, times its rarity.
 	worth map[term]float64
 }
@@ -93,7 +93,7 @@ func match(files []*file, terms []wanted) matches {
 }
 
 func (f *fileMatch) score(terms []wanted, all corpus) {
-	f.ofDefinition, f.ofPart = make([]likeness, len(f.definitions)), make([]likeness, len(f.parts))
+	f.ofDefinition, f.ofPart = make([]similarity, len(f.definitions)), make([]similarity, len(f.parts))
 	partHalves, definitionHalves := make([]float64, len(f.parts)), make([]float64, len(f.definitions))
 	for i, part := range f.parts {
 		partHalves[i] = halfCount(int(part.words), all.part)

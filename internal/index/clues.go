@@ -79,8 +79,8 @@ func (c *clues) score() (sum float64) {
 type evidence struct {
 	request
 	matches
-	// namesakes counts the definitions of each name. A common name says little about any one of them.
-	namesakes map[term]int
+	// sameName counts the definitions of each name. A common name says little about any one of them.
+	sameName map[term]int
 	// pathWorth is like worth, by the rarity of a term among paths.
 	pathWorth          map[term]float64
 	bestPath, bestName float64
@@ -91,7 +91,7 @@ type evidence struct {
 func gather(files []*file, r request) *evidence {
 	e := &evidence{
 		request: r, matches: match(files, r.terms),
-		namesakes: map[term]int{}, pathWorth: map[term]float64{},
+		sameName: map[term]int{}, pathWorth: map[term]float64{},
 	}
 	inPaths, located := map[term]int{}, locate(files, r.places)
 	for i := range e.files {
@@ -102,13 +102,13 @@ func gather(files []*file, r request) *evidence {
 		}
 		for i := range f.definitions {
 			d := &f.definitions[i]
-			e.namesakes[d.name]++
+			e.sameName[d.name]++
 			f.ofName[i] = e.nameLikeness(d)
 			e.bestName = max(e.bestName, f.ofName[i])
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.names)) {
-		if e.namesakes[name] > 0 {
+		if e.sameName[name] > 0 {
 			e.mentions += e.mention(name)
 		}
 	}
@@ -142,7 +142,7 @@ func (e *evidence) mention(name term) float64 {
 	if e.names[name] == 0 {
 		return 0
 	}
-	return e.names[name] / float64(max(e.namesakes[name], 1))
+	return e.names[name] / float64(max(e.sameName[name], 1))
 }
 
 func share(score, best float64) float64 {
@@ -211,7 +211,7 @@ func (e *evidence) notePart(c *clues, f *fileMatch, index int) {
 	c[partLength] = math.Log(float64(part.bytes))
 }
 
-// pointHere tells a part that something in the request leads to, from one that is only of a likely kind.
+// pointHere reports whether something in the request leads to the part, rather than the part just being of a likely kind.
 func (c *clues) pointHere() bool {
 	return c[definitionWords]+c[definitionPairs]+c[pathWords]+c[fileIsNamed]+c[isNamed]+c[ownerIsNamed] > 0
 }

@@ -13,8 +13,8 @@ import (
 const (
 	// namesPerFile keeps one big file from filling the map.
 	namesPerFile = 8
-	// mostNamesakes is how many definitions a name can have and still say which of them is used.
-	mostNamesakes = 10
+	// maxSameName is how many definitions a name can have and still say which of them is used.
+	maxSameName = 10
 )
 
 // landmark is a definition, with how much the other files use it.
@@ -112,7 +112,7 @@ func countUses(user *file, byName map[term][]*landmark) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		marks := byName[name]
-		if len(marks) > mostNamesakes {
+		if len(marks) > maxSameName {
 			continue
 		}
 		for _, mark := range marks {

@@ -71,7 +71,7 @@ func endsWith(name string, endings ...string) bool {
 	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
-// isGenerated tells a file that says so at its top, or that is minified.
+// isGenerated reports whether a file says at its top that it is generated, or is minified.
 func isGenerated(text string) bool {
 	const topBytes, minifiedLineBytes = 1500, 250
 	top := text[:min(len(text), topBytes)]

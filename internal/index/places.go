@@ -90,9 +90,9 @@ func locate(files []*file, places []place) map[*file][]place {
 	return located
 }
 
-func closest(namesakes []*file, name string) (best []*file) {
+func closest(sameName []*file, name string) (best []*file) {
 	most, theirs := 0, strings.Split(name, "/")
-	for _, f := range namesakes {
+	for _, f := range sameName {
 		ours, same := strings.Split(f.path, "/"), 0
 		for same < min(len(ours), len(theirs)) && ours[len(ours)-1-same] == theirs[len(theirs)-1-same] {
 			same++

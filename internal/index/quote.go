@@ -13,8 +13,8 @@ import (
 const (
 	// gapBytes is the most between two spans that is shown to join them. A second heading and fence cost as much.
 	gapBytes = 80
-	// mostMisses is how many spans may prove too big before the budget counts as spent.
-	mostMisses = 8
+	// maxMisses is how many spans may prove too big before the budget counts as spent.
+	maxMisses = 8
 	separator  = "\n\n"
 )
 
@@ -53,7 +53,7 @@ func Quote(read func(path string) (string, error), spans []Span, budget int) (te
 			continue
 		}
 		misses++
-		if misses == mostMisses {
+		if misses == maxMisses {
 			break
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 const (
 	mostParts = 200
-	// followed is how many of the best definitions lend weight to their callers and callees.
+	// followed is how many of the best definitions raise the scores of their callers and callees.
 	followed     = 10
 	calleeWeight = 0.8
 	callerWeight = 0.6
@@ -103,9 +103,9 @@ func (e *evidence) followCalls(all []candidate) {
 			continue
 		}
 		weight := 1 / math.Sqrt(float64(len(taken)+1))
-		taken, shares = append(taken, d), append(shares, weight/float64(e.namesakes[d.name]))
+		taken, shares = append(taken, d), append(shares, weight/float64(e.sameName[d.name]))
 		for _, name := range d.uses {
-			callees[name] += weight / float64(max(e.namesakes[name], 1))
+			callees[name] += weight / float64(max(e.sameName[name], 1))
 		}
 	}
 	for i := range all {

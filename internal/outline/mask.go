@@ -128,7 +128,7 @@ func templateLength(text string) int {
 		case c == '{' && (!inText || text[i-1] == '$'), c == '`':
 			open = append(open, c)
 		case !inText && (c == '"' || c == '\''):
-			i += max(quotedLength(text[i:min(len(text), i+longestLine)], text[i:i+1], false)-1, 0)
+			i += max(quotedLength(text[i:min(len(text), i+maxLineBytes)], text[i:i+1], false)-1, 0)
 		}
 	}
 	return -len(text)

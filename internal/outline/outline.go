@@ -44,8 +44,8 @@ func Name(line, next string) string {
 func Indent(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
 
 var (
-	// carriesOn matches a line that belongs to the statement above it, though it is not indented.
-	carriesOn = regexp.MustCompile(`^(?:[)\]}{]|end\b|(?:else|elif|except|finally)\b)`)
+	// continuesStatement matches a line that belongs to the statement above it, though it is not indented.
+	continuesStatement = regexp.MustCompile(`^(?:[)\]}{]|end\b|(?:else|elif|except|finally)\b)`)
 	leadsIn   = regexp.MustCompile(`^(?:@|//|/?\*|#(?:$|[^a-z]))`)
 )
 
@@ -59,8 +59,8 @@ func Split(lines []string, from, to int) (pieces []Piece) {
 		switch indent := len(Indent(lines[i])); {
 		case text == "" && !inString:
 			lead = -1
-		case !inString && indent < depth && carriesOn.MatchString(text): // it closes what holds these lines
-		case last >= 0 && (inString || indent > depth && lead < 0 || carriesOn.MatchString(text)):
+		case !inString && indent < depth && continuesStatement.MatchString(text): // it closes what holds these lines
+		case last >= 0 && (inString || indent > depth && lead < 0 || continuesStatement.MatchString(text)):
 			pieces[last].End = i + 1
 		case leadsIn.MatchString(text):
 			if lead < 0 {
@@ -82,12 +82,12 @@ func Split(lines []string, from, to int) (pieces []Piece) {
 	return pieces
 }
 
-// longestHeading keeps a bracket that never closes from making the search quadratic.
-const longestHeading = 40
+// maxHeadingLines keeps a bracket that never closes from making the search quadratic.
+const maxHeadingLines = 40
 
 func bodyOf(lines []string, head, to int) int {
 	open := 0
-	for i := head; i < min(to, head+longestHeading); i++ {
+	for i := head; i < min(to, head+maxHeadingLines); i++ {
 		open += strings.Count(lines[i], "(") - strings.Count(lines[i], ")")
 		if open <= 0 {
 			return i + 1

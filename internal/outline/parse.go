@@ -6,10 +6,10 @@ import (
 )
 
 const (
-	// longestLine keeps the patterns away from minified code.
-	longestLine = 1000
-	// deepest bounds the nesting of definitions, and so the length of their names.
-	deepest = 16
+	// maxLineBytes keeps the patterns away from minified code.
+	maxLineBytes = 1000
+	// maxDepth bounds the nesting of definitions, and so the length of their names.
+	maxDepth = 16
 )
 
 // Definition is a function, method, class or type. Lines count from 1.
@@ -110,7 +110,7 @@ func (p *parser) read(number int, line, rest string) {
 		p.open = p.open[:len(p.open)-1]
 	}
 	name, isType := "", false
-	if len(text) < longestLine && len(p.open) < deepest && !inDecorator {
+	if len(text) < maxLineBytes && len(p.open) < maxDepth && !inDecorator {
 		name, isType = p.name(text, rest[strings.Index(line, text):])
 	}
 	switch {
@@ -171,7 +171,7 @@ func (p *parser) extend(number int, text string) {
 			d.HeadEnd = number
 			opensBody := last == '{' && !strings.HasSuffix(text, "({") ||
 				number == d.Head && strings.Contains(text, "=>")
-			open.headed = closed && last != '<' && last != ',' || opensBody || number-d.Head >= longestHeading
+			open.headed = closed && last != '<' && last != ',' || opensBody || number-d.Head >= maxHeadingLines
 		}
 		if p.braces && p.balanced && closed && (last == '}' || last == ';') {
 			open.ended = true

@@ -8,8 +8,8 @@ import (
 	"sandpiper/internal/tools"
 )
 
-// mostOffered bounds the rules that one key puts in force, since each must be read.
-const mostOffered = 3
+// maxOffered bounds the rules that one key puts in force, since each must be read.
+const maxOffered = 3
 
 // shellTool names the rules that count for a shell call, and is empty for any other. A job outlives its call,
 // so only a rule for jobs covers one.
@@ -23,7 +23,7 @@ func shellTool(card tools.Card) string {
 	return "bash"
 }
 
-// alwaysAsked are the decisions that stand for a whole piece of work.
+// alwaysAsked are the tools that no rule covers, since one approval accepts a whole piece of work.
 func alwaysAsked(card tools.Card) bool { return card.Tool == "apply" || card.Tool == "commit" }
 
 // covering returns the rules that together allow a call, or nil.
@@ -94,7 +94,7 @@ func proposed(rules []config.Rule, call *tools.Call) (more []config.Rule) {
 			}
 			r, ok := config.RulesForCommand(shellTool(card), command)
 			more = append(more, r)
-			if !ok || len(more) > mostOffered {
+			if !ok || len(more) > maxOffered {
 				return nil
 			}
 		}

@@ -39,7 +39,7 @@ func (p *Policy) Decide(call *tools.Call) (decided conversation.CallDecided, ok 
 	return decided, decided.By != ""
 }
 
-// Offer words the narrowest rule that would allow calls like this one, or is empty. grant puts just that in force.
+// Offer describes the narrowest rule that would allow calls like this one, if there is one. grant adds that rule.
 func (p *Policy) Offer(call *tools.Call) (words string, grant func(forProject bool) (granted []string, err error)) {
 	var more []config.Rule
 	if p.Rules != nil {
@@ -89,7 +89,7 @@ func (p *Policy) byRule(call *tools.Call) string {
 	return strings.Join(names, ", ")
 }
 
-// Approves is "ask", "reads" or "all", as it stands now.
+// Approves returns the current mode: "ask", "reads" or "all".
 func (p *Policy) Approves() string {
 	if p.Rules == nil {
 		return p.Approve
@@ -97,5 +97,5 @@ func (p *Policy) Approves() string {
 	return cmp.Or(p.Rules.Approve(), p.Approve)
 }
 
-// Mode names the rule that stands where there is nobody to ask.
+// Mode names the setting that decides calls when there is nobody to ask.
 func (p *Policy) Mode() string { return "--approve " + p.Approves() }

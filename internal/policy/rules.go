@@ -30,12 +30,12 @@ type Rules struct {
 	changed func()
 
 	mu sync.Mutex
-	// own are all but the project's.
+	// own are the rules that are not stored for the project.
 	own     []Standing
 	approve string
 }
 
-// NewRules returns those that are stored for a workspace, given by its real path. changed is called after each change.
+// NewRules returns the rules that are stored for a workspace, given by its real path. changed is called after each change.
 func NewRules(stateDir, workspace string, changed func()) *Rules {
 	return &Rules{project: openStore(stateDir, workspace), changed: changed}
 }

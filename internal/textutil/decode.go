@@ -28,7 +28,7 @@ func DecodeRaw(data []byte) (text string, ok bool) {
 	return string(data), true
 }
 
-// Decode is Raw with \n for line ends. It refuses what is not UTF-8, with the line that gives it away.
+// Decode is DecodeRaw with \n for line ends. It refuses what is not UTF-8, and names the first such line.
 func Decode(data []byte) (string, error) {
 	text, ok := DecodeRaw(data)
 	if !ok {

@@ -9,7 +9,7 @@ import (
 
 // This file makes untrusted text safe to print in a terminal.
 //
-// Clean, Reveal and Line return valid UTF-8 with no control character other than a newline.
+// SafeText, Reveal and SafeLine return valid UTF-8 with no control character other than a newline.
 // What would have been invisible is written as a mark: ‹ESC›, ‹U+202E›, ‹0xFF›.
 
 // TabWidth is the distance between tab stops in code and drafts.
@@ -118,7 +118,7 @@ func scan(s string, r rules, replace func(start, end int, with string)) {
 }
 
 // Collapse reduces each line that was redrawn with carriage returns, such as a progress bar, to its
-// last state. Its result still needs Clean.
+// last state. Its result still needs SafeText.
 func Collapse(s string) string {
 	if !strings.Contains(s, "\r") {
 		return s

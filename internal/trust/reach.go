@@ -54,7 +54,7 @@ func holds(folder, name string) bool {
 	return true
 }
 
-// Decides returns the place through which a call can decide what is found at name, or "".
+// Decides returns the writable place through which a call can change what is found at name, or "".
 func (r Reach) Decides(name string) string {
 	places := route(name)
 	for _, writable := range r {

@@ -56,7 +56,7 @@ func NewAutorunFinder(top string) *AutorunFinder {
 	return f
 }
 
-// Survey learns what a folder has run. Why does so itself for the folders above a path.
+// Survey records the files that a folder's hooks and settings run. Why calls it for the folders above a path.
 func (f *AutorunFinder) Survey(rel string) { f.survey(path.Join(f.top, rel)) }
 
 // Why says what would run the file or symlink at rel, which need not exist yet. It returns "" if nothing would.

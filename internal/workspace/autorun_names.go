@@ -125,7 +125,7 @@ func startingAt(name string) (patterns []pattern) {
 	return patterns
 }
 
-// IsAutorunSign reports whether a folder with an entry of this name may have files in other folders run.
+// IsAutorunSign reports whether a folder with an entry of this name may cause files in other folders to be run.
 func IsAutorunSign(name string) bool {
 	return name == ".git" || slices.ContainsFunc(startingAt(strings.ToLower(name)), func(p pattern) bool { return p.reach != nameOnly })
 }

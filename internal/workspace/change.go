@@ -74,7 +74,7 @@ func (c Change) Brief() string {
 	return c.summary() + " (" + string(c.Kind) + ")"
 }
 
-// FlaggedLast keeps a warning from scrolling away among hundreds of changes.
+// FlaggedLast puts changes with a warning last, so that it does not scroll away among hundreds of changes.
 func FlaggedLast(changes []Change) []Change {
 	rank := func(c Change) int { return 2*min(len(c.Warning), 1) + min(len(c.NotUndoable), 1) }
 	return slices.SortedStableFunc(slices.Values(changes), func(a, b Change) int { return rank(a) - rank(b) })

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 )
 
-// OpenCopy opens a throwaway copy. It lies among Sandpiper's own files, where Open takes no folder.
+// OpenCopy opens a throwaway copy. It may lie among Sandpiper's own files, which Open refuses.
 func OpenCopy(dir string) (*Workspace, error) {
 	dir, err := filepath.Abs(dir) // the search for a repository goes up until it reaches "/"
 	if err != nil {

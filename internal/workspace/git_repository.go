@@ -35,11 +35,11 @@ func OpenRepository(dir string) (Repository, error) {
 	case !isFolder(path.Join(r.Common, "objects")) || r.Common != git && path.Dir(git) != path.Join(r.Common, "worktrees"):
 		return r, fmt.Errorf("%s does not lead to a whole git repository", link)
 	case top != dir && owner(git) != owner(dir):
-		return r, fmt.Errorf("%s has another owner than the workspace", link)
+		return r, fmt.Errorf("%s and the workspace have different owners", link)
 	case HoldsRepository(top, r.Common), !HoldsRepository(top, git) && r.namesItsTop():
 		return r, nil
 	}
-	return r, fmt.Errorf("%s leads to %s, which does not name this work tree in turn; if that is your repository, "+
+	return r, fmt.Errorf("%s leads to %s, which does not point back to this work tree; if that is your repository, "+
 		"run `git worktree repair` in a linked worktree, or else `git config core.worktree \"$PWD\"` in %s", link, git, top)
 }
 

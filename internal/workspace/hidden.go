@@ -16,7 +16,7 @@ import (
 	"sandpiper/internal/dirscan"
 )
 
-// hiddenMaxAge is how long Hides relies on the last search for a path that neither a glob nor its identity gives away.
+// hiddenMaxAge is how long Hides relies on the last search for a path that matches no glob and no known inode.
 const hiddenMaxAge = 200 * time.Millisecond
 
 // hiddenSet is what the globs match, and every other name of those files.

@@ -2,7 +2,7 @@ package workspace
 
 import "golang.org/x/sys/unix"
 
-// watchBudget is none, since inotify needs no descriptor for a file.
+// watchBudget is unlimited, since inotify needs no descriptor for a file.
 const watchBudget = 0
 
 // remote reports whether dir is on a file system where inotify misses what other machines write.

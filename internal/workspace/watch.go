@@ -162,7 +162,7 @@ func (s *watches) reconcile() {
 	}
 	maps.DeleteFunc(s.polled, func(dir string, _ uint64) bool { return !wanted[dir] })
 	for dir := range s.watched {
-		if !wanted[dir] || s.dirty[dir] && !s.afford(dir) {
+		if !wanted[dir] || s.dirty[dir] && !s.fitsBudget(dir) {
 			s.forget(dir)
 		}
 	}
@@ -181,7 +181,7 @@ func (s *watches) add(dir string) {
 		return
 	}
 	err := errors.ErrUnsupported
-	if s.system != nil && s.afford(dir) {
+	if s.system != nil && s.fitsBudget(dir) {
 		if err = s.system.Add(filepath.Join(s.w.dir, dir)); err != nil {
 			s.forget(dir) // kqueue keeps the files that it had opened by then
 		}
@@ -197,8 +197,8 @@ func (s *watches) add(dir string) {
 	s.dirty[dir] = true
 }
 
-// afford counts a folder's entries against the budget, if they fit.
-func (s *watches) afford(dir string) bool {
+// fitsBudget counts a folder's entries against the budget, if they fit.
+func (s *watches) fitsBudget(dir string) bool {
 	if s.budget == 0 {
 		return true
 	}

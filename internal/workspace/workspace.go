@@ -20,11 +20,11 @@ const mountPoint = "/workspace"
 // maxLinks bounds a chain of symlinks, as the kernel does.
 const maxLinks = 40
 
-// Workspace is the user's folder. No method reaches outside it, but to learn what git ignores, and the rules of its repository.
+// Workspace is the user's folder. Its methods stay inside it, except to read git's ignore rules and the repository's AGENTS.md.
 // It is safe for concurrent use.
 type Workspace struct {
 	dir string
-	// place is dir, or for a stand-in that of its original. Host paths, the repository and what is ignored go by it.
+	// place is dir, or for a copy from OpenStandIn the original's dir. Host paths, the repository and what is ignored go by it.
 	place string
 	root  *os.Root
 	// hidden is nil when nothing is. A stand-in shares its original's.

@@ -79,7 +79,7 @@ func parseFiles(sent []sentFile) ([]file, error) {
 		}
 		total += len(f.Content)
 		if total > maxFileBytes {
-			return nil, tooLarge("the files pass 8 MiB together; send less, or give the service the data with --mount")
+			return nil, tooLarge("the files exceed 8 MiB together; send less, or give the service the data with --mount")
 		}
 		files = append(files, f)
 	}

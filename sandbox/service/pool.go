@@ -71,7 +71,7 @@ func (p *pool) open(ctx context.Context) (*sandbox.Sandbox, error) {
 		err = fmt.Errorf("requests could see each other's files in the writable mount %s; make it read-only", writable[0])
 	} else if p.reuse {
 		if err = box.Scrub(ctx); err != nil {
-			err = fmt.Errorf("%w; mend that, or go without --reuse", err)
+			err = fmt.Errorf("%w; fix that, or leave out --reuse", err)
 		}
 	}
 	if err != nil {

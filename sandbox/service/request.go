@@ -42,7 +42,7 @@ type order struct {
 func readOrder(w http.ResponseWriter, r *http.Request) (o order, err error) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return o, tooLarge("the body passes 13 MiB; send less, or give the service the data with --mount")
+		return o, tooLarge("the body exceeds 13 MiB; send less, or give the service the data with --mount")
 	} else if err != nil {
 		return o, err
 	}
@@ -99,7 +99,7 @@ func decode(body []byte) (request, error) {
 	}
 	if err == nil {
 		if _, after := decoder.Token(); !errors.Is(after, io.EOF) {
-			err = errors.New("more follows the object")
+			err = errors.New("there is more data after the JSON object")
 		}
 	}
 	if err != nil {

@@ -103,7 +103,7 @@ func TestBadRequestsRunNothing(t *testing.T) {
 		{status: 400, says: "bad JSON", body: `{"code": `},
 		{status: 400, says: "bad JSON"},
 		{status: 400, says: "not an object", body: `[]`},
-		{status: 400, says: "more follows", body: good + "}"},
+		{status: 400, says: "more data after", body: good + "}"},
 		{status: 400, says: `"cod"`, body: `{"cod": "1"}`},
 		{status: 400, says: "missing", body: `{}`},
 		{status: 400, says: "UTF-8", body: "{\"code\": \"\xe9\"}"},
@@ -224,7 +224,7 @@ func TestTheServiceRecoversWhenContainersStartAgain(t *testing.T) {
 func TestUnsafeSettingsAreRefused(t *testing.T) {
 	for says, adjust := range map[string]func(*service.Config){
 		"token": func(c *service.Config) { c.Token = "" },
-		"not read-only; mend that, or go without --reuse": func(c *service.Config) {
+		"not read-only; fix that, or leave out --reuse": func(c *service.Config) {
 			c.Reuse, c.Sandbox.Compose = true, sandboxtest.Replace(t, c.Sandbox.Compose, "read_only: true", "")
 		},
 		"block or off": func(c *service.Config) { c.Screen = "yes" },

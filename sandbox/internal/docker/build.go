@@ -81,7 +81,7 @@ func (e *Engine) runBuild(ctx context.Context, r recipe, force bool) error {
 		if found, _ := e.exists(ctx, r.tag); found {
 			return nil
 		}
-		err = errors.New("the engine stopped before the end")
+		err = errors.New("the engine stopped before the build finished")
 	case wantsDebian && args["BASE"] == nil && steps.inFrom:
 		return fmt.Errorf("the sandbox image is missing, and its base %s cannot be pulled (%w); with no registry in reach, run scripts/base.sh from Sandpiper's source, then `sandpiper sandbox build`", registryBase, err)
 	}

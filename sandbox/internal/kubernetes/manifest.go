@@ -55,7 +55,7 @@ func newTemplate(service *engine.Service, longestCall time.Duration) (template, 
 	case service.Network():
 		return t, errors.New("a Pod gets no network, since it would be the cluster's; set `network_mode: none`, and use --allow-host")
 	case len(config.CapAdd) > 0 || slices.ContainsFunc(config.SecurityOpt, loosens):
-		return t, errors.New("a Pod keeps to the restricted level; remove cap_add, and every security_opt but no-new-privileges")
+		return t, errors.New("a Pod must meet the restricted Pod Security Standard; remove cap_add, and every security_opt but no-new-privileges")
 	case config.Image == "" && os.Getenv(imageVariable) == "":
 		return t, fmt.Errorf("a cluster cannot build an image; name one in the compose file or in %s", imageVariable)
 	}

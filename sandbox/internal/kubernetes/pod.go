@@ -108,7 +108,7 @@ func (p *pod) awaitRunning(ctx context.Context) error {
 	}
 	end := sync.OnceFunc(func() { stop(); _ = watch.Wait() })
 	defer end()
-	why := "no word from the cluster"
+	why := "the cluster did not answer"
 	for updates := json.NewDecoder(output); ; {
 		var update struct{ Status podStatus }
 		if err = updates.Decode(&update); err != nil {

@@ -109,7 +109,7 @@ func checkClosed(policies []policy, labels map[string]string) error {
 		}
 	}
 	if !closed["Ingress"] || !closed["Egress"] {
-		return fmt.Errorf("the NetworkPolicy %s does not close the sandbox's network in both directions; delete it, so that it is made anew", sandboxPolicy)
+		return fmt.Errorf("the NetworkPolicy %s does not close the sandbox's network in both directions; delete it, so that it is created again", sandboxPolicy)
 	}
 	return nil
 }

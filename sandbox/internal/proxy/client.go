@@ -71,7 +71,7 @@ func (c *client) serveRequest(ctx context.Context) bool {
 	return c.forward(req, upstream)
 }
 
-var errLeft = errors.New("the client left between requests")
+var errLeft = errors.New("the client disconnected between requests")
 
 func (c *client) readRequest(ctx context.Context) (*http.Request, error) {
 	defer time.AfterFunc(c.proxy.headerTimeout, c.hangUp).Stop()
@@ -85,7 +85,7 @@ func (c *client) readRequest(ctx context.Context) (*http.Request, error) {
 		c.in.startBody()
 		return req, nil
 	case c.in.limit.N == 0:
-		return nil, fmt.Errorf("the request's headers pass %d KiB", maxHeaderBytes>>10)
+		return nil, fmt.Errorf("the request's headers exceed %d KiB", maxHeaderBytes>>10)
 	case ctx.Err() != nil:
 		return nil, errors.New("the request's headers did not arrive in time")
 	}
