@@ -30,17 +30,20 @@ func (s *Sandbox) RestoreFolders(ctx context.Context) error {
 	if err := s.ready(ctx); err != nil {
 		return err
 	}
-	_, err = s.fillFolders(ctx, false)
+	_, err = folderFiller{s}.fillFolders(ctx, false)
 	return err
 }
 
+// folderFiller copies the image's packages into Project.Folders.
+type folderFiller struct{ sandbox *Sandbox }
+
 // refillFolders follows a call that failed. Commands such as `npm ci` empty the folder before they find that they have
 // no network, and nothing else could bring the packages back.
-func (s *Sandbox) refillFolders(ctx context.Context) (notes []string) {
-	if s.container == nil || ctx.Err() != nil {
+func (ff folderFiller) refillFolders(ctx context.Context) (notes []string) {
+	if ff.sandbox.container == nil || ctx.Err() != nil {
 		return nil
 	}
-	refilled, err := s.fillFolders(ctx, true)
+	refilled, err := ff.fillFolders(ctx, true)
 	if err != nil || len(refilled) == 0 {
 		return nil // the next call gets a new sandbox if this one is broken
 	}
@@ -50,8 +53,8 @@ func (s *Sandbox) refillFolders(ctx context.Context) (notes []string) {
 
 // fillFolders copies the image's folders to their mounts, and names those that lacked something.
 // With onlyMissing it looks at the top of each, and removes nothing.
-func (s *Sandbox) fillFolders(ctx context.Context, onlyMissing bool) (refilled []string, err error) {
-	c := s.container
+func (ff folderFiller) fillFolders(ctx context.Context, onlyMissing bool) (refilled []string, err error) {
+	c := ff.sandbox.container
 	folders := slices.DeleteFunc(slices.Clone(c.mounts.paths.Folders), func(name string) bool {
 		return !slices.Contains(c.info.Volumes, "/workspace/"+name)
 	})
@@ -59,13 +62,13 @@ func (s *Sandbox) fillFolders(ctx context.Context, onlyMissing bool) (refilled [
 		return nil, nil
 	}
 	input, _ := json.Marshal(map[string]any{ // only strings, numbers and booleans
-		"source": s.config.Project.FoldersFrom, "folders": folders, "filled_at": c.filledAt,
+		"source": ff.sandbox.config.Project.FoldersFrom, "folders": folders, "filled_at": c.filledAt,
 		"only_missing": onlyMissing,
 	})
-	x := s.exchangeFor(Call{Code: foldersProgram, Input: input, Isolated: true, WantData: true, Timeout: fillTimeout})
+	x := ff.sandbox.exchangeFor(Call{Code: foldersProgram, Input: input, Isolated: true, WantData: true, Timeout: fillTimeout})
 	// The limits on a call are not for the image's own files.
 	x.task.DiskBytes, x.task.CPUSeconds = 1<<40, int(fillTimeout.Seconds())
-	s.send(ctx, x)
+	ff.sandbox.send(ctx, x)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

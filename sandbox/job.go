@@ -60,7 +60,7 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 	// Keep guarding after a stop, since the job still runs during its grace period.
 	guarding, over := context.WithCancel(context.WithoutCancel(ctx))
 	guard.Go(func() {
-		if cause := s.guardJob(guarding, c); cause != nil {
+		if cause := (pathWatcher{s}).guardJob(guarding, c); cause != nil {
 			stop(cause)
 			_ = c.out.Send(runner.Frame{Kind: runner.Cancel, Channel: x.id, Payload: []byte("now")}) // a dead stream ends the wait too
 		}
@@ -94,7 +94,7 @@ func (s *Sandbox) startJob(ctx context.Context, call Call, x *exchange) (_ *cont
 	if s.jobs.Load() >= maxJobs {
 		return nil, "", fmt.Errorf("%d jobs are running, which is the limit; stop one first", maxJobs)
 	}
-	refusal, err = s.refusal(ctx, call)
+	refusal, err = screener{s}.refusal(ctx, call)
 	if err == nil && refusal == "" {
 		err = s.readyWithServices(ctx)
 	}

@@ -50,7 +50,7 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	if call.isolated() && !call.Launcher {
 		return s.runIsolated(ctx, call)
 	}
-	if refusal, err := s.refusal(ctx, call); err != nil || refusal != "" {
+	if refusal, err := (screener{s}).refusal(ctx, call); err != nil || refusal != "" {
 		return failure(Result{ExitCode: 1}, refusal), err
 	}
 	if err := s.readyWithServices(ctx); err != nil {
@@ -67,7 +67,7 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	x.task.Keep = s.keepState.Load() && call.Language != Bash && !call.isolated()
 	x.task.Reset = s.reset.Swap(false)
 	c := s.container
-	exposed := s.sendGuarded(ctx, x)
+	exposed := pathWatcher{s}.sendGuarded(ctx, x)
 	if s.config.Fresh {
 		s.discard()
 	}
@@ -77,7 +77,7 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	}
 	result.Notes = append(s.state.notes(x), result.Notes...)
 	if !result.Success {
-		result.Notes = append(result.Notes, s.refillFolders(ctx)...)
+		result.Notes = append(result.Notes, folderFiller{s}.refillFolders(ctx)...)
 		s.noteServicesDown(&result)
 	}
 	for command, status := range pipelines.Failures(x.report.Stages) {
@@ -95,7 +95,7 @@ func (s *Sandbox) runIsolated(ctx context.Context, call Call) (Result, error) {
 		return Result{}, err
 	}
 	x, info := s.exchangeFor(call), s.container.info
-	exposed := s.sendGuarded(ctx, x)
+	exposed := pathWatcher{s}.sendGuarded(ctx, x)
 	result := x.result(ctx.Err() != nil, info)
 	if len(exposed) > 0 {
 		result = withheld(result, exposed)
@@ -164,19 +164,22 @@ func (s *Sandbox) Screen(ctx context.Context, call Call) ([]Finding, error) {
 		defer release()
 		ctx = turn
 	}
-	return s.screen(ctx, call)
+	return screener{s}.screen(ctx, call)
 }
 
-func (s *Sandbox) screen(ctx context.Context, call Call) (findings []Finding, err error) {
+// screener looks at a call's code before it runs.
+type screener struct{ sandbox *Sandbox }
+
+func (sc screener) screen(ctx context.Context, call Call) (findings []Finding, err error) {
 	if call.Language == Bash {
-		for _, finding := range codescan.Shell(call.Code, s.config.AllowCommands) {
+		for _, finding := range codescan.Shell(call.Code, sc.sandbox.config.AllowCommands) {
 			findings = append(findings, Finding(finding))
 		}
 		return findings, nil
 	}
-	x := s.exchangeFor(Call{Code: call.Code, WantData: true, Timeout: screenTimeout})
+	x := sc.sandbox.exchangeFor(Call{Code: call.Code, WantData: true, Timeout: screenTimeout})
 	x.task.Kind = "screen"
-	if err := s.ask(ctx, x, &findings); err != nil {
+	if err := sc.sandbox.ask(ctx, x, &findings); err != nil {
 		return nil, fmt.Errorf("screen the code: %w", err)
 	}
 	return findings, nil
@@ -199,15 +202,15 @@ func (s *Sandbox) ask(ctx context.Context, x *exchange, answer any) error {
 }
 
 // refusal says why an allow-list forbids the call, if one does.
-func (s *Sandbox) refusal(ctx context.Context, call Call) (string, error) {
-	list := s.config.AllowImports
+func (sc screener) refusal(ctx context.Context, call Call) (string, error) {
+	list := sc.sandbox.config.AllowImports
 	if call.Language == Bash {
-		list = s.config.AllowCommands
+		list = sc.sandbox.config.AllowCommands
 	}
 	if len(list) == 0 || call.isolated() {
 		return "", nil
 	}
-	findings, err := s.screen(ctx, call)
+	findings, err := sc.screen(ctx, call)
 	var reasons []string
 	for _, finding := range findings {
 		// Bash runs the lines before a syntax error, and those were not checked.

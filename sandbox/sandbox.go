@@ -192,7 +192,7 @@ func (s *Sandbox) start(ctx context.Context, paths engine.Guarded) error {
 		s.discard()
 		return err
 	}
-	if _, err := s.fillFolders(ctx, false); err != nil {
+	if _, err := (folderFiller{s}).fillFolders(ctx, false); err != nil {
 		s.discard()
 		return err
 	}

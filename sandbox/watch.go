@@ -17,8 +17,11 @@ const (
 	hiddenEvery = 50 * time.Millisecond
 )
 
+// pathWatcher stops running code when a path appears that it must not reach.
+type pathWatcher struct{ sandbox *Sandbox }
+
 // guardJob returns an error when a path appears that the job must not reach, since only a new container can guard that.
-func (s *Sandbox) guardJob(ctx context.Context, c *container) error {
+func (w pathWatcher) guardJob(ctx context.Context, c *container) error {
 	every := searchEvery
 	if len(c.mounts.paths.Hidden) > 0 {
 		every = hiddenEvery
@@ -32,7 +35,7 @@ func (s *Sandbox) guardJob(ctx context.Context, c *container) error {
 		}
 		paths, err := c.mounts.paths, error(nil)
 		if began := time.Now(); began.After(nextSearch) {
-			paths, err = s.guard.find(ctx)
+			paths, err = w.sandbox.guard.find(ctx)
 			// A huge workspace must not keep a core busy.
 			nextSearch = began.Add(max(searchEvery-every/2, 10*time.Since(began)))
 		}
@@ -42,7 +45,7 @@ func (s *Sandbox) guardJob(ctx context.Context, c *container) error {
 		if err != nil {
 			return fmt.Errorf("Stopped, as %w.", err) //nolint:staticcheck // it is a Result's Cause
 		}
-		if names := s.guard.uncovered(c.mounts, paths); len(names) > 0 {
+		if names := w.sandbox.guard.uncovered(c.mounts, paths); len(names) > 0 {
 			//nolint:staticcheck // it is a Result's Cause
 			return fmt.Errorf("Stopped, as %s was created or replaced and must be read-only or hidden. "+
 				"Check what it holds; the job can be started again.", strings.Join(names, ", "))
@@ -52,11 +55,11 @@ func (s *Sandbox) guardJob(ctx context.Context, c *container) error {
 
 // sendGuarded is send for a call that must not read hidden paths. Many editors save by replacing a file, and the
 // kernel then drops the mount that hid it. The call is stopped in that case, and the paths are returned.
-func (s *Sandbox) sendGuarded(ctx context.Context, x *exchange) (exposed []string) {
-	mounted := s.container.mounts
+func (w pathWatcher) sendGuarded(ctx context.Context, x *exchange) (exposed []string) {
+	mounted := w.sandbox.container.mounts
 	hidden := engine.Guarded{Hidden: mounted.paths.Hidden}
 	if len(hidden.Hidden) == 0 {
-		s.send(ctx, x)
+		w.sandbox.send(ctx, x)
 		return nil
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -69,11 +72,11 @@ func (s *Sandbox) sendGuarded(ctx context.Context, x *exchange) (exposed []strin
 				ended = true
 			case <-time.After(hiddenEvery):
 			}
-			exposed = s.guard.uncovered(mounted, hidden)
+			exposed = w.sandbox.guard.uncovered(mounted, hidden)
 		}
 		stop()
 	})
-	s.send(ctx, x)
+	w.sandbox.send(ctx, x)
 	stop()
 	watching.Wait()
 	return exposed

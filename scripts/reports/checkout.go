@@ -16,13 +16,13 @@ import (
 
 // checkout is a folder with the source files of one commit.
 type checkout struct {
-	*workspace.Workspace
+	files *workspace.Workspace
 	// blobs has the hash of each file.
 	blobs map[string]string
 }
 
 func (c *checkout) read(name string) (string, error) {
-	data, _, err := c.ReadFile(name, 1<<30)
+	data, _, err := c.files.ReadFile(name, 1<<30)
 	return string(data), err
 }
 
@@ -56,7 +56,7 @@ func (c *checkout) switchTo(ctx context.Context, clone, commit string) error {
 	}
 	for name, hash := range c.blobs {
 		if blobs[name] != hash {
-			if err := os.RemoveAll(filepath.Join(c.Dir(), name)); err != nil {
+			if err := os.RemoveAll(filepath.Join(c.files.Dir(), name)); err != nil {
 				return err
 			}
 		}
@@ -73,7 +73,7 @@ func (c *checkout) switchTo(ctx context.Context, clone, commit string) error {
 			contents = rest
 			continue
 		}
-		if err := c.WriteFile(name, rest[:size]); err != nil {
+		if err := c.files.WriteFile(name, rest[:size]); err != nil {
 			return err
 		}
 		contents = rest[size+1:]

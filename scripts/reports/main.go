@@ -61,7 +61,7 @@ func run(ctx context.Context, data, list, clones string) error {
 	}
 	defer folder.Close()
 	// One folder and one index serve all tasks, so only what differs between two commits is written and parsed.
-	tree, definitions := &checkout{Workspace: folder}, index.New(folder)
+	tree, definitions := &checkout{files: folder}, index.New(folder)
 	held, rightFile := make([]int, len(budgets)), make([]int, len(budgets))
 	for _, t := range tasks {
 		if err := tree.switchTo(ctx, filepath.Join(clones, t.Repo), t.Commit); err != nil {

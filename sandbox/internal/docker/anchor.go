@@ -121,7 +121,7 @@ func (e *Engine) lockedDown(memoryBytes int64) *container.HostConfig {
 		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges:true"},
 		Resources: container.Resources{Memory: memoryBytes, MemorySwap: memoryBytes, PidsLimit: new(int64(sidecarPids))},
 	}
-	host.NanoCPUs = e.nanoCPUs(sidecarCPUs)
+	host.NanoCPUs = hostSettings{e}.nanoCPUs(sidecarCPUs)
 	return host
 }
 

@@ -25,8 +25,8 @@ const (
 )
 
 // build tags the image only on success, so a failure leaves every earlier image as it was.
-func (e *Engine) build(ctx context.Context, r recipe, force bool) error {
-	err := e.runBuild(ctx, r, force)
+func (ib imageBuilder) build(ctx context.Context, r recipe, force bool) error {
+	err := ib.runBuild(ctx, r, force)
 	if names := withheldSettings(); err != nil && ctx.Err() == nil && len(names) > 0 {
 		return fmt.Errorf("%w\n\nThe build did not get the credentials in %s. If it needs them, set %s=1; "+
 			"the install scripts of packages can then read them", err, strings.Join(names, ", "), credentialsVariable)
@@ -34,7 +34,7 @@ func (e *Engine) build(ctx context.Context, r recipe, force bool) error {
 	return err
 }
 
-func (e *Engine) runBuild(ctx context.Context, r recipe, force bool) error {
+func (ib imageBuilder) runBuild(ctx context.Context, r recipe, force bool) error {
 	dockerfile := r.files[dockerfileName].Data
 	files, args := maps.Clone(r.files), proxyArgs()
 	maps.Copy(args, r.args)
@@ -42,27 +42,27 @@ func (e *Engine) runBuild(ctx context.Context, r recipe, force bool) error {
 		maps.Copy(files, hostSettings())
 	}
 	wantsDebian := args["BASE"] == nil && bytes.Contains(dockerfile, []byte("ARG BASE="+registryBase))
-	if found, _ := e.exists(ctx, bootstrappedBase); found && wantsDebian {
+	if found, _ := ib.engine.exists(ctx, bootstrappedBase); found && wantsDebian {
 		args["BASE"] = new(bootstrappedBase)
 	}
 	archive, err := pack(files)
 	if err != nil {
 		return err
 	}
-	report := e.progress
+	report := ib.engine.progress
 	if r.title != "" {
 		report = func(line string) {
 			if !isRemark(line) {
-				e.progress(r.title + ": " + strings.TrimSpace(line))
+				ib.engine.progress(r.title + ": " + strings.TrimSpace(line))
 			}
 		}
 	}
 	report("Building " + r.tag)
 	var log stepLog
 	var steps layers
-	response, err := e.api.ImageBuild(ctx, archive, build.ImageBuildOptions{
+	response, err := ib.engine.api.ImageBuild(ctx, archive, build.ImageBuildOptions{
 		Tags: []string{r.tag}, Dockerfile: dockerfileName, Target: r.target, BuildArgs: args,
-		NetworkMode: e.buildNetwork(ctx, r), NoCache: force, Remove: true, ForceRemove: true,
+		NetworkMode: ib.buildNetwork(ctx, r), NoCache: force, Remove: true, ForceRemove: true,
 	})
 	if err == nil {
 		err = follow(response.Body, func(line string) {
@@ -72,13 +72,13 @@ func (e *Engine) runBuild(ctx context.Context, r recipe, force bool) error {
 		})
 		response.Body.Close()
 	}
-	e.discard(steps.made, r.tag)
+	ib.engine.discard(steps.made, r.tag)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case err == nil:
 		// A stream that breaks off between two messages looks like one that ended.
-		if found, _ := e.exists(ctx, r.tag); found {
+		if found, _ := ib.engine.exists(ctx, r.tag); found {
 			return nil
 		}
 		err = errors.New("the engine stopped before the build finished")
@@ -136,11 +136,11 @@ func shorten(text string, limit int) string {
 }
 
 // buildNetwork gives a build the host's network only where it could reach nothing otherwise.
-func (e *Engine) buildNetwork(ctx context.Context, r recipe) string {
+func (ib imageBuilder) buildNetwork(ctx context.Context, r recipe) string {
 	if r.network != "" {
 		return r.network
 	}
-	if _, err := e.api.NetworkInspect(ctx, "bridge", network.InspectOptions{}); err != nil || settingsUseLoopback() {
+	if _, err := ib.engine.api.NetworkInspect(ctx, "bridge", network.InspectOptions{}); err != nil || settingsUseLoopback() {
 		return "host"
 	}
 	return ""

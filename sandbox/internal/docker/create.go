@@ -28,11 +28,11 @@ func (e *Engine) create(ctx context.Context, command []string, number int) (id s
 	if err != nil {
 		return "", nil, err
 	}
-	host := e.hostConfig()
+	host := hostSettings{e}.hostConfig()
 	if e.name == "podman" && host.Runtime != "" && host.Runtime != e.info.DefaultRuntime {
 		return "", nil, fmt.Errorf("the compose file asks for the runtime %q, and Podman would silently use %s; make it the runtime in containers.conf, or remove the key", host.Runtime, e.info.DefaultRuntime)
 	}
-	if err := e.mount(host, binds); err != nil {
+	if err := (hostSettings{e}).mount(host, binds); err != nil {
 		return "", nil, err
 	}
 	for _, target := range e.service.Volumes() {
@@ -115,8 +115,11 @@ func (e *Engine) labels(number int) map[string]string {
 	return labels
 }
 
-func (e *Engine) hostConfig() *container.HostConfig {
-	service := e.service.Config
+// hostSettings turns the compose file's limits and mounts into the engine's host configuration.
+type hostSettings struct{ engine *Engine }
+
+func (h hostSettings) hostConfig() *container.HostConfig {
+	service := h.engine.service.Config
 	host := &container.HostConfig{
 		AutoRemove: true,
 		Init:       new(false),
@@ -128,21 +131,21 @@ func (e *Engine) hostConfig() *container.HostConfig {
 		SecurityOpt:    service.SecurityOpt,
 		ReadonlyRootfs: service.ReadOnly,
 		Runtime:        service.Runtime,
-		Tmpfs:          e.tmpfs(),
+		Tmpfs:          h.tmpfs(),
 		ShmSize:        int64(service.ShmSize),
 		GroupAdd:       service.GroupAdd,
 		DNS:            service.DNS,
 		ExtraHosts:     service.ExtraHosts.AsList(":"),
 		Resources: container.Resources{
-			Memory:     e.service.MemoryBytes,
-			MemorySwap: e.service.SwapBytes,
+			Memory:     h.engine.service.MemoryBytes,
+			MemorySwap: h.engine.service.SwapBytes,
 			CpusetCpus: service.CPUSet,
 		},
 	}
-	if e.service.Pids > 0 {
-		host.PidsLimit = &e.service.Pids
+	if h.engine.service.Pids > 0 {
+		host.PidsLimit = &h.engine.service.Pids
 	}
-	host.NanoCPUs = e.nanoCPUs(e.service.CPUs)
+	host.NanoCPUs = h.nanoCPUs(h.engine.service.CPUs)
 	for _, name := range slices.Sorted(maps.Keys(service.Ulimits)) {
 		limit := service.Ulimits[name]
 		host.Ulimits = append(host.Ulimits, &container.Ulimit{
@@ -150,7 +153,7 @@ func (e *Engine) hostConfig() *container.HostConfig {
 		})
 	}
 	// Remapped ids could not write the user's files.
-	if e.has("userns") && e.spec.Workspace != "" {
+	if h.engine.has("userns") && h.engine.spec.Workspace != "" {
 		host.UsernsMode = "host"
 	}
 	return host
@@ -158,20 +161,20 @@ func (e *Engine) hostConfig() *container.HostConfig {
 
 // nanoCPUs is 0 where the engine would refuse a CPU limit, since it cannot enforce one. Podman does not say whether
 // it can. The engine also refuses a limit above its CPUs.
-func (e *Engine) nanoCPUs(cpus float64) int64 {
-	if (e.info.CPUCfsQuota || e.name == "podman" && e.info.MemoryLimit) && !e.noCPULimit.Load() {
-		return int64(math.Round(min(cpus, float64(e.info.NCPU)) * 1e9))
+func (h hostSettings) nanoCPUs(cpus float64) int64 {
+	if (h.engine.info.CPUCfsQuota || h.engine.name == "podman" && h.engine.info.MemoryLimit) && !h.engine.noCPULimit.Load() {
+		return int64(math.Round(min(cpus, float64(h.engine.info.NCPU)) * 1e9))
 	}
 	return 0
 }
 
 // mount prefers Mounts, which never create a missing source. Only Binds can relabel for SELinux,
 // and Podman reads a Mount as comma-separated options, to which a folder's name could add its own.
-func (e *Engine) mount(host *container.HostConfig, binds []engine.Bind) error {
-	selinux := e.has("selinux") && !slices.Contains(host.SecurityOpt, "label=disable") && !slices.Contains(host.SecurityOpt, "label:disable")
+func (h hostSettings) mount(host *container.HostConfig, binds []engine.Bind) error {
+	selinux := h.engine.has("selinux") && !slices.Contains(host.SecurityOpt, "label=disable") && !slices.Contains(host.SecurityOpt, "label:disable")
 	for _, bind := range binds {
 		relabel := selinux && bind.Label != ""
-		if !relabel && (e.name != "podman" || !strings.ContainsAny(bind.Source+bind.Target, ",\"\r\n")) {
+		if !relabel && (h.engine.name != "podman" || !strings.ContainsAny(bind.Source+bind.Target, ",\"\r\n")) {
 			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: bind.Source, Target: bind.Target, ReadOnly: bind.ReadOnly})
 			continue
 		}
@@ -191,10 +194,10 @@ func (e *Engine) mount(host *container.HostConfig, binds []engine.Bind) error {
 }
 
 // tmpfs gives Podman, which knows no uid and gid options, its own for a tmpfs that the user owns.
-func (e *Engine) tmpfs() map[string]string {
-	tmpfs := maps.Clone(e.service.Tmpfs)
+func (h hostSettings) tmpfs() map[string]string {
+	tmpfs := maps.Clone(h.engine.service.Tmpfs)
 	for target, joined := range tmpfs {
-		if e.name == "podman" && strings.Contains(joined, "uid=") {
+		if h.engine.name == "podman" && strings.Contains(joined, "uid=") {
 			options := slices.DeleteFunc(strings.Split(joined, ","), func(o string) bool { return strings.HasPrefix(o, "uid=") || strings.HasPrefix(o, "gid=") })
 			tmpfs[target] = strings.Join(append(options, "U"), ",")
 		}

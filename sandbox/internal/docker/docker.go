@@ -53,7 +53,7 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	}
 	err = e.prepareSidecars(ctx)
 	if err == nil {
-		e.image, err = e.ensureImage(ctx, false)
+		e.image, err = imageBuilder{e}.ensureImage(ctx, false)
 	}
 	if err != nil {
 		e.api.Close()

@@ -30,50 +30,53 @@ func Build(ctx context.Context, spec engine.Spec, force bool) error {
 		return err
 	}
 	defer e.api.Close()
-	_, err = e.ensureImage(ctx, force)
+	_, err = imageBuilder{e}.ensureImage(ctx, force)
 	return err
 }
 
+// imageBuilder builds or pulls the images that an engine's containers need.
+type imageBuilder struct{ engine *Engine }
+
 // ensureImage returns the name of the image to run.
-func (e *Engine) ensureImage(ctx context.Context, force bool) (string, error) {
+func (ib imageBuilder) ensureImage(ctx context.Context, force bool) (string, error) {
 	var base string
-	name := e.service.Config.Image
-	if e.service.Config.Build == nil {
-		if err := e.ensurePulled(ctx, name); err != nil {
+	name := ib.engine.service.Config.Image
+	if ib.engine.service.Config.Build == nil {
+		if err := ib.ensurePulled(ctx, name); err != nil {
 			return "", err
 		}
 		// The name may come to mean another image.
-		found, err := e.api.ImageInspect(ctx, name)
+		found, err := ib.engine.api.ImageInspect(ctx, name)
 		if err != nil {
 			return "", fmt.Errorf("inspect the image %s: %w", name, err)
 		}
 		base = defaultRepository + ":" + strings.TrimPrefix(found.ID, "sha256:")[:hashLength]
 	} else {
-		sandbox, err := sandboxRecipe(e.service, e.spec.Dockerfile)
+		sandbox, err := sandboxRecipe(ib.engine.service, ib.engine.spec.Dockerfile)
 		if err != nil {
 			return "", err
 		}
-		if err := e.ensureBuilt(ctx, sandbox, force); err != nil {
+		if err := ib.ensureBuilt(ctx, sandbox, force); err != nil {
 			return "", err
 		}
 		name, base = sandbox.tag, sandbox.tag
-		e.alias(ctx, sandbox)
+		ib.alias(ctx, sandbox)
 	}
-	if e.spec.Project == nil {
+	if ib.engine.spec.Project == nil {
 		return name, nil
 	}
-	return e.ensureProject(ctx, projectRecipes(*e.spec.Project, name, base), force)
+	return ib.ensureProject(ctx, projectRecipes(*ib.engine.spec.Project, name, base), force)
 }
 
 // alias gives an image the compose file's own name, so that a plain `docker compose up` need not build.
 // An edited Dockerfile leaves the stock name alone, which every copy of the compose file shares.
-func (e *Engine) alias(ctx context.Context, r recipe) {
-	name := e.service.Config.Image
+func (ib imageBuilder) alias(ctx context.Context, r recipe) {
+	name := ib.engine.service.Config.Image
 	if name == "" || !r.stock && repository(name) == defaultRepository {
 		return
 	}
-	if found, _ := e.exists(ctx, name); !found || e.built {
-		_ = e.api.ImageTag(ctx, r.tag, name)
+	if found, _ := ib.engine.exists(ctx, name); !found || ib.engine.built {
+		_ = ib.engine.api.ImageTag(ctx, r.tag, name)
 	}
 }
 
@@ -85,42 +88,42 @@ func (d *daemon) exists(ctx context.Context, name string) (bool, error) {
 	return err == nil, nil
 }
 
-func (e *Engine) ensurePulled(ctx context.Context, name string) error {
-	if found, err := e.exists(ctx, name); found || err != nil {
+func (ib imageBuilder) ensurePulled(ctx context.Context, name string) error {
+	if found, err := ib.engine.exists(ctx, name); found || err != nil {
 		return err
 	}
 	const fix = "run `docker pull %[1]s`, or give the compose file a build section"
-	if e.service.Config.PullPolicy == "never" {
+	if ib.engine.service.Config.PullPolicy == "never" {
 		return fmt.Errorf("the image %[1]s is missing, and pull_policy is never; "+fix, name)
 	}
-	if err := e.pull(ctx, name, e.progress); err != nil {
+	if err := ib.engine.pull(ctx, name, ib.engine.progress); err != nil {
 		return fmt.Errorf("the image %[1]s is missing and cannot be pulled (%[2]w); "+fix, name, err)
 	}
 	return nil
 }
 
-func (e *Engine) ensureBuilt(ctx context.Context, r recipe, force bool) error {
-	if found, err := e.exists(ctx, r.tag); found && !force || err != nil {
+func (ib imageBuilder) ensureBuilt(ctx context.Context, r recipe, force bool) error {
+	if found, err := ib.engine.exists(ctx, r.tag); found && !force || err != nil {
 		return err
 	}
-	unlock, err := e.lock(ctx, r.tag)
+	unlock, err := ib.lock(ctx, r.tag)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if found, err := e.exists(ctx, r.tag); found && !force || err != nil {
+	if found, err := ib.engine.exists(ctx, r.tag); found && !force || err != nil {
 		return err
 	}
-	e.built = true
-	return e.build(ctx, r, force)
+	ib.engine.built = true
+	return ib.build(ctx, r, force)
 }
 
 // lock keeps two processes from building one image. Without a usable lock file both build, which only costs time.
-func (e *Engine) lock(ctx context.Context, tag string) (unlock func(), err error) {
+func (ib imageBuilder) lock(ctx context.Context, tag string) (unlock func(), err error) {
 	name := filepath.Join(os.TempDir(), fmt.Sprintf("sandpiper-%d-%s.lock", os.Getuid(), tag[strings.LastIndex(tag, ":")+1:]))
 	lock, err := state.TryLock(name)
 	if errors.Is(err, state.ErrLocked) {
-		e.progress("Waiting for another Sandpiper, which is building " + tag)
+		ib.engine.progress("Waiting for another Sandpiper, which is building " + tag)
 		lock, err = state.WaitForLock(ctx, name)
 	}
 	if err != nil {
@@ -158,7 +161,7 @@ func Prune(ctx context.Context, spec engine.Spec) ([]string, error) {
 	keep := []string{current.tag, stock}
 	if spec.Project != nil {
 		for _, r := range projectRecipes(*spec.Project, current.tag, current.tag) {
-			update, seed := e.ownTags(r)
+			update, seed := imageBuilder{e}.ownTags(r)
 			keep = append(keep, r.tag, update, seed)
 		}
 	}

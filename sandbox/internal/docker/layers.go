@@ -55,32 +55,32 @@ func projectRecipes(project engine.Project, from, base string) (recipes []recipe
 
 // ownTags names two images that belong to one workspace: r as an update of an earlier image, and the one to update next.
 // An update keeps what earlier installs left behind, so no other workspace may get it.
-func (e *Engine) ownTags(r recipe) (update, seed string) {
+func (ib imageBuilder) ownTags(r recipe) (update, seed string) {
 	name := func(purpose, of string) string {
-		key := recipe{target: strings.Join([]string{purpose, of, cmp.Or(e.spec.CopyOf, e.spec.Workspace)}, "\x00")}
+		key := recipe{target: strings.Join([]string{purpose, of, cmp.Or(ib.engine.spec.CopyOf, ib.engine.spec.Workspace)}, "\x00")}
 		return r.tag[:len(r.tag)-hashLength] + key.hash()
 	}
 	return name("update", r.tag), name("seed", *r.args["SANDBOX"])
 }
 
 // ensureProject returns the name of the project's image.
-func (e *Engine) ensureProject(ctx context.Context, recipes []recipe, force bool) (name string, err error) {
+func (ib imageBuilder) ensureProject(ctx context.Context, recipes []recipe, force bool) (name string, err error) {
 	// Prune may have taken the name of a layer that lives on beneath a later one.
 	for n, r := range slices.Backward(recipes) {
-		if update, _ := e.ownTags(r); !force && (e.hasImage(ctx, r.tag) || r.updated && e.hasImage(ctx, update)) {
+		if update, _ := ib.ownTags(r); !force && (ib.engine.hasImage(ctx, r.tag) || r.updated && ib.engine.hasImage(ctx, update)) {
 			recipes = recipes[n:]
 			break
 		}
 	}
 	for n, r := range recipes {
-		if e.service.Config.Build != nil {
-			r.network = e.service.Config.Build.Network
+		if ib.engine.service.Config.Build != nil {
+			r.network = ib.engine.service.Config.Build.Network
 		}
 		name = r.tag
 		if r.updated && n == len(recipes)-1 {
-			name, err = e.ensureUpdated(ctx, r, force)
+			name, err = ib.ensureUpdated(ctx, r, force)
 		} else {
-			err = e.ensureBuilt(ctx, r, force)
+			err = ib.ensureBuilt(ctx, r, force)
 		}
 		if err != nil {
 			return "", err
@@ -90,22 +90,22 @@ func (e *Engine) ensureProject(ctx context.Context, recipes []recipe, force bool
 }
 
 // ensureUpdated builds on the workspace's previous image if there is one, so that one more package costs only itself.
-func (e *Engine) ensureUpdated(ctx context.Context, r recipe, force bool) (string, error) {
-	update, seed := e.ownTags(r)
-	updated, clean := e.hasImage(ctx, update), e.hasImage(ctx, r.tag)
-	earlier, err := e.api.ImageInspect(ctx, seed)
+func (ib imageBuilder) ensureUpdated(ctx context.Context, r recipe, force bool) (string, error) {
+	update, seed := ib.ownTags(r)
+	updated, clean := ib.engine.hasImage(ctx, update), ib.engine.hasImage(ctx, r.tag)
+	earlier, err := ib.engine.api.ImageInspect(ctx, seed)
 	if !force && (updated || !clean && err == nil && len(earlier.RootFS.Layers) < deepestSeed) {
 		r.tag, r.args = update, map[string]*string{"SANDBOX": &seed}
 	}
-	if err := e.ensureBuilt(ctx, r, force); err != nil {
+	if err := ib.ensureBuilt(ctx, r, force); err != nil {
 		return "", err
 	}
 	if force && updated {
-		_, _ = e.api.ImageRemove(ctx, update, image.RemoveOptions{Force: true})
+		_, _ = ib.engine.api.ImageRemove(ctx, update, image.RemoveOptions{Force: true})
 	}
 	if !updated && !clean || force || earlier.ID == "" {
 		// Without it the next build only takes longer.
-		_ = e.api.ImageTag(ctx, r.tag, seed)
+		_ = ib.engine.api.ImageTag(ctx, r.tag, seed)
 	}
 	return r.tag, nil
 }
