@@ -37,7 +37,8 @@ type Call struct {
 	// Isolated is for the caller's own Python. It imports nothing that a call could have written,
 	// and stands apart from kept state and the allow-lists.
 	Isolated bool
-	// Launcher marks Isolated code that starts the workspace's programs. It gets the same protection and clean-up as a shell call.
+	// Launcher marks Isolated code that starts the workspace's programs.
+	// It gets the same protection and clean-up as a shell call.
 	Launcher bool
 	// Filename names Python code in tracebacks and sys.argv[0]; Args follow it in sys.argv.
 	Filename string

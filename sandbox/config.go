@@ -26,12 +26,13 @@ type Config struct {
 	ComposeOrigin string
 	// Dockerfile is the text of Dockerfile.sandbox; a compose file's own build section comes first.
 	Dockerfile []byte
-	// BuildDir, when set, is an absolute folder whose Dockerfile.sandbox builds the image, whatever the compose file says.
+	// BuildDir, when set, is an absolute folder whose Dockerfile.sandbox builds the image,
+	// whatever the compose file says.
 	BuildDir string
 	// Project, when set, adds a project's dependencies to the image.
 	Project *Project
-	// Cache, when set, is the host folder at /cache, where compilers keep their work. Calls can write it in a trial too,
-	// so give a trial one of its own. Without it, a Project gets a /cache in memory.
+	// Cache, when set, is the host folder at /cache, where compilers keep their work.
+	// Calls can write it in a trial too, so give a trial one of its own. Without it, a Project gets a /cache in memory.
 	Cache string
 	// Engine is "auto" (the default), "docker", "bubblewrap", or "kubernetes", which takes no Workspace and no Mounts.
 	// "auto" is "docker", but refuses an engine that does not enforce the compose file's limits.
@@ -63,7 +64,8 @@ type Config struct {
 // Project is a layer on top of the sandbox image, with the limits that its tools need.
 type Project struct {
 	// Dockerfile builds the layer. Its build argument SANDBOX names the sandbox image.
-	// A line "# layer: TITLE" starts another Dockerfile, built on the one before and kept by itself, so that projects share it.
+	// A line "# layer: TITLE" starts another Dockerfile, built on the one before and kept by itself,
+	// so that projects share it.
 	// With "# updated layer: TITLE", the last one may be built on the workspace's previous image instead.
 	Dockerfile string
 	// Files are all that the build sees, by their slash-separated paths.

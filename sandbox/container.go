@@ -62,7 +62,8 @@ func startContainer(ctx context.Context, isolation engine.Engine, settings runne
 	if said := strings.TrimSpace(instance.Stderr()); said != "" {
 		return nil, fmt.Errorf("the runner did not start: %s", said)
 	}
-	return nil, fmt.Errorf("the runner did not start (%w); it needs python3, version 3.9 or later, and about 32 MB of memory", err)
+	return nil, fmt.Errorf("the runner did not start (%w); "+
+		"it needs python3, version 3.9 or later, and about 32 MB of memory", err)
 }
 
 // load gives the runner to a Python that waits for it.

@@ -23,7 +23,8 @@ func Build(ctx context.Context, config Config, force bool) error {
 		return errors.New("bubblewrap uses the host's Python, so there is no image to build")
 	}
 	if config.Engine == "kubernetes" {
-		return errors.New("a cluster cannot build the image; build it with --sandbox docker, and push it where the cluster can pull it")
+		return errors.New("a cluster cannot build the image; " +
+			"build it with --sandbox docker, and push it where the cluster can pull it")
 	}
 	return docker.Build(ctx, config.spec(), force)
 }

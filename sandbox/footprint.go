@@ -7,7 +7,8 @@ import (
 	"sandpiper/sandbox/internal/docker"
 )
 
-// Footprint lists the host paths that a sandbox reads and writes. They are absolute, and need not exist. If calls can write what a later sandbox reads, they can weaken that sandbox.
+// Footprint lists the host paths that a sandbox reads and writes. They are absolute, and need not exist.
+// If calls can write what a later sandbox reads, they can weaken that sandbox.
 type Footprint struct {
 	// Reads lists the files that define the sandbox, and Copies the patterns of what its build copies.
 	Reads, Copies []string

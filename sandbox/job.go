@@ -76,7 +76,7 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 	case x.broken != nil && c.whyDiscarded.Load() != nil:
 		x.endedBy(KilledLost, "Ended, as "+*c.whyDiscarded.Load()+".")
 	case x.broken != nil && !errors.Is(x.broken, runner.ErrProtocol):
-		x.endedBy(KilledLost, "Ended because the sandbox stopped. The next call gets a new one, with an empty /tmp.")
+		x.endedBy(KilledLost, "Ended, as the sandbox stopped. The next call gets a new one, with an empty /tmp.")
 	case x.report.Reason == signalled:
 		x.endedBy(KilledCancelled, "Stopped by a signal from inside the sandbox.")
 	case x.report.Reason == string(KilledCancelled) && !errors.Is(cause, context.Canceled):

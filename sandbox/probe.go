@@ -41,7 +41,8 @@ type inside struct {
 	WriteError      string   `json:"write_error"`
 }
 
-// Probe tests each isolation setting from inside. To see who owns new files, it makes one in the workspace and removes it.
+// Probe tests each isolation setting from inside.
+// To see who owns new files, it makes one in the workspace and removes it.
 func (s *Sandbox) Probe(ctx context.Context) ([]Check, error) {
 	ctx, release, err := s.takeTurn(ctx)
 	if err != nil {
@@ -94,17 +95,22 @@ func (seen inside) checks(info engine.Info) []Check {
 	}
 	return []Check{
 		check("network", len(seen.Interfaces) == 0 && !info.Network, "loopback only",
-			strings.TrimSpace("the sandbox has a network "+strings.Join(seen.Interfaces, " ")), set("network_mode: none")+", and use --allow-host"),
-		check("capabilities", seen.Capabilities == 0, "all dropped", fmt.Sprintf("mask %#x remains", seen.Capabilities), set("cap_drop: [ALL]")+", with no cap_add"),
-		check("no new privileges", seen.NoNewPrivileges, "set", "setuid programs can gain privileges", set(`security_opt: ["no-new-privileges:true"]`)),
+			strings.TrimSpace("the sandbox has a network "+strings.Join(seen.Interfaces, " ")),
+			set("network_mode: none")+", and use --allow-host"),
+		check("capabilities", seen.Capabilities == 0, "all dropped", fmt.Sprintf("mask %#x remains", seen.Capabilities),
+			set("cap_drop: [ALL]")+", with no cap_add"),
+		check("no new privileges", seen.NoNewPrivileges, "set", "setuid programs can gain privileges",
+			set(`security_opt: ["no-new-privileges:true"]`)),
 		check("read-only root", seen.RootReadOnly, "read-only", "writable", set("read_only: true")),
 		check("/tmp", seen.TmpBytes > 0 && (info.MemoryBytes == 0 || seen.TmpBytes <= info.MemoryBytes), size(seen.TmpBytes),
 			"not bounded within the memory limit", set("tmpfs: [/tmp:size=64m,mode=1777,exec]")),
 		limit("memory", seen.Memory, float64(info.MemoryBytes), func(n float64) string { return size(int64(n)) }, "mem_limit"),
-		check("swap", seen.Swap == 0, "none", "calls may swap", set("memswap_limit")+" to the same as mem_limit, and enable swap accounting"),
+		check("swap", seen.Swap == 0, "none", "calls may swap",
+			set("memswap_limit")+" to the same as mem_limit, and enable swap accounting"),
 		limit("CPU", seen.CPUs, info.CPUs, plain, "cpus"),
 		limit("processes", seen.Pids, float64(info.Pids), plain, "pids_limit"),
-		check("runner", !seen.ReachesRunner, "out of the reach of calls", "calls can open the runner's memory or descriptors, and so forge results",
+		check("runner", !seen.ReachesRunner, "out of the reach of calls",
+			"calls can open the runner's memory or descriptors, and so forge results",
 			"drop all capabilities, and use a runtime that honours PR_SET_DUMPABLE"),
 		check("protected paths", len(seen.Unprotected) == 0, protected, "writable: "+strings.Join(seen.Unprotected, ", "),
 			"remove the mount that covers them, or replace a symbolic link with the folder itself"),
@@ -123,7 +129,8 @@ func (s *Sandbox) ownership(seen inside, file string) Check {
 	}
 	made, err := os.Lstat(filepath.Join(s.config.Workspace, file))
 	if err != nil {
-		return check(name, false, "", "a file written inside did not appear in the workspace", "use an engine on this machine, and share the folder with it")
+		return check(name, false, "", "a file written inside did not appear in the workspace",
+			"use an engine on this machine, and share the folder with it")
 	}
 	dir, err := os.Stat(s.config.Workspace)
 	if err != nil {
@@ -131,5 +138,6 @@ func (s *Sandbox) ownership(seen inside, file string) Check {
 	}
 	got, want := made.Sys().(*syscall.Stat_t).Uid, dir.Sys().(*syscall.Stat_t).Uid
 	return check(name, got == want, user+"; new files belong to the workspace's owner",
-		fmt.Sprintf("new files belong to uid %d, but the workspace to uid %d", got, want), "leave `user` in the compose file as it came")
+		fmt.Sprintf("new files belong to uid %d, but the workspace to uid %d",
+			got, want), "leave `user` in the compose file as it came")
 }

@@ -24,7 +24,8 @@ func (c Config) resolved() (Config, error) {
 	c.Engine = cmp.Or(c.Engine, "auto")
 	switch {
 	case c.Engine != "auto" && c.Engine != "docker" && c.Engine != "bubblewrap" && c.Engine != "kubernetes":
-		return c, fmt.Errorf("unknown sandbox engine %q; use auto, docker or bubblewrap, or kubernetes with no workspace", c.Engine)
+		return c, fmt.Errorf("unknown sandbox engine %q; "+
+			"use auto, docker or bubblewrap, or kubernetes with no workspace", c.Engine)
 	case len(c.Services) > 0 && CanRunServices(c.Engine) != nil:
 		return c, CanRunServices(c.Engine)
 	case c.Fresh && c.KeepState:
@@ -38,7 +39,8 @@ func (c Config) resolved() (Config, error) {
 	}
 	for name, value := range c.Env {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.ContainsRune(value, 0) {
-			return c, fmt.Errorf("the variable %q cannot be set: a name has no = sign, and neither part a NUL character", name)
+			return c, fmt.Errorf("the variable %q cannot be set: "+
+				"a name has no = sign, and neither part a NUL character", name)
 		}
 	}
 	limits.Timeout = cmp.Or(limits.Timeout, DefaultTimeout)

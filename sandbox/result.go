@@ -108,14 +108,17 @@ func (x *exchange) whyKilled(reason KillReason, info engine.Info) string {
 	case KilledMemory:
 		why = "Stopped at " + memoryLimit(info)
 	case KilledCPU:
-		why = fmt.Sprintf("Stopped at the CPU limit of %d s. Raise cpu_seconds under [limits] in config.toml.", x.task.CPUSeconds)
+		why = fmt.Sprintf("Stopped at the CPU limit of %d s. Raise cpu_seconds under [limits] in config.toml.",
+			x.task.CPUSeconds)
 	case KilledDisk:
 		written := "what one call writes to the workspace"
 		if x.task.Job {
 			written = "all that is written to the workspace while a job runs"
 		}
-		why = fmt.Sprintf("Stopped at the disk limit of %s, for %s and for the size of a file that it writes, or of %s for all in /cache. "+
-			"Raise disk under [limits] in config.toml.", size(x.task.DiskBytes), written, size(Limits{DiskBytes: x.task.DiskBytes}.CacheBytes()))
+		why = fmt.Sprintf("Stopped at the disk limit of %s, for %s and for the size of a file that it writes, "+
+			"or of %s for all in /cache. "+
+			"Raise disk under [limits] in config.toml.", size(x.task.DiskBytes), written,
+			size(Limits{DiskBytes: x.task.DiskBytes}.CacheBytes()))
 	case KilledCancelled:
 		why = "Cancelled."
 		if x.unwritable != nil {
@@ -136,7 +139,8 @@ func (x *exchange) whyKilled(reason KillReason, info engine.Info) string {
 }
 
 func memoryLimit(info engine.Info) string {
-	return fmt.Sprintf("the memory limit of %s. Raise mem_limit and memswap_limit %s", size(info.MemoryBytes), inComposeFile)
+	return fmt.Sprintf("the memory limit of %s. Raise mem_limit and memswap_limit %s",
+		size(info.MemoryBytes), inComposeFile)
 }
 
 func softLimits(report runner.Report, reason KillReason, info engine.Info) (said []string) {
@@ -144,7 +148,8 @@ func softLimits(report runner.Report, reason KillReason, info engine.Info) (said
 		said = append(said, "A process was killed at "+memoryLimit(info))
 	}
 	if report.OutOfPids {
-		said = append(said, fmt.Sprintf("The limit of %d processes and threads was reached. Raise pids_limit %s", info.Pids, inComposeFile))
+		said = append(said, fmt.Sprintf("The limit of %d processes and threads was reached. Raise pids_limit %s",
+			info.Pids, inComposeFile))
 	}
 	if report.BesideJobs && (report.OutOfMemory || report.OutOfPids) {
 		said = append(said, "Running jobs count against that limit too.")
@@ -177,11 +182,13 @@ func leftovers(report runner.Report, moreConnections int) (notes []string) {
 		notes = append(notes, "Killed when the call ended, as no process outlives its call: "+strings.Join(names, ", "))
 	}
 	if report.FiguresDropped > 0 {
-		notes = append(notes, fmt.Sprintf("Figures left out: %d. A call may show %d, of %s each; save others with savefig.",
+		notes = append(notes, fmt.Sprintf("Figures left out: %d. A call may show %d, of %s each; "+
+			"save others with savefig.",
 			report.FiguresDropped, maxFigures, size(maxFigureBytes)))
 	}
 	if moreConnections > 0 {
-		notes = append(notes, fmt.Sprintf("Connections beyond the first %d are not listed: %d.", maxConnections, moreConnections))
+		notes = append(notes, fmt.Sprintf("Connections beyond the first %d are not listed: %d.",
+			maxConnections, moreConnections))
 	}
 	return notes
 }

@@ -18,7 +18,8 @@ func Loosened(base, other Config) ([]string, error) {
 	if other.ComposeFile != "" && other.ComposeFile != base.ComposeFile {
 		for _, name := range []string{other.ComposeFile, filepath.Join(filepath.Dir(other.ComposeFile), ".env")} {
 			if info, err := os.Lstat(name); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-				return nil, fmt.Errorf("%s is a symbolic link, which could lead to any file of yours; replace it with a regular file", name)
+				return nil, fmt.Errorf("%s is a symbolic link, which could lead to any file of yours; "+
+					"replace it with a regular file", name)
 			}
 		}
 	}
@@ -32,7 +33,8 @@ func Loosened(base, other Config) ([]string, error) {
 	}
 	lines := engine.Loosened(was, is)
 	if is.Config.Build != nil && is.Dockerfile() == "" && !bytes.Equal(base.Dockerfile, other.Dockerfile) {
-		lines = append(lines, "builds its image from its own Dockerfile, with network access and your proxy, index and CA settings")
+		lines = append(lines, "builds its image from its own Dockerfile, with network access and your proxy, "+
+			"index and CA settings")
 	}
 	return lines, nil
 }

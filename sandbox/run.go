@@ -38,7 +38,8 @@ func (s *Sandbox) Run(ctx context.Context, call Call) (Result, error) {
 }
 
 func cancelledEarly() Result {
-	return failure(Result{ExitCode: exitKilled, WasKilled: true, KillReason: KilledCancelled}, "Cancelled before it started.")
+	return failure(Result{ExitCode: exitKilled, WasKilled: true, KillReason: KilledCancelled},
+		"Cancelled before it started.")
 }
 
 func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
@@ -85,7 +86,8 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	}
 	for _, name := range s.guard.uncovered(c.mounts, engine.Guarded{Protected: c.mounts.paths.Protected}) {
 		result.Notes = append(result.Notes, fmt.Sprintf(
-			"%s was created or replaced during this call. Programs on the host act on what it holds, so check it; later calls cannot write to it.", name))
+			"%s was created or replaced during this call. Programs on the host act on what it holds, so check it; "+
+				"later calls cannot write to it.", name))
 	}
 	return result, nil
 }

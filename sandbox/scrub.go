@@ -11,7 +11,8 @@ import (
 
 // Scrub makes the container as good as new, in a fraction of the time that a new one takes. It ends every process,
 // empties every folder that calls can write, and replaces the runner, whose memory held their code and output.
-// Only the kernel's counters carry over, such as the CPU time used. It needs a private workspace, a read-only root and no job.
+// Only the kernel's counters carry over, such as the CPU time used.
+// It needs a private workspace, a read-only root and no job.
 //
 // A first Scrub must come before the container's first call, to record the container's clean state.
 // If calls have changed anything else since then, or after any other error, the container is gone.

@@ -48,7 +48,8 @@ func Pull(ctx context.Context, image string, progress func(line string)) error {
 // CanRunServices returns an error for an engine that cannot.
 func CanRunServices(engineName string) error {
 	if engineName == "bubblewrap" || engineName == "kubernetes" {
-		return fmt.Errorf("services need Docker or Podman, and the sandbox is %s; give --sandbox docker, or start no service",
+		return fmt.Errorf("services need Docker or Podman, and the sandbox is %s; "+
+			"give --sandbox docker, or start no service",
 			engineName)
 	}
 	return nil

@@ -27,14 +27,16 @@ func (k *keptState) notes(x *exchange) (notes []string) {
 	case k.held && x.task.Reset:
 		notes = append(notes, "Python state was reset before this call. "+again)
 	case k.held && goneBefore:
-		notes = append(notes, fmt.Sprintf("Python state was lost before this call: %s. %s", cmp.Or(k.lostBecause, "its process had ended"), again))
+		notes = append(notes, fmt.Sprintf("Python state was lost before this call: %s. %s",
+			cmp.Or(k.lostBecause, "its process had ended"), again))
 	}
 	atStake := x.task.Keep || k.held && len(notes) == 0
 	if atStake && !x.report.Kept {
 		notes = append(notes, "Python state was lost with this call. "+again)
 	}
 	if x.report.Kept && x.report.Threads > 0 {
-		notes = append(notes, fmt.Sprintf("Threads that are still running (%d) are paused until the next Python call.", x.report.Threads))
+		notes = append(notes, fmt.Sprintf("Threads that are still running (%d) are paused until the next Python call.",
+			x.report.Threads))
 	}
 	k.held, k.lostBecause = x.report.Kept && (x.task.Keep || k.held), ""
 	return notes

@@ -53,7 +53,8 @@ func parse(data []byte, folderName string) (loaded, error) {
 	warn := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
 	s.Description = field("description")
 	if s.Description == "" {
-		return loaded{}, fmt.Errorf("%s has no description; add a line `description: what it does, and when to use it`", manifest)
+		return loaded{}, fmt.Errorf("%s has no description; add a line `description: what it does, and when to use it`",
+			manifest)
 	}
 	if node := fields["description"]; node.Style == 0 && node.LineComment != "" {
 		warn("the description ends at its #, which starts a comment; put it in quotes to keep the rest")
@@ -75,7 +76,8 @@ func parse(data []byte, folderName string) (loaded, error) {
 	case written == "":
 		warn("no name is given, so it is called %q", s.Name)
 	case written != s.Name:
-		warn("the name %q is not 1 to %d lowercase letters, digits and single hyphens, so it is called %q", written, maxName, s.Name)
+		warn("the name %q is not 1 to %d lowercase letters, digits and single hyphens, so it is called %q",
+			written, maxName, s.Name)
 	case written != folderName:
 		warn("the name differs from its folder, %q", folderName)
 	}
@@ -110,7 +112,8 @@ func split(text string) (head, body string, err error) {
 	}
 	for last := first + 1; last < len(lines); last++ {
 		if strings.TrimRightFunc(lines[last], unicode.IsSpace) == "---" {
-			return strings.Repeat("\n", first+1) + strings.Join(lines[first+1:last], "\n"), strings.Join(lines[last+1:], "\n"), nil
+			return strings.Repeat("\n", first+1) + strings.Join(lines[first+1:last], "\n"),
+				strings.Join(lines[last+1:], "\n"), nil
 		}
 	}
 	return "", "", fmt.Errorf("the frontmatter of %s never ends; close it with a line of ---", manifest)
@@ -138,7 +141,9 @@ func quoteColons(head string) string {
 }
 
 func slug(name string) string {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
 	runes := []rune(strings.Join(words, "-"))
 	return strings.TrimRight(string(runes[:min(len(runes), maxName)]), "-")
 }

@@ -138,7 +138,8 @@ func (s *Set) Body(name string) (string, error) {
 		return skill.body, nil
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n\nFiles of this skill (read with read_resource; in the sandbox under /skills/%s/):", skill.body, skill.Name)
+	fmt.Fprintf(&text, "%s\n\nFiles of this skill (read with read_resource; in the sandbox under /skills/%s/):",
+		skill.body, skill.Name)
 	for _, f := range files[:min(len(files), maxListed)] {
 		text.WriteString("\n- " + f.path)
 		if f.tooLarge {

@@ -27,7 +27,10 @@ type Review struct {
 // OpenReview reads the latest turn's change, or with all the conversation's.
 func OpenReview(ctx context.Context, runner *call.Runner, all bool) (*Review, error) {
 	store := runner.Tools.Checkpoints
-	r := &Review{runner: runner, undoer: Undoer{Recorder: runner.Recorder, Checkpoints: store}, deltas: map[string]checkpoint.Delta{}}
+	r := &Review{
+		runner: runner, undoer: Undoer{Recorder: runner.Recorder, Checkpoints: store},
+		deltas: map[string]checkpoint.Delta{},
+	}
 	calls := ReviewScope(runner.Recorder.Conversation, all)
 	deltas, cached, err := store.Versions.Deltas(ctx, Checkpoints(calls))
 	if errors.Is(err, checkpoint.ErrExpired) {
@@ -110,7 +113,8 @@ func (r *Review) Document() conversation.Document {
 	if r.Cached > 0 {
 		say("Left out: " + textutil.Count(r.Cached, "path") + " in caches, which /diff shows.")
 	}
-	say("/review back ID takes a hunk or a file back, /review undo reverses that, and /review comment ID TEXT tells the model.")
+	say("/review back ID takes a hunk or a file back, /review undo reverses that, " +
+		"and /review comment ID TEXT tells the model.")
 	return d
 }
 
@@ -126,5 +130,6 @@ func (r *Review) find(id string) (checkpoint.Delta, *workspace.Hunk, error) {
 			}
 		}
 	}
-	return checkpoint.Delta{}, nil, errors.New("that hunk or file is no longer as it was shown, so nothing was done; look at the review again")
+	return checkpoint.Delta{}, nil, errors.New(
+		"that hunk or file is no longer as it was shown, so nothing was done; look at the review again")
 }

@@ -24,7 +24,8 @@ func (r *Review) TakeBack(ctx context.Context, id string) (what string, err erro
 		return "", err
 	}
 	if !d.Kept {
-		return "", fmt.Errorf("no copy of %s is kept, so it cannot be taken back here; select its call and press u to undo the rest", d.Path)
+		return "", fmt.Errorf("no copy of %s is kept, so it cannot be taken back here; "+
+			"select its call and press u to undo the rest", d.Path)
 	}
 	swaps := []checkpoint.Swap{{From: d.After, To: d.Before}}
 	what = d.Path
@@ -36,7 +37,10 @@ func (r *Review) TakeBack(ctx context.Context, id string) (what string, err erro
 		}
 	}
 	// Its folders come back with it, or go with it if nothing else is in them.
-	for dir := path.Dir(d.Path); r.deltas[dir].Kept && r.deltas[dir].Kind == d.Kind && d.Kind != workspace.Modified; dir = path.Dir(dir) {
+	goesAlong := func(folder checkpoint.Delta) bool {
+		return folder.Kept && folder.Kind == d.Kind && d.Kind != workspace.Modified
+	}
+	for dir := path.Dir(d.Path); goesAlong(r.deltas[dir]); dir = path.Dir(dir) {
 		swaps = append(swaps, checkpoint.Swap{From: r.deltas[dir].After, To: r.deltas[dir].Before})
 	}
 	plan, err := r.undoer.Checkpoints.PlanSwaps(ctx, swaps)
@@ -52,15 +56,20 @@ func (r *Review) TakeBack(ctx context.Context, id string) (what string, err erro
 }
 
 func (r *Review) apply(ctx context.Context, plan *checkpoint.Plan, what string) error {
-	card := tools.Card{Tool: takeBack, Place: tools.HostWrites, Summary: what, Notes: []string{"chosen by you, in /review"}}
+	card := tools.Card{
+		Tool: takeBack, Place: tools.HostWrites, Summary: what, Notes: []string{"chosen by you, in /review"},
+	}
 	for _, change := range plan.Changes {
 		card.Diff, card.Language = change.Diff, path.Base(change.Path)
 	}
-	told := "The user reviewed your work and took back the change at " + what + ". Do not make it again unless they ask."
+	told := "The user reviewed your work and took back the change at " + what +
+		". Do not make it again unless they ask."
 	finished, err := r.runner.Run(ctx, call.Proposal{
 		Origin: tools.FromUser, Approved: true, Prepare: call.Ready(card, plan.Paths()...),
 		Run: func(ctx context.Context, card tools.Card, _ tools.Sandbox) conversation.CallFinished {
-			finished := conversation.CallFinished{ID: card.ID, Result: conversation.Result{Outcome: conversation.Succeeded}, Told: told}
+			finished := conversation.CallFinished{
+				ID: card.ID, Result: conversation.Result{Outcome: conversation.Succeeded}, Told: told,
+			}
 			applied, err := plan.Apply(context.WithoutCancel(ctx), nil)
 			if err == nil && len(applied.Skipped) > 0 {
 				err = fmt.Errorf("%s has changed, or something is in its way", strings.Join(applied.Skipped, ", "))
@@ -78,7 +87,8 @@ func (r *Review) apply(ctx context.Context, plan *checkpoint.Plan, what string) 
 		},
 	})
 	if err == nil && finished.Outcome != conversation.Succeeded {
-		err = fmt.Errorf("%s was not taken back: %s", what, cmp.Or(strings.Join(finished.Notes, "; "), string(finished.Outcome)))
+		err = fmt.Errorf("%s was not taken back: %s",
+			what, cmp.Or(strings.Join(finished.Notes, "; "), string(finished.Outcome)))
 	}
 	return err
 }
@@ -102,7 +112,9 @@ func (r *Review) Undo(ctx context.Context) (what string, err error) {
 }
 
 // Comment returns the message that brings a comment to the model, with the lines that it is about.
-func (r *Review) Comment(ctx context.Context, id, comment string) (message string, attached []agent.Attachment, err error) {
+func (r *Review) Comment(
+	ctx context.Context, id, comment string,
+) (message string, attached []agent.Attachment, err error) {
 	d, hunk, err := r.find(id)
 	if err != nil {
 		return "", nil, err
@@ -118,12 +130,15 @@ func (r *Review) Comment(ctx context.Context, id, comment string) (message strin
 		attached = append(attached, agent.Attachment{Name: "Those lines before the change", Text: old})
 	}
 	if now := r.quote(after, hunk.New); now != "" {
-		attached = append(attached, agent.Attachment{Name: fmt.Sprintf("Lines %d to %d now", hunk.New.From+1, hunk.New.To), Text: now})
+		attached = append(attached, agent.Attachment{
+			Name: fmt.Sprintf("Lines %d to %d now", hunk.New.From+1, hunk.New.To), Text: now,
+		})
 	}
 	return fmt.Sprintf("About the change to %s at line %d: %s", d.Path, hunk.FirstChange(), comment), attached, nil
 }
 
-// quote returns some lines of a file, redacted as they would be in the whole of it: a hunk may hold only the middle of a key.
+// quote returns some lines of a file, redacted as they would be in the whole of it:
+// a hunk may hold only the middle of a key.
 func (r *Review) quote(text string, span workspace.Span) string {
 	redactor := r.runner.Tools.Redactor
 	harmless := map[string]bool{}

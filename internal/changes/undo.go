@@ -70,7 +70,8 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (UndoOutcome, error) {
 	case !e.Stands():
 		return Declined, errors.New("this call changed nothing that can be undone")
 	case !e.Undoable() && id == "":
-		return Declined, fmt.Errorf("the latest call, %s, %w: %s. Nothing was changed; to undo an earlier call, select it and press u", e.Label(), ErrNotUndoable, whyNotUndoable(e))
+		return Declined, fmt.Errorf("the latest call, %s, %w: %s. Nothing was changed; "+
+			"to undo an earlier call, select it and press u", e.Label(), ErrNotUndoable, whyNotUndoable(e))
 	case !e.Undoable():
 		return Declined, fmt.Errorf("%s %w: %s", e.Label(), ErrNotUndoable, whyNotUndoable(e))
 	}
@@ -82,7 +83,9 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (UndoOutcome, error) {
 }
 
 // undoAndTell is undo that also names what stays, and says how far it went.
-func (u Undoer) undoAndTell(ctx context.Context, title string, calls []*conversation.Call, lost []workspace.Change) (UndoOutcome, error) {
+func (u Undoer) undoAndTell(
+	ctx context.Context, title string, calls []*conversation.Call, lost []workspace.Change,
+) (UndoOutcome, error) {
 	result, err := u.undo(ctx, title, calls, lost)
 	switch {
 	case result == nil:
@@ -102,7 +105,9 @@ type leftovers struct {
 
 // undo takes back calls. lost are the changes of calls between them that cannot be undone.
 // It returns nil if the user declines.
-func (u Undoer) undo(ctx context.Context, title string, calls []*conversation.Call, lost []workspace.Change) (*leftovers, error) {
+func (u Undoer) undo(
+	ctx context.Context, title string, calls []*conversation.Call, lost []workspace.Change,
+) (*leftovers, error) {
 	rest := map[string][]string{}
 	for _, e := range calls {
 		if e.Undone {
@@ -122,7 +127,8 @@ func (u Undoer) undo(ctx context.Context, title string, calls []*conversation.Ca
 	return &leftovers{plan.NotUndoable, applied.Skipped}, nil
 }
 
-// Reverse undoes a call without asking, because the user has just asked for exactly that. It fails if there is a conflict.
+// Reverse undoes a call without asking, because the user has just asked for exactly that.
+// It fails if there is a conflict.
 func (u Undoer) Reverse(ctx context.Context, e *conversation.Call) error {
 	u.Recorder.ClearFault()
 	return u.reverse(ctx, e, false)
@@ -139,13 +145,16 @@ func (u Undoer) reverse(ctx context.Context, e *conversation.Call, failed bool) 
 		return err
 	}
 	if len(plan.Conflicts)+len(plan.NotUndoable) > 0 {
-		return fmt.Errorf("%s was not undone, since the file has changed again; select that call and press u to see the choices", e.Label())
+		return fmt.Errorf("%s was not undone, since the file has changed again; "+
+			"select that call and press u to see the choices", e.Label())
 	}
 	applied, err := plan.Apply(context.WithoutCancel(ctx), nil)
 	if err != nil {
 		return err
 	}
-	u.Recorder.Record(conversation.Undone{ID: e.Card.ID, Changes: applied.Changes, Skipped: applied.Skipped, Failed: failed})
+	u.Recorder.Record(conversation.Undone{
+		ID: e.Card.ID, Changes: applied.Changes, Skipped: applied.Skipped, Failed: failed,
+	})
 	return u.Recorder.Fault()
 }
 
@@ -197,7 +206,9 @@ func (u Undoer) Redo(ctx context.Context) error {
 }
 
 // confirmAndApply lists the files, asks, and asks again for each that the user has changed since.
-func (u Undoer) confirmAndApply(ctx context.Context, title, verb string, plan *checkpoint.Plan) (applied checkpoint.Applied, done bool, err error) {
+func (u Undoer) confirmAndApply(
+	ctx context.Context, title, verb string, plan *checkpoint.Plan,
+) (applied checkpoint.Applied, done bool, err error) {
 	u.Recorder.ClearFault()
 	body := []conversation.Section{{Changes: plan.Changes}}
 	if len(plan.Changes) == 0 && len(plan.NotUndoable) > 0 {
@@ -206,10 +217,15 @@ func (u Undoer) confirmAndApply(ctx context.Context, title, verb string, plan *c
 		body = []conversation.Section{{Text: "The files are already as they would be."}}
 	}
 	if len(plan.Merged) > 0 {
-		body = slices.Insert(body, 0, conversation.Section{Text: "These were edited later. The later edits are kept: " + strings.Join(plan.Merged, ", ")})
+		body = slices.Insert(body, 0, conversation.Section{
+			Text: "These were edited later. The later edits are kept: " + strings.Join(plan.Merged, ", "),
+		})
 	}
 	if len(plan.Conflicts) > 0 {
-		body = slices.Insert(body, 0, conversation.Section{Text: "These may hold your own changes. Each is kept unless you say yes to it: " + strings.Join(plan.Conflicts, ", ")})
+		body = slices.Insert(body, 0, conversation.Section{
+			Text: "These may hold your own changes. Each is kept unless you say yes to it: " +
+				strings.Join(plan.Conflicts, ", "),
+		})
 	}
 	if len(plan.NotUndoable) > 0 {
 		body = append(body, conversation.Section{Text: "These stay as they are:", Changes: plan.NotUndoable})
@@ -217,7 +233,11 @@ func (u Undoer) confirmAndApply(ctx context.Context, title, verb string, plan *c
 	if names := conversation.ServicesReached(u.Recorder.Calls.All); len(names) > 0 {
 		body = append(body, conversation.Section{Text: servicesStay(names) + "."})
 	}
-	answer, err := u.Recorder.Ask(ctx, conversation.Question{Title: title, Body: body, Choices: []conversation.Choice{{Key: 'y', Label: verb}, {Key: 'n', Label: "leave as is"}}})
+	answer, err := u.Recorder.Ask(ctx, conversation.Question{
+		Title: title, Body: body, Choices: []conversation.Choice{
+			{Key: 'y', Label: verb}, {Key: 'n', Label: "leave as is"},
+		},
+	})
 	if err != nil || answer != 0 {
 		return applied, false, err
 	}
@@ -264,7 +284,8 @@ func (u Undoer) Rewind(ctx context.Context, turn int, files, messages bool) erro
 		u.Recorder.Record(conversation.Rewound{Turn: turn})
 		u.Recorder.ShowAll()
 		if !files && len(calls)+len(lost) > 0 {
-			u.Recorder.Note("The user went back in the conversation. The files keep later changes, so read them before you edit.")
+			u.Recorder.Note("The user went back in the conversation. " +
+				"The files keep later changes, so read them before you edit.")
 		}
 	}
 	// Said last, since going back in the conversation takes earlier words off the screen.
@@ -275,7 +296,8 @@ func (u Undoer) Rewind(ctx context.Context, turn int, files, messages bool) erro
 		}
 	}
 	if messages && len(skipped) > 0 {
-		u.Recorder.Notice(conversation.Warning, "Changed since, and left as they are: %s.", textutil.SafeLine(strings.Join(skipped, ", ")))
+		u.Recorder.Notice(conversation.Warning, "Changed since, and left as they are: %s.",
+			textutil.SafeLine(strings.Join(skipped, ", ")))
 	}
 	u.Recorder.Show(conversation.Draft{Text: mark.Text})
 	return u.Recorder.Fault()

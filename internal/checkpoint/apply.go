@@ -74,7 +74,9 @@ func (p *Plan) Apply(ctx context.Context, overwrite []string) (applied Applied, 
 				done[st.Path], done[st.Group] = true, true
 			}
 		}
-		applied.Changes = slices.DeleteFunc(slices.Clone(p.Changes), func(c workspace.Change) bool { return !done[raw(c.Path)] })
+		applied.Changes = slices.DeleteFunc(slices.Clone(p.Changes), func(c workspace.Change) bool {
+			return !done[raw(c.Path)]
+		})
 		return errors.Join(err, j.close(s))
 	})
 	if err != nil && !full(err) {
@@ -135,7 +137,8 @@ func (st step) staged() bool {
 
 func (p *Plan) stageAll(ctx context.Context, j journal, steps []step) error {
 	s := p.store
-	if err := s.disk.at(j.Staging, toChange, func(dir int, name string) error { return unix.Mkdirat(dir, name, 0o700) }); err != nil {
+	makeFolder := func(dir int, name string) error { return unix.Mkdirat(dir, name, 0o700) }
+	if err := s.disk.at(j.Staging, toChange, makeFolder); err != nil {
 		return err
 	}
 	origins := p.origins(steps)

@@ -22,7 +22,8 @@ func appendNode(b []byte, n *node, saved hash) []byte {
 	if n.Attrs != workspace.UnknownAttributes {
 		flags |= 4
 	}
-	for _, v := range [...]int64{int64(n.Mode), int64(n.UID), int64(n.GID), int64(n.Skip), flags, n.Size, int64(n.Inode), n.Mtime, n.Ctime} {
+	for _, v := range [...]int64{int64(n.Mode), int64(n.UID), int64(n.GID), int64(n.Skip), flags, n.Size,
+		int64(n.Inode), n.Mtime, n.Ctime} {
 		b = binary.AppendVarint(b, v)
 	}
 	for _, s := range [...]string{n.name, string(n.Hash), string(n.Link), string(saved)} {

@@ -137,7 +137,8 @@ func removeStale(all string) {
 		}
 		files, _ := os.ReadDir(dir)
 		for _, file := range files {
-			if info, err := file.Info(); err == nil && strings.HasPrefix(file.Name(), "tmp-") && time.Since(info.ModTime()) > time.Hour {
+			info, err := file.Info()
+			if err == nil && strings.HasPrefix(file.Name(), "tmp-") && time.Since(info.ModTime()) > time.Hour {
 				_ = os.Remove(filepath.Join(dir, file.Name()))
 			}
 		}

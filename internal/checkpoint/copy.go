@@ -122,7 +122,8 @@ func (c *Copy) scan(ctx context.Context) (*node, error) {
 
 // Sync makes the copy equal to the workspace, discarding whatever ran in it.
 func (c *Copy) Sync(ctx context.Context) error {
-	return c.store.explain("copy the workspace to try the call", c.store.locked(ctx, func() error { return c.sync(ctx) }))
+	return c.store.explain("copy the workspace to try the call",
+		c.store.locked(ctx, func() error { return c.sync(ctx) }))
 }
 
 func (c *Copy) sync(ctx context.Context) error {
@@ -169,7 +170,8 @@ func (c *Copy) sync(ctx context.Context) error {
 
 // save is best effort: without the state, the next run copies everything again.
 func (c *Copy) save() {
-	c.unsaved = c.store.objects.writeFile(filepath.Join(c.slot, "state"), appendWhole(appendWhole(nil, c.source), c.base)) != nil
+	c.unsaved = c.store.objects.writeFile(filepath.Join(c.slot, "state"),
+		appendWhole(appendWhole(nil, c.source), c.base)) != nil
 }
 
 // Close frees the copy for another process.

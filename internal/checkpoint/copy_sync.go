@@ -52,7 +52,10 @@ func (c *copier) folder(src, dst int, rel string, v views) (*node, error) {
 		})
 	}
 	entered := false
-	err := c.from.enter(src, name, rel, v.want.fileState, toList, func(src int) error { entered = true; return fill(src) })
+	err := c.from.enter(src, name, rel, v.want.fileState, toList, func(src int) error {
+		entered = true
+		return fill(src)
+	})
 	if !entered && (absent(err) || v.want.Skip == unreadable) {
 		v.want = &node{fileState: v.want.fileState}
 		err = fill(-1)
@@ -132,7 +135,8 @@ func (c *copier) file(src, dst int, rel string, want *node) (*node, error) {
 // awaitClockPast returns once the file system's clock has passed ctime, so that any write by a call changes a stamp.
 // That takes no time on a recent kernel, and one tick on others.
 func (c *Copy) awaitClockPast(ctx context.Context, ctime int64) error {
-	for deadline := time.Now().Add(coarseTick); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(time.Millisecond) {
+	deadline := time.Now().Add(coarseTick)
+	for ; time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(time.Millisecond) {
 		for range 2 { // a kernel gives a finer time to a file whose time has just been read
 			if _, err := c.lock.WriteAt([]byte{'\n'}, 0); err != nil {
 				return err

@@ -14,8 +14,9 @@ import (
 // Vary makes the copy equal to the workspace but for the given versions, each of another path, and reports whether
 // the workspace has changed since the last sync. Plan is refused until the next Sync.
 //
-// Each text file among them gets a later second than it ever had here, also if it is as in the workspace, so that no cache
-// takes it for another version. Other files keep their own time: they may be built from those, and must not look newer.
+// Each text file among them gets a later second than it ever had here, also if it is as in the workspace,
+// so that no cache takes it for another version.
+// Other files keep their own time: they may be built from those, and must not look newer.
 func (c *Copy) Vary(ctx context.Context, versions []Version) (moved bool, err error) {
 	s := c.store
 	err = s.locked(ctx, func() error {
@@ -62,7 +63,9 @@ func (c *Copy) withRestored(versions []Version) []Version {
 }
 
 // rewrite carries out steps in the copy. fill writes the file of the ith, and returns the time that it is to have.
-func (c *Copy) rewrite(ctx context.Context, steps []step, fill func(i int, file *os.File) (mtime int64, err error)) error {
+func (c *Copy) rewrite(
+	ctx context.Context, steps []step, fill func(i int, file *os.File) (mtime int64, err error),
+) error {
 	// The next Sync finds these writes by their stamps, as it finds a call's.
 	c.synced = false
 	for _, st := range slices.Backward(steps) {

@@ -27,7 +27,8 @@ func (c *Copy) AsWorkspace() (*workspace.Workspace, *Store, error) {
 	return c.own.workspace, c.own, nil
 }
 
-// Replay makes the copy equal to the workspace plus some calls that once ran in AsWorkspace, named by their checkpoints.
+// Replay makes the copy equal to the workspace plus some calls that once ran in AsWorkspace,
+// named by their checkpoints.
 func (c *Copy) Replay(ctx context.Context, ids []string) error {
 	if err := c.Sync(ctx); err != nil {
 		return err

@@ -12,7 +12,8 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// trackerMaxAge is how long the indexes of nested repositories are trusted. The workspace's own is checked at each scan.
+// trackerMaxAge is how long the indexes of nested repositories are trusted.
+// The workspace's own is checked at each scan.
 const trackerMaxAge = time.Minute
 
 // tracker knows what git tracks, without reading the index for every scan. A nil one knows of nothing.

@@ -24,7 +24,8 @@ func (st step) kept() bool { return st.Group == "" && st.From.Skip == covered &&
 
 func (st step) inCache() bool { return st.Warning == "" && workspace.Cache(string(st.Path)) != "" }
 
-// Deltas is Since with versions. It leaves out what lies in the caches of tools, unless that is flagged, and counts those paths.
+// Deltas is Since with versions.
+// It leaves out what lies in the caches of tools, unless that is flagged, and counts those paths.
 func (vs Versions) Deltas(ctx context.Context, ids []string) (deltas []Delta, cached int, err error) {
 	s := vs.store
 	err = s.locked(ctx, func() error {
@@ -79,7 +80,8 @@ func (vs Versions) Texts(ctx context.Context, d Delta) (before, after string, er
 	return before, after, err
 }
 
-// Without returns a delta's later version less some of its hunks, given in their order. Of one that is not divisible, that is the earlier.
+// Without returns a delta's later version less some of its hunks, given in their order.
+// Of one that is not divisible, that is the earlier.
 func (vs Versions) Without(ctx context.Context, d Delta, hunks ...workspace.Hunk) (v Version, err error) {
 	s := vs.store
 	if !d.Divisible() || len(hunks) == 0 {
@@ -89,7 +91,8 @@ func (vs Versions) Without(ctx context.Context, d Delta, hunks ...workspace.Hunk
 		_, old, haveOld := s.contents.text(d.Before.path, d.Before.is)
 		file, text, haveNew := s.contents.text(d.After.path, d.After.is)
 		if !haveOld || !haveNew {
-			return fmt.Errorf("single hunks of %s cannot be reverted: it has changed again, or is not well-formed text", d.Path)
+			return fmt.Errorf("single hunks of %s cannot be reverted: it has changed again, or is not well-formed text",
+				d.Path)
 		}
 		v = d.After
 		v.is, err = s.contents.withContent(v.is, textutil.Encode(file, workspace.Revert(old, text, hunks)))

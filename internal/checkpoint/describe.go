@@ -65,7 +65,8 @@ type describer struct {
 	hides   func(rel string) bool
 }
 
-// describe turns steps into changes. Content that the store lacks is read from the workspace for From, and from result for To.
+// describe turns steps into changes.
+// Content that the store lacks is read from the workspace for From, and from result for To.
 func (d describer) describe(steps []step, result *disk) []workspace.Change {
 	var changes []workspace.Change
 	bytesLeft, filesLeft := maxDiffs, maxDiffFiles
@@ -126,7 +127,8 @@ func (d describer) addDiff(c *workspace.Change, st step, result *disk) (details 
 		return []string{"encoding changed"}
 	case strings.ReplaceAll(old, "\r\n", "\n") == strings.ReplaceAll(text, "\r\n", "\n"):
 		return []string{"line endings changed"}
-	case strings.Count(old, "\n") == strings.Count(old, "\r\n") && strings.Count(text, "\n") == strings.Count(text, "\r\n"):
+	case strings.Count(old, "\n") == strings.Count(old, "\r\n") &&
+		strings.Count(text, "\n") == strings.Count(text, "\r\n"):
 		old, text = strings.ReplaceAll(old, "\r\n", "\n"), strings.ReplaceAll(text, "\r\n", "\n")
 	}
 	var cut bool

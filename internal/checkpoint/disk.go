@@ -80,7 +80,9 @@ func statAt(dir int, name string) (fileState, error) {
 	if err != nil {
 		return fileState{}, err
 	}
-	s := fileState{Mode: modeOf(&st), UID: st.Uid, GID: st.Gid, stamp: stamp{st.Size, st.Ino, st.Mtim.Nano(), st.Ctim.Nano()}}
+	s := fileState{
+		Mode: modeOf(&st), UID: st.Uid, GID: st.Gid, stamp: stamp{st.Size, st.Ino, st.Mtim.Nano(), st.Ctim.Nano()},
+	}
 	s.Shared = s.isFile() && st.Nlink > 1
 	if s.isLink() {
 		s.Mode |= 0o777 // means nothing, and on macOS follows the umask
@@ -100,7 +102,8 @@ func readNames(dir int) ([]string, error) {
 	var names []string
 	for {
 		var n int
-		if err := retry(func() (err error) { n, err = unix.ReadDirent(dir, buffer[:]); return err }); err != nil || n == 0 {
+		err := retry(func() (err error) { n, err = unix.ReadDirent(dir, buffer[:]); return err })
+		if err != nil || n == 0 {
 			slices.Sort(names)
 			return slices.Compact(names), err
 		}
@@ -174,7 +177,9 @@ func (d *disk) at(rel raw, need uint32, use func(dir int, name string) error) er
 		case next == "..":
 			return unix.EINVAL
 		case deeper:
-			return d.enter(dir, name, done, s, toList, func(fd int) error { return descend(fd, next, join(done, next), rest) })
+			return d.enter(dir, name, done, s, toList, func(fd int) error {
+				return descend(fd, next, join(done, next), rest)
+			})
 		}
 		return d.enter(dir, name, done, s, need, func(fd int) error { return use(fd, next) })
 	}
@@ -259,7 +264,8 @@ func attrsAt(dir int, name string) workspace.Attributes {
 // setAttributes gives a path the owner, mode and extended attributes of s, as far as this user may give things away.
 func setAttributes(dir int, name string, s fileState) error {
 	now, err := statAt(dir, name)
-	otherAttrs := err == nil && s.Attrs != workspace.UnknownAttributes && now.kind() == s.kind() && attrsAt(dir, name) != s.Attrs
+	otherAttrs := err == nil && s.Attrs != workspace.UnknownAttributes && now.kind() == s.kind() &&
+		attrsAt(dir, name) != s.Attrs
 	if err != nil || now.sameAttributes(s) && !otherAttrs {
 		return err
 	}

@@ -36,7 +36,9 @@ func (f *storeFolder) create(dir, workspaceDir string) (err error) {
 		return errors.New("they would lie inside the workspace; set XDG_STATE_HOME to a folder outside it")
 	}
 	f.dir = filepath.Join(dir, storeName(workspaceDir))
-	f.objects = &objects{dir: f.path("objects"), drafts: drafts{sync: defaultSync}, intercept: func() error { return nil }}
+	f.objects = &objects{
+		dir: f.path("objects"), drafts: drafts{sync: defaultSync}, intercept: func() error { return nil },
+	}
 	var stored format
 	_ = readJSON(f.path("format"), &stored) // a missing or damaged one is written again below
 	if err := state.CheckVersion(f.path("format"), stored.Version, version); err != nil {
@@ -99,7 +101,8 @@ func (f *storeFolder) explain(action string, err error) error {
 	case err == nil || errors.Is(err, context.Canceled) || errors.Is(err, ErrExpired):
 		return err
 	case full(err):
-		return fmt.Errorf("cannot %s: the disk is full (%w); free some space for the workspace and for %s, and try again", action, err, f.dir)
+		return fmt.Errorf("cannot %s: the disk is full (%w); "+
+			"free some space for the workspace and for %s, and try again", action, err, f.dir)
 	}
 	return fmt.Errorf("cannot %s in %s: %w", action, f.dir, err)
 }

@@ -52,7 +52,8 @@ func (h history) twins() map[fileState][]raw {
 	twins := map[fileState][]raw{}
 	add := func(file fileState, names ...raw) {
 		if file.Shared {
-			twins[file.identity()] = append(twins[file.identity()], slices.DeleteFunc(names, func(name raw) bool { return name == "" })...)
+			twins[file.identity()] = append(twins[file.identity()],
+				slices.DeleteFunc(names, func(name raw) bool { return name == "" })...)
 		}
 	}
 	for _, steps := range h {
@@ -108,7 +109,8 @@ func (w writer) rewrite(st step, staged raw) error {
 	case !st.still(now):
 		return errChanged
 	default:
-		if err := w.change(staged, func(dir int, name string) error { return unix.Renameat(dir, name, dir, name+mark) }); err != nil {
+		addMark := func(dir int, name string) error { return unix.Renameat(dir, name, dir, name+mark) }
+		if err := w.change(staged, addMark); err != nil {
 			return err
 		}
 	}

@@ -133,7 +133,8 @@ func (n *node) children() []*node {
 
 func (n *node) child(name string) *node {
 	kids := n.children()
-	if i, ok := slices.BinarySearchFunc(kids, name, func(k *node, name string) int { return cmp.Compare(k.name, name) }); ok {
+	i, ok := slices.BinarySearchFunc(kids, name, func(k *node, name string) int { return cmp.Compare(k.name, name) })
+	if ok {
 		return kids[i]
 	}
 	return nil

@@ -125,7 +125,8 @@ func (s *Store) PlanUndo(ctx context.Context, ids ...string) (*Plan, error) {
 	return s.PlanRest(ctx, ids, nil)
 }
 
-// PlanRest is PlanUndo where some checkpoints are partly undone. For each of those, rest has the paths that were skipped.
+// PlanRest is PlanUndo where some checkpoints are partly undone.
+// For each of those, rest has the paths that were skipped.
 func (s *Store) PlanRest(ctx context.Context, ids []string, rest map[string][]string) (*Plan, error) {
 	// The paths come back from JSON, which has replaced each byte that is not UTF-8.
 	key := func(id, rel string) string { return id + string([]rune(rel)) }
@@ -169,7 +170,8 @@ func (p *Plan) buildUndo(ctx context.Context, wanted func(id string, st step) bo
 	}
 	for i, c := range p.Changes {
 		if c.NotUndoable != "" {
-			p.Changes[i].NotUndoable, p.Changes[i].Detail = "", strings.TrimPrefix(c.Detail+", no copy is kept for a redo", ", ")
+			p.Changes[i].NotUndoable = ""
+			p.Changes[i].Detail = strings.TrimPrefix(c.Detail+", no copy is kept for a redo", ", ")
 		}
 	}
 	return nil
@@ -304,7 +306,8 @@ func (p *Plan) unavailable(target fileState) string {
 }
 
 // keepFoldersInUse drops the removal of folders that hold something else. It also drops all that would
-// be done to a repository or dependency folder that cannot be changed as a whole, since half of it would break the rest.
+// be done to a repository or dependency folder that cannot be changed as a whole,
+// since half of it would break the rest.
 func (p *Plan) keepFoldersInUse() {
 	spared := map[raw]bool{}
 	for _, c := range p.NotUndoable {
@@ -317,7 +320,9 @@ func (p *Plan) keepFoldersInUse() {
 		for _, st := range slices.Backward(p.steps) {
 			if st.From.isDir() && !st.To.isDir() {
 				names, err := p.store.disk.names(st.Path)
-				dropped[st.Path] = err != nil || slices.ContainsFunc(names, func(name string) bool { return !gone[raw(join(string(st.Path), name))] })
+				dropped[st.Path] = err != nil || slices.ContainsFunc(names, func(name string) bool {
+					return !gone[raw(join(string(st.Path), name))]
+				})
 			}
 			gone[st.Path] = !st.To.exists() && !dropped[st.Path]
 			// When a trial is applied, the user decides about each conflict in a dependency folder.
@@ -330,7 +335,8 @@ func (p *Plan) keepFoldersInUse() {
 		p.steps = slices.DeleteFunc(p.steps, func(st step) bool {
 			// A planted hook or setting is taken out all the same; the settings file itself has to stay.
 			repo, inner := splitRepository(string(st.Path))
-			if spared[raw(repo)] && (!runByGit(inner) || inner == "config" && !st.To.exists()) || spared[st.Group] && p.source == nil {
+			if spared[raw(repo)] && (!runByGit(inner) || inner == "config" && !st.To.exists()) ||
+				spared[st.Group] && p.source == nil {
 				again = true
 				return true
 			}

@@ -36,7 +36,8 @@ func (r recovery) replayJournal() (map[raw]bool, error) {
 	var j journal
 	switch err := readJSON(r.store.path("journal"), &j); {
 	case errors.Is(err, errDamaged), err == nil && !strings.HasPrefix(string(j.Staging), workspace.TempPrefix):
-		r.store.notices = append(r.store.notices, "An undo or apply was interrupted and its journal is damaged; run it again.")
+		r.store.notices = append(r.store.notices,
+			"An undo or apply was interrupted and its journal is damaged; run it again.")
 		return nil, os.Remove(r.store.path("journal"))
 	case err != nil:
 		return nil, ignoreMissing(err)
@@ -86,12 +87,14 @@ func (r recovery) finishOrphan(ctx context.Context, id string, replayed map[raw]
 	}
 	var p pending
 	info, err := file.Stat()
-	if _, recorded := os.Lstat(r.store.path("checkpoints", id)); recorded == nil || err != nil || readJSON(name, &p) != nil {
+	_, recorded := os.Lstat(r.store.path("checkpoints", id))
+	if recorded == nil || err != nil || readJSON(name, &p) != nil {
 		return os.Remove(name)
 	}
 	before, err := r.store.objects.loadTree(p.Tree)
 	if err != nil {
-		r.store.notices = append(r.store.notices, "The checkpoint of an interrupted call is damaged, so that call cannot be undone.")
+		r.store.notices = append(r.store.notices,
+			"The checkpoint of an interrupted call is damaged, so that call cannot be undone.")
 		return os.Remove(name)
 	}
 	died := info.ModTime().Add(heartbeatInterval + sandboxGrace).UnixNano()
@@ -113,7 +116,8 @@ func (r recovery) finishOrphan(ctx context.Context, id string, replayed map[raw]
 		st.Doubtful = !replayed[st.Path] && (st.Doubtful || unknown)
 	})
 	if len(steps) > 0 {
-		r.store.notices = append(r.store.notices, fmt.Sprintf("A call was interrupted; its changes to %s are recorded.", textutil.Count(len(steps), "path")))
+		r.store.notices = append(r.store.notices,
+			fmt.Sprintf("A call was interrupted; its changes to %s are recorded.", textutil.Count(len(steps), "path")))
 	}
 	return err
 }

@@ -323,7 +323,8 @@ func (s *scanner) entries(in place, old *node, listed bool) (kids []*node, err e
 	return slices.DeleteFunc(kids, func(n *node) bool { return n == nil }), nil
 }
 
-// holdsHooksOrSettings reports whether an entry of a folder in .git holds hooks or settings, also those of a submodule or a worktree.
+// holdsHooksOrSettings reports whether an entry of a folder in .git holds hooks or settings,
+// also those of a submodule or a worktree.
 // They are covered because a disk that ignores case may let a call reach them as .GIT, past the read-only mount.
 func holdsHooksOrSettings(dir, name string) bool {
 	switch workspace.FoldName(name) {
@@ -348,7 +349,8 @@ func (s *scanner) zone(in place, name string, st fileState, old *node) skip {
 	}
 	var markers []string
 	switch name {
-	case "node_modules", "bower_components", "site-packages", "__pypackages__", ".venv", ".tox", ".nox", ".pnpm-store", ".mypy_cache", ".gradle":
+	case "node_modules", "bower_components", "site-packages", "__pypackages__", ".venv", ".tox", ".nox", ".pnpm-store",
+		".mypy_cache", ".gradle":
 		return dependency
 	case "venv", "env", ".env":
 		markers = []string{"pyvenv.cfg", "conda-meta"}

@@ -31,7 +31,8 @@ func (s Snapshot) Differences(later Snapshot) (paths []string) {
 	return paths
 }
 
-// Key is equal for equal content. The given versions take the place of their paths; tools' caches and .git do not count.
+// Key is equal for equal content.
+// The given versions take the place of their paths; tools' caches and .git do not count.
 func (s Snapshot) Key(versions []Version) string {
 	// The sums of the files are combined in a way that does not depend on their order.
 	var key [sha256.Size]byte

@@ -72,7 +72,8 @@ func compare(before, after *node) []step {
 			group = rel
 		}
 		// The sandbox cannot write the user's repository, so what changes there is the user's own git at work.
-		if !from.same(to) && (cmp.Or(from.Skip, to.Skip) != repository || before.child(".git") == nil || after.child(".git") == nil) {
+		if !from.same(to) && (cmp.Or(from.Skip, to.Skip) != repository || before.child(".git") == nil ||
+			after.child(".git") == nil) {
 			repo, _ := repositoryData(rel)
 			st := step{Path: raw(rel), From: from, To: to, Group: raw(cmp.Or(group, repo))}
 			if from.Skip == covered && (from.exists() || to.Skip == covered) {
@@ -93,7 +94,8 @@ func compare(before, after *node) []step {
 	return steps
 }
 
-// repositoryData returns the .git that rel is or lies in, unless rel is a hook or the settings, which are shown by themselves.
+// repositoryData returns the .git that rel is or lies in, unless rel is a hook or the settings,
+// which are shown by themselves.
 func repositoryData(rel string) (repo string, ok bool) {
 	repo, inner := splitRepository(rel)
 	if repo == "" || runByGit(inner) {
@@ -140,7 +142,8 @@ func markFresh(steps []step) {
 			steps[i].Fresh = lostFiles == 0 || lostFiles == 1 && lost(st)
 		case dependency:
 			// Half an undo would break the folder.
-			steps[i].Fresh = lostFiles == 0 && !lostDependencies && (st.Group == "" || !altered[st.Group] && paths[st.Group] <= maxFresh)
+			steps[i].Fresh = lostFiles == 0 && !lostDependencies &&
+				(st.Group == "" || !altered[st.Group] && paths[st.Group] <= maxFresh)
 		}
 	}
 }

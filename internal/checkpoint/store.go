@@ -1,4 +1,5 @@
-// Package checkpoint records what each call does to the workspace, undoes it, and keeps the copy that calls are tried on.
+// Package checkpoint records what each call does to the workspace, undoes it,
+// and keeps the copy that calls are tried on.
 package checkpoint
 
 import (
@@ -30,7 +31,8 @@ import (
 //	reserve          space that is given up when the disk is full
 //	mirrors/N        the scratch copies, one for each instance running at once
 //
-// Version 2 added extended attributes and the steps' Fresh and InPlace. What version 1 wrote is valid in it, and is read as it is.
+// Version 2 added extended attributes and the steps' Fresh and InPlace.
+// What version 1 wrote is valid in it, and is read as it is.
 const version = 2
 
 // DefaultQuotaBytes is the default of StoreOptions.QuotaBytes.
@@ -152,7 +154,8 @@ func (s *Store) Warm(ctx context.Context) (notices []string, err error) {
 			}
 		})
 		if left > 0 {
-			notices = append(notices, fmt.Sprintf("Undo does not cover %s: %s.", textutil.Count(left, "file"), s.options.reason(overQuota)))
+			notices = append(notices, fmt.Sprintf("Undo does not cover %s: %s.",
+				textutil.Count(left, "file"), s.options.reason(overQuota)))
 		}
 		return collector{s}.collect()
 	})

@@ -69,7 +69,8 @@ func (vs Versions) Edits(ctx context.Context, ids []string) (map[string][]Edit, 
 					continue
 				}
 				edit := Edit{id, Version{st.Path, st.From}, Version{st.Path, st.To}, st.Warning}
-				if repo, _ := splitRepository(string(st.Path)); repo == "" && !st.ofDependency() && !st.Doubtful && (edit.Before.Exists() || edit.After.Exists()) {
+				repo, _ := splitRepository(string(st.Path))
+				if repo == "" && !st.ofDependency() && !st.Doubtful && (edit.Before.Exists() || edit.After.Exists()) {
 					edits[string(st.Path)] = append(edits[string(st.Path)], edit)
 				}
 			}

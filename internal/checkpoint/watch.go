@@ -14,7 +14,8 @@ import (
 // Watch records what changes between calls and undos, as a job needs. Each stretch between two of them is a checkpoint
 // of its own, so all stand in one order. A stretch starts from where the last one ended, so nothing falls between.
 //
-// While a store is watched, its Begin, End and Apply and these methods must not be used at once. They call Began, Ended and Last.
+// While a store is watched, its Begin, End and Apply and these methods must not be used at once.
+// They call Began, Ended and Last.
 type Watch struct {
 	// Began is told of each stretch, for Finish after a crash. Ended gets what changed in it, which may be nothing.
 	Began func(id string)

@@ -41,7 +41,8 @@ func decode(path string, data []byte) (Config, error) {
 	}
 	if doc.version > version {
 		return Config{}, doc.explain([]mistake{{"version",
-			fmt.Sprintf("this file has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper", doc.version, version)}})
+			fmt.Sprintf("this file has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper",
+				doc.version, version)}})
 	}
 	f := file{Config: Default()}
 	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&f)
@@ -76,8 +77,12 @@ func (f file) config() (Config, []mistake) {
 	if f.Timeout != nil {
 		c.Timeout, c.TimeoutGiven = check.duration("timeout", f.Timeout), true
 	}
-	c.Limits = Limits{f.Limits.CPUSeconds, check.size("limits.disk", f.Limits.Disk), check.size("limits.output", f.Limits.Output)}
-	c.Checkpoints = Checkpoints{check.size("checkpoints.quota", f.Checkpoints.Quota), check.size("checkpoints.max_file", f.Checkpoints.MaxFile)}
+	c.Limits = Limits{
+		f.Limits.CPUSeconds, check.size("limits.disk", f.Limits.Disk), check.size("limits.output", f.Limits.Output),
+	}
+	c.Checkpoints = Checkpoints{
+		check.size("checkpoints.quota", f.Checkpoints.Quota), check.size("checkpoints.max_file", f.Checkpoints.MaxFile),
+	}
 	c.Env = check.variables(f.Env)
 	if f.MCP != nil {
 		c.MCP = map[string]MCPServer{}
@@ -122,6 +127,7 @@ func (c *checker) size(key string, value any) int64 {
 		return 0
 	}
 	n, err := units.RAMInBytes(strings.Join(strings.Fields(text), " "))
-	c.that(err == nil && 0 <= n && n < 1<<62, key, fmt.Sprintf(`%q is not a size; write a number and a unit, such as "512MB" or "1.5GB"`, text))
+	c.that(err == nil && 0 <= n && n < 1<<62, key,
+		fmt.Sprintf(`%q is not a size; write a number and a unit, such as "512MB" or "1.5GB"`, text))
 	return n
 }

@@ -16,7 +16,8 @@ func Nearest(word string, valid []string) string {
 	}
 	for _, candidate := range valid {
 		lower := strings.ToLower(candidate)
-		if best == "" && min(len(word), len(lower)) >= 3 && (strings.Contains(lower, word) || strings.Contains(word, lower)) {
+		if best == "" && min(len(word), len(lower)) >= 3 &&
+			(strings.Contains(lower, word) || strings.Contains(word, lower)) {
 			best = candidate
 		}
 	}

@@ -114,7 +114,8 @@ func cleanGlob(glob string) (string, error) {
 
 func climbs(name string) bool { return slices.Contains(strings.Split(name, "/"), "..") }
 
-// CoversFile takes a path that is relative to the workspace, and has no symlink in it. A name covers what lies under it.
+// CoversFile takes a path that is relative to the workspace, and has no symlink in it.
+// A name covers what lies under it.
 func (r Rule) CoversFile(name string) bool {
 	return name != "" && !climbs(name) && (doublestar.MatchUnvalidated(r.Pattern, name) || r.CoversFolder(name))
 }

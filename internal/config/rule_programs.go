@@ -111,18 +111,21 @@ func (c ShellCommand) ruleLength() (named int, open bool) {
 	case program == "npx":
 		return c.ruleLengthAfter(1)
 	case program == "timeout" && c.operand(1),
-		slices.Contains([]string{"python -m", "uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec"}, launch):
+		slices.Contains([]string{"python -m", "uv run", "poetry run", "pipenv run", "pdm run", "bundle exec",
+			"pnpm exec"}, launch):
 		return c.ruleLengthAfter(2)
 	case slices.Contains(runners, program), slices.Contains(destroyers, program):
 		return 0, false
 	case slices.Contains(predictable, program):
 		return 1, true
-	case slices.Contains(subcommands(program), second), launch == "node --test", slices.Contains(interpreters, program) && c.operand(1):
+	case slices.Contains(subcommands(program), second), launch == "node --test",
+		slices.Contains(interpreters, program) && c.operand(1):
 		return 2, true
 	case launch == "git --no-pager" && len(c) > 2 && slices.Contains(subcommands(program), c[2].text),
 		second == "run" && slices.Contains([]string{"npm", "pnpm", "yarn", "bun", "go"}, program) && c.operand(2):
 		return 3, true
-	case slices.Contains(interpreters, program), program == "git" && !slices.Contains([]string{"branch", "remote", "tag"}, second):
+	case slices.Contains(interpreters, program),
+		program == "git" && !slices.Contains([]string{"branch", "remote", "tag"}, second):
 		return 0, false
 	}
 	return len(c), false
@@ -140,16 +143,19 @@ func (c ShellCommand) ruleLengthAfter(launcher int) (named int, open bool) {
 	return launcher + named, open
 }
 
-// changesMeaning reports whether the words after those that a rule spells out make the command do something that the rule did not mean.
+// changesMeaning reports whether the words after those that a rule spells out make the command do something that the
+// rule did not mean.
 func (c ShellCommand) changesMeaning(named int) bool {
 	namesProgram := func(w word) bool {
-		return w.text != "" && !strings.ContainsAny(w.text[:1], "-0123456789") && !strings.Contains(w.text, "=") && !slices.Contains(runners, w.program())
+		return w.text != "" && !strings.ContainsAny(w.text[:1], "-0123456789") && !strings.Contains(w.text, "=") &&
+			!slices.Contains(runners, w.program())
 	}
 	if slices.Contains(runners, c[0].program()) && !slices.ContainsFunc(c[:named], namesProgram) {
 		return true
 	}
 	// Options before a subcommand are settings, and a setting can be a command.
-	if c[0].program() == "git" && named < 2 && len(c) > 1 && !c.operand(1) && (c[1].text != "--no-pager" || !c.operand(2)) {
+	if c[0].program() == "git" && named < 2 && len(c) > 1 && !c.operand(1) &&
+		(c[1].text != "--no-pager" || !c.operand(2)) {
 		return true
 	}
 	for i, w := range c {

@@ -55,7 +55,8 @@ func ShellCommands(script string) []ShellCommand {
 	return all
 }
 
-// parsesLikeBash keeps out what the parser and bash read differently, such as a carriage return, or a word broken over lines.
+// parsesLikeBash keeps out what the parser and bash read differently, such as a carriage return,
+// or a word broken over lines.
 func parsesLikeBash(script string) bool {
 	control := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 	broken := strings.Count(script, "\\\n")

@@ -61,7 +61,8 @@ func (c Config) mistakes() []mistake {
 	check.that(c.MaxSteps > 0, "max_steps", "must be at least 1")
 	check.that(c.Limits.CPUSeconds >= 0, "limits.cpu_seconds", "must not be negative")
 	check.that(c.Timeout > 0 && c.Timeout <= maxTimeout, "timeout", "must be more than 0 and at most 600s")
-	check.that(!c.Fresh || !c.KeepState, "keep_state", "cannot be used with fresh, which starts a new container for each call; remove one of them")
+	check.that(!c.Fresh || !c.KeepState, "keep_state",
+		"cannot be used with fresh, which starts a new container for each call; remove one of them")
 	for _, text := range slices.Concat(c.Allow, c.AllowFlags) {
 		check.rule(text, c.MCP)
 	}
@@ -92,10 +93,12 @@ func (c *checker) server(key string, s MCPServer) {
 		c.that(false, key, "needs either command (a stdio server) or url (an HTTP server)")
 	case s.URL != "":
 		u, err := url.Parse(s.URL)
-		c.that(err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https"), key+".url", "must start with http:// or https://")
+		c.that(err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https"), key+".url",
+			"must start with http:// or https://")
 		c.that(len(s.Args) == 0, key+".args", "can be used with command, but not with url")
 		c.that(len(s.Env) == 0, key+".env", "can only be used with command; with url, use headers or token_env")
-		c.that(!strings.ContainsAny(s.TokenEnv, "$-. "), key+".token_env", `must be the name of a variable, such as "DOCS_TOKEN"`)
+		c.that(!strings.ContainsAny(s.TokenEnv, "$-. "), key+".token_env",
+			`must be the name of a variable, such as "DOCS_TOKEN"`)
 	default:
 		c.that(len(s.Headers) == 0, key+".headers", "can only be used with url; with command, use env")
 		c.that(s.TokenEnv == "", key+".token_env", "can only be used with url; with command, use env")

@@ -18,7 +18,8 @@ import (
 )
 
 // ErrNothingToCommit is returned when the last commit lacks none of the conversation's changes.
-var ErrNothingToCommit = errors.New("there is nothing to commit: this conversation's changes are committed already, or git ignores them")
+var ErrNothingToCommit = errors.New(
+	"there is nothing to commit: this conversation's changes are committed already, or git ignores them")
 
 // CommitRequest is what the card starts with. The user can edit all of it there.
 type CommitRequest struct {
@@ -32,8 +33,11 @@ type CommitRequest struct {
 	Reach trust.Reach
 }
 
-// ProposeCommit shows a commit for approval, and makes it if it is approved. The card's Commit says what went in, and what could not.
-func ProposeCommit(ctx context.Context, runner *call.Runner, model *agent.Window, request CommitRequest) (*conversation.Call, error) {
+// ProposeCommit shows a commit for approval, and makes it if it is approved.
+// The card's Commit says what went in, and what could not.
+func ProposeCommit(
+	ctx context.Context, runner *call.Runner, model *agent.Window, request CommitRequest,
+) (*conversation.Call, error) {
 	recorder := runner.Recorder
 	recorder.ClearFault()
 	if !slices.ContainsFunc(conversation.Work(recorder.Calls.All), (*conversation.Call).Stands) {
@@ -83,9 +87,14 @@ func (alwaysAsk) Decide(*tools.Call) (conversation.CallDecided, bool) {
 	return conversation.CallDecided{}, false
 }
 
-func newDraft(ctx context.Context, repository *Repository, site tools.Site, calls []*conversation.Call) (_ *draft, err error) {
+func newDraft(
+	ctx context.Context, repository *Repository, site tools.Site, calls []*conversation.Call,
+) (_ *draft, err error) {
 	d := &draft{workspace: site.Workspace}
-	d.survey = survey{blobs: blobs{repository, map[string]string{}}, checkpoints: site.Checkpoints, files: map[string]*file{}, doubtful: map[string]string{}}
+	d.survey = survey{
+		blobs: blobs{repository, map[string]string{}}, checkpoints: site.Checkpoints, files: map[string]*file{},
+		doubtful: map[string]string{},
+	}
 	d.folder, err = filepath.Rel(repository.Top, site.Workspace.Dir())
 	if err != nil {
 		return nil, err
@@ -122,8 +131,10 @@ func newDraft(ctx context.Context, repository *Repository, site tools.Site, call
 	if err := d.leaveOutCopies(ctx, calls); err != nil {
 		return nil, err
 	}
-	if ignored := slices.DeleteFunc(slices.Clone(d.paths), func(rel string) bool { return !d.files[rel].ignored }); len(ignored) > 0 {
-		d.notes = append(d.notes, fmt.Sprintf("leaves out %s: %s", textutil.Count(len(ignored), "ignored file"), tools.Head(strings.Join(ignored, ", "), 120)))
+	ignored := slices.DeleteFunc(slices.Clone(d.paths), func(rel string) bool { return !d.files[rel].ignored })
+	if len(ignored) > 0 {
+		d.notes = append(d.notes, fmt.Sprintf("leaves out %s: %s",
+			textutil.Count(len(ignored), "ignored file"), tools.Head(strings.Join(ignored, ", "), 120)))
 	}
 	d.notes = append(d.notes, "not undoable here; only git takes a commit back")
 	return d, nil
@@ -143,7 +154,8 @@ func (d *draft) fill(ctx context.Context, model *agent.Window, request CommitReq
 	}
 	if len(f.lines) == 0 {
 		if left := d.leftOut(nil); len(left) > 0 {
-			return f, fmt.Errorf("nothing can be committed here, so use git: %s", tools.Clip(strings.Join(left, "; "), 1000))
+			return f, fmt.Errorf("nothing can be committed here, so use git: %s",
+				tools.Clip(strings.Join(left, "; "), 1000))
 		}
 		return f, ErrNothingToCommit
 	}
@@ -159,7 +171,8 @@ func (d *draft) fill(ctx context.Context, model *agent.Window, request CommitReq
 		f.message = askModel(ctx, model, changes, subjects)
 	}
 	if f.message == "" {
-		f.message, d.notes = plainMessage(f.lines), append(d.notes, "no model wrote a message, so it only names the files")
+		f.message = plainMessage(f.lines)
+		d.notes = append(d.notes, "no model wrote a message, so it only names the files")
 	}
 	f.message = styleOf(subjects).apply(f.message)
 	return f, cmp.Or(ctx.Err(), err)

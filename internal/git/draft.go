@@ -54,7 +54,8 @@ func (d *draft) leftOut(chosen Files) (sentences []string) {
 		case f.blockedReason != "":
 			sentences = append(sentences, fmt.Sprintf("%s is left out: %s", quoteName(rel), f.blockedReason))
 		case f.mixedReason != "":
-			sentences = append(sentences, fmt.Sprintf("%s is left out unless you take it whole: %s", quoteName(rel), f.mixedReason))
+			sentences = append(sentences, fmt.Sprintf("%s is left out unless you take it whole: %s",
+				quoteName(rel), f.mixedReason))
 		}
 	}
 	return append(sentences, d.missing...)
@@ -111,7 +112,8 @@ func (d *draft) hooksCommand(commit Commit) string {
 		return takeBack + " && git commit -C ORIG_HEAD"
 	}
 	// An index of its own keeps out what else the user has staged.
-	return takeBack + " && (export GIT_INDEX_FILE=$(mktemp -d)/index; git read-tree ORIG_HEAD && git commit -C ORIG_HEAD)"
+	return takeBack + " && (export GIT_INDEX_FILE=$(mktemp -d)/index; " +
+		"git read-tree ORIG_HEAD && git commit -C ORIG_HEAD)"
 }
 
 // choose fills in the commit's files. Of several lines for one file, the last counts.
@@ -149,7 +151,8 @@ func (d *draft) choose(ctx context.Context, lines []line, commit *Commit) (chang
 		case verbs[rel] == skip:
 			continue
 		case f.blockedReason != "":
-			return nil, fmt.Errorf("%s cannot be committed here: %s; commit it with git", quoteName(rel), f.blockedReason)
+			return nil, fmt.Errorf("%s cannot be committed here: %s; commit it with git",
+				quoteName(rel), f.blockedReason)
 		case !f.now.Exists() && !d.committed[f.name].Exists() && d.edits[rel] == nil:
 			return nil, fmt.Errorf("there is no file %s; name a file by its path in the workspace", quoteName(rel))
 		case verbs[rel] == whole:
@@ -169,7 +172,8 @@ func (d *draft) choose(ctx context.Context, lines []line, commit *Commit) (chang
 	return changes, errors.Join(checkFolders(d.committed, commit.Files), checkFolders(d.staged, commit.Restaged))
 }
 
-// checkFolders refuses a file at a path where a folder remains, or the reverse. Git would silently drop what is in the way.
+// checkFolders refuses a file at a path where a folder remains, or the reverse.
+// Git would silently drop what is in the way.
 func checkFolders(old, changed Files) error {
 	exists := func(name string) bool {
 		entry, isChanged := changed[name]
@@ -179,7 +183,8 @@ func checkFolders(old, changed Files) error {
 		for name := range files {
 			for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 				if exists(dir) && exists(name) {
-					return fmt.Errorf("%s and %s cannot both be in git; take both files whole, or neither", quoteName(dir), quoteName(name))
+					return fmt.Errorf("%s and %s cannot both be in git; take both files whole, or neither",
+						quoteName(dir), quoteName(name))
 				}
 			}
 		}

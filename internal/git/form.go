@@ -79,7 +79,8 @@ func parseForm(text string) (f form, err error) {
 		case (v == take || v == whole || v == skip) && name != "":
 			f.lines = append(f.lines, line{v, name})
 		default:
-			return f, fmt.Errorf("%q is not understood; write take, whole or skip and a file, or branch and a name", strings.TrimSpace(row))
+			return f, fmt.Errorf("%q is not understood; write take, whole or skip and a file, or branch and a name",
+				strings.TrimSpace(row))
 		}
 	}
 	return f, nil

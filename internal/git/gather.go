@@ -18,8 +18,8 @@ func (d *draft) gather(ctx context.Context, work []*conversation.Call) (err erro
 	type edit struct{ checkpoint, path string }
 	var ids, folders []string
 	excluded := map[edit]bool{}
-	// isStillApplied has, for a call that is undone in part, the paths that were not.
-	isStillApplied := map[string]map[string]bool{}
+	// stillApplied has, for a call that is undone in part, the paths that were not.
+	stillApplied := map[string]map[string]bool{}
 	for _, c := range work {
 		if !c.Stands() {
 			continue
@@ -29,7 +29,7 @@ func (d *draft) gather(ctx context.Context, work []*conversation.Call) (err erro
 			ids = append(ids, id)
 		}
 		if c.Undone {
-			isStillApplied[id] = setOf(c.Skipped)
+			stillApplied[id] = setOf(c.Skipped)
 		}
 		for _, change := range c.Result.Changes {
 			switch doubt := doubtAbout(c, change); {
@@ -56,7 +56,8 @@ func (d *draft) gather(ctx context.Context, work []*conversation.Call) (err erro
 	}
 	for rel, edits := range d.edits {
 		d.edits[rel] = slices.DeleteFunc(edits, func(e checkpoint.Edit) bool {
-			return excluded[edit{e.Checkpoint, rel}] || isStillApplied[e.Checkpoint] != nil && !isStillApplied[e.Checkpoint][rel]
+			return excluded[edit{e.Checkpoint, rel}] ||
+				stillApplied[e.Checkpoint] != nil && !stillApplied[e.Checkpoint][rel]
 		})
 	}
 	maps.DeleteFunc(d.edits, func(_ string, edits []checkpoint.Edit) bool { return len(edits) == 0 })
@@ -89,7 +90,8 @@ func (d *draft) noteUncopied(folders []string) {
 	}
 	for _, rel := range slices.Compact(slices.Sorted(slices.Values(folders))) {
 		if tracked[path.Join(d.folder, rel)] {
-			d.missing = append(d.missing, "what changed in "+quoteName(rel+"/")+" is left out: there is no stored copy of what it held before")
+			d.missing = append(d.missing, "what changed in "+quoteName(rel+"/")+" is left out: there is no stored "+
+				"copy of what it held before")
 		}
 	}
 }

@@ -55,7 +55,9 @@ func (in *versionBatch) add(name, knownMode string, v checkpoint.Version, entry 
 	default:
 		if !v.SameContent(in.latest) {
 			write := func(w io.Writer) error { return in.checkpoints.Versions.WriteVersion(w, v) }
-			in.contents, in.entries, in.latest = append(in.contents, &Content{Name: name, Write: write}), append(in.entries, nil), v
+			in.contents = append(in.contents, &Content{Name: name, Write: write})
+			in.entries = append(in.entries, nil)
+			in.latest = v
 		}
 		entry.Mode = in.repository.FileMode(v.Executable(), knownMode)
 		in.entries[len(in.entries)-1] = append(in.entries[len(in.entries)-1], entry)

@@ -14,11 +14,13 @@ import (
 )
 
 const (
-	messageInstructions = "You write git commit messages. Reply with the message alone: one line of at most 60 characters "
-	verbFirst           = "that starts with a verb, such as Fix or Add, and says what the change does."
-	likeTheLog          = "that says what the change does, in the language and the form of the repository's earlier messages."
-	shownSubjects       = 8
-	subjectBytes        = 72
+	messageInstructions = "You write git commit messages. Reply with the message alone: " +
+		"one line of at most 60 characters "
+	verbFirst  = "that starts with a verb, such as Fix or Add, and says what the change does."
+	likeTheLog = "that says what the change does, " +
+		"in the language and the form of the repository's earlier messages."
+	shownSubjects = 8
+	subjectBytes  = 72
 )
 
 // askModel returns the model's message for the changes, or "".
@@ -37,7 +39,8 @@ func askModel(ctx context.Context, w *agent.Window, changes []workspace.Change, 
 		diff := tools.Head(hide(c.Diff.String()), max(budget/2/len(changes), 300))
 		fmt.Fprintf(&diffs, "%s %s\n%s\n", c.Kind, hide(c.Path), diff)
 	}
-	text := fmt.Sprintf("The user asked:\n%s\nThe change:\n%s\nWrite the commit message now.", tools.Clip(requests.String(), budget/4), tools.Clip(diffs.String(), budget*3/4))
+	text := fmt.Sprintf("The user asked:\n%s\nThe change:\n%s\nWrite the commit message now.",
+		tools.Clip(requests.String(), budget/4), tools.Clip(diffs.String(), budget*3/4))
 	instructions := messageInstructions + verbFirst
 	if len(subjects) >= minSubjects {
 		instructions = messageInstructions + likeTheLog
@@ -69,13 +72,15 @@ func unwrap(reply string) string {
 		reply = fenced
 	}
 	reply = strings.TrimSpace(reply)
-	if label, rest, ok := strings.Cut(reply, ":"); ok && strings.HasSuffix(strings.ToLower(strings.Trim(label, "* ")), "commit message") {
+	label, rest, ok := strings.Cut(reply, ":")
+	if ok && strings.HasSuffix(strings.ToLower(strings.Trim(label, "* ")), "commit message") {
 		reply = strings.TrimLeft(rest, "* \n")
 	}
 	subject, body, _ := strings.Cut(reply, "\n")
 	subject = strings.TrimSpace(subject)
 	for _, mark := range []string{"**", `"`, "'", "`"} {
-		if inner := strings.TrimSuffix(strings.TrimPrefix(subject, mark), mark); len(inner) == len(subject)-2*len(mark) && !strings.Contains(inner, mark) {
+		inner := strings.TrimSuffix(strings.TrimPrefix(subject, mark), mark)
+		if len(inner) == len(subject)-2*len(mark) && !strings.Contains(inner, mark) {
 			subject = inner
 		}
 	}

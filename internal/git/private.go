@@ -21,7 +21,7 @@ import (
 
 const (
 	// The start of each of the user's files is read, until all of them come to maxPrivateBytes.
-	headBytes        = 2 << 20
+	headBytes       = 2 << 20
 	maxPrivateBytes = 32 << 20
 	// minFileBytes is what opening a file counts for.
 	minFileBytes = 1 << 10

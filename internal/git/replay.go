@@ -102,7 +102,8 @@ func (b blobs) apply(ctx context.Context, e edit, onto Entry) (result Entry, ok 
 	return result, result.Exists() == (result.ID != ""), nil
 }
 
-// between reports whether the shortest way from one version to another, in lines added and removed, leads through middle.
+// between reports whether the shortest way from one version to another, in lines added and removed,
+// leads through middle.
 func (b blobs) between(from, middle, to Entry) bool {
 	var texts [3]string
 	for i, e := range []Entry{from, middle, to} {

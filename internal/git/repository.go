@@ -45,7 +45,8 @@ type Repository struct {
 	journal *os.File
 }
 
-// OpenRepository finds git and the repository that dir lies in. reach is what calls can write, and parent takes the scratch folder.
+// OpenRepository finds git and the repository that dir lies in.
+// reach is what calls can write, and parent takes the scratch folder.
 func OpenRepository(ctx context.Context, dir string, reach trust.Reach, parent string) (_ *Repository, err error) {
 	r := &Repository{settings: settings{}}
 	r.Repository, err = workspace.OpenRepository(dir)
@@ -91,7 +92,8 @@ func findGit(reach trust.Reach) (string, error) {
 			return name, nil
 		}
 	}
-	return "", errors.New("a commit needs git on this machine, outside the workspace; install it, and put it on the PATH")
+	return "", errors.New(
+		"a commit needs git on this machine, outside the workspace; install it, and put it on the PATH")
 }
 
 func isProgram(name string) bool {
@@ -109,7 +111,8 @@ func (r *Repository) refuseLinks() error {
 				case errors.Is(err, fs.ErrNotExist):
 					return nil
 				case err == nil && entry.Type()&fs.ModeSymlink != 0:
-					return fmt.Errorf("%s is a symbolic link, through which a commit would write; check it, and commit with git", full)
+					return fmt.Errorf("%s is a symbolic link, through which a commit would write; "+
+						"check it, and commit with git", full)
 				case err == nil && entry.IsDir() && filepath.Dir(full) == filepath.Join(dir, "objects"):
 					return fs.SkipDir // objects are only ever added, by a rename
 				}
@@ -141,7 +144,8 @@ func (r *Repository) readSettings(ctx context.Context) error {
 		}
 	}
 	if strings.Contains(r.settings["extensions.refstorage"], ":") {
-		return errors.New("this repository keeps its branches in another place (extensions.refStorage); commit with git")
+		return errors.New(
+			"this repository keeps its branches in another place (extensions.refStorage); commit with git")
 	}
 	return err
 }
@@ -156,9 +160,10 @@ func (r *Repository) makeScratch() error {
 		err = errors.Join(err, os.MkdirAll(r.scratchPath(dir), 0o700))
 	}
 	for name, text := range map[string]string{
-		"HEAD":                    "ref: refs/heads/scratch\n",
-		"config":                  config,
-		"objects/info/alternates": `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(r.Common) + "/objects\"\n",
+		"HEAD":   "ref: refs/heads/scratch\n",
+		"config": config,
+		"objects/info/alternates": `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(r.Common) +
+			"/objects\"\n",
 	} {
 		err = errors.Join(err, os.WriteFile(r.scratchPath(name), []byte(text), 0o600))
 	}
@@ -186,17 +191,20 @@ func (r *Repository) inReal(ctx context.Context, args ...string) (string, error)
 	env, count := environment(userVariables...), 0
 	// Hooks that are named in settings take no notice of core.hooksPath.
 	for _, hook := range append(r.settings.namedHooks(), "reference-transaction") {
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=hook.%s.enabled", count, hook), fmt.Sprintf("GIT_CONFIG_VALUE_%d=false", count))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=hook.%s.enabled", count, hook),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=false", count))
 		count++
 	}
 	env = append(env, fmt.Sprint("GIT_CONFIG_COUNT=", count))
-	return r.run(ctx, command{dir: r.Top, env: env}, append([]string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="}, args...)...)
+	return r.run(ctx, command{dir: r.Top, env: env},
+		append([]string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor="}, args...)...)
 }
 
 // inScratch runs git in the scratch repository, by default on the user's work tree.
 func (r *Repository) inScratch(ctx context.Context, c command, args ...string) (string, error) {
 	c.dir = cmp.Or(c.dir, r.Top)
-	c.env = append([]string{"HOME=" + r.scratch, "GIT_CONFIG_NOSYSTEM=1", "GIT_DIR=" + r.scratch, "GIT_WORK_TREE=" + c.dir}, c.env...)
+	c.env = append([]string{"HOME=" + r.scratch, "GIT_CONFIG_NOSYSTEM=1", "GIT_DIR=" + r.scratch,
+		"GIT_WORK_TREE=" + c.dir}, c.env...)
 	// The shared half of a split index would be written to the scratch folder, and lost.
 	options := []string{"-c", "core.splitIndex=false", "-c", "core.safecrlf=false"}
 	for _, key := range harmlessSettings {
@@ -205,7 +213,8 @@ func (r *Repository) inScratch(ctx context.Context, c command, args ...string) (
 		}
 	}
 	for key, usual := range map[string]string{"core.excludesfile": "/ignore", "core.attributesfile": "/attributes"} {
-		options = append(options, "-c", key+"="+workspace.GitRelativeTo(r.Top, cmp.Or(r.settings[key], workspace.GitUserFolder()+usual)))
+		options = append(options, "-c", key+"="+workspace.GitRelativeTo(r.Top,
+			cmp.Or(r.settings[key], workspace.GitUserFolder()+usual)))
 	}
 	return r.run(ctx, c, append(options, args...)...)
 }
@@ -217,7 +226,8 @@ func (r *Repository) run(ctx context.Context, c command, args ...string) (string
 	var out, stderr strings.Builder
 	git := exec.CommandContext(ctx, r.program, args...)
 	git.Dir, git.Stdin, git.Stdout, git.Stderr = c.dir, c.input, &out, &stderr
-	git.Env = append(environment("TZ", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "PATH=/usr/bin:/bin", "LC_ALL=C", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1")
+	git.Env = append(environment("TZ", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "PATH=/usr/bin:/bin", "LC_ALL=C",
+		"GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1")
 	git.Env = append(git.Env, c.env...)
 	// Ctrl+C goes to a whole process group, and must not stop git halfway.
 	git.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -233,7 +243,8 @@ func (r *Repository) run(ctx context.Context, c command, args ...string) (string
 	case git.ProcessState.ExitCode() == 1 && stderr.Len() == 0:
 		return "", errAnsweredNo
 	}
-	return "", fmt.Errorf("git: %s", cmp.Or(strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: "), err.Error()))
+	return "", fmt.Errorf("git: %s", cmp.Or(strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: "),
+		err.Error()))
 }
 
 func environment(names ...string) (env []string) {

@@ -113,7 +113,8 @@ func (r *Repository) Read(ctx context.Context, ids []string, texts map[string]st
 			fmt.Fprintln(&asked, id)
 		}
 	}
-	out, err := r.inScratch(ctx, command{input: strings.NewReader(asked.String())}, "cat-file", "--batch-check=%(objectname) %(objectsize)")
+	out, err := r.inScratch(ctx, command{input: strings.NewReader(asked.String())}, "cat-file",
+		"--batch-check=%(objectname) %(objectsize)")
 	if err != nil {
 		return err
 	}
@@ -123,7 +124,8 @@ func (r *Repository) Read(ctx context.Context, ids []string, texts map[string]st
 			fmt.Fprintln(&small, id)
 		}
 	}
-	out, err = r.inScratch(ctx, command{input: strings.NewReader(small.String())}, "cat-file", "--batch=%(objectname) %(objectsize)")
+	out, err = r.inScratch(ctx, command{input: strings.NewReader(small.String())},
+		"cat-file", "--batch=%(objectname) %(objectsize)")
 	for out != "" {
 		header, rest, _ := strings.Cut(out, "\n")
 		id, digits, _ := strings.Cut(header, " ")

@@ -78,7 +78,8 @@ func (r *Repository) index(ctx context.Context, file string) (files Files, held 
 		facts, name, _ := strings.Cut(record, "\t")
 		fields := strings.Fields(facts)
 		if fields[3] != "0" {
-			return nil, nil, fmt.Errorf("%s has a conflict that is not resolved; resolve it, and run `git add` on it", name)
+			return nil, nil, fmt.Errorf("%s has a conflict that is not resolved; resolve it, and run `git add` on it",
+				name)
 		}
 		files[name] = (Entry{fields[1], fields[2]})
 		if fields[0] != "H" {
@@ -135,7 +136,8 @@ func (r *Repository) Filters(ctx context.Context, names []string) (map[string]st
 			return nil, err
 		}
 		for fields := records(out); len(fields) >= 3; fields = fields[3:] {
-			if key := "filter." + fields[2]; r.settings[key+".clean"]+r.settings[key+".process"] != "" || r.settings.isOn(key+".required", false) {
+			key := "filter." + fields[2]
+			if r.settings[key+".clean"]+r.settings[key+".process"] != "" || r.settings.isOn(key+".required", false) {
 				filters[strings.TrimPrefix(fields[0], "./")] = fields[2]
 			}
 		}
@@ -146,7 +148,8 @@ func (r *Repository) Filters(ctx context.Context, names []string) (map[string]st
 // FileMode is the mode that `git add` gives a regular file, given the mode that git knows for it.
 func (r *Repository) FileMode(executable bool, known string) string {
 	switch {
-	case known == Link && !r.settings.isOn("core.symlinks", true), known == Executable && !r.settings.isOn("core.filemode", true):
+	case known == Link && !r.settings.isOn("core.symlinks", true),
+		known == Executable && !r.settings.isOn("core.filemode", true):
 		return known
 	case executable && r.settings.isOn("core.filemode", true):
 		return Executable

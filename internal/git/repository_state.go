@@ -18,14 +18,16 @@ type Head struct{ Commit, Branch string }
 func (r *Repository) Head(ctx context.Context) (head Head, err error) {
 	for _, sign := range [][2]string{
 		{"rebase-merge", "rebase"}, {"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"},
-		{"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick"},
+		{"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
+		{"sequencer", "cherry-pick"},
 	} {
 		_, missing := os.Lstat(filepath.Join(r.Git, sign[0]))
 		if missing != nil && strings.HasSuffix(sign[0], "_HEAD") && r.settings["extensions.refstorage"] == "reftable" {
 			_, missing = r.inReal(ctx, "rev-parse", "-q", "--verify", sign[0])
 		}
 		if missing == nil {
-			return head, fmt.Errorf("`git %s` is in progress; finish it with `git %[1]s --continue`, or leave it with --abort", sign[1])
+			return head, fmt.Errorf("`git %s` is in progress; "+
+				"finish it with `git %[1]s --continue`, or leave it with --abort", sign[1])
 		}
 	}
 	ref, err := r.inReal(ctx, "symbolic-ref", "-q", "HEAD")
@@ -42,7 +44,8 @@ func (r *Repository) Head(ctx context.Context) (head Head, err error) {
 
 // CheckNewBranch says why a branch of this name cannot be started.
 func (r *Repository) CheckNewBranch(ctx context.Context, name string) error {
-	if _, err := r.inReal(ctx, "check-ref-format", "refs/heads/"+name); err != nil || name == "HEAD" || name == "@" || name[0] == '-' {
+	_, err := r.inReal(ctx, "check-ref-format", "refs/heads/"+name)
+	if err != nil || name == "HEAD" || name == "@" || name[0] == '-' {
 		return fmt.Errorf("%q cannot name a branch; choose one such as fix-parser", name)
 	}
 	branches, err := r.inReal(ctx, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads")
@@ -61,10 +64,12 @@ type Person struct{ Name, Address string }
 func (r *Repository) People(ctx context.Context) (author, committer Person, err error) {
 	var people [2]Person
 	for i, role := range []string{"AUTHOR", "COMMITTER"} {
-		line, err := r.inReal(ctx, "-c", fmt.Sprint("user.useConfigOnly=", os.Getenv("EMAIL") == ""), "var", "GIT_"+role+"_IDENT")
+		line, err := r.inReal(ctx, "-c", fmt.Sprint("user.useConfigOnly=", os.Getenv("EMAIL") == ""), "var",
+			"GIT_"+role+"_IDENT")
 		if err != nil {
 			return author, committer, errors.Join(ctx.Err(), errors.New(
-				"git does not know who you are; run `git config --global user.name NAME` and `git config --global user.email ADDRESS`"))
+				"git does not know who you are; "+
+					"run `git config --global user.name NAME` and `git config --global user.email ADDRESS`"))
 		}
 		people[i].Name, line, _ = strings.Cut(line, " <")
 		people[i].Address, _, _ = strings.Cut(line, ">")

@@ -23,7 +23,7 @@ type file struct {
 	ignored         bool
 	// mixedReason says why the file can only be committed whole, and blockedReason why it cannot be committed at all.
 	mixedReason, blockedReason string
-	warning         string
+	warning                    string
 }
 
 // survey finds out, for each file, what the conversation did to it.
@@ -67,7 +67,8 @@ func (s *survey) look(ctx context.Context, paths []string) error {
 	in := versionBatch{survey: s, links: map[*Entry]string{}}
 	var histories []*versions
 	for i, f := range files {
-		f.ignored = (ignored[f.name] || workspace.Cache(f.path) != "") && !s.committed[f.name].Exists() && !s.staged[f.name].Exists()
+		f.ignored = (ignored[f.name] || workspace.Cache(f.path) != "") && !s.committed[f.name].Exists() &&
+			!s.staged[f.name].Exists()
 		switch filter := filters[f.name]; {
 		case s.inOtherRepository(f.name):
 			f.blockedReason = "it is in another repository"
@@ -126,13 +127,15 @@ func (s *survey) separate(ctx context.Context, h *versions) (err error) {
 		h.taken = h.now
 	case s.doubtful[h.path] != "" && (!ok || h.taken != h.now):
 		h.mixedReason = s.doubtful[h.path]
-	case slices.ContainsFunc(h.edits, func(e edit) bool { return e.before.Exists() && e.before.ID == "" }) && !ok, len(h.edits) == 0:
+	case slices.ContainsFunc(h.edits, func(e edit) bool { return e.before.Exists() && e.before.ID == "" }) && !ok,
+		len(h.edits) == 0:
 		h.mixedReason = "there is no stored copy of what it held before"
 	case !committed.Exists() && h.now.Exists() && (!ok || !h.taken.Exists()):
 		h.mixedReason = "it also holds your own work, which is not committed yet"
 	case !ok:
 		h.mixedReason = "your own edits overlap the conversation's"
-	case path.Base(h.name) == ".gitattributes" && !slices.Equal(filterLines(s.texts[committed.ID]), filterLines(s.texts[h.taken.ID])):
+	case path.Base(h.name) == ".gitattributes" &&
+		!slices.Equal(filterLines(s.texts[committed.ID]), filterLines(s.texts[h.taken.ID])):
 		// Once this is committed, a later commit could store files unencrypted that a filter now encrypts.
 		h.mixedReason = "it changes which files pass through a filter"
 	case staged != committed && h.taken != s.committed[h.name]:
@@ -145,10 +148,13 @@ func (s *survey) separate(ctx context.Context, h *versions) (err error) {
 }
 
 func filterLines(attributes string) []string {
-	return slices.DeleteFunc(slices.Collect(strings.Lines(attributes)), func(line string) bool { return !strings.Contains(line, "filter") })
+	return slices.DeleteFunc(slices.Collect(strings.Lines(attributes)), func(line string) bool {
+		return !strings.Contains(line, "filter")
+	})
 }
 
-// stagedSurvives reports whether the staged version of a file that is gone was a call's work, or has moved on with the file.
+// stagedSurvives reports whether the staged version of a file that is gone was a call's work,
+// or has moved on with the file.
 func (s *survey) stagedSurvives(h *versions, staged Entry) bool {
 	return s.moves.away[h.path] || slices.ContainsFunc(h.edits, func(e edit) bool { return e.after == staged })
 }

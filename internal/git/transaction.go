@@ -140,11 +140,13 @@ func (t transaction) writeObjects(ctx context.Context, c Commit) (id string, err
 			}
 		}
 	}
-	toRealObjects := command{env: append(withIndex(t.repo.scratchPath("commit-index")), "GIT_OBJECT_DIRECTORY="+filepath.Join(t.repo.Common, "objects"),
+	toRealObjects := command{env: append(withIndex(t.repo.scratchPath("commit-index")),
+		"GIT_OBJECT_DIRECTORY="+filepath.Join(t.repo.Common, "objects"),
 		"GIT_AUTHOR_NAME="+c.Author.Name, "GIT_AUTHOR_EMAIL="+c.Author.Address,
 		"GIT_COMMITTER_NAME="+c.Committer.Name, "GIT_COMMITTER_EMAIL="+c.Committer.Address)}
 	if blobs.Len() > 0 {
-		name, err := t.repo.inScratch(ctx, command{input: strings.NewReader(blobs.String())}, "pack-objects", "-q", "--window=0", t.repo.scratchPath("new"))
+		name, err := t.repo.inScratch(ctx, command{input: strings.NewReader(blobs.String())}, "pack-objects", "-q",
+			"--window=0", t.repo.scratchPath("new"))
 		if err != nil {
 			return "", err
 		}
@@ -153,7 +155,8 @@ func (t transaction) writeObjects(ctx context.Context, c Commit) (id string, err
 			return "", err
 		}
 		defer pack.Close()
-		if _, err := t.repo.inScratch(ctx, command{env: toRealObjects.env, input: pack}, "unpack-objects", "-q"); err != nil {
+		unpack := command{env: toRealObjects.env, input: pack}
+		if _, err := t.repo.inScratch(ctx, unpack, "unpack-objects", "-q"); err != nil {
 			return "", err
 		}
 	}

@@ -166,7 +166,8 @@ func (t transaction) lockIndex(id string) error {
 		err = copyFile(journal, lock) // not every file system has hard links
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("another git command is running in this repository; wait for it, or if none is running, remove %s", lock)
+		return fmt.Errorf("another git command is running in this repository; "+
+			"wait for it, or if none is running, remove %s", lock)
 	}
 	return err
 }
@@ -191,7 +192,8 @@ func (t transaction) removeRefLocks(in intent) error {
 	if err != nil {
 		return err
 	}
-	for _, lock := range []string{t.repo.inGit("HEAD.lock"), filepath.Join(t.repo.Common, "refs/heads", branch) + ".lock"} {
+	for _, lock := range []string{t.repo.inGit("HEAD.lock"),
+		filepath.Join(t.repo.Common, "refs/heads", branch) + ".lock"} {
 		info, err := os.Lstat(lock)
 		if err != nil {
 			continue

@@ -5,7 +5,8 @@ import "math"
 // inProseWeight is what a word in a comment or docstring counts, against one in code.
 const inProseWeight = 0.3
 
-// similarity is BM25 for three sets of a request's terms: its words, its pairs of words, and the words of its first line.
+// similarity is BM25 for three sets of a request's terms: its words, its pairs of words,
+// and the words of its first line.
 type similarity struct{ words, pairs, title float64 }
 
 // halfCount is how often a text of so many words must have a term, to get half of what the term can give.

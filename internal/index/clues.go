@@ -211,7 +211,8 @@ func (e *evidence) notePart(c *clues, f *fileMatch, index int) {
 	c[partLength] = math.Log(float64(part.bytes))
 }
 
-// pointHere reports whether something in the request leads to the part, rather than the part just being of a likely kind.
+// pointHere reports whether something in the request leads to the part,
+// rather than the part just being of a likely kind.
 func (c *clues) pointHere() bool {
 	return c[definitionWords]+c[definitionPairs]+c[pathWords]+c[fileIsNamed]+c[isNamed]+c[ownerIsNamed] > 0
 }

@@ -15,7 +15,7 @@ const (
 	gapBytes = 80
 	// maxMisses is how many spans may prove too big before the budget counts as spent.
 	maxMisses = 8
-	separator  = "\n\n"
+	separator = "\n\n"
 )
 
 // excerpt is a span with its text. rank is that of the best span in it.

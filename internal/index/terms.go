@@ -36,7 +36,8 @@ func (t term) addFolded(text string) term {
 // pair is the term of two words in a row.
 func pair(first, second term) term { return (first*hashPrime>>3 ^ first<<7 ^ second) * hashPrime }
 
-// unspaced reports whether a letter belongs to one of the scripts that put no blank between words, or none before a word's ending.
+// unspaced reports whether a letter belongs to one of the scripts that put no blank between words,
+// or none before a word's ending.
 func unspaced(r rune) bool {
 	return r >= 0xe00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai)
 }

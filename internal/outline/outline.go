@@ -17,14 +17,18 @@ type Piece struct {
 }
 
 var definitions = []*regexp.Regexp{
-	regexp.MustCompile(`^(?:(?:export|default|pub(?:\(\w+\))?|async|unsafe|const|public|private|protected|static|final|abstract|local)\s+)*` +
-		`(?:def|class|fn|fun|func(?:\s*\([^)]*\))?|function\*?|struct|enum|trait|interface|type|module|impl)\s+([\pL_$][\pL\d_$]*)`),
-	regexp.MustCompile(`^(?:export\s+)?(?:const|let|var)\s+([\w$]+)\s*=\s*(?:async\s*)?(?:function\b|(?:\(.*\)|[\w$]+)[^=]*=>)`),
+	regexp.MustCompile(`^(?:(?:export|default|pub(?:\(\w+\))?|async|unsafe|const|` +
+		`public|private|protected|static|final|abstract|local)\s+)*` +
+		`(?:def|class|fn|fun|func(?:\s*\([^)]*\))?|function\*?|` +
+		`struct|enum|trait|interface|type|module|impl)\s+([\pL_$][\pL\d_$]*)`),
+	regexp.MustCompile(`^(?:export\s+)?(?:const|let|var)\s+([\w$]+)\s*=\s*(?:async\s*)?` +
+		`(?:function\b|(?:\(.*\)|[\w$]+)[^=]*=>)`),
 	// C, Java and the methods of JavaScript have no keyword.
 	regexp.MustCompile(`^(?:[\w<>\[\],:]+[\s*&]+)*([\w$~]+)\s*\([^;"'=]*\)[\w\s,:<>\[\]]*(?:\{.*)?$`),
 }
 
-var notNames = regexp.MustCompile(`^(?:if|elif|else|for|while|switch|catch|with|return|assert|except|match|case|raise|await|new|yield|print)\b`)
+var notNames = regexp.MustCompile(`^(?:if|elif|else|for|while|switch|catch|with|` +
+	`return|assert|except|match|case|raise|await|new|yield|print)\b`)
 
 // Name returns what a line defines, if it begins a definition. next is the line after it.
 func Name(line, next string) string {
@@ -46,7 +50,7 @@ func Indent(line string) string { return line[:len(line)-len(strings.TrimLeft(li
 var (
 	// continuesStatement matches a line that belongs to the statement above it, though it is not indented.
 	continuesStatement = regexp.MustCompile(`^(?:[)\]}{]|end\b|(?:else|elif|except|finally)\b)`)
-	leadsIn   = regexp.MustCompile(`^(?:@|//|/?\*|#(?:$|[^a-z]))`)
+	leadsIn            = regexp.MustCompile(`^(?:@|//|/?\*|#(?:$|[^a-z]))`)
 )
 
 // Split cuts lines[from:to] into the statements at its outermost level. Blank lines between them belong to none.
@@ -69,7 +73,9 @@ func Split(lines []string, from, to int) (pieces []Piece) {
 		case last >= 0 && indent > depth: // after a comment in the margin
 			pieces[last].End, lead = i+1, -1
 		default:
-			piece := Piece{Name: Name(text, lines[min(i+1, to-1)]), Start: i, Head: i, Body: bodyOf(lines, i, to), End: i + 1}
+			piece := Piece{
+				Name: Name(text, lines[min(i+1, to-1)]), Start: i, Head: i, Body: bodyOf(lines, i, to), End: i + 1,
+			}
 			if lead >= 0 {
 				piece.Start = lead
 			}
@@ -105,7 +111,8 @@ func openString(quote, line string) string {
 		return quote
 	}
 	for _, quote := range []string{`"""`, `'''`, "`"} {
-		if strings.Count(line, quote)%2 == 1 && !leadsIn.MatchString(line) && (quote != "`" || !strings.ContainsAny(line, `"'#`)) {
+		if strings.Count(line, quote)%2 == 1 && !leadsIn.MatchString(line) &&
+			(quote != "`" || !strings.ContainsAny(line, `"'#`)) {
 			return quote
 		}
 	}

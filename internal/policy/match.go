@@ -68,13 +68,15 @@ func coversWhole(r config.Rule, call *tools.Call) bool {
 	case card.Place == tools.MCP && slices.Contains(config.RuleTools(), card.Tool):
 		return false // a server's tool under the name of one of ours
 	case shellTool(card) != "":
-		return r.Tool == config.CheckTool && card.Tool == config.CheckTool && (r.Pattern == config.AnyPattern || r.Pattern == strings.TrimSpace(card.Source))
+		return r.Tool == config.CheckTool && card.Tool == config.CheckTool &&
+			(r.Pattern == config.AnyPattern || r.Pattern == strings.TrimSpace(card.Source))
 	default:
 		return r.Tool == card.Tool && r.Pattern == config.AnyPattern && !card.Job
 	}
 }
 
-// proposed returns the narrowest rules that would allow a call, beside those in force. Python gets none: it is a whole shell.
+// proposed returns the narrowest rules that would allow a call, beside those in force.
+// Python gets none: it is a whole shell.
 func proposed(rules []config.Rule, call *tools.Call) (more []config.Rule) {
 	switch card := call.Card; {
 	case card.Place == tools.HostReads:

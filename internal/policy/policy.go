@@ -28,7 +28,8 @@ func (p *Policy) Decide(call *tools.Call) (decided conversation.CallDecided, ok 
 	switch {
 	case p.Plan && card.Place != tools.HostReads && card.Place != tools.OnWeb && !card.ReadOnly:
 		decided.Decision, decided.By = "deny", "plan mode"
-		decided.Reason = "only tools that read, and read-only bash, run until the user accepts your plan; answer with the plan"
+		decided.Reason = "only tools that read, and read-only bash, run until the user accepts your plan; " +
+			"answer with the plan"
 	case call.Refusal != "":
 		decided.Decision, decided.By, decided.Reason = "deny", "screening", call.Refusal
 	case p.Approves() == "all", p.Approves() == "reads" && card.Place == tools.HostReads:

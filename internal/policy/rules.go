@@ -35,7 +35,8 @@ type Rules struct {
 	approve string
 }
 
-// NewRules returns the rules that are stored for a workspace, given by its real path. changed is called after each change.
+// NewRules returns the rules that are stored for a workspace, given by its real path.
+// changed is called after each change.
 func NewRules(stateDir, workspace string, changed func()) *Rules {
 	return &Rules{project: openStore(stateDir, workspace), changed: changed}
 }

@@ -22,7 +22,8 @@ type FrozenFile struct {
 // DigestFiles identifies files by their paths, content and executable bits, in any order. Stored trust depends on it.
 func DigestFiles(files []FrozenFile) string {
 	sum := sha256.New()
-	for _, f := range slices.SortedFunc(slices.Values(files), func(a, b FrozenFile) int { return strings.Compare(a.Path, b.Path) }) {
+	for _, f := range slices.SortedFunc(slices.Values(files),
+		func(a, b FrozenFile) int { return strings.Compare(a.Path, b.Path) }) {
 		fmt.Fprintf(sum, "%d:%s %t %d:", len(f.Path), f.Path, f.Executable, len(f.Data))
 		sum.Write(f.Data)
 	}

@@ -27,7 +27,8 @@ func claim(dir string) {
 	}
 }
 
-// CollectFiles removes the copies in each of cache's folders, but for those in keep and those that a process has claimed.
+// CollectFiles removes the copies in each of cache's folders, but for those in keep and those that a
+// process has claimed.
 func CollectFiles(cache string, keep []string) (removed []string, err error) {
 	// The only error is for a bad pattern.
 	names, _ := fs.Glob(os.DirFS(cache), "*/*")

@@ -66,7 +66,8 @@ func flagLen(s string) int {
 	if !strings.HasPrefix(s, start) {
 		return 0
 	}
-	for _, region := range []string{"\U000e0065\U000e006e\U000e0067", "\U000e0073\U000e0063\U000e0074", "\U000e0077\U000e006c\U000e0073"} {
+	for _, region := range []string{"\U000e0065\U000e006e\U000e0067", "\U000e0073\U000e0063\U000e0074",
+		"\U000e0077\U000e006c\U000e0073"} {
 		if flag := start + region + "\U000e007f"; strings.HasPrefix(s, flag) {
 			return len(flag)
 		}

@@ -74,8 +74,8 @@ func MarkdownLiteral(text string) string {
 	return text
 }
 
-// MarkdownContained keeps a reply's own Markdown only if it fetches nothing, holds no HTML, cannot pass for the export's
-// headings, and leaves what follows it alone.
+// MarkdownContained keeps a reply's own Markdown only if it fetches nothing, holds no HTML,
+// cannot pass for the export's headings, and leaves what follows it alone.
 func MarkdownContained(text string) string {
 	text = clean(text)
 	if len(text) > maxParsedBytes {

@@ -80,7 +80,9 @@ func (l Ledger) Release() error {
 	}
 	return l.update(func(r *ledgerRecord) {
 		r.Entries = slices.DeleteFunc(r.Entries, func(e *entry) bool {
-			e.Watchers = slices.DeleteFunc(e.Watchers, func(pid int) bool { return pid == os.Getpid() || syscall.Kill(pid, 0) != nil })
+			e.Watchers = slices.DeleteFunc(e.Watchers, func(pid int) bool {
+				return pid == os.Getpid() || syscall.Kill(pid, 0) != nil
+			})
 			return len(e.Watchers) == 0 && e.change().Names == nil
 		})
 	})

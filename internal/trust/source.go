@@ -22,7 +22,8 @@ import (
 const (
 	// maxLoadedEntries ends the walk of a folder in which a call has linked to the whole disk.
 	maxLoadedEntries = 200_000
-	// hashedBytes is how much of a source is known by content. The rest is known by its change time, which no call can set.
+	// hashedBytes is how much of a source is known by content.
+	// The rest is known by its change time, which no call can set.
 	hashedBytes = 8 << 20
 )
 

@@ -22,7 +22,8 @@ const (
 	maxFollowedLinks = 40
 )
 
-// AutorunFinder answers for a workspace as it is now. It remembers what it has read, so each set of changes needs a new one.
+// AutorunFinder answers for a workspace as it is now.
+// It remembers what it has read, so each set of changes needs a new one.
 type AutorunFinder struct {
 	top      string
 	surveyed map[string]bool
@@ -138,7 +139,8 @@ func (f *AutorunFinder) follow(start string, p pattern) {
 	for _, name := range names {
 		real := f.markFile(name, p.why)
 		// An editor's task runs when the user picks it, unless it says otherwise.
-		if p.reach == commands || path.Base(name) == "tasks.json" && bytes.Contains(ReadGitFile(real, maxScriptBytes), []byte("folderOpen")) {
+		if p.reach == commands || path.Base(name) == "tasks.json" &&
+			bytes.Contains(ReadGitFile(real, maxScriptBytes), []byte("folderOpen")) {
 			f.readCommands(real, f.runBy(name), path.Dir(start))
 		}
 	}

@@ -20,11 +20,13 @@ var hookNames = []string{
 func isCommand(key string) bool {
 	section, name, _ := strings.Cut(key, ".")
 	switch name {
-	case "fsmonitor", "editor", "pager", "askpass", "gitproxy", "clean", "smudge", "process", "textconv", "external", "driver",
+	case "fsmonitor", "editor", "pager", "askpass", "gitproxy", "clean", "smudge", "process", "textconv", "external",
+		"driver",
 		"helper", "program", "difffilter", "uploadpack", "receivepack", "packobjectshook", "tunnel":
 		return true
 	}
-	return section == "alias" || section == "pager" || strings.HasSuffix(name, "command") || strings.HasSuffix(name, "cmd") ||
+	return section == "alias" || section == "pager" || strings.HasSuffix(name, "command") ||
+		strings.HasSuffix(name, "cmd") ||
 		key == "submodule.update" || name == "path" && strings.HasSuffix(section, "tool")
 }
 

@@ -90,7 +90,8 @@ var known = []struct {
 	{"Python runs this file when it starts", nameOnly, []string{
 		"sitecustomize.py", "usercustomize.py", "site-packages/*.pth",
 	}},
-	{"a debugger or interpreter runs this file when it starts", links, []string{".gdbinit", ".lldbinit", ".pdbrc", ".rprofile"}},
+	{"a debugger or interpreter runs this file when it starts", links,
+		[]string{".gdbinit", ".lldbinit", ".pdbrc", ".rprofile"}},
 	{"coding assistants take settings or commands from this file", commands, []string{
 		".claude/settings*.json", ".mcp.json", ".cursor/mcp.json", ".cursor/hooks.json", ".gemini/settings.json",
 		".codex/config.toml", "opencode.json",
@@ -117,7 +118,8 @@ func startingAt(name string) (patterns []pattern) {
 		for _, p := range byStart()[start] {
 			first, _, _ := strings.Cut(p.glob, "/")
 			before, after, wild := strings.Cut(first, "*")
-			if name == first || wild && strings.HasPrefix(name, before) && strings.HasSuffix(name[len(before):], after) {
+			if name == first || wild && strings.HasPrefix(name, before) &&
+				strings.HasSuffix(name[len(before):], after) {
 				patterns = append(patterns, p)
 			}
 		}
@@ -127,7 +129,9 @@ func startingAt(name string) (patterns []pattern) {
 
 // IsAutorunSign reports whether a folder with an entry of this name may cause files in other folders to be run.
 func IsAutorunSign(name string) bool {
-	return name == ".git" || slices.ContainsFunc(startingAt(strings.ToLower(name)), func(p pattern) bool { return p.reach != nameOnly })
+	return name == ".git" || slices.ContainsFunc(startingAt(strings.ToLower(name)), func(p pattern) bool {
+		return p.reach != nameOnly
+	})
 }
 
 // byName matches each tail of rel. A symlink is matched as a folder too, since it may stand for one.
@@ -137,7 +141,8 @@ func byName(rel string, link bool) string {
 		for _, p := range startingAt(name) {
 			tail := strings.Join(names[i:], "/")
 			// Any project may have a link named bin.
-			if doublestar.MatchUnvalidated(p.glob, tail) || link && tail != "bin" && strings.HasPrefix(p.glob, tail+"/") {
+			if doublestar.MatchUnvalidated(p.glob, tail) ||
+				link && tail != "bin" && strings.HasPrefix(p.glob, tail+"/") {
 				return p.why
 			}
 		}

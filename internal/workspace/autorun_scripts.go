@@ -60,7 +60,8 @@ func scripts(name string, manifest []byte) map[string]string {
 		encoder.SetEscapeHTML(false)
 		_ = encoder.Encode(command)
 		found[key] = text.String()
-		for _, word := range strings.FieldsFunc(found[key], func(r rune) bool { return strings.ContainsRune(" \"';&|@", r) }) {
+		for _, word := range strings.FieldsFunc(found[key],
+			func(r rune) bool { return strings.ContainsRune(" \"';&|@", r) }) {
 			queue = append(queue, word, "pre"+word, "post"+word)
 		}
 	}

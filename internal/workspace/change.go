@@ -126,7 +126,8 @@ func (c Change) summary() string {
 func Cache(rel string) string {
 	for name := range strings.SplitSeq(rel, "/") {
 		switch name {
-		case ".pytest_cache", ".mypy_cache", ".ruff_cache", "__pycache__", ".hypothesis", ".coverage", ".eslintcache", ".parcel-cache", ".nyc_output":
+		case ".pytest_cache", ".mypy_cache", ".ruff_cache", "__pycache__", ".hypothesis", ".coverage", ".eslintcache",
+			".parcel-cache", ".nyc_output":
 			return name
 		}
 	}
@@ -135,7 +136,8 @@ func Cache(rel string) string {
 
 // Size writes a number of bytes for people.
 func Size(n int64) string {
-	return strings.Replace(units.CustomSize("%.1f %s", float64(n), 1024, []string{"B", "KB", "MB", "GB", "TB"}), ".0 ", " ", 1)
+	return strings.Replace(units.CustomSize("%.1f %s", float64(n), 1024, []string{"B", "KB", "MB", "GB", "TB"}), ".0 ",
+		" ", 1)
 }
 
 // MergeLists returns changes, followed by those of others whose path is not among them.

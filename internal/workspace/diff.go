@@ -34,7 +34,9 @@ func Diff(old, new string) (hunks Hunks, added, removed int) {
 func hunkOf(a, b []string, edits []lcs.Diff) Hunk {
 	first, last := edits[0], edits[len(edits)-1]
 	before, after := min(contextLines, first.Start), min(contextLines, len(a)-last.End)
-	h := Hunk{Old: Span{first.Start - before, last.End + after}, New: Span{first.ReplStart - before, last.ReplEnd + after}}
+	h := Hunk{
+		Old: Span{first.Start - before, last.End + after}, New: Span{first.ReplStart - before, last.ReplEnd + after},
+	}
 	add := func(mark byte, lines []string) {
 		for _, line := range lines {
 			// A copy, or the line would keep its whole file in memory.
@@ -61,7 +63,8 @@ func splitLines(text string) []string {
 }
 
 // LineEdits returns the runs of lines in which a and b differ. It compares only the lines that both sides have:
-// the library gives up on a minimal answer after some dozens of edits, and lines that are new or gone would use those up.
+// the library gives up on a minimal answer after some dozens of edits,
+// and lines that are new or gone would use those up.
 func LineEdits(a, b []string) []lcs.Diff {
 	sharedA, atA := shared(a, b)
 	sharedB, atB := shared(b, a)

@@ -21,7 +21,8 @@ const (
 	maxSettingsBytes = 1 << 20
 )
 
-// GitDir returns the git folder of the work tree at dir, or "". In a linked worktree or a submodule, .git is a file that names it.
+// GitDir returns the git folder of the work tree at dir, or "".
+// In a linked worktree or a submodule, .git is a file that names it.
 func GitDir(dir string) string {
 	git := path.Join(dir, ".git")
 	if target, ok := bytes.CutPrefix(ReadGitFile(git, maxLinkBytes), []byte("gitdir: ")); ok {
@@ -63,7 +64,9 @@ func SharedGitSettings() (files []string) {
 	case system != "":
 		files = []string{system}
 	case runtime.GOOS == "darwin": // each build of git has its own: Apple's, MacPorts', and Homebrew's two
-		files = []string{"/etc/gitconfig", "/opt/local/etc/gitconfig", "/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig"}
+		files = []string{
+			"/etc/gitconfig", "/opt/local/etc/gitconfig", "/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig",
+		}
 	default:
 		files = []string{"/etc/gitconfig"}
 	}
@@ -79,12 +82,13 @@ type GitSetting struct{ Key, Subsection, Value string }
 
 // GitSettings reads a file up to its first mistake. It follows no include.
 func GitSettings(name string) (settings []GitSetting) {
-	_ = gcfg.ReadWithCallback(bytes.NewReader(ReadGitFile(name, maxSettingsBytes)), func(section, subsection, key, value string, _ bool) error {
-		if key != "" {
-			settings = append(settings, GitSetting{strings.ToLower(section + "." + key), subsection, value})
-		}
-		return nil
-	})
+	_ = gcfg.ReadWithCallback(bytes.NewReader(ReadGitFile(name, maxSettingsBytes)),
+		func(section, subsection, key, value string, _ bool) error {
+			if key != "" {
+				settings = append(settings, GitSetting{strings.ToLower(section + "." + key), subsection, value})
+			}
+			return nil
+		})
 	return settings
 }
 

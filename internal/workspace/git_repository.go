@@ -32,7 +32,8 @@ func OpenRepository(dir string) (Repository, error) {
 	r := Repository{top, git, resolved(GitCommonDir(git))}
 	link := path.Join(top, ".git")
 	switch {
-	case !isFolder(path.Join(r.Common, "objects")) || r.Common != git && path.Dir(git) != path.Join(r.Common, "worktrees"):
+	case !isFolder(path.Join(r.Common, "objects")) ||
+		r.Common != git && path.Dir(git) != path.Join(r.Common, "worktrees"):
 		return r, fmt.Errorf("%s does not lead to a whole git repository", link)
 	case top != dir && owner(git) != owner(dir):
 		return r, fmt.Errorf("%s and the workspace have different owners", link)
@@ -40,7 +41,8 @@ func OpenRepository(dir string) (Repository, error) {
 		return r, nil
 	}
 	return r, fmt.Errorf("%s leads to %s, which does not point back to this work tree; if that is your repository, "+
-		"run `git worktree repair` in a linked worktree, or else `git config core.worktree \"$PWD\"` in %s", link, git, top)
+		"run `git worktree repair` in a linked worktree, or else `git config core.worktree \"$PWD\"` in %s",
+		link, git, top)
 }
 
 func (r Repository) namesItsTop() bool {
@@ -48,9 +50,10 @@ func (r Repository) namesItsTop() bool {
 		link := GitRelativeTo(r.Git, string(ReadGitFile(path.Join(r.Git, "gitdir"), maxLinkBytes)))
 		return path.Base(link) == ".git" && resolved(path.Dir(link)) == r.Top
 	}
-	return slices.ContainsFunc(append(GitSettings(r.Git+"/config"), GitSettings(r.Git+"/config.worktree")...), func(s GitSetting) bool {
-		return s.Key == "core.worktree" && resolved(GitRelativeTo(r.Git, s.Value)) == r.Top
-	})
+	return slices.ContainsFunc(append(GitSettings(r.Git+"/config"), GitSettings(r.Git+"/config.worktree")...),
+		func(s GitSetting) bool {
+			return s.Key == "core.worktree" && resolved(GitRelativeTo(r.Git, s.Value)) == r.Top
+		})
 }
 
 // HoldsRepository reports whether name is dir or lies below it.

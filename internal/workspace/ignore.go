@@ -31,7 +31,8 @@ type ruleFile struct {
 	text      []byte
 }
 
-// IgnoreRulesAbove returns the rules that dir inherits from the folders up to top, or up to the repository that top lies in.
+// IgnoreRulesAbove returns the rules that dir inherits from the folders up to top,
+// or up to the repository that top lies in.
 // Whoever asks for a hidden folder by name wants to see inside it, so there the rules start afresh.
 func IgnoreRulesAbove(top, dir string) (inherited IgnoreRules, hidden bool) {
 	for outer := top; outer != path.Dir(outer); outer = path.Dir(outer) {

@@ -27,14 +27,16 @@ func openRepository(dir string) *repository {
 	common := GitCommonDir(git)
 	return &repository{dir, path.Join(common, "info/exclude"), sync.OnceValue(func() [][]byte {
 		hashSize := sha1.Size
-		if slices.Contains(GitSettings(path.Join(common, "config")), GitSetting{Key: "extensions.objectformat", Value: "sha256"}) {
+		if slices.Contains(GitSettings(path.Join(common, "config")),
+			GitSetting{Key: "extensions.objectformat", Value: "sha256"}) {
 			hashSize = sha256.Size
 		}
 		return indexPaths(ReadGitFile(path.Join(git, "index"), maxIndexBytes), hashSize)
 	})}
 }
 
-// NewTracker returns a function that reports whether git tracks a path, or something below it. It reads each index once.
+// NewTracker returns a function that reports whether git tracks a path, or something below it.
+// It reads each index once.
 func NewTracker() func(name string) bool {
 	opened := map[string]*repository{}
 	return func(name string) bool {

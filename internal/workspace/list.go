@@ -33,7 +33,9 @@ func (w *Workspace) List(dir string) ([]Entry, error) {
 	entries := make([]Entry, 0, len(found))
 	for _, entry := range found {
 		if info, err := entry.Info(); err == nil {
-			entries = append(entries, Entry{entry.Name(), info.IsDir(), info.Mode()&fs.ModeSymlink != 0, info.Size(), info.ModTime()})
+			entries = append(entries, Entry{
+				entry.Name(), info.IsDir(), info.Mode()&fs.ModeSymlink != 0, info.Size(), info.ModTime(),
+			})
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b Entry) int {

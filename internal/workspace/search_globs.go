@@ -47,5 +47,6 @@ func globPicks(glob, start, rel string) bool {
 	if !strings.Contains(glob, "/") {
 		return doublestar.MatchUnvalidated(glob, path.Base(rel))
 	}
-	return doublestar.MatchUnvalidated(glob, rel) || doublestar.MatchUnvalidated(glob, strings.TrimPrefix(rel, start+"/"))
+	return doublestar.MatchUnvalidated(glob, rel) ||
+		doublestar.MatchUnvalidated(glob, strings.TrimPrefix(rel, start+"/"))
 }

@@ -25,7 +25,8 @@ const (
 	pollInterval = 500 * time.Millisecond
 )
 
-// Watcher reports which of a set of folders have changed. While nothing changes it runs no timer, unless it has to poll.
+// Watcher reports which of a set of folders have changed.
+// While nothing changes it runs no timer, unless it has to poll.
 type Watcher struct {
 	w        *Workspace
 	notifier func() (*fsnotify.Watcher, error)
@@ -52,8 +53,13 @@ func (w *Workspace) Watch(onChange func(dirs []string)) *Watcher {
 	})
 }
 
-func (w *Workspace) watch(onChange func(dirs []string), budget int, notifier func() (*fsnotify.Watcher, error)) *Watcher {
-	watcher := &Watcher{w: w, notifier: notifier, budget: budget, wake: make(chan struct{}, 1), reports: make(chan []string), stop: make(chan struct{})}
+func (w *Workspace) watch(
+	onChange func(dirs []string), budget int, notifier func() (*fsnotify.Watcher, error),
+) *Watcher {
+	watcher := &Watcher{
+		w: w, notifier: notifier, budget: budget, wake: make(chan struct{}, 1), reports: make(chan []string),
+		stop: make(chan struct{}),
+	}
 	var running sync.WaitGroup
 	running.Go(watcher.run)
 	// Not awaited: onChange may be blocked on the very goroutine that calls Close.
@@ -105,7 +111,10 @@ type watches struct {
 }
 
 func (x *Watcher) run() {
-	s := watches{Watcher: x, watched: map[string]bool{}, polled: map[string]uint64{}, dirty: map[string]bool{}, entries: map[string]int{}}
+	s := watches{
+		Watcher: x, watched: map[string]bool{}, polled: map[string]uint64{}, dirty: map[string]bool{},
+		entries: map[string]int{},
+	}
 	var events <-chan fsnotify.Event
 	var failures <-chan error
 	if system, err := x.notifier(); err == nil {

@@ -20,11 +20,13 @@ const mountPoint = "/workspace"
 // maxLinks bounds a chain of symlinks, as the kernel does.
 const maxLinks = 40
 
-// Workspace is the user's folder. Its methods stay inside it, except to read git's ignore rules and the repository's AGENTS.md.
+// Workspace is the user's folder.
+// Its methods stay inside it, except to read git's ignore rules and the repository's AGENTS.md.
 // It is safe for concurrent use.
 type Workspace struct {
 	dir string
-	// place is dir, or for a copy from OpenStandIn the original's dir. Host paths, the repository and what is ignored go by it.
+	// place is dir, or for a copy from OpenStandIn the original's dir.
+	// Host paths, the repository and what is ignored go by it.
 	place string
 	root  *os.Root
 	// hidden is nil when nothing is. A stand-in shares its original's.
@@ -50,7 +52,8 @@ func Open(dir string) (*Workspace, error) {
 
 func checkFolder(dir string) error {
 	refuse := func(why string) error {
-		return fmt.Errorf("%s cannot be the workspace: %s; start in a project's folder, or name one with --workdir", dir, why)
+		return fmt.Errorf("%s cannot be the workspace: %s; start in a project's folder, or name one with --workdir",
+			dir, why)
 	}
 	if dir == "/" {
 		return refuse("it is the whole file system")
@@ -156,7 +159,8 @@ func (w *Workspace) resolve(rel string) (string, error) {
 		}
 		target, err = w.Clean(target)
 		if err != nil {
-			return "", fmt.Errorf("%s is a symlink that leads outside the workspace; only files inside it can be used", next)
+			return "", fmt.Errorf("%s is a symlink that leads outside the workspace; only files inside it can be used",
+				next)
 		}
 		done, rest = ".", path.Join(target, rest)
 	}

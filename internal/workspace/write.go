@@ -60,11 +60,13 @@ func (w *Workspace) writable(name string) (string, fs.FileInfo, error) {
 	}
 	for _, p := range []string{rel, resolved} {
 		if folder := w.protectedBy(p); folder != "" {
-			return "", nil, fmt.Errorf("%s is protected, as is all of %s; if it must change, ask the user to change it", name, folder)
+			return "", nil, fmt.Errorf("%s is protected, as is all of %s; if it must change, ask the user to change it",
+				name, folder)
 		}
 	}
 	if resolved != rel {
-		return "", nil, fmt.Errorf("%s goes through a symlink, which is never written through; use %s instead", name, resolved)
+		return "", nil, fmt.Errorf("%s goes through a symlink, which is never written through; use %s instead",
+			name, resolved)
 	}
 	info, err := w.root.Lstat(rel)
 	switch {
@@ -76,7 +78,9 @@ func (w *Workspace) writable(name string) (string, fs.FileInfo, error) {
 		return "", nil, notRegular(name, info.Mode())
 	case info.Mode().Perm()&0o222 == 0:
 		// A rename would succeed, but the user marked the file so for a reason.
-		return "", nil, &pathError{name + " is read-only; ask the user, or make it writable with chmod first", fs.ErrPermission}
+		return "", nil, &pathError{
+			name + " is read-only; ask the user, or make it writable with chmod first", fs.ErrPermission,
+		}
 	}
 	return rel, info, nil
 }
@@ -91,7 +95,8 @@ func (w *Workspace) protectedBy(rel string) string {
 		// The host reads these by name, so what they link to is as sensitive as they are.
 		for _, link := range append([]string{".git/hooks", ".git/config"}, Protected...) {
 			link = path.Join(dir, link)
-			if target, err := w.resolve(link); err == nil && target != link && strings.HasPrefix(FoldName(rel)+"/", FoldName(target)+"/") {
+			target, err := w.resolve(link)
+			if err == nil && target != link && strings.HasPrefix(FoldName(rel)+"/", FoldName(target)+"/") {
 				return link
 			}
 		}

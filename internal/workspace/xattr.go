@@ -27,7 +27,8 @@ const maxValue = 64 << 10
 // automatic starts the names that the system or a sync client sets by itself, whenever it likes.
 var automatic = []string{
 	"security.", "trusted.", "user.com.dropbox.", "com.dropbox.", "com.docker.",
-	"com.apple.provenance", "com.apple.macl", "com.apple.lastuseddate", "com.apple.fileprovider.", "com.apple.metadata:kMDLabel",
+	"com.apple.provenance", "com.apple.macl", "com.apple.lastuseddate", "com.apple.fileprovider.",
+	"com.apple.metadata:kMDLabel",
 }
 
 // ReadAttributes returns the attributes of an open file or folder.
@@ -43,7 +44,8 @@ func ReadAttributes(fd int) Attributes {
 	}
 	values := url.Values{}
 	for name := range strings.SplitSeq(string(names[:size]), "\x00") {
-		if name == "" || slices.ContainsFunc(automatic, func(start string) bool { return strings.HasPrefix(name, start) }) {
+		if name == "" || slices.ContainsFunc(automatic,
+			func(start string) bool { return strings.HasPrefix(name, start) }) {
 			continue
 		}
 		size, err := unix.Fgetxattr(fd, name, nil)
@@ -62,7 +64,8 @@ func ReadAttributes(fd int) Attributes {
 	return None + Attributes(values.Encode())
 }
 
-// WriteAttributes gives an open file or folder these attributes and no others, as far as the file system and the user's rights allow.
+// WriteAttributes gives an open file or folder these attributes and no others,
+// as far as the file system and the user's rights allow.
 func WriteAttributes(fd int, set Attributes) error {
 	if set == UnknownAttributes {
 		return nil
@@ -74,7 +77,8 @@ func WriteAttributes(fd int, set Attributes) error {
 		}
 	}
 	for name := range want {
-		if err := unix.Fsetxattr(fd, name, []byte(want.Get(name)), 0); errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
+		err := unix.Fsetxattr(fd, name, []byte(want.Get(name)), 0)
+		if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
 			return err
 		}
 	}

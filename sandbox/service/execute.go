@@ -30,7 +30,8 @@ func (h *handler) execute(w http.ResponseWriter, r *http.Request) reply {
 		// A client that is still sending would see a broken connection, and not the answer.
 		_, _ = io.CopyN(io.Discard, r.Body, maxBodyBytes)
 		w.Header().Set("Retry-After", "1")
-		return refusal(http.StatusTooManyRequests, fmt.Sprintf("%d requests are running or waiting; try again soon", cap(h.admitted)))
+		return refusal(http.StatusTooManyRequests,
+			fmt.Sprintf("%d requests are running or waiting; try again soon", cap(h.admitted)))
 	}
 	o, err := readOrder(w, r)
 	if _, over := errors.AsType[tooLarge](err); over {
@@ -88,7 +89,8 @@ func (h *handler) run(ctx context.Context, o order, entry *entry) (response, err
 		return resp, err
 	}
 	if len(o.files) > 0 && box.Info().ContainerID != filled {
-		resp.Notes = append(resp.Notes, "The sandbox was replaced before the call, which ran without the files that were sent.")
+		resp.Notes = append(resp.Notes, "The sandbox was replaced before the call, "+
+			"which ran without the files that were sent.")
 	}
 	if o.returnFiles {
 		resp.addFiles(ctx, box, o.files)

@@ -79,7 +79,8 @@ func parseFiles(sent []sentFile) ([]file, error) {
 		}
 		total += len(f.Content)
 		if total > maxFileBytes {
-			return nil, tooLarge("the files exceed 8 MiB together; send less, or give the service the data with --mount")
+			return nil, tooLarge("the files exceed 8 MiB together; " +
+				"send less, or give the service the data with --mount")
 		}
 		files = append(files, f)
 	}
@@ -131,7 +132,8 @@ func screenFiles(ctx context.Context, box *sandbox.Sandbox, files []file) (all [
 	return all, nil
 }
 
-// moveFiles runs files.py. The files go through the runner's stream, so the engine need not share a disk with the service.
+// moveFiles runs files.py.
+// The files go through the runner's stream, so the engine need not share a disk with the service.
 func moveFiles(ctx context.Context, box *sandbox.Sandbox, order map[string]any) (json.RawMessage, error) {
 	input, err := json.Marshal(order)
 	if err != nil {

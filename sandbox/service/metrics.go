@@ -21,7 +21,9 @@ var (
 	running       = family{"sandpiper_requests_running", "gauge", "Requests that hold a sandbox."}
 	waiting       = family{"sandpiper_requests_waiting", "gauge", "Requests that wait for a sandbox."}
 	ready         = family{"sandpiper_sandboxes_ready", "gauge", "Sandboxes that wait for a request."}
-	sandboxes     = family{"sandpiper_sandboxes_total", "counter", "Sandboxes that were started, reused, or failed to start."}
+	sandboxes     = family{
+		"sandpiper_sandboxes_total", "counter", "Sandboxes that were started, reused, or failed to start.",
+	}
 )
 
 var buckets = [...]float64{0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 600}

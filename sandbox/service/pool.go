@@ -68,7 +68,8 @@ func (p *pool) open(ctx context.Context) (*sandbox.Sandbox, error) {
 		return nil, err
 	}
 	if writable := box.Info().Writable; len(writable) > 0 {
-		err = fmt.Errorf("requests could see each other's files in the writable mount %s; make it read-only", writable[0])
+		err = fmt.Errorf("requests could see each other's files in the writable mount %s; make it read-only",
+			writable[0])
 	} else if p.reuse {
 		if err = box.Scrub(ctx); err != nil {
 			err = fmt.Errorf("%w; fix that, or leave out --reuse", err)

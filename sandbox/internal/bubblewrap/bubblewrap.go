@@ -43,7 +43,8 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	var err error
 	e.bwrap, err = exec.LookPath("bwrap")
 	if err != nil {
-		return nil, errors.New("bubblewrap is not installed; install it (Debian and Ubuntu: sudo apt install bubblewrap)")
+		return nil, errors.New(
+			"bubblewrap is not installed; install it (Debian and Ubuntu: sudo apt install bubblewrap)")
 	}
 	help, err := exec.CommandContext(ctx, e.bwrap, "--help").Output()
 	if err != nil {
@@ -55,7 +56,8 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	e.sizes = strings.Contains(string(help), "--size")
 	e.python = systemProgram("python3")
 	if e.python == "" {
-		return nil, errors.New("bubblewrap needs a python3 under /usr, because it sees no other program of the host; install one (Debian and Ubuntu: sudo apt install python3)")
+		return nil, errors.New("bubblewrap needs a python3 under /usr, " +
+			"because it sees no other program of the host; install one (Debian and Ubuntu: sudo apt install python3)")
 	}
 	e.user, err = engine.Owner(spec.Workspace)
 	if err != nil {
@@ -66,7 +68,8 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 		return nil, err
 	}
 	if name := e.service.Config.Runtime; name != "" && name != "runc" && name != "crun" {
-		return nil, fmt.Errorf("the compose file asks for the runtime %q, which bubblewrap cannot give; start a Docker engine, or remove the key", name)
+		return nil, fmt.Errorf("the compose file asks for the runtime %q, which bubblewrap cannot give; "+
+			"start a Docker engine, or remove the key", name)
 	}
 	for _, folder := range systemFolders {
 		if spec.Hides && strings.HasPrefix(cmp.Or(spec.CopyOf, spec.Workspace), folder+"/") {
@@ -99,7 +102,8 @@ func (e *Engine) probe(ctx context.Context) error {
 
 func cannotStart(stderr string) error {
 	return fmt.Errorf("bubblewrap cannot make a sandbox here (%s); it needs unprivileged user namespaces "+
-		"(on Ubuntu 24.04 and later, an AppArmor profile that allows them to bwrap), or else start a Docker engine", stderr)
+		"(on Ubuntu 24.04 and later, an AppArmor profile that allows them to bwrap), or else start a Docker engine",
+		stderr)
 }
 
 // Start implements engine.Engine.
@@ -157,9 +161,11 @@ func (e *Engine) info(warnings []string) engine.Info {
 		lacking bool
 		name    string
 	}{
-		{s.MemoryBytes > 0, "mem_limit (" + engine.ParseSize(s.MemoryBytes) + "): a call can use all of the memory and swap"},
+		{s.MemoryBytes > 0, "mem_limit (" + engine.ParseSize(s.MemoryBytes) +
+			"): a call can use all of the memory and swap"},
 		{s.CPUs > 0, fmt.Sprintf("cpus (%g): a call can use every CPU", s.CPUs)},
-		{s.Pids > 0 && info.Pids == 0, fmt.Sprintf("pids_limit (%d): a call can start any number of processes", s.Pids)},
+		{s.Pids > 0 && info.Pids == 0, fmt.Sprintf("pids_limit (%d): a call can start any number of processes",
+			s.Pids)},
 		{!e.sizes, "the size of a tmpfs, before its version 0.7"},
 		{config.CPUSet != "", "cpuset"},
 		{len(config.Ulimits) > 0, "ulimits"},
@@ -174,7 +180,8 @@ func (e *Engine) info(warnings []string) engine.Info {
 		}
 	}
 	if e.project {
-		info.Warnings = append(info.Warnings, "bubblewrap runs no image, so the project's dependencies are missing unless the host has them under /usr")
+		info.Warnings = append(info.Warnings,
+			"bubblewrap runs no image, so the project's dependencies are missing unless the host has them under /usr")
 	}
 	return info
 }

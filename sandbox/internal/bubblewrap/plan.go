@@ -76,7 +76,8 @@ func (e *Engine) chooseUser() error {
 
 func (e *Engine) switchesUser() bool { return os.Getuid() == 0 && e.user != engine.User{} }
 
-// pids returns the limit that RLIMIT_NPROC can keep. It counts by user namespace from Linux 5.14 on, and never binds root.
+// pids returns the limit that RLIMIT_NPROC can keep.
+// It counts by user namespace from Linux 5.14 on, and never binds root.
 func (e *Engine) pids() int64 {
 	var kernel unix.Utsname
 	var major, minor int

@@ -40,11 +40,13 @@ func effect(name string, args []word) (kind, note string) {
 		name == "sed" && hasOption(args, 'i', "--in-place"),
 		name == "sort" && hasOption(args, 'o', "--output"),
 		name == "tar" && !hasOption(args, 't', "--list") && (len(args) == 0 || !strings.HasPrefix(args[0].text, "t")),
-		oneOf(name, "gzip gunzip bzip2 bunzip2 xz unxz") && len(operands(args)) > 0 && !hasOption(args, 'c', "--stdout"):
+		oneOf(name, "gzip gunzip bzip2 bunzip2 xz unxz") && len(operands(args)) > 0 &&
+			!hasOption(args, 'c', "--stdout"):
 		return writes, "writes files"
 	case oneOf(name, "curl wget nc ncat netcat socat ssh scp sftp rsync ftp telnet ping dig nslookup npx"):
 		return network, "uses the network"
-	case oneOf(name, "pip pip3 uv npm yarn pnpm apt apt-get apk conda cargo gem go") && has(args, "install add get ci download sync"),
+	case oneOf(name, "pip pip3 uv npm yarn pnpm apt apt-get apk conda cargo gem go") &&
+		has(args, "install add get ci download sync"),
 		strings.HasPrefix(name, "python") && has(args, "pip") && has(args, "install download"):
 		return network, "downloads packages"
 	case oneOf(name, "kill pkill killall"):

@@ -229,7 +229,8 @@ func (s *script) permit(line int, name string) {
 	if len(s.allowed) == 0 || slices.Contains(s.allowed, name) || system && slices.Contains(s.allowed, base) {
 		return
 	}
-	s.add(line, notAllowed, fmt.Sprintf("%s is not allowed; allowed: %s", shorten(name, 40), strings.Join(s.allowed, ", ")))
+	s.add(line, notAllowed, fmt.Sprintf("%s is not allowed; allowed: %s",
+		shorten(name, 40), strings.Join(s.allowed, ", ")))
 }
 
 // word is an argument as far as it can be read: "…" stands for each part that is only known at run time.

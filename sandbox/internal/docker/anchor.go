@@ -119,9 +119,11 @@ func (e *Engine) lockedDown(memoryBytes int64) *container.HostConfig {
 	host := &container.HostConfig{
 		AutoRemove: true, Init: new(false), LogConfig: container.LogConfig{Type: "none"},
 		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges:true"},
-		Resources: container.Resources{Memory: memoryBytes, MemorySwap: memoryBytes, PidsLimit: new(int64(sidecarPids))},
+		Resources: container.Resources{
+			Memory: memoryBytes, MemorySwap: memoryBytes, PidsLimit: new(int64(sidecarPids)),
+		},
 	}
-	host.NanoCPUs = hostSettings{e}.nanoCPUs(sidecarCPUs)
+	host.NanoCPUs = hostConfigurer{e}.nanoCPUs(sidecarCPUs)
 	return host
 }
 

@@ -83,7 +83,8 @@ func (ib imageBuilder) runBuild(ctx context.Context, r recipe, force bool) error
 		}
 		err = errors.New("the engine stopped before the build finished")
 	case wantsDebian && args["BASE"] == nil && steps.inFrom:
-		return fmt.Errorf("the sandbox image is missing, and its base %s cannot be pulled (%w); with no registry in reach, run scripts/base.sh from Sandpiper's source, then `sandpiper sandbox build`", registryBase, err)
+		return fmt.Errorf("the sandbox image is missing, and its base %s cannot be pulled (%w); with no registry in "+
+			"reach, run scripts/base.sh from Sandpiper's source, then `sandpiper sandbox build`", registryBase, err)
 	}
 	// The engine's error for a command repeats it in full, and says nothing else but the status.
 	reason := err.Error()

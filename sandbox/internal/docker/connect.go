@@ -53,9 +53,11 @@ func endpoints() ([]endpoint, error) {
 			Endpoints map[string]struct{ Host string }
 		}
 		if err := readJSON(filepath.Join(dir, "contexts/meta", id, "meta.json"), &meta); err != nil || meta.Endpoints["docker"].Host == "" {
-			return nil, fmt.Errorf("the Docker context %q cannot be read; choose another with `docker context use` or DOCKER_CONTEXT", name)
+			return nil, fmt.Errorf("the Docker context %q cannot be read; "+
+				"choose another with `docker context use` or DOCKER_CONTEXT", name)
 		}
-		return []endpoint{{meta.Endpoints["docker"].Host, fmt.Sprintf("the Docker context %q", name), filepath.Join(dir, "contexts/tls", id, "docker")}}, nil
+		return []endpoint{{meta.Endpoints["docker"].Host, fmt.Sprintf("the Docker context %q", name),
+			filepath.Join(dir, "contexts/tls", id, "docker")}}, nil
 	}
 	run := cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), fmt.Sprintf("/run/user/%d", os.Getuid()))
 	var usual []endpoint
@@ -133,7 +135,8 @@ func connect(ctx context.Context, candidates []endpoint) (*daemon, error) {
 	var failure error
 	for _, e := range candidates {
 		if e.remote() {
-			return nil, fmt.Errorf("%s names an engine on another machine (%s), which cannot see the workspace; run Sandpiper on that machine, or choose a local engine", e.chosenBy, e.host)
+			return nil, fmt.Errorf("%s names an engine on another machine (%s), which cannot see the workspace; "+
+				"run Sandpiper on that machine, or choose a local engine", e.chosenBy, e.host)
 		}
 		api, err := e.dial(ctx)
 		if err == nil {
@@ -163,13 +166,16 @@ func connect(ctx context.Context, candidates []endpoint) (*daemon, error) {
 func (e endpoint) explain(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("you are not permitted to use the Docker engine at %s; run `sudo usermod -aG docker $USER` and log in again, or use rootless Docker", e.host)
+		return fmt.Errorf("you are not permitted to use the Docker engine at %s; "+
+			"run `sudo usermod -aG docker $USER` and log in again, or use rootless Docker", e.host)
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("the Docker engine at %s did not answer within %s; restart it", e.host, answerTimeout)
 	case !client.IsErrConnectionFailed(err):
-		return fmt.Errorf("cannot use the Docker engine at %s: %w; check %s", e.host, err, cmp.Or(e.chosenBy, "it with `docker version`"))
+		return fmt.Errorf("cannot use the Docker engine at %s: %w; check %s",
+			e.host, err, cmp.Or(e.chosenBy, "it with `docker version`"))
 	case e.chosenBy != "":
-		return fmt.Errorf("%w: Docker is not running at %s; %s, or change %s", ErrNoEngine, e.host, howToStart(), e.chosenBy)
+		return fmt.Errorf("%w: Docker is not running at %s; %s, or change %s",
+			ErrNoEngine, e.host, howToStart(), e.chosenBy)
 	}
 	return fmt.Errorf("%w: Docker is not running at %s; %s", ErrNoEngine, e.host, howToStart())
 }
@@ -217,7 +223,8 @@ func (d *daemon) has(feature string) bool {
 	})
 }
 
-// rootIsUser reports whether the user's files belong to uid 0 in a container. Docker Desktop for Linux maps them so too.
+// rootIsUser reports whether the user's files belong to uid 0 in a container.
+// Docker Desktop for Linux maps them so too.
 func (d *daemon) rootIsUser() bool {
 	return d.has("rootless") || strings.HasSuffix(d.host, "/.docker/desktop/docker.sock")
 }

@@ -28,11 +28,12 @@ func (e *Engine) create(ctx context.Context, command []string, number int) (id s
 	if err != nil {
 		return "", nil, err
 	}
-	host := hostSettings{e}.hostConfig()
+	host := hostConfigurer{e}.hostConfig()
 	if e.name == "podman" && host.Runtime != "" && host.Runtime != e.info.DefaultRuntime {
-		return "", nil, fmt.Errorf("the compose file asks for the runtime %q, and Podman would silently use %s; make it the runtime in containers.conf, or remove the key", host.Runtime, e.info.DefaultRuntime)
+		return "", nil, fmt.Errorf("the compose file asks for the runtime %q, and Podman would silently use %s; "+
+			"make it the runtime in containers.conf, or remove the key", host.Runtime, e.info.DefaultRuntime)
 	}
-	if err := (hostSettings{e}).mount(host, binds); err != nil {
+	if err := (hostConfigurer{e}).mount(host, binds); err != nil {
 		return "", nil, err
 	}
 	for _, target := range e.service.Volumes() {
@@ -63,9 +64,11 @@ func (e *Engine) create(ctx context.Context, command []string, number int) (id s
 	case strings.Contains(err.Error(), "bind source path does not exist"):
 		return "", nil, e.cannotSee(err.Error())
 	case cerrdefs.IsNotFound(err):
-		return "", nil, fmt.Errorf("the image %s is missing: it was removed while Sandpiper ran; run `sandpiper sandbox build`", e.image)
+		return "", nil, fmt.Errorf("the image %s is missing: it was removed while Sandpiper ran; "+
+			"run `sandpiper sandbox build`", e.image)
 	case host.Runtime != "" && strings.Contains(strings.ToLower(err.Error()), "runtime"):
-		return "", nil, fmt.Errorf("the engine cannot use the compose file's runtime %q (%w); register it with the engine, or choose one of: %s",
+		return "", nil, fmt.Errorf("the engine cannot use the compose file's runtime %q (%w); "+
+			"register it with the engine, or choose one of: %s",
 			host.Runtime, err, strings.Join(slices.Sorted(maps.Keys(e.info.Runtimes)), ", "))
 	}
 	return "", nil, fmt.Errorf("create the container: %w; check the compose file", err)
@@ -115,10 +118,10 @@ func (e *Engine) labels(number int) map[string]string {
 	return labels
 }
 
-// hostSettings turns the compose file's limits and mounts into the engine's host configuration.
-type hostSettings struct{ engine *Engine }
+// hostConfigurer turns the compose file's limits and mounts into the engine's host configuration.
+type hostConfigurer struct{ engine *Engine }
 
-func (h hostSettings) hostConfig() *container.HostConfig {
+func (h hostConfigurer) hostConfig() *container.HostConfig {
 	service := h.engine.service.Config
 	host := &container.HostConfig{
 		AutoRemove: true,
@@ -161,8 +164,9 @@ func (h hostSettings) hostConfig() *container.HostConfig {
 
 // nanoCPUs is 0 where the engine would refuse a CPU limit, since it cannot enforce one. Podman does not say whether
 // it can. The engine also refuses a limit above its CPUs.
-func (h hostSettings) nanoCPUs(cpus float64) int64 {
-	if (h.engine.info.CPUCfsQuota || h.engine.name == "podman" && h.engine.info.MemoryLimit) && !h.engine.noCPULimit.Load() {
+func (h hostConfigurer) nanoCPUs(cpus float64) int64 {
+	if (h.engine.info.CPUCfsQuota || h.engine.name == "podman" && h.engine.info.MemoryLimit) &&
+		!h.engine.noCPULimit.Load() {
 		return int64(math.Round(min(cpus, float64(h.engine.info.NCPU)) * 1e9))
 	}
 	return 0
@@ -170,12 +174,15 @@ func (h hostSettings) nanoCPUs(cpus float64) int64 {
 
 // mount prefers Mounts, which never create a missing source. Only Binds can relabel for SELinux,
 // and Podman reads a Mount as comma-separated options, to which a folder's name could add its own.
-func (h hostSettings) mount(host *container.HostConfig, binds []engine.Bind) error {
-	selinux := h.engine.has("selinux") && !slices.Contains(host.SecurityOpt, "label=disable") && !slices.Contains(host.SecurityOpt, "label:disable")
+func (h hostConfigurer) mount(host *container.HostConfig, binds []engine.Bind) error {
+	selinux := h.engine.has("selinux") && !slices.Contains(host.SecurityOpt, "label=disable") &&
+		!slices.Contains(host.SecurityOpt, "label:disable")
 	for _, bind := range binds {
 		relabel := selinux && bind.Label != ""
 		if !relabel && (h.engine.name != "podman" || !strings.ContainsAny(bind.Source+bind.Target, ",\"\r\n")) {
-			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: bind.Source, Target: bind.Target, ReadOnly: bind.ReadOnly})
+			host.Mounts = append(host.Mounts, mount.Mount{
+				Type: mount.TypeBind, Source: bind.Source, Target: bind.Target, ReadOnly: bind.ReadOnly,
+			})
 			continue
 		}
 		if strings.Contains(bind.Source+bind.Target, ":") {
@@ -194,11 +201,13 @@ func (h hostSettings) mount(host *container.HostConfig, binds []engine.Bind) err
 }
 
 // tmpfs gives Podman, which knows no uid and gid options, its own for a tmpfs that the user owns.
-func (h hostSettings) tmpfs() map[string]string {
+func (h hostConfigurer) tmpfs() map[string]string {
 	tmpfs := maps.Clone(h.engine.service.Tmpfs)
 	for target, joined := range tmpfs {
 		if h.engine.name == "podman" && strings.Contains(joined, "uid=") {
-			options := slices.DeleteFunc(strings.Split(joined, ","), func(o string) bool { return strings.HasPrefix(o, "uid=") || strings.HasPrefix(o, "gid=") })
+			options := slices.DeleteFunc(strings.Split(joined, ","), func(o string) bool {
+				return strings.HasPrefix(o, "uid=") || strings.HasPrefix(o, "gid=")
+			})
 			tmpfs[target] = strings.Join(append(options, "U"), ",")
 		}
 	}
@@ -235,7 +244,8 @@ func (e *Engine) inspected(made container.InspectResponse, warnings []string) en
 	dropped := func(is bool, key string) {
 		if is {
 			info.Dropped = append(info.Dropped, key)
-			warnings = append(warnings, fmt.Sprintf("%s does not enforce %s here; it needs that cgroup controller (a rootless engine: cgroup v2, delegated)", e.name, key))
+			warnings = append(warnings, fmt.Sprintf("%s does not enforce %s here; "+
+				"it needs that cgroup controller (a rootless engine: cgroup v2, delegated)", e.name, key))
 		}
 	}
 	dropped(e.service.MemoryBytes > 0 && info.MemoryBytes == 0, "mem_limit")
@@ -271,6 +281,7 @@ func (e *Engine) checkSeesWorkspace(ctx context.Context, id string) error {
 }
 
 func (e *Engine) cannotSee(detail string) error {
-	return fmt.Errorf("the engine %q at %s cannot see this machine's files (%s): it runs on another machine, or in a VM that does not share the folder; "+
+	return fmt.Errorf("the engine %q at %s cannot see this machine's files (%s): "+
+		"it runs on another machine, or in a VM that does not share the folder; "+
 		"add the folder to the VM's file sharing, or run Sandpiper where the engine is", e.info.Name, e.host, detail)
 }

@@ -120,7 +120,8 @@ func (ib imageBuilder) ensureBuilt(ctx context.Context, r recipe, force bool) er
 
 // lock keeps two processes from building one image. Without a usable lock file both build, which only costs time.
 func (ib imageBuilder) lock(ctx context.Context, tag string) (unlock func(), err error) {
-	name := filepath.Join(os.TempDir(), fmt.Sprintf("sandpiper-%d-%s.lock", os.Getuid(), tag[strings.LastIndex(tag, ":")+1:]))
+	name := filepath.Join(os.TempDir(), fmt.Sprintf("sandpiper-%d-%s.lock",
+		os.Getuid(), tag[strings.LastIndex(tag, ":")+1:]))
 	lock, err := state.TryLock(name)
 	if errors.Is(err, state.ErrLocked) {
 		ib.engine.progress("Waiting for another Sandpiper, which is building " + tag)
@@ -157,7 +158,8 @@ func Prune(ctx context.Context, spec engine.Spec) ([]string, error) {
 	if err != nil {
 		return removed, err
 	}
-	stock := repository(current.tag) + ":" + recipe{files: map[string]file{dockerfileName: {Data: spec.Dockerfile}}, args: map[string]*string{}}.hash()
+	stock := repository(current.tag) + ":" + recipe{files: map[string]file{dockerfileName: {Data: spec.Dockerfile}},
+		args: map[string]*string{}}.hash()
 	keep := []string{current.tag, stock}
 	if spec.Project != nil {
 		for _, r := range projectRecipes(*spec.Project, current.tag, current.tag) {
@@ -169,7 +171,8 @@ func Prune(ctx context.Context, spec engine.Spec) ([]string, error) {
 	if err != nil {
 		return removed, fmt.Errorf("list images: %w", err)
 	}
-	ours := regexp.MustCompile(fmt.Sprintf(`^%s:[0-9a-f]{%[2]d}(-[0-9a-f]{%[2]d})?$`, regexp.QuoteMeta(repository(current.tag)), hashLength))
+	ours := regexp.MustCompile(fmt.Sprintf(`^%s:[0-9a-f]{%[2]d}(-[0-9a-f]{%[2]d})?$`,
+		regexp.QuoteMeta(repository(current.tag)), hashLength))
 	// Newest first, so that a project's image goes before the one under it.
 	slices.SortFunc(images, func(a, b image.Summary) int { return int(b.Created - a.Created) })
 	for _, found := range images {
@@ -190,6 +193,8 @@ func Prune(ctx context.Context, spec engine.Spec) ([]string, error) {
 }
 
 func (d *daemon) inUse(ctx context.Context, id string) bool {
-	users, err := d.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("ancestor", id))})
+	users, err := d.api.ContainerList(ctx, container.ListOptions{
+		All: true, Filters: filters.NewArgs(filters.Arg("ancestor", id)),
+	})
 	return err != nil || len(users) > 0
 }

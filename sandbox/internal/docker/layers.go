@@ -42,7 +42,8 @@ func projectRecipes(project engine.Project, from, base string) (recipes []recipe
 		// A layer that saw the files of later ones would be built again whenever they change.
 		sources := textutil.DockerfileSources(part)
 		for name, data := range project.Files {
-			if r.title == "" || slices.ContainsFunc(sources, func(source string) bool { return strings.HasPrefix(name+"/", source+"/") }) {
+			if r.title == "" || slices.ContainsFunc(sources,
+				func(source string) bool { return strings.HasPrefix(name+"/", source+"/") }) {
 				r.files[name] = file{Data: data}
 			}
 		}
@@ -53,11 +54,15 @@ func projectRecipes(project engine.Project, from, base string) (recipes []recipe
 	return recipes
 }
 
-// ownTags names two images that belong to one workspace: r as an update of an earlier image, and the one to update next.
+// ownTags names two images that belong to one workspace: r as an update of an earlier image,
+// and the one to update next.
 // An update keeps what earlier installs left behind, so no other workspace may get it.
 func (ib imageBuilder) ownTags(r recipe) (update, seed string) {
 	name := func(purpose, of string) string {
-		key := recipe{target: strings.Join([]string{purpose, of, cmp.Or(ib.engine.spec.CopyOf, ib.engine.spec.Workspace)}, "\x00")}
+		key := recipe{
+			target: strings.Join([]string{purpose, of, cmp.Or(ib.engine.spec.CopyOf, ib.engine.spec.Workspace)},
+				"\x00"),
+		}
 		return r.tag[:len(r.tag)-hashLength] + key.hash()
 	}
 	return name("update", r.tag), name("seed", *r.args["SANDBOX"])
@@ -67,7 +72,8 @@ func (ib imageBuilder) ownTags(r recipe) (update, seed string) {
 func (ib imageBuilder) ensureProject(ctx context.Context, recipes []recipe, force bool) (name string, err error) {
 	// Prune may have taken the name of a layer that lives on beneath a later one.
 	for n, r := range slices.Backward(recipes) {
-		if update, _ := ib.ownTags(r); !force && (ib.engine.hasImage(ctx, r.tag) || r.updated && ib.engine.hasImage(ctx, update)) {
+		update, _ := ib.ownTags(r)
+		if !force && (ib.engine.hasImage(ctx, r.tag) || r.updated && ib.engine.hasImage(ctx, update)) {
 			recipes = recipes[n:]
 			break
 		}

@@ -84,7 +84,8 @@ func readDockerfile(service *engine.Service, stock []byte) ([]byte, error) {
 		return text, nil
 	}
 	if len(stock) == 0 {
-		return nil, errors.New("the compose file has a build section, and there is no Dockerfile; `sandpiper sandbox init` writes one")
+		return nil, errors.New(
+			"the compose file has a build section, and there is no Dockerfile; `sandpiper sandbox init` writes one")
 	}
 	return stock, nil
 }
@@ -108,7 +109,8 @@ func (r recipe) addCopied(dir, text string) error {
 		}
 		total += info.Size()
 		if total > maxContextBytes {
-			return fmt.Errorf("the Dockerfile copies more than %s; mount large files instead", engine.ParseSize(maxContextBytes))
+			return fmt.Errorf("the Dockerfile copies more than %s; mount large files instead",
+				engine.ParseSize(maxContextBytes))
 		}
 		data, err := root.ReadFile(name)
 		r.files[name] = file{data, info.Mode()&0o100 != 0}

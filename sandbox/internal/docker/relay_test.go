@@ -113,7 +113,7 @@ func TestPodmanIsNotLeftToIgnoreTheRuntimeOrSplitAPath(t *testing.T) {
 	_, err := e.Start(t.Context(), []string{"true"})
 	enginetest.Fails(t, err, `"runsc"`, "containers.conf")
 	var host container.HostConfig
-	enginetest.Must(t, hostSettings{e}.mount(&host, []engine.Bind{{Source: "/a,ro=false", Target: "/b", ReadOnly: true}}))
+	enginetest.Must(t, hostConfigurer{e}.mount(&host, []engine.Bind{{Source: "/a,ro=false", Target: "/b", ReadOnly: true}}))
 	if !slices.Equal(host.Binds, []string{"/a,ro=false:/b:ro"}) || len(host.Mounts) > 0 {
 		t.Errorf("%q, %+v", host.Binds, host.Mounts)
 	}

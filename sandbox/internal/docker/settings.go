@@ -62,7 +62,8 @@ func indexSettings() map[string]string {
 	}
 	readSettings(home+"/.npmrc", settings, map[string]string{"registry": "NPM_CONFIG_REGISTRY"})
 	readSettings(native+"/go/env", settings, map[string]string{"GOPROXY": "GOPROXY", "GOSUMDB": "GOSUMDB", "GONOSUMDB": "GONOSUMDB"})
-	for _, name := range strings.Fields("PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST PIP_DEFAULT_TIMEOUT NPM_CONFIG_REGISTRY GOPROXY GOSUMDB GONOSUMDB UV_DEFAULT_INDEX UV_INDEX CONDA_CHANNEL_ALIAS") {
+	for _, name := range strings.Fields("PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST PIP_DEFAULT_TIMEOUT " +
+		"NPM_CONFIG_REGISTRY GOPROXY GOSUMDB GONOSUMDB UV_DEFAULT_INDEX UV_INDEX CONDA_CHANNEL_ALIAS") {
 		if value := either(name); value != "" {
 			settings[name] = value
 		}

@@ -213,7 +213,8 @@ func (r *sidecarRun) outcome() (engine.Phase, error) {
 	case r.status == 0 && (r.RunsOnce || len(r.Ports) == 0):
 		return engine.Finished, nil
 	case r.status == 137:
-		return engine.Failed, fmt.Errorf("it was killed, perhaps for using more than %d GB of memory", sidecarMemoryBytes>>30)
+		return engine.Failed, fmt.Errorf("it was killed, perhaps for using more than %d GB of memory",
+			sidecarMemoryBytes>>30)
 	}
 	return engine.Failed, fmt.Errorf("it exited with status %d", r.status)
 }
@@ -299,7 +300,8 @@ func (r *sidecarRun) watch(ctx context.Context) {
 		}
 		found, _, err := r.engine.api.ContainerInspectWithRaw(ctx, r.id, true)
 		if err == nil && found.SizeRw != nil && *found.SizeRw > sidecarDiskBytes {
-			r.settle(engine.Failed, fmt.Errorf("it wrote more than %d GB outside its data folders", sidecarDiskBytes>>30))
+			r.settle(engine.Failed, fmt.Errorf("it wrote more than %d GB outside its data folders",
+				sidecarDiskBytes>>30))
 			r.engine.remove(r.id)
 			return
 		}

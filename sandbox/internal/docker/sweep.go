@@ -14,7 +14,8 @@ import (
 	"github.com/docker/docker/api/types/filters"
 )
 
-// ownerLabel names the process that made a container. It is on the container, not in a file, so that every HOME reads it.
+// ownerLabel names the process that made a container.
+// It is on the container, not in a file, so that every HOME reads it.
 const ownerLabel = "sandpiper.owner"
 
 // abandonedAfter is far longer than a container waits between its creation and its start.

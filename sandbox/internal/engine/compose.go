@@ -136,7 +136,8 @@ func readVariables(dir, workspace string, user User) (variables, error) {
 		return vars, nil
 	}
 	if workspace != "" && resolve(dir) == resolve(workspace) {
-		vars.warnings = append(vars.warnings, name+" is the workspace's own and was not read; keep the compose file in another folder to use a .env")
+		vars.warnings = append(vars.warnings,
+			name+" is the workspace's own and was not read; keep the compose file in another folder to use a .env")
 		return vars, nil
 	}
 	text, err := ReadComposeFile(name)

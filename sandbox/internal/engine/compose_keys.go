@@ -63,7 +63,8 @@ func checkKeys(name string, text []byte) (map[string]any, error) {
 	}
 	services, _ := document["services"].(map[string]any)
 	if len(services) != 1 {
-		return nil, fmt.Errorf("%s must define exactly one service, the sandbox, and has %d; `sandpiper sandbox init` writes a file to start from", name, len(services))
+		return nil, fmt.Errorf("%s must define exactly one service, the sandbox, and has %d; "+
+			"`sandpiper sandbox init` writes a file to start from", name, len(services))
 	}
 	return document, nil
 }
@@ -97,7 +98,8 @@ func checkNode(node *yaml.Node, path string) error {
 		case slices.Contains(known, key.Value):
 			below = strings.TrimPrefix(path+"."+key.Value, ".")
 		default:
-			return fmt.Errorf("%d: Sandpiper does not support the key %q; %s", pair[0].Line, key.Value, advice(key.Value, known))
+			return fmt.Errorf("%d: Sandpiper does not support the key %q; %s",
+				pair[0].Line, key.Value, advice(key.Value, known))
 		}
 		if err := checkNode(pair[1], below); err != nil {
 			return err

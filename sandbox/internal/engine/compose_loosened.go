@@ -15,7 +15,8 @@ import (
 func Loosened(base, other *Service) []string {
 	var c comparison
 	was, is := base.Config, other.Config
-	c.say(other.Network() && was.NetworkMode != is.NetworkMode, "gives calls network access (network_mode: %s)", cmp.Or(is.NetworkMode, "bridge"))
+	c.say(other.Network() && was.NetworkMode != is.NetworkMode, "gives calls network access (network_mode: %s)",
+		cmp.Or(is.NetworkMode, "bridge"))
 	for _, bind := range other.binds {
 		c.bind(bind, base.binds)
 	}
@@ -30,7 +31,8 @@ func Loosened(base, other *Service) []string {
 	c.say(was.ReadOnly && !is.ReadOnly, "makes the root file system writable")
 	c.say(base.User != other.User, "runs calls as the user %s, not %s", other.User, base.User)
 	c.each("adds the group %s", is.GroupAdd, was.GroupAdd)
-	c.say(was.Runtime != is.Runtime, "uses the runtime %s, not %s", cmp.Or(is.Runtime, "of the engine"), cmp.Or(was.Runtime, "the engine's own"))
+	c.say(was.Runtime != is.Runtime, "uses the runtime %s, not %s",
+		cmp.Or(is.Runtime, "of the engine"), cmp.Or(was.Runtime, "the engine's own"))
 
 	c.limit("the memory limit", base.MemoryBytes, other.MemoryBytes, ParseSize)
 	c.say(other.MemoryBytes > 0 && base.SwapBytes > 0 && (other.SwapBytes < 0 || other.SwapBytes-other.MemoryBytes > base.SwapBytes-base.MemoryBytes), "allows more swap")
@@ -40,7 +42,8 @@ func Loosened(base, other *Service) []string {
 		options, known := base.Tmpfs[target]
 		c.say(!known, "adds a tmpfs at %s", target)
 		c.limit("the size of "+target, TmpfsBytes(options), TmpfsBytes(other.Tmpfs[target]), ParseSize)
-		c.each("sets the option %s on "+strings.ReplaceAll(target, "%", "%%"), tmpfsFlags(other.Tmpfs[target]), tmpfsFlags(options))
+		c.each("sets the option %s on "+strings.ReplaceAll(target, "%", "%%"), tmpfsFlags(other.Tmpfs[target]),
+			tmpfsFlags(options))
 	}
 	c.say(is.ShmSize > was.ShmSize, "sets the size of /dev/shm to %s", ParseSize(int64(is.ShmSize)))
 	c.say(was.CPUSet != "" && was.CPUSet != is.CPUSet, "changes cpuset to %q", is.CPUSet)
@@ -107,11 +110,13 @@ func (c *comparison) bind(bind Bind, known []Bind) {
 func (c *comparison) image(base, other *Service) {
 	build := other.Config.Build
 	if build == nil {
-		c.say(base.Config.Build != nil || base.Config.Image != other.Config.Image, "runs the image %s", other.Config.Image)
+		c.say(base.Config.Build != nil || base.Config.Image != other.Config.Image, "runs the image %s",
+			other.Config.Image)
 		return
 	}
 	was := cmp.Or(base.Config.Build, &types.BuildConfig{})
-	c.say(other.Config.Image != "" && other.Config.Image != base.Config.Image, "names its image %s, in place of any other of that name", other.Config.Image)
+	c.say(other.Config.Image != "" && other.Config.Image != base.Config.Image,
+		"names its image %s, in place of any other of that name", other.Config.Image)
 	const builds = "builds its image from %s, with network access and your proxy, index and CA settings"
 	c.say(build.DockerfileInline != "" && build.DockerfileInline != was.DockerfileInline, builds, "dockerfile_inline")
 	c.say(other.Dockerfile() != "" && other.Dockerfile() != base.Dockerfile(), builds, resolve(other.Dockerfile()))
@@ -135,5 +140,7 @@ func securityOptions(config types.ServiceConfig) (options []string) {
 
 // tmpfsFlags are the options that let a tmpfs hold more than plain files.
 func tmpfsFlags(options string) []string {
-	return slices.DeleteFunc(strings.Split(options, ","), func(o string) bool { return o != "suid" && o != "dev" && o != "exec" })
+	return slices.DeleteFunc(strings.Split(options, ","), func(o string) bool {
+		return o != "suid" && o != "dev" && o != "exec"
+	})
 }

@@ -37,11 +37,13 @@ func (s *Service) translateVolumes(user User) error {
 		case volume.Type == types.VolumeTypeTmpfs:
 			s.Tmpfs[bind.Target] = tmpfsOptions(volume)
 		case volume.Type != types.VolumeTypeBind:
-			return fmt.Errorf("the volume at %s is of type %q, which is not supported; mount a host folder or a tmpfs", bind.Target, volume.Type)
+			return fmt.Errorf("the volume at %s is of type %q, which is not supported; mount a host folder or a tmpfs",
+				bind.Target, volume.Type)
 		case bind.Target != Workdir:
 			s.binds = append(s.binds, bind)
 		case filepath.Clean(bind.Source) != filepath.Clean(cmp.Or(s.workspace, noWorkspace)):
-			return fmt.Errorf("the source of %s must be ${SANDBOX_WORKDIR}, not %s; choose the folder with --workdir", Workdir, bind.Source)
+			return fmt.Errorf("the source of %s must be ${SANDBOX_WORKDIR}, not %s; choose the folder with --workdir",
+				Workdir, bind.Source)
 		case s.workspace == "":
 			found = true
 			// runc gives a tmpfs the mode of the image's folder under it, so the user must own it.
@@ -178,7 +180,8 @@ func (s *Service) source(bind Bind) (string, error) {
 	}
 	for _, workspace := range []string{s.workspace, resolve(s.workspace)} {
 		if rel, inside := within(workspace, source); s.workspace != "" && inside && resolved != filepath.Join(resolve(workspace), rel) {
-			return "", fmt.Errorf("cannot mount %s: it leads through a symbolic link in the workspace; name the real folder", source)
+			return "", fmt.Errorf("cannot mount %s: it leads through a symbolic link in the workspace; "+
+				"name the real folder", source)
 		}
 	}
 	return resolved, nil

@@ -110,7 +110,8 @@ func translate(config types.ServiceConfig, spec Spec, user User) (*Service, erro
 	// Left to the engine, swap would double the memory limit.
 	s.SwapBytes = cmp.Or(s.SwapBytes, s.MemoryBytes)
 	if s.SwapBytes > 0 && s.SwapBytes < s.MemoryBytes {
-		return nil, fmt.Errorf("memswap_limit counts memory and swap together, so it cannot be below mem_limit; set it to %s too", ParseSize(s.MemoryBytes))
+		return nil, fmt.Errorf("memswap_limit counts memory and swap together, so it cannot be below mem_limit; "+
+			"set it to %s too", ParseSize(s.MemoryBytes))
 	}
 	for name, value := range config.Environment {
 		if value != nil {
@@ -129,19 +130,23 @@ func translate(config types.ServiceConfig, spec Spec, user User) (*Service, erro
 func checkValues(config types.ServiceConfig) error {
 	switch {
 	case config.Init != nil && *config.Init:
-		return errors.New("init: true is not supported, because the runner must be process 1, and it reaps orphans itself; remove the key")
+		return errors.New("init: true is not supported, because the runner must be process 1, " +
+			"and it reaps orphans itself; remove the key")
 	case config.WorkingDir != "" && path.Clean(config.WorkingDir) != Workdir:
 		return fmt.Errorf("working_dir must be %s, where calls run", Workdir)
 	case strings.Contains(config.NetworkMode, ":"):
-		return fmt.Errorf("network_mode %q is not supported; use none, bridge, host or the name of a network", config.NetworkMode)
+		return fmt.Errorf("network_mode %q is not supported; use none, bridge, host or the name of a network",
+			config.NetworkMode)
 	case !slices.Contains([]string{"", "never", "missing", "if_not_present"}, config.PullPolicy):
-		return fmt.Errorf("pull_policy %q is not supported; use never or missing, and `sandpiper sandbox build` to build again", config.PullPolicy)
+		return fmt.Errorf("pull_policy %q is not supported; "+
+			"use never or missing, and `sandpiper sandbox build` to build again", config.PullPolicy)
 	case config.Build != nil && !path.IsAbs(config.Build.Context):
 		return fmt.Errorf("build.context %q is not supported; name a local folder", config.Build.Context)
 	}
 	for _, option := range config.SecurityOpt {
 		if profile, ok := strings.CutPrefix(option, "seccomp"); ok && profile != "=unconfined" && profile != ":unconfined" {
-			return fmt.Errorf("security_opt %q is not supported; set a seccomp profile as the engine's default instead", option)
+			return fmt.Errorf("security_opt %q is not supported; set a seccomp profile as the engine's default instead",
+				option)
 		}
 	}
 	return nil
@@ -159,7 +164,8 @@ func (s *Service) placeBuild(spec Spec, dir string) error {
 	case spec.ComposeOrigin != "" && build != nil:
 		rel, inside := within(spec.ComposeOrigin, build.Context)
 		if _, held := within(dir, path.Join(dir, rel, build.Dockerfile)); !inside || !held || path.IsAbs(build.Dockerfile) {
-			return fmt.Errorf("build.context and build.dockerfile must lie in %s, the only folder that is reviewed; move there what the build needs", spec.ComposeOrigin)
+			return fmt.Errorf("build.context and build.dockerfile must lie in %s, the only folder that is reviewed; "+
+				"move there what the build needs", spec.ComposeOrigin)
 		}
 		build.Context = path.Join(dir, rel)
 	}
@@ -177,7 +183,8 @@ func (s *Service) add(spec Spec) error {
 	}
 	for i, bind := range s.binds {
 		if taken[bind.Target] || !path.IsAbs(bind.Target) {
-			return fmt.Errorf("cannot mount %s at %s; choose an absolute path that nothing else is mounted at", bind.Source, bind.Target)
+			return fmt.Errorf("cannot mount %s at %s; choose an absolute path that nothing else is mounted at",
+				bind.Source, bind.Target)
 		}
 		taken[bind.Target] = true
 		if spec.CopyOf == "" {

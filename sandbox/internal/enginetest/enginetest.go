@@ -24,7 +24,8 @@ func Path(name string) string {
 	return filepath.Join(filepath.Dir(here), "../../..", name)
 }
 
-// Spec has the repository's compose file, with each old text replaced by the new one after it, and a temporary workspace.
+// Spec has the repository's compose file, with each old text replaced by the new one after it,
+// and a temporary workspace.
 func Spec(t testing.TB, oldNew ...string) engine.Spec {
 	t.Helper()
 	compose, err := os.ReadFile(Path("docker-compose.yml"))

@@ -24,7 +24,8 @@ type kubectl []string
 func findKubectl(ctx context.Context) (kubectl, error) {
 	program, err := exec.LookPath("kubectl")
 	if err != nil {
-		return nil, errors.New("--sandbox kubernetes needs kubectl on PATH; install it, and check that `kubectl get pods` works")
+		return nil, errors.New(
+			"--sandbox kubernetes needs kubectl on PATH; install it, and check that `kubectl get pods` works")
 	}
 	k := kubectl{program}
 	// Inside a cluster there is no context, and nothing to switch.

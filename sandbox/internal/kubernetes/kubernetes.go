@@ -1,4 +1,5 @@
-// Package kubernetes runs sandboxes as Pods. It goes through kubectl, which has the user's login and keeps the program small.
+// Package kubernetes runs sandboxes as Pods.
+// It goes through kubectl, which has the user's login and keeps the program small.
 //
 // A Pod is deleted when its stream closes. If the host is lost, or killed while a Pod starts, the Pod ends but stays
 // listed until the next start. On cgroup v2 the kubelet ends the whole Pod at the memory limit, unless
@@ -31,7 +32,8 @@ type Engine struct {
 // Open checks that the compose file can be a Pod, and that the namespace's policies close its network.
 func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	if spec.Workspace != "" {
-		return nil, errors.New("a Pod cannot see this machine's workspace, so --sandbox kubernetes is for `serve` and `exec` only; use docker or bubblewrap here")
+		return nil, errors.New("a Pod cannot see this machine's workspace, " +
+			"so --sandbox kubernetes is for `serve` and `exec` only; use docker or bubblewrap here")
 	}
 	user, err := engine.Owner("")
 	if err != nil {

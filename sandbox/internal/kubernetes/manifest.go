@@ -51,11 +51,14 @@ func newTemplate(service *engine.Service, longestCall time.Duration) (template, 
 	loosens := func(option string) bool { return !strings.HasPrefix(option, "no-new-privileges") }
 	switch {
 	case len(binds) > 0:
-		return t, fmt.Errorf("a Pod cannot mount %s from this machine; remove the mount, and put its files in the image", binds[0].Source)
+		return t, fmt.Errorf("a Pod cannot mount %s from this machine; "+
+			"remove the mount, and put its files in the image", binds[0].Source)
 	case service.Network():
-		return t, errors.New("a Pod gets no network, since it would be the cluster's; set `network_mode: none`, and use --allow-host")
+		return t, errors.New(
+			"a Pod gets no network, since it would be the cluster's; set `network_mode: none`, and use --allow-host")
 	case len(config.CapAdd) > 0 || slices.ContainsFunc(config.SecurityOpt, loosens):
-		return t, errors.New("a Pod must meet the restricted Pod Security Standard; remove cap_add, and every security_opt but no-new-privileges")
+		return t, errors.New("a Pod must meet the restricted Pod Security Standard; " +
+			"remove cap_add, and every security_opt but no-new-privileges")
 	case config.Image == "" && os.Getenv(imageVariable) == "":
 		return t, fmt.Errorf("a cluster cannot build an image; name one in the compose file or in %s", imageVariable)
 	}
@@ -98,7 +101,8 @@ func (t template) labels(role string) map[string]string {
 // pod describes a Pod that runs command behind the gate. With no command it is one of the probe's.
 func (t template) pod(name string, command []string) object {
 	config, role := t.service.Config, sandboxRole
-	// Requests default to the limits. With lower ones, the kernel would pick the runner almost as readily as a call when memory runs out.
+	// Requests default to the limits.
+	// With lower ones, the kernel would pick the runner almost as readily as a call when memory runs out.
 	limits, requests := object{}, object{}
 	if t.service.MemoryBytes > 0 {
 		limits["memory"] = strconv.FormatInt(t.service.MemoryBytes, 10)

@@ -80,7 +80,8 @@ func (s podStatus) obstacle() (why string, final bool) {
 	for _, c := range s.ContainerStatuses {
 		switch waiting := c.State.Waiting; {
 		case strings.Contains(waiting.Reason, "Image"):
-			return fmt.Sprintf("%s; push the sandbox image where the cluster can pull it, and name it in %s", waiting, imageVariable), true
+			return fmt.Sprintf("%s; push the sandbox image where the cluster can pull it, and name it in %s",
+				waiting, imageVariable), true
 		case strings.HasSuffix(waiting.Reason, "Error"):
 			return waiting.String(), true
 		default:
@@ -125,7 +126,8 @@ func (p *pod) awaitRunning(ctx context.Context) error {
 		}
 	}
 	if watching.Err() != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("the Pod did not start in %s: %s; `kubectl events` may say more", startTimeout, why))
+		return cmp.Or(ctx.Err(), fmt.Errorf("the Pod did not start in %s: %s; `kubectl events` may say more",
+			startTimeout, why))
 	}
 	end()
 	return fmt.Errorf("wait for the Pod: %w", failed("get", stderr.String(), err))
@@ -184,7 +186,8 @@ func (p *pod) reaches(ctx context.Context, address string) (bool, error) {
 		return false, cmp.Or(ctx.Err(), fmt.Errorf("attach to the Pod: %w", failed("attach", p.Stderr(), err)))
 	}
 	if answer[0] != 'y' && answer[0] != 'n' {
-		return false, errors.New("the Pod's python3 printed something of its own; use an image with a plain Python 3.9 or later")
+		return false, errors.New(
+			"the Pod's python3 printed something of its own; use an image with a plain Python 3.9 or later")
 	}
 	return answer[0] == 'y', nil
 }

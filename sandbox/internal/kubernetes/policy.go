@@ -60,7 +60,8 @@ func (s selector) selects(labels map[string]string) bool {
 	return true
 }
 
-// ensurePolicies makes ours where they are missing, and checks that the namespace's together close a Pod with these labels.
+// ensurePolicies makes ours where they are missing, and checks that the namespace's together close a Pod
+// with these labels.
 func ensurePolicies(ctx context.Context, k kubectl, labels map[string]string) error {
 	policies, err := listPolicies(ctx, k)
 	if err != nil {
@@ -71,7 +72,8 @@ func ensurePolicies(ctx context.Context, k kubectl, labels map[string]string) er
 			continue
 		}
 		if err := k.create(ctx, policyManifest(name)); err != nil && !strings.Contains(err.Error(), "AlreadyExists") {
-			return fmt.Errorf("the NetworkPolicy %s is missing, and cannot be made; have it applied from deploy/kubernetes.yaml: %w", name, err)
+			return fmt.Errorf("the NetworkPolicy %s is missing, and cannot be made; "+
+				"have it applied from deploy/kubernetes.yaml: %w", name, err)
 		}
 		policies, err = listPolicies(ctx, k)
 		if err != nil {
@@ -102,14 +104,16 @@ func checkClosed(policies []policy, labels map[string]string) error {
 		}
 		for _, direction := range p.Spec.PolicyTypes {
 			if direction == "Ingress" && len(p.Spec.Ingress) > 0 || direction == "Egress" && len(p.Spec.Egress) > 0 {
-				return fmt.Errorf("the NetworkPolicy %s opens the sandbox's network; have it leave out Pods labelled %s=%s, or use a namespace without it",
+				return fmt.Errorf("the NetworkPolicy %s opens the sandbox's network; "+
+					"have it leave out Pods labelled %s=%s, or use a namespace without it",
 					p.Metadata.Name, roleLabel, sandboxRole)
 			}
 			closed[direction] = true
 		}
 	}
 	if !closed["Ingress"] || !closed["Egress"] {
-		return fmt.Errorf("the NetworkPolicy %s does not close the sandbox's network in both directions; delete it, so that it is created again", sandboxPolicy)
+		return fmt.Errorf("the NetworkPolicy %s does not close the sandbox's network in both directions; "+
+			"delete it, so that it is created again", sandboxPolicy)
 	}
 	return nil
 }

@@ -14,8 +14,9 @@ const (
 	settleTime = 15 * time.Second
 )
 
-// witness is a Pod that listens, and that no sandbox may reach. Any cluster accepts a NetworkPolicy, but not all enforce
-// it, and some only a while after a Pod has started. So each sandbox is tried against the witness before its command starts.
+// witness is a Pod that listens, and that no sandbox may reach.
+// Any cluster accepts a NetworkPolicy, but not all enforce it, and some only a while after a Pod has started.
+// So each sandbox is tried against the witness before its command starts.
 type witness struct {
 	kubectl kubectl
 
@@ -33,7 +34,8 @@ func (w *witness) confirmClosed(ctx context.Context, t template, sandbox *pod) e
 			break
 		}
 		if reached && time.Now().After(deadline) {
-			return errors.New("this cluster does not enforce NetworkPolicy: a sandbox's Pod reached another Pod, so no code was run; " +
+			return errors.New("this cluster does not enforce NetworkPolicy: " +
+				"a sandbox's Pod reached another Pod, so no code was run; " +
 				"use a network plugin that does, such as Calico, Cilium or kube-router")
 		}
 		if reached {
@@ -90,7 +92,8 @@ func (w *witness) start(ctx context.Context, t template) (*pod, error) {
 			reached, err = control.reaches(ctx, listener.address)
 		}
 		if err == nil && !reached && time.Now().After(deadline) {
-			err = fmt.Errorf("cannot tell whether this cluster enforces NetworkPolicy: two Pods that %s lets talk on port %d could not; "+
+			err = fmt.Errorf("cannot tell whether this cluster enforces NetworkPolicy: "+
+				"two Pods that %s lets talk on port %d could not; "+
 				"check that policy, and those of the whole cluster", probePolicy, probePort)
 		} else if !reached {
 			time.Sleep(250 * time.Millisecond)

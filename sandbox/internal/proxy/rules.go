@@ -41,7 +41,8 @@ func parseTarget(text string) (target, error) {
 	}
 	host = strings.TrimSuffix(host, ".")
 	if !validName(host) {
-		return t, errors.New("not a host name or an address (write international names as punycode; there are no wildcards)")
+		return t, errors.New(
+			"not a host name or an address (write international names as punycode; there are no wildcards)")
 	}
 	t.name = strings.ToLower(host)
 	return t, nil
@@ -69,7 +70,8 @@ func parseRules(allow []string) (rules, error) {
 	var list rules
 	for _, entry := range allow {
 		if strings.Contains(entry, "/") {
-			return nil, fmt.Errorf("allowed host %q: write NAME or NAME:PORT, with no scheme, path or network size", entry)
+			return nil, fmt.Errorf("allowed host %q: write NAME or NAME:PORT, with no scheme, path or network size",
+				entry)
 		}
 		t, err := parseTarget(strings.TrimSpace(entry))
 		if err != nil {
