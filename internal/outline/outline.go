@@ -5,6 +5,8 @@ package outline
 import (
 	"regexp"
 	"strings"
+
+	"sandpiper/internal/textutil"
 )
 
 // Piece is a statement with all that is indented below it. Lines count from 0.
@@ -16,28 +18,28 @@ type Piece struct {
 	Start, Head, Body, End int
 }
 
-var definitions = []*regexp.Regexp{
-	regexp.MustCompile(`^(?:(?:export|default|pub(?:\(\w+\))?|async|unsafe|const|` +
+var definitions = []func() *regexp.Regexp{
+	textutil.Pattern(`^(?:(?:export|default|pub(?:\(\w+\))?|async|unsafe|const|` +
 		`public|private|protected|static|final|abstract|local)\s+)*` +
 		`(?:def|class|fn|fun|func(?:\s*\([^)]*\))?|function\*?|` +
 		`struct|enum|trait|interface|type|module|impl)\s+([\pL_$][\pL\d_$]*)`),
-	regexp.MustCompile(`^(?:export\s+)?(?:const|let|var)\s+([\w$]+)\s*=\s*(?:async\s*)?` +
+	textutil.Pattern(`^(?:export\s+)?(?:const|let|var)\s+([\w$]+)\s*=\s*(?:async\s*)?` +
 		`(?:function\b|(?:\(.*\)|[\w$]+)[^=]*=>)`),
 	// C, Java and the methods of JavaScript have no keyword.
-	regexp.MustCompile(`^(?:[\w<>\[\],:]+[\s*&]+)*([\w$~]+)\s*\([^;"'=]*\)[\w\s,:<>\[\]]*(?:\{.*)?$`),
+	textutil.Pattern(`^(?:[\w<>\[\],:]+[\s*&]+)*([\w$~]+)\s*\([^;"'=]*\)[\w\s,:<>\[\]]*(?:\{.*)?$`),
 }
 
-var notNames = regexp.MustCompile(`^(?:if|elif|else|for|while|switch|catch|with|` +
+var notNames = textutil.Pattern(`^(?:if|elif|else|for|while|switch|catch|with|` +
 	`return|assert|except|match|case|raise|await|new|yield|print)\b`)
 
 // Name returns what a line defines, if it begins a definition. next is the line after it.
 func Name(line, next string) string {
 	line = strings.TrimSpace(line)
 	for i, pattern := range definitions {
-		if i == 2 && (notNames.MatchString(line) || !strings.Contains(line, "{") && strings.TrimSpace(next) != "{") {
+		if i == 2 && (notNames().MatchString(line) || !strings.Contains(line, "{") && strings.TrimSpace(next) != "{") {
 			break // a call
 		}
-		if match := pattern.FindStringSubmatch(line); match != nil {
+		if match := pattern().FindStringSubmatch(line); match != nil {
 			return match[1]
 		}
 	}
@@ -49,8 +51,8 @@ func Indent(line string) string { return line[:len(line)-len(strings.TrimLeft(li
 
 var (
 	// continuesStatement matches a line that belongs to the statement above it, though it is not indented.
-	continuesStatement = regexp.MustCompile(`^(?:[)\]}{]|end\b|(?:else|elif|except|finally)\b)`)
-	leadsIn            = regexp.MustCompile(`^(?:@|//|/?\*|#(?:$|[^a-z]))`)
+	continuesStatement = textutil.Pattern(`^(?:[)\]}{]|end\b|(?:else|elif|except|finally)\b)`)
+	leadsIn            = textutil.Pattern(`^(?:@|//|/?\*|#(?:$|[^a-z]))`)
 )
 
 // Split cuts lines[from:to] into the statements at its outermost level. Blank lines between them belong to none.
@@ -63,10 +65,10 @@ func Split(lines []string, from, to int) (pieces []Piece) {
 		switch indent := len(Indent(lines[i])); {
 		case text == "" && !inString:
 			lead = -1
-		case !inString && indent < depth && continuesStatement.MatchString(text): // it closes what holds these lines
-		case last >= 0 && (inString || indent > depth && lead < 0 || continuesStatement.MatchString(text)):
+		case !inString && indent < depth && continuesStatement().MatchString(text): // it closes what holds these lines
+		case last >= 0 && (inString || indent > depth && lead < 0 || continuesStatement().MatchString(text)):
 			pieces[last].End = i + 1
-		case leadsIn.MatchString(text):
+		case leadsIn().MatchString(text):
 			if lead < 0 {
 				lead = i
 			}
@@ -111,7 +113,7 @@ func openString(quote, line string) string {
 		return quote
 	}
 	for _, quote := range []string{`"""`, `'''`, "`"} {
-		if strings.Count(line, quote)%2 == 1 && !leadsIn.MatchString(line) &&
+		if strings.Count(line, quote)%2 == 1 && !leadsIn().MatchString(line) &&
 			(quote != "`" || !strings.ContainsAny(line, `"'#`)) {
 			return quote
 		}
