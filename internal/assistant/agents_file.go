@@ -14,6 +14,7 @@ import (
 	"sandpiper/internal/call"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/index"
+	"sandpiper/internal/project"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/verify"
 	"sandpiper/internal/workspace"
@@ -60,22 +61,24 @@ func draft(ctx context.Context, set *tools.Set, checkCommand string) (text strin
 	if existing != "" && existing != workspace.AgentsFile {
 		notes = append(notes, "starts with "+existing+", which is no longer read once this exists")
 	}
+	files, _ := set.Workspace.Files(ctx, mostListed) // a draft from fewer files is still of use
 	var missing []string
-	for _, c := range commands(set, checkCommand) {
+	for _, c := range commands(set, files, checkCommand) {
 		if !strings.Contains(text, "`"+c.line+"`") {
 			missing = append(missing, fmt.Sprintf("- %s: `%s`\n", c.purpose, c.line))
 		}
 	}
 	isNew := strings.TrimSpace(text) == ""
 	if existing == workspace.AgentsFile && !isNew && missing == nil {
-		return "", nil, errors.New("AGENTS.md exists, and has every command that was found; edit it by hand, or ask the model to")
+		return "", nil, errors.New(
+			"AGENTS.md exists, and has every command that was found; edit it by hand, or ask the model to")
 	}
 	if name := path.Base(set.Workspace.Dir()); isNew && isPlain(name) {
 		text = "# " + name
 	}
 	text = strings.TrimRight(text, "\n") + "\n" + section("Commands", missing)
 	if isNew {
-		text += section("Layout", layout(ctx, set.Workspace))
+		text += section("Layout", layout(files))
 	}
 	if checkCommand == "" {
 		notes = append(notes, "no tests were found; a line such as \"Check: `make test`\" names the check")
@@ -138,7 +141,7 @@ var usualCommands = []struct {
 }
 
 // commands prefers what the project has written down to what is usual for its kind.
-func commands(set *tools.Set, checkCommand string) (found []draftCommand) {
+func commands(set *tools.Set, files []string, checkCommand string) (found []draftCommand) {
 	read := func(names ...string) (text string, exists bool) {
 		for _, name := range names {
 			if one, err := set.Text(name); err == nil {
@@ -150,12 +153,7 @@ func commands(set *tools.Set, checkCommand string) (found []draftCommand) {
 	var manifest struct{ Scripts map[string]string }
 	text, _ := read("package.json")
 	_ = json.Unmarshal([]byte(text), &manifest) // a broken manifest has no scripts
-	manager := "npm"
-	for _, lock := range [][2]string{{"pnpm-lock.yaml", "pnpm"}, {"yarn.lock", "yarn"}, {"bun.lock", "bun"}} {
-		if _, _, err := set.Workspace.ReadFile(lock[0], 0); err == nil {
-			manager = lock[1]
-		}
-	}
+	manager := project.NodeManager(set.Workspace.FS(), files)
 	makefile, _ := read("GNUmakefile", "Makefile", "makefile")
 	justfile, _ := read("justfile", "Justfile")
 	if checkCommand != "" && !strings.ContainsAny(checkCommand, "`\n") {
@@ -201,8 +199,7 @@ func hasTarget(text, name string) bool {
 }
 
 // layout describes the top-level folders with the most files, each by its commonest kind of file.
-func layout(ctx context.Context, w *workspace.Workspace) (lines []string) {
-	files, _ := w.Files(ctx, mostListed)
+func layout(files []string) (lines []string) {
 	var folders []string
 	size, tests, endings, commonest := map[string]int{}, map[string]int{}, map[[2]string]int{}, map[string]string{}
 	for _, file := range files {

@@ -69,7 +69,10 @@ type Installer interface {
 func New(user conversation.User, options Options) *Assistant {
 	set := options.Tools
 	recorder := &conversation.Recorder{User: user, Redactor: set.Redactor}
-	a := &Assistant{Tools: set, Policy: policy.Policy{Approve: options.Approve, Rules: options.Rules}, Undoer: changes.Undoer{Recorder: recorder, Checkpoints: set.Checkpoints}}
+	a := &Assistant{
+		Tools: set, Policy: policy.Policy{Approve: options.Approve, Rules: options.Rules},
+		Undoer: changes.Undoer{Recorder: recorder, Checkpoints: set.Checkpoints},
+	}
 	set.ReadOnly = func() tools.Sandbox {
 		// What the user types after a ! is not the model's, and may write.
 		if a.Policy.Plan && recorder.View.InTurn {
@@ -77,10 +80,15 @@ func New(user conversation.User, options Options) *Assistant {
 		}
 		return nil
 	}
-	a.Window = agent.Window{Model: &a.Model, Recorder: recorder, Prompt: &agent.Prompt{Model: &a.Model, Set: set, Recorder: recorder}}
-	a.Copy = &call.CopyRunner{Copy: checkpoint.NewCopy(set.Checkpoints), Sandbox: options.CopySandbox, Restart: options.EndCopySandbox}
+	a.Window = agent.Window{
+		Model: &a.Model, Recorder: recorder, Prompt: &agent.Prompt{Model: &a.Model, Set: set, Recorder: recorder},
+	}
+	a.Copy = &call.CopyRunner{
+		Copy: checkpoint.NewCopy(set.Checkpoints), Sandbox: options.CopySandbox, Restart: options.EndCopySandbox,
+	}
 	a.Check = verify.Check{
-		Setting: options.Check, Tools: set, Undoer: a.Undoer, Policy: &a.Policy, Copy: a.Copy, Baselines: &verify.Baselines{},
+		Setting: options.Check, Tools: set, Undoer: a.Undoer, Policy: &a.Policy, Copy: a.Copy,
+		Baselines: &verify.Baselines{},
 	}
 	a.Hooks = verify.Hooks{Settings: options.Hooks, Check: &a.Check}
 	a.Window.Prompt.Surroundings.Check = a.Check.Command
@@ -93,9 +101,10 @@ func New(user conversation.User, options Options) *Assistant {
 		Recorder: recorder, MaxSteps: options.MaxSteps, Steering: cmp.Or(options.Steering, &agent.Steering{}),
 		Replies: &agent.Requester{Model: &a.Model, Window: &a.Window, Recorder: recorder, Tools: set},
 		Calls: &call.Runner{
-			Recorder: recorder, Tools: set, Policy: &a.Policy, Reader: resultReader{&a.Window}, Stopper: cmp.Or(options.Stopper, &call.Stopper{}),
-			Copy: a.Copy,
-			News: a.Jobs.News,
+			Recorder: recorder, Tools: set, Policy: &a.Policy, Reader: resultReader{&a.Window},
+			Stopper: cmp.Or(options.Stopper, &call.Stopper{}),
+			Copy:    a.Copy,
+			News:    a.Jobs.News,
 		},
 	}
 	return a
@@ -116,7 +125,8 @@ func (a *Assistant) Open(ctx context.Context, c *conversation.Conversation) {
 	a.Tools.Forget()
 	if old := c.MovedFrom(); old != "" {
 		if err := a.Tools.Checkpoints.Import(ctx, old, changes.Checkpoints(c.Calls.All)); err != nil {
-			a.Recorder.Tell(conversation.Warning, "The calls from before the folder was renamed cannot be undone: %v", err)
+			a.Recorder.Tell(conversation.Warning, "The calls from before the folder was renamed cannot be undone: %v",
+				err)
 		}
 	}
 	a.Calls.CloseAll(ctx, conversation.Interrupted)
@@ -128,7 +138,8 @@ func (a *Assistant) Open(ctx context.Context, c *conversation.Conversation) {
 		if verify.AreUnappliedAttempts(c.Calls.All[first:]) {
 			verify.ForgetAttempts(a.Recorder)
 		}
-		a.Recorder.Record(conversation.TurnEnded{Reason: "interrupted", Receipt: conversation.Receipt{Check: conversation.CheckNotRun, Changes: changes, CheckDetail: "interrupted"}})
+		receipt := conversation.Receipt{Check: conversation.CheckNotRun, Changes: changes, CheckDetail: "interrupted"}
+		a.Recorder.Record(conversation.TurnEnded{Reason: "interrupted", Receipt: receipt})
 	}
 	if a.Tools.KeepState && len(c.Turns()) > 0 {
 		a.Recorder.Note("Python variables from earlier calls are gone.")
@@ -146,7 +157,9 @@ func (a *Assistant) Close() {
 func (a *Assistant) EndJobs() { a.Jobs.End(context.Background(), "as Sandpiper ended") }
 
 // Turn works on one message of the user. An error means that the turn never started, and nothing was stored.
-func (a *Assistant) Turn(ctx context.Context, text string, attached ...agent.Attachment) (conversation.TurnEnded, error) {
+func (a *Assistant) Turn(
+	ctx context.Context, text string, attached ...agent.Attachment,
+) (conversation.TurnEnded, error) {
 	a.Steering.Open()
 	defer a.Steering.Close()
 	if err := a.begin(ctx, text, attached); err != nil {
@@ -162,7 +175,8 @@ func (a *Assistant) begin(ctx context.Context, text string, attached []agent.Att
 	recorder.ClearFault()
 	prompt.Build()
 	started, notices := prompt.Compose(text, attached, a.Policy.Plan)
-	if err := a.Window.CheckRoom(llm.Message{Content: cmp.Or(started.Content, text), Images: started.Images}); err != nil {
+	message := llm.Message{Content: cmp.Or(started.Content, text), Images: started.Images}
+	if err := a.Window.CheckRoom(message); err != nil {
 		return err
 	}
 	recorder.Name(text)
@@ -170,7 +184,9 @@ func (a *Assistant) begin(ctx context.Context, text string, attached []agent.Att
 		recorder.Record(prompt.Begin(ctx))
 	}
 	prompt.Update(ctx)
-	chosen := conversation.ModelChosen{Server: a.Model.Server.URL, Model: a.Model.Name, Window: a.Model.Window, Profile: a.Model.Profile.Name}
+	chosen := conversation.ModelChosen{
+		Server: a.Model.Server.URL, Model: a.Model.Name, Window: a.Model.Window, Profile: a.Model.Profile.Name,
+	}
 	if chosen != recorder.Model() {
 		recorder.Record(chosen)
 		if n := agent.CountImages(recorder.View.Messages); n > 0 && !a.Model.Vision {
@@ -223,8 +239,11 @@ func (a *Assistant) helpers(briefing *locate.Brief, request string) agent.Helper
 	case plan:
 		briefing.Check, helpers.Reviewers = nil, []agent.Reviewer{nudger}
 	case profile.Fenced():
-		editor := &smallmodel.Editor{Tools: a.Tools, Recorder: a.Recorder, Brief: briefing, Check: review, Hooks: hooks, Request: request}
-		helpers.Enough, helpers.Reviewers = editor.Enough, []agent.Reviewer{editor, nudger, &smallmodel.Retrier{Editor: editor}}
+		editor := &smallmodel.Editor{
+			Tools: a.Tools, Recorder: a.Recorder, Brief: briefing, Check: review, Hooks: hooks, Request: request,
+		}
+		helpers.Enough = editor.Enough
+		helpers.Reviewers = []agent.Reviewer{editor, nudger, &smallmodel.Retrier{Editor: editor}}
 	}
 	return helpers
 }

@@ -14,9 +14,12 @@ import (
 )
 
 // Attempts is Turn on a copy of the workspace, up to count times. Only applying the result needs a decision.
-func (a *Assistant) Attempts(ctx context.Context, count int, text string, attached ...agent.Attachment) (conversation.TurnEnded, error) {
+func (a *Assistant) Attempts(
+	ctx context.Context, count int, text string, attached ...agent.Attachment,
+) (conversation.TurnEnded, error) {
 	if a.Policy.Plan {
-		return conversation.TurnEnded{}, errors.New("attempts change files, which plan mode does not allow; /plan leaves it")
+		return conversation.TurnEnded{}, errors.New(
+			"attempts change files, which plan mode does not allow; /plan leaves it")
 	}
 	a.Steering.Open()
 	defer a.Steering.Close()
@@ -27,7 +30,9 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 	series := &verify.Attempts{
 		Recorder: a.Recorder, Calls: a.Calls, Copy: a.Copy, Request: text, Count: count,
 		Unasked: a.Policy.Approves() == "all", TestsMayChange: a.TestsMayChange,
-		Work: func(ctx context.Context, site tools.Site, user conversation.User, number int) (verify.AttemptResult, error) {
+		Work: func(
+			ctx context.Context, site tools.Site, user conversation.User, number int,
+		) (verify.AttemptResult, error) {
 			a.Steering.Open() // the end of an attempt closes it
 			other := a.forAttempt(site, user, number)
 			defer other.Copy.Close()
@@ -45,7 +50,8 @@ func (a *Assistant) Attempts(ctx context.Context, count int, text string, attach
 // forAttempt returns an assistant like a that works on a copy, and asks about no call.
 func (a *Assistant) forAttempt(site tools.Site, user conversation.User, number int) *Assistant {
 	other := New(user, Options{
-		Tools: a.Tools.At(site), Approve: "all", Check: a.Check.Setting, MaxSteps: a.MaxSteps, Steering: a.Steering, Stopper: a.Calls.Stopper,
+		Tools: a.Tools.At(site), Approve: "all", Check: a.Check.Setting, MaxSteps: a.MaxSteps,
+		Steering: a.Steering, Stopper: a.Calls.Stopper,
 		CopySandbox: a.Copy.Sandbox, Hooks: a.Hooks.Settings,
 	})
 	other.Recorder.Conversation = a.Recorder.Fork()
@@ -55,7 +61,9 @@ func (a *Assistant) forAttempt(site tools.Site, user conversation.User, number i
 	return other
 }
 
-func (a *Assistant) attempt(ctx context.Context, request string, history locate.TryHistory) (result verify.AttemptResult, err error) {
+func (a *Assistant) attempt(
+	ctx context.Context, request string, history locate.TryHistory,
+) (result verify.AttemptResult, err error) {
 	checking := a.Check.Review(ctx, a.Model.Profile.Rounds)
 	briefing := a.brief(checking, request, history)
 	briefing.OnCopy = true

@@ -50,7 +50,8 @@ func Open(ctx context.Context, s environment.Setup, user conversation.User) (_ *
 	copies := filepath.Join(state.CacheDir(), "audition-copies")
 	git, err := git.OpenRepository(ctx, s.Workspace.Dir(), s.Reach(), copies)
 	if errors.Is(err, workspace.ErrNoRepository) {
-		return nil, fmt.Errorf("%s is in no git repository; an audition takes its tasks from git's history", s.Workspace.Dir())
+		return nil, fmt.Errorf("%s is in no git repository; an audition takes its tasks from git's history",
+			s.Workspace.Dir())
 	}
 	if err != nil {
 		return nil, err

@@ -143,7 +143,9 @@ func (o *auditionOptions) ask(ctx context.Context, question conversation.Questio
 	return o.questions.ask(ctx, question)
 }
 
-func (o *auditionOptions) entrants(ctx context.Context, s environment.Setup, version string) ([]audition.Entrant, error) {
+func (o *auditionOptions) entrants(
+	ctx context.Context, s environment.Setup, version string,
+) ([]audition.Entrant, error) {
 	binary, err := os.Executable()
 	if err != nil {
 		return nil, err

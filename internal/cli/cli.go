@@ -62,11 +62,12 @@ func Root(files Files, version string) *cobra.Command {
 	root := screenCommand(f)
 	root.Version = f.version
 	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
-	root.PersistentFlags().StringVar(&f.workdir, "workdir", "", "the workspace `DIR` (default: $SANDBOX_WORKDIR, else the current folder)")
+	root.PersistentFlags().StringVar(&f.workdir, "workdir", "",
+		"the workspace `DIR` (default: $SANDBOX_WORKDIR, else the current folder)")
 	_ = root.MarkPersistentFlagDirname("workdir") // fails only for a flag that does not exist
-	root.AddCommand(runCommand(f), whyCommand(f), execCommand(f), serveCommand(f), undoCommand(f), commitCommand(f), historyCommand(f),
-		skillsCommand(f), trustCommand(f), sandboxCommand(f), doctorCommand(f), acpCommand(f), mcpCommand(f),
-		auditionCommand(f))
+	root.AddCommand(runCommand(f), whyCommand(f), execCommand(f), serveCommand(f), undoCommand(f), commitCommand(f),
+		historyCommand(f), skillsCommand(f), trustCommand(f), sandboxCommand(f), doctorCommand(f), acpCommand(f),
+		mcpCommand(f), auditionCommand(f))
 	return root
 }
 

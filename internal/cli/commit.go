@@ -30,7 +30,8 @@ The exit status is 0 only if a commit was made and no file had to be left out of
 		PreRunE: func(*cobra.Command, []string) error {
 			request.Message = strings.Join(paragraphs, "\n\n")
 			if strings.TrimSpace(request.Message) == "" {
-				note("sandpiper: give the message with -m TEXT; in the full-screen interface, /commit has the model write one")
+				note("sandpiper: give the message with -m TEXT; " +
+					"in the full-screen interface, /commit has the model write one")
 				return exitStatus(usageStatus)
 			}
 			return nil
@@ -49,9 +50,11 @@ The exit status is 0 only if a commit was made and no file had to be left out of
 			})
 		},
 	}
-	command.Flags().StringArrayVarP(&paragraphs, "message", "m", nil, "the commit message `TEXT`; repeat it for more paragraphs")
+	command.Flags().StringArrayVarP(&paragraphs, "message", "m", nil,
+		"the commit message `TEXT`; repeat it for more paragraphs")
 	command.Flags().StringVarP(&request.Branch, "branch", "b", "", "create the branch `NAME`, and commit there")
-	command.Flags().StringArrayVar(&request.Whole, "whole", nil, "commit `FILE` as it is, with your own edits; repeatable")
+	command.Flags().StringArrayVar(&request.Whole, "whole", nil,
+		"commit `FILE` as it is, with your own edits; repeatable")
 	command.Flags().BoolVarP(&user.questions.yes, "yes", "y", false, "do not ask")
 	return command
 }
@@ -99,7 +102,8 @@ func commitOpened(ctx context.Context, a *assistant.Assistant, request git.Commi
 	}
 	fmt.Println(textutil.SafeLine(made.Result.Output))
 	if left := len(made.Card.Commit.LeftOut); left > 0 && len(request.Only) == 0 {
-		return fmt.Errorf("the commit lacks %s, as listed above; use --whole FILE, or git", textutil.Count(left, "file"))
+		return fmt.Errorf("the commit lacks %s, as listed above; use --whole FILE, or git",
+			textutil.Count(left, "file"))
 	}
 	return nil
 }
@@ -129,5 +133,8 @@ func commitQuestion(card tools.Card) conversation.Question {
 	for _, text := range slices.Concat(card.Commit.LeftOut, card.Notes) {
 		body = append(body, conversation.Section{Text: "· " + textutil.SafeLine(text)})
 	}
-	return conversation.Question{Title: "Make this commit?", Body: body, Choices: []conversation.Choice{{Key: 'y', Label: "commit"}, {Key: 'n', Label: "leave as is"}}}
+	return conversation.Question{
+		Title: "Make this commit?", Body: body,
+		Choices: []conversation.Choice{{Key: 'y', Label: "commit"}, {Key: 'n', Label: "leave as is"}},
+	}
 }

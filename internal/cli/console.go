@@ -32,7 +32,9 @@ func (c *console) Approve(_ context.Context, offer conversation.Offer) (conversa
 		const reason = "with nobody to ask, only an attempt that passed is applied, and only under --approve all"
 		return conversation.Decision{Unasked: true, Reason: reason}, nil
 	}
-	return conversation.Decision{Unasked: true, Reason: "nobody is there to approve it (see --approve and --allow)"}, nil
+	return conversation.Decision{
+		Unasked: true, Reason: "nobody is there to approve it (see --approve and --allow)",
+	}, nil
 }
 
 func (c *console) Ask(ctx context.Context, question conversation.Question) (int, error) {

@@ -94,7 +94,8 @@ func (f *flags) examine(command *cobra.Command) *report {
 func (r *report) examineSandbox(ctx context.Context, s environment.Setup) {
 	box, config, err := openSandbox(ctx, s)
 	if err != nil {
-		r.fail("engine and image", err.Error(), "Follow the message above. In a clone of Sandpiper, `make setup` installs an engine and builds the image.")
+		r.fail("engine and image", err.Error(),
+			"Follow the message above. In a clone of Sandpiper, `make setup` installs an engine and builds the image.")
 		return
 	}
 	defer box.Close()
@@ -140,7 +141,8 @@ func (r *report) examineModel(ctx context.Context, s environment.Setup) {
 	if model.Tools {
 		r.pass("tool support", "native")
 	} else {
-		r.warn("tool support", "none, so tools are described in the prompt", "A model trained for tools does better; llama-server needs --jinja.")
+		r.warn("tool support", "none, so tools are described in the prompt",
+			"A model trained for tools does better; llama-server needs --jinja.")
 	}
 	detail := fmt.Sprintf("%d tokens", model.Window)
 	if model.Window >= smallestWindow {

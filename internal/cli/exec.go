@@ -69,7 +69,8 @@ The exit status is that of the code, or 124 after a timeout.`,
 		},
 	}
 	f.addSandbox(command)
-	command.Flags().BoolVar(&e.asJSON, "json", false, "print the outcome as JSON; its field data holds the Python variable named result")
+	command.Flags().BoolVar(&e.asJSON, "json", false,
+		"print the outcome as JSON; its field data holds the Python variable named result")
 	command.Flags().StringVar(&e.input, "input", "", "a JSON `FILE` that the code reads as INPUT_DATA")
 	return command
 }
@@ -96,7 +97,8 @@ func (e *execution) read(args []string) (sandbox.Call, error) {
 	}
 	var fault *json.SyntaxError
 	if errors.As(json.Unmarshal([]byte(text), &call.Input), &fault) {
-		return call, fmt.Errorf("--input %s is not JSON: line %d: %w", e.input, strings.Count(text[:fault.Offset], "\n")+1, fault)
+		return call, fmt.Errorf("--input %s is not JSON: line %d: %w", e.input,
+			strings.Count(text[:fault.Offset], "\n")+1, fault)
 	}
 	return call, nil
 }
@@ -212,7 +214,9 @@ func openSandbox(ctx context.Context, s environment.Setup) (*sandbox.Sandbox, sa
 	return box, config, err
 }
 
-func (e *execution) call(ctx context.Context, box *sandbox.Sandbox, screen string, call sandbox.Call) (sandbox.Result, error) {
+func (e *execution) call(
+	ctx context.Context, box *sandbox.Sandbox, screen string, call sandbox.Call,
+) (sandbox.Result, error) {
 	if screen == "block" || e.advise {
 		findings, err := box.Screen(ctx, call)
 		if err != nil {

@@ -46,7 +46,9 @@ type flags struct {
 }
 
 // bind declares a flag for one field of the configuration.
-func bind[T any](f *flags, declare func(*T, string, T, string), name string, field func(*config.Config) *T, usage string) {
+func bind[T any](
+	f *flags, declare func(*T, string, T, string), name string, field func(*config.Config) *T, usage string,
+) {
 	defaults := config.Default()
 	declare(field(&f.given), name, *field(&defaults), usage)
 	if f.overlays == nil {
@@ -63,30 +65,41 @@ func choices(command *cobra.Command, flag string, values ...string) {
 func (f *flags) addModel(command *cobra.Command) {
 	f.addServer(command)
 	set := command.Flags()
-	bind(f, set.StringVar, "model", func(c *config.Config) *string { return &c.Model }, "the model's `NAME` (default: the last one used here, else the first that supports tools)")
+	bind(f, set.StringVar, "model", func(c *config.Config) *string { return &c.Model },
+		"the model's `NAME` (default: the last one used here, else the first that supports tools)")
 }
 
 func (f *flags) addServer(command *cobra.Command) {
 	set := command.Flags()
-	bind(f, set.StringVar, "server", func(c *config.Config) *string { return &c.Server }, "the model server's `URL` (default: $OLLAMA_HOST, else the usual local ports)")
-	bind(f, set.IntVar, "context", func(c *config.Config) *int { return &c.Context }, "a context window of `N` tokens (default: from the server or the profile)")
-	bind(f, set.StringVar, "profile", func(c *config.Config) *string { return &c.Profile }, "the profile `NAME`, such as small or full, which sets the model's tools and prompt (default: detected)")
+	bind(f, set.StringVar, "server", func(c *config.Config) *string { return &c.Server },
+		"the model server's `URL` (default: $OLLAMA_HOST, else the usual local ports)")
+	bind(f, set.IntVar, "context", func(c *config.Config) *int { return &c.Context },
+		"a context window of `N` tokens (default: from the server or the profile)")
+	bind(f, set.StringVar, "profile", func(c *config.Config) *string { return &c.Profile },
+		"the profile `NAME`, such as small or full, which sets the model's tools and prompt (default: detected)")
 }
 
 func (f *flags) addAgent(command *cobra.Command) {
 	f.addModel(command)
 	f.addSandbox(command)
 	set := command.Flags()
-	bind(f, set.StringVar, "approve", func(c *config.Config) *string { return &c.Approve }, "which calls run without asking: `MODE` is ask (none), reads or all")
-	bind(f, set.StringArrayVar, "allow", func(c *config.Config) *[]string { return &c.AllowFlags }, "allow the calls that match `TOOL:PATTERN`, such as 'bash:pytest *' or 'write_file:src/**'; repeatable")
+	bind(f, set.StringVar, "approve", func(c *config.Config) *string { return &c.Approve },
+		"which calls run without asking: `MODE` is ask (none), reads or all")
+	bind(f, set.StringArrayVar, "allow", func(c *config.Config) *[]string { return &c.AllowFlags },
+		"allow the calls that match `TOOL:PATTERN`, such as 'bash:pytest *' or 'write_file:src/**'; repeatable")
 	f.addCheck(command)
-	bind(f, set.IntVar, "max-steps", func(c *config.Config) *int { return &c.MaxSteps }, "ask before a turn takes more than `N` steps")
-	bind(f, set.StringVar, "think", func(c *config.Config) *string { return &c.Think }, "thinking `LEVEL`: off, on, low, medium or high (default: the model's own)")
-	set.IntVar(&f.attempts, "attempts", 0, "let the model try up to `N` times on a copy, without asking, until the check passes")
-	set.StringSliceVar(&f.publish, "publish", nil, "open the sandbox's `PORT` on localhost; 3000:8000 opens its port 8000 at 3000; repeatable")
+	bind(f, set.IntVar, "max-steps", func(c *config.Config) *int { return &c.MaxSteps },
+		"ask before a turn takes more than `N` steps")
+	bind(f, set.StringVar, "think", func(c *config.Config) *string { return &c.Think },
+		"thinking `LEVEL`: off, on, low, medium or high (default: the model's own)")
+	set.IntVar(&f.attempts, "attempts", 0,
+		"let the model try up to `N` times on a copy, without asking, until the check passes")
+	set.StringSliceVar(&f.publish, "publish", nil,
+		"open the sandbox's `PORT` on localhost; 3000:8000 opens its port 8000 at 3000; repeatable")
 	set.BoolVar(&f.continues, "continue", false, "continue this workspace's latest conversation")
 	set.StringVar(&f.resume, "resume", "", "continue the conversation `ID`")
-	set.Float64Var(&f.temperature, "temperature", 0, "sample at temperature `T` (default: the profile's, else the server's)")
+	set.Float64Var(&f.temperature, "temperature", 0,
+		"sample at temperature `T` (default: the profile's, else the server's)")
 	set.BoolVar(&f.exact, "no-repairs", false, "do not repair the model's malformed calls (for measurements)")
 	bind(f, set.StringVar, "after-edit", func(c *config.Config) *string { return &c.Hooks.AfterEdit },
 		"run `COMMAND` in the sandbox after the model's edits; {files} stands for the changed files")
@@ -103,20 +116,28 @@ func (f *flags) addCheck(command *cobra.Command) {
 
 func (f *flags) addEngine(command *cobra.Command) {
 	set := command.Flags()
-	bind(f, set.StringVar, "compose-file", func(c *config.Config) *string { return &c.ComposeFile }, "the compose `FILE` that defines the sandbox")
-	bind(f, set.StringVar, "sandbox", func(c *config.Config) *string { return &c.Sandbox }, "the `ENGINE`: auto, docker or bubblewrap; for serve and exec also kubernetes")
+	bind(f, set.StringVar, "compose-file", func(c *config.Config) *string { return &c.ComposeFile },
+		"the compose `FILE` that defines the sandbox")
+	bind(f, set.StringVar, "sandbox", func(c *config.Config) *string { return &c.Sandbox },
+		"the `ENGINE`: auto, docker or bubblewrap; for serve and exec also kubernetes")
 	choices(command, "sandbox", "auto", "docker", "bubblewrap", "kubernetes")
 }
 
 func (f *flags) addSandbox(command *cobra.Command) {
 	f.addEngine(command)
 	set := command.Flags()
-	bind(f, set.DurationVar, "timeout", func(c *config.Config) *time.Duration { return &c.Timeout }, "the longest `TIME` that one call may take")
-	bind(f, set.BoolVar, "fresh", func(c *config.Config) *bool { return &c.Fresh }, "start a new container for each call")
-	bind(f, set.BoolVar, "keep-state", func(c *config.Config) *bool { return &c.KeepState }, "keep Python variables from call to call")
-	bind(f, set.StringVar, "screen", func(c *config.Config) *string { return &c.Screen }, "scan code for risky operations before it runs: `MODE` is advise, block or off")
-	bind(f, set.StringVar, "redact", func(c *config.Config) *string { return &c.Redact }, "replace secrets in output with placeholders: `LEVEL` is secrets, strict or off")
-	bind(f, set.StringArrayVar, "mount", func(c *config.Config) *[]string { return &c.Mounts }, "mount a folder as `HOST:INSIDE[:rw]`, read-only without :rw; repeatable")
+	bind(f, set.DurationVar, "timeout", func(c *config.Config) *time.Duration { return &c.Timeout },
+		"the longest `TIME` that one call may take")
+	bind(f, set.BoolVar, "fresh", func(c *config.Config) *bool { return &c.Fresh },
+		"start a new container for each call")
+	bind(f, set.BoolVar, "keep-state", func(c *config.Config) *bool { return &c.KeepState },
+		"keep Python variables from call to call")
+	bind(f, set.StringVar, "screen", func(c *config.Config) *string { return &c.Screen },
+		"scan code for risky operations before it runs: `MODE` is advise, block or off")
+	bind(f, set.StringVar, "redact", func(c *config.Config) *string { return &c.Redact },
+		"replace secrets in output with placeholders: `LEVEL` is secrets, strict or off")
+	bind(f, set.StringArrayVar, "mount", func(c *config.Config) *[]string { return &c.Mounts },
+		"mount a folder as `HOST:INSIDE[:rw]`, read-only without :rw; repeatable")
 	bind(f, set.StringArrayVar, "hide", func(c *config.Config) *[]string { return &c.HideFlags },
 		"make the paths that match `GLOB` unreadable to calls and tools; repeatable")
 	bind(f, set.StringArrayVar, "env", func(c *config.Config) *[]string { return &c.EnvFlags },
@@ -125,9 +146,12 @@ func (f *flags) addSandbox(command *cobra.Command) {
 		bind(f, set.StringSliceVar, "service", func(c *config.Config) *[]string { return &c.Services },
 			"run the service `NAME` of the project's compose file beside the sandbox; repeatable")
 	}
-	bind(f, set.StringSliceVar, "allow-host", func(c *config.Config) *[]string { return &c.AllowHosts }, "let calls connect to the host `NAME[:PORT]`; repeatable")
-	bind(f, set.StringSliceVar, "allow-import", func(c *config.Config) *[]string { return &c.AllowImports }, "let Python import only `MODULE`; repeatable")
-	bind(f, set.StringSliceVar, "allow-command", func(c *config.Config) *[]string { return &c.AllowCommands }, "let the shell run only the command `NAME`; repeatable")
+	bind(f, set.StringSliceVar, "allow-host", func(c *config.Config) *[]string { return &c.AllowHosts },
+		"let calls connect to the host `NAME[:PORT]`; repeatable")
+	bind(f, set.StringSliceVar, "allow-import", func(c *config.Config) *[]string { return &c.AllowImports },
+		"let Python import only `MODULE`; repeatable")
+	bind(f, set.StringSliceVar, "allow-command", func(c *config.Config) *[]string { return &c.AllowCommands },
+		"let the shell run only the command `NAME`; repeatable")
 	choices(command, "screen", "advise", "block", "off")
 	choices(command, "redact", "secrets", "strict", "off")
 }

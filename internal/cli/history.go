@@ -17,21 +17,26 @@ import (
 
 func historyCommand(f *flags) *cobra.Command {
 	command := listCommand(f, "history", "List, show, export and remove conversations")
-	command.AddCommand(listCommand(f, "list", "List this workspace's conversations, latest first"), showCommand(f), exportCommand(f), &cobra.Command{
-		Use:   "rm ID…",
-		Short: "Remove conversations, with their outputs and figures",
-		Args:  cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, ids []string) (faults error) {
-			for _, id := range ids {
-				id, err := environment.History().Remove(id)
-				faults = errors.Join(faults, err)
-				if err == nil {
-					fmt.Println("removed", id)
+	command.AddCommand(
+		listCommand(f, "list", "List this workspace's conversations, latest first"),
+		showCommand(f),
+		exportCommand(f),
+		&cobra.Command{
+			Use:   "rm ID…",
+			Short: "Remove conversations, with their outputs and figures",
+			Args:  cobra.MinimumNArgs(1),
+			RunE: func(_ *cobra.Command, ids []string) (faults error) {
+				for _, id := range ids {
+					id, err := environment.History().Remove(id)
+					faults = errors.Join(faults, err)
+					if err == nil {
+						fmt.Println("removed", id)
+					}
 				}
-			}
-			return faults
+				return faults
+			},
 		},
-	})
+	)
 	return command
 }
 
@@ -111,7 +116,8 @@ const rawUsage = "do not redact secrets"
 func showCommand(f *flags) *cobra.Command {
 	var asJSON, raw bool
 	command := &cobra.Command{
-		Use: "show [ID]", Short: "Print a conversation, by default the latest", Args: cobra.MaximumNArgs(1),
+		Use: "show [ID]", Short: "Print a conversation, by default the latest",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			stored, err := f.stored(args)
 			if err != nil {
@@ -139,7 +145,8 @@ func exportCommand(f *flags) *cobra.Command {
 	var output string
 	var raw bool
 	command := &cobra.Command{
-		Use: "export [ID]", Short: "Write a conversation as Markdown, by default the latest", Args: cobra.MaximumNArgs(1),
+		Use: "export [ID]", Short: "Write a conversation as Markdown, by default the latest",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			stored, err := f.stored(args)
 			if err != nil {

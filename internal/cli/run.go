@@ -48,7 +48,8 @@ Exit status:
 	}
 	f.addAgent(command)
 	command.Flags().BoolVar(&asJSON, "json", false, "print each event as a line of JSON")
-	command.Flags().BoolVar(&testsMayChange, "tests-may-change", false, "accept a check that passes only with changed tests")
+	command.Flags().BoolVar(&testsMayChange, "tests-may-change", false,
+		"accept a check that passes only with changed tests")
 	return command
 }
 

@@ -33,7 +33,8 @@ func initCommand(f *flags) *cobra.Command {
 			if err := os.MkdirAll(state.ConfigDir(), 0o700); err != nil {
 				return err
 			}
-			return errors.Join(writeCopy(environment.ComposeName, f.files.Compose, force), writeCopy(environment.DockerfileName, f.files.Dockerfile, force))
+			return errors.Join(writeCopy(environment.ComposeName, f.files.Compose, force),
+				writeCopy(environment.DockerfileName, f.files.Dockerfile, force))
 		},
 	}
 	command.Flags().BoolVar(&force, "force", false, "overwrite the files if they exist")
@@ -57,7 +58,8 @@ func buildCommand(f *flags) *cobra.Command {
 	var force, project bool
 	var questions questioner
 	command := &cobra.Command{
-		Use: "build [PACKAGE…]", Short: "Build the sandbox image, with packages or the project's dependencies if you ask",
+		Use:   "build [PACKAGE…]",
+		Short: "Build the sandbox image, with packages or the project's dependencies if you ask",
 		Long: `Build the sandbox image now. With packages or --project, also build the project's image.
 A package is NAME (from PyPI), npm:NAME or apt:NAME. PyPI and npm packages may have a version.
 
@@ -135,7 +137,8 @@ func install(ctx context.Context, s environment.Setup, user *console, packages [
 
 func pruneCommand(f *flags) *cobra.Command {
 	command := &cobra.Command{
-		Use: "prune", Short: "Remove containers left by a crash, outdated images, build caches and unused copies", Args: cobra.NoArgs,
+		Use: "prune", Short: "Remove containers left by a crash, outdated images, build caches and unused copies",
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			s, err := f.settings(command)
 			if err != nil {

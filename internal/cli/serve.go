@@ -40,7 +40,8 @@ every writable folder is emptied. If a request used the network or left anything
 				return errors.New("--keep-state cannot go with serve, where no request may see another's state")
 			}
 			if config.Reuse && command.Flags().Changed("fresh") && s.Config.Fresh {
-				return errors.New("--fresh and --reuse exclude each other; without either, each request gets a new container")
+				return errors.New(
+					"--fresh and --reuse exclude each other; without either, each request gets a new container")
 			}
 			s.Config.KeepState = false
 			config.Sandbox, err = s.Sandbox(nil)
@@ -51,7 +52,8 @@ every writable folder is emptied. If a request used the network or left anything
 			if err != nil {
 				return err
 			}
-			config.Sandbox.Progress, config.Screen, config.Log = buildProgress, cmp.Or(s.Config.Screen, "block"), os.Stdout
+			config.Sandbox.Progress, config.Log = buildProgress, os.Stdout
+			config.Screen = cmp.Or(s.Config.Screen, "block")
 			listener, err := net.Listen("tcp", address)
 			if err != nil {
 				return fmt.Errorf("%w; choose another address with --addr", err)
@@ -73,7 +75,8 @@ every writable folder is emptied. If a request used the network or left anything
 	f.addSandbox(command)
 	command.Flags().StringVar(&address, "addr", "127.0.0.1:8640", "listen on `HOST:PORT`")
 	command.Flags().IntVar(&config.Workers, "workers", service.DefaultWorkers, "run `N` requests at once")
-	command.Flags().IntVar(&config.Queue, "queue", service.DefaultQueue, "let `N` more requests wait; further ones get the status 429")
+	command.Flags().IntVar(&config.Queue, "queue", service.DefaultQueue,
+		"let `N` more requests wait; further ones get the status 429")
 	command.Flags().BoolVar(&config.Reuse, "reuse", false, "clean and reuse a container between requests")
 	return command
 }

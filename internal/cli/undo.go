@@ -35,13 +35,17 @@ The exit status is 0 only if all of that call was undone.`,
 			})
 		},
 	}
-	command.Flags().BoolVarP(&questions.yes, "yes", "y", false, "do not ask; keep each file that has changed since, and list it")
-	command.Flags().BoolVar(&skip, "skip", false, "skip calls that cannot be undone or are partly undone, and list them")
+	command.Flags().BoolVarP(&questions.yes, "yes", "y", false,
+		"do not ask; keep each file that has changed since, and list it")
+	command.Flags().BoolVar(&skip, "skip", false,
+		"skip calls that cannot be undone or are partly undone, and list them")
 	return command
 }
 
 // withoutModel gives job an assistant that has the workspace and its checkpoints, but no model and no sandbox.
-func withoutModel(ctx context.Context, s environment.Setup, user conversation.User, job func(*assistant.Assistant) error) error {
+func withoutModel(
+	ctx context.Context, s environment.Setup, user conversation.User, job func(*assistant.Assistant) error,
+) error {
 	checkpoints, err := s.Checkpoints()
 	if err != nil {
 		return err

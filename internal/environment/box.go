@@ -124,7 +124,9 @@ func readyStatus(config sandbox.Config, info sandbox.Info) conversation.Status {
 		Engine: info.Engine, Network: info.Network, AllowedHosts: len(config.AllowHosts), MemoryBytes: info.MemoryBytes,
 		Root: info.Root, Fresh: config.Fresh, KeepsState: config.KeepState, Services: len(info.Services),
 	}
-	return conversation.Status{Part: conversation.SandboxPart, Text: Describe(config, info), Ready: true, Sandbox: facts}
+	return conversation.Status{
+		Part: conversation.SandboxPart, Text: Describe(config, info), Ready: true, Sandbox: facts,
+	}
 }
 
 // Describe says in a few words what a call can reach.

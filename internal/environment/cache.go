@@ -75,7 +75,12 @@ func (c *BuildCache) Trim() (notes []string) {
 	case err != nil:
 		return []string{fmt.Sprintf("/cache could not be kept within its limit: %v", err)}
 	case emptied:
-		return []string{fmt.Sprintf("/cache reached its limit of %s and was emptied, so the next build starts over.", workspace.Size(c.limit))}
+		return []string{
+			fmt.Sprintf(
+				"/cache reached its limit of %s and was emptied, so the next build starts over.",
+				workspace.Size(c.limit),
+			),
+		}
 	}
 	return nil
 }

@@ -203,7 +203,8 @@ func (p *composeProject) readFile(name string) (map[string]serviceKeys, error) {
 	}
 	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok && strings.Contains(wrong.Errors[0], "cannot unmarshal") {
 		line, _, _ := strings.Cut(wrong.Errors[0], ":")
-		return nil, fmt.Errorf("%s: %s: each service must be a name under `services:`, with its keys below it", name, line)
+		return nil, fmt.Errorf("%s: %s: each service must be a name under `services:`, with its keys below it", name,
+			line)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
@@ -320,7 +321,8 @@ func (s *declaredService) load(ctx context.Context, layers []serviceKeys) (confi
 		}
 		merged = append(merged, kept)
 		document := map[string]any{"services": map[string]any{"service": kept}}
-		details.ConfigFiles = append(details.ConfigFiles, types.ConfigFile{Filename: s.project.files[0], Config: document})
+		details.ConfigFiles = append(details.ConfigFiles,
+			types.ConfigFile{Filename: s.project.files[0], Config: document})
 	}
 	loaded, err := loader.LoadWithContext(ctx, details, func(o *loader.Options) {
 		o.SetProjectName("project", true)
@@ -339,13 +341,15 @@ func (s *declaredService) load(ctx context.Context, layers []serviceKeys) (confi
 func (s *declaredService) substitute(text string, lookup template.Mapping) (string, error) {
 	for name, variable := range template.ExtractVariables(map[string]any{"": text}, template.DefaultPattern) {
 		_, isSet := lookup(name)
-		if !isSet && variable.DefaultValue == "" && !strings.Contains(text, name+":-") && !slices.Contains(s.unset, name) {
+		if !isSet && variable.DefaultValue == "" && !strings.Contains(text, name+":-") &&
+			!slices.Contains(s.unset, name) {
 			s.unset = append(s.unset, name)
 		}
 	}
 	result, err := template.SubstituteWithOptions(text, lookup, template.WithoutLogging)
 	if required, ok := errors.AsType[*template.MissingRequiredError](err); ok {
-		s.problem = fmt.Errorf("it needs the variable %[1]s; put that in .env, or give --env %[1]s=VALUE", required.Variable)
+		s.problem = fmt.Errorf("it needs the variable %[1]s; put that in .env, or give --env %[1]s=VALUE",
+			required.Variable)
 		return "", nil
 	}
 	return result, err

@@ -27,8 +27,9 @@ const (
 
 // serverPorts has the servers that tests tend to need, by the name of their image.
 var serverPorts = map[string]int{
-	"postgres": 5432, "postgresql": 5432, "postgis": 5432, "pgvector": 5432, "timescaledb": 5432, "timescaledb-ha": 5432,
-	"mysql": 3306, "mysql-server": 3306, "mariadb": 3306, "percona": 3306, "mongo": 27017, "mongodb": 27017,
+	"postgres": 5432, "postgresql": 5432, "postgis": 5432, "pgvector": 5432, "timescaledb": 5432,
+	"timescaledb-ha": 5432,
+	"mysql":          3306, "mysql-server": 3306, "mariadb": 3306, "percona": 3306, "mongo": 27017, "mongodb": 27017,
 	"redis": 6379, "redis-stack": 6379, "redis-stack-server": 6379, "valkey": 6379, "keydb": 6379, "dragonfly": 6379,
 	"memcached": 11211, "rabbitmq": 5672, "nats": 4222, "elasticsearch": 9200, "opensearch": 9200, "minio": 9000,
 	"meilisearch": 7700, "clickhouse-server": 8123,
@@ -271,7 +272,8 @@ func (s *declaredService) takePorts(config types.ServiceConfig) {
 	}
 	usual := serverPort(s.Image)
 	settings := strings.Join(slices.Concat(s.Command, s.Environment), " ")
-	moved := regexp.MustCompile(`(?:^| )(?:--port[ =]|-p |-c port=|PGPORT=|MYSQL_TCP_PORT=)(\d{2,5})\b`).FindStringSubmatch(settings)
+	portOption := regexp.MustCompile(`(?:^| )(?:--port[ =]|-p |-c port=|PGPORT=|MYSQL_TCP_PORT=)(\d{2,5})\b`)
+	moved := portOption.FindStringSubmatch(settings)
 	switch {
 	case usual == 0:
 		s.Ports = listed

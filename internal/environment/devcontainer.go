@@ -64,7 +64,8 @@ func (i Images) Base(ctx context.Context, onlyNew bool) (*Base, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("the devcontainer cannot be used: %w", err), i.setup.Memory().Set(baseOffered, digest))
+		return nil, errors.Join(fmt.Errorf("the devcontainer cannot be used: %w", err),
+			i.setup.Memory().Set(baseOffered, digest))
 	}
 	return b, nil
 }
@@ -118,7 +119,9 @@ func (b *Base) text() string {
 }
 
 // OfferBase asks whether to trust a devcontainer, and builds it. It reports whether the sandbox has another base now.
-func (i Images) OfferBase(ctx context.Context, user conversation.User, b *Base, lead ...conversation.Section) (changed bool, err error) {
+func (i Images) OfferBase(
+	ctx context.Context, user conversation.User, b *Base, lead ...conversation.Section,
+) (changed bool, err error) {
 	if b == nil {
 		return false, nil
 	}
@@ -128,7 +131,8 @@ func (i Images) OfferBase(ctx context.Context, user conversation.User, b *Base, 
 		details = append(details, conversation.Section{Text: path.Join(b.Context, file.Path)})
 	}
 	question := conversation.Question{
-		Title: "Trust this project's devcontainer?", Body: append(slices.Clip(lead), conversation.Section{Text: b.text()}),
+		Title:   "Trust this project's devcontainer?",
+		Body:    append(slices.Clip(lead), conversation.Section{Text: b.text()}),
 		Choices: []conversation.Choice{{Key: 'y', Label: "trust and build it"}, {Key: 'n', Label: "go without"}},
 	}
 	const trusted, without = 0, 1
@@ -151,7 +155,8 @@ func (i Images) OfferBase(ctx context.Context, user conversation.User, b *Base, 
 		return changed, err
 	}
 	if i.builtBase() == "" {
-		user.Show(conversation.Notice{Level: conversation.Info, Text: "The devcontainer is not used. /trust offers it again."})
+		const text = "The devcontainer is not used. /trust offers it again."
+		user.Show(conversation.Notice{Level: conversation.Info, Text: text})
 	}
 	return changed, errors.Join(err, i.setup.Memory().Set(baseOffered, offered))
 }

@@ -62,7 +62,9 @@ func (s Setup) AdmitGuest(ctx context.Context, asker conversation.Asker, name st
 	return nil
 }
 
-func (s Setup) askAboutGuest(ctx context.Context, asker conversation.Asker, name string, server config.MCPServer) (string, error) {
+func (s Setup) askAboutGuest(
+	ctx context.Context, asker conversation.Asker, name string, server config.MCPServer,
+) (string, error) {
 	redactor, err := s.Redactor(redact.Secrets)
 	if err != nil {
 		return "", err

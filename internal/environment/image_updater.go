@@ -116,7 +116,8 @@ func (m *imageUpdater) usePending(ctx context.Context, a Assistant) (changed boo
 func (m *imageUpdater) canBuild(ctx context.Context) error {
 	opened, err := m.sandboxes.Workspace.get(ctx)
 	if err == nil && opened.Info().Engine == "bubblewrap" {
-		return errors.New("bubblewrap has no image to add to; install the package for the system's Python, or use Docker")
+		return errors.New(
+			"bubblewrap has no image to add to; install the package for the system's Python, or use Docker")
 	}
 	return err
 }

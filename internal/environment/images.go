@@ -123,7 +123,8 @@ func (i Images) Plan(names []string) (*Plan, error) {
 		}
 		if !slices.Contains(p.packages, name) {
 			// Two versions of one package would fail this build and every later one.
-			p.packages = slices.DeleteFunc(p.packages, func(old string) bool { return unversioned(old) == unversioned(name) })
+			p.packages = slices.DeleteFunc(p.packages,
+				func(old string) bool { return unversioned(old) == unversioned(name) })
 			p.packages, p.Added = append(p.packages, name), append(p.Added, name)
 		}
 	}
@@ -194,7 +195,8 @@ func (p *Plan) compare(builtDir string, built *project.Recipe, files []trust.Fil
 // Later offers compare with the present image instead.
 func (p *Plan) ShowEdits(edits []workspace.Change) {
 	if p != nil && p.first {
-		p.Changes = slices.DeleteFunc(edits, func(c workspace.Change) bool { return !slices.Contains(p.recipe.Manifests, c.Path) })
+		p.Changes = slices.DeleteFunc(edits,
+			func(c workspace.Change) bool { return !slices.Contains(p.recipe.Manifests, c.Path) })
 	}
 }
 
@@ -242,7 +244,9 @@ var ErrNoDependencies = errors.New("this workspace has no manifest, such as pypr
 	"name packages, as in /install rich npm:lodash apt:jq")
 
 // Offer asks whether to build a plan, and builds it. Lead comes first in the question.
-func (i Images) Offer(ctx context.Context, user conversation.User, p *Plan, lead ...conversation.Section) (built bool, err error) {
+func (i Images) Offer(
+	ctx context.Context, user conversation.User, p *Plan, lead ...conversation.Section,
+) (built bool, err error) {
 	if p == nil {
 		return false, ErrNoDependencies
 	}
@@ -255,7 +259,10 @@ func (i Images) Offer(ctx context.Context, user conversation.User, p *Plan, lead
 		text += "Skipped: " + problem + "\n"
 	}
 	body := append(slices.Clip(lead), conversation.Section{Text: strings.TrimSpace(text), Changes: p.Changes})
-	question := conversation.Question{Title: title, Body: body, Choices: []conversation.Choice{{Key: 'y', Label: "build it"}, {Key: 'n', Label: "not now"}}}
+	question := conversation.Question{
+		Title: title, Body: body,
+		Choices: []conversation.Choice{{Key: 'y', Label: "build it"}, {Key: 'n', Label: "not now"}},
+	}
 	dockerfile := conversation.Section{Code: p.recipe.Project().Dockerfile, Language: "Dockerfile"}
 	answer, err := askWithDetails(ctx, user, question, "Dockerfile", dockerfile)
 	if err != nil || answer != 0 {
@@ -317,10 +324,15 @@ func (p *Plan) gainsWithout(failed []string) bool {
 }
 
 // askWithDetails adds a choice that shows the details in place of the body, and then one that leads back.
-func askWithDetails(ctx context.Context, asker conversation.Asker, question conversation.Question, label string, details ...conversation.Section) (int, error) {
+func askWithDetails(
+	ctx context.Context, asker conversation.Asker, question conversation.Question, label string,
+	details ...conversation.Section,
+) (int, error) {
 	other, toggle := question, len(question.Choices)
-	other.Body, other.Choices = details, append(slices.Clip(question.Choices), conversation.Choice{Key: 'd', Label: "back"})
-	question.Choices = append(slices.Clip(question.Choices), conversation.Choice{Key: 'd', Label: label, Shows: details})
+	other.Body = details
+	other.Choices = append(slices.Clip(question.Choices), conversation.Choice{Key: 'd', Label: "back"})
+	question.Choices = append(slices.Clip(question.Choices),
+		conversation.Choice{Key: 'd', Label: label, Shows: details})
 	for ; ; question, other = other, question {
 		if answer, err := asker.Ask(ctx, question); err != nil || answer != toggle {
 			return answer, err

@@ -63,7 +63,8 @@ func (i *Installer) BeforeCall(ctx context.Context, c llm.Call) (err error) {
 func (i *Installer) AfterCall(ctx context.Context, c *conversation.Call) (again bool, err error) {
 	var names []string
 	var tried, missing bool
-	if c.Result.ExitCode != nil && (c.Result.Outcome == conversation.Failed || c.Result.Outcome == conversation.Killed) {
+	if c.Result.ExitCode != nil &&
+		(c.Result.Outcome == conversation.Failed || c.Result.Outcome == conversation.Killed) {
 		names, tried = project.PackagesInstalledBy(c.Card.Language, c.Card.Source)
 		if !tried {
 			names = make([]string, 1)

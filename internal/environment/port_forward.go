@@ -19,7 +19,8 @@ import (
 // maxClients is for each address of a port. Further ones wait in the kernel's queue.
 const maxClients = 64
 
-// PortMapping is a port of the sandbox, and the host's port for it. With 0 that is the same one if it is free, or else any.
+// PortMapping is a port of the sandbox, and the host's port for it.
+// A Host of 0 means the same number if that is free, or else any.
 type PortMapping struct{ Host, Port int }
 
 // ParsePortMapping reads PORT or HOST:PORT.
@@ -29,7 +30,9 @@ func ParsePortMapping(text string) (PortMapping, error) {
 		port, err := strconv.ParseUint(part, 10, 16)
 		ports = append(ports, int(port))
 		if err != nil || port == 0 || len(ports) > 2 {
-			return PortMapping{}, fmt.Errorf("cannot publish %q: give a port from 1 to 65535, such as 5173, or 8080:5173 for another on this machine", text)
+			return PortMapping{}, fmt.Errorf("cannot publish %q: give a port from 1 to 65535, such as 5173, "+
+				"or 8080:5173 for another on this machine",
+				text)
 		}
 	}
 	if len(ports) == 1 {
@@ -51,8 +54,11 @@ type PublishedPort struct {
 	serving     sync.WaitGroup
 }
 
-// PublishPort listens on the loopback only. Each client gets a connection from dial; unreachable gets the first of a run of its errors.
-func PublishPort(m PortMapping, dial func(context.Context) (io.ReadWriteCloser, error), unreachable func(error)) (*PublishedPort, error) {
+// PublishPort listens on the loopback only. Each client gets a connection from dial.
+// When dial starts to fail, unreachable gets the first error.
+func PublishPort(
+	m PortMapping, dial func(context.Context) (io.ReadWriteCloser, error), unreachable func(error),
+) (*PublishedPort, error) {
 	p := &PublishedPort{dial: dial, unreachable: unreachable}
 	listeners, err := listen(cmp.Or(m.Host, m.Port))
 	if err != nil && m.Host == 0 {
@@ -60,7 +66,8 @@ func PublishPort(m PortMapping, dial func(context.Context) (io.ReadWriteCloser, 
 		listeners, err = listen(0)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot publish port %d: %w; name another, or give just %[1]d to have a free one picked", m.Port, err)
+		return nil, fmt.Errorf(
+			"cannot publish port %d: %w; name another, or give just %[1]d to have a free one picked", m.Port, err)
 	}
 	var ctx context.Context
 	ctx, p.stop = context.WithCancel(context.Background())
@@ -109,10 +116,12 @@ func takenOnAllAddresses(port int) bool {
 			return false
 		}
 		defer syscall.Close(socket)
-		_ = syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1) // or connections that have just closed count
+		_ = syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR,
+			1) // or connections that have just closed count
 		return errors.Is(syscall.Bind(socket, address), syscall.EADDRINUSE)
 	}
-	return taken(syscall.AF_INET, &syscall.SockaddrInet4{Port: port}) || taken(syscall.AF_INET6, &syscall.SockaddrInet6{Port: port})
+	return taken(syscall.AF_INET, &syscall.SockaddrInet4{Port: port}) ||
+		taken(syscall.AF_INET6, &syscall.SockaddrInet6{Port: port})
 }
 
 // URL is what to open in a browser.

@@ -180,7 +180,8 @@ func (p *servicePlan) takeVariables(all []*declaredService) {
 		if application.Name == application.project.application {
 			return -1
 		}
-		i := slices.IndexFunc(applicationNames, func(name string) bool { return strings.Contains(application.Name, name) })
+		i := slices.IndexFunc(applicationNames,
+			func(name string) bool { return strings.Contains(application.Name, name) })
 		if i < 0 {
 			return len(applicationNames)
 		}

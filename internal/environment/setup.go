@@ -51,7 +51,8 @@ func (s Setup) Memory() *trust.Store { return trust.Open(state.Dir(), s.Workspac
 
 // Checkpoints opens the workspace's store.
 func (s Setup) Checkpoints() (*checkpoint.Store, error) {
-	return checkpoint.Open(s.Workspace, filepath.Join(state.Dir(), "checkpoints"), checkpoint.StoreOptions(s.Config.Checkpoints))
+	return checkpoint.Open(s.Workspace, filepath.Join(state.Dir(), "checkpoints"),
+		checkpoint.StoreOptions(s.Config.Checkpoints))
 }
 
 // Skills loads the built-in skills, the user's, and the workspace's if they are trusted.
@@ -104,11 +105,13 @@ func (s Setup) Sandbox(set *skills.Set) (sandbox.Config, error) {
 func (s Setup) userSandbox() (sandbox.Config, error) {
 	c := s.Config
 	box := sandbox.Config{
-		Compose: s.Files.Compose, ComposeTested: true, Dockerfile: s.Files.Dockerfile, ComposeFile: c.ComposeFile, Engine: c.Sandbox,
+		Compose: s.Files.Compose, ComposeTested: true, Dockerfile: s.Files.Dockerfile,
+		ComposeFile: c.ComposeFile, Engine: c.Sandbox,
 		Fresh: c.Fresh, KeepState: c.KeepState,
 		AllowHosts: c.AllowHosts, AllowImports: c.AllowImports, AllowCommands: c.AllowCommands,
 		Limits: sandbox.Limits{
-			Timeout: c.Timeout, CPUSeconds: c.Limits.CPUSeconds, DiskBytes: c.Limits.DiskBytes, OutputBytes: int(c.Limits.OutputBytes),
+			Timeout: c.Timeout, CPUSeconds: c.Limits.CPUSeconds, DiskBytes: c.Limits.DiskBytes,
+			OutputBytes: int(c.Limits.OutputBytes),
 		},
 	}
 	if own := filepath.Join(state.ConfigDir(), ComposeName); box.ComposeFile == "" && exists(own) {
@@ -120,7 +123,8 @@ func (s Setup) userSandbox() (sandbox.Config, error) {
 			box.Hidden = s.Workspace.HiddenPaths
 		}
 	} else if len(c.HideFlags) > 0 {
-		return box, errors.New("--hide needs a workspace on this machine, and this sandbox has none; leave the flag out")
+		return box, errors.New("--hide needs a workspace on this machine, and this sandbox has none; " +
+			"leave the flag out")
 	}
 	for _, text := range c.Mounts {
 		mount, err := sandbox.ParseMount(text)

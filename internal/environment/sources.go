@@ -66,7 +66,8 @@ func (s Setup) composeFiles() []string {
 	if s.Workspace != nil {
 		names = append(names, strings.Split(s.Memory().Get(namedComposeFiles), "\n")...)
 	}
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))),
+		func(name string) bool { return name == "" })
 }
 
 // sources lists the files that this run or a later one loads.

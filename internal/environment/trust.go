@@ -42,26 +42,32 @@ func skillsTopic() topic {
 }
 
 func sandboxTopic() topic {
-	return topic{"sandbox", "sandbox files (.sandpiper)", []string{projectFolder}, func(s Setup, frozen string) (string, error) {
-		base, err := s.userSandbox()
-		if err != nil {
-			return "", err
-		}
-		variables, err := projectVariables(frozen)
-		if err != nil {
-			return "", err
-		}
-		loosened, err := sandbox.Loosened(base, s.withProjectFiles(base, frozen))
-		if len(variables) > 0 {
-			names := slices.Sorted(maps.Keys(variables))
-			loosened = append(loosened, "variables for every call and the check: "+strings.Join(names, ", "))
-		}
-		text := "They make no setting less strict."
-		if len(loosened) > 0 {
-			text = "They add or loosen:\n• " + strings.ReplaceAll(strings.Join(loosened, "\n• "), frozen+"/", "")
-		}
-		return text, err
-	}}
+	return topic{
+		"sandbox",
+		"sandbox files (.sandpiper)",
+		[]string{projectFolder},
+		func(s Setup, frozen string) (string, error) {
+			base, err := s.userSandbox()
+			if err != nil {
+				return "", err
+			}
+			variables, err := projectVariables(frozen)
+			if err != nil {
+				return "", err
+			}
+			loosened, err := sandbox.Loosened(base, s.withProjectFiles(base, frozen))
+			if len(variables) > 0 {
+				names := slices.Sorted(maps.Keys(variables))
+				loosened = append(loosened, "variables for every call and the check: "+strings.Join(names, ", "))
+			}
+			text := "They make no setting less strict."
+			if len(loosened) > 0 {
+				list := strings.Join(loosened, "\n• ")
+				text = "They add or loosen:\n• " + strings.ReplaceAll(list, frozen+"/", "")
+			}
+			return text, err
+		},
+	}
 }
 
 // trusted returns a frozen copy of the topic's files if the user has trusted just these, or else "".
@@ -109,9 +115,11 @@ func (s Setup) review(ctx context.Context, asker conversation.Asker, t topic) (b
 		return false, err
 	}
 	answer, err := asker.Ask(ctx, conversation.Question{
-		Title:   fmt.Sprintf("Trust this workspace's %s?", t.what),
-		Body:    append([]conversation.Section{{Text: effect}}, sections(content)...),
-		Choices: []conversation.Choice{{Key: 'y', Label: "trust them as they are now"}, {Key: 'n', Label: "go without"}},
+		Title: fmt.Sprintf("Trust this workspace's %s?", t.what),
+		Body:  append([]conversation.Section{{Text: effect}}, sections(content)...),
+		Choices: []conversation.Choice{
+			{Key: 'y', Label: "trust them as they are now"}, {Key: 'n', Label: "go without"},
+		},
 	})
 	if err != nil {
 		return false, err
@@ -135,9 +143,11 @@ func (s Setup) reviewChanges(ctx context.Context, asker conversation.Asker) (boo
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	const effect = "Sandpiper loads or runs these outside the sandbox, and they changed while a call could write there."
 	answer, err := asker.Ask(ctx, conversation.Question{
-		Title:   "Trust these changed files?",
-		Body:    append([]conversation.Section{{Text: effect}}, presentVersions(names)...),
-		Choices: []conversation.Choice{{Key: 'y', Label: "trust them as they are now"}, {Key: 'n', Label: "go without"}},
+		Title: "Trust these changed files?",
+		Body:  append([]conversation.Section{{Text: effect}}, presentVersions(names)...),
+		Choices: []conversation.Choice{
+			{Key: 'y', Label: "trust them as they are now"}, {Key: 'n', Label: "go without"},
+		},
 	})
 	if err != nil {
 		return false, err
@@ -173,9 +183,11 @@ func presentVersions(names []string) (body []conversation.Section) {
 func sections(content trust.Content) (body []conversation.Section) {
 	for _, file := range content.Files {
 		if utf8.Valid(file.Data) {
-			body = append(body, conversation.Section{Text: file.Path, Code: string(file.Data), Language: path.Base(file.Path)})
+			body = append(body,
+				conversation.Section{Text: file.Path, Code: string(file.Data), Language: path.Base(file.Path)})
 		} else {
-			body = append(body, conversation.Section{Text: fmt.Sprintf("%s (not text, %s)", file.Path, workspace.Size(int64(len(file.Data))))})
+			size := workspace.Size(int64(len(file.Data)))
+			body = append(body, conversation.Section{Text: fmt.Sprintf("%s (not text, %s)", file.Path, size)})
 		}
 	}
 	for _, skipped := range content.Skipped {

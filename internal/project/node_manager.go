@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"encoding/json"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -96,4 +97,9 @@ func (m nodeManager) testCommand() string {
 		return "bun run test"
 	}
 	return m.name + " test"
+}
+
+// NodeManager names the package manager at the top of a workspace, whose files are at these paths.
+func NodeManager(files fs.FS, paths []string) string {
+	return nodeManagerOf(newTree(files, paths), ".").name
 }

@@ -147,7 +147,8 @@ func (a *approvals) browse(ctx context.Context) error {
 	a.recount()
 	list := a.list()
 	if len(list) == 0 {
-		a.user.Tell(conversation.Info, "No rule is in force. To add one, press a on a card, or use --allow or allow in config.toml.")
+		a.user.Tell(conversation.Info,
+			"No rule is in force. To add one, press a on a card, or use --allow or allow in config.toml.")
 		return nil
 	}
 	var choices []conversation.Choice
@@ -170,7 +171,8 @@ func (a *approvals) revoke(s policy.Standing) error {
 		return fmt.Errorf("%s could not be revoked: %w", s, err)
 	}
 	if s.Scope == policy.Config {
-		a.user.Tell(conversation.Info, "Revoked %s for this run. To revoke it for good, remove it from allow in config.toml.", s)
+		a.user.Tell(conversation.Info,
+			"Revoked %s for this run. To revoke it for good, remove it from allow in config.toml.", s)
 	} else {
 		a.user.Tell(conversation.Info, "Revoked %s (%s).", s, s.Scope)
 	}

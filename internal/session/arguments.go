@@ -104,7 +104,8 @@ func (p argumentParser) rules(ctx context.Context, args string) error {
 	case verb == "revoke" && which != "":
 		return p.session.approvals.revokeNamed(which)
 	}
-	return fmt.Errorf("/rules does not take %q; use /rules alone, /rules revoke TOOL:PATTERN, or /rules revoke all", args)
+	return fmt.Errorf("/rules does not take %q; use /rules alone, /rules revoke TOOL:PATTERN, or /rules revoke all",
+		args)
 }
 
 func (p argumentParser) services(ctx context.Context, args string) error {
@@ -113,7 +114,9 @@ func (p argumentParser) services(ctx context.Context, args string) error {
 	names := strings.Fields(rest)
 	switch verb {
 	case "start":
-		return lend(ctx, func(ctx context.Context, a environment.Assistant) error { return services.Start(ctx, a, names) })
+		return lend(ctx, func(ctx context.Context, a environment.Assistant) error {
+			return services.Start(ctx, a, names)
+		})
 	case "restart", "reset":
 		return lend(ctx, func(ctx context.Context, a environment.Assistant) error {
 			return services.Restart(ctx, a, verb == "restart", names)
@@ -199,7 +202,8 @@ func (p argumentParser) publish(_ context.Context, args string) error {
 	}
 	if len(mappings) == 0 {
 		p.session.user.Tell(conversation.Info,
-			"No port is published. /publish PORT opens a port of the sandbox on localhost. %s", environment.PublishWarning)
+			"No port is published. /publish PORT opens a port of the sandbox on localhost. %s",
+			environment.PublishWarning)
 	}
 	var failures error
 	for _, mapping := range mappings {

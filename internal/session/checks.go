@@ -56,7 +56,8 @@ func (c checks) describe(ctx context.Context, check *verify.Check) {
 		c.user.Tell(conversation.Info,
 			"No check was found in AGENTS.md, a manifest, a Makefile or test files. /check COMMAND names one.")
 	case source != "":
-		c.user.Tell(conversation.Info, "The check is %s, from %s. It runs when a turn has changed files.", command, source)
+		c.user.Tell(conversation.Info, "The check is %s, from %s. It runs when a turn has changed files.", command,
+			source)
 	default:
 		c.user.Tell(conversation.Info, "The check is %s. It runs at the end of each turn.", command)
 	}

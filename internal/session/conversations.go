@@ -25,7 +25,9 @@ type conversations struct {
 }
 
 func (c conversations) undo(ctx context.Context, callID string) error {
-	return c.lock.with(ctx, func(ctx context.Context, a *assistant.Assistant) error { return a.Undoer.Undo(ctx, callID) })
+	return c.lock.with(ctx, func(ctx context.Context, a *assistant.Assistant) error {
+		return a.Undoer.Undo(ctx, callID)
+	})
 }
 
 func (c conversations) redo(ctx context.Context) error {
@@ -137,7 +139,8 @@ func (c conversations) open(ctx context.Context, a *assistant.Assistant, next *c
 	running := len(a.Jobs.Running())
 	a.Jobs.End(ctx, "as its conversation was left")
 	if running > 0 {
-		defer c.user.Tell(conversation.Info, "Stopped %s of the conversation that you left.", textutil.Count(running, "job"))
+		defer c.user.Tell(conversation.Info, "Stopped %s of the conversation that you left.",
+			textutil.Count(running, "job"))
 	}
 	c.sandboxes.DropVariables()
 	a.Open(ctx, next)

@@ -23,7 +23,9 @@ type jobs struct {
 }
 
 func (j *jobs) options(session Options, env *environment.Environment) call.JobOptions {
-	options := call.JobOptions{Run: env.Sandboxes.Workspace.RunJob, Watched: session.Interactive, OneTurn: session.OneTurn}
+	options := call.JobOptions{
+		Run: env.Sandboxes.Workspace.RunJob, Watched: session.Interactive, OneTurn: session.OneTurn,
+	}
 	options.Status = func(status conversation.JobStatus) {
 		env.Ports.Follow(status)
 		select {

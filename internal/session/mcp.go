@@ -108,7 +108,8 @@ func (m *mcpServers) start(ctx context.Context, server *mcpServer, settings conf
 		close(server.done)
 		return
 	}
-	if _, configured := m.setup.Config.MCP[server.name]; configured { // no call can change the code of an editor's server
+	// No call can change the code of an editor's server, so that needs no check.
+	if _, configured := m.setup.Config.MCP[server.name]; configured {
 		client.MayRestart = func() error {
 			_, err := m.setup.MCPServer(server.name)
 			return err

@@ -124,7 +124,9 @@ func PreferenceOf(s environment.Setup) (models.Preference, error) {
 	if err == nil && s.Config.Profile != "" {
 		_, err = profiles.Named(s.Config.Profile)
 	}
-	want := models.Preference{Name: s.Config.Model, Window: s.Config.Context, Profile: s.Config.Profile, Profiles: profiles}
+	want := models.Preference{
+		Name: s.Config.Model, Window: s.Config.Context, Profile: s.Config.Profile, Profiles: profiles,
+	}
 	if s.Workspace != nil {
 		want.Last = s.Memory().Get(lastModel)
 	}
@@ -242,8 +244,8 @@ func (m *modelChooser) use(a *assistant.Assistant, model models.Model) {
 			"%s does not run on this machine: the server passes your conversation on.", model.Name)
 	}
 	if m.setup.Config.Context > model.Window {
-		m.user.Tell(conversation.Warning,
-			"%s takes at most %d tokens, so that is the window, not %d.", model.Name, model.Window, m.setup.Config.Context)
+		m.user.Tell(conversation.Warning, "%s takes at most %d tokens, so that is the window, not %d.", model.Name,
+			model.Window, m.setup.Config.Context)
 	}
 	m.noteAnswer(nil)
 	m.prefill.start(a)

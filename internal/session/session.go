@@ -80,7 +80,8 @@ func New(options Options, user conversation.User) *Session {
 	s.prefill = &prefill{user: user, life: life, enabled: options.Interactive}
 	s.models = newModelChooser(options, notifier, life, lock, s.prefill)
 	s.mcp = &mcpServers{
-		setup: options.Setup, interactive: options.Interactive, user: notifier, life: life, lock: lock, prefill: s.prefill,
+		setup: options.Setup, interactive: options.Interactive,
+		user: notifier, life: life, lock: lock, prefill: s.prefill,
 	}
 	lender := assistantLender{lock: lock, mcp: s.mcp, prefill: s.prefill}
 	s.environment = environment.New(environment.Options{

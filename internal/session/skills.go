@@ -12,7 +12,8 @@ import (
 
 func (c sandboxControl) showSkills(ctx context.Context) error {
 	return c.lender.lock.do(ctx, func(a *assistant.Assistant) {
-		c.user.Show(conversation.Document{Title: "Skills", Body: []conversation.Section{{Text: ListSkills(a.Tools.Skills)}}})
+		body := []conversation.Section{{Text: ListSkills(a.Tools.Skills)}}
+		c.user.Show(conversation.Document{Title: "Skills", Body: body})
 	})
 }
 
@@ -20,7 +21,7 @@ func (c sandboxControl) showSkills(ctx context.Context) error {
 func ListSkills(set *skills.Set) string {
 	var out strings.Builder
 	for _, skill := range set.List() {
-		fmt.Fprintf(&out, "%s (%s)\n    %s\n", skill.Name, skill.Source, strings.Join(strings.Fields(skill.Description), " "))
+		fmt.Fprintf(&out, "%s (%s)\n    %s\n", skill.Name, skill.Source, oneLine(skill.Description))
 		for _, warning := range skill.Warnings {
 			fmt.Fprintf(&out, "    warning: %s\n", warning)
 		}

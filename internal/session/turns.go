@@ -101,7 +101,8 @@ func (t *turns) setPlan(a *assistant.Assistant, on bool) {
 	switch {
 	case on == a.Policy.Plan:
 	case on:
-		t.user.Tell(conversation.Info, "Plan mode: the workspace is read-only until you accept a plan. /plan leaves it.")
+		t.user.Tell(conversation.Info,
+			"Plan mode: the workspace is read-only until you accept a plan. /plan leaves it.")
 	default:
 		t.environment.Sandboxes.ReadOnly.Close()
 		t.user.Tell(conversation.Info, "Plan mode is off.")
@@ -129,7 +130,8 @@ func (t *turns) showContext(ctx context.Context) error {
 	return t.models.withModel(ctx, func(ctx context.Context, a *assistant.Assistant) error {
 		t.mcp.awaitTools(ctx, a)
 		t.user.Show(conversation.Document{
-			Title: "What fills the window, in estimated tokens", Body: []conversation.Section{{Text: a.Window.Context()}},
+			Title: "What fills the window, in estimated tokens",
+			Body:  []conversation.Section{{Text: a.Window.Context()}},
 		})
 		return nil
 	})

@@ -52,7 +52,8 @@ type Editor struct {
 func (e *Editor) actions(text string) (actions, other []action) {
 	blocks, _, _ := blocksOf(text)
 	r := reader{
-		request: e.Request, files: e.files(), text: e.text, mayCompute: !e.Brief.Fixing, unseen: e.Brief.Unseen, focus: e.Brief.Focus,
+		request: e.Request, files: e.files(), text: e.text, mayCompute: !e.Brief.Fixing,
+		unseen: e.Brief.Unseen, focus: e.Brief.Focus,
 	}
 	if e.Brief.Fixing {
 		actions, other = r.versions(blocks)
@@ -126,7 +127,8 @@ func (e *Editor) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Obj
 		return e.advise(advice), nil
 	}
 	if len(actions) == 0 && turn.Handled && !e.Brief.Fixing {
-		e.Recorder.Notice(conversation.Info, "The reply's code is what the files already hold, so there is nothing to save.")
+		e.Recorder.Notice(conversation.Info,
+			"The reply's code is what the files already hold, so there is nothing to save.")
 	}
 	if reminder := e.reminder(turn); reminder != "" && !e.reminded {
 		e.reminded = true
@@ -159,7 +161,9 @@ func (e *Editor) askAboutOthers() *agent.Objection {
 	return nil
 }
 
-func (e *Editor) proposeAll(ctx context.Context, turn *agent.Turn, actions []action) (objection *agent.Objection, err error) {
+func (e *Editor) proposeAll(
+	ctx context.Context, turn *agent.Turn, actions []action,
+) (objection *agent.Objection, err error) {
 	var proposals []call.Proposal
 	for _, a := range actions {
 		proposals = append(proposals, e.proposal(a))
@@ -183,7 +187,9 @@ func (e *Editor) proposeAll(ctx context.Context, turn *agent.Turn, actions []act
 			return nil, nil // the next try costs no more than a correction
 		case finished.Outcome != conversation.Succeeded:
 			e.failures++
-			return &agent.Objection{Tell: "Write a corrected block.", Next: agent.RequestOptions{Variation: e.failures - 1}}, nil
+			return &agent.Objection{
+				Tell: "Write a corrected block.", Next: agent.RequestOptions{Variation: e.failures - 1},
+			}, nil
 		case a.file == "":
 			e.ran = append(e.ran, singleSpaced([]string{a.text}))
 			if e.Brief.Focus == nil {
@@ -221,7 +227,8 @@ func (e *Editor) reminder(turn *agent.Turn) string {
 
 // hasActed reports whether the turn has a call that is the model's, and not part of its brief.
 func hasActed(turn *agent.Turn) bool {
-	return slices.ContainsFunc(turn.Calls(), func(c *conversation.Call) bool { return c.Card.Tool != "check" && c.Card.Tool != "brief" })
+	return slices.ContainsFunc(turn.Calls(),
+		func(c *conversation.Call) bool { return c.Card.Tool != "check" && c.Card.Tool != "brief" })
 }
 
 // worthProposing leaves out writes that change nothing, and a fix that has failed before.
@@ -244,7 +251,8 @@ func (e *Editor) proposal(a action) call.Proposal {
 		p.Notes = append(p.Notes, "taken back unless it helps the check")
 	}
 	if a.file == "" {
-		p.Call = call.New(a.tool, map[string]any{map[string]string{"bash": "command", "python": "code"}[a.tool]: a.text})
+		argument := map[string]string{"bash": "command", "python": "code"}[a.tool]
+		p.Call = call.New(a.tool, map[string]any{argument: a.text})
 		p.Amend = func(finished *conversation.CallFinished) {
 			if finished.ExitCode != nil {
 				finished.Told = "Result of running it:\n" + textutil.CodeBlock("", finished.Told)

@@ -68,7 +68,8 @@ func isFragment(given outline.File) bool {
 
 func shortName(d outline.Definition) string { return d.Name[strings.LastIndexByte(d.Name, '.')+1:] }
 
-// redefined finds the first function of the block that the file has too. Of several there, it is the one that was shown.
+// redefined finds the first function of the block that the file has too.
+// If the file has several, it is the one that was shown.
 func (r reader) redefined(s splice, given outline.File) (d, namesake outline.Definition, ok bool) {
 	for _, d := range given.Definitions {
 		most := -1
@@ -130,7 +131,9 @@ func (r reader) spliceLines(b block, s splice, given outline.File) (merged sourc
 		s.from, s.to = r.focus.First-1, min(r.focus.Last, r.focus.First+longestSplice)
 		merged, fit = s.place(given.Lines)
 		// The user may have moved the lines since.
-		if asked := r.focus.Statement; asked != nil && asked.Last <= s.to && slices.Equal(s.file.Lines[asked.First-1:asked.Last], asked.Lines) {
+		asked := r.focus.Statement
+		if asked != nil && asked.Last <= s.to &&
+			slices.Equal(s.file.Lines[asked.First-1:asked.Last], asked.Lines) {
 			s.near = asked.First - 1
 			merged, fit = s.replace(given.Lines, asked.First-1, asked.Last)
 		}

@@ -111,7 +111,8 @@ func (m *merger) fitted(p, old outline.Piece) []string {
 	return lines
 }
 
-// mergeCommentsAbove keeps the comments above a definition unless it has new ones, and each decorator unless that is given anew.
+// mergeCommentsAbove keeps the comments above a definition unless it has new ones,
+// and each decorator unless the block gives it again.
 func mergeCommentsAbove(old, given []string) []string {
 	decorator := func(line string) string {
 		line = strings.TrimSpace(line)
@@ -181,7 +182,7 @@ func (m *merger) add(p outline.Piece, from, to int) {
 	neighbours := outline.Split(file, from, to)
 	classes := slices.DeleteFunc(slices.Clone(neighbours), func(p outline.Piece) bool { return !file.isContainer(p) })
 	isMethod := given.owner(p) == "self" || !slices.ContainsFunc(agent.WordsIn(given.head(p)), func(word string) bool {
-		return slices.Contains(strings.Fields("def class fn func function const let var struct enum type interface impl trait"), word)
+		return slices.Contains(definitionKeywords, word)
 	})
 	if from == 0 && isMethod && len(classes) == 1 {
 		m.add(p, classes[0].Body, classes[0].End)
@@ -198,7 +199,8 @@ func (m *merger) add(p outline.Piece, from, to int) {
 			at, step = neighbour.End, file.step(neighbour)
 		}
 	}
-	lines, gap := reindent(given[p.Start:p.End], outline.Indent(given[p.Head]), margin, given.step(p), step), []string{""}
+	lines := reindent(given[p.Start:p.End], outline.Indent(given[p.Head]), margin, given.step(p), step)
+	gap := []string{""}
 	if margin == "" && strings.HasSuffix(given[p.Body-1], ":") {
 		gap = []string{"", ""} // as Python is written
 	}
@@ -218,7 +220,8 @@ func (m *merger) set(p outline.Piece, from, to int) {
 	replaces := at >= 0
 	if !replaces {
 		at = slices.IndexFunc(neighbours, func(user outline.Piece) bool {
-			uses := len(words) > 0 && slices.Contains(agent.WordsIn(singleSpaced(file[user.Head:user.End])), words[len(words)-1])
+			uses := len(words) > 0 &&
+				slices.Contains(agent.WordsIn(singleSpaced(file[user.Head:user.End])), words[len(words)-1])
 			return from > 0 && !file.isString(user) || uses && (user.Name == "" || name == strings.ToUpper(name))
 		})
 	}
@@ -265,4 +268,9 @@ func (m *merger) replaceStatements() {
 			lines = nil
 		}
 	}
+}
+
+var definitionKeywords = []string{
+	"def", "class", "fn", "func", "function", "const", "let", "var",
+	"struct", "enum", "type", "interface", "impl", "trait",
 }

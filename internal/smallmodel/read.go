@@ -211,7 +211,9 @@ func (r reader) target(b block) string {
 	if b.isDiffOf("") {
 		return r.patchedFile(b)
 	}
-	led, named, known := filesOfLanguage(b, agent.FilesIn(b.lead)), filesOfLanguage(b, agent.FilesIn(r.request)), filesOfLanguage(b, r.files)
+	led := filesOfLanguage(b, agent.FilesIn(b.lead))
+	named := filesOfLanguage(b, agent.FilesIn(r.request))
+	known := filesOfLanguage(b, r.files)
 	if len(led) == 1 && slices.Contains(known, r.resolve(led[0])) {
 		known = []string{r.resolve(led[0])}
 	}
@@ -263,7 +265,8 @@ func (r reader) patchedFile(b block) string {
 }
 
 func filesOfLanguage(b block, files []string) []string {
-	return slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !b.suits(file) || !hasKnownEnding(file) })
+	return slices.DeleteFunc(slices.Clone(files),
+		func(file string) bool { return !b.suits(file) || !hasKnownEnding(file) })
 }
 
 // resolve finds the folder of a file that the model named without it.

@@ -14,7 +14,7 @@ import (
 	"sandpiper/internal/verify"
 )
 
-// mostCorrections is below a profile's number of rounds, since a model that sees its wrong answers soon goes in circles.
+// mostCorrections is below a profile's rounds, since a model that sees its wrong answers soon repeats them.
 const mostCorrections = 4
 
 // Retrier runs the check on an Editor's work. A small model that sees its own wrong answer gives it again.
@@ -122,7 +122,8 @@ func (r *Retrier) takeBack(ctx context.Context, turn *agent.Turn, failure verify
 func (r *Retrier) startAgain(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
 	objection, err := r.nextRound(ctx, turn)
 	if objection == nil && err == nil && r.tookBack {
-		r.Recorder.Notice(conversation.Warning, "No try fixed it. /redo brings the last one back, and /why shows the suspects.")
+		r.Recorder.Notice(conversation.Warning,
+			"No try fixed it. /redo brings the last one back, and /why shows the suspects.")
 	}
 	if objection == nil || r.mustRemember {
 		return objection, err

@@ -71,7 +71,8 @@ func (s splice) replace(given source, from, to int) (merged source, fit float64)
 		return s.openBrackets(lines) > 0 || strings.HasSuffix(bareCode(s.path, lines.String()), ":")
 	}
 	elsewhere := !slices.ContainsFunc(pairs, isAsked) && fit >= 1.2*goodFit*float64(len(nonBlank(given)))
-	if slices.ContainsFunc(pairs, isContext) || elsewhere || opensBlock(old) && !opensBlock(given) && slices.ContainsFunc(pairs, isAsked) {
+	if slices.ContainsFunc(pairs, isContext) || elsewhere ||
+		opensBlock(old) && !opensBlock(given) && slices.ContainsFunc(pairs, isAsked) {
 		return s.place(given)
 	}
 	if opensBlock(old) && !opensBlock(given) {
@@ -89,7 +90,8 @@ func (s splice) withoutOld(given, old source) source {
 		return given
 	}
 	words := token().FindAllString
-	if likeness(words(code[len(old)], -1), words(old[0], -1)) == 0 || outline.Indent(code[len(old)]) != outline.Indent(code[0]) {
+	if likeness(words(code[len(old)], -1), words(old[0], -1)) == 0 ||
+		outline.Indent(code[len(old)]) != outline.Indent(code[0]) {
 		return given
 	}
 	return code[len(old):]
@@ -236,7 +238,8 @@ func (s splice) indented(given source, pairs []pair) source {
 	keeps := func(p pair) bool { return outline.Indent(given[p.given]) == outline.Indent(s.file.Lines[p.file]) }
 	if len(pairs) > 1 && keeps(last) && keeps(pairs[1]) {
 		if outline.Indent(given[first.given]) == "" {
-			given[first.given] = outline.Indent(s.file.Lines[first.file]) + given[first.given] // only its margin was lost
+			// Only its margin was lost.
+			given[first.given] = outline.Indent(s.file.Lines[first.file]) + given[first.given]
 		}
 		return given
 	}
@@ -263,7 +266,8 @@ func stepOf(lines []string) string {
 	for i := 1; i < len(lines); i++ {
 		above := strings.TrimSpace(lines[i-1])
 		step, deeper := strings.CutPrefix(outline.Indent(lines[i]), outline.Indent(lines[i-1]))
-		if deeper && step != "" && (strings.HasSuffix(above, "{") || strings.HasSuffix(above, ":") && !strings.HasPrefix(above, ")")) {
+		if deeper && step != "" &&
+			(strings.HasSuffix(above, "{") || strings.HasSuffix(above, ":") && !strings.HasPrefix(above, ")")) {
 			return step
 		}
 	}
@@ -313,7 +317,8 @@ func (s splice) between(given source, from, to int) source {
 		return old
 	case slices.ContainsFunc(code, s.unseen), len(code) > mostDeleted && len(code) > 3*added:
 		return slices.Concat(old, s.edge(given, old))
-	case len(nonBlank(comments)) > 0 && !hasAll(nonBlank(given), nonBlank(comments)[:1]) && (len(code) == 0 || s.file.IsProse(from+1)):
+	case len(nonBlank(comments)) > 0 && !hasAll(nonBlank(given), nonBlank(comments)[:1]) &&
+		(len(code) == 0 || s.file.IsProse(from+1)):
 		// A docstring or a comment that the model did not trouble to repeat.
 		end := from
 		for end < to && s.file.IsProse(end+1) {
