@@ -49,8 +49,7 @@ func Pull(ctx context.Context, image string, progress func(line string)) error {
 func CanRunServices(engineName string) error {
 	if engineName == "bubblewrap" || engineName == "kubernetes" {
 		return fmt.Errorf("services need Docker or Podman, and the sandbox is %s; "+
-			"give --sandbox docker, or start no service",
-			engineName)
+			"give --sandbox docker, or start no service", engineName)
 	}
 	return nil
 }

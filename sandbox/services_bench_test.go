@@ -36,7 +36,8 @@ func TestBenchPostgreSQLBeforeTheFirstCall(t *testing.T) {
 		served.Close()
 	}
 	a, b := testkit.Middle(with), testkit.Middle(without)
-	testkit.AtMost(t, "seconds that PostgreSQL adds to the first check", (a - b).Seconds(), 3, fmt.Sprintf("%v against %v", a, b))
+	testkit.AtMost(t, "seconds that PostgreSQL adds to the first check", (a - b).Seconds(), 3,
+		fmt.Sprintf("%v against %v", a, b))
 
 	copied := t.TempDir()
 	write(t, filepath.Join(copied, "init.sql"), "create table t (n int)")

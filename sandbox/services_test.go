@@ -29,7 +29,8 @@ func postgres(t *testing.T) sandbox.Service {
 }
 
 func redis(t *testing.T) sandbox.Service {
-	return sandbox.Service{Name: "cache", Image: sandboxtest.StandIn(t, "redis"), Command: []string{"--appendonly", "yes"}}
+	image := sandboxtest.StandIn(t, "redis")
+	return sandbox.Service{Name: "cache", Image: image, Command: []string{"--appendonly", "yes"}}
 }
 
 func (b box) sql(arguments string) string {
@@ -56,7 +57,8 @@ func awaitAllGone(t *testing.T, ids, volumes []string) {
 		awaitRemoval(t, id)
 	}
 	for _, name := range volumes {
-		eventually(t, "the volume is gone", func() bool { return exec.Command("docker", "volume", "inspect", name).Run() != nil })
+		isGone := func() bool { return exec.Command("docker", "volume", "inspect", name).Run() != nil }
+		eventually(t, "the volume is gone", isGone)
 	}
 }
 
@@ -78,8 +80,8 @@ func TestServicesAreReachedAndHaveNoNetwork(t *testing.T) {
 	inside := func(command string) string {
 		return b.sql(`"create temp table o (line text); copy o from program '` + command + `'; select * from o"`)
 	}
-	equal(t, inside("ls /sys/class/net; ls -A /workspace; test -w /docker-entrypoint-initdb.d/init.sql || echo read-only"),
-		"lo read-only")
+	const look = "ls /sys/class/net; ls -A /workspace; test -w /docker-entrypoint-initdb.d/init.sql || echo read-only"
+	equal(t, inside(look), "lo read-only")
 
 	failed := b.shell("cat key.pem")
 	contains(t, failed.Error, "Permission denied")
@@ -194,7 +196,8 @@ func TestVariablesReachCallsButNotTheRunner(t *testing.T) {
 		write(t, filepath.Join(c.Workspace, "src/json.py"), "raise SystemExit(9)")
 	})
 	equal(t, b.bash(`echo "$GREETING $LANG"`), "two words C")
-	equal(t, b.python("import mine, os, time; print(mine.name, os.environ['GREETING'], time.timezone)"), "mine two words -10800")
+	equal(t, b.python("import mine, os, time; print(mine.name, os.environ['GREETING'], time.timezone)"),
+		"mine two words -10800")
 	result, err := b.RunJob(context.Background(), sandbox.Call{Language: sandbox.Bash, Code: "echo $GREETING"}, nil)
 	if err != nil || result.Output != "two words\n" {
 		t.Fatalf("the job gave %+v, %v", result, err)

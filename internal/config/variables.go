@@ -40,7 +40,8 @@ func LoadProjectEnv(path, name string) (map[string]string, error) {
 	_ = toml.Unmarshal([]byte(text), &tables) // it was decoded above
 	for _, key := range slices.Sorted(maps.Keys(tables)) {
 		if !strings.EqualFold(key, "env") && key != "version" {
-			return nil, fmt.Errorf("%s: a project cannot set %s, only [env]; move it to your own config.toml", name, key)
+			return nil, fmt.Errorf("%s: a project cannot set %s, only [env]; move it to your own config.toml",
+				name, key)
 		}
 	}
 	return c.Env, nil

@@ -41,7 +41,8 @@ func TestMistakesInVariablesNameTheFixAndNoValue(t *testing.T) {
 	}
 	c := Default()
 	c.EnvFlags = []string{"hunter2"}
-	if got := fmt.Sprint(c.Validate()); !strings.HasPrefix(got, "--env: write NAME=VALUE") || strings.Contains(got, "hunter2") {
+	got := fmt.Sprint(c.Validate())
+	if !strings.HasPrefix(got, "--env: write NAME=VALUE") || strings.Contains(got, "hunter2") {
 		t.Errorf("got %s", got)
 	}
 }

@@ -21,7 +21,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"sandpiper/internal/project"
-	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 )
 
@@ -29,10 +28,7 @@ import (
 // Compose library, so that it opens no file and reads no variable of the host. Each service is read by itself,
 // so that a mistake in one does not stop the others.
 
-const (
-	maxComposeBytes = 1 << 20
-	maxExtendsDepth = 5
-)
+const maxExtendsDepth = 5
 
 var (
 	honouredKeys = []string{
@@ -102,7 +98,7 @@ func devcontainerProject(w *workspace.Workspace) []*composeProject {
 		return nil
 	}
 	// What is wrong with this file is reported where its image is offered.
-	text, _ := readWorkspaceText(w, name)
+	text, _ := project.ReadText(w, name)
 	data, _ := hujson.Standardize([]byte(text + "\n"))
 	var settings struct {
 		DockerComposeFile any
@@ -125,21 +121,6 @@ func devcontainerProject(w *workspace.Workspace) []*composeProject {
 	return []*composeProject{p}
 }
 
-func readWorkspaceText(w *workspace.Workspace, name string) (string, error) {
-	data, size, err := w.ReadFile(name, maxComposeBytes)
-	if err != nil {
-		return "", err
-	}
-	if size > maxComposeBytes {
-		return "", fmt.Errorf("%s is larger than 1 MiB", name)
-	}
-	text, err := textutil.Decode(data)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", name, err)
-	}
-	return text, nil
-}
-
 func (p *composeProject) title() string { return strings.Join(p.files, " and ") }
 
 func (p *composeProject) note(format string, args ...any) {
@@ -157,7 +138,7 @@ func (p *composeProject) inWorkspace(name string) (string, bool) {
 // readVariables reads a file such as .env, or else the example that a fresh clone has in its place.
 func (p *composeProject) readVariables(name string) (map[string]string, error) {
 	for _, suffix := range []string{"", ".example", ".sample", ".template", ".dist", "-example", "-sample"} {
-		text, err := readWorkspaceText(p.workspace, name+suffix)
+		text, err := project.ReadText(p.workspace, name+suffix)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -184,7 +165,7 @@ func (p *composeProject) readVariables(name string) (map[string]string, error) {
 type serviceKeys = map[string]yaml.Node
 
 func (p *composeProject) readFile(name string) (map[string]serviceKeys, error) {
-	text, err := readWorkspaceText(p.workspace, name)
+	text, err := project.ReadText(p.workspace, name)
 	if err != nil {
 		return nil, err
 	}
@@ -203,8 +184,8 @@ func (p *composeProject) readFile(name string) (map[string]serviceKeys, error) {
 	}
 	if wrong, ok := errors.AsType[*yaml.TypeError](err); ok && strings.Contains(wrong.Errors[0], "cannot unmarshal") {
 		line, _, _ := strings.Cut(wrong.Errors[0], ":")
-		return nil, fmt.Errorf("%s: %s: each service must be a name under `services:`, with its keys below it", name,
-			line)
+		return nil, fmt.Errorf("%s: %s: each service must be a name under `services:`, with its keys below it",
+			name, line)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
@@ -321,8 +302,8 @@ func (s *declaredService) load(ctx context.Context, layers []serviceKeys) (confi
 		}
 		merged = append(merged, kept)
 		document := map[string]any{"services": map[string]any{"service": kept}}
-		details.ConfigFiles = append(details.ConfigFiles,
-			types.ConfigFile{Filename: s.project.files[0], Config: document})
+		file := types.ConfigFile{Filename: s.project.files[0], Config: document}
+		details.ConfigFiles = append(details.ConfigFiles, file)
 	}
 	loaded, err := loader.LoadWithContext(ctx, details, func(o *loader.Options) {
 		o.SetProjectName("project", true)
@@ -341,8 +322,7 @@ func (s *declaredService) load(ctx context.Context, layers []serviceKeys) (confi
 func (s *declaredService) substitute(text string, lookup template.Mapping) (string, error) {
 	for name, variable := range template.ExtractVariables(map[string]any{"": text}, template.DefaultPattern) {
 		_, isSet := lookup(name)
-		if !isSet && variable.DefaultValue == "" && !strings.Contains(text, name+":-") &&
-			!slices.Contains(s.unset, name) {
+		if !isSet && variable.DefaultValue == "" && !strings.Contains(text, name+":-") {
 			s.unset = append(s.unset, name)
 		}
 	}

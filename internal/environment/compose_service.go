@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,21 +14,30 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"sandpiper/internal/project"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
 
-// Bounds on what one service gets from the workspace.
+// Bounds on one service.
 const (
+	maxServicePorts     = 32
 	maxServiceFiles     = 2000
 	maxServiceFileBytes = 128 << 20
 )
 
+var (
+	hostName  = textutil.Pattern(`^[A-Za-z0-9][\w.-]{0,99}$`)
+	imageName = textutil.Pattern(`^\w[\w.:/@-]*\w$`)
+	// portSetting finds the option or variable that moves a known server to another port.
+	portSetting = textutil.Pattern(`(?:^| )(?:--port[ =]|-p |-c port=|PGPORT=|MYSQL_TCP_PORT=)(\d{2,5})\b`)
+)
+
 // serverPorts has the servers that tests tend to need, by the name of their image.
 var serverPorts = map[string]int{
-	"postgres": 5432, "postgresql": 5432, "postgis": 5432, "pgvector": 5432, "timescaledb": 5432,
-	"timescaledb-ha": 5432,
-	"mysql":          3306, "mysql-server": 3306, "mariadb": 3306, "percona": 3306, "mongo": 27017, "mongodb": 27017,
+	"postgres": 5432, "postgresql": 5432, "postgis": 5432, "pgvector": 5432,
+	"timescaledb": 5432, "timescaledb-ha": 5432,
+	"mysql": 3306, "mysql-server": 3306, "mariadb": 3306, "percona": 3306, "mongo": 27017, "mongodb": 27017,
 	"redis": 6379, "redis-stack": 6379, "redis-stack-server": 6379, "valkey": 6379, "keydb": 6379, "dragonfly": 6379,
 	"memcached": 11211, "rabbitmq": 5672, "nats": 4222, "elasticsearch": 9200, "opensearch": 9200, "minio": 9000,
 	"meilisearch": 7700, "clickhouse-server": 8123,
@@ -89,26 +97,22 @@ func (s *declaredService) translate(config types.ServiceConfig) error {
 		s.HealthCheck = []string{"pg_isready", "-h", "127.0.0.1", "-p", strconv.Itoa(s.Ports[0])}
 	}
 	switch {
-	case !isHostName(s.Name):
+	case !hostName().MatchString(s.Name):
 		return errors.New("its name cannot be a host name")
 	case s.isApplication:
 		return nil
 	case s.Image == "":
 		return errors.New("it names no image")
-	case !regexp.MustCompile(`^\w[\w.:/@-]*\w$`).MatchString(s.Image):
+	case !imageName().MatchString(s.Image):
 		return fmt.Errorf("%q is not the name of an image", s.Image)
 	}
 	return nil
 }
 
-func isHostName(name string) bool {
-	return regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,99}$`).MatchString(name)
-}
-
 // takeServerBuild accepts a Dockerfile that adds files to a known server. Nothing is built, so none of its code runs.
 func (s *declaredService) takeServerBuild(build types.BuildConfig) bool {
 	folder, inside := s.project.inWorkspace(build.Context)
-	text, err := readWorkspaceText(s.project.workspace, path.Join(folder, cmp.Or(build.Dockerfile, "Dockerfile")))
+	text, err := project.ReadText(s.project.workspace, path.Join(folder, cmp.Or(build.Dockerfile, "Dockerfile")))
 	if !inside || err != nil {
 		return false
 	}
@@ -165,7 +169,7 @@ func (s *declaredService) takeNames(config types.ServiceConfig) {
 
 func (s *declaredService) addAliases(names ...string) {
 	for _, name := range names {
-		if isHostName(name) && name != s.Name && !slices.Contains(s.Aliases, name) {
+		if hostName().MatchString(name) && name != s.Name && !slices.Contains(s.Aliases, name) {
 			s.Aliases = append(s.Aliases, name)
 		}
 	}
@@ -272,8 +276,7 @@ func (s *declaredService) takePorts(config types.ServiceConfig) {
 	}
 	usual := serverPort(s.Image)
 	settings := strings.Join(slices.Concat(s.Command, s.Environment), " ")
-	portOption := regexp.MustCompile(`(?:^| )(?:--port[ =]|-p |-c port=|PGPORT=|MYSQL_TCP_PORT=)(\d{2,5})\b`)
-	moved := portOption.FindStringSubmatch(settings)
+	moved := portSetting().FindStringSubmatch(settings)
 	switch {
 	case usual == 0:
 		s.Ports = listed
@@ -287,8 +290,6 @@ func (s *declaredService) takePorts(config types.ServiceConfig) {
 		s.Ports = append([]int{usual}, listed...)
 	}
 }
-
-const maxServicePorts = 32
 
 func isPortNumber(port int) bool { return port > 0 && port < 1<<16 }
 

@@ -108,7 +108,8 @@ func TestKnownServersAreChosenWithTheApplicationsVariables(t *testing.T) {
 		db := plan.Services[1].Service
 		files, err := db.Files(s.Workspace.Dir())
 		wantEqual(t, err, nil)
-		wantEqual(t, files, []sandbox.ServiceFile{{Path: "/docker-entrypoint-initdb.d/1.sql", Data: []byte("select 1")}})
+		wantEqual(t, files,
+			[]sandbox.ServiceFile{{Path: "/docker-entrypoint-initdb.d/1.sql", Data: []byte("select 1")}})
 		db.Files = nil
 		wantEqual(t, db, sandbox.Service{
 			Name: "db", Aliases: []string{"shop-db"}, Image: "postgres:16", Ports: []int{5432},
@@ -119,7 +120,8 @@ func TestKnownServersAreChosenWithTheApplicationsVariables(t *testing.T) {
 		box := sandbox.Config{Env: map[string]string{"DEBUG": "0"}}
 		plan.addTo(&box)
 		wantEqual(t, box.Env, map[string]string{
-			"DATABASE_URL": "postgres://shop:tulip-garden-42@db/shop", "DEBUG": "0", "OPENED": "2024-01-02", "EMPTY": "",
+			"DATABASE_URL": "postgres://shop:tulip-garden-42@db/shop", "DEBUG": "0",
+			"OPENED": "2024-01-02", "EMPTY": "",
 		})
 		shown := shownOf(plan)
 		mentions(t, shown, "db (postgres:16) at db:5432, localhost:5432, localhost:15432", "LD_PRELOAD, NODE_ENV",
@@ -156,7 +158,8 @@ services:
 	wantEqual(t, db.DataFolders, []string{"/var/lib/mysql"})
 	files, _ := db.Files(s.Workspace.Dir())
 	wantEqual(t, files, []sandbox.ServiceFile{{Path: "/etc/mysql/conf.d/my.cnf", Data: []byte("[mysqld]")}})
-	mentions(t, shownOf(plan), "cap_add; label_file; network_mode; privileged", "the mount of "+outside, "the mount of ~/x",
+	mentions(t, shownOf(plan), "cap_add; label_file; network_mode; privileged",
+		"the mount of "+outside, "the mount of ~/x",
 		"the mount of ../up", "the data in ./pg", "neither .env nor --env gives a value to OF_THE_HOST")
 }
 

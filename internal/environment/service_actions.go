@@ -106,8 +106,7 @@ func (s *Services) Stop(_ context.Context, a Assistant) error {
 	}
 	s.use(nil, nil, true)
 	s.sandboxes.restart(a)
-	s.user.Tell(conversation.Info,
-		"The services are stopped, and their data is gone. /services start offers them again.")
+	s.user.Tell(conversation.Info, "The services and their data are gone. /services start offers them again.")
 	return s.setup.rememberServices(s.setup.servicesAnswer().declining())
 }
 

@@ -180,8 +180,8 @@ func (p *servicePlan) takeVariables(all []*declaredService) {
 		if application.Name == application.project.application {
 			return -1
 		}
-		i := slices.IndexFunc(applicationNames,
-			func(name string) bool { return strings.Contains(application.Name, name) })
+		isInName := func(word string) bool { return strings.Contains(application.Name, word) }
+		i := slices.IndexFunc(applicationNames, isInName)
 		if i < 0 {
 			return len(applicationNames)
 		}

@@ -77,7 +77,7 @@ func isFile(w *workspace.Workspace, name string) bool {
 
 // ReadDevcontainer reads the file that Find has named.
 func ReadDevcontainer(ctx context.Context, w *workspace.Workspace, name string) (*Devcontainer, error) {
-	text, err := readText(w, name)
+	text, err := ReadText(w, name)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,8 @@ func ReadDevcontainer(ctx context.Context, w *workspace.Workspace, name string) 
 	return b, nil
 }
 
-func readText(w *workspace.Workspace, name string) (string, error) {
+// ReadText reads a settings file of at most 1 MiB, in any usual encoding.
+func ReadText(w *workspace.Workspace, name string) (string, error) {
 	data, size, err := w.ReadFile(name, maxFileBytes)
 	if err != nil {
 		return "", err
@@ -151,7 +152,7 @@ func (b *Devcontainer) describe(ctx context.Context, w *workspace.Workspace, s s
 		if b.Context, err = b.resolve(cmp.Or(s.Build.Context, s.Context, ".")); err != nil {
 			return err
 		}
-		if b.Dockerfile, err = readText(w, b.From); err != nil {
+		if b.Dockerfile, err = ReadText(w, b.From); err != nil {
 			return err
 		}
 		b.Copies = copies(ctx, w, b.Context, b.Dockerfile)

@@ -116,15 +116,14 @@ func isClosed(channel <-chan struct{}) bool {
 
 // lockedDown is the base of every container beside the sandbox.
 func (e *Engine) lockedDown(memoryBytes int64) *container.HostConfig {
-	host := &container.HostConfig{
+	return &container.HostConfig{
 		AutoRemove: true, Init: new(false), LogConfig: container.LogConfig{Type: "none"},
 		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges:true"},
 		Resources: container.Resources{
-			Memory: memoryBytes, MemorySwap: memoryBytes, PidsLimit: new(int64(sidecarPids)),
+			Memory: memoryBytes, MemorySwap: memoryBytes,
+			PidsLimit: new(int64(sidecarPids)), NanoCPUs: hostConfigurer{e}.nanoCPUs(sidecarCPUs),
 		},
 	}
-	host.NanoCPUs = hostConfigurer{e}.nanoCPUs(sidecarCPUs)
-	return host
 }
 
 // createBeside makes a container of our own Compose project, whatever labels its image has.

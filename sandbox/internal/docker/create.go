@@ -56,7 +56,8 @@ func (e *Engine) create(ctx context.Context, command []string, number int) (id s
 	created, err := e.api.ContainerCreate(ctx, config, host, nil, nil, name)
 	if network != "" {
 		// The engine warns that "networking will not work" on a host that does not forward, and there is to be none.
-		created.Warnings = slices.DeleteFunc(created.Warnings, func(w string) bool { return strings.Contains(w, "forwarding") })
+		isAboutForwarding := func(warning string) bool { return strings.Contains(warning, "forwarding") }
+		created.Warnings = slices.DeleteFunc(created.Warnings, isAboutForwarding)
 	}
 	switch {
 	case err == nil:

@@ -75,11 +75,11 @@ func (s *sidecar) dataMounts() (mounts []mount.Mount) {
 	if _, err := strconv.Atoi(owner); err == nil {
 		options += ",uid=" + owner
 	}
+	inMemory := &mount.VolumeOptions{NoCopy: true, DriverConfig: &mount.Driver{
+		Name: "local", Options: map[string]string{"type": "tmpfs", "device": "tmpfs", "o": options},
+	}}
 	for _, folder := range s.DataFolders {
-		driver := &mount.Driver{Name: "local", Options: map[string]string{"type": "tmpfs", "device": "tmpfs", "o": options}}
-		mounts = append(mounts, mount.Mount{
-			Type: mount.TypeVolume, Target: folder, VolumeOptions: &mount.VolumeOptions{NoCopy: true, DriverConfig: driver},
-		})
+		mounts = append(mounts, mount.Mount{Type: mount.TypeVolume, Target: folder, VolumeOptions: inMemory})
 	}
 	return mounts
 }

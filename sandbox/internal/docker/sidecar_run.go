@@ -72,7 +72,8 @@ func (r *sidecarRun) state() engine.SidecarState {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return engine.SidecarState{
-		Name: r.Name, Image: r.Image, Ports: slices.Clone(r.Ports), Phase: r.phase, Problem: r.problem, Log: r.log.String(),
+		Name: r.Name, Image: r.Image, Ports: slices.Clone(r.Ports),
+		Phase: r.phase, Problem: r.problem, Log: r.log.String(),
 	}
 }
 
@@ -171,7 +172,8 @@ func (r *sidecarRun) startHolder(ctx context.Context) error {
 	e := r.engine
 	host := r.joinAnchor(e.lockedDown(32 << 20))
 	host.Mounts, host.ReadonlyRootfs = r.dataMounts(), true
-	config := &container.Config{Image: e.image, Entrypoint: []string{"sleep", "2147483647"}, User: nobody, WorkingDir: "/"}
+	forever := []string{"sleep", "2147483647"}
+	config := &container.Config{Image: e.image, Entrypoint: forever, User: nobody, WorkingDir: "/"}
 	id, err := e.createBeside(ctx, "data-"+r.Name, r.number, config, host)
 	if err != nil {
 		return err
@@ -213,8 +215,7 @@ func (r *sidecarRun) outcome() (engine.Phase, error) {
 	case r.status == 0 && (r.RunsOnce || len(r.Ports) == 0):
 		return engine.Finished, nil
 	case r.status == 137:
-		return engine.Failed, fmt.Errorf("it was killed, perhaps for using more than %d GB of memory",
-			sidecarMemoryBytes>>30)
+		return engine.Failed, fmt.Errorf("it was killed, perhaps for using over %d GB of memory", sidecarMemoryBytes>>30)
 	}
 	return engine.Failed, fmt.Errorf("it exited with status %d", r.status)
 }
@@ -300,8 +301,7 @@ func (r *sidecarRun) watch(ctx context.Context) {
 		}
 		found, _, err := r.engine.api.ContainerInspectWithRaw(ctx, r.id, true)
 		if err == nil && found.SizeRw != nil && *found.SizeRw > sidecarDiskBytes {
-			r.settle(engine.Failed, fmt.Errorf("it wrote more than %d GB outside its data folders",
-				sidecarDiskBytes>>30))
+			r.settle(engine.Failed, fmt.Errorf("it wrote over %d GB outside its data folders", sidecarDiskBytes>>30))
 			r.engine.remove(r.id)
 			return
 		}

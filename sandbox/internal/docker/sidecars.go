@@ -107,7 +107,12 @@ func (e *Engine) RestartSidecars(keepData bool, names ...string) {
 	}
 	latest := map[string]*sidecarRun{}
 	for _, one := range s.all {
-		if len(names) == 0 || slices.Contains(names, one.Name) {
+		// A task that filled a server's data must fill it again.
+		isRestarted := func(name string) bool { return slices.Contains(names, name) }
+		if !keepData && one.RunsOnce && slices.ContainsFunc(one.After, isRestarted) {
+			names = append(slices.Clip(names), one.Name)
+		}
+		if len(names) == 0 || isRestarted(one.Name) {
 			s.runs++
 			run, ctx := newSidecarRun(e, one, s.anchor, s.runs)
 			for _, name := range one.After {
