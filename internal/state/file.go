@@ -116,5 +116,14 @@ func WriteFile(path string, data []byte) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir))
+	// Not renameio.WriteFile, which would keep the mode of a file that others can read.
+	next, err := renameio.TempFile(dir, path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = next.Cleanup() }()
+	if _, err := next.Write(data); err != nil {
+		return err
+	}
+	return next.CloseAtomicallyReplace()
 }

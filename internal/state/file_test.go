@@ -49,6 +49,16 @@ func TestUpdatesAtOnceLoseNothing(t *testing.T) {
 	}
 }
 
+func TestAWriteMakesAReadableFilePrivate(t *testing.T) {
+	file := counterFile(t, "{}")
+	if err := errors.Join(os.Chmod(file.Path, 0o644), file.Update(increment)); err != nil {
+		t.Fatal(err)
+	}
+	if mode := must(os.Stat(file.Path)).Mode(); mode != 0o600 {
+		t.Errorf("its mode is %v", mode)
+	}
+}
+
 func TestAnOlderFileWithAByteOrderMarkOpens(t *testing.T) {
 	if got := must(counterFile(t, "\ufeff"+`{"version": 1, "count": 7}`).Read()); got.Count != 7 {
 		t.Errorf("read %+v", got)
