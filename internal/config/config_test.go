@@ -43,6 +43,8 @@ func TestFormatOneLoadsHoweverItWasSaved(t *testing.T) {
 		Limits:      Limits{CPUSeconds: 20, DiskBytes: 3 << 29, OutputBytes: 256 << 10},
 		Checkpoints: Checkpoints{QuotaBytes: 2 << 30, MaxFileBytes: 10 << 20},
 		UI:          UI{Theme: "light", Notify: "bell", Images: "sixel"},
+		Fetch:       true,
+		Hooks:       Hooks{Lint: true},
 		MCP: map[string]MCPServer{
 			"notes": {
 				Command: "/home/u/bin/notes-server", Args: []string{"--dir", "/home/u/notes"},
