@@ -45,7 +45,7 @@ func prepareFetch(_ context.Context, s *Set, args arguments) (*Call, error) {
 	call.Card.Notes = []string{"your machine sends this URL to " + call.Host}
 	// A name is not looked up before the decision, because the lookup could carry data out too.
 	if isPlainlyPrivate(address.Hostname()) && !s.Web.allows(call.Host) {
-		call.Card.Notes = append(call.Card.Notes, "a private address: refused unless you always allow this host")
+		call.Card.Notes = append(call.Card.Notes, "a private address: only a rule for this host allows it")
 	}
 	call.run = func(ctx context.Context, env Env) Output {
 		text, notes, err := s.Web.read(ctx, address)

@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"sandpiper/internal/testkit/llmtest"
+)
+
+func TestATaskAPageAndAHookOnTheScreen(t *testing.T) {
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		io.WriteString(w, "<html><h1>Rates</h1><p>The rate is <b>21</b>.")
+	}))
+	defer site.Close()
+	calls := func(tool, name, value string) llmtest.Step {
+		return llmtest.Calls(llmtest.Call(tool, map[string]any{name: value}))
+	}
+	u := newUser(t, calls("task", "prompt", "Where is the rate?"), calls("read_file", "path", "tax.txt"),
+		llmtest.Says("In tax.txt."), calls("fetch", "url", site.URL+"/rates?year=2"), writes("new.txt", "rate 21\n"),
+		llmtest.Says("All set."))
+	u.write("tax.txt", "rate 19\n")
+	s := u.open("--after-edit", "sed -i s/rate/RATE/ {files}")
+	s.say("update the rate")
+	decide := func(key, tool string, shown ...string) {
+		s.Shows(append(shown, tool+" · waiting for you", "n deny")...)
+		s.Press(key)
+	}
+	decide("a", "task", "Where is the rate?")
+	decide("a", "fetch", "↳ read tax.txt", "/rates?year=2")
+	decide("y", "write_file")
+	decide("y", "hook", "runs after each edit")
+	s.Shows("All set.")
+	s.quit(t)
+	contains(t, u.heard(), "In tax.txt.", "# Rates", "**21**", "hook ran")
+	lacks(t, u.heard(), "rate 19")
+	u.holds("new.txt", "RATE 21\n")
+	s = u.open("--continue")
+	s.Shows("↳ read tax.txt")
+	s.quit(t)
+	u.run("undo", "--yes").gives(0)
+	u.holds("new.txt", missing)
+}
