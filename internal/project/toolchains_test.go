@@ -71,7 +71,7 @@ func TestLargerToolchains(t *testing.T) {
 			files: files{
 				"a/pyproject.toml": `project = {name = "a", version = "1", requires-python = ">=3.9", optional-dependencies.test = ["iniparse"]}
 					build-system = {requires = ["poetry-core"], build-backend = "poetry.core.masonry.api"}`,
-				"a/poetry.lock": "[metadata]\nlock-version = '2.1'\npython-versions = '>=3.9'\ncontent-hash = ''\n", "a/a/__init__.py": "",
+				"a/poetry.lock": "package = []\n[metadata]\nlock-version = '2.1'\npython-versions = '>=3.9'\ncontent-hash = ''\n", "a/a/__init__.py": "",
 				"b/Pipfile":        "[dev-packages]\ninflection = '==0.5.1'\n",
 				"c/pyproject.toml": "project = {name = 'c', version = '1'}\ntool.uv.required-version = '<0.10'",
 			},
