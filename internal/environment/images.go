@@ -286,15 +286,24 @@ func (i Images) Offer(
 // build builds the plan's image. If only some manifests fail, it builds once more without their dependencies.
 // So an image always has all that its recipe names, and the next offer tries the failed ones again.
 func (p *Plan) build(ctx context.Context, user conversation.User, box sandbox.Config) error {
-	var failed []string
+	var failed, lacking []string
 	box.Project = p.recipe.Project()
 	box.Progress = func(line string) {
 		manifest, ok := p.recipe.FailedInstall(line)
 		if ok && !slices.Contains(failed, manifest) {
 			failed = append(failed, manifest)
 		}
+		needed := project.PackagesToCompile(line)
+		if len(needed) > len(lacking) {
+			lacking = needed
+		}
 	}
 	firstErr := build(ctx, user, box)
+	if firstErr != nil && len(lacking) > 0 {
+		defer user.Show(conversation.Notice{
+			Level: conversation.Info, Text: "A package has to be compiled. Try /install " + strings.Join(lacking, " "),
+		})
+	}
 	if firstErr == nil || ctx.Err() != nil || !p.gainsWithout(failed) {
 		return firstErr
 	}

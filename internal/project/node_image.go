@@ -88,6 +88,7 @@ func nodeVersion(d *draft, dirs []string) version {
 		}
 		constraints = append(constraints, constraint{file, field(manifest.Engines, "node"), semver.NPM})
 	}
+	constraints = append(constraints, d.deployedVersions(dirs, "node", 1)...)
 	return d.allowedVersions("Node.js", constraints, preferredNodes...)[0]
 }
 

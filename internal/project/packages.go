@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"sandpiper/internal/textutil"
 )
 
 const maxNameBytes = 214
@@ -132,4 +134,19 @@ func packageOfCommand(command string) string {
 		}
 	}
 	return commandPackages[command]
+}
+
+// needsCompiler matches how a build says that a Python package has no wheel, and cannot be compiled as it is.
+var needsCompiler = textutil.Pattern(
+	`pg_config|Python\.h: No such file|command '[\w-]*(?:gcc|cc|g\+\+)' failed: No such`)
+
+// PackagesToCompile returns what a line of a build's log shows to be missing, as names for /install.
+func PackagesToCompile(line string) []string {
+	switch needsCompiler().FindString(line) {
+	case "":
+		return nil
+	case "pg_config":
+		return []string{"apt:build-essential", "apt:python3-dev", "apt:libpq-dev"}
+	}
+	return []string{"apt:build-essential", "apt:python3-dev"}
 }

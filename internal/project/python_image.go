@@ -147,7 +147,7 @@ func pythonConstraints(d *draft, dirs []string) []constraint {
 			}
 		}
 	}
-	return constraints
+	return append(constraints, d.deployedVersions(dirs, "python", 2)...)
 }
 
 func installPythonPackages(d *draft, packages *installer, dir string) {

@@ -63,6 +63,10 @@ func TestWhatEachPackageManagerIsToldAndShown(t *testing.T) {
 		"a tool that we lack": {files: files{"go.mod": "", ".tool-versions": "ruby 3"}, has: "names ruby, which is not installed"},
 		"mise": {files: files{"go.mod": "", "Cargo.toml": "", "mise.toml": "tools = {go = ['1.25'], rust = {version = '1.80'}}\nenv.PIN = 'hunter2'"},
 			has: "Tools: Rust 1.80, Go 1.25\n", lacks: "hunter2"},
+		"an application's Dockerfile": {files: files{
+			"requirements.txt": "six", "Dockerfile": "FROM python:3.10.4-slim\nENV PIN=hunter2",
+			"web/package.json": "{}", "web/Dockerfile": "from --platform=x docker.io/node:20-alpine AS build",
+		}, has: "Tools: Node.js 20, Python 3.10\n", lacks: "hunter2"},
 		"jenv": {files: files{"pom.xml": "", ".java-version": "temurin64-21.0.9"}, has: "Tools: Java 21,"},
 		"Gradle": {files: files{
 			"settings.gradle.kts": "", "app/build.gradle.kts": "kotlin { jvmToolchain(21) }", "gradle.properties": "repoPassword=hunter2",
@@ -103,5 +107,18 @@ func TestADevcontainerKeepsItsPython(t *testing.T) {
 	if err != nil || !strings.Contains(seen(recipe), "'python_environment' '3.12' '3.13'\n") ||
 		strings.Contains(recipe.Project().Dockerfile, "toolchain.sh") {
 		t.Errorf("%v\n%s", err, seen(recipe))
+	}
+}
+
+func TestABuildThatLacksACompilerGetsAdvice(t *testing.T) {
+	for line, want := range map[string]int{
+		"Error: pg_config executable not found.":                                  3,
+		"error: command 'x86_64-linux-gnu-gcc' failed: No such file or directory": 2,
+		"error: command 'gcc' failed with exit code 1":                            0,
+	} {
+		got := project.PackagesToCompile(line)
+		if len(got) != want {
+			t.Errorf("%s: got %q", line, got)
+		}
 	}
 }

@@ -122,6 +122,22 @@ func (m *manifests) pins(dirs []string, tool string, ownFiles ...string) (pins [
 	return pins
 }
 
+// deployedVersions lists the series of a tool that the projects' Dockerfiles start from, as in FROM python:3.10.
+// An application often says nowhere else what it runs on. A series has this many numbers.
+func (m *manifests) deployedVersions(dirs []string, image string, numbers int) (pins []constraint) {
+	for _, dir := range slices.Compact(append([]string{"."}, dirs...)) {
+		for _, name := range m.in(dir, "Dockerfile") {
+			// One that names no version stays off the list of manifests.
+			text, _ := m.peek(name)
+			tags := find(`(?im)^\s*FROM\s+(?:--\S+\s+)*(?:\S*/)?`+image+`:(\d[\d.]*)`, text)
+			if len(tags) > 0 && m.has(dir, "Dockerfile") {
+				pins = append(pins, constraint{name, parseVersion(tags[0]).first(numbers).String(), semver.NPM})
+			}
+		}
+	}
+	return pins
+}
+
 // toolVersions returns the first version that a file of asdf or mise gives for each tool.
 func (m *manifests) toolVersions(name string) map[string]string {
 	versions := map[string]string{}
