@@ -90,7 +90,7 @@ func start(t testing.TB, width, height int, configure ...func(*Options, *render.
 	for _, f := range configure {
 		f(&options, th)
 	}
-	a.m = newModel(ctx, options, surroundings{session: session, inbox: a.inbox, host: fakeHost{a}, clock: a, theme: th})
+	a.m = newModel(ctx, options, dependencies{session: session, inbox: a.inbox, host: fakeHost{a}, clock: a, theme: th})
 	a.close = sync.OnceFunc(func() {
 		cancel()
 		a.m.tree.Close()

@@ -18,15 +18,26 @@ type screenCommand struct {
 }
 
 var screenCommands = []screenCommand{
-	{session.Command{Name: "help", Description: "Show the keys and commands"}, func(*model, string) tea.Msg { return widget.Help{} }},
+	{
+		session.Command{Name: "help", Description: "Show the keys and commands"},
+		func(*model, string) tea.Msg { return widget.Help{} },
+	},
 	{session.Command{Name: "theme", Args: "[dark|light]", Description: "Switch the colours"}, switchTheme},
-	{session.Command{Name: "mouse", Description: "Switch between the mouse and the terminal's own selection"}, switchMouse},
-	{session.Command{Name: "quit", Description: "Leave Sandpiper"}, func(*model, string) tea.Msg { return tea.Cmd(tea.Quit) }},
+	{
+		session.Command{Name: "mouse", Description: "Switch between the mouse and the terminal's own selection"},
+		switchMouse,
+	},
+	{
+		session.Command{Name: "quit", Description: "Leave Sandpiper"},
+		func(*model, string) tea.Msg { return tea.Cmd(tea.Quit) },
+	},
 }
 
 func switchTheme(m *model, name string) tea.Msg {
 	if name != "" && name != "dark" && name != "light" {
-		return conversation.Notice{Level: conversation.Error, Text: "There is no theme " + name + "; use /theme dark or /theme light."}
+		return conversation.Notice{
+			Level: conversation.Error, Text: "There is no theme " + name + "; use /theme dark or /theme light.",
+		}
 	}
 	return widget.Flash("Theme: " + m.painter.SwitchTheme(name))
 }
@@ -51,7 +62,7 @@ func (cs commands) list() []session.Command {
 	return list
 }
 
-// submit looks a command up only when its time has come, since one that was queued before it may add skills.
+// submit looks a command up just before it runs, since an earlier one in the queue may add skills.
 func (cs commands) submit(ctx context.Context, s widget.Send) error {
 	if s.Action != nil {
 		return s.Action(ctx, cs.session)

@@ -41,12 +41,12 @@ func stopCall(ps *panes, _ string) tea.Msg {
 
 func switchReads(ps *panes, _ string) tea.Msg {
 	return widget.Flash(map[string]string{
-		"reads": "Reads run unasked from the next call on",
+		"reads": "Reads now run without asking",
 		"ask":   "Asking for every call that no rule covers",
 	}[ps.controls.SwitchReads()])
 }
 
-// steer hands the running turn the messages that wait. One behind a command waits with it, since it may rest on that.
+// steer passes queued messages to the running turn. It stops at a command, on which later messages may depend.
 func (ps *panes) steer() {
 	ps.turn.Steer(func(s widget.Send) bool { return isMessage(s) && ps.controls.Steer(s.Text) })
 }

@@ -21,8 +21,10 @@ func (ps *panes) showDocument(d conversation.Document) {
 	switch {
 	case d.Review.Outcome.Text != "": // the user has closed it meanwhile
 	case !ps.composer.Empty():
-		// The next letters of the draft would take hunks back.
-		ps.conversation.Event(conversation.Notice{Level: conversation.Info, Text: "The review was not opened, since you were typing. /review opens it."}, nil)
+		// The user's next letters would be read as keys of the review, and revert hunks.
+		ps.conversation.Event(conversation.Notice{
+			Level: conversation.Info, Text: "The review was not opened, since you were typing. /review opens it.",
+		}, nil)
 	default:
 		open := files.NewReviewPane(ps.painter)
 		open.Show(*d.Review)

@@ -27,7 +27,7 @@ func TestCallThatArrivesWhileTheUserTypesTakesNoKey(t *testing.T) {
 	a.Press("tab", "a", "shift+tab") // straight on from typing
 	unanswered(t, reply)
 
-	a.Wait(calls.StillTime)
+	a.Wait(calls.PauseTime)
 	a.Press("tab", "y")
 	answered(t, reply, allow)
 	a.Type("s")
@@ -95,7 +95,7 @@ func TestKeyHeldDownDecidesOneCardOnly(t *testing.T) {
 	unanswered(t, second)
 	a.Shows("› Ask") // nor did it fill the draft
 
-	a.Wait(calls.StillTime)
+	a.Wait(calls.PauseTime)
 	a.Press("y")
 	answered(t, second, allow)
 }

@@ -18,14 +18,15 @@ type keyGroup struct {
 	rows  []widget.KeyHint
 }
 
-// keyGroups gathers the panes' tables. A test holds docs/keys.md to it.
+// keyGroups gathers the panes' tables. A test checks docs/keys.md against it.
 func keyGroups() []keyGroup {
 	return []keyGroup{
 		{"A waiting call", calls.CardHelp()},
 		{"Everywhere", slices.Concat(topKeys.Help(), screenKeys.Help())},
 		{"Composer", chat.ComposerKeys.Help()},
 		{"Conversation and calls", slices.Concat(
-			widget.ListKeys.Help(), calls.Keys.Help(), chat.Keys.Help(), widget.FindKeys.Help(), widget.SearchKeys.Help(), columnKeys.Help())},
+			widget.ListKeys.Help(), calls.Keys.Help(), chat.Keys.Help(), widget.FindKeys.Help(),
+			widget.SearchKeys.Help(), columnKeys.Help())},
 		{"Workspace", files.TreeHelp()},
 		{"Review", files.ReviewKeys.Help()},
 		{"Pager", slices.Concat(widget.PagerKeys.Help(), widget.SearchKeys.Help())},
@@ -39,7 +40,9 @@ func helpPage(p *widget.Painter, version string, problems []string, list []sessi
 	}
 	commands := keyGroup{title: "Commands"}
 	for _, c := range list {
-		commands.rows = append(commands.rows, widget.KeyHint{Key: textutil.SafeLine(strings.TrimSpace("/" + c.Name + " " + c.Args)), Does: c.Description})
+		commands.rows = append(commands.rows, widget.KeyHint{
+			Key: textutil.SafeLine(strings.TrimSpace("/" + c.Name + " " + c.Args)), Does: c.Description,
+		})
 	}
 	for _, group := range append(keyGroups(), commands) {
 		blocks = p.Paragraph(blocks, p.Heading(group.title))

@@ -17,7 +17,7 @@ import (
 	"sandpiper/ui/internal/widget"
 )
 
-// host has its effects as commands.
+// host is the terminal and the desktop. Each method returns a command, so that Update does no I/O.
 type host interface {
 	Copy(text string) tea.Cmd
 	Alert(message string) tea.Cmd

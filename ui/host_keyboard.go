@@ -17,11 +17,12 @@ const pasteStart, pasteEnd = "\x1b[200~", "\x1b[201~"
 
 const maxPasteBytes = 16 << 20
 
-var errLargePaste = errors.New("a paste may take 16 MiB, so this one was left out; put the text in a file in the workspace, and name that")
+var errLargePaste = errors.New("the paste was left out, as it is larger than 16 MiB; save it in the workspace, " +
+	"and attach it with @")
 
-// keyboard is the terminal's input, less two things that Bubble Tea reads badly.
+// keyboard filters the terminal's input, to work around two faults of Bubble Tea.
 //
-// It knows a report of focus only when nothing follows it in the same read, and the click that focuses a window does.
+// It misses a focus report if more input follows in the same read, as the click that focused the window does.
 // And it copies all of a paste again for every 256 bytes, so it gets an empty one, which keeps the paste's place
 // among the keys, and Fill puts the text back.
 type keyboard struct {

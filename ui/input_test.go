@@ -147,7 +147,7 @@ func TestHistoryOutlivesTheRun(t *testing.T) {
 	if err := os.WriteFile(file, []byte("{"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	start(t, 160, 45, keep).Shows("not kept for the Up key")
+	start(t, 160, 45, keep).Shows("cannot be saved for the Up key")
 }
 
 func TestKeysPageAndTheTablesNameTheSameKeys(t *testing.T) {

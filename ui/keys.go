@@ -19,7 +19,10 @@ var topKeys = widget.KeyTable[*model]{
 // screenKeys mean the same in every pane, but yield to a pager, a menu and a field.
 var screenKeys = widget.KeyTable[*panes]{
 	{Keys: "esc", Hint: "stop", When: func(ps *panes) bool { return ps.turn.Busy() }},
-	{Keys: "ctrl+s", Hint: "stop call", When: func(ps *panes) bool { return ps.turn.Running() && !ps.prompts.Pressing() }},
+	{
+		Keys: "ctrl+s", Hint: "stop call",
+		When: func(ps *panes) bool { return ps.turn.Running() && !ps.prompts.Blocking() },
+	},
 	{Keys: "ctrl+s", Help: "stop just the running call; the turn goes on", Do: stopCall},
 	{Keys: "f2 alt+r", Help: "switch between asking for every call and allowing reads", Do: switchReads},
 	{Keys: "tab shift+tab", Help: "move the focus", Do: (*panes).cycleFocus},
@@ -27,10 +30,16 @@ var screenKeys = widget.KeyTable[*panes]{
 		ps.setFocus(inConversation)
 		return widget.Find{List: &ps.conversation.List, Direction: -1}
 	}},
-	{Keys: "ctrl+o", Help: "unfold or fold thinking and logs", Do: widget.RunKey(func(ps *panes) { ps.conversation.ToggleFolds() })},
+	{
+		Keys: "ctrl+o", Help: "unfold or fold thinking and logs",
+		Do: widget.RunKey(func(ps *panes) { ps.conversation.ToggleFolds() }),
+	},
 	{Keys: "ctrl+x", Help: "zoom", Do: widget.RunKey((*panes).zoom)},
 	{Keys: "ctrl+t", Help: "hide or show the tree", Do: widget.RunKey((*panes).toggleTree)},
-	{Keys: "ctrl+d", Help: "quit, when the draft is empty", When: func(ps *panes) bool { return ps.composer.Empty() }, Sends: tea.Cmd(tea.Quit)},
+	{
+		Keys: "ctrl+d", Help: "quit, when the draft is empty",
+		When: func(ps *panes) bool { return ps.composer.Empty() }, Sends: tea.Cmd(tea.Quit),
+	},
 	{Keys: "f1", Sends: widget.Help{}},
 	{Keys: "? f1", Help: "this help"},
 }
@@ -77,9 +86,9 @@ func (m *model) key(k tea.KeyMsg) tea.Cmd {
 		k.Alt = false // two in quick succession arrive as one, with Alt
 	}
 	if m.prompts.RepeatsDecision(k) && (m.turn.Busy() || m.prompts.Any()) {
-		return m.prompts.AwaitStillness()
+		return m.prompts.AwaitPause()
 	}
-	return tea.Batch(m.route(m.dispatch(k)), m.prompts.AwaitStillness())
+	return tea.Batch(m.route(m.dispatch(k)), m.prompts.AwaitPause())
 }
 
 // dispatch offers a key to each layer of the screen, from the top one down.
@@ -115,7 +124,7 @@ func (m *model) dispatch(k tea.KeyMsg) tea.Msg {
 		}
 		// The user is writing, not answering: the letters that follow must not land on the card.
 		m.setFocus(inComposer)
-		m.prompts.Invited = false
+		m.prompts.HadFocus = false
 	}
 	if m.inColumn() && !k.Paste {
 		return m.pressEach(k)

@@ -70,7 +70,7 @@ func (l *layout) View() terminal.Frame {
 	}
 	frame.Lines = widget.Exactly(frame.Lines, max(l.height, 0))
 	for i, line := range frame.Lines {
-		// Every pane cleans its own text; this is for the one that forgets.
+		// Each pane strips escape codes from its own text. This is the second line of defence.
 		frame.Lines[i] = render.Fit(textutil.OnlyColour(line), frame.Width)
 		if before, _, found := strings.Cut(frame.Lines[i], "\x1b["+string(render.Caret)); found {
 			frame.Cursor = image.Pt(ansi.StringWidth(before), i)
@@ -79,7 +79,7 @@ func (l *layout) View() terminal.Frame {
 	return frame
 }
 
-// foot is all that lies under the panes. It leaves them most of the screen, and a prompt more than that.
+// foot draws all that is under the panes. It takes at most half the screen, or a third while a prompt waits.
 func (l *layout) foot() []string {
 	bar := l.status.Bar(l.width, l.height, l.hints())
 	room := l.height/2 - len(bar)
@@ -92,7 +92,7 @@ func (l *layout) foot() []string {
 		field = l.search.View(l.width)
 	case l.pager == nil:
 		field = l.composer.View(l.width, min(max(room*2/3, 1), 10), l.focus == inComposer)
-	case l.prompts.Pressing():
+	case l.prompts.Blocking():
 		field = []string{l.painter.Warning.Render(" ◆ Waiting for your decision: q closes this view")}
 	}
 	var banners []string
@@ -110,7 +110,7 @@ func (l *layout) body(height int) []string {
 		return append(l.column(l.shown, 0, l.width, height-len(prompt)), prompt...)
 	}
 	widths := l.widths()
-	attended := l.prompts.Pressing() || l.prompts.Any() && l.focus == inPrompt
+	attended := l.prompts.Blocking() || l.prompts.Any() && l.focus == inPrompt
 	isWide := attended && l.prompts.Width()+widget.Chrome > widths[inCalls]
 	var below []string
 	if isWide {
@@ -139,7 +139,7 @@ func (l *layout) prompt(area image.Rectangle, room int, paneFocused, alone bool)
 		return nil
 	}
 	x, width, height := area.Min.X, area.Dx(), area.Dy()
-	if paneFocused && height >= 16 || l.focus != inPrompt && !l.prompts.Pressing() && height >= 12 {
+	if paneFocused && height >= 16 || l.focus != inPrompt && !l.prompts.Blocking() && height >= 12 {
 		room = height / 2
 	}
 	b := l.prompts.View(width-widget.Chrome, room-2, l.focus == inPrompt, alone)
@@ -162,7 +162,7 @@ func (l *layout) column(p place, x, width, height int) []string {
 	return l.painter.Frame(b, width, height)
 }
 
-// title names a pane, among its fellows when they are tabs. The focus shows in shape as well as in colour.
+// title names a pane, beside the other panes' names when they are tabs. The focus shows in shape as well as in colour.
 func (l *layout) title(p place, width int, focused bool) string {
 	own := l.painter.Muted.Render(l.columns[p].title)
 	if focused {

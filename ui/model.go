@@ -15,8 +15,8 @@ import (
 	"sandpiper/ui/internal/widget"
 )
 
-// surroundings is all that the model reaches outside itself.
-type surroundings struct {
+// dependencies are what the screen needs from outside. Tests replace them.
+type dependencies struct {
 	session Session
 	inbox   *widget.Inbox
 	host    host
@@ -29,7 +29,7 @@ type background struct{ dark bool }
 
 // model routes messages to the panes, and what the panes ask for to each other or to the host. It does no I/O.
 type model struct {
-	surroundings
+	dependencies
 	*panes
 	layout  *layout
 	version string
@@ -41,10 +41,10 @@ type model struct {
 	resumable      bool
 }
 
-func newModel(ctx context.Context, options Options, s surroundings) *model {
+func newModel(ctx context.Context, options Options, s dependencies) *model {
 	ps := newPanes(ctx, options, s)
 	return &model{
-		surroundings: s, panes: ps, layout: &layout{panes: ps, graphics: terminal.DetectProtocol(options.Images)},
+		dependencies: s, panes: ps, layout: &layout{panes: ps, graphics: terminal.DetectProtocol(options.Images)},
 		version: options.Version, mouseOn: options.Mouse,
 	}
 }
@@ -52,7 +52,7 @@ func newModel(ctx context.Context, options Options, s surroundings) *model {
 func (m *model) Init() tea.Cmd { return tea.Batch(m.tree.Init(), m.composer.LoadHistory()) }
 
 func (m *model) Update(msg tea.Msg) tea.Cmd {
-	return tea.Batch(m.route(msg), m.presentPrompt(), m.turn.Tick(!m.prompts.Pressing()))
+	return tea.Batch(m.route(msg), m.presentPrompt(), m.turn.Tick(!m.prompts.Blocking()))
 }
 
 // route takes what comes from outside: the session, the terminal, timers and commands.
@@ -79,7 +79,7 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 		m.prompts.Remove(msg.Reply)
 	case calls.Edited:
 		m.prompts.Edited(msg)
-	case calls.Stillness:
+	case calls.KeysPaused:
 		m.offerFocus(msg)
 	case chat.Ended:
 		return m.finish(msg)
@@ -94,7 +94,7 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 		if m.layout.tooSmall() {
 			m.prompts.Disarm()
 		}
-		return m.prompts.AwaitStillness()
+		return m.prompts.AwaitPause()
 	case background:
 		if msg.dark != m.painter.Dark {
 			m.painter.SwitchTheme("")
@@ -213,18 +213,18 @@ func (m *model) presentPrompt() tea.Cmd {
 	if m.focus == inPrompt {
 		m.setFocus(m.before)
 	}
-	if !m.prompts.Pressing() {
-		return m.prompts.AwaitStillness()
+	if !m.prompts.Blocking() {
+		return m.prompts.AwaitPause()
 	}
-	return tea.Batch(m.prompts.AwaitStillness(), m.alertIfAway("waiting for your decision"))
+	return tea.Batch(m.prompts.AwaitPause(), m.alertIfAway("waiting for your decision"))
 }
 
 // offerFocus gives the focus to a prompt that has been in view while the keyboard was still.
-func (m *model) offerFocus(s calls.Stillness) {
+func (m *model) offerFocus(s calls.KeysPaused) {
 	if m.pager != nil || m.layout.tooSmall() || !m.prompts.Arm(s) {
 		return
 	}
-	if m.prompts.Pressing() && !m.prompts.Invited && m.composer.Empty() && !m.search.Active() {
+	if m.prompts.Blocking() && !m.prompts.HadFocus && m.composer.Empty() && !m.search.Active() {
 		m.setFocus(inPrompt)
 	}
 }

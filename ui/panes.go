@@ -52,7 +52,7 @@ type panes struct {
 	zoomed, treeHidden bool
 }
 
-func newPanes(ctx context.Context, options Options, s surroundings) *panes {
+func newPanes(ctx context.Context, options Options, s dependencies) *panes {
 	painter := widget.NewPainter(s.theme)
 	find := widget.NewSearch(painter)
 	ps := &panes{
@@ -66,11 +66,12 @@ func newPanes(ctx context.Context, options Options, s surroundings) *panes {
 		turn:         chat.NewActivity(ctx, commands{s.session}.submit, s.inbox.Post, s.clock),
 	}
 	ps.columns = map[place]column{
-		inConversation: {ps.conversation, "Conversation"}, inCalls: {ps.calls, "Tool calls"}, inTree: {ps.tree, "Workspace"},
+		inConversation: {ps.conversation, "Conversation"}, inCalls: {ps.calls, "Tool calls"},
+		inTree: {ps.tree, "Workspace"},
 	}
 	ps.composer.Busy, ps.composer.CardWaits = ps.turn.Busy, ps.prompts.Any
 	ps.conversation.Footer, ps.conversation.Activity = ps.status.FirstToken, func() string {
-		if ps.prompts.Pressing() {
+		if ps.prompts.Blocking() {
 			return ""
 		}
 		return ps.turn.Activity()
@@ -93,7 +94,7 @@ func (ps *panes) setFocus(to place) {
 		ps.search.Close()
 	}
 	if to == inPrompt && ps.focus != inPrompt {
-		ps.before, ps.prompts.Invited = ps.focus, true
+		ps.before, ps.prompts.HadFocus = ps.focus, true
 	}
 	ps.focus = to
 	if ps.inColumn() {

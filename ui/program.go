@@ -11,8 +11,9 @@ import (
 	"sandpiper/ui/internal/terminal"
 )
 
-// program joins the model to Bubble Tea, which reads keys and runs the loop. Commands run on our goroutines, so that they
-// are awaited and their panics are caught, and frames go to our own painter.
+// program joins the model to Bubble Tea, which reads keys and runs the loop.
+// Commands run on our goroutines, so that they are awaited and their panics are caught, and frames go to our own
+// painter.
 type program struct {
 	model    *model
 	all      *goroutines

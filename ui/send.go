@@ -24,14 +24,14 @@ func (m *model) send(s widget.Send) tea.Cmd {
 		m.calls.List.End()
 	}
 	if m.turn.Busy() && (s.AtOnce || m.controls.RunsAtOnce(name)) {
-		return m.turn.Beside(s)
+		return m.turn.SubmitNow(s)
 	}
 	if m.turn.Busy() {
 		m.turn.Queue = append(m.turn.Queue, s)
 		m.steer()
 		return nil
 	}
-	m.prompts.PassBy()
+	m.prompts.Postpone()
 	return m.begin(s)
 }
 
@@ -50,7 +50,7 @@ func (m *model) finish(done chat.Ended) tea.Cmd {
 	giveBack := isMessage(done.Send) && m.composer.Empty() && (refused || stopped && !wasTurn)
 	if refused {
 		m.request(widget.Failure{Err: done.Err})
-		m.composer.Restore(m.turn.Unqueue()) // what was queued may rest on what failed
+		m.composer.Restore(m.turn.Unqueue()) // the queued lines may depend on the one that failed
 	}
 	if giveBack {
 		m.composer.Restore(done.Text)

@@ -21,7 +21,7 @@ import (
 	"sandpiper/ui/internal/widget"
 )
 
-// Session does the work behind the screen, and reports on it to the events.User that it was started with.
+// Session does the work behind the screen, and reports on it to the conversation.User that it was started with.
 type Session interface {
 	// Run warms up the model and the sandbox. It returns when ctx ends, after cleaning up.
 	// An error before that closes the screen.
@@ -69,16 +69,21 @@ func Run(ctx context.Context, options Options) error {
 	defer all.cancel()
 	in := widget.NewInbox()
 	outside := newHost(all.ctx, term, in.Post, options.Notify)
-	m := newModel(all.ctx, options, surroundings{
-		session: options.Start(in), inbox: in, host: outside, clock: realClock{all.ctx}, theme: render.DetectTheme(options.Theme),
+	m := newModel(all.ctx, options, dependencies{
+		session: options.Start(in), inbox: in, host: outside, clock: realClock{all.ctx},
+		theme: render.DetectTheme(options.Theme),
 	})
 	m.layout.width, m.layout.height = term.Size()
-	keyboard := &keyboard{ThemeInput: render.NewThemeInput(os.Stdin, func(dark bool) { in.Post(background{dark}) }), Post: in.Post}
+	keyboard := &keyboard{ThemeInput: render.NewThemeInput(os.Stdin, func(dark bool) {
+		in.Post(background{dark})
+	}), Post: in.Post}
 	p := &program{model: m, all: all, keyboard: keyboard, frames: make(chan terminal.Frame, 1)}
-	// Ended by its context, Bubble Tea closes its reader under a read. So it is asked to quit, and its context only frees senders.
+	// If its context ends, Bubble Tea closes its reader during a read.
+	// So it is asked to quit instead, and this context only unblocks senders.
 	sending, stopSending := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopSending()
-	p.tea = tea.NewProgram(p, tea.WithContext(sending), tea.WithInput(keyboard), tea.WithoutRenderer(), tea.WithoutSignalHandler())
+	p.tea = tea.NewProgram(p, tea.WithContext(sending), tea.WithInput(keyboard),
+		tea.WithoutRenderer(), tea.WithoutSignalHandler())
 
 	if err := term.Enter(); err != nil {
 		return err

@@ -1,5 +1,5 @@
 // Package agent is the loop: it asks the model, has each call decided and run, and records it all.
-// Everything else plugs in from the packages below this one. It knows no UI.
+// It also builds the prompt and keeps the conversation within the model's window. It knows no UI.
 package agent
 
 import (
@@ -22,23 +22,23 @@ type Agent struct {
 	MaxSteps int
 }
 
-// Helpers stand beside the loop for one turn. Package assistant picks them.
+// Helpers are the loop's hooks for one turn. Package assistant picks them.
 type Helpers struct {
 	// Brief, when set, runs before the first request.
 	Brief func(context.Context, *Turn) error
-	// Compose, which is required, makes a message sent during the turn ready for the model, or says that it cannot be.
+	// Compose attaches files to a message that the user sent during the turn. It fails if that would not fit.
 	Compose func(text string) (conversation.Steered, error)
-	// WhileThinking, when set, comes before each request, and may start work that goes on beside it.
+	// WhileThinking, when set, runs before each request, and may start background work.
 	WhileThinking func(context.Context, *Turn)
-	// Enough, when set, says that a reply can end with the text that it has so far.
+	// Enough, when set, ends a streaming reply early by returning true for its text so far.
 	Enough func(text string) bool
 	// AfterCalls, when set, runs once the calls of a reply have their results.
 	AfterCalls func(context.Context, *Turn) error
 	// Reviewers see each reply that has no call, in this order, until one objects.
 	Reviewers []Reviewer
-	// Supplier, when set, stands around each call in the workspace.
-	Supplier Supplier
-	// Receipt, which is required, says what the turn came to.
+	// Installer, when set, runs before and after each call, and offers to install missing dependencies.
+	Installer Installer
+	// Receipt sums up the turn's changes and its check. Run requires it.
 	Receipt func(context.Context, *Turn) conversation.Receipt
 }
 
@@ -52,13 +52,13 @@ type Reviewer interface {
 type Objection struct {
 	// Tell, when set, goes to the model.
 	Tell string
-	// Afresh takes the model's view back to the request, without its brief.
+	// Afresh drops all that followed the user's request from the model's view, the brief included.
 	Afresh bool
 	// Next shapes the next request.
 	Next RequestOptions
 }
 
-// Stop ends a turn before the model has finished, with a reason for TurnEnded and words for the user.
+// Stop is the error that ends a turn early. Reason goes into TurnEnded, and Text is shown to the user.
 type Stop struct{ Reason, Text string }
 
 func (s Stop) Error() string { return s.Text }
@@ -69,14 +69,16 @@ func (a *Agent) Run(ctx context.Context, request string, helpers Helpers) conver
 	return a.End(ctx, err, func(ctx context.Context) conversation.Receipt { return helpers.Receipt(ctx, turn) })
 }
 
-// Work is Run without the turn's end.
+// Work runs the loop, and leaves it to the caller to close the turn with End.
 func (a *Agent) Work(ctx context.Context, request string, helpers Helpers) (*Turn, error) {
-	turn := &Turn{Request: request, FirstCall: len(a.Recorder.Calls.All), agent: a, supplier: helpers.Supplier}
+	turn := &Turn{Request: request, FirstCall: len(a.Recorder.Calls.All), agent: a, installer: helpers.Installer}
 	return turn, a.loop(ctx, turn, helpers)
 }
 
 // End closes a turn whose work ended with err.
-func (a *Agent) End(ctx context.Context, err error, receipt func(context.Context) conversation.Receipt) conversation.TurnEnded {
+func (a *Agent) End(
+	ctx context.Context, err error, receipt func(context.Context) conversation.Receipt,
+) conversation.TurnEnded {
 	a.Steering.Close()
 	a.Calls.CloseAll(ctx, conversation.Cancelled)
 	ended := conversation.TurnEnded{Reason: a.explain(ctx, err), Receipt: receipt(context.WithoutCancel(ctx))}
@@ -92,7 +94,7 @@ func (a *Agent) loop(ctx context.Context, turn *Turn, helpers Helpers) error {
 	}
 	var next RequestOptions
 	for step := 0; ; step++ {
-		err := a.mayGoOn(ctx, step)
+		err := a.checkStepLimit(ctx, step)
 		if err != nil {
 			return err
 		}
@@ -141,7 +143,7 @@ func (a *Agent) steer(helpers Helpers) bool {
 	for _, text := range messages {
 		steered, err := helpers.Compose(text)
 		if err != nil {
-			// It stays with its sender, and later ones must not overtake it.
+			// The sender still has the message. Refuse later ones too, so that they stay in order.
 			a.Steering.Close()
 			a.Recorder.Notice(conversation.Warning, "Your message cannot join this turn: %v", err)
 			break
@@ -160,19 +162,24 @@ func review(ctx context.Context, turn *Turn, reviewers []Reviewer) (*Objection, 
 	return nil, ctx.Err()
 }
 
-func (a *Agent) mayGoOn(ctx context.Context, steps int) error {
+func (a *Agent) checkStepLimit(ctx context.Context, steps int) error {
 	if err := errors.Join(ctx.Err(), a.Recorder.Fault()); err != nil || steps == 0 || steps%a.MaxSteps != 0 {
 		return err
 	}
 	answer, err := a.Recorder.Ask(ctx, conversation.Question{
-		Title:   fmt.Sprintf("The model has taken %d steps. Go on?", steps),
-		Choices: []conversation.Choice{{Key: 'y', Label: fmt.Sprintf("%d more", a.MaxSteps)}, {Key: 'n', Label: "stop"}},
+		Title: fmt.Sprintf("The model has taken %d steps. Go on?", steps),
+		Choices: []conversation.Choice{
+			{Key: 'y', Label: fmt.Sprintf("%d more", a.MaxSteps)}, {Key: 'n', Label: "stop"},
+		},
 	})
 	const goOn = 0
 	if err != nil || answer == goOn {
 		return err
 	}
-	return Stop{"step_limit", fmt.Sprintf("Stopped after %d steps. Send a message to go on; --max-steps sets the limit.", steps)}
+	return Stop{
+		"step_limit",
+		fmt.Sprintf("Stopped after %d steps. Send a message to go on; --max-steps sets the limit.", steps),
+	}
 }
 
 // explain tells the user why a turn ended early, and returns the reason.
@@ -185,7 +192,10 @@ func (a *Agent) explain(ctx context.Context, err error) (reason string) {
 		a.Recorder.Notice(conversation.Info, "Stopped.")
 		return "cancelled"
 	case errors.Is(err, llm.ErrRepeating):
-		stop = Stop{"repeating", "The model keeps repeating the same words, so the turn was stopped. Rephrase, or try another model with /model."}
+		stop = Stop{
+			"repeating", "The model keeps repeating the same words, so the turn was stopped. Rephrase, " +
+				"or try another model with /model.",
+		}
 	case !errors.As(err, &stop):
 		a.Recorder.Notice(conversation.Error, "%v", err)
 		return "error"

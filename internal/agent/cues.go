@@ -7,8 +7,8 @@ import (
 	"sandpiper/internal/textutil"
 )
 
-// This file reads a few things off the words of a request or an answer. Its cues are English;
-// in another language a request is taken for a plain change, and an answer for one that claims nothing.
+// This file guesses from its wording what a request wants, or what an answer claims. The patterns are English:
+// in another language a request counts as a plain change, and an answer as claiming nothing.
 // A cue is a guess, so it may only add help: it must never drop an edit or delete content.
 
 // cue returns a test for a pattern in any case of letters.
@@ -71,7 +71,9 @@ func AsksForOtherWork(request string) bool {
 // ClaimsSuccess reports whether an answer says that tests pass.
 func ClaimsSuccess(answer string) bool {
 	answer = noFailures().ReplaceAllString(answer, "")
-	return slices.ContainsFunc(sentences(answer), func(sentence string) bool { return succeeds(sentence) && !hedges(sentence) })
+	return slices.ContainsFunc(sentences(answer), func(sentence string) bool {
+		return succeeds(sentence) && !hedges(sentence)
+	})
 }
 
 // Announces reports whether an answer ends by saying what its writer is about to do.
@@ -82,18 +84,22 @@ func Announces(answer string) bool {
 		return false
 	}
 	last := strings.TrimSpace(all[len(all)-1])
-	return strings.HasSuffix(answer, ":") || announces(last) && !offers(last) && !strings.HasSuffix(answer, "?") && !strings.Contains(last, ": ")
+	return strings.HasSuffix(answer, ":") ||
+		announces(last) && !offers(last) && !strings.HasSuffix(answer, "?") && !strings.Contains(last, ": ")
 }
 
 func sentences(text string) []string {
-	return strings.FieldsFunc(strings.NewReplacer(". ", "\n", "! ", "\n").Replace(text), func(r rune) bool { return r == '\n' })
+	return strings.FieldsFunc(strings.NewReplacer(". ", "\n", "! ", "\n").Replace(text), func(r rune) bool {
+		return r == '\n'
+	})
 }
 
 var (
 	noFailures = textutil.Pattern(`(?i)\b(no|0|zero|without( any)?) (\w+ )?(fail|error|issue)\w*`)
 	word       = textutil.Pattern(`[\pL_][\pL\d_]*`)
 	fileName   = textutil.Pattern(`[\pL\d_./-]*[\pL\d_]\.[a-zA-Z]\w{0,7}\b`)
-	codeName   = textutil.Pattern("`(\\w+)`|(\\w+)\\(|\\b(?:function|class|method|variable|constant) (\\w+)|\\b([a-zA-Z\\d]+_\\w+|[a-zA-Z][a-z]*[A-Z]\\w*)\\b|\\b(\\w+) (?:function|class|method)\\b")
+	codeName   = textutil.Pattern("`(\\w+)`|(\\w+)\\(|\\b(?:function|class|method|variable|constant) (\\w+)|" +
+		"\\b([a-zA-Z\\d]+_\\w+|[a-zA-Z][a-z]*[A-Z]\\w*)\\b|\\b(\\w+) (?:function|class|method)\\b")
 )
 
 // WordsIn lists the words and identifiers of a text.
@@ -110,13 +116,21 @@ func FilesIn(text string) (names []string) {
 	return names
 }
 
+// commonWords can stand next to "function" or "class" without being its name.
+var commonWords = []string{
+	"a", "an", "the", "this", "new", "each", "that", "which", "to", "in", "is", "for", "and", "named", "called",
+	"with", "of",
+}
+
 // NamesIn lists the words of a text that are plainly names in code.
 func NamesIn(text string) (names []string) {
 	// Spelt out twice, the word "function" can serve the names on both of its sides.
-	text = strings.NewReplacer(" function ", " function function ", " class ", " class class ", " method ", " method method ").Replace(text)
+	for _, kind := range []string{"function", "class", "method"} {
+		text = strings.ReplaceAll(text, " "+kind+" ", " "+kind+" "+kind+" ")
+	}
 	for _, match := range codeName().FindAllStringSubmatch(text, -1) {
 		name := strings.Join(match[1:], "")
-		if len(name) > 1 && !slices.Contains(names, name) && !slices.Contains(strings.Fields("a an the this new each that which to in is for and named called with of"), name) {
+		if len(name) > 1 && !slices.Contains(names, name) && !slices.Contains(commonWords, name) {
 			names = append(names, name)
 		}
 	}

@@ -28,13 +28,13 @@ type Requester struct {
 	Window   *Window
 	Recorder *conversation.Recorder
 	Tools    *tools.Set
-	// Attempt, from 2 on, samples every reply otherwise than the attempts before it did.
+	// Attempt numbers the current attempt. From 2 on, each gets its own seed and a higher temperature.
 	Attempt int
 }
 
 // RequestOptions shape one request.
 type RequestOptions struct {
-	// Variation, from 1 on, samples otherwise than the profile says, and more freely as it grows.
+	// Variation, if above 0, sets a seed and raises the temperature, so that a retry gives another reply.
 	Variation int
 	// RequireCall has a server that can do so constrain the reply to one well-formed call.
 	RequireCall bool
@@ -64,12 +64,13 @@ func (r *Requester) Get(ctx context.Context, options RequestOptions) (llm.Reply,
 			partial.Dropped = true
 			repeats++
 			if repeats <= repeatingRetries {
-				r.drop(partial, "The reply repeated itself, and was stopped. Asking again with other sampling.")
+				r.drop(partial, "The reply repeated itself, and was stopped. Asking again at a higher temperature.")
 				options.Variation, options.penalize = options.Variation+1, true
 				continue
 			}
 		case errors.Is(err, errOverthinking):
-			r.drop(partial, fmt.Sprintf("The model thought for more than %d tokens, and was stopped. Asking again with thinking off.", r.Model.Profile.ThinkTokens))
+			r.drop(partial, fmt.Sprintf("The model thought for more than %d tokens, and was stopped. "+
+				"Asking again with thinking off.", r.Model.Profile.ThinkTokens))
 			options.skipThinking = true
 			continue
 		case errors.Is(err, llm.ErrBadCall):
@@ -85,9 +86,11 @@ func (r *Requester) Get(ctx context.Context, options RequestOptions) (llm.Reply,
 			err = compactor.TooLarge(err)
 		case errors.Is(err, llm.ErrNoTools) && r.Model.Tools:
 			r.Model.Tools = false
-			r.Recorder.Notice(conversation.Info, "The server cannot give tools to this model, so they are described in its prompt.")
+			r.Recorder.Notice(conversation.Info,
+				"The server cannot give tools to this model, so they are described in its prompt.")
 			continue
-		case errors.Is(err, llm.ErrUnavailable) && retries < unavailableRetries, errors.Is(err, llm.ErrIncomplete) && retries < incompleteRetries:
+		case errors.Is(err, llm.ErrUnavailable) && retries < unavailableRetries,
+			errors.Is(err, llm.ErrIncomplete) && retries < incompleteRetries:
 			retries++
 			if err = r.backOff(ctx, retries, err); err == nil {
 				continue
@@ -112,7 +115,8 @@ func (r *Requester) backOff(ctx context.Context, retry int, cause error) error {
 	if asked, ok := errors.AsType[*llm.RetryAfter](cause); ok {
 		pause = max(pause, asked.Wait)
 		if pause > longestPause {
-			return fmt.Errorf("%w; it asks for a wait of %s, so send the message again then", cause, pause.Round(time.Second))
+			return fmt.Errorf("%w; it asks for a wait of %s, so send the message again then",
+				cause, pause.Round(time.Second))
 		}
 	}
 	if retry == 1 {
@@ -128,7 +132,9 @@ func (r *Requester) backOff(ctx context.Context, retry int, cause error) error {
 }
 
 // stream makes one request. When it fails, partial holds the words that did arrive, and never a call.
-func (r *Requester) stream(ctx context.Context, options RequestOptions) (reply llm.Reply, partial conversation.Replied, err error) {
+func (r *Requester) stream(
+	ctx context.Context, options RequestOptions,
+) (reply llm.Reply, partial conversation.Replied, err error) {
 	messages := r.Recorder.View.Next()
 	request := r.request(messages, options)
 	request.OnProgress = func(done, total int) {
@@ -136,17 +142,20 @@ func (r *Requester) stream(ctx context.Context, options RequestOptions) (reply l
 	}
 	watch := &stopwatch{Provider: guard{Provider: r.Model.Server.Provider, enough: options.Enough}}
 	var text, thinking strings.Builder
-	reply, err = r.mending(watch).Chat(ctx, request, func(delta llm.Delta) {
+	reply, err = r.withToolSupport(watch).Chat(ctx, request, func(delta llm.Delta) {
 		r.Recorder.Show(conversation.Streamed(delta))
 		text.WriteString(delta.Text)
 		thinking.WriteString(delta.Thinking)
 	})
 	if err != nil {
-		return reply, conversation.Replied{Text: text.String(), Thinking: thinking.String(), Usage: llm.Usage{ReplyTokens: watch.pieces}, Unfinished: true}, err
+		return reply, conversation.Replied{
+			Text: text.String(), Thinking: thinking.String(), Usage: llm.Usage{ReplyTokens: watch.pieces},
+			Unfinished: true,
+		}, err
 	}
 	message := &reply.Message
 	written := len(message.Calls)
-	message.Calls = tidy(message.Calls)
+	message.Calls = uniqueCalls(message.Calls)
 	distinct := len(message.Calls)
 	message.Calls = message.Calls[:min(distinct, maxCalls)]
 	r.Recorder.Record(conversation.Replied{
@@ -154,10 +163,12 @@ func (r *Requester) stream(ctx context.Context, options RequestOptions) (reply l
 		Unfinished: reply.CutOff, CutOff: reply.CutOff,
 	})
 	if repeated := written - distinct; repeated > 0 {
-		r.Recorder.Notice(conversation.Info, "The reply repeated itself, so %s left out.", textutil.Count(repeated, "call"))
+		r.Recorder.Notice(conversation.Info, "The reply repeated itself, so %s left out.",
+			textutil.Count(repeated, "call"))
 	}
 	if distinct > maxCalls {
-		r.Recorder.Notice(conversation.Warning, "A reply may make %d calls: %s left out.", maxCalls, textutil.Count(distinct-maxCalls, "call"))
+		r.Recorder.Notice(conversation.Warning, "A reply may make %d calls: %s left out.",
+			maxCalls, textutil.Count(distinct-maxCalls, "call"))
 	}
 	r.Window.NoteSpeed(reply.ReadingSpeed)
 	r.Window.Correct(messages, reply.Usage.PromptTokens)
@@ -187,14 +198,14 @@ func (r *Requester) request(messages []llm.Message, options RequestOptions) llm.
 	return request
 }
 
-// mending wraps a provider in what this model needs to make calls.
-func (r *Requester) mending(provider llm.Provider) llm.Provider {
+// withToolSupport wraps a provider to describe tools in the prompt, or to recover calls that are written as text.
+func (r *Requester) withToolSupport(provider llm.Provider) llm.Provider {
 	switch offered := r.Window.Prompt.Tools; {
 	case len(offered) > 0 && !r.Model.Tools:
 		provider = llm.PromptTools(provider)
 	case r.Tools.Exact:
 	case len(offered) == 0:
-		return llm.RecoverCallsTo(provider, DescribeWorkspace(new(tools.Set)))
+		return llm.RecoverCallsTo(provider, DescribeTools(new(tools.Set)))
 	default:
 		provider = llm.RecoverCalls(provider)
 	}
@@ -209,12 +220,13 @@ func (r *Requester) CacheIsStale() bool {
 	return slices.ContainsFunc(lastTurn, func(m llm.Message) bool { return m.SentThinking() != "" })
 }
 
-// Warming returns a job that has the server read what the next request will start with. The job may run beside r.
+// Warming returns a function that fills the server's cache with the start of the next request.
+// That function is safe to run while r is in use.
 func (r *Requester) Warming(ctx context.Context) func(ctx context.Context, onProgress func(done, total int)) error {
 	r.Window.Prompt.Build()
 	request := r.request(r.Recorder.View.Opening(r.Window.Prompt.Begin(ctx)), RequestOptions{})
 	request.MaxTokens, request.Tools = 1, slices.Clone(request.Tools)
-	provider := r.mending(r.Model.Server.Provider)
+	provider := r.withToolSupport(r.Model.Server.Provider)
 	return func(ctx context.Context, onProgress func(done, total int)) error {
 		request.OnProgress = onProgress
 		reply, err := provider.Chat(ctx, request, nil)

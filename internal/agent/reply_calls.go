@@ -11,7 +11,7 @@ import (
 // maxCalls bounds the calls of one reply, each of which costs a card and a checkpoint.
 const maxCalls = 256
 
-// CallIdentity is the same for calls that ask for the same. Ollama gives the keys of one and the same call in any order.
+// CallIdentity returns a key that is equal for equal calls. It ignores the order of the arguments, which Ollama varies.
 func CallIdentity(call llm.Call) string {
 	arguments := call.Arguments
 	var byKey map[string]json.RawMessage
@@ -21,8 +21,9 @@ func CallIdentity(call llm.Call) string {
 	return call.Name + "\x00" + string(arguments) + call.Malformed
 }
 
-// tidy gives each call of a reply an id, and leaves out repeats. A call may come again after an edit, as tests do.
-func tidy(calls []llm.Call) (kept []llm.Call) {
+// uniqueCalls gives each call of a reply an id, and leaves out repeats.
+// A call may come again after an edit, as tests do.
+func uniqueCalls(calls []llm.Call) (kept []llm.Call) {
 	edits, editsBefore := 0, map[string]int{}
 	for _, c := range calls {
 		// The log stores arguments without blanks, and a resumed conversation must send the same bytes.

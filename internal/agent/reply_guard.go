@@ -14,7 +14,7 @@ var (
 	errEnough       = errors.New("the reply has all that is needed")
 )
 
-// guard stops a reply that is going nowhere, or that has said enough. It sees the text as the server sends it.
+// guard stops a streaming reply that repeats itself, thinks for too long, or is already complete.
 type guard struct {
 	llm.Provider
 	enough func(text string) bool
@@ -53,7 +53,7 @@ func (g guard) Chat(ctx context.Context, request llm.Request, onDelta func(llm.D
 	}, nil
 }
 
-// stream collects text that comes about a token a piece, and notices when it goes round in a circle.
+// stream collects text that comes about a token a piece, and notices when it repeats itself.
 type stream struct {
 	strings.Builder
 	pieces, checked int
@@ -64,18 +64,18 @@ type stream struct {
 
 const (
 	checkEvery    = 48
-	longestCircle = 1000
+	longestPeriod = 1000
 )
 
-// A text repeats itself once its last so many bytes are one piece, so many times over. Honest code repeats
-// lines, and a table of zeros goes on for long, so the bar is lowest for prose.
+// A text is in a loop if it ends in one piece repeated at least this many times, over at least this many bytes.
+// Correct code and tables repeat lines too, so they get higher thresholds than prose.
 var (
-	inProse = bar{bytes: 200, times: 3}
-	inCode  = bar{bytes: 600, times: 5}
-	inData  = bar{bytes: 1500, times: 6}
+	inProse = threshold{bytes: 200, times: 3}
+	inCode  = threshold{bytes: 600, times: 5}
+	inData  = threshold{bytes: 1500, times: 6}
 )
 
-type bar struct{ bytes, times int }
+type threshold struct{ bytes, times int }
 
 func (s *stream) add(piece string) (repeats bool) {
 	if piece == "" {
@@ -96,17 +96,17 @@ func (s *stream) add(piece string) (repeats bool) {
 	if s.inCall || s.fences%2 == 1 {
 		wordy = inCode
 	}
-	for circle := 1; circle <= longestCircle; circle++ {
-		if inData.met(text, circle) || wordy.met(text, circle) && hasWords(text[len(text)-circle:]) {
+	for period := 1; period <= longestPeriod; period++ {
+		if inData.met(text, period) || wordy.met(text, period) && hasWords(text[len(text)-period:]) {
 			return true
 		}
 	}
 	return false
 }
 
-func (b bar) met(text string, circle int) bool {
-	span := max(b.bytes, circle*b.times)
-	return span <= len(text) && text[len(text)-span+circle:] == text[len(text)-span:len(text)-circle]
+func (b threshold) met(text string, period int) bool {
+	span := max(b.bytes, period*b.times)
+	return span <= len(text) && text[len(text)-span+period:] == text[len(text)-span:len(text)-period]
 }
 
 // hasWords tells a phrase from a rule of dashes or a row of cells: it has many different letters.

@@ -28,7 +28,8 @@ func (w *stopwatch) Chat(ctx context.Context, request llm.Request, onDelta func(
 		onDelta(delta)
 	})
 	for _, call := range reply.Message.Calls {
-		w.whole += len(`<tool_call>{"name": "", "arguments": }</tool_call>`) + len(call.Name) + len(call.Arguments) + len(call.Malformed)
+		w.whole += len(`<tool_call>{"name": "", "arguments": }</tool_call>`) +
+			len(call.Name) + len(call.Arguments) + len(call.Malformed)
 	}
 	return reply, err
 }
@@ -42,7 +43,8 @@ func (w *stopwatch) tick(now time.Time, bytes int) {
 	w.last, w.whole, w.pieces = now, w.whole+bytes, w.pieces+1
 }
 
-// addSpeed goes by the streamed share of the reply's tokens. A call arrives in one piece, and may have been written before the text or after it.
+// addSpeed works out the speed from the streamed part of the reply only.
+// A call arrives in one piece, so there is no telling how long it took.
 func (w *stopwatch) addSpeed(measured conversation.Measured, tokens int) conversation.Measured {
 	if w.first.IsZero() {
 		return measured

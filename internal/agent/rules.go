@@ -15,7 +15,8 @@ import (
 	"sandpiper/llm"
 )
 
-// projectRules has those of the repository's folders above the workspace, and then its own, which get at least half the room.
+// projectRules joins the AGENTS.md files of the repository's parent folders and of the workspace.
+// The workspace's own file gets at least half the room.
 func (p *Prompt) projectRules() part {
 	name, room := p.Set.Workspace.RulesFile("."), budget(p.Model, rulesShare)
 	var own string
@@ -32,7 +33,8 @@ func (p *Prompt) projectRules() part {
 		text := p.outerRules(file, (room-min(len(own), room/2))/(len(outer)-i))
 		room -= len(text)
 		if text != "" {
-			texts = append(texts, fmt.Sprintf("The repository's rules, from %s, a folder above the workspace:\n%s", file.Path, text))
+			texts = append(texts,
+				fmt.Sprintf("The repository's rules, from %s, a folder above the workspace:\n%s", file.Path, text))
 		}
 	}
 	if own != "" {
@@ -56,7 +58,8 @@ func (p *Prompt) outerRules(file workspace.OuterFile, room int) string {
 		return text
 	}
 	text = tools.Head(text, max(room, 0))
-	p.notices = append(p.notices, fmt.Sprintf("The window has no room for %s from its line %d on; a larger --context fits more.", file.Path, strings.Count(text, "\n")+1))
+	p.notices = append(p.notices, fmt.Sprintf("The window has no room for %s from its line %d on; "+
+		"a larger --context fits more.", file.Path, strings.Count(text, "\n")+1))
 	return textutil.JoinLines(text, "[the rest is left out]")
 }
 
@@ -69,7 +72,8 @@ func (p *Prompt) AddFolderRules(card tools.Card, finished *conversation.CallFini
 	}
 	name, text := p.nearestRules(args.Path)
 	heading := "The rules for this folder, from " + name + ", which come before the project's:"
-	if name == "" || slices.ContainsFunc(p.Recorder.View.Messages, func(m llm.Message) bool { return strings.Contains(m.Content, heading) }) {
+	hasRules := func(m llm.Message) bool { return strings.Contains(m.Content, heading) }
+	if name == "" || slices.ContainsFunc(p.Recorder.View.Messages, hasRules) {
 		return
 	}
 	shown, left := p.excerpt(name, text, budget(p.Model, rulesShare)/2)

@@ -9,8 +9,8 @@ type Steering struct {
 	messages []string
 }
 
-// Send reports whether a turn is there to take the message. One that then stops or fails first drops it: until
-// its Steered event, a message is still the sender's to keep.
+// Send queues a message, and reports whether a turn is running. A turn that stops or fails drops its queue,
+// so the sender must keep the message until it sees the Steered event.
 func (s *Steering) Send(text string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -47,7 +47,7 @@ func (s *Steering) take() (messages []string) {
 	return messages
 }
 
-// closeIfEmpty is one step, so that no message slips in between the last look and the end of the turn.
+// closeIfEmpty checks and closes under one lock, so that no message is lost just as the turn ends.
 func (s *Steering) closeIfEmpty() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

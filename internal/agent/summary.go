@@ -53,7 +53,7 @@ func (w Compactor) summarise(ctx context.Context, messages []llm.Message, room i
 
 // askForNotes shows the model as much of the messages as its window holds, and returns notes of at most so many tokens.
 func (w Compactor) askForNotes(ctx context.Context, messages []llm.Message, tokens int, focus string) (string, error) {
-	closing := "\n\nWrite the notes now."
+	closing := fmt.Sprintf("\n\nWrite the notes now, in at most %d words.", tokens/3)
 	if focus != "" {
 		closing += " The user asks this of them, and it comes first: " + focus
 	}

@@ -48,7 +48,8 @@ func (p *Prompt) surroundings(ctx context.Context) string {
 		facts = append(facts, s.access()...)
 	}
 	if s.Services != nil && len(s.Services()) > 0 {
-		facts = append(facts, "Calls can use these running services: "+oneLine(strings.Join(s.Services(), "; "), 600)+".")
+		facts = append(facts,
+			"Calls can use these running services: "+oneLine(strings.Join(s.Services(), "; "), 600)+".")
 	}
 	if p.Set.Timeout > 0 {
 		facts = append(facts, fmt.Sprintf("A call may take %g s.", p.Set.Timeout.Seconds()))

@@ -23,8 +23,8 @@ type Turn struct {
 	// FirstCall is how many calls the conversation had before this turn.
 	FirstCall int
 
-	agent    *Agent
-	supplier Supplier
+	agent     *Agent
+	installer Installer
 	// seen counts the calls that came again and ended the same way, with nothing changed in between.
 	seen map[[sha256.Size]byte]int
 }
@@ -62,7 +62,7 @@ func (t *Turn) runCalls(ctx context.Context, calls []llm.Call) (next RequestOpti
 	return next, nil
 }
 
-// lastWords is the paragraph that leads up to a reply's calls, or to its first code block.
+// lastWords returns the paragraph that leads up to a reply's calls, or to its first code block.
 func lastWords(reply string) string {
 	reply, _, _ = strings.Cut(reply, "```")
 	paragraphs := strings.Split(strings.TrimSpace(reply), "\n\n")
@@ -72,7 +72,7 @@ func lastWords(reply string) string {
 // countRepeat warns the model of a call that it keeps making, and at last stops the turn.
 func (t *Turn) countRepeat(c llm.Call, finished *conversation.CallFinished) error {
 	if finished.Outcome == conversation.Cancelled && t.agent.Recorder.Calls.ByID(finished.ID).Running == nil {
-		return nil // it went back unrun, and the model may well make it again
+		return nil // it never ran, so making it again is no repeat
 	}
 	failed := finished.Outcome != conversation.Succeeded
 	if t.seen == nil || len(finished.Changes) > 0 && !failed {
@@ -88,10 +88,14 @@ func (t *Turn) countRepeat(c llm.Call, finished *conversation.CallFinished) erro
 	times := t.seen[key]
 	if times >= warnAt {
 		finished.Told = textutil.JoinLines(finished.Told,
-			fmt.Sprintf("You have made this same call %d times with the same result. Do not repeat it: do something different, or answer the user.", times))
+			fmt.Sprintf("You have made this same call %d times with the same result. "+
+				"Do not repeat it: do something different, or answer the user.", times))
 	}
 	if times >= stopAt {
-		return Stop{"repeating", fmt.Sprintf("The model made the same %s call %d times, so the turn was stopped. Give it a hint, or try another model with /model.", c.Name, times)}
+		return Stop{
+			"repeating", fmt.Sprintf("The model made the same %s call %d times, so the turn was stopped. "+
+				"Give it a hint, or try another model with /model.", c.Name, times),
+		}
 	}
 	return nil
 }

@@ -34,14 +34,15 @@ const (
 	moreRoom = "Raise --context (for llama.cpp, the server's -c), or start afresh with /new."
 )
 
-// Window counts tokens, and shares them out.
+// Window estimates how full the model's context window is, and gives each part of a request its budget.
 type Window struct {
 	Model    *models.Model
 	Recorder *conversation.Recorder
 	Prompt   *Prompt
 	// scale turns our guess of tokens into the server's count; 0 stands for 1.
 	scale float64
-	// readingSpeed is the least that the server has reported, in tokens a second, or 0. The cache's warming sets it too.
+	// readingSpeed is the lowest speed at which the server has read a prompt, in tokens a second, or 0.
+	// It is atomic because Warming sets it from another goroutine.
 	readingSpeed atomic.Int64
 }
 
@@ -68,7 +69,7 @@ func (w *Window) BriefBudget(most int) int {
 	return room
 }
 
-// budget is a share of the window in bytes. Until there is a model it is that of a small window.
+// budget returns 1/share of the window, in bytes. Until a model is chosen, it assumes a small window.
 func budget(model *models.Model, share int) int {
 	return min(cmp.Or(model.Window, 4096)/share*bytesPerToken, 64<<10)
 }
@@ -78,7 +79,7 @@ func (w *Window) ResultBudget(calls int) int {
 	whole := budget(w.Model, resultShare)
 	together := 2 * whole
 	if w.Model.Window > 0 {
-		// More would not outlast a compaction, and so never be seen.
+		// Larger results would be compacted before the model had seen them.
 		together = min(together, ((w.ceiling()-w.floor())/2-calls*6*envelopeTokens)*bytesPerToken)
 	}
 	return max(min(whole, together/calls), 400)
@@ -95,7 +96,8 @@ func FitBudget(text string, budget int) int {
 // floor is the part of a request that no compaction takes away.
 func (w *Window) floor() int { return w.tokens([]llm.Message{w.Recorder.View.Request}) }
 
-// ceiling is where compaction starts. A floor near the limit shares what is left with the reply, or every step would compact.
+// ceiling is the size of a request at which compaction starts. If the floor is already near the limit, the rest of
+// the window is split with the reply; otherwise every step would compact.
 func (w *Window) ceiling() int { return max(w.limit(), (w.floor()+w.Model.Window)/2) }
 
 // limit is the most tokens that a request may have, leaving room for the reply.
@@ -103,7 +105,7 @@ func (w *Window) limit() int {
 	return w.Model.Window - min(w.Model.Window/replyShare, 8192)
 }
 
-// GuessTokens counts digits and other scripts dearly, since tokenizers do.
+// GuessTokens estimates the tokens of a text. Digits and non-Latin scripts take more than English words do.
 func GuessTokens(text string) int {
 	var twelfths int
 	for _, r := range text {
@@ -155,7 +157,8 @@ func (w *Window) ReplyRoom() int {
 	return min(w.Model.Profile.ReplyTokens, w.Model.Window/2, max(w.Model.Window-used-used/16, 64))
 }
 
-// Correct learns from the server's count of a request. One far too low comes from a server that leaves out what it had cached.
+// Correct scales later estimates to the server's count of a request. It ignores a count that is far too low,
+// which comes from a server that does not count cached tokens.
 func (w *Window) Correct(messages []llm.Message, counted int) {
 	guess := w.guess(messages)
 	if scale := float64(counted) / float64(guess); scale >= 0.4 {
@@ -176,11 +179,13 @@ func (w *Window) CheckRoom(request llm.Message) error {
 	need := w.tokens([]llm.Message{request})
 	if need < w.Model.Window-w.Model.Window/16 {
 		if fixed := w.tokens(nil); fixed > w.Model.Window*3/5 && !w.Recorder.View.Began {
-			w.Recorder.Tell(conversation.Warning, "The prompt and tools alone take about %d tokens of a window of %d, which leaves little for the work. /context says what fills it.", fixed, w.Model.Window)
+			w.Recorder.Tell(conversation.Warning, "The prompt and tools alone take about %d tokens of a window of "+
+				"%d, which leaves little for the work. /context says what fills it.", fixed, w.Model.Window)
 		}
 		return nil
 	}
-	return fmt.Errorf("the prompt and your message need about %d tokens (your message %d), and the window has %d.\n%s\nShorten the message, list fewer MCP tools, or raise --context (for llama.cpp, the server's -c)",
+	return fmt.Errorf("the prompt and your message need about %d tokens (your message %d), and the window has %d.\n"+
+		"%s\nShorten the message, list fewer MCP tools, or raise --context (for llama.cpp, the server's -c)",
 		need, w.scaled(guessMessages(request)), w.Model.Window, w.Context())
 }
 

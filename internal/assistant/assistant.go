@@ -61,7 +61,7 @@ type Assistant struct {
 
 // Installer runs before each turn, and before and after each of its calls.
 type Installer interface {
-	agent.Supplier
+	agent.Installer
 	BeforeTurn(context.Context) error
 }
 
@@ -230,7 +230,7 @@ func (a *Assistant) helpers(briefing *locate.Brief, request string) agent.Helper
 	hooks := a.Hooks.Begin()
 	if !plan {
 		helpers.AfterCalls = hooks.AfterCalls
-		helpers.Supplier, helpers.WhileThinking = a.Installer, review.WhileThinking
+		helpers.Installer, helpers.WhileThinking = a.Installer, review.WhileThinking
 	}
 	if profile.Brief {
 		helpers.Brief = briefing.Send

@@ -26,7 +26,7 @@ func (a *Assistant) answerTask(ctx context.Context, id, question string, set *to
 		User: taskUser{a.Recorder, id, stop}, Conversation: a.Recorder.EmptyFork(), Redactor: set.Redactor,
 	}
 	prompt := &agent.Prompt{
-		Model: &a.Model, Set: set, Recorder: recorder, System: helperInstructions, Tools: agent.DescribeWorkspace(set),
+		Model: &a.Model, Set: set, Recorder: recorder, System: helperInstructions, Tools: agent.DescribeTools(set),
 	}
 	window := &agent.Window{Model: &a.Model, Recorder: recorder, Prompt: prompt}
 	helper := agent.Agent{

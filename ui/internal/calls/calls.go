@@ -14,7 +14,7 @@ import (
 	"sandpiper/ui/internal/widget"
 )
 
-// Pane has the state of each call from the conversation's fold, and keeps only what is about display beside it.
+// Pane lists the calls. Their state comes from conversation.Calls; the pane adds only how they are displayed.
 type Pane struct {
 	painter *widget.Painter
 	search  *widget.Search
@@ -29,17 +29,35 @@ type Pane struct {
 
 // Keys act on a selected call, here and in the conversation.
 var Keys = widget.KeyTable[*Entry]{
-	{Keys: "enter", Hint: "open", Help: "open the whole call", Do: func(c *Entry, _ string) tea.Msg { return c.Open() }},
-	{Keys: "u", Hint: "undo", Help: "undo the call", When: func(c *Entry) bool { return c.whyNoUndo() == "" }, Do: undoCall},
+	{
+		Keys: "enter", Hint: "open", Help: "open the whole call",
+		Do: func(c *Entry, _ string) tea.Msg { return c.Open() },
+	},
+	{
+		Keys: "u", Hint: "undo", Help: "undo the call", When: func(c *Entry) bool { return c.whyNoUndo() == "" },
+		Do: undoCall,
+	},
 	{Keys: "u", Do: func(c *Entry, _ string) tea.Msg { return widget.Flash(c.whyNoUndo()) }},
 	{Keys: "s", Hint: "stop job", Help: "stop the call's job", When: (*Entry).runsAsJob, Do: stopJob},
 	{Keys: "c", Hint: "copy output", Help: "copy the call's output", Do: func(c *Entry, _ string) tea.Msg {
 		return widget.Copy{Text: textutil.Collapse(c.output()), What: "the output"}
 	}},
-	{Keys: "b", Hint: "copy code", Help: "copy the call's code", Do: func(c *Entry, _ string) tea.Msg { return widget.Copy{Text: c.Card.Source, What: "the code"} }},
-	{Keys: "v o", When: func(c *Entry) bool { return len(c.result().Figures) == 0 }, Sends: widget.Flash("This call drew no figure")},
-	{Keys: "v", Help: "view the call's figure", Do: func(c *Entry, _ string) tea.Msg { return widget.PreviewFigure(c.pane.painter, c.nextFigure()) }},
-	{Keys: "o", Help: "open it outside", Do: func(c *Entry, _ string) tea.Msg { return widget.ShowFigures(c.result().Figures) }},
+	{
+		Keys: "b", Hint: "copy code", Help: "copy the call's code",
+		Do: func(c *Entry, _ string) tea.Msg { return widget.Copy{Text: c.Card.Source, What: "the code"} },
+	},
+	{
+		Keys: "v o", When: func(c *Entry) bool { return len(c.result().Figures) == 0 },
+		Sends: widget.Flash("This call drew no figure"),
+	},
+	{
+		Keys: "v", Help: "view the call's figure",
+		Do: func(c *Entry, _ string) tea.Msg { return widget.PreviewFigure(c.pane.painter, c.nextFigure()) },
+	},
+	{
+		Keys: "o", Help: "open it outside",
+		Do: func(c *Entry, _ string) tea.Msg { return widget.ShowFigures(c.result().Figures) },
+	},
 }
 
 // New returns a pane with no calls.
@@ -96,7 +114,7 @@ func (cs *Pane) Event(event conversation.Event) (opened *Entry) {
 	return nil
 }
 
-// updateJob follows an event of a job's own call, or of a stretch that is listed under it.
+// updateJob applies an event of a job's call, or of the changes that the job made between other calls.
 func (cs *Pane) updateJob(job *Entry, call *conversation.Call) {
 	if call != job.Call && !slices.Contains(job.changes.stretches, call) {
 		job.changes.stretches = append(job.changes.stretches, call)
@@ -176,7 +194,8 @@ func (cs *Pane) View(width, height int, focused bool) widget.Box {
 	b := cs.search.Rows(&cs.List, width, height-2, focused)
 	if len(cs.List.Blocks) == 0 {
 		b.Lines = append([]string{""}, p.Wrap(p.Muted, "",
-			"No calls yet.\n\nEach one waits here for your decision, then shows its output and the files that it changed.", width)...)
+			"No calls yet.\n\nEach one waits here for your decision, "+
+				"then shows its output and the files that it changed.", width)...)
 	}
 	return b
 }

@@ -40,23 +40,49 @@ type Edited struct {
 	source string
 }
 
-// verdicts stand on the card, and are taken only once it is armed.
+// verdicts are the keys that decide a call. They are shown on the card, and work only once it is armed.
 var verdicts = widget.KeyTable[*card]{
 	{Keys: "y", Hint: "apply", When: (*card).tried, Do: decide(conversation.Allow)},
 	{Keys: "n", Hint: "discard", When: (*card).tried, Do: widget.RunKey((*card).askReason)},
 	{Keys: "y", Hint: "commit", When: (*card).commits, Do: decide(conversation.Allow)},
-	{Keys: "y", Hint: "run", Help: "run it; after a try, apply its changes", When: func(c *card) bool { return c.untried() && !c.commits() }, Do: allow(conversation.Allow)},
-	{Keys: "n", Hint: "deny", Help: "deny it, with a reason or just enter; after a try, discard its changes", When: (*card).untried, Do: widget.RunKey((*card).askReason)},
-	{Keys: "e", Hint: "edit", Help: "edit it in place; ctrl+s saves", When: (*card).untried, Do: widget.RunKey((*card).edit)},
+	{
+		Keys: "y", Hint: "run", Help: "run it; after a try, apply its changes",
+		When: func(c *card) bool { return c.untried() && !c.commits() },
+		Do:   allow(conversation.Allow),
+	},
+	{
+		Keys: "n", Hint: "deny", Help: "deny it, with a reason or just enter; after a try, discard its changes",
+		When: (*card).untried,
+		Do:   widget.RunKey((*card).askReason),
+	},
+	{
+		Keys: "e", Hint: "edit", Help: "edit it in place; ctrl+s saves", When: (*card).untried,
+		Do: widget.RunKey((*card).edit),
+	},
 	{Keys: "E", Help: "edit it in $EDITOR", When: (*card).untried, Do: (*card).editOutside},
-	{Keys: "t", Hint: "try", Help: "try it on a throwaway copy", When: func(c *card) bool { return c.untried() && c.CanTry }, Do: allow(conversation.Try)},
-	{Keys: "Y", Hint: "run all", Help: "run it, and the later calls that its card shows", When: func(c *card) bool { return len(c.Later) > 0 }, Do: allow(conversation.AllowBatch)},
+	{
+		Keys: "t", Hint: "try", Help: "try it on a throwaway copy",
+		When: func(c *card) bool { return c.untried() && c.CanTry },
+		Do:   allow(conversation.Try),
+	},
+	{
+		Keys: "Y", Hint: "run all", Help: "run it, and the later calls that its card shows",
+		When: func(c *card) bool { return len(c.Later) > 0 },
+		Do:   allow(conversation.AllowBatch),
+	},
 }
 
-// ruleVerdicts stand beside the rule that they put in force.
+// ruleVerdicts allow the call and add the rule that is shown beside them.
 var ruleVerdicts = widget.KeyTable[*card]{
-	{Keys: "a", Hint: "this run", Help: "run it, and allow what its card names until you quit", When: (*card).hasRule, Do: allow(conversation.AllowForRun)},
-	{Keys: "A", Hint: "this project", Help: "the same, and remember it for this project", When: (*card).hasRule, Do: allow(conversation.AllowForProject)},
+	{
+		Keys: "a", Hint: "this run", Help: "run it, and allow what its card names until you quit",
+		When: (*card).hasRule,
+		Do:   allow(conversation.AllowForRun),
+	},
+	{
+		Keys: "A", Hint: "this project", Help: "the same, and remember it for this project", When: (*card).hasRule,
+		Do: allow(conversation.AllowForProject),
+	},
 }
 
 var cardKeys = widget.KeyTable[*card]{
@@ -71,9 +97,18 @@ var cardKeys = widget.KeyTable[*card]{
 // These take their place while the card has a text field.
 var (
 	fieldVerdicts = widget.KeyTable[*card]{
-		{Keys: "ctrl+s", Hint: "save", When: (*card).editing, Do: widget.RunKey(func(c *card) { c.saveEdit(c.edited()) })},
-		{Keys: "enter", Hint: "discard", When: func(c *card) bool { return c.reason != nil && c.tried() }, Do: widget.RunKey((*card).deny)},
-		{Keys: "enter", Hint: "deny", When: func(c *card) bool { return c.reason != nil && c.untried() }, Do: widget.RunKey((*card).deny)},
+		{
+			Keys: "ctrl+s", Hint: "save", When: (*card).editing,
+			Do: widget.RunKey(func(c *card) { c.saveEdit(c.edited()) }),
+		},
+		{
+			Keys: "enter", Hint: "discard", When: func(c *card) bool { return c.reason != nil && c.tried() },
+			Do: widget.RunKey((*card).deny),
+		},
+		{
+			Keys: "enter", Hint: "deny", When: func(c *card) bool { return c.reason != nil && c.untried() },
+			Do: widget.RunKey((*card).deny),
+		},
 		{Keys: "esc", Hint: "back"},
 	}
 	fieldKeys = widget.KeyTable[*card]{
@@ -142,7 +177,9 @@ func (c *card) body(diffs int, source *widget.Listing) []widget.ListItem {
 		printed = append(printed, p.Words(&p.Muted, "· ", note))
 	}
 	if len(c.Trial.Connections) > 0 {
-		printed = append(printed, p.Block("", func(width int) []string { return Connections(p, c.Trial.Connections, width, -1) }))
+		printed = append(printed, p.Block("", func(width int) []string {
+			return Connections(p, c.Trial.Connections, width, -1)
+		}))
 	}
 	if n := len(c.Trial.Figures); n > 0 {
 		printed = append(printed, p.Words(&p.Muted, "· ", "drew "+textutil.Count(n, "figure")))
@@ -202,7 +239,9 @@ func (c *card) write(k tea.KeyMsg) bool {
 
 func (c *card) fullView(string) tea.Msg {
 	p := c.painter
-	pins := p.Block("", func(width int) []string { return append(c.why(width, math.MaxInt), pinBoard{p, c.Offer}.all(width)...) })
+	pins := p.Block("", func(width int) []string {
+		return append(c.why(width, math.MaxInt), pinBoard{p, c.Offer}.all(width)...)
+	})
 	v := widget.NewPager(p, c.Card.Tool, append([]widget.ListItem{pins, p.Gap()}, c.body(widget.AllDiffs, nil)...))
 	v.Text, c.full = c.Card.Source, v.List()
 	c.full.Track()
@@ -245,7 +284,8 @@ func (c *card) editOutside(string) tea.Msg {
 		source = c.edited()
 	}
 	extension := map[string]string{"python": ".py", "bash": ".sh", "json": ".json"}[c.Card.Language]
-	if own := filepath.Ext(c.Card.Language); extension == "" && len(own) < 8 && strings.Trim(own, ".abcdefghijklmnopqrstuvwxyz") == "" {
+	own := filepath.Ext(c.Card.Language)
+	if extension == "" && len(own) < 8 && strings.Trim(own, ".abcdefghijklmnopqrstuvwxyz") == "" {
 		extension = own
 	}
 	return widget.Edit{Text: source, Extension: extension, Done: func(text string) tea.Msg { return Edited{c, text} }}

@@ -25,7 +25,7 @@ func (s *base) answered() bool { return s.done }
 
 func (s *base) scroll(lines int) { s.list.Scroll(lines) }
 
-// scrollKeys leave letters alone: on a prompt they answer, or belong to the draft.
+// scrollKeys has no letters, since on a prompt a letter is an answer or part of the draft.
 const scrollKeys = "up down pgup pgdown home end"
 
 func (s *base) length(width int) (total int) {
@@ -55,11 +55,12 @@ func (s *base) lines(width, height int) (rows []widget.ListRow, footer string) {
 	return rows, s.painter.Warning.Render(footer)
 }
 
-// answerLines sets out the keys that answer. Until they do, it keeps their room and says how to get there.
+// answerLines draws the keys that answer. Until the prompt is armed, it shows "tab to answer" at the same height.
 func (s *base) answerLines(answers widget.KeySet, width int, armed bool) []string {
 	lines := widget.Flow(s.painter.Hints(answers.Hints(), s.painter.Key, s.painter.Text), "  ", width)
 	if !armed {
-		lines = widget.Exactly([]string{s.painter.Key.Render("tab") + s.painter.Muted.Render(" to answer")}, max(len(lines), 1))
+		lines = widget.Exactly([]string{s.painter.Key.Render("tab") + s.painter.Muted.Render(" to answer")},
+			max(len(lines), 1))
 	}
 	return lines
 }

@@ -17,7 +17,8 @@ func laterBlocks(p *widget.Painter, blocks []widget.ListItem, later []tools.Card
 		pins := p.Block("", pinBoard{p, conversation.Offer{Card: card}}.all)
 		if card.Place != tools.HostReads {
 			verb, _ := card.Phrase()
-			blocks = p.Section(blocks, "then "+textutil.SafeLine(verb), append([]widget.ListItem{pins}, Body(p, card)...)...)
+			blocks = p.Section(blocks, "then "+textutil.SafeLine(verb),
+				append([]widget.ListItem{pins}, Body(p, card)...)...)
 			continue
 		}
 		line := p.Words(&p.Text, "then ", textutil.SafeLine(card.Words()))
@@ -29,7 +30,7 @@ func laterBlocks(p *widget.Painter, blocks []widget.ListItem, later []tools.Card
 	return blocks
 }
 
-// laterWarnings keeps in view what is grave about a call further down, which one key would allow.
+// laterWarnings pins the warnings of the batch's later calls, since Y would allow those too.
 func (c pinBoard) laterWarnings() (pins []pin) {
 	for _, card := range c.Later {
 		board := pinBoard{c.painter, conversation.Offer{Card: card}}
@@ -38,7 +39,10 @@ func (c pinBoard) laterWarnings() (pins []pin) {
 		case card.Place == tools.MCP:
 			pins = append(pins, pin{c.painter.Error, "▲ ", "later: " + conversation.OutsideWarning})
 		case warning >= 0:
-			pins = append(pins, pin{c.painter.Warning, "▲ ", textutil.SafeLine(fmt.Sprintf("later, %s: %s", card.Summary, strings.TrimPrefix(card.Notes[warning], "warning: ")))})
+			pins = append(pins, pin{
+				c.painter.Warning, "▲ ", textutil.SafeLine(fmt.Sprintf("later, %s: %s",
+					card.Summary, strings.TrimPrefix(card.Notes[warning], "warning: "))),
+			})
 		case len(card.Findings) > 0:
 			gravest := board.gravestFirst()[0]
 			pins = append(pins, pin{c.findingStyle(gravest.Kind), "▲ ", "later: " + textutil.SafeLine(gravest.Text)})

@@ -9,7 +9,7 @@ import (
 	"sandpiper/ui/internal/widget"
 )
 
-// foot sets out the keys that answer, and under them the rule in full, with its own.
+// foot draws the keys that answer, then the offered rule in full with the keys that accept it.
 func (c *card) foot(width int, armed bool) []string {
 	lines := c.answerLines(c.answers(), width, armed)
 	if c.typing() || !c.hasRule() {
@@ -18,14 +18,16 @@ func (c *card) foot(width int, armed bool) []string {
 	p := c.painter
 	rule := p.Wrap(p.Text, "", "always allow "+textutil.SafeLine(c.Rule)+":", width)
 	last := len(rule) - 1
-	rule = append(rule[:last], widget.Flow([]string{rule[last], strings.Join(p.Hints(ruleVerdicts.For(c).Hints(), p.Key, p.Text), "  ")}, "  ", width)...)
+	keys := strings.Join(p.Hints(ruleVerdicts.For(c).Hints(), p.Key, p.Text), "  ")
+	rule = append(rule[:last], widget.Flow([]string{rule[last], keys}, "  ", width)...)
 	if !armed {
 		rule = make([]string, len(rule))
 	}
 	return slices.Concat(lines, rule)
 }
 
-// why is the end of what the model said before the call, in so many rows. It is set off, lest it pass for a fact of ours.
+// why draws the end of what the model said before the call.
+// It has its own style, so that it cannot be mistaken for a statement of Sandpiper's.
 func (c *card) why(width, rows int) []string {
 	const most = 2 << 10
 	text := strings.ToValidUTF8(c.Why[max(len(c.Why)-most, 0):], "")

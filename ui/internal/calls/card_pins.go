@@ -56,7 +56,9 @@ func (c pinBoard) fit(width, rows int) []string {
 func (c pinBoard) all(width int) []string {
 	var findings []pin
 	for _, f := range c.gravestFirst() {
-		findings = append(findings, pin{c.findingStyle(f.Kind), "▲ ", fmt.Sprintf("line %d: %s", f.Line, textutil.SafeLine(f.Text))})
+		findings = append(findings, pin{
+			c.findingStyle(f.Kind), "▲ ", fmt.Sprintf("line %d: %s", f.Line, textutil.SafeLine(f.Text)),
+		})
 	}
 	return c.wrap(c.facts(findings), width)
 }
@@ -97,7 +99,9 @@ func (c pinBoard) facts(findings []pin) (pins []pin) {
 		// What the call did counts for more than what screening guessed.
 		summary, flagged := widget.TallyChanges(c.Trial.Changes)
 		style, glyph, word := Outcome(p, c.Trial.Outcome)
-		pins = append(pins, pin{style, glyph + " ", strings.Join(slices.Concat([]string{word}, Measures(*c.Trial)), " · ")},
+		pins = append(pins, pin{
+			style, glyph + " ", strings.Join(slices.Concat([]string{word}, Measures(*c.Trial)), " · "),
+		},
 			pin{p.Text, "± ", summary + " in the copy"})
 		if flagged > 0 {
 			pins = append(pins, pin{p.Warning, "▲ ", textutil.Count(flagged, "change") + " flagged below"})
@@ -106,7 +110,9 @@ func (c pinBoard) facts(findings []pin) (pins []pin) {
 	}
 	pins = slices.Concat(pins, findings, c.laterWarnings())
 	if commit := c.Card.Commit; commit != nil && len(commit.LeftOut) > 0 {
-		pins = append(pins, pin{p.Warning, "▲ ", textutil.Count(len(commit.LeftOut), "changed file") + " left out; see below"})
+		pins = append(pins, pin{
+			p.Warning, "▲ ", textutil.Count(len(commit.LeftOut), "changed file") + " left out; see below",
+		})
 	}
 	for _, note := range c.Card.Notes {
 		pins = append(pins, pin{p.Muted, "· ", textutil.SafeLine(note)})

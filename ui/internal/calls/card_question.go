@@ -18,8 +18,8 @@ import (
 type question struct {
 	base
 	widget.Asked
-	wanted int
-	passed bool
+	wanted    int
+	postponed bool
 
 	filter   *widget.Editor // nil when keys answer
 	matching []int
@@ -28,7 +28,10 @@ type question struct {
 
 var questionKeys = widget.KeyTable[*question]{
 	{Keys: "esc", Hint: "close"},
-	{Keys: scrollKeys, Hint: "scroll", Do: func(q *question, key string) tea.Msg { return widget.Scroll(&q.list, key) }},
+	{
+		Keys: scrollKeys, Hint: "scroll",
+		Do: func(q *question, key string) tea.Msg { return widget.Scroll(&q.list, key) },
+	},
 	{Keys: "v", Hint: "full view", Do: func(q *question, _ string) tea.Msg {
 		return widget.NewPager(q.painter, q.Title, q.body(widget.AllDiffs))
 	}},
@@ -39,7 +42,10 @@ var (
 	pickerAnswers = widget.KeyTable[*question]{{Keys: "enter", Hint: "choose", Do: widget.RunKey((*question).choose)}}
 	pickerKeys    = widget.KeyTable[*question]{
 		{Keys: "esc", Hint: "close"},
-		{Keys: "up down ctrl+p ctrl+n", Hint: "move", Do: func(q *question, key string) tea.Msg { q.move(widget.Direction(key)); return nil }},
+		{
+			Keys: "up down ctrl+p ctrl+n", Hint: "move",
+			Do: func(q *question, key string) tea.Msg { q.move(widget.Direction(key)); return nil },
+		},
 		{Keys: "pgup pgdown", Do: (*question).page},
 		{Keys: "tab", Hint: "panes"},
 	}
@@ -120,7 +126,9 @@ func (q *question) answers() (set widget.KeySet) {
 	}
 	for i, c := range q.Choices {
 		answer := func(string) tea.Msg { q.answer(i); return nil }
-		set = append(set, widget.Key{Names: []string{textutil.SafeLine(string(c.Key))}, Hint: textutil.SafeLine(c.Label), Do: answer})
+		set = append(set, widget.Key{
+			Names: []string{textutil.SafeLine(string(c.Key))}, Hint: textutil.SafeLine(c.Label), Do: answer,
+		})
 	}
 	return set
 }
@@ -159,7 +167,8 @@ func (q *question) scroll(lines int) {
 	q.base.scroll(lines)
 }
 
-// escape closes the question, unless the user is elsewhere and means to stop the turn. One that they asked for always closes.
+// escape closes the question, unless the user is elsewhere and means to stop the turn.
+// One that they asked for always closes.
 func (q *question) escape(focused, armed, busy bool) bool {
 	if !q.Urgent && (!armed || !focused && busy) {
 		return false
@@ -198,7 +207,8 @@ func (q *question) picker(width, height int, armed bool) []string {
 	var items []string
 	for i := first; i < min(first+rows, len(q.matching)); i++ {
 		c := q.Choices[q.matching[i]]
-		items = append(items, p.Item(textutil.SafeLine(c.Label), textutil.SafeLine(c.Detail), q.labelWidth(width), width, i == q.cursor))
+		items = append(items,
+			p.Item(textutil.SafeLine(c.Label), textutil.SafeLine(c.Detail), q.labelWidth(width), width, i == q.cursor))
 	}
 	position := fmt.Sprintf("%d of %d", q.cursor+1, len(q.matching))
 	if items == nil {

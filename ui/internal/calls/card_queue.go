@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// StillTime is how long a prompt must be in view, with no key pressed, before it takes an answer.
-	StillTime = 300 * time.Millisecond
+	// PauseTime is how long a prompt must be in view, with no key pressed, before it takes an answer.
+	PauseTime = 300 * time.Millisecond
 	// repeatDelay is longer than any usual wait before a key that is held down starts to repeat.
 	repeatDelay = 700 * time.Millisecond
 )
@@ -24,7 +24,8 @@ type prompt interface {
 	id() any
 	// width is what it needs to be read without wrapping.
 	width() int
-	// view returns at most height lines. Armed, they show the keys that answer. Alone, the conversation is out of view.
+	// view returns at most height lines. If armed, it shows the keys that answer.
+	// alone means that the conversation is out of view.
 	view(width, height int, armed, alone bool) widget.Box
 	// answers are the keys that count only once it is armed; keys are the others.
 	answers() widget.KeySet
@@ -46,16 +47,16 @@ type Queue struct {
 	queue   []prompt
 
 	presented prompt
-	armed     bool // the front has been in view for a still moment
-	Invited   bool // it has had the focus, and does not ask for it again
-	timer     int  // only the latest stillness counts
+	armed     bool // the front prompt takes answers: it has been in view for PauseTime with no key pressed
+	HadFocus  bool // it has had the focus, and does not ask for it again
+	timer     int  // numbers the timers, since only the latest counts
 
 	decidingKey string    // the key that gave the last answer, until another is pressed
 	heldUntil   time.Time // till when that key counts as still held down
 }
 
-// Stillness says that no key has been pressed for a while.
-type Stillness struct{ timer int }
+// KeysPaused is the message that no key has been pressed for a while.
+type KeysPaused struct{ timer int }
 
 // NewQueue returns an empty queue.
 func NewQueue(p *widget.Painter, clock widget.Clock) *Queue { return &Queue{painter: p, clock: clock} }
@@ -96,37 +97,37 @@ func (qu *Queue) front() prompt {
 	return qu.queue[0]
 }
 
-// add queues a prompt, ahead of any question that the user has passed by.
+// add queues a prompt, ahead of any question that the user has postponed.
 func (qu *Queue) add(p prompt) {
-	i := slices.IndexFunc(qu.queue, passedBy)
+	i := slices.IndexFunc(qu.queue, isPostponed)
 	if i < 0 {
 		i = len(qu.queue)
 	}
 	qu.queue = slices.Insert(qu.queue, i, p)
 }
 
-// PassBy notes that the user went on without answering. The questions stay, but ask for neither room nor focus.
-func (qu *Queue) PassBy() {
+// Postpone notes that the user went on without answering. The questions stay, but ask for neither room nor focus.
+func (qu *Queue) Postpone() {
 	for _, p := range qu.queue {
 		if q, is := p.(*question); is {
-			q.passed = true
+			q.postponed = true
 		}
 	}
 }
 
-func passedBy(p prompt) bool {
+func isPostponed(p prompt) bool {
 	q, is := p.(*question)
-	return is && q.passed
+	return is && q.postponed
 }
 
-// Pressing reports that a prompt holds the work up.
-func (qu *Queue) Pressing() bool { return qu.front() != nil && !passedBy(qu.front()) }
+// Blocking reports whether work is waiting for an answer to the front prompt.
+func (qu *Queue) Blocking() bool { return qu.front() != nil && !isPostponed(qu.front()) }
 
 func (qu *Queue) Remove(id any) {
 	qu.queue = slices.DeleteFunc(qu.queue, func(p prompt) bool { return p.id() == id })
 }
 
-// RemoveCards takes a stopped turn's cards away at once, ahead of their withdrawal.
+// RemoveCards removes a stopped turn's cards at once, before the session withdraws them.
 func (qu *Queue) RemoveCards() {
 	qu.queue = slices.DeleteFunc(qu.queue, func(p prompt) bool { _, is := p.(*card); return is })
 }
@@ -137,7 +138,7 @@ func (qu *Queue) Advance() bool {
 	if qu.front() == qu.presented {
 		return false
 	}
-	qu.presented, qu.Invited = qu.front(), false
+	qu.presented, qu.HadFocus = qu.front(), false
 	qu.Disarm()
 	return true
 }
@@ -147,16 +148,16 @@ func (qu *Queue) Disarm() {
 	qu.timer++
 }
 
-// AwaitStillness starts the wait for stillness again.
-func (qu *Queue) AwaitStillness() tea.Cmd {
-	if qu.front() == nil || (qu.armed && qu.Invited) {
+// AwaitPause restarts the timer that arms the front prompt.
+func (qu *Queue) AwaitPause() tea.Cmd {
+	if qu.front() == nil || (qu.armed && qu.HadFocus) {
 		return nil
 	}
 	qu.timer++
-	return qu.clock.After(max(StillTime, qu.heldUntil.Sub(qu.clock.Now())), Stillness{qu.timer})
+	return qu.clock.After(max(PauseTime, qu.heldUntil.Sub(qu.clock.Now())), KeysPaused{qu.timer})
 }
 
-func (qu *Queue) Arm(s Stillness) bool {
+func (qu *Queue) Arm(s KeysPaused) bool {
 	if s.timer != qu.timer || qu.front() == nil {
 		return false
 	}
@@ -171,7 +172,7 @@ func (qu *Queue) RepeatsDecision(k tea.KeyMsg) bool {
 		qu.decidingKey, qu.heldUntil = "", time.Time{}
 		return false
 	}
-	if still := now.Add(StillTime); still.After(qu.heldUntil) {
+	if still := now.Add(PauseTime); still.After(qu.heldUntil) {
 		qu.heldUntil = still
 	}
 	return true
@@ -187,8 +188,8 @@ func (qu *Queue) Key(k tea.KeyMsg) (msg tea.Msg, used bool) {
 	if front.answered() {
 		qu.decidingKey, qu.heldUntil = widget.KeyName(k), qu.clock.Now().Add(repeatDelay)
 	}
-	if msg == readOn { // a key that is held down must not read to the end and then answer
-		qu.decidingKey, qu.heldUntil = widget.KeyName(k), qu.clock.Now().Add(StillTime)
+	if msg == showedMore { // a key that is held down must not read to the end and then answer
+		qu.decidingKey, qu.heldUntil = widget.KeyName(k), qu.clock.Now().Add(PauseTime)
 	}
 	return msg, used || front.write(k)
 }
@@ -200,7 +201,7 @@ func (qu *Queue) Escape(focused, busy bool) bool {
 	if front == nil || !front.escape(focused, qu.armed, busy) {
 		return false
 	}
-	if front.answered() { // the next prompt waits out a held Esc, but a second one is never swallowed: it stops the turn
+	if front.answered() { // a held Esc must not close the next prompt too, but a second Esc still stops the turn
 		qu.heldUntil = qu.clock.Now().Add(repeatDelay)
 	}
 	return true

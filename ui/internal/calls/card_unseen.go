@@ -11,15 +11,15 @@ import (
 // fullViewLead is how many blocks the full view has above the card's own.
 const fullViewLead = 2
 
-// readOn is the message of a key that showed more of a card, and decided nothing.
-const readOn = widget.Flash("Not run yet: this part had not been on the screen")
+// showedMore is the message of a key that showed more of a card, and decided nothing.
+const showedMore = widget.Flash("Not run yet: read this part, then press the key again")
 
 // allow gives a verdict that runs code, once all of that code has been on the screen. Until then it shows more.
 func allow(verdict conversation.Verdict) func(*card, string) tea.Msg {
 	return func(c *card, _ string) tea.Msg {
 		if at, found := c.firstUnseen(verdict); found {
 			c.list.ScrollTo(at)
-			return readOn
+			return showedMore
 		}
 		c.decide(conversation.Decision{Verdict: verdict})
 		return nil

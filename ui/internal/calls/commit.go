@@ -6,7 +6,7 @@ import (
 	"sandpiper/ui/internal/widget"
 )
 
-// commitBody is the message, what cannot go in, and then what does.
+// commitBody shows the message, the files that are left out, and then the changes to commit.
 func commitBody(p *widget.Painter, commit *tools.Commit) []widget.ListItem {
 	bold := p.Text.Bold(true)
 	var left []widget.ListItem

@@ -87,7 +87,7 @@ func (c *Entry) output() string {
 	return c.live.String()
 }
 
-// state gives a glyph and a word, so that no state rests on colour.
+// state gives a glyph and a word, so that the state can be read without colour.
 func (c *Entry) state() (style lipgloss.Style, glyph, word string) {
 	p := c.pane.painter
 	state := c.State()
@@ -116,7 +116,8 @@ func (c *Entry) headline(name lipgloss.Style) string {
 	// A summary is cut to a line anyway, and may be a megabyte of minified code.
 	verb, summary := c.Card.Phrase()
 	summary = strings.ToValidUTF8(summary[:min(len(summary), 1000)], "")
-	return style.Render(glyph) + " " + name.Render(textutil.SafeLine(verb)) + " " + c.pane.painter.Muted.Render(textutil.SafeLine(summary))
+	return style.Render(glyph) + " " + name.Render(textutil.SafeLine(verb)) + " " +
+		c.pane.painter.Muted.Render(textutil.SafeLine(summary))
 }
 
 // TraceLine is the call in one line, for the conversation.
@@ -171,7 +172,8 @@ func (c *Entry) lines(width int) []string {
 	}
 	// The changes come last, where a tall figure cannot push them out of view.
 	return slices.Concat(lines, c.head(width), widget.Indent(c.outputEnd(inner)), widget.Indent(c.pictures(inner)),
-		widget.Indent(c.remarks(inner, entryConnections)), widget.BriefChanges(c.pane.painter, c.result().Changes, diffs, width))
+		widget.Indent(c.remarks(inner, entryConnections)),
+		widget.BriefChanges(c.pane.painter, c.result().Changes, diffs, width))
 }
 
 // outputEnd wraps only the last few lines, however much was printed.
@@ -227,10 +229,12 @@ func (c *Entry) remarks(width, connections int) (lines []string) {
 func (c *Entry) pictures(width int) (lines []string) {
 	for i, path := range c.result().Figures {
 		if i == entryFigures {
-			return append(lines, c.pane.painter.Faint.Render("⋯ "+textutil.Count(len(c.result().Figures)-i, "more figure")))
+			return append(lines,
+				c.pane.painter.Faint.Render("⋯ "+textutil.Count(len(c.result().Figures)-i, "more figure")))
 		}
 		lines = append(lines, c.pane.figures.draw(c.pane.painter, path, min(width, 64), c.Invalidate)...)
-		lines = append(lines, c.pane.painter.Muted.Render(fmt.Sprintf("figure %d", i+1))+c.pane.painter.Faint.Render(" · v view · o open"))
+		title := c.pane.painter.Muted.Render(fmt.Sprintf("figure %d", i+1))
+		lines = append(lines, title+c.pane.painter.Faint.Render(" · v view · o open"))
 	}
 	return lines
 }
@@ -246,7 +250,7 @@ func (c *Entry) whyNoUndo() string {
 		return "This call has not finished"
 	case c.Job != nil && c.changes.undoable:
 	case c.Job != nil:
-		return "This job has changed nothing that is still to undo"
+		return "This job has no changes left to undo"
 	case c.Undone && len(c.Skipped) == 0:
 		return "This call is undone already; /redo reverses an undo"
 	case c.Card.Place == tools.MCP:

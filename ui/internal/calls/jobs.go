@@ -122,7 +122,8 @@ func (js *Jobs) View(width, height int) (lines []string) {
 	var idle []string
 	for _, port := range slices.Sorted(maps.Keys(js.published)) {
 		if !slices.ContainsFunc(js.running, func(j *runningJob) bool { return slices.Contains(j.Ports, port) }) {
-			idle = append(idle, widget.Spread(p.Muted.Render(fmt.Sprintf(" ⇄ port %d is published", port)), p.Muted.Render(textutil.SafeLine(js.published[port])+" "), width))
+			idle = append(idle, widget.Spread(p.Muted.Render(fmt.Sprintf(" ⇄ port %d is published", port)),
+				p.Muted.Render(textutil.SafeLine(js.published[port])+" "), width))
 		}
 	}
 	each := min((height-len(idle))/max(len(js.running), 1)-1, stripOutputLines)
@@ -133,7 +134,8 @@ func (js *Jobs) View(width, height int) (lines []string) {
 	if len(lines) <= height || height < 1 {
 		return lines[:min(len(lines), max(height, 0))]
 	}
-	return append(lines[:height-1], p.Muted.Render(fmt.Sprintf(" ⋯ %d more: /jobs and /publish list them", len(lines)-height+1)))
+	return append(lines[:height-1],
+		p.Muted.Render(fmt.Sprintf(" ⋯ %d more: /jobs and /publish list them", len(lines)-height+1)))
 }
 
 func (js *Jobs) headline(j *runningJob, width int) string {

@@ -22,7 +22,7 @@ type (
 	Ticked struct{}
 )
 
-// Activity is the one line that the session works on, and those that wait behind it.
+// Activity tracks the input that the session is working on, and the queue of input behind it.
 type Activity struct {
 	ctx    context.Context
 	submit func(context.Context, widget.Send) error
@@ -40,7 +40,8 @@ type Activity struct {
 	since    time.Time
 }
 
-// NewActivity returns an idle turn. post must queue behind the session's events, so that the end arrives after the last of them.
+// NewActivity returns an idle turn. post must queue behind the session's events, so that the end arrives after the last
+// of them.
 func NewActivity(
 	ctx context.Context, submit func(context.Context, widget.Send) error, post func(tea.Msg), clock widget.Clock,
 ) *Activity {
@@ -59,8 +60,8 @@ func (t *Activity) Begin(s widget.Send) tea.Cmd {
 	}
 }
 
-// Beside submits a command that need not wait for the line in hand.
-func (t *Activity) Beside(s widget.Send) tea.Cmd {
+// SubmitNow submits a command that can run during a turn.
+func (t *Activity) SubmitNow(s widget.Send) tea.Cmd {
 	return func() tea.Msg {
 		if err := t.submit(t.ctx, s); err != nil && t.ctx.Err() == nil {
 			t.post(widget.Failure{Err: err})
@@ -69,7 +70,8 @@ func (t *Activity) Beside(s widget.Send) tea.Cmd {
 	}
 }
 
-// Steer offers the running turn what is queued, in order. Each stays in the queue until the model has it, so none is lost.
+// Steer offers the running turn what is queued, in order.
+// Each stays in the queue until the model has it, so none is lost.
 func (t *Activity) Steer(take func(widget.Send) bool) {
 	for !t.Stopping && t.Steered < len(t.Queue) && take(t.Queue[t.Steered]) {
 		t.Steered++

@@ -33,7 +33,11 @@ type (
 // ComposerKeys are the composer's, beside those of its editor.
 var ComposerKeys = widget.KeyTable[*Composer]{
 	{Keys: "enter", Hint: "queue", When: func(c *Composer) bool { return c.Busy() }, Do: (*Composer).send},
-	{Keys: "enter", Hint: "send", Help: "send; during a turn, the model gets it at its next step", When: func(c *Composer) bool { return !c.Busy() }, Do: (*Composer).send},
+	{
+		Keys: "enter", Hint: "send", Help: "send; during a turn, the model gets it at its next step",
+		When: func(c *Composer) bool { return !c.Busy() },
+		Do:   (*Composer).send,
+	},
 	{Keys: "tab", Hint: "to the card", When: func(c *Composer) bool { return c.CardWaits() }},
 	{Keys: "ctrl+j alt+enter", Hint: "new line", Help: "new line", When: (*Composer).noCard},
 	{Keys: "tab", Hint: "panes", When: (*Composer).noCard},
@@ -43,19 +47,30 @@ var ComposerKeys = widget.KeyTable[*Composer]{
 	{Keys: "ctrl+g", Hint: "editor", When: (*Composer).noCard},
 	{Keys: "ctrl+g", Help: "write in $EDITOR", Do: (*Composer).editOutside},
 	{Keys: "ctrl+_", Help: "undo an edit, or bring back a cleared draft"},
-	{Keys: "pgup pgdown", Help: "scroll the conversation", Do: func(_ *Composer, key string) tea.Msg { return widget.PageMsg(widget.Direction(key)) }},
+	{
+		Keys: "pgup pgdown", Help: "scroll the conversation",
+		Do: func(_ *Composer, key string) tea.Msg { return widget.PageMsg(widget.Direction(key)) },
+	},
 	{Keys: "?", When: (*Composer).Empty, Sends: widget.Help{}},
 }
 
 var menuKeys = widget.KeyTable[*Composer]{
 	{Keys: "tab enter", Hint: "complete", Do: (*Composer).complete},
-	{Keys: "up down ctrl+p ctrl+n shift+tab", Hint: "move", Do: func(c *Composer, key string) tea.Msg { c.menu.move(widget.Direction(key)); return nil }},
+	{
+		Keys: "up down ctrl+p ctrl+n shift+tab", Hint: "move",
+		Do: func(c *Composer, key string) tea.Msg { c.menu.move(widget.Direction(key)); return nil },
+	},
 	{Keys: "esc", Hint: "close"},
 }
 
 // NewComposer returns an empty composer. commands lists the / menu, and must be cheap.
-func NewComposer(ctx context.Context, p *widget.Painter, w *workspace.Workspace, commands func() []session.Command, historyFile string) *Composer {
-	c := &Composer{editor: widget.NewEditor(p.Theme), menu: &menu{ctx: ctx, painter: p, workspace: w, commands: commands}, historyFile: historyFile}
+func NewComposer(
+	ctx context.Context, p *widget.Painter, w *workspace.Workspace, commands func() []session.Command, historyFile string,
+) *Composer {
+	c := &Composer{
+		editor: widget.NewEditor(p.Theme), menu: &menu{ctx: ctx, painter: p, workspace: w, commands: commands},
+		historyFile: historyFile,
+	}
 	c.editor.SetPlaceholder("Ask, @file, /command or !shell")
 	return c
 }
@@ -80,7 +95,9 @@ func (c *Composer) CloseMenu() { c.menu.close() }
 func (c *Composer) MenuView(width, height int) []string { return c.menu.view(width, height) }
 
 func (c *Composer) editOutside(string) tea.Msg {
-	return widget.Edit{Text: c.editor.Value(), Extension: ".md", Done: func(text string) tea.Msg { return editedDraft(text) }}
+	return widget.Edit{Text: c.editor.Value(), Extension: ".md", Done: func(text string) tea.Msg {
+		return editedDraft(text)
+	}}
 }
 
 func (c *Composer) LoadHistory() tea.Cmd {
@@ -106,7 +123,10 @@ func (c *Composer) Receive(msg tea.Msg) tea.Cmd {
 		} else if c.historyFile != "" {
 			c.historyFile = "" // said once, and not tried again
 			return func() tea.Msg {
-				return conversation.Notice{Level: conversation.Warning, Text: "What you send is not kept for the Up key: " + msg.err.Error()}
+				return conversation.Notice{
+					Level: conversation.Warning,
+					Text:  "Your messages cannot be saved for the Up key to recall: " + msg.err.Error(),
+				}
 			}
 		}
 	case foundFiles:

@@ -167,7 +167,8 @@ func (m *menu) view(width, height int) []string {
 	rows := min(len(m.items), menuRows, height-2)
 	first := max(min(m.cursor-rows/2, len(m.items)-rows), 0)
 	for i, item := range m.items[first : first+rows] {
-		b.Lines = append(b.Lines, p.Item(textutil.SafeLine(item.label), textutil.SafeLine(item.detail), label, width-widget.Chrome, first+i == m.cursor))
+		b.Lines = append(b.Lines, p.Item(textutil.SafeLine(item.label),
+			textutil.SafeLine(item.detail), label, width-widget.Chrome, first+i == m.cursor))
 	}
 	switch {
 	case rows < len(m.items):

@@ -272,9 +272,12 @@ func (c *Pane) View(width, height int, focused bool) widget.Box {
 func (c *Pane) welcome(width int) []string {
 	p := c.painter
 	lines := []string{"", p.Title.Render("Sandpiper") + p.Muted.Render(" in "+textutil.SafeLine(c.folder)), ""}
-	lines = append(lines, p.Wrap(p.Text, "", "Ask for a change or an answer. You see every call before it runs, and can undo what it did.", width)...)
+	lines = append(lines, p.Wrap(p.Text, "",
+		"Ask for a change or an answer. You see every call before it runs, and can undo what it did.", width)...)
 	lines = append(lines, "")
-	for _, h := range [][2]string{{"@", "attach a file"}, {"/", "pick a command"}, {"!", "run a shell line"}, {"?", "see all the keys"}} {
+	for _, h := range [][2]string{
+		{"@", "attach a file"}, {"/", "pick a command"}, {"!", "run a shell line"}, {"?", "see all the keys"},
+	} {
 		lines = append(lines, fmt.Sprintf("%s  %s", p.Key.Render(h[0]), p.Muted.Render(h[1])))
 	}
 	return lines

@@ -71,7 +71,9 @@ func (r *reply) code() widget.Copy {
 	if len(blocks) == 1 {
 		return widget.Copy{Text: blocks[0], What: "the code block"}
 	}
-	return widget.Copy{Text: blocks[i], What: fmt.Sprintf("code block %d of %d; b again for the next", i+1, len(blocks))}
+	return widget.Copy{
+		Text: blocks[i], What: fmt.Sprintf("code block %d of %d; b again for the next", i+1, len(blocks)),
+	}
 }
 
 // words is plain text that may still grow, in parts that are wrapped as they come into view.
@@ -116,7 +118,9 @@ func (w *words) Parts() int {
 		if rest == "" {
 			part = strings.TrimRight(part, "\n")
 		}
-		w.parts = append(w.parts, w.painter.Block("", func(width int) []string { return w.painter.Wrap(*w.style, prefix, part, width) }))
+		w.parts = append(w.parts, w.painter.Block("", func(width int) []string {
+			return w.painter.Wrap(*w.style, prefix, part, width)
+		}))
 		if rest == "" {
 			return len(w.parts)
 		}

@@ -57,7 +57,8 @@ func (s *Status) FirstToken() string {
 	if s.measured.FirstTokenMS == 0 {
 		return ""
 	}
-	return s.painter.Faint.Render("first token " + widget.Duration(time.Duration(s.measured.FirstTokenMS)*time.Millisecond))
+	return s.painter.Faint.Render("first token " +
+		widget.Duration(time.Duration(s.measured.FirstTokenMS)*time.Millisecond))
 }
 
 func (s *Status) part(part conversation.Part) string {

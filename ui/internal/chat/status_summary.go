@@ -14,7 +14,7 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// Facts leave a narrow bar in this order. What loosens the sandbox, and the mode, never leave.
+// A narrow bar drops its items in this order. The mode and any loosened sandbox setting always stay.
 const (
 	rankSpeed = iota
 	rankMemory

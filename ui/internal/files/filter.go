@@ -82,7 +82,9 @@ func (t *Tree) search() tea.Cmd {
 		matches := match(r.query, r.files)
 		r.matches = len(matches)
 		for _, m := range matches[:min(len(matches), maxMatches)] {
-			r.rows = append(r.rows, row{entry: entry{name: m.Str, change: t.index.changeOf(m.Str)}, matched: m.MatchedIndexes})
+			r.rows = append(r.rows, row{
+				entry: entry{name: m.Str, change: t.index.changeOf(m.Str)}, matched: m.MatchedIndexes,
+			})
 		}
 		return filtered{r, f}
 	}

@@ -210,7 +210,7 @@ func (x *index) listAround(changes []workspace.Change) {
 	}
 }
 
-// mark records what a call did. That is surer than comparing listings, so it comes after.
+// mark records what a call did. That is more reliable than comparing listings, so it overrides them.
 func (x *index) mark(changes []workspace.Change) {
 	x.listAround(changes)
 	for _, c := range changes {

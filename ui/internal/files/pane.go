@@ -28,9 +28,18 @@ var browseKeys = widget.KeyTable[*Tree]{
 
 var paneKeys = widget.KeyTable[*TreePane]{
 	{Keys: "/", Hint: "filter", Help: "filter", Do: func(p *TreePane, _ string) tea.Msg { return widget.Filtered(p) }},
-	{Keys: "@", Hint: "attach", Help: "attach the file to the draft", When: (*TreePane).hasRows, Do: func(p *TreePane, _ string) tea.Msg { return widget.Mention(p.Selected()) }},
-	{Keys: "c", Help: "copy the path", Do: func(p *TreePane, _ string) tea.Msg { return widget.Copy{Text: p.Selected(), What: "the path"} }},
-	{Keys: "o", Help: "open an image outside", When: (*TreePane).hasRows, Do: func(p *TreePane, _ string) tea.Msg { return widget.ShowFile(p.workspace, p.Selected()) }},
+	{
+		Keys: "@", Hint: "attach", Help: "attach the file to the draft", When: (*TreePane).hasRows,
+		Do: func(p *TreePane, _ string) tea.Msg { return widget.Mention(p.Selected()) },
+	},
+	{
+		Keys: "c", Help: "copy the path",
+		Do: func(p *TreePane, _ string) tea.Msg { return widget.Copy{Text: p.Selected(), What: "the path"} },
+	},
+	{
+		Keys: "o", Help: "open an image outside", When: (*TreePane).hasRows,
+		Do: func(p *TreePane, _ string) tea.Msg { return widget.ShowFile(p.workspace, p.Selected()) },
+	},
 }
 
 // TreeHelp returns the tree's rows of the help page.
@@ -66,7 +75,7 @@ func browse(t *Tree, key string) tea.Msg {
 	return nil
 }
 
-// NewTreePane is New for the screen.
+// NewTreePane returns a pane that holds a new Tree.
 func NewTreePane(p *widget.Painter, w *workspace.Workspace, send func(tea.Msg)) *TreePane {
 	return &TreePane{Tree: NewTree(w, p.Theme, send), painter: p, workspace: w}
 }

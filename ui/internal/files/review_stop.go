@@ -12,7 +12,7 @@ import (
 	"sandpiper/ui/internal/widget"
 )
 
-// stop is what can be selected: a hunk, or a file that has none. A file's first stop bears its name.
+// stop is a place that the selection stops at: a hunk, or a file without hunks. A file's first stop shows its name.
 type stop struct {
 	id   string
 	file *conversation.ReviewFile
@@ -48,7 +48,10 @@ func stops(p *widget.Painter, files []conversation.ReviewFile) (all []*stop) {
 func (s *stop) heading(p *widget.Painter, width int) (lines []string) {
 	if s.hunk > 0 {
 		label := fmt.Sprintf(" line %d ", s.file.Hunks[s.hunk].FirstChange())
-		return []string{p.Border.Render("┄┄") + p.Faint.Render(label) + p.Border.Render(strings.Repeat("┄", max(width-len(label)-2, 0)))}
+		return []string{
+			p.Border.Render("┄┄") + p.Faint.Render(label) +
+				p.Border.Render(strings.Repeat("┄", max(width-len(label)-2, 0))),
+		}
 	}
 	lines = widget.DescribeChange(p, s.file.Change, width)
 	if room := width - ansi.StringWidth(lines[0]) - 1; room > 0 {

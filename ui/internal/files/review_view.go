@@ -56,7 +56,8 @@ func (v *ReviewPane) totals() string {
 	for _, file := range v.review.Files {
 		added, removed = added+file.Added, removed+file.Removed
 	}
-	text := strings.TrimSpace(v.painter.Muted.Render(textutil.Count(len(v.review.Files), "file")) + " " + widget.ChangeStat(v.painter, added, removed))
+	text := strings.TrimSpace(v.painter.Muted.Render(textutil.Count(len(v.review.Files), "file")) +
+		" " + widget.ChangeStat(v.painter, added, removed))
 	if v.review.Cached > 0 {
 		text += v.painter.Faint.Render(" · caches left out")
 	}
@@ -99,7 +100,8 @@ func (v *ReviewPane) files(width, height int) widget.Box {
 		if first+i == current {
 			nameStyle, mark = p.Title, p.Accent.Render("▌")
 		}
-		b.Lines = append(b.Lines, widget.Spread(style.Render(letter)+p.Muted.Render(dir)+nameStyle.Render(name), right, width))
+		b.Lines = append(b.Lines,
+			widget.Spread(style.Render(letter)+p.Muted.Render(dir)+nameStyle.Render(name), right, width))
 		b.Marks = append(b.Marks, mark)
 	}
 	if first+height < len(v.review.Files) {
@@ -118,7 +120,8 @@ func (v *ReviewPane) foot(width, height int) (lines []string) {
 			about += fmt.Sprintf(":%d", s.file.Hunks[s.hunk].FirstChange())
 		}
 		field := v.comment.View(width-widget.Chrome, min(commentRows, max(height-6, 1)), true)
-		return p.Frame(widget.Box{Title: p.Title.Render("Comment") + p.Muted.Render(" on "+tail(about, width-18)), Lines: field, Focused: true}, width, len(field)+2)
+		return p.Frame(widget.Box{Title: p.Title.Render("Comment") + p.Muted.Render(" on "+tail(about, width-18)),
+			Lines: field, Focused: true}, width, len(field)+2)
 	case outcome.Level == conversation.Error:
 		lines = p.Wrap(p.Error, " ✗ ", textutil.SafeLine(outcome.Text), width-1)
 	case outcome.Text != "":

@@ -40,13 +40,13 @@ type Tree struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 
-	snapshot snapshot
-	open     map[string]bool
-	outline  outline
-	watched  []string
-	frugal   bool // the system ran out of watches, so closed folders get none
-	browsing position
-	filter   *filter // nil when there is none
+	snapshot     snapshot
+	open         map[string]bool
+	outline      outline
+	watched      []string
+	outOfWatches bool // the system ran out of watches, so closed folders get none
+	browsing     position
+	filter       *filter // nil when there is none
 
 	height  int
 	focused bool
@@ -138,7 +138,7 @@ func (t *Tree) Mark(changed []workspace.Change) tea.Cmd {
 }
 
 // ClearMarks drops all marks, and the rows of deleted files. The result arrives through send.
-// The recent changes are read first, or the watcher's late word of them would mark them anew.
+// The recent changes are read first. Otherwise the watcher would report them later, and mark them again.
 func (t *Tree) ClearMarks(recent ...workspace.Change) {
 	recent = slices.Clone(recent)
 	t.index.enqueue(func() { t.index.listAround(recent); t.index.clearMarks() })
@@ -218,7 +218,9 @@ func (t *Tree) refold() tea.Cmd {
 	if slices.Equal(before.dirs, t.outline.dirs) {
 		return nil
 	}
-	unlisted := slices.DeleteFunc(slices.Clone(t.outline.dirs), func(dir string) bool { return t.snapshot.folders[dir] != nil })
+	unlisted := slices.DeleteFunc(slices.Clone(t.outline.dirs), func(dir string) bool {
+		return t.snapshot.folders[dir] != nil
+	})
 	if len(unlisted) == 0 {
 		return nil
 	}
@@ -228,8 +230,8 @@ func (t *Tree) refold() tea.Cmd {
 // watch follows the folders in view. The watcher reports one that was listed earlier as soon as it is watched again.
 func (t *Tree) watch() {
 	wanted := t.outline.dirs
-	t.frugal = t.frugal || t.watcher.Polling()
-	if !t.frugal {
+	t.outOfWatches = t.outOfWatches || t.watcher.Polling()
+	if !t.outOfWatches {
 		wanted = slices.Concat(wanted, t.snapshot.near)
 	}
 	if !slices.Equal(wanted, t.watched) {

@@ -48,7 +48,8 @@ func (t *Tree) emptyState() string {
 	case t.filter != nil && t.filter.query == "":
 		return "Searching…"
 	case t.filter != nil:
-		return strings.TrimSpace("No file matches “" + textutil.SafeLine(t.filter.query) + "”. Try fewer letters. " + t.footer())
+		return strings.TrimSpace("No file matches “" + textutil.SafeLine(t.filter.query) +
+			"”. Try fewer letters. " + t.footer())
 	case top == nil:
 		return "Reading…"
 	case top.err != nil:

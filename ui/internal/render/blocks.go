@@ -109,7 +109,8 @@ func (w *window) freeze(all bool) {
 		case !l.long(from): // only context comes before it
 			return
 		default: // its last line stays, which may yet become a table's heading
-			context, to, keep = append(reopen(l.containers[:l.old], false), w.lines[l.first:l.opened]...), to-1, l.end()-1
+			context = append(reopen(l.containers[:l.old], false), w.lines[l.first:l.opened]...)
+			to, keep = to-1, l.end()-1
 		}
 		if gap {
 			_, margin := w.margins(l.containers[:l.old], l.old)
@@ -169,7 +170,10 @@ func sizeOf(texts []string) (size int) {
 // emit gives out some of a leaf's texts.
 func (w *window) emit(l leaf, from, to int, open bool) {
 	r, left, texts := w.r, w.colouring, l.texts[from:to]
-	b := block{kind: l.kind, texts: texts, goesOn: l.first < w.context, open: open && l.kind != tableBlock && l.kind != ruleBlock}
+	b := block{
+		kind: l.kind, texts: texts, goesOn: l.first < w.context,
+		open: open && l.kind != tableBlock && l.kind != ruleBlock,
+	}
 	if b.goesOn {
 		l.old = len(l.containers)
 	} else {

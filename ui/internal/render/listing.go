@@ -81,7 +81,8 @@ func (l *Listing) height(i int, line listed, room int) int {
 		return 0
 	case line.sign == '@':
 		return min(i, 1)
-	case line.sign != 0 && len(line.text) <= room && len(textutil.Reveal(line.text)) <= room: // no character has more cells than bytes
+	case line.sign != 0 && len(line.text) <= room && len(textutil.Reveal(line.text)) <= room:
+		// no character has more cells than bytes
 		return 1
 	}
 	return len(l.wrap(line, spans{{text: line.text}}))

@@ -16,7 +16,8 @@ func insideLiteral(lines []string) bool {
 	code := strings.Join(lines, "\n")
 	for _, marks := range literals {
 		open, end := marks[0], marks[1]
-		if open == end && strings.Count(code, open)%2 == 1 || open != end && strings.LastIndex(code, open) > strings.LastIndex(code, end) {
+		if open == end && strings.Count(code, open)%2 == 1 ||
+			open != end && strings.LastIndex(code, open) > strings.LastIndex(code, end) {
 			return true
 		}
 	}
@@ -31,7 +32,8 @@ func (r *Renderer) colourExcerpt(lines []string, language string, left *time.Dur
 		if !mayClose(lines, marks) {
 			continue
 		}
-		if other, otherScore := r.lex(append([]string{marks[0] + "x"}, lines...), language, left); otherScore > score && isLiteral(other[0]) {
+		other, otherScore := r.lex(append([]string{marks[0] + "x"}, lines...), language, left)
+		if otherScore > score && isLiteral(other[0]) {
 			best, score = other[1:], otherScore
 		}
 	}

@@ -23,12 +23,15 @@ var blockParser = sync.OnceValue(func() parser.Parser {
 	var parsers []util.PrioritizedValue
 	for i, p := range []parser.BlockParser{
 		underlined{parser.NewSetextHeadingParser()}, parser.NewThematicBreakParser(),
-		looseList{parser.NewListParser()}, looseList{parser.NewListItemParser()}, looseFence{parser.NewFencedCodeBlockParser()},
-		parser.NewATXHeadingParser(), parser.NewBlockquoteParser(), parser.NewCodeBlockParser(), parser.NewParagraphParser(),
+		looseList{parser.NewListParser()}, looseList{parser.NewListItemParser()},
+		looseFence{parser.NewFencedCodeBlockParser()},
+		parser.NewATXHeadingParser(), parser.NewBlockquoteParser(), parser.NewCodeBlockParser(),
+		parser.NewParagraphParser(),
 	} {
 		parsers = append(parsers, util.Prioritized(located{p}, i))
 	}
-	return parser.NewParser(parser.WithBlockParsers(parsers...), parser.WithParagraphTransformers(util.Prioritized(barredTables{}, 0)))
+	return parser.NewParser(parser.WithBlockParsers(parsers...),
+		parser.WithParagraphTransformers(util.Prioritized(barredTables{}, 0)))
 })
 
 // An opening is where a node began, which Goldmark does not keep.
@@ -216,7 +219,10 @@ func (f *leafFinder) enter(n ast.Node, c container) {
 func (f *leafFinder) item(n *ast.ListItem) container {
 	o := f.openings[n]
 	mark := string(bytes.Fields(o.line)[0])
-	c := container{marker: mark + " ", opens: blanks(o.indent) + mark + blanks(max(n.Offset-o.indent-len(mark), 1)), goesOn: blanks(n.Offset)}
+	c := container{
+		marker: mark + " ", opens: blanks(o.indent) + mark + blanks(max(n.Offset-o.indent-len(mark), 1)),
+		goesOn: blanks(n.Offset),
+	}
 	if len(mark) == 1 {
 		c.marker = "• "
 		if slices.ContainsFunc(f.open, func(c container) bool { return c.marker != "" }) {
@@ -242,7 +248,8 @@ func (f *leafFinder) leaf(n ast.Node) leaf {
 	switch n := n.(type) {
 	case *ast.FencedCodeBlock:
 		l.first = f.lineAt(f.openings[n].offset)
-		l.kind, l.fenced, l.language, l.opened, l.body = codeBlock, true, string(n.Language(f.src)), l.first+1, l.first+1
+		l.kind, l.fenced, l.language = codeBlock, true, string(n.Language(f.src))
+		l.opened, l.body = l.first+1, l.first+1
 		return l
 	case *ast.CodeBlock:
 		l.kind = codeBlock
@@ -284,7 +291,10 @@ func (l *leaf) drawCheckBox(item *container) {
 
 func (f *leafFinder) table(n *gfm.Table) leaf {
 	first := f.lineAt(f.openings[n].offset)
-	l := leaf{kind: tableBlock, first: first, opened: first + 2, body: first + 2, table: &tableSource{align: make([]alignment, len(n.Alignments))}}
+	l := leaf{
+		kind: tableBlock, first: first, opened: first + 2, body: first + 2,
+		table: &tableSource{align: make([]alignment, len(n.Alignments))},
+	}
 	for i, a := range n.Alignments {
 		l.table.align[i] = [...]alignment{gfm.AlignCenter: centre, gfm.AlignRight: right, gfm.AlignNone: left}[a]
 	}

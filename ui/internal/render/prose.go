@@ -26,7 +26,8 @@ const (
 	hiddenNewline   = "\x03"
 )
 
-// Longer text keeps its markup: unmatched brackets and stars take Goldmark quadratic time. Only text full of bars gets this long.
+// Longer text keeps its markup: unmatched brackets and stars take Goldmark quadratic time.
+// Only text full of bars gets this long.
 const maxStyled = 2 << 10
 
 // prose styles the text of paragraphs, headings and cells with Glamour. Wrapping and indenting stay
@@ -198,7 +199,8 @@ func (t *safeTree) copyChildren(to, from ast.Node, depth int) {
 			target(n, n.Destination, n.Title)
 		case *ast.AutoLink:
 			label := string(n.Label(t.src))
-			if n.AutoLinkType == ast.AutoLinkURL && !strings.ContainsAny(label, "/.@") { // Box<std::io::Error> is no link
+			if n.AutoLinkType == ast.AutoLinkURL && !strings.ContainsAny(label, "/.@") {
+				// Box<std::io::Error> is no link
 				t.addText(to, "<"+label+">")
 			} else {
 				t.addLink(to, label)
@@ -242,7 +244,8 @@ func decode(s string) string {
 			// Only whole entities: "?a=1&copy=2" holds none.
 			name, _, closed := strings.Cut(s[i+1:min(i+34, len(s))], ";")
 			entity := "&" + name + ";"
-			if char := html.UnescapeString(entity); closed && !strings.Contains(name, "&") && (char == ";" || !strings.HasSuffix(char, ";")) {
+			if char := html.UnescapeString(entity); closed && !strings.Contains(name, "&") &&
+				(char == ";" || !strings.HasSuffix(char, ";")) {
 				if char == "\u00a0" {
 					char = " "
 				}

@@ -20,17 +20,23 @@ const (
 
 // Each entry is a lexer, then the other names and file extensions that choose it. The model names the
 // language, and not every one of Chroma's lexers ends on every input, so only these are used.
-const languages = `python py pyi pyw python3 py3 ipython, bash sh shell zsh ksh console envrc env bashrc, go golang,
-javascript js mjs cjs node, typescript ts mts cts, tsx, react jsx, json jsonl jsonc ipynb, yaml yml, toml, ini cfg conf,
-rust rs, c h, c++ cpp cc cxx hpp, c# cs csharp, java, kotlin kt kts, swift, scala, dart, ruby rb gemfile rakefile, php,
-perl pl, lua, r, julia jl, haskell hs, ocaml ml, elixir ex exs, erlang erl, clojure clj, zig, nix, sql, graphql gql,
-html htm vue svelte, xml svg, css, scss, markdown md, diff patch, docker dockerfile containerfile, makefile make mk, cmake,
-terraform tf hcl, protobuf proto, powershell ps1 pwsh, tex latex, groovy gradle`
+var languages = [][]string{
+	{"python", "py", "pyi", "pyw", "python3", "py3", "ipython"},
+	{"bash", "sh", "shell", "zsh", "ksh", "console", "envrc", "env", "bashrc"}, {"go", "golang"},
+	{"javascript", "js", "mjs", "cjs", "node"}, {"typescript", "ts", "mts", "cts"}, {"tsx"}, {"react", "jsx"},
+	{"json", "jsonl", "jsonc", "ipynb"}, {"yaml", "yml"}, {"toml"}, {"ini", "cfg", "conf"}, {"rust", "rs"},
+	{"c", "h"}, {"c++", "cpp", "cc", "cxx", "hpp"}, {"c#", "cs", "csharp"}, {"java"}, {"kotlin", "kt", "kts"},
+	{"swift"}, {"scala"}, {"dart"}, {"ruby", "rb", "gemfile", "rakefile"}, {"php"}, {"perl", "pl"}, {"lua"}, {"r"},
+	{"julia", "jl"}, {"haskell", "hs"}, {"ocaml", "ml"}, {"elixir", "ex", "exs"}, {"erlang", "erl"},
+	{"clojure", "clj"}, {"zig"}, {"nix"}, {"sql"}, {"graphql", "gql"}, {"html", "htm", "vue", "svelte"},
+	{"xml", "svg"}, {"css"}, {"scss"}, {"markdown", "md"}, {"diff", "patch"},
+	{"docker", "dockerfile", "containerfile"}, {"makefile", "make", "mk"}, {"cmake"}, {"terraform", "tf", "hcl"},
+	{"protobuf", "proto"}, {"powershell", "ps1", "pwsh"}, {"tex", "latex"}, {"groovy", "gradle"},
+}
 
 var lexerNames = sync.OnceValue(func() map[string]string {
 	byName := map[string]string{}
-	for entry := range strings.SplitSeq(languages, ",") {
-		names := strings.Fields(entry)
+	for _, names := range languages {
 		for _, name := range names {
 			byName[name] = names[0]
 		}

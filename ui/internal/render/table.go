@@ -122,7 +122,8 @@ func (d tableDrawer) wrapTable(t table, width int) []string {
 		for i, w := range widths {
 			rules[i] = strings.Repeat("─", w)
 		}
-		lines = append(d.tableRow(t.heading, widths, t.align, Bold), d.theme.Ink.Border.Paint(strings.Join(rules, "─┼─")))
+		lines = append(d.tableRow(t.heading, widths, t.align, Bold),
+			d.theme.Ink.Border.Paint(strings.Join(rules, "─┼─")))
 	}
 	for _, row := range t.rows {
 		lines = append(lines, d.tableRow(row, widths, t.align, "")...)
@@ -164,7 +165,8 @@ func (d tableDrawer) listRows(t table, width int) (lines []string) {
 			lines = append(lines, d.theme.Ink.Border.Paint(strings.Repeat("┄", width)))
 		}
 		for i, cell := range row {
-			for _, part := range wrapWords(append(spans{{t.heading[i].text() + ": ", d.theme.Ink.Muted}}, cell...), width) {
+			for _, part := range wrapWords(append(spans{{t.heading[i].text() + ": ", d.theme.Ink.Muted}}, cell...),
+				width) {
 				lines = append(lines, part.trimmed().paint(""))
 			}
 		}

@@ -61,9 +61,9 @@ func (r clipboardReader) read(ctx context.Context) ([]byte, error) {
 func SaveClipboardPicture(ctx context.Context, dir string) (string, error) {
 	readers := clipboardReaders()
 	if len(readers) == 0 {
-		return "", errors.New("there is no desktop here; paste the picture's path instead")
+		return "", errors.New("no desktop here; paste the picture's path")
 	}
-	failure := errors.New("install wl-clipboard or xclip, or paste the picture's path")
+	failure := errors.New("install wl-clipboard or xclip")
 	for _, reader := range readers {
 		data, err := reader.read(ctx)
 		if err == nil && bytes.HasPrefix(data, []byte("\x89PNG")) {

@@ -20,7 +20,8 @@ import (
 //
 // None of them runs in the workspace, where the model may have left files that they would load.
 
-// OpenEditor lets the user change text in $VISUAL or $EDITOR, as a file with the given extension. It needs the terminal.
+// OpenEditor lets the user change text in $VISUAL or $EDITOR, as a file with the given extension.
+// It needs the terminal.
 func OpenEditor(ctx context.Context, text, extension string) (string, error) {
 	dir, err := os.MkdirTemp("", "sandpiper-edit-")
 	if err != nil {
@@ -38,7 +39,8 @@ func OpenEditor(ctx context.Context, text, extension string) (string, error) {
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = time.Second
 	if err := cmd.Run(); err != nil {
-		return "", fmt.Errorf("the editor %q failed (%w), so the text is unchanged; set EDITOR to choose another", editor, err)
+		return "",
+			fmt.Errorf("the editor %q failed (%w), so the text is unchanged; set EDITOR to choose another", editor, err)
 	}
 	data, err := os.ReadFile(file)
 	if err != nil {
@@ -72,8 +74,9 @@ func CopyToClipboard(ctx context.Context, text string) {
 	}
 }
 
-// ShowInViewer opens an image in the system's viewer, from a new file in dir. The viewer gets our own encoding of the pixels,
-// because an opener picks a program by a file's content, and a workspace file only claims to be an image.
+// ShowInViewer opens an image in the system's viewer, from a new file in dir.
+// The viewer gets our own encoding of the pixels, because an opener picks a program by a file's content, and a
+// workspace file only claims to be an image.
 func ShowInViewer(ctx context.Context, img image.Image, dir string) error {
 	var data bytes.Buffer
 	if err := png.Encode(&data, img); err != nil {

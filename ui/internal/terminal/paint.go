@@ -22,7 +22,7 @@ type Image struct {
 	X, Y, Cols, Rows int
 }
 
-// canvas collects a frame. Through Fd, the picture package learns the size of the terminal's cells.
+// canvas collects a frame. Through Fd, SharpPicture learns the size of the terminal's cells.
 type canvas struct {
 	bytes.Buffer
 	fd uintptr

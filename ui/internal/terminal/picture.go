@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	_ "image/gif" // the formats that Decode reads
+	_ "image/gif" // the formats that DecodePicture reads
 	_ "image/jpeg"
 	_ "image/png"
 
@@ -37,7 +37,8 @@ func DecodePicture(data []byte) (img image.Image, err error) {
 	case config.Width < 1 || config.Height < 1:
 		return nil, errors.New("the image is empty")
 	case config.Width > maxPixels/config.Height:
-		return nil, fmt.Errorf("the image is too large to draw (%d×%d); open it outside instead", config.Width, config.Height)
+		return nil,
+			fmt.Errorf("the image is too large to draw (%d×%d); open it outside instead", config.Width, config.Height)
 	}
 	img, _, err = image.Decode(bytes.NewReader(data))
 	if err != nil {

@@ -35,7 +35,8 @@ func HalfBlocks(img image.Image, width, height int, t *render.Theme) []string {
 		var last render.Ink
 		run := 0
 		for x := range size.X {
-			ink := nearest(small.RGBAAt(x, 2*y), t.Profile).Foreground().With(nearest(small.RGBAAt(x, 2*y+1), t.Profile).Background())
+			upper, lower := nearest(small.RGBAAt(x, 2*y), t.Profile), nearest(small.RGBAAt(x, 2*y+1), t.Profile)
+			ink := upper.Foreground().With(lower.Background())
 			if ink != last {
 				line.WriteString(last.Paint(strings.Repeat("▀", run)))
 				last, run = ink, 0

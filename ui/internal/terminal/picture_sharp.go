@@ -100,7 +100,7 @@ func SharpPicture(w io.Writer, img image.Image, p Protocol, cols, rows int) erro
 // noAnswer keeps Kitty quiet, since its answer would arrive as keys.
 const noAnswer = 2
 
-// Eraser removes what Sharp drew, where clearing the screen would not free it.
+// Eraser removes what SharpPicture drew, where clearing the screen would not free it.
 func Eraser(p Protocol) string {
 	if p != Kitty {
 		return ""

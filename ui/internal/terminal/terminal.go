@@ -40,7 +40,8 @@ type Terminal struct {
 // New checks that both files are terminals, and changes nothing yet.
 func New(in, out *os.File, mouse bool) (*Terminal, error) {
 	if !term.IsTerminal(in.Fd()) || !term.IsTerminal(out.Fd()) {
-		return nil, errors.New("the screen needs a terminal for input and output; in a script, use `sandpiper run PROMPT`")
+		return nil,
+			errors.New("the screen needs a terminal for input and output; in a script, use `sandpiper run PROMPT`")
 	}
 	if os.Getenv("TERM") == "dumb" {
 		return nil, errors.New("this terminal cannot draw a screen (TERM=dumb); use another, or `sandpiper run PROMPT`")

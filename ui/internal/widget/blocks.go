@@ -117,7 +117,9 @@ func (p *Painter) Output(text string) (blocks []ListItem) {
 	for text = strings.TrimRight(textutil.Collapse(text), "\n"); text != ""; {
 		var part string
 		part, text = CutPart(text)
-		blocks = append(blocks, p.Block(strings.TrimSuffix(part, "\n"), func(width int) []string { return p.Plain(part, width) }))
+		blocks = append(blocks, p.Block(strings.TrimSuffix(part, "\n"), func(width int) []string {
+			return p.Plain(part, width)
+		}))
 	}
 	return blocks
 }

@@ -124,7 +124,7 @@ func TallyChanges(changes []workspace.Change) (summary string, flagged int) {
 	return strings.Join(parts, ", "), flagged
 }
 
-// cached is the concern of a change to a tool's cache, which is the least.
+// cached is the lowest rank of concern, for a change to a tool's cache.
 const cached = 3
 
 // concern orders changes so that a short list holds those that matter most.
@@ -143,18 +143,21 @@ func concern(c workspace.Change) int {
 }
 
 func ChangesByConcern(changes []workspace.Change) []workspace.Change {
-	return slices.SortedStableFunc(slices.Values(changes), func(a, b workspace.Change) int { return concern(a) - concern(b) })
+	return slices.SortedStableFunc(slices.Values(changes), func(a, b workspace.Change) int {
+		return concern(a) - concern(b)
+	})
 }
 
 const briefChanges, briefDiffRows, briefDeletedRows = 8, 14, 3
 
-// BriefChanges is what a call's entry shows of its changes. Whatever is not named is counted, and a warning is always named.
+// BriefChanges is what a call's entry shows of its changes.
+// Whatever is not named is counted, and a warning is always named.
 func BriefChanges(p *Painter, all []workspace.Change, diffs, width int) (lines []string) {
 	parents := map[string]bool{}
 	for _, c := range all {
 		parents[path.Dir(c.Path)] = true
 	}
-	// A new folder goes without saying when a file in it is named.
+	// A new folder is not listed if a file in it is.
 	changes := slices.DeleteFunc(ChangesByConcern(all), func(c workspace.Change) bool {
 		return c.Dir && c.Kind == workspace.Added && concern(c) > 0 && parents[c.Path]
 	})

@@ -70,7 +70,8 @@ func (p *Painter) Frame(b Box, width, height int) []string {
 		} else {
 			right = ""
 		}
-		return style.Render(first) + left + style.Render(strings.Repeat(shape.Top, max(room, 0))) + right + style.Render(last)
+		return style.Render(first) + left + style.Render(strings.Repeat(shape.Top, max(room, 0))) +
+			right + style.Render(last)
 	}
 	side := style.Render(shape.Left)
 	lines := append(make([]string, 0, height), edge(shape.TopLeft, b.Title, b.Note, shape.TopRight))

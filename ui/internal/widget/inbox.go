@@ -16,7 +16,7 @@ import (
 // frameTime is the shortest gap between two deliveries, so that a burst of events costs one frame.
 const frameTime = 16 * time.Millisecond
 
-// Inbox is the events.User. It queues what the session says, in order and without ever blocking it.
+// Inbox is the screen's conversation.User. It queues what the session says, in order and without ever blocking it.
 type Inbox struct {
 	mu      sync.Mutex
 	queue   []tea.Msg

@@ -22,7 +22,7 @@ type KeyBinding[T any] struct {
 // KeyTable lists bindings, the most useful first: the bar shows as many as fit.
 type KeyTable[T any] []KeyBinding[T]
 
-// RunKey makes a handler of a method that has nothing to say.
+// RunKey turns a method into a key handler that returns no message.
 func RunKey[T any](f func(T)) func(T, string) tea.Msg {
 	return func(state T, _ string) tea.Msg { f(state); return nil }
 }

@@ -42,10 +42,20 @@ var PagerKeys = KeyTable[*Pager]{
 	{Keys: "enter tab", Sends: ClosePager{}},
 	{Keys: "up down space g G", Hint: "scroll", Help: "scroll", When: (*Pager).hasText, Do: (*Pager).scroll},
 	{Keys: "k j pgup pgdown home end", Do: (*Pager).scroll},
-	{Keys: "/", Hint: "search", Help: "search", When: (*Pager).hasText, Do: func(v *Pager, _ string) tea.Msg { return Find{List: &v.list, Direction: 1} }},
-	{Keys: "c", Hint: "copy", Help: "copy the text", When: (*Pager).hasText, Do: func(v *Pager, _ string) tea.Msg { return Copy{Text: v.source(), What: "the text"} }},
+	{
+		Keys: "/", Hint: "search", Help: "search", When: (*Pager).hasText,
+		Do: func(v *Pager, _ string) tea.Msg { return Find{List: &v.list, Direction: 1} },
+	},
+	{
+		Keys: "c", Hint: "copy", Help: "copy the text", When: (*Pager).hasText,
+		Do: func(v *Pager, _ string) tea.Msg { return Copy{Text: v.source(), What: "the text"} },
+	},
 	{Keys: "o", When: (*Pager).hasText, Do: func(v *Pager, _ string) tea.Msg { return ShowFigures(v.Figures) }},
-	{Keys: "o", Hint: "open outside", Help: "open the image outside", When: func(v *Pager) bool { return !v.hasText() }, Do: func(v *Pager, _ string) tea.Msg { return Show{Image: v.image} }},
+	{
+		Keys: "o", Hint: "open outside", Help: "open the image outside",
+		When: func(v *Pager) bool { return !v.hasText() },
+		Do:   func(v *Pager, _ string) tea.Msg { return Show{Image: v.image} },
+	},
 	{Keys: "? f1", Sends: Help{}},
 }
 
@@ -92,7 +102,8 @@ func (v *Pager) View(width, height int, s *Search, graphics terminal.Protocol) (
 		over = terminal.Image{Picture: v.image, Protocol: graphics, X: 2, Y: 1, Cols: size.X, Rows: size.Y}
 	default:
 		if v.drawnAt != size || v.generation != v.painter.Generation {
-			v.drawn, v.drawnAt, v.generation = terminal.HalfBlocks(v.image, size.X, size.Y, v.painter.Theme), size, v.painter.Generation
+			v.drawn, v.drawnAt, v.generation = terminal.HalfBlocks(v.image, size.X, size.Y, v.painter.Theme),
+				size, v.painter.Generation
 		}
 		b.Lines = v.drawn
 	}

@@ -7,7 +7,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 )
 
-// This file says what a pane is, and what it may ask of the screen. A pane does no I/O: it returns a message or a command.
+// This file says what a pane is, and what it may ask of the screen.
+// A pane does no I/O: it returns a message or a command.
 
 // Pane is a column of the screen.
 type Pane interface {
@@ -59,10 +60,11 @@ type (
 
 // ListKeys move through a list of messages or calls.
 var ListKeys = KeyTable[*List]{
-	{Keys: "up down k j", Hint: "select", Help: "select, and scroll through what is tall", Do: func(l *List, key string) tea.Msg {
-		l.Step(Direction(key))
-		return nil
-	}},
+	{Keys: "up down k j", Hint: "select", Help: "select, and scroll through what is tall",
+		Do: func(l *List, key string) tea.Msg {
+			l.Step(Direction(key))
+			return nil
+		}},
 	{Keys: "pgup pgdown g G", Help: "by pages, to the start, to the end", Do: Scroll},
 	{Keys: "space home end", Do: Scroll},
 }

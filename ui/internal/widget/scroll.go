@@ -30,7 +30,7 @@ type Searchable interface {
 	Find(width int, match func(text string) bool) (lines []int)
 }
 
-// ListPosition is a line of a block. Part is 0 for the block's own lines, and counts a Long block's parts from 1.
+// ListPosition is a line of a block. Part is 0 for the block's own lines, and counts a LongItem's parts from 1.
 type ListPosition struct{ Block, Part, Line int }
 
 func (p ListPosition) compare(q ListPosition) int {

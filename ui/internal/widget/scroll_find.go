@@ -36,7 +36,9 @@ func (l *List) Find(query string, direction int) bool {
 	}
 	for i := 0; i <= n; i++ {
 		block := ((min(from.Block, n-1)+i*direction)%n + n) % n
-		at, found := l.findIn(block, query, direction, func(p ListPosition) bool { return i > 0 || p.compare(from) == direction })
+		at, found := l.findIn(block, query, direction, func(p ListPosition) bool {
+			return i > 0 || p.compare(from) == direction
+		})
 		if !found {
 			continue
 		}

@@ -33,8 +33,14 @@ var fieldKeys = KeyTable[*Search]{
 
 // SearchKeys apply once a query has been kept.
 var SearchKeys = KeyTable[*Search]{
-	{Keys: "n", Hint: "next", Help: "the next match", Do: RunKey(func(s *Search) { s.find.List.Find(s.query, s.find.Direction) })},
-	{Keys: "N", Hint: "previous", Help: "the previous match", Do: RunKey(func(s *Search) { s.find.List.Find(s.query, -s.find.Direction) })},
+	{
+		Keys: "n", Hint: "next", Help: "the next match",
+		Do: RunKey(func(s *Search) { s.find.List.Find(s.query, s.find.Direction) }),
+	},
+	{
+		Keys: "N", Hint: "previous", Help: "the previous match",
+		Do: RunKey(func(s *Search) { s.find.List.Find(s.query, -s.find.Direction) }),
+	},
 	{Keys: "esc", Hint: "close the search"},
 }
 
