@@ -23,6 +23,9 @@ var summaries = []string{
 	`^[#ℹ] (?:pass (?P<passed>\d+)|fail (?P<failed>\d+))$`,
 	`^ *--- (?:(?P<passed>PASS)|(?P<failed>FAIL)): `,
 	`^(?:Ok: +(?P<passed>\d+)|(?:Fail|Timeout): +(?P<failed>\d+)) *$`,
+	// unittest and Django
+	`^Ran (?P<total>\d+) tests? in .*\n\n(?:OK|FAILED) ?\(?(?:failures=(?P<failed>\d+),? ?)?` +
+		`(?:errors=(?P<failed>\d+),? ?)?(?:skipped=(?P<skipped>\d+))?`,
 	// uvu
 	`^ *Total: +(?P<total>\d+)\n *Passed: +(?P<passed>\d+)$`,
 	// Surefire and CTest

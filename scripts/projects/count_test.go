@@ -14,6 +14,7 @@ func TestCount(t *testing.T) {
 		"90% tests passed, 1 tests failed out of 10\n":                                                                  {9, 1},
 		"Ok:                 15  \nExpected Fail:      2   \nFail:               0   \n":                                {15, 0},
 		"  Total:     32\n  Passed:    32\n  Skipped:   0\n":                                                            {32, 0},
+		"Ran 17 tests in 1.2s\n\nOK\nRan 9 tests in 1.2s\n\nFAILED (failures=1, errors=2, skipped=1)\n":                 {22, 3},
 		"no tests ran in 0.01s\n": {},
 	} {
 		if got := count(log); got != want {
