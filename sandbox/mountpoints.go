@@ -23,6 +23,8 @@ type mountPoints struct {
 	workspace string
 	wanted    []string
 	held      map[string]*mountPoint
+	// isCopy keeps the folders after the sandbox has closed. A copy's owner remembers what it holds between runs.
+	isCopy bool
 	// warnings say which of the folders could not be claimed.
 	warnings []string
 }
@@ -35,6 +37,7 @@ type mountPoint struct {
 
 func newMountPoints(config Config) *mountPoints {
 	m := &mountPoints{workspace: cmp.Or(config.Trial, config.Workspace), held: map[string]*mountPoint{}}
+	m.isCopy = config.Trial != ""
 	hasImage := config.Engine == "auto" || config.Engine == "docker"
 	if config.Project != nil && m.workspace != "" && hasImage {
 		m.wanted = config.Project.Folders
@@ -54,7 +57,7 @@ func (m *mountPoints) claim(hidden []string) (folders []string, changed bool) {
 			continue
 		}
 		if held != nil {
-			held.release(path.Base(name))
+			held.release(path.Base(name), m.isCopy)
 			delete(m.held, name)
 			changed = true
 		}
@@ -137,9 +140,12 @@ func (p *mountPoint) isAt(name string) bool {
 	return err == nil && heldErr == nil && os.SameFile(now, held)
 }
 
-func (p *mountPoint) release(name string) {
+func (p *mountPoint) release(name string, keep bool) {
 	defer p.parent.Close()
 	defer p.folder.Close()
+	if keep {
+		return
+	}
 	now, err := p.parent.Lstat(name)
 	held, heldErr := p.folder.Stat()
 	if err != nil || heldErr != nil || !os.SameFile(now, held) || held.Mode()&fs.ModeSticky == 0 {
@@ -156,7 +162,7 @@ func (p *mountPoint) release(name string) {
 
 func (m *mountPoints) release() {
 	for name, point := range m.held {
-		point.release(path.Base(name))
+		point.release(path.Base(name), m.isCopy)
 	}
 	clear(m.held)
 }
