@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
 
@@ -86,7 +88,7 @@ func DescribeResult(r Result) Description {
 	if r.Outcome == Killed && r.KillReason != "" {
 		d.Status += fmt.Sprintf(" (%s)", r.KillReason)
 	}
-	if r.DurationMS > 0 || r.Outcome == Succeeded || r.Outcome == Failed {
+	if r.wasTimed() {
 		d.Status += fmt.Sprintf(" in %d ms", r.DurationMS)
 	}
 	if r.ExitCode != nil && *r.ExitCode != 0 {
@@ -96,6 +98,36 @@ func DescribeResult(r Result) Description {
 		d.Remarks = append(d.Remarks, Remark{Text: note})
 	}
 	return d
+}
+
+// ShortOutcome and DescribeMeasures are a Status in parts, for a row that has little room.
+func ShortOutcome(outcome Outcome) string {
+	if outcome == Succeeded {
+		return "done"
+	}
+	return string(outcome)
+}
+
+// DescribeMeasures gives the exit code, time and usage of a result.
+func DescribeMeasures(r Result, duration func(time.Duration) string) (facts []string) {
+	if r.KillReason != "" && r.KillReason != sandbox.KilledCancelled {
+		facts = append(facts, string(r.KillReason))
+	}
+	if r.ExitCode != nil {
+		facts = append(facts, fmt.Sprintf("exit %d", *r.ExitCode))
+	}
+	if r.wasTimed() {
+		facts = append(facts, duration(time.Duration(r.DurationMS)*time.Millisecond))
+	}
+	if u := r.Usage; u != nil {
+		facts = append(facts, fmt.Sprintf("CPU %.2f s", u.CPUSeconds), "peak "+workspace.Size(u.PeakMemoryBytes))
+	}
+	return facts
+}
+
+// wasTimed is false for a call that never ran.
+func (r Result) wasTimed() bool {
+	return r.DurationMS > 0 || r.Outcome == Succeeded || r.Outcome == Failed
 }
 
 // The warnings on a card.

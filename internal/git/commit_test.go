@@ -158,16 +158,16 @@ func TestLineEndsAreConvertedAsGitWould(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	const conflict = "git checkout -qb other; echo 1 >g; git commit -qam 1; git checkout -q main; echo 2 >g; git commit -qam 2;"
 	for words, script := range map[string]string{
-		"`git merge` is in progress":       conflict + "git merge other || :",
-		"`git rebase` is in progress":      conflict + "git rebase other || :",
-		"`git cherry-pick` is in progress": conflict + "git cherry-pick other || :",
-		"g has a conflict":                 conflict + "git merge --squash other || :",
-		"does not know who you are":        "git config --global --unset user.email",
-		"another git command is running":           "touch .git/index.lock",
-		"is a symbolic link":               "rm .git/logs/HEAD; ln -s ../../../outside .git/logs/HEAD",
-		"does not point back to this work tree":     "mv .git ../elsewhere; echo 'gitdir: ../elsewhere' >.git",
-		"told to leave it alone":           "git update-index --assume-unchanged f",
-		"main.lock":                        "touch .git/refs/heads/main.lock",
+		"`git merge` is in progress":            conflict + "git merge other || :",
+		"`git rebase` is in progress":           conflict + "git rebase other || :",
+		"`git cherry-pick` is in progress":      conflict + "git cherry-pick other || :",
+		"g has a conflict":                      conflict + "git merge --squash other || :",
+		"does not know who you are":             "git config --global --unset user.email",
+		"another git command is running":        "touch .git/index.lock",
+		"is a symbolic link":                    "rm .git/logs/HEAD; ln -s ../../../outside .git/logs/HEAD",
+		"does not point back to this work tree": "mv .git ../elsewhere; echo 'gitdir: ../elsewhere' >.git",
+		"told to leave it alone":                "git update-index --assume-unchanged f",
+		"main.lock":                             "touch .git/refs/heads/main.lock",
 	} {
 		t.Run(words, func(t *testing.T) {
 			t.Setenv("EMAIL", "")

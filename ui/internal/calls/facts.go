@@ -1,25 +1,21 @@
 package calls
 
 import (
-	"fmt"
-	"time"
-
 	"github.com/charmbracelet/lipgloss"
 
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
-	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 	"sandpiper/ui/internal/widget"
 )
 
 // Outcome gives a glyph and a word for how a call ended.
 func Outcome(p *widget.Painter, outcome conversation.Outcome) (style lipgloss.Style, glyph, word string) {
-	word = textutil.SafeLine(string(outcome))
+	word = textutil.SafeLine(conversation.ShortOutcome(outcome))
 	switch outcome {
 	case conversation.Succeeded:
-		return p.Success, "✓", "done"
+		return p.Success, "✓", word
 	case conversation.Failed, conversation.Invalid:
 		return p.Error, "✗", word
 	case conversation.Killed:
@@ -48,18 +44,10 @@ func Mark(p *widget.Painter, mark conversation.ReceiptMark) (style lipgloss.Styl
 }
 
 // Measures are the exit code, time and usage of a result.
-func Measures(r conversation.Result) (facts []string) {
-	if r.KillReason != "" && r.KillReason != sandbox.KilledCancelled {
-		facts = append(facts, textutil.SafeLine(string(r.KillReason)))
-	}
-	if r.ExitCode != nil {
-		facts = append(facts, fmt.Sprintf("exit %d", *r.ExitCode))
-	}
-	if r.DurationMS > 0 || r.Outcome == conversation.Succeeded || r.Outcome == conversation.Failed {
-		facts = append(facts, widget.Duration(time.Duration(r.DurationMS)*time.Millisecond))
-	}
-	if u := r.Usage; u != nil {
-		facts = append(facts, fmt.Sprintf("CPU %.2f s", u.CPUSeconds), "peak "+workspace.Size(u.PeakMemoryBytes))
+func Measures(r conversation.Result) []string {
+	facts := conversation.DescribeMeasures(r, widget.Duration)
+	for i, fact := range facts {
+		facts[i] = textutil.SafeLine(fact)
 	}
 	return facts
 }
