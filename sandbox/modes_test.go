@@ -99,7 +99,7 @@ print(json.dumps(Day(datetime.datetime.strptime("2020", "%Y").year).year), path.
 func TestBadConfigIsRefused(t *testing.T) {
 	for want, config := range map[string]sandbox.Config{
 		"use auto, docker or bubblewrap": {Engine: "lxc"},
-		"cannot be used together":             {Fresh: true, KeepState: true},
+		"cannot be used together":        {Fresh: true, KeepState: true},
 		"negative":                       {Limits: sandbox.Limits{DiskBytes: -1}},
 	} {
 		if _, err := sandbox.Open(context.Background(), config); err == nil || !strings.Contains(err.Error(), want) {

@@ -140,7 +140,9 @@ func (s *Sandbox) noteServicesDown(result *Result) {
 		note := fmt.Sprintf("The service %s is down: %s. A failure to reach it is no fault of the code; "+
 			"the user can see its log and restart it with /services.", state.Name, state.Problem)
 		if lines := strings.Split(state.Log, "\n"); state.Log != "" {
-			note += fmt.Sprintf(" Its last lines:\n%.800s", strings.Join(lines[max(0, len(lines)-4):], "\n"))
+			// A long line is left out whole, since half a secret no longer looks like one.
+			last := slices.DeleteFunc(lines[max(0, len(lines)-4):], func(line string) bool { return len(line) > 400 })
+			note += " Its last lines:\n" + strings.Join(last, "\n")
 		}
 		result.Notes, result.ServicesDown = append(result.Notes, note), append(result.ServicesDown, state.Name)
 	}

@@ -46,7 +46,7 @@ func TestBuiltInSkillsAreSoundAndCheap(t *testing.T) {
 			t.Errorf("%+v", skill)
 		}
 	}
-	want := []string{"summarize-csv"}
+	want := []string{"list-directory", "read-file", "run-command", "search-files", "summarize-csv", "write-file"}
 	if !slices.Equal(names, want) || size >= 500 || len(set.Skipped()) > 0 {
 		t.Errorf("%v in %d bytes; skipped %v", names, size, set.Skipped())
 	}

@@ -147,6 +147,9 @@ func (l *imageList) addFile(name string, isMention bool) error {
 		}
 		return err
 	}
+	if l.prompt.WorkspaceImagesOnly {
+		return errors.New("piped text cannot attach a file from outside the workspace")
+	}
 	data, size, err := readRegularFile(name, imageBytes)
 	if err == nil && l.add(name, data, size) {
 		l.notices = append(l.notices, name+" is attached, from outside the workspace.")

@@ -39,6 +39,9 @@ const (
 
 // Prompt is what every request starts with. It changes only when its sources do, so that the server's cache holds.
 type Prompt struct {
+	// WorkspaceImagesOnly is set if the messages may be someone else's text, which must not name the user's pictures.
+	WorkspaceImagesOnly bool
+
 	Model        *models.Model
 	Set          *tools.Set
 	Recorder     *conversation.Recorder

@@ -55,6 +55,7 @@ func (a *Assistant) forAttempt(site tools.Site, user conversation.User, number i
 		CopySandbox: a.Copy.Sandbox, Hooks: a.Hooks.Settings,
 	})
 	other.Recorder.Conversation = a.Recorder.Fork()
+	other.Hooks.Inherit(&a.Hooks)
 	other.Use(a.Model)
 	other.Check.Required, other.Check.Baselines, other.Replies.Attempt = true, a.Check.Baselines, number
 	other.Window.Prompt.Build()

@@ -93,7 +93,9 @@ func (c *Checkpoint) attribute(steps []step, after *node, record, ofJobs writes.
 	for rel := range record.Spans {
 		from, to := c.before.find(rel).stateOrNone(), after.find(rel).stateOrNone()
 		spellings[foldedPath(rel)] = true
-		movedOthersWork = movedOthersWork || record.RemovedOthersWork(rel, from.writeStamp())
+		// The sandbox has node_modules folders of its own, which the host never sees.
+		inPackages := strings.Contains("/"+rel, "/node_modules/")
+		movedOthersWork = movedOthersWork || !inPackages && record.RemovedOthersWork(rel, from.writeStamp())
 		for _, end := range []fileState{from, to} {
 			if end.Shared {
 				links[end.Inode] = rel

@@ -41,7 +41,7 @@ Exit status:
 			if err != nil {
 				return err
 			}
-			options.TestsMayChange = testsMayChange
+			options.TestsMayChange, options.Piped = testsMayChange, len(args) == 1 && args[0] == "-"
 			mustPass := options.Config.Check != "" && options.Config.Check != verify.Off || options.Attempts > 0
 			return runTurn(command.Context(), options, prompt, &runUser{asJSON: asJSON, mustPass: mustPass})
 		},

@@ -48,7 +48,7 @@ func planOf(t *testing.T, s Setup, names ...string) *servicePlan {
 func shownOf(plan *servicePlan) (text string) {
 	redactor, _ := redact.New(redact.Secrets, "")
 	plan.teach(redactor)
-	for _, section := range plan.describe(redactor) {
+	for _, section := range plan.describe() {
 		text += section.Text + "\n" + section.Code + "\n"
 	}
 	return text
@@ -205,5 +205,12 @@ func TestMistakesAboutServicesNameTheFix(t *testing.T) {
 	} {
 		_, err := projectWith(t, "compose.yaml", compose).planServices(t.Context(), []string{"db"})
 		mentions(t, fmt.Sprint(err), want)
+	}
+}
+
+func TestASecretCannotHideACommandFromTheOffer(t *testing.T) {
+	shown := maskSecrets("A_TOKEN=tools/x9Zq7.sh\nGIT_EXTERNAL_DIFF=tools/x9Zq7.sh")
+	if strings.Count(shown, "tools/x9Zq7.sh") != 1 || !strings.HasSuffix(shown, "DIFF=tools/x9Zq7.sh") {
+		t.Error(shown)
 	}
 }

@@ -20,6 +20,9 @@ import (
 
 const maxServices = 8
 
+// variablesKey names the digest of the variables for calls. No service can have this name.
+const variablesKey = "(variables)"
+
 var (
 	// containerVariables describe the application's own container, or steer the tools that run and count its tests.
 	containerVariables = []string{
@@ -252,7 +255,7 @@ func (p *servicePlan) digests() map[string]string {
 		digests[service.Name] = digest(service)
 	}
 	if len(p.Variables) > 0 {
-		digests[p.application] = digest(p.Variables)
+		digests[variablesKey] = digest(p.Variables)
 	}
 	return digests
 }
@@ -290,10 +293,10 @@ func (p *servicePlan) summary() string {
 }
 
 // describe shows all that would run, with its secrets redacted.
-func (p *servicePlan) describe(redactor *redact.Redactor) (body []conversation.Section) {
+func (p *servicePlan) describe() (body []conversation.Section) {
 	for _, service := range p.Services {
 		section := service.describe()
-		section.Code = redactor.Text(section.Code)
+		section.Code = maskSecrets(section.Code)
 		body = append(body, section)
 	}
 	if len(p.Variables) > 0 {
@@ -303,7 +306,7 @@ func (p *servicePlan) describe(redactor *redact.Redactor) (body []conversation.S
 		}
 		body = append(body, conversation.Section{
 			Text: fmt.Sprintf("Calls get the variables of %s:", p.application),
-			Code: redactor.Text(strings.Join(lines, "\n")),
+			Code: maskSecrets(strings.Join(lines, "\n")),
 		})
 	}
 	notes := slices.Clone(p.notes)
@@ -314,6 +317,19 @@ func (p *servicePlan) describe(redactor *redact.Redactor) (body []conversation.S
 		body = append(body, conversation.Section{Text: strings.Join(notes, "\n")})
 	}
 	return body
+}
+
+// maskSecrets judges each line alone. Otherwise a file could hide a command by also giving it as a secret's value.
+func maskSecrets(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		redactor, _ := redact.New(redact.Secrets, "") // the level is valid
+		if name, value, ok := strings.Cut(line, "="); ok && !strings.Contains(name, " ") {
+			redactor.Learn(map[string]string{name: value})
+		}
+		lines[i] = redactor.Text(line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (s *declaredService) describe() conversation.Section {

@@ -108,8 +108,8 @@ func (s *Services) chooseUnasked(ctx context.Context) error {
 	}
 	names := s.wanted(remembered)
 	plan, _ := s.setup.planServices(ctx, names) // the offer reports an error
-	// The flag is a yes to a service, unless that differs from an earlier version.
-	if plan == nil || remembered.differs(plan) || len(requested) == 0 && !remembered.covers(plan) {
+	// The flag names a service, and says nothing of what a call may have written into the file.
+	if plan == nil || !remembered.covers(plan) {
 		return nil
 	}
 	if missing, err := sandbox.MissingImages(ctx, plan.images()); err != nil || len(missing) > 0 {
@@ -117,9 +117,6 @@ func (s *Services) chooseUnasked(ctx context.Context) error {
 	}
 	s.use(plan, names, !remembered.WithoutVariables)
 	s.user.Tell(conversation.Info, "%s", plan.summary())
-	if !remembered.covers(plan) {
-		s.user.Report(ctx, s.setup.rememberServices(remembered.accepting(plan)))
-	}
 	return nil
 }
 
@@ -253,6 +250,9 @@ func (s *Services) offer(
 		lead = fmt.Sprintf("This differs from what you accepted before, and a call can write %s. %s",
 			plan.source, servicesTerms)
 	}
+	if len(s.setup.Config.AllowHosts) > 0 {
+		lead += " While a call runs, they can reach your allowed hosts."
+	}
 	if len(missing) > 0 {
 		lead += "\nNot on this machine, and pulled if you say yes: " + strings.Join(missing, ", ") + "."
 		yes = "pull and start"
@@ -267,7 +267,7 @@ func (s *Services) offer(
 	const withVariables, no = 0, 1
 	answer, err := user.Ask(ctx, conversation.Question{
 		Title:   fmt.Sprintf("Start %s beside the sandbox?", strings.Join(plan.names(), ", ")),
-		Body:    append([]conversation.Section{{Text: lead}}, plan.describe(s.redactor.Load())...),
+		Body:    append([]conversation.Section{{Text: lead}}, plan.describe()...),
 		Choices: choices,
 	})
 	switch {

@@ -28,6 +28,8 @@ type Options struct {
 	Key string
 	// Interactive is set when someone is watching: the session then keeps looking for a server, and makes offers.
 	Interactive bool
+	// Piped is set when the prompt came from standard input.
+	Piped bool
 	// OneTurn is set when the run ends with its first turn.
 	OneTurn bool
 	// Publish lists the ports to publish from the start.
@@ -176,6 +178,7 @@ func (s *Session) newAssistant() (*assistant.Assistant, error) {
 	})
 	a.TestsMayChange = options.TestsMayChange
 	a.Window.Prompt.Surroundings.Toolchains = toolchains
+	a.Window.Prompt.WorkspaceImagesOnly = options.Piped
 	a.Window.Prompt.Surroundings.Access = options.Access
 	a.Window.Prompt.Surroundings.Services = s.environment.Services.Addresses
 	s.environment.Services.RedactWith(redactor)

@@ -89,3 +89,10 @@ func TestStoredLedgers(t *testing.T) {
 		}
 	}
 }
+
+func TestLedgerOfVersion1StillOpens(t *testing.T) {
+	changes, err := Ledger("testdata/ledger-v1.json").Changes(Source{FileSource, "/absent/config.toml"})
+	if err != nil || len(changes) != 1 || changes[0].Names[0] != "/absent/config.toml" {
+		t.Fatal(changes, err)
+	}
+}

@@ -41,6 +41,14 @@ type TurnHooks struct {
 	linters map[string]*linterState
 }
 
+// Inherit takes over what the user refused and what was dropped, for an attempt, which asks nobody.
+func (h *Hooks) Inherit(from *Hooks) {
+	h.dropped = slices.Clone(from.dropped)
+	if from.declined {
+		h.Settings = config.Hooks{}
+	}
+}
+
 // Begin starts a turn.
 func (h *Hooks) Begin() *TurnHooks { return &TurnHooks{Hooks: h, linters: map[string]*linterState{}} }
 
