@@ -11,7 +11,6 @@ import (
 	"sandpiper/internal/config"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
-	"sandpiper/sandbox/redact"
 )
 
 // projectWith takes pairs of a path and its content.
@@ -46,8 +45,6 @@ func planOf(t *testing.T, s Setup, names ...string) *servicePlan {
 }
 
 func shownOf(plan *servicePlan) (text string) {
-	redactor, _ := redact.New(redact.Secrets, "")
-	plan.teach(redactor)
 	for _, section := range plan.describe() {
 		text += section.Text + "\n" + section.Code + "\n"
 	}

@@ -47,6 +47,11 @@ func GitNotice(w *workspace.Workspace) (text string, isWarning bool) {
 	return textutil.SafeLine(text), false
 }
 
+// IsGitMount reports whether a mount holds git's settings or commands, which every sandbox in a repository gets.
+func IsGitMount(mount sandbox.Mount) bool {
+	return mount.Inside == gitSettingsMount || mount.Inside == gitCommands
+}
+
 // GitMounts are all read-only. There are none outside a repository, or where Notice has a warning.
 func GitMounts(w *workspace.Workspace, cache string) ([]sandbox.Mount, error) {
 	r, err := w.Repository()
