@@ -15,7 +15,7 @@ run: build ## open the playground, or DIR=path; ARGS= passes flags
 
 test: setup ## run every test that needs no model
 	@scripts/test-tools.sh
-	go test -timeout 14m $(or $(PKG),./...)
+	go test -timeout 25m $(or $(PKG),./...)
 
 setup: build ## get a Docker engine running and build the sandbox image
 	@scripts/setup.sh

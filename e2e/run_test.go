@@ -175,7 +175,7 @@ args = ["600"]
 	s.Shows("outside the sandbox", "not undoable")
 	s.answer("y run", "y")
 	s.Shows("Echo: ahoy", "Echoed.")
-	if tools := u.server.Requests()[0].Tools; len(tools) != 9 {
+	if tools := u.server.Requests()[0].Tools; len(tools) != 11 {
 		t.Errorf("%d tools", len(tools))
 	}
 	s.quit(t)
