@@ -11,7 +11,7 @@ import (
 
 func TestATaskAPageAndAHookOnTheScreen(t *testing.T) {
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, "<html><h1>Rates</h1><p>The rate is <b>21</b>.")
+		_, _ = io.WriteString(w, "<html><h1>Rates</h1><p>The rate is <b>21</b>.")
 	}))
 	defer site.Close()
 	calls := func(tool, name, value string) llmtest.Step {

@@ -65,7 +65,7 @@ func TestCacheShare(t *testing.T) {
 	}
 	w := start(t)
 	server := must(models.Find(t.Context(), os.Getenv("CACHE_SERVER"), ""))
-	model := must(server.Provider.Describe(t.Context(), os.Getenv("CACHE_MODEL")))
+	model := must(server.Describe(t.Context(), os.Getenv("CACHE_MODEL")))
 	meter := &cacheMeter{Provider: server.Provider, t: t}
 	server.Provider = meter
 	if model.Window == 0 {

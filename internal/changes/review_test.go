@@ -16,7 +16,7 @@ func (w *world) review(all bool) *changes.Review {
 
 func withTwoHunks(t *testing.T) *world {
 	w := newWorld(t)
-	w.userWrites("a", "top\n"+between+"end\n")
+	w.userWrites("top\n"+between+"end\n")
 	w.turn("shout")
 	w.modelWrites("a", "TOP\n"+between+"END\n")
 	return w
@@ -42,7 +42,7 @@ func TestReviewRevertsOneHunkAndBringsItBack(t *testing.T) {
 func TestReviewLeavesAFileThatChangedSinceItWasShown(t *testing.T) {
 	w := withTwoHunks(t)
 	review := w.review(false)
-	w.userWrites("a", "mine\n")
+	w.userWrites("mine\n")
 	_, err := review.TakeBack(t.Context(), review.Files[0].ID)
 	w.fails(err, "has changed since it was shown")
 	w.holds("a", "mine\n")

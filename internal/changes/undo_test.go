@@ -41,18 +41,18 @@ func TestUndoGoesBackCallByCallAndRedoForward(t *testing.T) {
 
 func TestUndoKeepsTheUsersLaterEditElsewhereInTheFile(t *testing.T) {
 	w := newWorld(t)
-	w.userWrites("a", "1\n2\n3\n4\n")
+	w.userWrites("1\n2\n3\n4\n")
 	w.modelWrites("a", "model\n2\n3\n4\n")
-	w.userWrites("a", "model\n2\n3\nmine\n")
+	w.userWrites("model\n2\n3\nmine\n")
 	w.undo("y", changes.Wholly)
 	w.holds("a", "1\n2\n3\nmine\n")
 }
 
 func TestUndoAsksBeforeItOverwritesTheUsersEdit(t *testing.T) {
 	w := newWorld(t)
-	w.userWrites("a", "old\n")
+	w.userWrites("old\n")
 	w.modelWrites("a", "model\n")
-	w.userWrites("a", "mine\n")
+	w.userWrites("mine\n")
 	w.undo("y", changes.Declined) // the second question is dismissed
 	w.undo("yn", changes.Partly)
 	w.holds("a", "mine\n")

@@ -90,7 +90,8 @@ func (w *world) modelWrites(name, text string) {
 	w.call("write_file", map[string]any{"path": name, "content": text})
 }
 
-func (w *world) userWrites(name, text string) {
+func (w *world) userWrites(text string) {
+	const name = "a"
 	w.t.Helper()
 	w.ok(os.WriteFile(w.path(name), []byte(text), 0o644))
 }

@@ -21,7 +21,7 @@ func ParseGlob(text string) (Glob, error) {
 	case strings.TrimSpace(clean) == "" || clean == ".":
 		return "", errors.New("it names no file; give a pattern such as '*.pem' or 'config/secrets'")
 	case strings.HasPrefix(text, "!"):
-		return "", errors.New(`a pattern cannot make an exception; write \! for a name that starts with !`)
+		return "", errors.New(`a pattern cannot make an exception; write \! if a name starts with that sign`)
 	case strings.HasPrefix(text, "~/") || slices.Contains(strings.Split(text, "/"), ".."):
 		return "", errors.New("it leads out of the workspace; give a path from the workspace's top")
 	case !doublestar.ValidatePattern(clean):

@@ -48,7 +48,7 @@ func (w *website) args(host, path string) string { return fmt.Sprintf(`{"url":%q
 func (w *website) serve(path, contentType, body string) {
 	w.HandleFunc(path, func(out http.ResponseWriter, _ *http.Request) {
 		out.Header().Set("Content-Type", contentType)
-		io.WriteString(out, body)
+		_, _ = io.WriteString(out, body)
 	})
 }
 
@@ -145,7 +145,7 @@ func TestFetchSendsNoCredentialAndUsesNoProxy(t *testing.T) {
 	})
 	w.HandleFunc("/headers", func(out http.ResponseWriter, r *http.Request) {
 		for _, name := range []string{"Cookie", "Authorization", "Proxy-Authorization", "Referer"} {
-			io.WriteString(out, r.Header.Get(name))
+			_, _ = io.WriteString(out, r.Header.Get(name))
 		}
 		fmt.Fprintf(out, "<%s>", r.RequestURI)
 	})
@@ -157,7 +157,7 @@ func TestFetchHasLimitsOfSizeAndTime(t *testing.T) {
 	w.Redactor = nil
 	w.HandleFunc("/endless", func(out http.ResponseWriter, r *http.Request) {
 		for r.Context().Err() == nil {
-			io.WriteString(out, strings.Repeat("some more words\n", 1000))
+			_, _ = io.WriteString(out, strings.Repeat("some more words\n", 1000))
 		}
 	})
 	w.HandleFunc("/silent", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
