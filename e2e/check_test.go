@@ -25,7 +25,7 @@ func TestRunExitsWithTheVerdict(t *testing.T) {
 		return llmtest.Says("All tests pass.")
 	})))
 	u.run("run", "--approve", "all", "fix the failing test").gives(1, "Check failed", "The model claims success")
-	u.run("run", "--approve", "all", "--check", "pytest -q", "fix it").gives(1, "Check failed: pytest -q (1 failed)")
+	u.run("run", "--approve", "all", "--check", "pytest -q", "fix it").gives(1, "Check failed", "pytest -q (1 failed)")
 	u.run("run", "--check", "true", "fix it").gives(1, "Not checked: true (denied)")
 	u.run("run", "--approve", "all", "--check", "off", "fix it").gives(0)
 

@@ -122,7 +122,7 @@ func TestDiscardedTrialLeavesNoTraceInTheNext(t *testing.T) {
 }
 
 // fixture is a conversation that format 1 wrote. It must open whole in every later release, so it is never rewritten.
-const fixture = "../../conversation/testdata/format-1.jsonl"
+const fixture = "../conversation/testdata/format-1.jsonl"
 
 func (w *world) storeFixture(lines int) {
 	text := strings.Join(strings.SplitAfter(string(must(os.ReadFile(fixture))), "\n")[:lines], "")
@@ -144,7 +144,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 	}
 	w.turn("and now", "done")
 	contains(t, w.heard(), "A note was written.", "shorter, please", "The user undid")
-	contains(t, conversation.Markdown(must(conversation.Store{Dir: "../../conversation/testdata"}.Read("format-1")), nil),
+	contains(t, conversation.Markdown(must(conversation.Store{Dir: "../conversation/testdata"}.Read("format-1")), nil),
 		"# write a note", "Decision: deny, by user", "not that", "```diff\n@@", "added note.txt", "was undone", "went back to before turn 3")
 }
 
