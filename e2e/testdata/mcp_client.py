@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import Client, StdioServerParameters
 
 PLOT = """import matplotlib.pyplot as plt
 plt.plot([1, 3, 2])
@@ -43,12 +43,8 @@ async def use(mode: str) -> None:
         undone = await client.call_tool("undo")
         assert not undone.is_error and not started.exists(), undone
 
-        try:
-            await client.call_tool("bash", {"command": 7})
-        except MCPError as error:
-            assert "command" in str(error), error
-        else:
-            raise AssertionError("a number passed for a command")
+        refused = await client.call_tool("bash", {"command": 7})
+        assert refused.is_error and "command" in refused.content[0].text, refused
         failed = await client.call_tool("bash", {"command": "exit 3"})
         assert failed.is_error and failed.structured_content["exit_code"] == 3, failed
 
