@@ -16,7 +16,7 @@ func (w *world) review(all bool) *changes.Review {
 
 func withTwoHunks(t *testing.T) *world {
 	w := newWorld(t)
-	w.userWrites("top\n"+between+"end\n")
+	w.userWrites("top\n" + between + "end\n")
 	w.turn("shout")
 	w.modelWrites("a", "TOP\n"+between+"END\n")
 	return w
