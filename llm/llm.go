@@ -93,7 +93,7 @@ type Request struct {
 	RequireCall bool
 	// Schema, when set, is a JSON Schema that the reply's text must fit, on servers that can constrain it.
 	Schema json.RawMessage
-	// OnProgress, when set, hears how many of the prompt's tokens the server has read, on servers that say.
+	// OnProgress, when set, is told how many of the prompt's tokens the server has read, on servers that say.
 	OnProgress func(done, total int)
 }
 

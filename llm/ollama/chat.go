@@ -23,7 +23,7 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 		req.RequireCall, req.Schema = false, llm.CallSchema(req.Tools)
 		return llm.RecoverCalls(p).Chat(ctx, req, onDelta)
 	}
-	think, err := wire.Think(req.Model, req.Think)
+	think, err := wire.NearestThinking(req.Model, req.Think)
 	if err != nil {
 		return llm.Reply{}, err
 	}
@@ -32,7 +32,7 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 		return llm.Reply{}, err
 	}
 	reply, err := p.thinking(ctx, body, think, onDelta)
-	if body.Format != nil && wire.Objects(err, "format", "schema", "grammar") {
+	if body.Format != nil && wire.RefusalMentions(err, "format", "schema", "grammar") {
 		body.Format = nil
 		reply, err = p.thinking(ctx, body, think, onDelta)
 	}
@@ -48,7 +48,7 @@ func (p *Provider) thinking(
 ) (llm.Reply, error) {
 	described, _ := p.levels.Load(body.Model)
 	offered, _ := described.(levels)
-	for ; think != ""; think = plainer(think) {
+	for ; think != ""; think = simplerThinking(think) {
 		setting := [2]string{body.Model, think}
 		_, refused := p.refused.Load(setting)
 		if refused {
@@ -56,7 +56,7 @@ func (p *Provider) thinking(
 		}
 		body.Think = &api.ThinkValue{Value: offered.nearest(think)}
 		reply, err := p.stream(ctx, body, onDelta)
-		if !wire.Objects(err, "support thinking", "think value", "chatrequest.think") {
+		if !wire.RefusalMentions(err, "support thinking", "think value", "chatrequest.think") {
 			return reply, err
 		}
 		p.refused.Store(setting, true)
@@ -65,14 +65,14 @@ func (p *Provider) thinking(
 	return p.stream(ctx, body, onDelta)
 }
 
-func plainer(think string) string {
+func simplerThinking(think string) string {
 	if think == "on" || think == "off" {
 		return ""
 	}
 	return "on"
 }
 
-// repeatLimit is the run of equal tokens after which older servers end a stream without a word.
+// repeatLimit is the run of equal tokens after which older servers silently end a stream.
 const repeatLimit = 30
 
 var errFull = errors.New("the reply is too long")
@@ -125,7 +125,7 @@ var parserError = regexp.MustCompile(`^(EOF$|unexpected end of JSON|invalid char
 
 func badCall(err error) error {
 	refusal, ok := errors.AsType[*wire.Refusal](err)
-	if ok && !wire.Invalid(err) && parserError.MatchString(refusal.Message) {
+	if ok && !wire.IsBadRequest(err) && parserError.MatchString(refusal.Message) {
 		return fmt.Errorf("%w: %s", llm.ErrBadCall, refusal.Message)
 	}
 	return err
@@ -136,7 +136,7 @@ const keepAlive = time.Hour
 
 // baseRequest holds everything that makes Ollama reload a model when it changes.
 func baseRequest(model string, window int) *api.ChatRequest {
-	// Left on, truncate and shift drop the oldest messages without a word.
+	// Left on, truncate and shift silently drop the oldest messages.
 	req := &api.ChatRequest{Model: model, Truncate: new(false), Shift: new(false), Options: map[string]any{}}
 	req.KeepAlive = &api.Duration{Duration: keepAlive}
 	if window > 0 {

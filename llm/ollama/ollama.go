@@ -47,7 +47,7 @@ func (p *Provider) WithKey(key string) *Provider {
 	return &Provider{base: p.base, key: key, transport: p.transport}
 }
 
-// Models lists the installed models, newest first, less those that only make embeddings.
+// Models lists the installed models, newest first, without those that only make embeddings.
 func (p *Provider) Models(ctx context.Context) ([]llm.Model, error) {
 	x := p.exchange()
 	list, err := x.client.List(ctx)
@@ -85,7 +85,7 @@ func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error)
 	}
 	model := llm.Model{Name: name, Remote: show.RemoteHost != "" || inCloud(name), Family: show.Details.Family}
 	count, _ := show.ModelInfo["general.parameter_count"].(float64)
-	model.Parameters = cmp.Or(int64(count), wire.Parameters(show.Details.ParameterSize))
+	model.Parameters = cmp.Or(int64(count), wire.ParseWeightCount(show.Details.ParameterSize))
 	for _, capability := range show.Capabilities {
 		switch capability {
 		case "tools":
@@ -99,7 +99,7 @@ func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error)
 	if show.Capabilities == nil { // an old server
 		model.Tools, model.Vision = strings.Contains(show.Template, ".Tools"), len(show.ProjectorInfo) > 0
 	}
-	// Such a model is better off with its tools in the prompt.
+	// Such a model would get garbled tools, so they go into the prompt instead.
 	if show.Renderer == "" && !strings.Contains(show.Modelfile, "\nRENDERER ") &&
 		printsStruct.MatchString(show.Template) {
 		model.Tools = false
@@ -148,7 +148,8 @@ func (p *Provider) Pull(ctx context.Context, model string, onProgress func(statu
 	if err == nil && succeeded {
 		return nil
 	}
-	if err = x.explain(ctx, err); errors.Is(err, llm.ErrNoModel) {
+	err = x.explain(ctx, err)
+	if errors.Is(err, llm.ErrNoModel) {
 		return fmt.Errorf("%w, nor does its library have %s; check the name", llm.ErrNoModel, model)
 	}
 	return fmt.Errorf("pull %s: %w", model, err)

@@ -13,7 +13,7 @@ import (
 // rewrittenTag is what Ollama's parser for Qwen's XML calls makes of <key=value>, inside an argument too.
 var rewrittenTag = regexp.MustCompile(`<(\w+) name="([^"<>]+)">`)
 
-// restoreTags undoes that where it is certain, since honest HTML has the same form: where the conversation
+// restoreTags undoes that where it is certain, since real HTML has the same form: where the conversation
 // holds the original and not the rewritten text, or where the parser escaped a line break.
 func restoreTags(c *llm.Call, messages []llm.Message) {
 	shown := func(text string) bool {

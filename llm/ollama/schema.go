@@ -22,7 +22,7 @@ func parameters(schema json.RawMessage) (api.ToolFunctionParameters, error) {
 	}, nil
 }
 
-func properties(schema textcall.SchemaValue) *api.ToolPropertiesMap {
+func properties(schema textcall.Value) *api.ToolPropertiesMap {
 	all := api.NewToolPropertiesMap()
 	listed := schema.Get("properties")
 	for i, name := range listed.Keys {
@@ -32,7 +32,7 @@ func properties(schema textcall.SchemaValue) *api.ToolPropertiesMap {
 }
 
 // property moves the keywords that Ollama would drop, such as default and minimum, into the description.
-func property(schema textcall.SchemaValue) api.ToolProperty {
+func property(schema textcall.Value) api.ToolProperty {
 	var p api.ToolProperty
 	var notes []string
 	for i, key := range schema.Keys {

@@ -3,7 +3,7 @@ package ollama
 import "slices"
 
 // levels is the thinking settings that a newer server lists for a model: booleans and names.
-// Such a server takes a name that is not listed for the default, in silence.
+// Such a server silently takes a name that is not listed for the default.
 type levels struct {
 	Values  []any
 	Default any

@@ -63,10 +63,11 @@ func (p *Provider) open(ctx context.Context, req llm.Request) (io.ReadCloser, er
 		}
 		body, err := p.send(ctx, p.api.JoinPath("chat/completions"), encoded)
 		if err == nil {
-			p.quirks.Store(req.Model, refused.lasting()) // only success shows that the blame was right
+			// Only success shows that the right fields were left out.
+			p.quirks.Store(req.Model, refused.worthRemembering())
 			return body, nil
 		}
-		refused = blame(err, req, fields, owner, refused)
+		refused = addRefusals(err, req, fields, owner, refused)
 		if refused == nil {
 			return nil, err
 		}
@@ -150,7 +151,7 @@ type callDelta struct {
 	}
 }
 
-// reply is an answer in the making.
+// reply collects an answer while it streams.
 type reply struct {
 	draft         wire.Draft
 	onProgress    func(done, total int)
@@ -240,7 +241,7 @@ func (r *reply) addCall(d callDelta) {
 	if json.Unmarshal(d.Function.Arguments, &arguments) != nil {
 		arguments = string(d.Function.Arguments) // an object, not a string that holds one
 	}
-	c := r.continued(d, arguments)
+	c := r.callOf(d, arguments)
 	if c == nil {
 		c = &partialCall{index: d.Index}
 		r.calls = append(r.calls, c)
@@ -258,8 +259,8 @@ func (r *reply) addCall(d callDelta) {
 	}
 }
 
-// continued finds the call that a piece belongs to. The index alone is not enough: it may be absent or always 0.
-func (r *reply) continued(d callDelta, arguments string) *partialCall {
+// callOf finds the call that a piece belongs to. The index alone is not enough: it may be absent or always 0.
+func (r *reply) callOf(d callDelta, arguments string) *partialCall {
 	for _, c := range slices.Backward(r.calls) {
 		switch {
 		case d.Index != nil && c.index != nil && *d.Index != *c.index:

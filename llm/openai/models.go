@@ -79,7 +79,7 @@ func (p *Provider) list(ctx context.Context) ([]listedModel, error) {
 	return list.Data, err
 }
 
-// Models lists the server's models, less those that cannot chat, such as embedding models.
+// Models lists the server's models, without those that cannot chat, such as embedding models.
 func (p *Provider) Models(ctx context.Context) ([]llm.Model, error) {
 	listed, err := p.list(ctx)
 	if err != nil {
@@ -190,7 +190,7 @@ func (p *Provider) describeLMStudio(ctx context.Context, model *llm.Model) {
 			}
 			p.lmStudio.Store(true)
 			model.Size, model.MaxWindow = m.Size, m.Trained
-			model.Family, model.Parameters = m.Architecture, wire.Parameters(m.Parameters)
+			model.Family, model.Parameters = m.Architecture, wire.ParseWeightCount(m.Parameters)
 			model.Vision, model.Thinking = m.Capabilities.Vision, m.Capabilities.Reasoning != nil
 			if len(m.Instances) > 0 {
 				model.Window = m.Instances[max(i, 0)].Config.Window

@@ -40,7 +40,7 @@ const (
 	allSignatures = "a call without a signature"
 )
 
-// options returns the fields of a request that some server refuses, less those that this one has.
+// options returns the fields of a request that some server refuses, without those that this one has.
 func options(req llm.Request, owner string, refused quirks) ([]field, error) {
 	var all []field
 	// offer adds the first of the fields that has not been refused.
@@ -70,7 +70,7 @@ func options(req llm.Request, owner string, refused quirks) ([]field, error) {
 		"type": "json_schema", "json_schema": map[string]any{"name": "reply", "schema": req.Schema},
 	}})
 
-	think, err := wire.Think(req.Model, req.Think)
+	think, err := wire.NearestThinking(req.Model, req.Think)
 	if think == "" {
 		return all, err
 	}
@@ -78,20 +78,20 @@ func options(req llm.Request, owner string, refused quirks) ([]field, error) {
 	templated := owner == llamaCpp || owner == vLLM
 	arguments := map[string]any{"enable_thinking": think != "off"}
 	effort := func(level string) field { return field{"reasoning_effort", level} }
-	var heard bool
+	var accepted bool
 	switch think {
 	case "off": // a model that takes no effort at all does not think
 		offer(!templated, effort("none"), effort("low"))
-		heard = true
+		accepted = true
 	case "on":
-		heard = offer(!templated, effort("medium"))
+		accepted = offer(!templated, effort("medium"))
 	default:
-		heard = offer(true, effort(think))
-		if heard {
+		accepted = offer(true, effort(think))
+		if accepted {
 			arguments["reasoning_effort"] = think
 		}
 	}
-	if !heard && !templated {
+	if !accepted && !templated {
 		return nil, fmt.Errorf("the server refuses the thinking setting %q for %s; choose another, or leave it unset",
 			req.Think, req.Model)
 	}
@@ -99,13 +99,14 @@ func options(req llm.Request, owner string, refused quirks) ([]field, error) {
 	return all, nil
 }
 
-// blame works out from err which parts of a request the server refused, and returns them added to refused. It returns
-// nil if nothing new can be left out, and so another try is of no use.
-func blame(err error, req llm.Request, sent []field, owner string, refused quirks) quirks {
+// addRefusals works out from err which parts of a request the server refused, and returns them added to refused.
+// It returns nil if nothing new can be left out, and so another try is of no use.
+func addRefusals(err error, req llm.Request, sent []field, owner string, refused quirks) quirks {
 	more := quirks{}
 	for _, f := range sent {
-		if wire.Objects(err, f.name) || f.name == "response_format" && wire.Objects(err, "schema", "grammar") ||
-			f.name == "tool_choice" && wire.Objects(err, "tool choice", "grammar") {
+		if wire.RefusalMentions(err, f.name) ||
+			f.name == "response_format" && wire.RefusalMentions(err, "schema", "grammar") ||
+			f.name == "tool_choice" && wire.RefusalMentions(err, "tool choice", "grammar") {
 			more[f.key()] = true
 		}
 	}
@@ -115,17 +116,17 @@ func blame(err error, req llm.Request, sent []field, owner string, refused quirk
 	})
 	switch {
 	case len(more) > 0:
-	case wire.Objects(err, "must be passed back", "missing `reasoning_content`"): // DeepSeek
+	case wire.RefusalMentions(err, "must be passed back", "missing `reasoning_content`"): // DeepSeek
 		more[allThinking] = true
-	case wire.Objects(err, "missing a thought_signature", "missing a `thought_signature`"): // Gemini
+	case wire.RefusalMentions(err, "missing a thought_signature", "missing a `thought_signature`"): // Gemini
 		more[allSignatures] = true
-	case wire.Objects(err, "extra_content"): // the conversation began on a server that signs its calls
+	case wire.RefusalMentions(err, "extra_content"): // the conversation began on a server that signs its calls
 		more[noSignatures] = true
-	case hasThinking && wire.Objects(err, "reasoning_content"):
+	case hasThinking && wire.RefusalMentions(err, "reasoning_content"):
 		more[noThinking] = true
-	case hasImages && !refused[noToolImages] && wire.Objects(err, "role", "'messages'", "content"):
+	case hasImages && !refused[noToolImages] && wire.RefusalMentions(err, "role", "'messages'", "content"):
 		more[noToolImages] = true
-	case owner != llamaCpp && owner != vLLM && wire.Invalid(err):
+	case owner != llamaCpp && owner != vLLM && wire.IsBadRequest(err):
 		// Not every server says which field it does not know.
 		for _, f := range sent {
 			if !slices.Contains(standard, f.name) {
@@ -146,9 +147,9 @@ func blame(err error, req llm.Request, sent []field, owner string, refused quirk
 // standard lists the optional fields of OpenAI's own API.
 var standard = []string{"max_tokens", "max_completion_tokens", "temperature", "top_p", "reasoning_effort"}
 
-// lasting returns the refusals to remember. It leaves out those that may be due to this request alone, such as too high
+// worthRemembering leaves out the refusals that may be due to this request alone, such as too high
 // a token limit or one tool's schema.
-func (q quirks) lasting() quirks {
+func (q quirks) worthRemembering() quirks {
 	q = maps.Clone(q)
 	if q["max_completion_tokens"] {
 		delete(q, "max_tokens")

@@ -28,7 +28,8 @@ func (o ollama) route(mux *http.ServeMux, s *Server) {
 		models := []object{}
 		for _, name := range s.current().Models {
 			models = append(models, object{
-				"name": name, "model": name, "modified_at": timestamp, "size": modelSize, "details": object{"family": "llama"},
+				"name": name, "model": name, "modified_at": timestamp, "size": modelSize,
+				"details": object{"family": "llama"},
 			})
 		}
 		answer(w, http.StatusOK, object{"models": models})
@@ -51,7 +52,9 @@ func (o ollama) show(s *Server, w http.ResponseWriter, name string) {
 		return
 	}
 	capabilities := []string{"completion"}
-	for capability, has := range map[string]bool{"tools": options.Tools, "vision": options.Vision, "thinking": options.Thinking} {
+	for capability, has := range map[string]bool{
+		"tools": options.Tools, "vision": options.Vision, "thinking": options.Thinking,
+	} {
 		if has {
 			capabilities = append(capabilities, capability)
 		}
@@ -61,7 +64,9 @@ func (o ollama) show(s *Server, w http.ResponseWriter, name string) {
 	if options.Parameters > 0 {
 		info["general.parameter_count"] = options.Parameters
 	}
-	answer(w, http.StatusOK, object{"capabilities": capabilities, "details": object{"family": options.Family}, "model_info": info})
+	answer(w, http.StatusOK, object{
+		"capabilities": capabilities, "details": object{"family": options.Family}, "model_info": info,
+	})
 }
 
 func (o ollama) pull(s *Server, w http.ResponseWriter, name string) {
@@ -69,7 +74,9 @@ func (o ollama) pull(s *Server, w http.ResponseWriter, name string) {
 	o.begin(x)
 	x.send(object{"status": "pulling manifest"})
 	for done := 0; done <= modelSize; done += modelSize / 4 {
-		x.send(object{"status": "pulling 0123456789ab", "digest": "sha256:0123456789ab", "total": modelSize, "completed": done})
+		x.send(object{
+			"status": "pulling 0123456789ab", "digest": "sha256:0123456789ab", "total": modelSize, "completed": done,
+		})
 	}
 	s.Configure(func(options *Options) { options.Models = append(options.Models, name) })
 	x.send(object{"status": "success"})
@@ -100,13 +107,19 @@ func (ollama) decode(body []byte, _ Options) (Request, error) {
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return Request{}, err
 	}
-	req := Request{Model: wire.Model, Window: wire.Options.Window, MaxTokens: wire.Options.MaxTokens, Schema: wire.Format, RequireCall: wire.Format != nil}
+	req := Request{
+		Model: wire.Model, Window: wire.Options.Window, MaxTokens: wire.Options.MaxTokens, Schema: wire.Format,
+		RequireCall: wire.Format != nil,
+	}
 	wire.Options.into(&req)
 	for _, t := range wire.Tools {
 		req.Tools = append(req.Tools, t.Function)
 	}
 	for _, sent := range wire.Messages {
-		m := llm.Message{Role: sent.Role, Content: sent.Content, Thinking: sent.Thinking, CallID: sent.CallID, ToolName: sent.ToolName}
+		m := llm.Message{
+			Role: sent.Role, Content: sent.Content, Thinking: sent.Thinking, CallID: sent.CallID,
+			ToolName: sent.ToolName,
+		}
 		for _, data := range sent.Images {
 			m.Images = append(m.Images, llm.Image{MIME: http.DetectContentType(data), Data: data})
 		}

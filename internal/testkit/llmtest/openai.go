@@ -20,7 +20,9 @@ func (openAI) route(mux *http.ServeMux, s *Server) {
 		models := []object{}
 		for _, name := range o.Models {
 			models = append(models, object{
-				"id": name, "object": "model", "owned_by": "llamacpp", "meta": object{"n_ctx_train": o.Window, "size": modelSize, "n_params": o.Parameters},
+				"id": name, "object": "model", "owned_by": "llamacpp", "meta": object{
+					"n_ctx_train": o.Window, "size": modelSize, "n_params": o.Parameters,
+				},
 			})
 		}
 		answer(w, http.StatusOK, object{"object": "list", "data": models})
@@ -87,7 +89,8 @@ func (openAI) decode(body []byte, o Options) (Request, error) {
 				return Request{}, fmt.Errorf("the arguments of call %q are not JSON", c.ID)
 			}
 			m.Calls = append(m.Calls, llm.Call{
-				ID: c.ID, Name: c.Function.Name, Arguments: json.RawMessage(c.Function.Arguments), Signature: c.Signature,
+				ID: c.ID, Name: c.Function.Name, Arguments: json.RawMessage(c.Function.Arguments),
+				Signature: c.Signature,
 			})
 		}
 		req.Messages = append(req.Messages, m)
@@ -139,7 +142,8 @@ func (openAI) noTools(string) (int, string) {
 func (openAI) overflow(prompt, window int) any {
 	return object{"error": object{
 		"code": http.StatusBadRequest, "type": "exceed_context_size_error", "n_prompt_tokens": prompt, "n_ctx": window,
-		"message": fmt.Sprintf("request (%d tokens) exceeds the available context size (%d tokens), try increasing it", prompt, window),
+		"message": fmt.Sprintf("request (%d tokens) exceeds the available context size (%d tokens), try increasing it",
+			prompt, window),
 	}}
 }
 
@@ -200,7 +204,8 @@ func (o openAI) end(x *exchange, cutOff, called bool) {
 	o.choice(x, object{}, reason)
 	last, u := o.chunk(x), x.usage
 	last["usage"] = object{
-		"prompt_tokens": u.PromptTokens, "completion_tokens": u.ReplyTokens, "total_tokens": u.PromptTokens + u.ReplyTokens,
+		"prompt_tokens": u.PromptTokens, "completion_tokens": u.ReplyTokens,
+		"total_tokens":          u.PromptTokens + u.ReplyTokens,
 		"prompt_tokens_details": object{"cached_tokens": u.CachedTokens},
 	}
 	if speed := x.server.current().ReadingSpeed; speed > 0 {

@@ -33,7 +33,8 @@ type Options struct {
 	Models []string
 	// Window is the trained size for Ollama and the fixed one for OpenAI. It defaults to 32768.
 	Window int
-	// Parameters counts each model's weights, and Family is the architecture that Ollama reports. Both default to unknown.
+	// Parameters counts each model's weights, and Family is the architecture that Ollama reports. Both default to
+	// unknown.
 	Parameters int64
 	Family     string
 	// Tools defaults to true. Without it, a request that has tools is refused.
@@ -229,7 +230,8 @@ func (s *Server) next(req Request) Step {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.steps) == 0 {
-		s.t.Errorf("llmtest: request %d has no step left; it ends with %+v", len(s.requests), req.Messages[max(len(req.Messages)-1, 0):])
+		s.t.Errorf("llmtest: request %d has no step left; it ends with %+v", len(s.requests),
+			req.Messages[max(len(req.Messages)-1, 0):])
 		return Fails(http.StatusBadRequest, "the script has no step left")
 	}
 	step := s.steps[0]

@@ -20,7 +20,8 @@ func Replies(m llm.Message) Step {
 	return Step{play: func(x *exchange) {
 		sent := m
 		if x.request.Schema != nil && len(m.Calls) > 0 {
-			sent.Content, sent.Calls = fmt.Sprintf(`{"name": %s, "arguments": %s}`, encode(m.Calls[0].Name), m.Calls[0].Arguments), nil
+			sent.Content = fmt.Sprintf(`{"name": %s, "arguments": %s}`, encode(m.Calls[0].Name), m.Calls[0].Arguments)
+			sent.Calls = nil
 		}
 		x.stream(sent)
 		x.server.dialect.end(x, false, len(sent.Calls) > 0)
@@ -133,7 +134,10 @@ type sampling struct {
 
 func (s sampling) into(req *Request) {
 	req.Temperature = s.Temperature
-	req.Sampling = llm.Sampling{TopP: s.TopP, MinP: s.MinP, TopK: s.TopK, PresencePenalty: s.PresencePenalty, RepeatPenalty: s.RepeatPenalty, Seed: s.Seed}
+	req.Sampling = llm.Sampling{
+		TopP: s.TopP, MinP: s.MinP, TopK: s.TopK, PresencePenalty: s.PresencePenalty, RepeatPenalty: s.RepeatPenalty,
+		Seed: s.Seed,
+	}
 }
 
 // exchange is one request being answered.

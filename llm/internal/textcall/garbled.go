@@ -18,13 +18,16 @@ var (
 	word = regexp.MustCompile(`[\pL\d_]+(?:-[\pL\d_]+)*`)
 	// notCallLine matches the start of a list's item, a quotation, a tag, a table's row or a code block.
 	notCallLine = regexp.MustCompile("^\\s*(?:[-*+] |\\d+[.)] |[<>|]|```|~~~)")
-	htmlTags    = strings.Fields(`a article aside b blockquote body button code dd details div dl dt em
-		form h1 h2 h3 h4 h5 h6 head header html i img input kbd label li link main meta nav ol option p pre samp
-		script section select span strong summary table td textarea th title tr tt ul`)
+	htmlTags    = []string{
+		"a", "article", "aside", "b", "blockquote", "body", "button", "code", "dd", "details", "div", "dl", "dt", "em",
+		"form", "h1", "h2", "h3", "h4", "h5", "h6", "head", "header", "html", "i", "img", "input", "kbd", "label", "li",
+		"link", "main", "meta", "nav", "ol", "option", "p", "pre", "samp", "script", "section", "select", "span",
+		"strong", "summary", "table", "td", "textarea", "th", "title", "tr", "tt", "ul",
+	}
 )
 
 // Garbled reports whether text, in which a Parser found no call, holds one in markup that it does not know.
-func Garbled(text string, tools map[string]SchemaValue) bool {
+func Garbled(text string, tools map[string]Value) bool {
 	var p prose
 	text = strings.TrimSpace(text)
 	// An answer that talks about a call ends as a sentence does.
@@ -52,7 +55,7 @@ func (p *prose) atBreak() bool {
 	return p.line[0] != '<' && bytes.ContainsAny(line[max(len(line)-1, 0):], ".:!")
 }
 
-func looksLikeCall(head string, tools map[string]SchemaValue) bool {
+func looksLikeCall(head string, tools map[string]Value) bool {
 	found := opener.FindStringSubmatch(head)
 	if found == nil || slices.Contains(htmlTags, strings.ToLower(found[1])) || strings.Contains(head, `"description"`) {
 		return false
@@ -77,7 +80,7 @@ func looksLikeCall(head string, tools map[string]SchemaValue) bool {
 
 // looksLikeUntaggedCall reports whether a line starts with a tool's name, or with a label such as "Action:" and then
 // the name, and whether one of that tool's arguments is given within the next few words.
-func looksLikeUntaggedCall(head string, tools map[string]SchemaValue) bool {
+func looksLikeUntaggedCall(head string, tools map[string]Value) bool {
 	const mostWordsBefore, mostWordsBetween = 2, 2
 	if notCallLine.MatchString(head) {
 		return false
@@ -102,7 +105,7 @@ func looksLikeUntaggedCall(head string, tools map[string]SchemaValue) bool {
 	return false
 }
 
-func namesArgument(text string, schema SchemaValue) bool {
+func namesArgument(text string, schema Value) bool {
 	return slices.ContainsFunc(schema.Get("properties").Keys, func(key string) bool {
 		forms := []string{"<" + key + ">", `"` + key + `":`, key + "=", key + ":"}
 		return slices.ContainsFunc(forms, func(form string) bool {

@@ -13,19 +13,19 @@ const maxDepth = 200
 // ParseJSON reads a text that is one value. Beyond JSON it accepts raw newlines in strings, unknown
 // escapes, single and triple quotes, bare keys, trailing commas, tuples, Python's literals and
 // Gemma's string delimiters. It never supplies a missing end.
-func ParseJSON(text string) (SchemaValue, bool) {
-	s := JSONScanner{Text: text}
+func ParseJSON(text string) (Value, bool) {
+	s := Scanner{Text: text}
 	v, ok := s.Value()
 	s.Space()
 	return v, ok && s.End()
 }
 
 // Arguments returns the object that v stands for: itself, one encoded in a string, or an empty one for nothing.
-func Arguments(v SchemaValue) (SchemaValue, bool) {
+func Arguments(v Value) (Value, bool) {
 	for v.Kind == String && strings.TrimSpace(v.Text) != "" {
 		inner, ok := ParseJSON(v.Text)
 		if !ok {
-			return SchemaValue{}, false
+			return Value{}, false
 		}
 		v = inner
 	}
@@ -33,17 +33,17 @@ func Arguments(v SchemaValue) (SchemaValue, bool) {
 		return v, true
 	}
 	empty := v.Kind == Missing || v.Kind == String || v.Text == "null" || v.Kind == Array && len(v.Items) == 0
-	return SchemaValue{Kind: Object}, empty
+	return Value{Kind: Object}, empty
 }
 
-// Value reads one value, as Parse does. When it fails, it returns the part that it understood.
-func (s *JSONScanner) Value() (SchemaValue, bool) { return s.value(0) }
+// Value reads one value, as ParseJSON does. When it fails, it returns the part that it understood.
+func (s *Scanner) Value() (Value, bool) { return s.value(0) }
 
-func (s *JSONScanner) value(depth int) (SchemaValue, bool) {
+func (s *Scanner) value(depth int) (Value, bool) {
 	s.Space()
 	switch {
 	case depth > maxDepth:
-		return SchemaValue{}, false
+		return Value{}, false
 	case s.Take("{"):
 		return s.object(depth)
 	case s.Take("["):
@@ -52,9 +52,9 @@ func (s *JSONScanner) value(depth int) (SchemaValue, bool) {
 		return s.array(depth, ")")
 	case s.seesString():
 		if text, ok := s.quoted(); ok {
-			return SchemaValue{Kind: String, Text: text}, true
+			return Value{Kind: String, Text: text}, true
 		}
-		return SchemaValue{}, false
+		return Value{}, false
 	}
 	word := s.Word()
 	switch word {
@@ -64,13 +64,13 @@ func (s *JSONScanner) value(depth int) (SchemaValue, bool) {
 		word = "null"
 	}
 	if !json.Valid([]byte(word)) {
-		return SchemaValue{}, false
+		return Value{}, false
 	}
-	return SchemaValue{Kind: Literal, Text: word}, true
+	return Value{Kind: Literal, Text: word}, true
 }
 
-func (s *JSONScanner) object(depth int) (SchemaValue, bool) {
-	v := SchemaValue{Kind: Object}
+func (s *Scanner) object(depth int) (Value, bool) {
+	v := Value{Kind: Object}
 	for !s.Next("}") {
 		s.Space()
 		var key string
@@ -96,8 +96,8 @@ func (s *JSONScanner) object(depth int) (SchemaValue, bool) {
 	return v, true
 }
 
-func (s *JSONScanner) array(depth int, closer string) (SchemaValue, bool) {
-	v := SchemaValue{Kind: Array}
+func (s *Scanner) array(depth int, closer string) (Value, bool) {
+	v := Value{Kind: Array}
 	for !s.Next(closer) {
 		item, ok := s.value(depth + 1)
 		v.Items = append(v.Items, item)
@@ -111,9 +111,9 @@ func (s *JSONScanner) array(depth int, closer string) (SchemaValue, bool) {
 	return v, true
 }
 
-func (s *JSONScanner) seesString() bool { return s.Sees(`"`, `'`, `r"`, `r'`, `<|"|>`, "<escape>") }
+func (s *Scanner) seesString() bool { return s.Sees(`"`, `'`, `r"`, `r'`, `<|"|>`, "<escape>") }
 
-func (s *JSONScanner) quoted() (string, bool) {
+func (s *Scanner) quoted() (string, bool) {
 	for _, delimiter := range []string{`<|"|>`, "<escape>"} {
 		if s.Take(delimiter) {
 			return s.Until(delimiter)
@@ -149,7 +149,7 @@ func (s *JSONScanner) quoted() (string, bool) {
 }
 
 // unescape reads what follows a backslash. An unknown escape keeps its backslash, as in the regular expression \d.
-func (s *JSONScanner) unescape(text []byte) []byte {
+func (s *Scanner) unescape(text []byte) []byte {
 	i := strings.IndexByte(`"'\/nrtbf`, s.Peek())
 	if i >= 0 {
 		s.Pos++
@@ -170,11 +170,11 @@ func (s *JSONScanner) unescape(text []byte) []byte {
 	return utf8.AppendRune(text, r)
 }
 
-func (s *JSONScanner) codeUnit(prefix string) (rune, bool) {
+func (s *Scanner) codeUnit(prefix string) (rune, bool) {
 	start := s.Pos
 	if s.Take(prefix) {
 		if s.Pos+4 > len(s.Text) {
-			s.Starved = true
+			s.NeedsMore = true
 		} else if n, err := strconv.ParseUint(s.Text[s.Pos:s.Pos+4], 16, 16); err == nil {
 			s.Pos += 4
 			return rune(n), true

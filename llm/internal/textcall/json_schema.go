@@ -10,19 +10,19 @@ const maxInlined = 200
 
 // InlineSchema returns a JSON Schema with its local references and allOf parts written in place, for readers
 // that cannot follow them. A reference to an enclosing definition becomes a plain object.
-func InlineSchema(schema SchemaValue) SchemaValue {
+func InlineSchema(schema Value) Value {
 	budget := maxInlined
 	return inline(schema, schema, []string{"#"}, &budget)
 }
 
-func inline(v, root SchemaValue, open []string, budget *int) SchemaValue {
-	out := SchemaValue{Kind: v.Kind, Text: v.Text}
+func inline(v, root Value, open []string, budget *int) Value {
+	out := Value{Kind: v.Kind, Text: v.Text}
 	if v.Kind == Array {
 		for _, item := range v.Items {
 			out.Items = append(out.Items, inline(item, root, open, budget))
 		}
 	}
-	var parts []SchemaValue
+	var parts []Value
 	for i, key := range v.Keys {
 		item := v.Items[i]
 		switch key {
@@ -31,15 +31,15 @@ func inline(v, root SchemaValue, open []string, budget *int) SchemaValue {
 			target := lookUp(root, item.Text)
 			*budget--
 			if *budget < 0 || target.Kind != Object || slices.Contains(open, item.Text) {
-				target = SchemaValue{
-					Kind: Object, Keys: []string{"type"}, Items: []SchemaValue{{Kind: String, Text: "object"}},
+				target = Value{
+					Kind: Object, Keys: []string{"type"}, Items: []Value{{Kind: String, Text: "object"}},
 				}
 			}
 			parts = append(parts, inline(target, root, append(slices.Clip(open), item.Text), budget))
 		case "allOf":
 			parts = append(parts, inline(item, root, open, budget).Items...)
 		case "properties":
-			properties := SchemaValue{Kind: Object}
+			properties := Value{Kind: Object}
 			for j, name := range item.Keys {
 				properties.Set(name, inline(item.Items[j], root, open, budget))
 			}
@@ -56,7 +56,7 @@ func inline(v, root SchemaValue, open []string, budget *int) SchemaValue {
 	return out
 }
 
-func merge(into *SchemaValue, part SchemaValue) {
+func merge(into *Value, part Value) {
 	for i, key := range part.Keys {
 		own, other := into.Get(key), part.Items[i]
 		switch {
@@ -71,10 +71,10 @@ func merge(into *SchemaValue, part SchemaValue) {
 	}
 }
 
-func lookUp(root SchemaValue, pointer string) SchemaValue {
+func lookUp(root Value, pointer string) Value {
 	path, local := strings.CutPrefix(pointer, "#/")
 	if !local {
-		return SchemaValue{}
+		return Value{}
 	}
 	for step := range strings.SplitSeq(path, "/") {
 		root = root.Get(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))

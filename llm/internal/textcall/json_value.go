@@ -7,41 +7,41 @@ import (
 	"unicode/utf8"
 )
 
-// SchemaKind is the type of a Value.
-type SchemaKind int
+// Kind is the type of a Value.
+type Kind int
 
 // The kinds of value. A Literal is a number, true, false or null.
 const (
-	Missing SchemaKind = iota
+	Missing Kind = iota
 	Literal
 	String
 	Array
 	Object
 )
 
-// SchemaValue is a JSON value that keeps the order of its keys and the digits of its numbers.
-type SchemaValue struct {
-	Kind SchemaKind
+// Value is a JSON value that keeps the order of its keys and the digits of its numbers.
+type Value struct {
+	Kind Kind
 	// Text is a String's content or a Literal's JSON.
 	Text string
 	// Keys names the Items of an Object.
 	Keys  []string
-	Items []SchemaValue
+	Items []Value
 }
 
 // Get returns an object's value for the first of the keys that it has.
-func (v SchemaValue) Get(keys ...string) SchemaValue {
+func (v Value) Get(keys ...string) Value {
 	for _, key := range keys {
 		i := slices.Index(v.Keys, key)
 		if i >= 0 {
 			return v.Items[i]
 		}
 	}
-	return SchemaValue{}
+	return Value{}
 }
 
 // Set adds a key to an object. A repeated key keeps its last value, so that no two readers can disagree on it.
-func (v *SchemaValue) Set(key string, item SchemaValue) {
+func (v *Value) Set(key string, item Value) {
 	i := slices.Index(v.Keys, key)
 	if i >= 0 {
 		v.Items[i] = item
@@ -51,7 +51,7 @@ func (v *SchemaValue) Set(key string, item SchemaValue) {
 }
 
 // Strings returns the strings of an array, or a string by itself.
-func (v SchemaValue) Strings() []string {
+func (v Value) Strings() []string {
 	if v.Kind == String {
 		return []string{v.Text}
 	}
@@ -65,9 +65,9 @@ func (v SchemaValue) Strings() []string {
 }
 
 // JSON returns the value in compact form, with no more escapes than JSON needs.
-func (v SchemaValue) JSON() json.RawMessage { return v.appendTo(nil) }
+func (v Value) JSON() json.RawMessage { return v.appendTo(nil) }
 
-func (v SchemaValue) appendTo(out []byte) []byte {
+func (v Value) appendTo(out []byte) []byte {
 	switch v.Kind {
 	case Missing:
 		return append(out, "null"...)

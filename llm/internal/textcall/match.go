@@ -14,7 +14,7 @@ const (
 	markup                     // leaves the text; may hold calls
 	thinkingStart              // thinking follows, up to the closer
 	thinkingSoFar              // the text so far was thinking, opened by the chat template
-	inventedResult             // the model goes on to play the tool
+	inventedResult             // the model writes the tool's result itself
 )
 
 // match is what stands at a position. Except for none, the scanner is left at its end.
@@ -27,8 +27,8 @@ type match struct {
 // unnamed stands in for the name of a call too broken to have one.
 const unnamed = "unknown"
 
-func (p *Parser) match(s *JSONScanner) match {
-	tries := []func(*JSONScanner) match{p.thinkingMarker, p.harmony, p.leftover, p.marked, p.unmarked, p.opening}
+func (p *Parser) match(s *Scanner) match {
+	tries := []func(*Scanner) match{p.thinkingMarker, p.harmony, p.leftover, p.marked, p.unmarked, p.opening}
 	for _, try := range tries {
 		s.Pos = 0
 		m := try(s)
@@ -37,12 +37,12 @@ func (p *Parser) match(s *JSONScanner) match {
 		}
 	}
 	if s.Text[0] == '<' && (len(s.Text) > 1 || p.text.gap) {
-		return p.stump(s) // half a marker
+		return p.cutOffCall(s) // half a marker
 	}
 	return match{}
 }
 
-func (p *Parser) thinkingMarker(s *JSONScanner) match {
+func (p *Parser) thinkingMarker(s *Scanner) match {
 	if !p.prose.begun {
 		for _, pair := range [][2]string{{"<think>", "</think>"}, {"[THINK]", "[/THINK]"},
 			{"<|channel>thought", "<channel|>"}} {
@@ -58,7 +58,7 @@ func (p *Parser) thinkingMarker(s *JSONScanner) match {
 }
 
 // leftover matches the wrapping that outlives a call, and what a model writes when it does not stop after one.
-func (p *Parser) leftover(s *JSONScanner) match {
+func (p *Parser) leftover(s *Scanner) match {
 	if len(p.calls) > 0 && s.Take("<tool_response>", "<|tool_response>", "<start_function_response>", "[TOOL_RESULTS]",
 		"<｜tool▁outputs▁begin｜>") {
 		return match{kind: inventedResult}
@@ -72,7 +72,7 @@ func (p *Parser) leftover(s *JSONScanner) match {
 }
 
 // marked matches a call that begins with a family's marker. Any tool name will do.
-func (p *Parser) marked(s *JSONScanner) match {
+func (p *Parser) marked(s *Scanner) match {
 	if len(p.tools) == 0 {
 		return match{}
 	}
@@ -100,7 +100,7 @@ func (p *Parser) marked(s *JSONScanner) match {
 
 // unmarked matches bare or fenced JSON, or a Python list of calls. With no marker to go by, it must
 // be the whole reply, or the end of one that has just announced an action.
-func (p *Parser) unmarked(s *JSONScanner) match {
+func (p *Parser) unmarked(s *Scanner) match {
 	if len(p.tools) == 0 || p.prose.midLine() || !s.Sees("{", "[", "```") ||
 		p.prose.begun && !p.prose.announcesAction() {
 		return match{}
@@ -115,7 +115,7 @@ func (p *Parser) unmarked(s *JSONScanner) match {
 		}
 		m := p.bare(s, fenced)
 		if m.kind == none {
-			// A model that opens with a bare call means it, whatever it adds.
+			// A bare call that starts the reply counts, whatever follows it.
 			s.Pos = start
 			if len(calls) > 0 && !p.prose.begun && s.Text[0] != '`' && p.known(calls[0].Name) {
 				return match{kind: markup, calls: calls}
@@ -137,7 +137,7 @@ func (p *Parser) unmarked(s *JSONScanner) match {
 }
 
 // opening matches a call that starts a reply with its tool's name, as one does whose server has stripped the markers.
-func (p *Parser) opening(s *JSONScanner) match {
+func (p *Parser) opening(s *Scanner) match {
 	if p.prose.begun {
 		return match{}
 	}
@@ -145,7 +145,7 @@ func (p *Parser) opening(s *JSONScanner) match {
 }
 
 // named matches a known tool's name and then its arguments, in braces or parentheses, with no more on their line.
-func (p *Parser) named(s *JSONScanner) match {
+func (p *Parser) named(s *Scanner) match {
 	s.Take("call:", "functions.")
 	start := s.Pos
 	// Sees waits only while the text could still become a name, so other words are not held back.
@@ -181,7 +181,7 @@ func (p *Parser) named(s *JSONScanner) match {
 	return match{kind: markup, calls: calls}
 }
 
-func (p *Parser) bare(s *JSONScanner, fenced bool) match {
+func (p *Parser) bare(s *Scanner, fenced bool) match {
 	s.Space()
 	start := s.Pos
 	if fenced && s.Sees("<") {
@@ -200,10 +200,10 @@ func (p *Parser) bare(s *JSONScanner, fenced bool) match {
 		return p.named(s)
 	}
 	// A look at the start lets other JSON stream without waiting for its end.
-	const glance = 160
-	head := JSONScanner{Text: s.Text[:min(start+glance, len(s.Text))], Pos: start}
+	const peekBytes = 160
+	head := Scanner{Text: s.Text[:min(start+peekBytes, len(s.Text))], Pos: start}
 	v, _ := head.Value()
-	s.Starved = s.Starved || head.Starved && len(head.Text) < start+glance
+	s.NeedsMore = s.NeedsMore || head.NeedsMore && len(head.Text) < start+peekBytes
 	if !onlyCallKeys(v) {
 		return match{}
 	}
@@ -223,7 +223,7 @@ func (p *Parser) bare(s *JSONScanner, fenced bool) match {
 	return p.body(s, "```", p.json)
 }
 
-func onlyCallKeys(v SchemaValue) bool {
+func onlyCallKeys(v Value) bool {
 	for _, item := range callObjects(v) {
 		if item.Kind != Object && item.Kind != Missing {
 			return false
@@ -244,29 +244,29 @@ func (p *Parser) known(name string) bool {
 
 // body reads calls with read, which returns what it understood even when it fails. Then
 // the text up to closer is one broken call, or nothing if the reply was cut off inside it.
-func (p *Parser) body(s *JSONScanner, closer string, read func(*JSONScanner) ([]Call, bool)) match {
+func (p *Parser) body(s *Scanner, closer string, read func(*Scanner) ([]Call, bool)) match {
 	start := s.Pos
 	calls, ok := read(s)
 	if ok {
 		return match{kind: markup, calls: calls}
 	}
-	ranOut := s.Starved
+	reachedEnd := s.NeedsMore
 	s.Pos = start
 	text, closed := s.Until(closer)
 	switch {
-	case !closed && !ranOut && p.prose.midLine(): // a marker named in a sentence
+	case !closed && !reachedEnd && p.prose.midLine(): // a marker named in a sentence
 		return match{}
 	case !closed && p.cutOff:
 		return match{kind: markup}
 	}
 	// The closer shows where the model meant to end, so only the outer brace is missing.
 	if closed && strings.HasSuffix(strings.TrimSpace(text), "}") {
-		mended := JSONScanner{Text: text + "}"}
-		if whole, ok := read(&mended); ok && mended.End() {
+		repaired := Scanner{Text: text + "}"}
+		if whole, ok := read(&repaired); ok && repaired.End() {
 			return match{kind: markup, calls: whole}
 		}
 	}
-	broken := Call{Name: unnamed, Arguments: SchemaValue{Kind: Object}, Malformed: strings.TrimSpace(text)}
+	broken := Call{Name: unnamed, Arguments: Value{Kind: Object}, Malformed: strings.TrimSpace(text)}
 	if len(calls) > 0 && calls[len(calls)-1].Name != "" {
 		broken.Name = calls[len(calls)-1].Name
 	}

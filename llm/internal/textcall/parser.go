@@ -12,7 +12,7 @@ import (
 type Call struct {
 	Name string
 	// Arguments is an object, which is empty when Malformed is set.
-	Arguments SchemaValue
+	Arguments Value
 	// Malformed is the text of a call that could not be read.
 	Malformed string
 }
@@ -27,7 +27,7 @@ type Result struct {
 
 // Parser reads one reply.
 type Parser struct {
-	tools map[string]SchemaValue
+	tools map[string]Value
 	emit  func(text, thinking string)
 
 	// pending[done:] is undecided. It is read again once it has grown to retryAt, which keeps the work linear.
@@ -43,13 +43,13 @@ type Parser struct {
 	// discarding is set once the model has begun to invent a call's result.
 	discarding bool
 	calls      []Call
-	// followed counts the calls that text has come after.
-	followed int
+	// callsBeforeText counts the calls that text has come after.
+	callsBeforeText int
 }
 
 // New returns a parser for a reply that may call tools, given as names and schemas.
 // With no tools it only separates thinking. emit gets each piece as soon as it is certain.
-func New(tools map[string]SchemaValue, emit func(text, thinking string)) *Parser {
+func New(tools map[string]Value, emit func(text, thinking string)) *Parser {
 	return &Parser{tools: tools, emit: emit}
 }
 
@@ -68,7 +68,7 @@ func (p *Parser) Close(cutOff bool) Result {
 	p.text.finish()
 	p.flush()
 	return Result{
-		Text: p.text.all.String(), Thinking: p.thinking.all.String(), Calls: p.calls, Last: p.calls[p.followed:],
+		Text: p.text.all.String(), Thinking: p.thinking.all.String(), Calls: p.calls, Last: p.calls[p.callsBeforeText:],
 	}
 }
 
@@ -86,11 +86,11 @@ func (p *Parser) advance() {
 }
 
 func (p *Parser) flush() {
-	thinking := p.thinking.fresh()
+	thinking := p.thinking.takeUnsent()
 	if thinking != "" {
 		p.emit("", thinking)
 	}
-	text := p.text.fresh()
+	text := p.text.takeUnsent()
 	if text != "" {
 		p.emit(text, "")
 	}
@@ -98,7 +98,7 @@ func (p *Parser) flush() {
 
 // step decides on the start of rest, and returns how many bytes that covered: 0 when it needs more.
 func (p *Parser) step(rest string) int {
-	s := &JSONScanner{Text: rest}
+	s := &Scanner{Text: rest}
 	switch {
 	case p.discarding:
 		return len(rest)
@@ -107,25 +107,25 @@ func (p *Parser) step(rest string) int {
 			p.thinkingEnd, p.thinking.gap = "", true
 			return s.Pos
 		}
-		if s.Starved && !p.ended {
+		if s.NeedsMore && !p.ended {
 			return 0
 		}
 		p.thinking.add(rest[:1])
 		return 1
 	case p.prose.begun && strings.IndexByte("<[{`t", rest[0]) < 0, IsSpace(rest[0]), p.prose.quoting():
-		p.say(rest[:1])
+		p.addText(rest[:1])
 		return 1
 	}
 	m := p.match(s)
-	if s.Starved && !p.ended {
+	if s.NeedsMore && !p.ended {
 		return 0
 	}
 	switch m.kind {
 	case none:
-		p.say(rest[:1])
+		p.addText(rest[:1])
 		return 1
 	case example:
-		p.say(rest[:s.Pos])
+		p.addText(rest[:s.Pos])
 		return s.Pos
 	case thinkingStart:
 		p.thinkingEnd, p.thought = m.closer, true
@@ -143,9 +143,9 @@ func (p *Parser) step(rest string) int {
 	return s.Pos
 }
 
-func (p *Parser) say(text string) {
+func (p *Parser) addText(text string) {
 	if !IsSpace(text[0]) {
-		p.followed = len(p.calls)
+		p.callsBeforeText = len(p.calls)
 	}
 	p.text.add(text)
 	p.prose.add(text)
@@ -182,7 +182,7 @@ func (o *output) finish() {
 	}
 }
 
-func (o *output) fresh() string {
+func (o *output) takeUnsent() string {
 	text := o.all.String()[o.sent:]
 	o.sent += len(text)
 	return text

@@ -59,19 +59,19 @@ func (p *prose) midLine() bool { return len(p.line) > 0 }
 
 // announcesExample reports whether the words just before introduce an illustration.
 func (p *prose) announcesExample() bool {
-	return p.leadIn("for example", "an example", "example:", "example call", "for instance", "e.g.",
+	return p.isIntroducedBy("for example", "an example", "example:", "example call", "for instance", "e.g.",
 		"like this", "like so",
 		"such as", "format:", "format is", "syntax:", "syntax is", "you can ", "you could", "would ")
 }
 
 // announcesAction reports whether the words just before say that the model is about to act.
 func (p *prose) announcesAction() bool {
-	return p.leadIn("let me ", "let's ", "i'll ", "i’ll ", "i will ", "i need to ", "i am going to ",
+	return p.isIntroducedBy("let me ", "let's ", "i'll ", "i’ll ", "i will ", "i need to ", "i am going to ",
 		"i'm going to ") &&
-		!p.announcesExample() && !p.leadIn("show you", "explain", "illustrate", "demonstrate")
+		!p.announcesExample() && !p.isIntroducedBy("show you", "explain", "illustrate", "demonstrate")
 }
 
-func (p *prose) leadIn(phrases ...string) bool {
+func (p *prose) isIntroducedBy(phrases ...string) bool {
 	line := p.previous
 	if p.midLine() {
 		line = p.line

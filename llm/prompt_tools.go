@@ -56,7 +56,7 @@ func asText(messages []Message, tools []Tool) []Message {
 			if plain.Content != "" {
 				plain.Content += "\n"
 			}
-			name := textcall.SchemaValue{Kind: textcall.String, Text: c.Name}
+			name := textcall.Value{Kind: textcall.String, Text: c.Name}
 			plain.Content += fmt.Sprintf(`<tool_call>{"name": %s, "arguments": %s}</tool_call>`, name.JSON(),
 				cmp.Or(string(c.Arguments), "{}"))
 		}
@@ -75,7 +75,7 @@ func describeTools(tools []Tool) string {
 }
 
 // fields writes an object's schema as a signature, in about half the bytes of its JSON.
-func fields(schema textcall.SchemaValue) string {
+func fields(schema textcall.Value) string {
 	properties, required := schema.Get("properties"), schema.Get("required").Strings()
 	var all []string
 	for i, name := range properties.Keys {
@@ -96,7 +96,7 @@ func fields(schema textcall.SchemaValue) string {
 	return strings.Join(all, ", ")
 }
 
-func typeName(schema textcall.SchemaValue) string {
+func typeName(schema textcall.Value) string {
 	var choices []string
 	for _, value := range schema.Get("enum").Items {
 		choices = append(choices, string(value.JSON()))

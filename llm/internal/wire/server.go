@@ -79,14 +79,14 @@ func (r *Refusal) Error() string {
 	return fmt.Sprintf("the model server answered %d: %s", r.Status, r.Message)
 }
 
-// Objects reports whether err is a refusal that mentions one of the words.
-func Objects(err error, words ...string) bool {
+// RefusalMentions reports whether err is a refusal that mentions one of the words.
+func RefusalMentions(err error, words ...string) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
 	return ok && refusal.Status >= http.StatusBadRequest && mentions(refusal.Message, words...)
 }
 
-// Invalid reports whether err is a refusal of the request's body.
-func Invalid(err error) bool {
+// IsBadRequest reports whether err is a refusal of the request's body.
+func IsBadRequest(err error) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
 	return ok && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity)
 }
@@ -106,7 +106,7 @@ func WithWait(err error, header http.Header) error {
 	return &llm.RetryAfter{Err: err, Wait: wait}
 }
 
-// Failure turns a server's error into one that callers can act on. Words count for more than
+// Failure turns a server's error into one that callers can act on. The message counts for more than
 // the status, since the same overflow has come as a 400, as a 500 and inside a 200.
 func Failure(status int, kind, message string) error {
 	const limit = 600

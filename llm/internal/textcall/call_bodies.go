@@ -11,7 +11,7 @@ var (
 )
 
 // json reads objects that each name a tool, alone, in a row or in an array.
-func (p *Parser) json(s *JSONScanner) ([]Call, bool) {
+func (p *Parser) json(s *Scanner) ([]Call, bool) {
 	fenced := s.Next("```json")
 	var calls []Call
 	for {
@@ -19,7 +19,7 @@ func (p *Parser) json(s *JSONScanner) ([]Call, bool) {
 		for _, item := range callObjects(v) {
 			name, arguments := nameAndArguments(item)
 			if arguments.Kind == Missing {
-				arguments = besideName(item)
+				arguments = argumentsBesideName(item)
 			}
 			calls = append(calls, newCall(name, arguments))
 			ok = ok && name != ""
@@ -42,7 +42,7 @@ func (p *Parser) json(s *JSONScanner) ([]Call, bool) {
 }
 
 // callObjects takes the calls out of an array, or out of OpenAI's envelope.
-func callObjects(v SchemaValue) []SchemaValue {
+func callObjects(v Value) []Value {
 	listed := v.Get("tool_calls")
 	if listed.Kind == Array && len(listed.Items) > 0 {
 		v = listed
@@ -50,10 +50,10 @@ func callObjects(v SchemaValue) []SchemaValue {
 	if v.Kind == Array {
 		return v.Items
 	}
-	return []SchemaValue{v}
+	return []Value{v}
 }
 
-func nameAndArguments(v SchemaValue) (string, SchemaValue) {
+func nameAndArguments(v Value) (string, Value) {
 	inner := v.Get("function")
 	if inner.Kind == Object {
 		v = inner
@@ -65,9 +65,9 @@ func nameAndArguments(v SchemaValue) (string, SchemaValue) {
 	return "", v.Get(argumentKeys...)
 }
 
-// besideName returns the arguments of a call that lists them next to its name.
-func besideName(v SchemaValue) SchemaValue {
-	arguments := SchemaValue{Kind: Object}
+// argumentsBesideName returns the arguments of a call that lists them next to its name.
+func argumentsBesideName(v Value) Value {
+	arguments := Value{Kind: Object}
 	for i, key := range v.Keys {
 		if !slices.Contains(nameKeys, key) && v.Items[i].Text != "function" {
 			arguments.Set(key, v.Items[i])
@@ -76,23 +76,24 @@ func besideName(v SchemaValue) SchemaValue {
 	return arguments
 }
 
-func newCall(name string, arguments SchemaValue) Call {
+func newCall(name string, arguments Value) Call {
 	call := Call{Name: strings.TrimPrefix(name, "functions.")}
 	var ok bool
-	if call.Arguments, ok = Arguments(arguments); !ok {
-		call.Arguments, call.Malformed = SchemaValue{Kind: Object}, string(arguments.JSON())
+	call.Arguments, ok = Arguments(arguments)
+	if !ok {
+		call.Arguments, call.Malformed = Value{Kind: Object}, string(arguments.JSON())
 	}
 	return call
 }
 
 // withArguments reads the arguments of a call whose name came before them.
-func withArguments(s *JSONScanner, name string) ([]Call, bool) {
+func withArguments(s *Scanner, name string) ([]Call, bool) {
 	v, ok := s.Value()
 	return []Call{newCall(name, v)}, ok && name != "" && v.Kind != Literal
 }
 
 // python reads calls such as cat(path="a.go"), in a list or on lines of their own.
-func (p *Parser) python(s *JSONScanner) ([]Call, bool) {
+func (p *Parser) python(s *Scanner) ([]Call, bool) {
 	listed := s.Next("[")
 	var calls []Call
 	for {
@@ -114,9 +115,9 @@ func (p *Parser) python(s *JSONScanner) ([]Call, bool) {
 	}
 }
 
-func (p *Parser) pythonCall(s *JSONScanner) (Call, bool) {
+func (p *Parser) pythonCall(s *Scanner) (Call, bool) {
 	name := s.Word()
-	call := Call{Name: name[strings.LastIndexByte(name, '.')+1:], Arguments: SchemaValue{Kind: Object}}
+	call := Call{Name: name[strings.LastIndexByte(name, '.')+1:], Arguments: Value{Kind: Object}}
 	if call.Name == "" || !s.Take("(") {
 		return call, false
 	}

@@ -10,7 +10,7 @@ import (
 	"sandpiper/llm/internal/textcall"
 )
 
-// RecoverCalls returns a Provider that mends a model's slips. Calls written as text become Calls, and their
+// RecoverCalls returns a Provider that repairs a model's calls. Calls written as text become Calls, and their
 // markup reaches neither the deltas nor the Content; arguments that are nearly JSON are repaired; markup
 // inside a call is stripped, or makes it Malformed; a call that ends the thinking of an empty reply counts; and
 // thinking left in the text becomes Thinking. A call that is only an example stays text, as does any call
@@ -38,7 +38,7 @@ func chatAndRecover(
 	if req.RequireCall && len(req.Tools) == 0 && len(tools) > 0 {
 		req.RequireCall, req.Schema = false, CallSchema(tools)
 	}
-	schemas := map[string]textcall.SchemaValue{}
+	schemas := map[string]textcall.Value{}
 	for _, t := range tools {
 		schemas[t.Name] = t.schema()
 	}
@@ -81,7 +81,7 @@ func chatAndRecover(
 }
 
 // endingCalls takes whole calls of known tools off the end of thinking. One that the model thinks on after is a draft.
-func endingCalls(thinking string, schemas map[string]textcall.SchemaValue) (string, []textcall.Call) {
+func endingCalls(thinking string, schemas map[string]textcall.Value) (string, []textcall.Call) {
 	parser := textcall.New(schemas, func(string, string) {})
 	parser.Write(thinking)
 	found := parser.Close(false)
@@ -96,12 +96,12 @@ func repair(c *Call) {
 	if strings.TrimSpace(c.Malformed) == "" {
 		return
 	}
-	if arguments, ok := textcall.Arguments(textcall.SchemaValue{Kind: textcall.String, Text: c.Malformed}); ok {
+	if arguments, ok := textcall.Arguments(textcall.Value{Kind: textcall.String, Text: c.Malformed}); ok {
 		c.Arguments, c.Malformed, c.Recovered = arguments.JSON(), "", true
 	}
 }
 
-func (t Tool) schema() textcall.SchemaValue {
+func (t Tool) schema() textcall.Value {
 	v, _ := textcall.ParseJSON(string(t.Parameters))
 	return textcall.InlineSchema(v)
 }
@@ -114,8 +114,8 @@ func CallSchema(tools []Tool) json.RawMessage {
 	for _, t := range tools {
 		arguments := t.schema()
 		arguments.Kind = textcall.Object
-		arguments.Set("type", textcall.SchemaValue{Kind: textcall.String, Text: "object"})
-		name := textcall.SchemaValue{Kind: textcall.String, Text: t.Name}
+		arguments.Set("type", textcall.Value{Kind: textcall.String, Text: "object"})
+		name := textcall.Value{Kind: textcall.String, Text: t.Name}
 		choices = append(choices, fmt.Sprintf(call, name.JSON(), arguments.JSON()))
 	}
 	return json.RawMessage(`{"anyOf":[` + strings.Join(choices, ",") + `]}`)

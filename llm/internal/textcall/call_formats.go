@@ -6,7 +6,7 @@ import (
 )
 
 // form reads a call in whichever family's markers come next.
-func (p *Parser) form(s *JSONScanner) match {
+func (p *Parser) form(s *Scanner) match {
 	switch {
 	case s.Take("<tool_call>"): // Qwen, Hermes, SmolLM2
 		return p.wrapped(s, "</tool_call>")
@@ -37,8 +37,8 @@ func (p *Parser) form(s *JSONScanner) match {
 }
 
 // closed is body for a form that ends with closer. Servers often strip it, so a whole call does without.
-func (p *Parser) closed(s *JSONScanner, closer string, read func(*JSONScanner) ([]Call, bool)) match {
-	return p.body(s, closer, func(s *JSONScanner) ([]Call, bool) {
+func (p *Parser) closed(s *Scanner, closer string, read func(*Scanner) ([]Call, bool)) match {
+	return p.body(s, closer, func(s *Scanner) ([]Call, bool) {
 		calls, ok := read(s)
 		if !ok {
 			return calls, false
@@ -58,7 +58,7 @@ func (p *Parser) closed(s *JSONScanner, closer string, read func(*JSONScanner) (
 }
 
 // wrapped reads what a marker holds, which varies more than the markers do.
-func (p *Parser) wrapped(s *JSONScanner, closer string) match {
+func (p *Parser) wrapped(s *Scanner, closer string) match {
 	s.Space()
 	start := s.Pos
 	s.Next("[")
@@ -74,7 +74,7 @@ func (p *Parser) wrapped(s *JSONScanner, closer string) match {
 	case tagged:
 		return p.closed(s, closer, p.glm)
 	case named:
-		return p.closed(s, closer, func(s *JSONScanner) ([]Call, bool) { return withArguments(s, s.Word()) })
+		return p.closed(s, closer, func(s *Scanner) ([]Call, bool) { return withArguments(s, s.Word()) })
 	case python:
 		return p.closed(s, closer, p.python)
 	case s.Sees("<function="):
@@ -84,11 +84,11 @@ func (p *Parser) wrapped(s *JSONScanner, closer string) match {
 	case s.Take(closer):
 		return match{kind: markup}
 	}
-	return p.stump(s)
+	return p.cutOffCall(s)
 }
 
 // listed reads calls in the tag that the prompt lists the tools in. A copy of that list is text.
-func (p *Parser) listed(s *JSONScanner) match {
+func (p *Parser) listed(s *Scanner) match {
 	s.Space()
 	start := s.Pos
 	v, _ := s.Value()
@@ -101,32 +101,32 @@ func (p *Parser) listed(s *JSONScanner) match {
 		}
 	}
 	if len(objects) == 0 {
-		return p.stump(s)
+		return p.cutOffCall(s)
 	}
 	s.Pos = start
 	return p.closed(s, "</tools>", p.json)
 }
 
-// stump drops the start of a call that was cut off too early to be read. Anything else that is no call stays text.
-func (p *Parser) stump(s *JSONScanner) match {
-	if !p.cutOff || !s.Starved {
+// cutOffCall drops the start of a call that was cut off too early to be read. Anything else that is no call stays text.
+func (p *Parser) cutOffCall(s *Scanner) match {
+	if !p.cutOff || !s.NeedsMore {
 		return match{}
 	}
 	s.Pos = len(s.Text)
 	return match{kind: markup}
 }
 
-func (p *Parser) mistral(s *JSONScanner) match {
+func (p *Parser) mistral(s *Scanner) match {
 	s.Space()
 	if s.Sees("[", "{") {
 		return p.closed(s, "</s>", p.json)
 	}
 	start := s.Pos
 	if s.Word() == "" || !s.Sees("[ARGS]", "[CALL_ID]", "{") {
-		return p.stump(s)
+		return p.cutOffCall(s)
 	}
 	s.Pos = start
-	return p.closed(s, "</s>", func(s *JSONScanner) ([]Call, bool) {
+	return p.closed(s, "</s>", func(s *Scanner) ([]Call, bool) {
 		name := s.Word()
 		if s.Take("[CALL_ID]") {
 			s.Word()
@@ -137,7 +137,7 @@ func (p *Parser) mistral(s *JSONScanner) match {
 }
 
 // harmony reads a header of gpt-oss's format. The recipient may stand before or after the channel.
-func (p *Parser) harmony(s *JSONScanner) match {
+func (p *Parser) harmony(s *Scanner) match {
 	if p.text.cut && s.Take("<|end|>", "<|return|>") {
 		return match{kind: markup}
 	}
@@ -153,26 +153,26 @@ func (p *Parser) harmony(s *JSONScanner) match {
 			name = s.Word()
 		case s.Pos < 300 && (s.Take("<|end|>", "<|start|>", "<|constrain|>", " ") || s.Word() != ""):
 		default:
-			return p.stump(s)
+			return p.cutOffCall(s)
 		}
 	}
 	switch {
 	case name != "" && len(p.tools) == 0:
 		return match{kind: example}
 	case name != "":
-		return p.closed(s, "<|call|>", func(s *JSONScanner) ([]Call, bool) { return withArguments(s, name) })
+		return p.closed(s, "<|call|>", func(s *Scanner) ([]Call, bool) { return withArguments(s, name) })
 	case channel == "analysis":
 		return match{kind: thinkingStart, closer: "<|end|>"}
 	}
 	return match{kind: markup}
 }
 
-func gemma(s *JSONScanner) ([]Call, bool) {
+func gemma(s *Scanner) ([]Call, bool) {
 	s.Next("call:")
 	return withArguments(s, s.Word())
 }
 
-func deepSeek(s *JSONScanner) ([]Call, bool) {
+func deepSeek(s *Scanner) ([]Call, bool) {
 	name := s.Word()
 	if !s.Next("<｜tool▁sep｜>") {
 		return nil, false
@@ -188,8 +188,8 @@ func deepSeek(s *JSONScanner) ([]Call, bool) {
 	return calls, ok
 }
 
-func dsml(s *JSONScanner) ([]Call, bool) {
-	call := Call{Name: s.Word(), Arguments: SchemaValue{Kind: Object}}
+func dsml(s *Scanner) ([]Call, bool) {
+	call := Call{Name: s.Word(), Arguments: Value{Kind: Object}}
 	if !s.Take(`">`) {
 		return nil, false
 	}
@@ -202,7 +202,7 @@ func dsml(s *JSONScanner) ([]Call, bool) {
 		}
 		value, ok := ParseJSON(text)
 		if !ok || !strings.Contains(attributes, `string="false"`) {
-			value = SchemaValue{Kind: String, Text: text}
+			value = Value{Kind: String, Text: text}
 		}
 		call.Arguments.Set(key, value)
 	}
@@ -210,14 +210,14 @@ func dsml(s *JSONScanner) ([]Call, bool) {
 }
 
 // xml reads Qwen3-Coder's form, in which values are not escaped and have no type of their own.
-func (p *Parser) xml(s *JSONScanner) ([]Call, bool) {
+func (p *Parser) xml(s *Scanner) ([]Call, bool) {
 	var calls []Call
 	for s.Next("<function=") {
 		name := s.Word()
 		if !s.Take(">") {
 			return calls, false
 		}
-		call := Call{Name: name, Arguments: SchemaValue{Kind: Object}}
+		call := Call{Name: name, Arguments: Value{Kind: Object}}
 		s.Space()
 		if s.Sees("{") {
 			read, ok := withArguments(s, name)
@@ -243,8 +243,8 @@ func (p *Parser) xml(s *JSONScanner) ([]Call, bool) {
 }
 
 // glm reads a name and then tagged keys and values, which are no more escaped or typed than xml's.
-func (p *Parser) glm(s *JSONScanner) ([]Call, bool) {
-	call := Call{Name: s.Word(), Arguments: SchemaValue{Kind: Object}}
+func (p *Parser) glm(s *Scanner) ([]Call, bool) {
+	call := Call{Name: s.Word(), Arguments: Value{Kind: Object}}
 	// Nothing but the closer shows that no argument is to come.
 	ends := func() bool { s.Space(); return s.Sees("</tool_call>") || s.End() && !p.cutOff }
 	for s.Next("<arg_key>") {
@@ -268,7 +268,7 @@ func (p *Parser) glm(s *JSONScanner) ([]Call, bool) {
 }
 
 // parameterText ends at a </parameter> that more markup follows, since a file's content may hold one too.
-func parameterText(s *JSONScanner) (string, bool) {
+func parameterText(s *Scanner) (string, bool) {
 	if !s.Take(">") {
 		return "", false
 	}
@@ -286,7 +286,7 @@ func parameterText(s *JSONScanner) (string, bool) {
 }
 
 // typed leaves text a string unless the schema asks for something else.
-func typed(text string, schema SchemaValue) SchemaValue {
+func typed(text string, schema Value) Value {
 	types := schema.Get("type").Strings()
 	for _, choice := range schema.Get("anyOf", "oneOf").Items {
 		types = append(types, choice.Get("type").Strings()...)
@@ -294,5 +294,5 @@ func typed(text string, schema SchemaValue) SchemaValue {
 	if v, ok := ParseJSON(text); ok && len(types) > 0 && !slices.Contains(types, "string") {
 		return v
 	}
-	return SchemaValue{Kind: String, Text: text}
+	return Value{Kind: String, Text: text}
 }

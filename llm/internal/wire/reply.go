@@ -75,14 +75,14 @@ func (d *Draft) Reply(calls []llm.Call, usage llm.Usage, cutOff bool) llm.Reply 
 	return llm.Reply{Message: message, Usage: usage, CutOff: cutOff}
 }
 
-// Harmony reports whether a model speaks gpt-oss's format, where thinking has levels but no off switch.
-func Harmony(model string) bool { return mentions(model, "gpt-oss", "gptoss") }
+// IsHarmony reports whether a model speaks gpt-oss's format, where thinking has levels but no off switch.
+func IsHarmony(model string) bool { return mentions(model, "gpt-oss", "gptoss") }
 
-// Think checks a thinking setting and returns the nearest one that the model has.
-func Think(model, think string) (string, error) {
+// NearestThinking checks a thinking setting and returns the nearest one that the model has.
+func NearestThinking(model, think string) (string, error) {
 	switch think {
 	case "off", "on":
-		if Harmony(model) {
+		if IsHarmony(model) {
 			return map[string]string{"off": "low", "on": "medium"}[think], nil
 		}
 	case "", "low", "medium", "high":
@@ -92,8 +92,8 @@ func Think(model, think string) (string, error) {
 	return think, nil
 }
 
-// Parameters reads a count of weights written like "7.6B" or "135M". It returns 0 for anything else.
-func Parameters(count string) int64 {
+// ParseWeightCount reads a count of weights written like "7.6B" or "135M". It returns 0 for anything else.
+func ParseWeightCount(count string) int64 {
 	for unit, scale := range map[string]float64{"K": 1e3, "M": 1e6, "B": 1e9, "T": 1e12} {
 		if digits, ok := strings.CutSuffix(strings.ToUpper(count), unit); ok {
 			n, _ := strconv.ParseFloat(digits, 64)

@@ -10,7 +10,7 @@ import (
 
 // markupCleaner deals with pieces of a call's own syntax that a parser, ours or a server's, left inside the call.
 type markupCleaner struct {
-	schemas  map[string]textcall.SchemaValue
+	schemas  map[string]textcall.Value
 	messages []Message
 }
 
@@ -39,7 +39,7 @@ func (m markupCleaner) clean(c *Call) {
 	arguments, _ := textcall.ParseJSON(string(c.Arguments))
 	before := arguments.JSON()
 	m.unquote(&arguments)
-	leaks := func(v textcall.SchemaValue) bool { return m.leaks(v.Text, c.Name, arguments) }
+	leaks := func(v textcall.Value) bool { return m.leaks(v.Text, c.Name, arguments) }
 	if slices.ContainsFunc(arguments.Items, leaks) {
 		c.Arguments, c.Malformed = []byte("{}"), string(before)
 	} else if !slices.Equal(before, arguments.JSON()) {
@@ -66,7 +66,7 @@ func (m markupCleaner) name(written string) string {
 }
 
 // unquote takes off a pair of Gemma's quotes that holds a whole key or string.
-func (m markupCleaner) unquote(v *textcall.SchemaValue) {
+func (m markupCleaner) unquote(v *textcall.Value) {
 	bare := func(text string) string {
 		for _, quote := range quotes {
 			parts := strings.Split(text, quote)
@@ -89,7 +89,7 @@ func (m markupCleaner) unquote(v *textcall.SchemaValue) {
 }
 
 // leaks reports whether a value runs on into the markup that should have ended it.
-func (m markupCleaner) leaks(text, tool string, arguments textcall.SchemaValue) bool {
+func (m markupCleaner) leaks(text, tool string, arguments textcall.Value) bool {
 	quote := quotes[0]
 	if (strings.HasPrefix(text, quote) || strings.HasSuffix(text, quote)) && strings.Count(text, quote) == 1 &&
 		!m.shown(quote) {
