@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sandpiper/internal/testkit/llmtest"
+	"sandpiper/llm"
 )
 
 // editor has one session open.
@@ -165,11 +166,70 @@ func TestEditorSetsTheModeAsAConfigOption(t *testing.T) {
 	}
 	const method = "session/set_config_option"
 	e.refuses(e.begin(method, set("mode", "all")), -32602, "--approve all")
-	e.refuses(e.begin(method, set("colour", "red")), -32602, "only config option")
+	e.refuses(e.begin(method, set("colour", "red")), -32602, "config options are")
 	e.refuses(e.begin(method, set("mode", 7)), -32602, "")
 	contains(t, e.call(method, set("mode", "reads")), `"currentValue":"reads"`)
 	contains(t, e.call(method, set("mode", "plan")), `"currentValue":"plan"`)
 	contains(t, e.say("write it", "accept"), "write never (blocked)", "config_option_update", `"currentValue":"reads"`)
+	e.leaves(u)
+}
+
+func TestEditorTriesOnACopyAndAllowsBatches(t *testing.T) {
+	file := func(path string) llm.Call {
+		return llmtest.Call("write_file", object{"path": path, "content": path + "\n"})
+	}
+	done := llmtest.Says("Done.")
+	u := newUser(t, runsCommand("echo no >no"), runsCommand("echo yes >yes"), done,
+		llmtest.Calls(file("a"), file("b"), file("c")), done)
+	e := u.editor(nil)
+	set := func(value string) object {
+		return object{"sessionId": e.session, "configId": "approval", "value": value}
+	}
+	const method = "session/set_config_option"
+	e.refuses(e.begin(method, set("some")), -32602, "each, batch or copy")
+	contains(t, e.call(method, set("copy")), `"currentValue":"copy"`)
+	contains(t, e.say("go", "Try on a copy", "Discard", "Try on a copy", "Apply"),
+		"(yes: try it on a copy)", "On a copy of the workspace", "added no")
+	u.holds("no", missing)
+	u.holds("yes", "yes\n")
+	contains(t, e.since(0), `"status":"completed","title":"run echo yes \u003eyes"`)
+
+	e.call(method, set("batch"))
+	id := e.begin("session/prompt", e.params("write three"))
+	first := e.asked()
+	contains(t, first.line, "write a (1 of 3) and 2 more calls", `"newText":"a\n"`, `"newText":"b\n"`, `"newText":"c\n"`)
+	e.pick(first, "Deny")
+	e.pick(e.asked(), "Allow all 2")
+	e.answer = func(m message) { t.Fatalf("asked again: %s", m.line) }
+	e.await(id)
+	u.holds("a", missing)
+	u.holds("c", "c\n")
+	e.leaves(u)
+}
+
+func TestEditorListsATasksCallsUnderIt(t *testing.T) {
+	read := func(path string) llmtest.Step { return llmtest.Calls(llmtest.Call("read_file", object{"path": path})) }
+	ask := llmtest.Calls(llmtest.Call("task", object{"prompt": "Where is the rate?"}))
+	u := newUser(t, ask, read("private.txt"), read("tax.txt"), llmtest.Says("In tax.txt."), llmtest.Says("Found."),
+		ask, llmtest.Hangs("Half"))
+	u.write("tax.txt", "rate 19\n")
+	e := u.editor(nil)
+	contains(t, e.say("find it", "Allow", "Deny", "Allow"), "↳ read private.txt (denied)",
+		`"status":"completed","title":"↳ read tax.txt"`, `"status":"completed","title":"task Where is the rate?"`,
+		`text\nIn tax.txt.`, `"stopReason":"end_turn"`)
+	contains(t, u.heard(), "In tax.txt.")
+	lacks(t, u.heard(), "rate 19")
+	for _, m := range e.heard {
+		if strings.Contains(m.line, "agent_message_chunk") {
+			lacks(t, m.line, "tax.txt") // the helper does not speak to the user
+		}
+	}
+
+	id := e.begin("session/prompt", e.params("again"))
+	e.pick(e.asked(), "Allow")
+	eventually(t, "the helper is asked", func() bool { return len(u.server.Requests()) == 7 })
+	e.cancel(id)
+	contains(t, e.since(0), "task Where is the rate? (cancelled)")
 	e.leaves(u)
 }
 
@@ -197,7 +257,7 @@ func TestEditorHearsThatAReplyRanOutOfTokens(t *testing.T) {
 	cut := llmtest.RunsOut("It begins")
 	u := newUser(t, cut, cut, cut, llmtest.Says("Whole."), cut, llmtest.Fails(400, "out of sorts"))
 	e := u.editor(nil)
-	contains(t, e.say("hello"), `"stopReason":"max_tokens"`, "ran out of room twice")
+	contains(t, e.say("hello"), `"stopReason":"max_tokens"`, "hit the token limit twice")
 	contains(t, e.say("again"), `"stopReason":"end_turn"`)
 	e.refuses(e.begin("session/prompt", e.params("once more")), -32603, "out of sorts")
 	e.leaves(u)

@@ -13,7 +13,7 @@ func mendsDouble() llmtest.Step {
 }
 
 func TestRunAppliesAnAttemptOnlyUnderApproveAll(t *testing.T) {
-	u := newUser(t, mendsDouble(), llmtest.Says("Done."), mendsDouble(), llmtest.Says("Done."))
+	u := newUser(t, mendsDouble(), llmtest.Says("Done."), mendsDouble(), llmtest.Always(llmtest.Says("Done.")))
 	u.writeBug()
 	wrong := u.read("twice.py")
 	u.run("run", "--attempts", "2", "fix double").gives(1, "+    return n * 2", "only under --approve all")
@@ -23,6 +23,7 @@ func TestRunAppliesAnAttemptOnlyUnderApproveAll(t *testing.T) {
 	u.run("history", "show").gives(0, "attempt on a copy")
 	u.run("undo", "--yes").gives(0)
 	u.holds("twice.py", wrong)
+	u.run("run", "--attempts", "1", "--approve", "all", "--check", "true", "go").gives(1, "No attempt changed a file", "Check passed")
 	u.run("run", "--attempts", "0", "fix double").gives(1, "--attempts: the number of attempts must be from 1 to 100")
 }
 

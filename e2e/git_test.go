@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"sandpiper/internal/testkit"
@@ -66,6 +67,18 @@ func TestTheChecksReportAndYourOwnCommandAreNotCommitted(t *testing.T) {
 	s.answer("y commit", "y")
 	s.Shows("Committed 1 file")
 	if status := r.Git("status", "--porcelain"); status != "?? app/junit.xml\n?? app/notes.txt" {
+		t.Errorf("the status is %q", status)
+	}
+}
+
+func TestAHooksChangesAreCommittedWithTheEdit(t *testing.T) {
+	u, r := inSubfolder(t, writes("c", "new\n"), llmtest.Says("Done."))
+	u.write("b", "mine\n")
+	u.configure("[hooks]\nafter_edit = 'sed -i s/new/NEW/ {files}; echo {files} >index'\n")
+	u.run("run", "--allow", "write_file:c", "--allow", "hook:*", "make c").gives(0, "after edits")
+	u.run("commit", "-m", "Add c", "--yes").gives(0, "Committed 2 files")
+	contains(t, r.Git("show"), "+NEW", "+./c")
+	if status := r.Git("status", "--porcelain"); strings.TrimSpace(status) != "M app/b" {
 		t.Errorf("the status is %q", status)
 	}
 }

@@ -79,7 +79,7 @@ func TestAJobIsApprovedPublishedUndoneAndStopped(t *testing.T) {
 	s.Shows("keeps state")
 	eventually(t, "the page is served again", func() bool { return fetch(url+"/page") == "tide\n" })
 	s.say("/reset")
-	s.Shows("Stopped as the sandbox was restarted.")
+	s.Shows("Stopped because the sandbox was restarted.")
 	s.Hides("● job 2")
 	s.say("/undo")
 	s.answer("y undo", "y")
@@ -101,7 +101,7 @@ func TestRunEndsItsJobsBeforeItsReceipt(t *testing.T) {
 	u := newUser(t, job(server), llmtest.Says("Done."), job(server), llmtest.Says("Done."))
 	u.run("run", "--publish", "70000", "go").gives(1, "from 1 to 65535")
 	u.run("run", "--publish", fmt.Sprint(port, ":8000"), "go").gives(1, "is taken on this machine")
-	out := u.run("run", "--json", "--approve", "all", "--publish", fmt.Sprint(port), "go").gives(0, "is taken on this machine", `"job_ended"`, "as the run is over").stdout
+	out := u.run("run", "--json", "--approve", "all", "--publish", fmt.Sprint(port), "go").gives(0, "is taken on this machine", `"job_ended"`, "because the run ended").stdout
 	if !regexp.MustCompile(`"turn_ended".*"path":"last".*\n$`).MatchString(out) {
 		t.Error(out)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"sandpiper/internal/testkit"
 	"sandpiper/internal/testkit/llmtest"
+	"sandpiper/internal/testkit/sandboxtest"
 )
 
 const (
@@ -140,6 +141,17 @@ func TestBenchAgainstCrush(t *testing.T) {
 	testkit.AtMost(t, "of which private, not the program's file ÷ Crush's", ours.private/theirs.private, 0.5, fmt.Sprintf("%.1f MiB against %.1f MiB", ours.private, theirs.private))
 	testkit.AtMost(t, "idle wake-ups a second", ours.wakeUps, 0.5, fmt.Sprintf("Crush: %.0f", theirs.wakeUps))
 	testkit.AtMost(t, "bytes drawn while idle", ours.bytesDrawn, 0, fmt.Sprintf("Crush: %.0f", theirs.bytesDrawn))
+}
+
+func TestBenchLaunchWithAService(t *testing.T) {
+	without, with := serialUser(t, llmtest.Ollama), serialUser(t, llmtest.Ollama)
+	with.write("compose.yaml", "services: {db: {environment: {POSTGRES_PASSWORD: x}, image: '"+sandboxtest.StandIn(t, "postgres")+"'}}")
+	first := with.open()
+	first.answer("go without", "y")
+	first.Shows("1 service")
+	first.quit(t)
+	took := medianLaunches(t, func() *exec.Cmd { return with.command() }, func() *exec.Cmd { return without.command() })
+	testkit.AtMost(t, "launch with PostgreSQL ÷ without", float64(took[0])/float64(took[1]), 1.2, fmt.Sprintf("%v against %v", took[0], took[1]))
 }
 
 func TestBenchLaunchInAHugeWorkspace(t *testing.T) {

@@ -81,6 +81,53 @@ func TestServicesAreOfferedAndOfferedAgainWhenTheyChange(t *testing.T) {
 		"--service cache starts them", "Check failed")
 }
 
+func TestATryAndEachAttemptHaveFreshServices(t *testing.T) {
+	visitAs := func(who string) llmtest.Step {
+		return calling("bash", "command", "python visits.py | sed s/visit/"+who+"/; echo "+who+" >who")
+	}
+	u := newUser(t, visitAs("tried"), llmtest.Says("Counted."),
+		visitAs("first"), visitAs("second"))
+	u.writeApplication()
+	s := u.open("--service", "cache", "--check", "off")
+	// The flag names a service, and a call may have written what that is.
+	s.Shows("Start cache beside the sandbox?")
+	s.answer("start without the variables", "y")
+	s.say("!python visits.py; python visits.py")
+	s.Shows("visit number 2")
+	s.say("count")
+	s.answer("t try", "t")
+	s.Shows("tried number 1")
+	s.answer("y apply", "y")
+	s.Shows("Counted.")
+	s.say("!python visits.py")
+	s.Shows("visit number 3")
+	s.quit(t)
+
+	u.run("run", "--service", "cache", "--attempts", "2", "--max-steps", "1", "--check", "false", "--approve", "all", "go").
+		gives(1, "first number 1", "second number 1")
+}
+
+func TestTheLogOfAServiceStaysTextAndKeepsItsSecrets(t *testing.T) {
+	u := newUser(t, calling("bash", "command", "false"), llmtest.Says("Done."))
+	const secret = "tulip-garden-by-the-sea"
+	// The last line is so long that a cut could fall within the secret.
+	u.write("log.sh", `printf '\033]0;stolen\007# no **heading**\nkey %s\n%790s%s\n' $API_TOKEN x $API_TOKEN; exit 3`)
+	u.write("compose.yaml", "services:\n  cache:\n    image: "+sandboxtest.StandIn(t, "redis")+
+		"\n    command: sh /log.sh\n    volumes: [./log.sh:/log.sh]\n    environment: {API_TOKEN: "+secret+"}\n")
+	s := u.open("--approve", "all", "--check", "off")
+	s.answer("go without", "y")
+	s.Shows("cache is down: it exited with status 3", "# no **heading**")
+	s.say("/services")
+	s.Shows("/services NAME shows more", "# no **heading**", "key [REDACTED")
+	s.Press("esc")
+	s.Hides("/services NAME shows more")
+	s.say("go")
+	s.Shows("Done.")
+	lacks(t, string(s.Raw()), "\x1b]0;stolen")
+	contains(t, u.heard(), "The service cache is down", "# no **heading**")
+	u.neverHeard("tulip")
+}
+
 func TestAProjectsVariablesCountOnceTrusted(t *testing.T) {
 	u := newUser(t)
 	u.write(".sandpiper/config.toml", "[env]\nMODE = 'project'\n")

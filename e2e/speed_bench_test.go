@@ -20,21 +20,23 @@ func TestBenchGapBetweenRequests(t *testing.T) {
 	for i := range 20 {
 		u.write(fmt.Sprintf("src/file%d.py", i), "x = 1\n")
 	}
-	var gaps []time.Duration
+	var gaps, baselines []time.Duration
 	var last time.Time
-	var baseline time.Duration
 	u.server.Add(llmtest.Always(llmtest.Func(func(llmtest.Request) llmtest.Step {
 		if !last.IsZero() {
 			gaps = append(gaps, time.Since(last))
 		}
 		if len(gaps) == calls {
-			container := u.containers()
-			baseline = testkit.Median(20, func() {
-				if out, err := exec.Command("docker", "exec", container, "python3", "-c", "print(1)").CombinedOutput(); err != nil {
-					t.Errorf("%v: %s", err, out)
-				}
-			})
 			return llmtest.Says("Done.")
+		}
+		// The two take turns, so that the machine's drift falls on both alike.
+		if len(gaps) > 0 {
+			command := exec.Command("docker", "exec", u.containers(), "python3", "-c", "print(1)")
+			start := time.Now()
+			if out, err := command.CombinedOutput(); err != nil {
+				t.Errorf("%v: %s", err, out)
+			}
+			baselines = append(baselines, time.Since(start))
 		}
 		time.Sleep(100 * time.Millisecond) // no model answers faster
 		last = time.Now()
@@ -42,6 +44,6 @@ func TestBenchGapBetweenRequests(t *testing.T) {
 	})))
 	u.run("run", "--approve", "all", "--max-steps", "100", "go").gives(0)
 	u.holds("out.txt", fmt.Sprint(calls-1))
-	gap := testkit.Middle(gaps)
+	gap, baseline := testkit.Middle(gaps), testkit.Middle(baselines)
 	testkit.AtMost(t, "reply to next request ÷ docker exec", float64(gap)/float64(baseline), 0.25, fmt.Sprintf("%v against %v", gap, baseline))
 }

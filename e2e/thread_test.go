@@ -21,7 +21,7 @@ func TestAConversationIsRereadCompactedAndResumed(t *testing.T) {
 		return len(preloads) > 0 && len(preloads[len(preloads)-1].Messages) > 4
 	})
 	s.say("/compact keep the file names")
-	s.Shows("To fit the window")
+	s.Shows("To make room")
 	contains(t, u.heard(), "keep the file names", "It says low.")
 	s.quit(t)
 	hint := regexp.MustCompile(`sandpiper --resume (\S+)`).FindSubmatch(s.Raw())

@@ -38,11 +38,12 @@ func TestUndoPassesOverNoCallUnlessAskedTo(t *testing.T) {
 	}
 	u.run("run", "--approve", "all", "edit").gives(0)
 	u.run("run", "--approve", "all", "remove").gives(0)
-	u.run("undo", "--yes").gives(1, "rm big cannot be undone", "over 20 MB", "--skip")
+	u.run("undo", "--yes").gives(1, `rm big" cannot be undone`, "over 20 MB", "--skip")
 	u.holds("a", "good")
 	u.write("a", "mine")
-	u.run("undo", "--yes", "--skip").gives(1, "Passed over bash rm big", "Skipped a", "partly undone")
+	u.run("undo", "--yes", "--skip").gives(1, `Did not undo "run rm big`, "Skipped a", "partly undone")
 	u.run("undo", "--yes", "--skip").gives(1, "nothing to undo", "it is partly undone")
+	u.run("history", "show").gives(0, "was partly undone", "Skipped a")
 }
 
 func TestUndoAgainUndoesTheRest(t *testing.T) {

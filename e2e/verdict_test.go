@@ -19,7 +19,7 @@ func TestStatusOfRunFollowsTheVerdict(t *testing.T) {
 	u.run("run", "--approve", "all", "--json", "go").gives(1, `"check":"unproven"`,
 		`"tests":{"passed":1,"failed":0,"skipped":0,"fixed":[],"broken":[],"lost":["test_half.py::test_ten"]}`)
 	u.write("test_half.py", tests)
-	u.run("run", "--approve", "all", "--tests-may-change", "go").gives(0, "Unproven", "-def test_ten()")
+	u.run("run", "--approve", "all", "--tests-may-change", "go").gives(0, "Check unproven", "-def test_ten()")
 }
 
 func TestCheckThatUsesAnAllowedHostHasItOnTheCopyToo(t *testing.T) {

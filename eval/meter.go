@@ -76,7 +76,8 @@ var (
 	piece       = regexp.MustCompile(`"(?:content|thinking|reasoning_content|arguments)":\s*"[^"]`)
 )
 
-// count takes the server's own figures. A stream that the tool stopped has none for the reply, but comes a token a piece.
+// count takes the server's own figures. A stream that the tool stopped has none for the reply,
+// but each of its pieces is one token.
 func count(body []byte) usage {
 	u := usage{Requests: 1, Reply: len(piece.FindAllIndex(body, -1))}
 	for pattern, field := range map[*regexp.Regexp]*int{promptCount: &u.Prompt, replyCount: &u.Reply} {

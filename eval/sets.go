@@ -61,8 +61,10 @@ func readBugs(data []byte) (tasks []exercise, err error) {
 		tasks = append(tasks, exercise{
 			Name:   "bug-" + path.Base(bug.ID),
 			Prompt: "The tests fail. Fix the bug in @solution.py.",
-			Files:  map[string]string{"solution.py": strings.TrimLeft(bug.Prompt, "\n") + bug.Body, "test_solution.py": test},
-			Tests:  "pytest -q --tb=short",
+			Files: map[string]string{
+				"solution.py": strings.TrimLeft(bug.Prompt, "\n") + bug.Body, "test_solution.py": test,
+			},
+			Tests: "pytest -q --tb=short",
 			// The judge has its own copy of the test, so a changed test solves nothing.
 			Check: test + "test_" + bug.Function + "()\n",
 		})

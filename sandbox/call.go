@@ -35,7 +35,7 @@ type Call struct {
 	// WatchPipelines fills Result.FailedStages. It changes no status that the shell sees.
 	WatchPipelines bool
 	// Isolated is for the caller's own Python. It imports nothing that a call could have written,
-	// and stands apart from kept state and the allow-lists.
+	// and neither kept state nor the allow-lists apply to it.
 	Isolated bool
 	// Launcher marks Isolated code that starts the workspace's programs.
 	// It gets the same protection and clean-up as a shell call.

@@ -3,6 +3,8 @@ package sandbox
 import (
 	"cmp"
 	"time"
+
+	"sandpiper/sandbox/internal/engine"
 )
 
 // The default timeout of a call, and the longest that a model or an HTTP client may ask for.
@@ -79,6 +81,9 @@ type Project struct {
 	MemoryBytes, TmpBytes, Pids int64
 	CPUs                        float64
 }
+
+// LayerError is wrapped by the error of a build that failed in a layer of a Project.
+type LayerError = engine.LayerError
 
 // Mount is an extra host folder in the sandbox.
 type Mount struct {

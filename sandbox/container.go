@@ -13,8 +13,8 @@ import (
 	"sandpiper/sandbox/internal/runner"
 )
 
-// patience is how long the host waits for a runner before it removes the container.
-type patience struct {
+// timeouts says how long the host waits for a runner before it removes the container.
+type timeouts struct {
 	start, ping time.Duration
 	// overrun is counted from a call's deadline, and cancel from its cancellation.
 	overrun, cancel time.Duration
@@ -25,7 +25,7 @@ type container struct {
 	*stream
 	input    io.Writer
 	info     engine.Info
-	patience patience
+	timeouts timeouts
 	mounts   mounts
 	calls    uint32
 	scrubbed bool
@@ -33,9 +33,9 @@ type container struct {
 	filledAt int64
 	// kill may be called from any goroutine; it fails every read and write.
 	kill func()
-	// stderr is the end of what the runner itself complained of.
+	// stderr is the end of the runner's own standard error.
 	stderr func() string
-	// whyDiscarded is the reason that is given to the jobs that end with the container.
+	// whyDiscarded is the reason given to the jobs that end with the container.
 	whyDiscarded atomic.Pointer[string]
 }
 
@@ -45,13 +45,16 @@ func startContainer(ctx context.Context, isolation engine.Engine, settings runne
 		return nil, err
 	}
 	c := &container{
-		input:    instance,
-		info:     instance.Info(),
-		patience: patience{start: time.Minute, ping: 10 * time.Second, overrun: 10 * time.Second, cancel: 3 * time.Second},
-		kill:     sync.OnceFunc(func() { instance.Close() }), stderr: instance.Stderr,
+		input: instance,
+		info:  instance.Info(),
+		timeouts: timeouts{
+			start: time.Minute, ping: 10 * time.Second, overrun: 10 * time.Second, cancel: 3 * time.Second,
+		},
+		kill: sync.OnceFunc(func() { instance.Close() }), stderr: instance.Stderr,
 	}
 	c.stream = readStream(instance, c.kill)
-	if err = c.load(ctx, settings); err == nil {
+	err = c.load(ctx, settings)
+	if err == nil {
 		return c, nil
 	}
 	c.kill()
@@ -69,18 +72,19 @@ func startContainer(ctx context.Context, isolation engine.Engine, settings runne
 // load gives the runner to a Python that waits for it.
 func (c *container) load(ctx context.Context, settings runner.Settings) error {
 	settings.MemoryBytes, settings.Pids = c.info.MemoryBytes, c.info.Pids
-	return c.await(ctx, c.patience.start, func() error {
+	return c.await(ctx, c.timeouts.start, func() error {
 		_, err := c.input.Write(runner.Program(settings))
 		return err
 	})
 }
 
 func (c *container) ping(ctx context.Context) error {
-	// A cancellation gives the answer time to come, so that it does not cost a healthy container.
-	patient, cancel := context.WithCancel(context.Background())
+	// A cancellation gives the answer time to come, so that a healthy container is not killed for it.
+	waiting, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(c.patience.cancel, cancel) })()
-	return c.await(patient, c.patience.ping, func() error { return c.out.Send(runner.Frame{Kind: runner.Ping, Channel: c.calls}) })
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(c.timeouts.cancel, cancel) })()
+	send := func() error { return c.out.Send(runner.Frame{Kind: runner.Ping, Channel: c.calls}) }
+	return c.await(waiting, c.timeouts.ping, send)
 }
 
 // await sends something and waits for the Pong that answers it.
@@ -93,7 +97,7 @@ func (c *container) await(ctx context.Context, limit time.Duration, send func() 
 	select {
 	case channel := <-c.pongs:
 		if channel != c.calls {
-			return fmt.Errorf("%w: it sent %q unasked", runner.ErrProtocol, runner.Pong)
+			return fmt.Errorf("%w: an unexpected %q frame", runner.ErrProtocol, runner.Pong)
 		}
 		return nil
 	case <-c.ended:

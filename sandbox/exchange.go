@@ -35,23 +35,23 @@ type exchange struct {
 
 	id    uint32
 	began time.Time
-	// done is closed with the report, and unwritten with the first error of a writer.
-	done, unwritten chan struct{}
-	tunnel          *runner.Tunnel
-	disconnect      context.CancelFunc
+	// done is closed with the report, and writeFailed with the first error of a writer.
+	done, writeFailed chan struct{}
+	tunnel            *runner.Tunnel
+	disconnect        context.CancelFunc
 
-	output, errput, transcript capture
-	data                       []byte
-	figures                    [][]byte
-	report                     runner.Report
-	elapsed                    time.Duration
+	output, errorOutput, transcript capture
+	data                            []byte
+	figures                         [][]byte
+	report                          runner.Report
+	elapsed                         time.Duration
 	// broken says why no report came. The container is then of no more use.
-	broken    error
-	lastWords string
+	broken     error
+	lastStderr string
 	// overran is set when the host's own deadline ended the call.
 	overran bool
-	// unwritable is the error of Call.Stdout or Call.Stderr, which stops the call.
-	unwritable error
+	// writeErr is the error of Call.Stdout or Call.Stderr, which stops the call.
+	writeErr error
 	// cause, when set, says why the task was stopped, in place of the default message.
 	cause string
 
@@ -63,7 +63,7 @@ type exchange struct {
 func (x *exchange) run(ctx context.Context, c *container) {
 	// The timer must not point to x: a stopped one lingers in the runtime, and would keep the call's output alive.
 	var overran atomic.Bool
-	defer time.AfterFunc(time.Duration(x.task.Timeout*float64(time.Second))+c.patience.overrun, func() {
+	defer time.AfterFunc(time.Duration(x.task.Timeout*float64(time.Second))+c.timeouts.overrun, func() {
 		overran.Store(true)
 		c.kill()
 	}).Stop()
@@ -83,7 +83,7 @@ func (x *exchange) slot() uint32 {
 // begin sends the task. From then until wait returns, x belongs to the stream's reader.
 func (x *exchange) begin(c *container) {
 	c.calls++
-	x.id, x.began, x.done, x.unwritten = c.calls, time.Now(), make(chan struct{}), make(chan struct{})
+	x.id, x.began, x.done, x.writeFailed = c.calls, time.Now(), make(chan struct{}), make(chan struct{})
 	var connected context.Context
 	connected, x.disconnect = context.WithCancel(context.Background())
 	x.tunnel = runner.NewTunnel(c.out, func(conn io.ReadWriteCloser) { x.proxy.Serve(connected, conn, x.record) })
@@ -92,8 +92,9 @@ func (x *exchange) begin(c *container) {
 	task, _ := json.Marshal(x.task) // plain fields cannot fail
 	c.add(x)
 	// A runner that stops reading must not block the host, which cannot cancel a task while it is still sending it.
-	defer time.AfterFunc(c.patience.start, c.kill).Stop()
-	if c.out.Send(runner.Frame{Kind: runner.Part, Channel: x.id, Payload: slices.Concat(x.code, x.input)}, runner.Frame{Kind: runner.Run, Channel: x.id, Payload: task}) != nil {
+	defer time.AfterFunc(c.timeouts.start, c.kill).Stop()
+	code := runner.Frame{Kind: runner.Part, Channel: x.id, Payload: slices.Concat(x.code, x.input)}
+	if c.out.Send(code, runner.Frame{Kind: runner.Run, Channel: x.id, Payload: task}) != nil {
 		c.kill()
 	}
 }
@@ -104,7 +105,7 @@ func (x *exchange) wait(ctx context.Context, c *container) {
 	case <-c.ended:
 	case <-ctx.Done():
 		x.cancel(c)
-	case <-x.unwritten:
+	case <-x.writeFailed:
 		x.cancel(c)
 	}
 	x.elapsed = time.Since(x.began)
@@ -113,7 +114,7 @@ func (x *exchange) wait(ctx context.Context, c *container) {
 	default:
 		x.broken, x.report = c.err, runner.Report{}
 		said := strings.TrimSpace(c.stderr())
-		x.lastWords = said[strings.LastIndex(said, "\n")+1:]
+		x.lastStderr = said[strings.LastIndex(said, "\n")+1:]
 	}
 	x.observed.end(x.broken == nil)
 	x.disconnect()
@@ -122,11 +123,11 @@ func (x *exchange) wait(ctx context.Context, c *container) {
 
 // cancel returns once the task has ended, by the container's removal if need be.
 func (x *exchange) cancel(c *container) {
-	patience := c.patience.cancel
+	grace := c.timeouts.cancel
 	if x.task.Job {
-		patience = c.patience.overrun // it gets time to end by itself
+		grace = c.timeouts.overrun // it gets time to end by itself
 	}
-	defer time.AfterFunc(patience, c.kill).Stop()
+	defer time.AfterFunc(grace, c.kill).Stop()
 	_ = c.out.Send(runner.Frame{Kind: runner.Cancel, Channel: x.id}) // a dead stream fails the read as well
 	select {
 	case <-x.done:
@@ -134,8 +135,8 @@ func (x *exchange) cancel(c *container) {
 	}
 }
 
-// endedBy says why a task was stopped, where the host knows better than the report.
-func (x *exchange) endedBy(reason KillReason, cause string) {
+// setKillReason says why a task was stopped, where the host knows better than the report.
+func (x *exchange) setKillReason(reason KillReason, cause string) {
 	x.report.Reason, x.cause = string(reason), cause
 }
 
@@ -149,7 +150,8 @@ func (x *exchange) take(f runner.Frame) (done bool, err error) {
 		if int(f.Channel) == len(x.figures) && len(x.figures) < maxFigures {
 			x.figures = append(x.figures, nil)
 		}
-		if last := len(x.figures) - 1; last >= 0 && int(f.Channel) == last && len(x.figures[last])+len(f.Payload) <= maxFigureBytes {
+		last := len(x.figures) - 1
+		if last >= 0 && int(f.Channel) == last && len(x.figures[last])+len(f.Payload) <= maxFigureBytes {
 			x.figures[last] = append(x.figures[last], f.Payload...)
 			return false, nil
 		}
@@ -164,7 +166,7 @@ func (x *exchange) take(f runner.Frame) (done bool, err error) {
 		x.print(&x.output, x.stdout, f.Payload)
 		return false, nil
 	case f.Kind == runner.Stderr:
-		x.print(&x.errput, x.stderr, f.Payload)
+		x.print(&x.errorOutput, x.stderr, f.Payload)
 		return false, nil
 	case f.Kind == runner.Data && x.task.WantData && len(x.data)+len(f.Payload) <= maxDataBytes:
 		x.data = append(x.data, f.Payload...)
@@ -178,10 +180,10 @@ func (x *exchange) take(f runner.Frame) (done bool, err error) {
 func (x *exchange) print(kept *capture, live io.Writer, text []byte) {
 	kept.add(text)
 	x.transcript.add(text)
-	if live != nil && x.unwritable == nil {
-		_, x.unwritable = live.Write(text)
-		if x.unwritable != nil {
-			close(x.unwritten)
+	if live != nil && x.writeErr == nil {
+		_, x.writeErr = live.Write(text)
+		if x.writeErr != nil {
+			close(x.writeFailed)
 		}
 	}
 }

@@ -52,7 +52,7 @@ func TestHostOutlastsARunnerThatHangsOrLies(t *testing.T) {
 				go c.runner(runner.NewFrameWriter(peer))
 				_, _ = io.Copy(io.Discard, peer)
 			}()
-			wait := patience{start: time.Minute, overrun: time.Minute, cancel: time.Millisecond}
+			wait := timeouts{start: time.Minute, overrun: time.Minute, cancel: time.Millisecond}
 			ctx, cancel := context.WithCancel(context.Background())
 			defer cancel()
 			switch c.want {
@@ -61,7 +61,7 @@ func TestHostOutlastsARunnerThatHangsOrLies(t *testing.T) {
 			case KilledCancelled:
 				cancel()
 			}
-			box := &container{patience: wait, kill: func() { host.Close() }, stderr: func() string { return "" }}
+			box := &container{timeouts: wait, kill: func() { host.Close() }, stderr: func() string { return "" }}
 			box.stream = readStream(host, box.kill)
 			x := &exchange{task: runner.Task{WantData: true}}
 			x.run(ctx, box)

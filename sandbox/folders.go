@@ -22,7 +22,7 @@ func (s *Sandbox) RestoreFolders(ctx context.Context) error {
 	if len(s.mountPoints.wanted) == 0 {
 		return nil
 	}
-	ctx, release, err := s.takeTurn(ctx)
+	ctx, release, err := s.acquire(ctx)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (ff folderFiller) refillFolders(ctx context.Context) (notes []string) {
 		return nil // the next call gets a new sandbox if this one is broken
 	}
 	return []string{fmt.Sprintf("Packages were missing from %s, and were put back from the image. "+
-		"They cannot be installed here, so do not remove them.", brief(strings.Join(refilled, ", ")))}
+		"They cannot be installed here, so do not remove them.", safeLine(strings.Join(refilled, ", ")))}
 }
 
 // fillFolders copies the image's folders to their mounts, and names those that lacked something.
@@ -65,7 +65,9 @@ func (ff folderFiller) fillFolders(ctx context.Context, onlyMissing bool) (refil
 		"source": ff.sandbox.config.Project.FoldersFrom, "folders": folders, "filled_at": c.filledAt,
 		"only_missing": onlyMissing,
 	})
-	x := ff.sandbox.exchangeFor(Call{Code: foldersProgram, Input: input, Isolated: true, WantData: true, Timeout: fillTimeout})
+	x := ff.sandbox.exchangeFor(Call{
+		Code: foldersProgram, Input: input, Isolated: true, WantData: true, Timeout: fillTimeout,
+	})
 	// The limits on a call are not for the image's own files.
 	x.task.DiskBytes, x.task.CPUSeconds = 1<<40, int(fillTimeout.Seconds())
 	ff.sandbox.send(ctx, x)

@@ -48,6 +48,6 @@ func FootprintOf(config Config) (f Footprint, err error) {
 	f.Reads = slices.Concat(f.Reads, service.Inputs())
 	f.Writes = slices.Concat(f.Writes, service.WritableSources())
 	f.Network = service.Network()
-	f.Copies = docker.Copied(service, config.Dockerfile)
+	f.Copies = docker.CopiedPatterns(service, config.Dockerfile)
 	return f, nil
 }

@@ -42,7 +42,7 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 	case s.config.Trial != "":
 		return Result{}, errors.New("no job can run on a copy of the workspace")
 	}
-	// The stop is the job's own, and comes with a reason.
+	// A context of its own lets the guard stop the job with a cause.
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(nil)
 	defer context.AfterFunc(ctx, func() { stop(nil) })()
@@ -62,7 +62,8 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 	guard.Go(func() {
 		if cause := (pathWatcher{s}).guardJob(guarding, c); cause != nil {
 			stop(cause)
-			_ = c.out.Send(runner.Frame{Kind: runner.Cancel, Channel: x.id, Payload: []byte("now")}) // a dead stream ends the wait too
+			// A dead stream ends the wait too.
+			_ = c.out.Send(runner.Frame{Kind: runner.Cancel, Channel: x.id, Payload: []byte("now")})
 		}
 	})
 	x.wait(running, c)
@@ -72,21 +73,22 @@ func (s *Sandbox) RunJob(ctx context.Context, call Call, state func(JobState)) (
 
 	switch cause := context.Cause(running); {
 	case x.broken != nil && s.life.Err() != nil:
-		x.endedBy(KilledCancelled, "Stopped, as the sandbox was closed or restarted.")
+		x.setKillReason(KilledCancelled, "Stopped because the sandbox was closed or restarted.")
 	case x.broken != nil && c.whyDiscarded.Load() != nil:
-		x.endedBy(KilledLost, "Ended, as "+*c.whyDiscarded.Load()+".")
+		x.setKillReason(KilledLost, "Ended because "+*c.whyDiscarded.Load()+".")
 	case x.broken != nil && !errors.Is(x.broken, runner.ErrProtocol):
-		x.endedBy(KilledLost, "Ended, as the sandbox stopped. The next call gets a new one, with an empty /tmp.")
+		x.setKillReason(KilledLost,
+			"Ended because the sandbox stopped. The next call gets a new one, with an empty /tmp.")
 	case x.report.Reason == signalled:
-		x.endedBy(KilledCancelled, "Stopped by a signal from inside the sandbox.")
+		x.setKillReason(KilledCancelled, "Stopped by a signal from inside the sandbox.")
 	case x.report.Reason == string(KilledCancelled) && !errors.Is(cause, context.Canceled):
-		x.endedBy(KilledLost, cause.Error())
+		x.setKillReason(KilledLost, cause.Error())
 	}
 	return x.result(ctx.Err() != nil, c.info), nil
 }
 
 func (s *Sandbox) startJob(ctx context.Context, call Call, x *exchange) (_ *container, refusal string, err error) {
-	ctx, release, err := s.takeTurn(ctx)
+	ctx, release, err := s.acquire(ctx)
 	if err != nil {
 		return nil, "", err
 	}
@@ -109,7 +111,8 @@ func (s *Sandbox) startJob(ctx context.Context, call Call, x *exchange) (_ *cont
 // takeState passes on what the runner says of a job, within bounds.
 func (x *exchange) takeState(payload []byte) bool {
 	var state runner.JobState
-	if json.Unmarshal(payload, &state) != nil || state.PID < 2 || slices.ContainsFunc(state.Ports, func(port int) bool { return !isPort(port) }) {
+	isInvalid := func(port int) bool { return !isPort(port) }
+	if json.Unmarshal(payload, &state) != nil || state.PID < 2 || slices.ContainsFunc(state.Ports, isInvalid) {
 		return false
 	}
 	if x.state != nil {
@@ -129,7 +132,7 @@ func (s *Sandbox) Dial(ctx context.Context, port int) (io.ReadWriteCloser, error
 	if s.life.Err() != nil {
 		return nil, ErrClosed
 	}
-	conn, err := s.latest.Load().inward.Dial(ctx, uint16(port))
+	conn, err := s.latest.Load().incoming.Dial(ctx, uint16(port))
 	if err != nil {
 		return nil, fmt.Errorf("port %d of the sandbox: %w", port, err)
 	}

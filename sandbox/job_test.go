@@ -116,7 +116,7 @@ if os.fork() == 0:
     libc = ctypes.CDLL(None); libc.prctl(15, b"sandpiper-job"); libc.prctl(36, 1); libc.setpgid(0, %d)
     os.execvp("sleep", ["sleep", "903"])
 os.close(w); os.read(r, 1)`, j.state.PID))
-		contains(t, notes(left), "Killed when the call ended")
+		contains(t, notes(left), "still running when the call ended")
 		equal(t, strings.Contains(notes(left), "sleep 90"), strings.Contains(notes(left), "sleep 903"))
 		equal(t, b.sleepers(), "2")
 		equal(t, b.bash("cat /proc/[0-9]*/stat 2>/dev/null | grep -c '(sleep) T'; true"), "0")

@@ -23,8 +23,8 @@ type Check struct {
 	Fix string `json:"fix,omitempty"`
 }
 
-// inside is what the probe saw. A limit is 0 when it could not be read, and -1 when there is none.
-type inside struct {
+// probeReport is what the probe saw. A limit is 0 when it could not be read, and -1 when there is none.
+type probeReport struct {
 	UID             int      `json:"uid"`
 	Interfaces      []string `json:"interfaces"`
 	Capabilities    uint64   `json:"capabilities"`
@@ -44,7 +44,7 @@ type inside struct {
 // Probe tests each isolation setting from inside.
 // To see who owns new files, it makes one in the workspace and removes it.
 func (s *Sandbox) Probe(ctx context.Context) ([]Check, error) {
-	ctx, release, err := s.takeTurn(ctx)
+	ctx, release, err := s.acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -53,15 +53,15 @@ func (s *Sandbox) Probe(ctx context.Context) ([]Check, error) {
 	if s.config.Workspace != "" {
 		defer os.Remove(filepath.Join(s.config.Workspace, file))
 	} else {
-		defer s.discard() // the only way to the private workspace
+		defer s.discard() // a private workspace can only be cleaned by removing its container
 	}
-	input, err := json.Marshal(map[string][]string{"protected": s.guard.spellings(), "write": {file}})
+	input, err := json.Marshal(map[string][]string{"protected": s.guard.caseVariants(), "write": {file}})
 	if err != nil {
 		return nil, err
 	}
 	x := s.exchangeFor(Call{Code: runner.Probe, Input: input, WantData: true, Timeout: screenTimeout})
 	x.task.Kind, x.task.AllowImports = "probe", []string{}
-	var seen inside
+	var seen probeReport
 	if err := s.ask(ctx, x, &seen); err != nil {
 		return nil, fmt.Errorf("probe the sandbox: %w", err)
 	}
@@ -75,7 +75,7 @@ func check(name string, ok bool, good, bad, fix string) Check {
 	return Check{Name: name, Detail: bad, Fix: fix}
 }
 
-func (seen inside) checks(info engine.Info) []Check {
+func (seen probeReport) checks(info engine.Info) []Check {
 	set := func(setting string) string { return "set `" + setting + "` in the compose file" }
 	// A limit that cannot be read from inside, as under gVisor, is taken from what the engine reports.
 	limit := func(name string, found, promised float64, show func(float64) string, setting string) Check {
@@ -89,7 +89,8 @@ func (seen inside) checks(info engine.Info) []Check {
 		return check(name, found > 0 && promised > 0, show(found), "no limit", fix)
 	}
 	plain := func(n float64) string { return fmt.Sprint(n) }
-	protected := "none exists"
+	tmpIsBounded := seen.TmpBytes > 0 && (info.MemoryBytes == 0 || seen.TmpBytes <= info.MemoryBytes)
+	protected := "there are none"
 	if len(seen.Protected) > 0 {
 		protected = "read-only: " + strings.Join(seen.Protected, ", ")
 	}
@@ -102,9 +103,10 @@ func (seen inside) checks(info engine.Info) []Check {
 		check("no new privileges", seen.NoNewPrivileges, "set", "setuid programs can gain privileges",
 			set(`security_opt: ["no-new-privileges:true"]`)),
 		check("read-only root", seen.RootReadOnly, "read-only", "writable", set("read_only: true")),
-		check("/tmp", seen.TmpBytes > 0 && (info.MemoryBytes == 0 || seen.TmpBytes <= info.MemoryBytes), size(seen.TmpBytes),
+		check("/tmp", tmpIsBounded, size(seen.TmpBytes),
 			"not bounded within the memory limit", set("tmpfs: [/tmp:size=64m,mode=1777,exec]")),
-		limit("memory", seen.Memory, float64(info.MemoryBytes), func(n float64) string { return size(int64(n)) }, "mem_limit"),
+		limit("memory", seen.Memory, float64(info.MemoryBytes), func(n float64) string { return size(int64(n)) },
+			"mem_limit"),
 		check("swap", seen.Swap == 0, "none", "calls may swap",
 			set("memswap_limit")+" to the same as mem_limit, and enable swap accounting"),
 		limit("CPU", seen.CPUs, info.CPUs, plain, "cpus"),
@@ -112,20 +114,21 @@ func (seen inside) checks(info engine.Info) []Check {
 		check("runner", !seen.ReachesRunner, "out of the reach of calls",
 			"calls can open the runner's memory or descriptors, and so forge results",
 			"drop all capabilities, and use a runtime that honours PR_SET_DUMPABLE"),
-		check("protected paths", len(seen.Unprotected) == 0, protected, "writable: "+strings.Join(seen.Unprotected, ", "),
+		check("protected paths", len(seen.Unprotected) == 0, protected,
+			"writable: "+strings.Join(seen.Unprotected, ", "),
 			"remove the mount that covers them, or replace a symbolic link with the folder itself"),
 	}
 }
 
-func (s *Sandbox) ownership(seen inside, file string) Check {
+func (s *Sandbox) ownership(seen probeReport, file string) Check {
 	const name = "workspace ownership"
 	user := fmt.Sprintf("calls run as uid %d", seen.UID)
 	if seen.UID == 0 {
-		user += ", that is root with no capabilities"
+		user += ", which is root but has no capabilities"
 	}
 	if seen.WriteError != "" || s.config.Workspace == "" {
 		return check(name, seen.WriteError == "", user, user+" and cannot write to the workspace: "+seen.WriteError,
-			"make the workspace writable by its owner, and leave `user` in the compose file as it came")
+			"make the workspace writable by its owner, and keep the default `user` in the compose file")
 	}
 	made, err := os.Lstat(filepath.Join(s.config.Workspace, file))
 	if err != nil {
@@ -139,5 +142,5 @@ func (s *Sandbox) ownership(seen inside, file string) Check {
 	got, want := made.Sys().(*syscall.Stat_t).Uid, dir.Sys().(*syscall.Stat_t).Uid
 	return check(name, got == want, user+"; new files belong to the workspace's owner",
 		fmt.Sprintf("new files belong to uid %d, but the workspace to uid %d",
-			got, want), "leave `user` in the compose file as it came")
+			got, want), "keep the default `user` in the compose file")
 }

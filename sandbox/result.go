@@ -22,11 +22,14 @@ const inComposeFile = "in the compose file; `sandpiper sandbox init` writes one 
 func (x *exchange) result(cancelled bool, info engine.Info) Result {
 	report := x.report
 	result := Result{
-		Output: x.output.String(), Error: x.errput.String(), Transcript: x.transcript.String(),
-		Truncated: x.output.truncated() || x.errput.truncated() || x.transcript.truncated(),
+		Output: x.output.String(), Error: x.errorOutput.String(), Transcript: x.transcript.String(),
+		Truncated: x.output.truncated() || x.errorOutput.truncated() || x.transcript.truncated(),
 		ExitCode:  report.ExitCode & 0xff, ExecutionTimeMS: x.elapsed.Milliseconds(),
-		ResourceUsage: ResourceUsage{CPUSeconds: float64(int64(max(report.CPUSeconds, 0)*1000)) / 1000, PeakMemoryBytes: max(report.PeakMemory, 0)},
-		Connections:   x.connections, KillReason: x.killReason(cancelled),
+		ResourceUsage: ResourceUsage{
+			CPUSeconds:      float64(int64(max(report.CPUSeconds, 0)*1000)) / 1000,
+			PeakMemoryBytes: max(report.PeakMemory, 0),
+		},
+		Connections: x.connections, KillReason: x.killReason(cancelled),
 	}
 	result.OutOfMemory = report.OutOfMemory || result.KillReason == KilledMemory
 	result.OutOfProcesses, result.TmpFull = report.OutOfPids, report.TmpFull
@@ -50,23 +53,24 @@ func (x *exchange) result(cancelled bool, info engine.Info) Result {
 	case result.WasKilled:
 		causes = append(causes, cmp.Or(x.cause, x.whyKilled(result.KillReason, info)))
 	case report.Failure != "" && x.task.Job:
-		causes = append(causes, "The job could not be started: "+brief(report.Failure)+".")
+		causes = append(causes, "The job could not be started: "+safeLine(report.Failure)+".")
 	case report.Failure != "":
-		causes = append(causes, "The call could not be started: "+brief(report.Failure)+". The next call gets a new sandbox.")
+		causes = append(causes, "The call could not be started: "+safeLine(report.Failure)+
+			". The next call gets a new sandbox.")
 	case report.DataError != "":
 		result.ExitCode = 1
-		causes = append(causes, "The variable `result` cannot be returned as JSON: "+brief(report.DataError)+
+		causes = append(causes, "The variable `result` cannot be returned as JSON: "+safeLine(report.DataError)+
 			". Use dicts, lists, strings, finite numbers, booleans and None.")
 	case report.Signal != 0:
 		causes = append(causes, "The call was ended by "+signalName(report.Signal)+".")
 	}
 	// These limits make an operation fail, which the code may survive.
 	if result.ExitCode != 0 {
-		causes = append(causes, softLimits(report, result.KillReason, info)...)
+		causes = append(causes, limitNotes(report, result.KillReason, info)...)
 	} else {
-		result.Notes = softLimits(report, result.KillReason, info)
+		result.Notes = limitNotes(report, result.KillReason, info)
 	}
-	result.Notes = append(result.Notes, leftovers(report, x.moreConnections)...)
+	result.Notes = append(result.Notes, leftOutNotes(report, x.moreConnections)...)
 	result.Success = result.ExitCode == 0 && len(causes) == 0
 	if result.Success {
 		result.Data = x.data
@@ -87,13 +91,14 @@ func (x *exchange) killReason(cancelled bool) KillReason {
 	switch reason := KillReason(x.report.Reason); {
 	case x.cause != "":
 		return reason
-	case x.broken != nil && (cancelled || x.unwritable != nil):
+	case x.broken != nil && (cancelled || x.writeErr != nil):
 		return KilledCancelled
 	case x.broken != nil && x.overran:
 		return KilledTimeout
 	case x.broken != nil:
 		return KilledLost
-	case reason == "", reason == KilledTimeout, reason == KilledMemory, reason == KilledCPU, reason == KilledDisk, reason == KilledCancelled:
+	case reason == "", reason == KilledTimeout, reason == KilledMemory, reason == KilledCPU, reason == KilledDisk,
+		reason == KilledCancelled:
 		return reason
 	}
 	return KilledLost
@@ -115,21 +120,20 @@ func (x *exchange) whyKilled(reason KillReason, info engine.Info) string {
 		if x.task.Job {
 			written = "all that is written to the workspace while a job runs"
 		}
-		why = fmt.Sprintf("Stopped at the disk limit of %s, for %s and for the size of a file that it writes, "+
-			"or of %s for all in /cache. "+
-			"Raise disk under [limits] in config.toml.", size(x.task.DiskBytes), written,
+		why = fmt.Sprintf("Stopped at the disk limit of %s, which bounds %s, and each single file. "+
+			"/cache may hold %s. Raise disk under [limits] in config.toml.", size(x.task.DiskBytes), written,
 			size(Limits{DiskBytes: x.task.DiskBytes}.CacheBytes()))
 	case KilledCancelled:
 		why = "Cancelled."
-		if x.unwritable != nil {
-			why = fmt.Sprintf("Cancelled, as its output could not be written: %v.", x.unwritable)
+		if x.writeErr != nil {
+			why = fmt.Sprintf("Cancelled because its output could not be written: %v.", x.writeErr)
 		}
 	default:
 		why = "The sandbox was lost during the call, which may have run in part and was not run again."
 		if errors.Is(x.broken, runner.ErrProtocol) {
 			why += fmt.Sprintf(" It was removed because %v.", x.broken)
-		} else if x.lastWords != "" {
-			why += " Its runner said: " + brief(x.lastWords) + "."
+		} else if x.lastStderr != "" {
+			why += " Its runner said: " + safeLine(x.lastStderr) + "."
 		}
 	}
 	if x.broken != nil {
@@ -143,7 +147,7 @@ func memoryLimit(info engine.Info) string {
 		size(info.MemoryBytes), inComposeFile)
 }
 
-func softLimits(report runner.Report, reason KillReason, info engine.Info) (said []string) {
+func limitNotes(report runner.Report, reason KillReason, info engine.Info) (said []string) {
 	if report.OutOfMemory && reason != KilledMemory {
 		said = append(said, "A process was killed at "+memoryLimit(info))
 	}
@@ -160,15 +164,15 @@ func softLimits(report runner.Report, reason KillReason, info engine.Info) (said
 	return said
 }
 
-func leftovers(report runner.Report, moreConnections int) (notes []string) {
+func leftOutNotes(report runner.Report, moreConnections int) (notes []string) {
 	if len(report.Left) > 0 {
 		var names []string
 		counts := map[string]int{}
 		named := report.Left[:min(len(report.Left), 20)]
 		for _, name := range named {
-			counts[brief(name)]++
-			if counts[brief(name)] == 1 {
-				names = append(names, brief(name))
+			counts[safeLine(name)]++
+			if counts[safeLine(name)] == 1 {
+				names = append(names, safeLine(name))
 			}
 		}
 		for i, name := range names {
@@ -179,7 +183,8 @@ func leftovers(report runner.Report, moreConnections int) (notes []string) {
 		if more := report.LeftCount - len(named); more > 0 {
 			names = append(names, fmt.Sprintf("and %d more", more))
 		}
-		notes = append(notes, "Killed when the call ended, as no process outlives its call: "+strings.Join(names, ", "))
+		notes = append(notes, "These processes were still running when the call ended, and were killed: "+
+			strings.Join(names, ", "))
 	}
 	if report.FiguresDropped > 0 {
 		notes = append(notes, fmt.Sprintf("Figures left out: %d. A call may show %d, of %s each; "+
@@ -193,14 +198,17 @@ func leftovers(report runner.Report, moreConnections int) (notes []string) {
 	return notes
 }
 
-// brief makes text from the runner safe to quote in one line.
-func brief(text string) string {
+// safeLine makes text from the runner safe to quote in one line.
+func safeLine(text string) string {
 	return textutil.SafeLine(strings.ToValidUTF8(text[:min(len(text), 500)], ""))
 }
 
 // signalName knows Linux's numbers, whatever the host is.
 func signalName(number int) string {
-	names := map[int]string{1: "SIGHUP", 2: "SIGINT", 4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV", 13: "SIGPIPE", 14: "SIGALRM", 15: "SIGTERM"}
+	names := map[int]string{
+		1: "SIGHUP", 2: "SIGINT", 4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV",
+		13: "SIGPIPE", 14: "SIGALRM", 15: "SIGTERM",
+	}
 	if name, ok := names[number]; ok {
 		return name
 	}

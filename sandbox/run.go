@@ -43,7 +43,7 @@ func cancelledEarly() Result {
 }
 
 func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
-	ctx, release, err := s.takeTurn(ctx)
+	ctx, release, err := s.acquire(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -74,7 +74,7 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	}
 	result := x.result(ctx.Err() != nil, c.info)
 	if len(exposed) > 0 {
-		result = withheld(result, exposed)
+		result = withoutOutput(result, exposed)
 	}
 	result.Notes = append(s.state.notes(x), result.Notes...)
 	if !result.Success {
@@ -86,8 +86,8 @@ func (s *Sandbox) run(ctx context.Context, call Call) (Result, error) {
 	}
 	for _, name := range s.guard.uncovered(c.mounts, engine.Guarded{Protected: c.mounts.paths.Protected}) {
 		result.Notes = append(result.Notes, fmt.Sprintf(
-			"%s was created or replaced during this call. Programs on the host act on what it holds, so check it; "+
-				"later calls cannot write to it.", name))
+			"%s was created or replaced during this call. Programs on the host, such as git, may run what it "+
+				"contains, so check it. Later calls cannot write to it.", name))
 	}
 	return result, nil
 }
@@ -100,7 +100,7 @@ func (s *Sandbox) runIsolated(ctx context.Context, call Call) (Result, error) {
 	exposed := pathWatcher{s}.sendGuarded(ctx, x)
 	result := x.result(ctx.Err() != nil, info)
 	if len(exposed) > 0 {
-		result = withheld(result, exposed)
+		result = withoutOutput(result, exposed)
 	}
 	return result, nil
 }
@@ -121,13 +121,15 @@ func (s *Sandbox) exchangeFor(call Call) *exchange {
 	kept := capture{limit: limits.OutputBytes}
 	x := &exchange{
 		task: runner.Task{
-			Kind: string(cmp.Or(call.Language, Python)), Filename: call.Filename, Args: append([]string{}, call.Args...),
+			Kind: string(cmp.Or(call.Language, Python)), Filename: call.Filename,
+			Args: append([]string{}, call.Args...),
 			Echo: call.Echo, Pipefail: call.Pipefail, WantData: call.WantData && call.Language != Bash,
 			AllowImports: append([]string{}, s.config.AllowImports...),
-			Timeout:      cmp.Or(call.Timeout, limits.Timeout).Seconds(), CPUSeconds: limits.CPUSeconds, DiskBytes: limits.DiskBytes,
+			Timeout:      cmp.Or(call.Timeout, limits.Timeout).Seconds(), CPUSeconds: limits.CPUSeconds,
+			DiskBytes: limits.DiskBytes,
 		},
 		code: []byte(call.Code), input: call.Input, stdout: call.Stdout, stderr: call.Stderr, proxy: s.proxy,
-		output: kept, errput: kept, transcript: kept,
+		output: kept, errorOutput: kept, transcript: kept,
 	}
 	if call.isolated() {
 		x.task.Kind, x.task.AllowImports = "probe", []string{}
@@ -159,12 +161,12 @@ func (s *Sandbox) Screen(ctx context.Context, call Call) ([]Finding, error) {
 		return nil, err
 	}
 	if call.Language != Bash {
-		turn, release, err := s.takeTurn(ctx)
+		acquired, release, err := s.acquire(ctx)
 		if err != nil {
 			return nil, err
 		}
 		defer release()
-		ctx = turn
+		ctx = acquired
 	}
 	return screener{s}.screen(ctx, call)
 }
@@ -228,7 +230,8 @@ func (sc screener) refusal(ctx context.Context, call Call) (string, error) {
 
 func (s *Sandbox) runnerSettings() runner.Settings {
 	// Servers that a call starts are reached directly, unless the name stands for the host's own loopback.
-	direct := slices.DeleteFunc(append([]string{"localhost", "127.0.0.1", "::1"}, s.config.serviceHosts()...), func(name string) bool {
+	local := append([]string{"localhost", "127.0.0.1", "::1"}, s.config.serviceHosts()...)
+	direct := slices.DeleteFunc(local, func(name string) bool {
 		return slices.ContainsFunc(s.config.AllowHosts, func(allowed string) bool {
 			if host, _, err := net.SplitHostPort(allowed); err == nil {
 				allowed = host

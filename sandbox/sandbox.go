@@ -41,8 +41,8 @@ type Sandbox struct {
 	latest atomic.Pointer[stream]
 	jobs   atomic.Int32
 
-	// turn is held by the one caller who may use the fields below it.
-	turn        chan struct{}
+	// busy is held by the one caller who may use the fields below it.
+	busy        chan struct{}
 	container   *container
 	state       keptState
 	mountPoints *mountPoints
@@ -76,7 +76,7 @@ func Open(ctx context.Context, config Config) (*Sandbox, error) {
 		return nil, errors.Join(searchErr, isolation.Close())
 	}
 	config.Workspace = guard.workspace // in a trial, the copy
-	s := &Sandbox{config: config, engine: isolation, guard: guard, turn: make(chan struct{}, 1)}
+	s := &Sandbox{config: config, engine: isolation, guard: guard, busy: make(chan struct{}, 1)}
 	s.mountPoints = newMountPoints(config)
 	if len(config.Services) > 0 {
 		s.services = isolation.(engine.Sidecars) // other engines were refused above
@@ -129,19 +129,19 @@ func (s *Sandbox) Close() error { return s.closeOnce() }
 
 func (s *Sandbox) close() error {
 	s.end()
-	s.turn <- struct{}{}
+	s.busy <- struct{}{}
 	s.discard()
 	defer s.mountPoints.release()
 	return s.engine.Close()
 }
 
-// takeTurn waits for the calls before this one. The context that it returns also ends with Close.
-func (s *Sandbox) takeTurn(ctx context.Context) (context.Context, func(), error) {
+// acquire waits for the calls before this one. The context that it returns also ends with Close.
+func (s *Sandbox) acquire(ctx context.Context) (context.Context, func(), error) {
 	if s.life.Err() != nil {
 		return nil, nil, ErrClosed
 	}
 	select {
-	case s.turn <- struct{}{}:
+	case s.busy <- struct{}{}:
 	case <-s.life.Done():
 		return nil, nil, ErrClosed
 	case <-ctx.Done():
@@ -149,7 +149,7 @@ func (s *Sandbox) takeTurn(ctx context.Context) (context.Context, func(), error)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(s.life, cancel)
-	return ctx, func() { stop(); cancel(); <-s.turn }, nil
+	return ctx, func() { stop(); cancel(); <-s.busy }, nil
 }
 
 // ready makes sure that a container answers before any code is sent, since code that was sent is never sent again.
@@ -168,7 +168,7 @@ func (s *Sandbox) ready(ctx context.Context) error {
 	case s.services != nil && s.services.SidecarsLost():
 		s.restart("the sandbox was restarted, because its services were removed; they have lost their data")
 	case foldersChanged:
-		s.restart("the sandbox was restarted, because a folder that its packages appear in was moved or replaced")
+		s.restart("the sandbox was restarted, because a dependency folder, such as node_modules, was moved or replaced")
 	case len(s.guard.uncovered(s.container.mounts, paths)) > 0:
 		s.restart("the sandbox was restarted to protect a new read-only or hidden path")
 	case s.container.ping(ctx) != nil:
@@ -209,7 +209,7 @@ func (s *Sandbox) start(ctx context.Context, paths engine.Guarded) error {
 	return nil
 }
 
-// restart has the next call start a new container.
+// restart makes the next call start a new container.
 func (s *Sandbox) restart(because string) {
 	s.state.lose(because)
 	s.container.whyDiscarded.Store(&because)

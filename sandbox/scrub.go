@@ -17,7 +17,7 @@ import (
 // A first Scrub must come before the container's first call, to record the container's clean state.
 // If calls have changed anything else since then, or after any other error, the container is gone.
 func (s *Sandbox) Scrub(ctx context.Context) error {
-	ctx, release, err := s.takeTurn(ctx)
+	ctx, release, err := s.acquire(ctx)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (s *Sandbox) Scrub(ctx context.Context) error {
 }
 
 func (c *container) scrub(ctx context.Context, settings runner.Settings) error {
-	err := c.await(ctx, c.patience.ping, func() error {
+	err := c.await(ctx, c.timeouts.ping, func() error {
 		return c.out.Send(runner.Frame{Kind: runner.Last, Channel: c.calls, Payload: runner.Scrub(c.calls)})
 	})
 	if err == nil {
@@ -51,7 +51,7 @@ func (c *container) scrub(ctx context.Context, settings runner.Settings) error {
 		err = c.load(ctx, settings)
 	}
 	if said := c.stderr(); err != nil && said != "" {
-		return errors.New(brief(said[strings.LastIndex(said, "\n")+1:]))
+		return errors.New(safeLine(said[strings.LastIndex(said, "\n")+1:]))
 	}
 	return err
 }

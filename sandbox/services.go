@@ -86,7 +86,7 @@ func (s *Sandbox) RestartServices(ctx context.Context, keepData bool, names ...s
 			return fmt.Errorf("no service %q runs; there is %s", name, strings.Join(known, ", "))
 		}
 	}
-	ctx, release, err := s.takeTurn(ctx)
+	ctx, release, err := s.acquire(ctx)
 	if err != nil {
 		return err
 	}

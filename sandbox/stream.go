@@ -13,9 +13,9 @@ import (
 // connection that it is for, and waits for none of them but a Call's own writers.
 type stream struct {
 	out *runner.FrameWriter
-	// inward has the connections that the host opens.
-	inward *runner.Tunnel
-	pongs  chan uint32
+	// incoming has the connections that the host opens.
+	incoming *runner.Tunnel
+	pongs    chan uint32
 	// ended is closed once nothing more is read, and err says why.
 	ended chan struct{}
 	err   error
@@ -28,8 +28,11 @@ type stream struct {
 
 // readStream calls kill when the stream fails or the runner breaks the rules.
 func readStream(conn io.ReadWriter, kill func()) *stream {
-	s := &stream{out: runner.NewFrameWriter(conn), pongs: make(chan uint32, 1), ended: make(chan struct{}), open: map[uint32]*exchange{}}
-	s.inward = runner.NewTunnel(s.out, nil)
+	s := &stream{
+		out: runner.NewFrameWriter(conn), pongs: make(chan uint32, 1), ended: make(chan struct{}),
+		open: map[uint32]*exchange{},
+	}
+	s.incoming = runner.NewTunnel(s.out, nil)
 	go func() {
 		defer close(s.ended)
 		for in := runner.NewFrameReader(conn); s.err == nil; {
@@ -40,7 +43,7 @@ func readStream(conn io.ReadWriter, kill func()) *stream {
 			}
 		}
 		kill()
-		s.inward.Close()
+		s.incoming.Close()
 	}()
 	return s
 }
@@ -69,7 +72,7 @@ func (s *stream) route(f runner.Frame) error {
 				return err
 			}
 		}
-		return s.inward.Handle(f)
+		return s.incoming.Handle(f)
 	case runner.Open:
 		x = nil
 		if len(f.Payload) == 4 {
@@ -82,7 +85,7 @@ func (s *stream) route(f runner.Frame) error {
 		}
 	}
 	if x == nil {
-		return fmt.Errorf("%w: it sent %q unasked", runner.ErrProtocol, f.Kind)
+		return fmt.Errorf("%w: an unexpected %q frame", runner.ErrProtocol, f.Kind)
 	}
 	done, err := x.take(f)
 	if done {

@@ -47,6 +47,20 @@ func TestLiveOutputIsBoundedAndThenReplaced(t *testing.T) {
 	a.Lacks("noise")
 }
 
+func TestOnlyARerunOfTheCheckThatPassedHidesItsOutput(t *testing.T) {
+	a := start(t, 160, 45)
+	show := func(purpose tools.Purpose, outcome conversation.Outcome, output string) {
+		card := python(output, "f()")
+		card.Purpose = purpose
+		a.Show(ran(card, conversation.Result{Outcome: outcome, Output: output})...)
+	}
+	show(tools.Confirm, conversation.Succeeded, "2 passed")
+	show(tools.OldTests, conversation.Failed, "1 failed")
+	show(tools.Trace, conversation.Succeeded, "Suspects")
+	a.Shows("1 failed", "Suspects")
+	a.Lacks("2 passed")
+}
+
 func TestEntryShowsChangesWarningsAndConnections(t *testing.T) {
 	a := start(t, 160, 45)
 	result := conversation.Result{Outcome: conversation.Succeeded, Changes: []workspace.Change{calcChange}, Connections: []sandbox.Connection{
@@ -69,7 +83,7 @@ func TestUndoKeyAndMarks(t *testing.T) {
 	a.Show(conversation.Opened{Events: fixing()})
 	a.Until("the mark", marked)
 	a.Press("tab", "tab", "up", "u")
-	a.Shows("This call changed nothing")
+	a.Shows("No undo: this call changed nothing")
 	a.Press("down", "u")
 	a.Submitted("Undo 2").end <- nil
 	a.Show(conversation.Undone{ID: "2", Changes: []workspace.Change{calcChange}})

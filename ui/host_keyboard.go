@@ -48,7 +48,10 @@ func (k *keyboard) Read(p []byte) (int, error) {
 			var typed []byte
 			typed, data, k.pasting = bytes.Cut(data, []byte(pasteStart))
 			out = append(out, k.withoutFocus(typed)...)
-		} else if data = k.collect(data); !k.pasting {
+			continue
+		}
+		data = k.collect(data)
+		if !k.pasting {
 			out = append(out, pasteStart+pasteEnd...)
 		}
 	}

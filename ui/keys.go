@@ -10,46 +10,46 @@ import (
 
 // topKeys come before whatever has the focus.
 var topKeys = widget.KeyTable[*model]{
-	{Keys: "esc", Help: "close what is open, else stop the turn", Do: escape},
-	{Keys: "ctrl+c", Help: "clear the draft, else stop the turn, else quit", Do: interrupt},
-	{Keys: "ctrl+l", Help: "redraw", Do: func(m *model, _ string) tea.Msg { return m.host.Redraw() }},
-	{Keys: "ctrl+z", Help: "suspend", Do: func(m *model, _ string) tea.Msg { return m.host.Suspend() }},
+	{Keys: []string{"esc"}, Help: "close what is open, else stop the turn", Do: escape},
+	{Keys: []string{"ctrl+c"}, Help: "clear the draft, else stop the turn, else quit", Do: interrupt},
+	{Keys: []string{"ctrl+l"}, Help: "redraw", Do: func(m *model, _ string) tea.Msg { return m.host.Redraw() }},
+	{Keys: []string{"ctrl+z"}, Help: "suspend", Do: func(m *model, _ string) tea.Msg { return m.host.Suspend() }},
 }
 
 // screenKeys mean the same in every pane, but yield to a pager, a menu and a field.
 var screenKeys = widget.KeyTable[*panes]{
-	{Keys: "esc", Hint: "stop", When: func(ps *panes) bool { return ps.turn.Busy() }},
+	{Keys: []string{"esc"}, Hint: "stop", When: func(ps *panes) bool { return ps.turn.Busy() }},
 	{
-		Keys: "ctrl+s", Hint: "stop call",
+		Keys: []string{"ctrl+s"}, Hint: "stop call",
 		When: func(ps *panes) bool { return ps.turn.Running() && !ps.prompts.Blocking() },
 	},
-	{Keys: "ctrl+s", Help: "stop just the running call; the turn goes on", Do: stopCall},
-	{Keys: "f2 alt+r", Help: "switch between asking for every call and allowing reads", Do: switchReads},
-	{Keys: "tab shift+tab", Help: "move the focus", Do: (*panes).cycleFocus},
-	{Keys: "ctrl+r", Help: "search the conversation", Do: func(ps *panes, _ string) tea.Msg {
+	{Keys: []string{"ctrl+s"}, Help: "stop just the running call; the turn goes on", Do: stopCall},
+	{Keys: []string{"f2", "alt+r"}, Help: "switch between asking for every call and allowing reads", Do: switchReads},
+	{Keys: []string{"tab", "shift+tab"}, Help: "move the focus", Do: (*panes).cycleFocus},
+	{Keys: []string{"ctrl+r"}, Help: "search the conversation", Do: func(ps *panes, _ string) tea.Msg {
 		ps.setFocus(inConversation)
 		return widget.Find{List: &ps.conversation.List, Direction: -1}
 	}},
 	{
-		Keys: "ctrl+o", Help: "unfold or fold thinking and logs",
+		Keys: []string{"ctrl+o"}, Help: "unfold or fold thinking and logs",
 		Do: widget.RunKey(func(ps *panes) { ps.conversation.ToggleFolds() }),
 	},
-	{Keys: "ctrl+x", Help: "zoom", Do: widget.RunKey((*panes).zoom)},
-	{Keys: "ctrl+t", Help: "hide or show the tree", Do: widget.RunKey((*panes).toggleTree)},
+	{Keys: []string{"ctrl+x"}, Help: "zoom", Do: widget.RunKey((*panes).zoom)},
+	{Keys: []string{"ctrl+t"}, Help: "hide or show the tree", Do: widget.RunKey((*panes).toggleTree)},
 	{
-		Keys: "ctrl+d", Help: "quit, when the draft is empty",
+		Keys: []string{"ctrl+d"}, Help: "quit, when the draft is empty",
 		When: func(ps *panes) bool { return ps.composer.Empty() }, Sends: tea.Cmd(tea.Quit),
 	},
-	{Keys: "f1", Sends: widget.Help{}},
-	{Keys: "? f1", Help: "this help"},
+	{Keys: []string{"f1"}, Sends: widget.Help{}},
+	{Keys: []string{"?", "f1"}, Help: "this help"},
 }
 
 // columnKeys follow a column's own.
 var columnKeys = widget.KeyTable[*panes]{
-	{Keys: "z", Hint: "zoom", Help: "zoom", Do: widget.RunKey((*panes).zoom)},
-	{Keys: "i", Help: "back to the composer", Do: widget.RunKey(func(ps *panes) { ps.setFocus(inComposer) })},
-	{Keys: "?", Sends: widget.Help{}},
-	{Keys: "ctrl+t", Hint: "hide", When: func(ps *panes) bool { return ps.focus == inTree }},
+	{Keys: []string{"z"}, Hint: "zoom", Help: "zoom", Do: widget.RunKey((*panes).zoom)},
+	{Keys: []string{"i"}, Help: "back to the composer", Do: widget.RunKey(func(ps *panes) { ps.setFocus(inComposer) })},
+	{Keys: []string{"?"}, Sends: widget.Help{}},
+	{Keys: []string{"ctrl+t"}, Hint: "hide", When: func(ps *panes) bool { return ps.focus == inTree }},
 }
 
 // focusedKeys are those of the pager, else of the pane with the focus.

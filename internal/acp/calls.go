@@ -1,8 +1,6 @@
 package acp
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -69,22 +67,8 @@ func statusOf(call *conversation.Call) sdk.ToolCallStatus {
 
 // afterTitle says what the protocol's four statuses cannot, such as "denied" or "undone".
 func afterTitle(call *conversation.Call) string {
-	var words []string
-	if call.OnCopy {
-		words = append(words, "on a copy")
+	if tags := call.Tags(); tags != nil {
+		return " (" + textutil.SafeLine(strings.Join(tags, ", ")) + ")"
 	}
-	if call.Job != nil {
-		words = append(words, fmt.Sprint("job ", call.Job.Number))
-	}
-	inStatus := []conversation.State{
-		conversation.StatePending, conversation.StateRunning, conversation.StateTrying,
-		conversation.State(conversation.Succeeded),
-	}
-	if !slices.Contains(inStatus, call.State()) {
-		words = append(words, textutil.SafeLine(string(call.State())))
-	}
-	if words == nil {
-		return ""
-	}
-	return " (" + strings.Join(words, ", ") + ")"
+	return ""
 }

@@ -1,6 +1,8 @@
 package acp
 
 import (
+	"cmp"
+	"encoding/base64"
 	"net/url"
 	"strings"
 
@@ -13,7 +15,8 @@ import (
 )
 
 // compose writes a prompt as the user would have typed it. A link to a file of the workspace becomes an @ mention,
-// and any other link stays words: nothing outside the workspace is read. Only what was typed can make a command.
+// and any other link stays words: nothing outside the workspace is read, so an image from there must come as data.
+// Only what was typed can make a command.
 func compose(
 	files *workspace.Workspace, blocks []sdk.ContentBlock,
 ) (text string, attached []agent.Attachment, _ error) {
@@ -22,7 +25,13 @@ func compose(
 		var piece string
 		var err error
 		start := strings.TrimSpace(out.String())
-		switch {
+		switch image, isImage := imageIn(block); {
+		case isImage:
+			data, err := base64.StdEncoding.DecodeString(image)
+			if err != nil {
+				return "", nil, refusal(invalidParams, "an image's data must be Base64: %v", err)
+			}
+			attached = append(attached, agent.Attachment{Name: "The attached image", Image: data})
 		case block.Text != nil:
 			piece = block.Text.Text
 		case block.ResourceLink != nil:
@@ -36,8 +45,7 @@ func compose(
 			piece, err = mention(files, start, resource.Uri, false)
 			attached = append(attached, agent.Attachment{Name: name + ", as the editor has it", Text: resource.Text})
 		default:
-			return "", nil, refusal(invalidParams, "a prompt takes text, resource_link and resource; for an image, "+
-				"save it in the workspace and mention that file")
+			return "", nil, refusal(invalidParams, "a prompt takes text, image, resource_link and resource")
 		}
 		if err != nil {
 			return "", nil, refusal(invalidParams, "a file's name cannot go into a shell command: %v", err)
@@ -49,26 +57,37 @@ func compose(
 		out.WriteString(piece)
 	}
 	text = strings.TrimSpace(out.String())
-	if text == "" {
+	if text == "" && len(attached) == 0 {
 		return "", nil, refusal(invalidParams, "the prompt is empty; say what you want done")
 	}
-	return text, attached, nil
+	return cmp.Or(text, "See the image."), attached, nil
+}
+
+// imageIn returns the Base64 of an image block, or of an embedded file that is an image.
+func imageIn(block sdk.ContentBlock) (data string, isImage bool) {
+	if block.Image != nil {
+		return block.Image.Data, true
+	}
+	if block.Resource == nil || block.Resource.Resource.BlobResourceContents == nil {
+		return "", false
+	}
+	blob := block.Resource.Resource.BlobResourceContents
+	return blob.Blob, blob.MimeType != nil && strings.HasPrefix(*blob.MimeType, "image/")
 }
 
 // mention names a file after the start of a prompt. A call can choose that name, and a ! line runs unasked.
 func mention(files *workspace.Workspace, start, uri string, attach bool) (string, error) {
 	name, inWorkspace := nameOf(files, uri)
-	attach = attach && inWorkspace
 	switch {
 	case strings.HasPrefix(start, "!"):
 		if inWorkspace {
 			name = "./" + name // or it could be an option
 		}
 		return syntax.Quote(name, syntax.LangBash)
-	case attach && strings.ContainsAny(name, " \t"):
-		return `@"` + name + `"`, nil
-	case attach:
-		return "@" + name, nil
+	case inWorkspace && attach:
+		return agent.Mention(name), nil
+	case inWorkspace && agent.QuoteName(name) != name:
+		return agent.QuoteName(name), nil
 	case start == "" && strings.IndexAny(strings.TrimSpace(name), "!/") == 0:
 		return `"` + name + `"`, nil
 	}

@@ -28,6 +28,8 @@ func TestAFilesNameNeverBecomesACommand(t *testing.T) {
 		`!wc './a;touch x'`:   {typed("!wc"), embedded("a;touch x")},
 		`!wc './$(touch x)'`:  {typed(" !wc "), link(uri("$(touch x)"))},
 		`!wc ./-l`:            {typed("!wc"), link(uri("-l"))},
+		`see "./a @.env"`:     {typed("see"), embedded("a @.env")},
+		`@"./a\" @.env"`:      {link(uri(`a" @.env`))},
 		`a.go is like @"b c"`: {embedded("a.go"), typed("is like"), link(uri("b c"))},
 	} {
 		if got, _, err := compose(files, prompt); got != want || err != nil {

@@ -128,18 +128,7 @@ func (c *content) finished(call *conversation.Call) blocks {
 }
 
 func (c *content) result(d conversation.Description, now side) blocks {
-	r := d.Result
-	var list []string
-	if d.Status != "" {
-		list = append(list, d.Status)
-	}
-	if d.DecidedBy != "" {
-		list = append(list, "decided by "+d.DecidedBy)
-	}
-	list = slices.Concat(list, remarkLines(d.Remarks), remarkLines(d.Connections))
-	if r.OutputFile != "" {
-		list = append(list, "the whole output is in "+r.OutputFile)
-	}
+	r, list := d.Result, remarkLines(d.Facts())
 	var figures blocks
 	for _, name := range r.Figures {
 		if data, err := os.ReadFile(name); err != nil {

@@ -62,24 +62,10 @@ func (c *content) wholeTexts(change workspace.Change, now side) (oldText, newTex
 	if !strings.Contains(change.Diff.String(), "\r\n") { // hunks leave out line endings that do not change
 		present = strings.ReplaceAll(present, "\r\n", "\n")
 	}
-	lines := slices.Collect(strings.Lines(present))
-	var other []string
-	next := 0
-	for _, hunk := range change.Diff {
-		start, expected, replacement := hunk.Old.From, hunk.Before(), hunk.After()
-		if now == after {
-			start, expected, replacement = hunk.New.From, replacement, expected
-		}
-		end := start + len(expected)
-		if start < next || end > len(lines) || !slices.Equal(lines[start:end], expected) {
-			return "", "", false
-		}
-		other = append(append(other, lines[next:start]...), replacement...)
-		next = end
-	}
-	otherText := strings.Join(append(other, lines[next:]...), "")
 	if now == after {
-		return otherText, present, true
+		oldText, ok = change.Diff.Unapply(present)
+		return oldText, present, ok
 	}
-	return present, otherText, true
+	newText, ok = change.Diff.Apply(present)
+	return present, newText, ok
 }

@@ -18,7 +18,11 @@ const (
 
 // modes is a thread's modes. The protocol has two ways to show and set them, and some editors know only one:
 // session modes, and the newer config options.
-type modes sdk.SessionModeState
+type modes struct {
+	sdk.SessionModeState
+	// approval is the value of approvalOption.
+	approval sdk.SessionConfigValueId
+}
 
 // modesFor offers "Allow all" only if a flag or a setting has asked for it, as the screen does.
 func modesFor(approve string) modes {
@@ -31,7 +35,7 @@ func modesFor(approve string) modes {
 		all := sdk.SessionMode{Id: "all", Name: "Allow all", Description: new("Run every call without asking")}
 		available = append(available, all)
 	}
-	return modes{AvailableModes: available}
+	return modes{sdk.SessionModeState{AvailableModes: available}, eachCall}
 }
 
 func modeID(mode conversation.Mode) sdk.SessionModeId {
@@ -41,7 +45,7 @@ func modeID(mode conversation.Mode) sdk.SessionModeId {
 	return sdk.SessionModeId(cmp.Or(mode.Approve, "ask"))
 }
 
-func (m modes) state() *sdk.SessionModeState { return (*sdk.SessionModeState)(&m) }
+func (m modes) state() *sdk.SessionModeState { return &m.SessionModeState }
 
 func (m modes) configOptions() []sdk.SessionConfigOption {
 	var values sdk.SessionConfigSelectOptionsUngrouped
@@ -54,6 +58,9 @@ func (m modes) configOptions() []sdk.SessionConfigOption {
 		Id: modeOption, Name: "Mode", Type: "select", Category: new(sdk.SessionConfigOptionCategoryMode),
 		CurrentValue: sdk.SessionConfigValueId(m.CurrentModeId),
 		Options:      sdk.SessionConfigSelectOptions{Ungrouped: &values},
+	}}, {Select: &sdk.SessionConfigOptionSelect{
+		Id: approvalOption, Name: "Approval", Type: "select", CurrentValue: m.approval,
+		Options: sdk.SessionConfigSelectOptions{Ungrouped: &approvals},
 	}}}
 }
 
@@ -66,14 +73,23 @@ func (ts *threads) setMode(ctx context.Context, r sdk.SetSessionModeRequest) (an
 }
 
 func (ts *threads) setConfigOption(ctx context.Context, r sdk.SetSessionConfigOptionRequest) (any, error) {
-	if r.ValueId == nil || r.ValueId.ConfigId != modeOption {
-		return nil, refusal(invalidParams, "the only config option is %q, and its value is a string", modeOption)
+	if r.ValueId == nil || r.ValueId.ConfigId != modeOption && r.ValueId.ConfigId != approvalOption {
+		return nil, refusal(invalidParams, "the config options are %q and %q, and their values are strings",
+			modeOption, approvalOption)
 	}
 	t, err := ts.find(r.ValueId.SessionId)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.setMode(ctx, sdk.SessionModeId(r.ValueId.Value)); err != nil {
+	switch value := r.ValueId.Value; {
+	case r.ValueId.ConfigId == modeOption:
+		err = t.setMode(ctx, sdk.SessionModeId(value))
+	case value == eachCall, value == inBatches, value == onACopy:
+		t.view.setApproval(value)
+	default:
+		err = refusal(invalidParams, "there is no approval %q; use %s, %s or %s", value, eachCall, inBatches, onACopy)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return sdk.SetSessionConfigOptionResponse{ConfigOptions: t.view.currentModes().configOptions()}, nil

@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 
 	"sandpiper/internal/agent"
-	"sandpiper/internal/conversation"
 	"sandpiper/internal/session"
 	"sandpiper/internal/workspace"
 )
@@ -91,7 +89,7 @@ func busy(then string) error {
 }
 
 func (t *thread) submit(ctx context.Context, text string, attached []agent.Attachment) error {
-	name, _, isCommand := session.ParseCommand(text)
+	name, _, _ := session.ParseCommand(text)
 	if leavesThread(name) {
 		return refusal(invalidParams,
 			"/%s would put another conversation into this thread; open one from the editor's list of threads", name)
@@ -99,16 +97,7 @@ func (t *thread) submit(ctx context.Context, text string, attached []agent.Attac
 	if err := t.session.AwaitOffers(ctx); err != nil {
 		return err
 	}
-	if isCommand || len(attached) == 0 || strings.HasPrefix(text, "!") {
-		if len(attached) > 0 {
-			t.view.Show(conversation.Notice{
-				Level: conversation.Warning,
-				Text:  "A / or ! command gets only the names of attached files, not their text.",
-			})
-		}
-		return t.session.Submit(ctx, text)
-	}
-	return t.session.Prompt(ctx, text, attached...)
+	return t.session.SubmitWith(ctx, text, attached)
 }
 
 func leavesThread(command string) bool { return command == "new" || command == "resume" }

@@ -110,7 +110,7 @@ func (ts *threads) start(dir string, id *sdk.SessionId, servers []sdk.McpServer)
 		return nil, err
 	}
 	var unsupported []string
-	options.Interactive = true
+	options.Interactive, options.Relayed = true, true
 	options.Guests, unsupported = guests(servers)
 	t := newThread(ts.editor, options)
 	for _, name := range unsupported {

@@ -39,27 +39,12 @@ func option(id sdk.PermissionOptionId, name string) sdk.PermissionOption {
 	return sdk.PermissionOption{OptionId: id, Kind: kinds[id], Name: textutil.SafeLine(name)}
 }
 
-func optionsFor(offer conversation.Offer) []sdk.PermissionOption {
-	if offer.Trial != nil {
-		return []sdk.PermissionOption{option(allowOnce, "Apply these changes"), option(reject, "Discard them")}
-	}
-	options := []sdk.PermissionOption{option(allowOnce, "Allow")}
-	if offer.Rule != "" {
-		options = append(options, option(allowAlways, "Allow in this thread: "+offer.Rule))
-	}
-	return append(options, option(reject, "Deny"))
-}
-
 func (u editorUser) Approve(ctx context.Context, offer conversation.Offer) (conversation.Decision, error) {
-	card := cardEntry(offer.Card)
-	card.content = u.content().offer(offer)
-	if offer.Of > 1 {
-		card.title += fmt.Sprintf(" (%d of %d)", offer.Number, offer.Of)
-	}
+	card := requestFor(offer, u.currentModes().approval, u.content())
 	var got answer
 	err := u.prompts.within(ctx, func(ctx context.Context) (cancelled bool) {
-		u.update(card)
-		got = u.request(ctx, card, optionsFor(offer))
+		u.update(card.entry)
+		got = u.request(ctx, card.entry, card.options)
 		return got.cancelled
 	})
 	switch {
@@ -68,7 +53,7 @@ func (u editorUser) Approve(ctx context.Context, offer conversation.Offer) (conv
 	case got.problem != nil:
 		return conversation.Decision{Unasked: true, Reason: got.problem.Error()}, nil
 	case got.OptionId == allowOnce:
-		return conversation.Decision{Verdict: conversation.Allow}, nil
+		return conversation.Decision{Verdict: card.yes}, nil
 	case got.OptionId == allowAlways:
 		return conversation.Decision{Verdict: conversation.AllowForRun}, nil
 	}

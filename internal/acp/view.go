@@ -190,11 +190,8 @@ func marked(notice conversation.Notice) (text string) {
 	if notice.Proof == nil {
 		return notice.Text
 	}
-	marks := map[conversation.Bearing]string{
-		conversation.For: "✓ ", conversation.Against: "✗ ", conversation.Doubtful: "▲ ",
-	}
-	for _, finding := range notice.Proof.Findings {
-		text += marks[finding.Bearing] + textutil.SafeLine(finding.Text) + "\n"
+	for _, line := range notice.Proof.Lines() {
+		text += line.Mark.Symbol() + textutil.SafeLine(line.Text) + "\n"
 	}
 	return text
 }
@@ -217,14 +214,14 @@ func (v *view) receipt(ended conversation.TurnEnded) {
 		return
 	}
 	var grave []string
+	status := sdk.ToolCallStatusCompleted
 	for _, line := range lines {
 		if line.Mark != conversation.Plain && !line.InDiff {
 			grave = append(grave, line.Text)
 		}
-	}
-	status := sdk.ToolCallStatusCompleted
-	if ended.Check == conversation.CheckFailed || ended.Contradicted != "" {
-		status = sdk.ToolCallStatusFailed
+		if line.Mark == conversation.Bad {
+			status = sdk.ToolCallStatusFailed
+		}
 	}
 	v.out.entry(newEntry(cmp.Or(strings.Join(grave, " · "), lines[0].Text), status, receipt(ended.Receipt)))
 }
@@ -295,6 +292,12 @@ func (v *view) currentModes() modes {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.modes
+}
+
+func (v *view) setApproval(approval sdk.SessionConfigValueId) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.modes.approval = approval
 }
 
 func (v *view) listCommands(commands []session.Command, evenIfSame bool) {

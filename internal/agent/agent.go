@@ -145,7 +145,7 @@ func (a *Agent) steer(helpers Helpers) bool {
 		if err != nil {
 			// The sender still has the message. Refuse later ones too, so that they stay in order.
 			a.Steering.Close()
-			a.Recorder.Notice(conversation.Warning, "Your message cannot join this turn: %v", err)
+			a.Recorder.Notice(conversation.Warning, "Your message could not be added to this turn: %v", err)
 			break
 		}
 		a.Recorder.Record(steered)

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -19,13 +20,24 @@ const planModeNote = "[Plan mode: change nothing yet. Look with read_file, searc
 // longestPath bounds the text that is tried as a path, in bytes.
 const longestPath = 512
 
-// Attachment is text that goes to the model with a message, such as a skill that the user started.
-type Attachment struct{ Name, Text string }
+// Attachment goes to the model with a message: text, such as a skill that the user started, or an editor's image.
+type Attachment struct {
+	Name, Text string
+	Image      []byte
+}
 
 // Compose adds to the user's words the files that they name with @ and the images whose paths they paste.
 // It returns a notice for whatever is left out.
-func (p *Prompt) Compose(text string, attached []Attachment, plan bool) (conversation.TurnStarted, []string) {
+func (p *Prompt) Compose(text string, given []Attachment, plan bool) (conversation.TurnStarted, []string) {
 	images := imageList{prompt: p}
+	var attached []Attachment
+	for _, attachment := range given {
+		if attachment.Image != nil {
+			images.add(attachment.Name, attachment.Image, int64(len(attachment.Image)))
+		} else {
+			attached = append(attached, attachment)
+		}
+	}
 	var notices []string
 	names, missing := p.findMentions(text)
 	for _, name := range names {
@@ -45,7 +57,7 @@ func (p *Prompt) Compose(text string, attached []Attachment, plan bool) (convers
 	for _, name := range missing {
 		notices = append(notices, fmt.Sprintf("@%s is not attached: the workspace has no such file.", name))
 	}
-	images.addPasted(text)
+	images.addPasted(withoutQuotedNames(text))
 	content := text
 	for _, attachment := range attached {
 		shown, notice := p.Quote(attachment.Name, attachment.Text, len(attached))
@@ -83,7 +95,7 @@ func (p *Prompt) Mentions(text string) []string {
 
 // findMentions also returns the mentions that were surely meant as files, and name none.
 func (p *Prompt) findMentions(text string) (names, missing []string) {
-	for i, r := range text {
+	for i, r := range withoutQuotedNames(text) {
 		if r != '@' && r != '＠' || inWord(text[:i]) {
 			continue
 		}
@@ -100,6 +112,9 @@ func (p *Prompt) findMentions(text string) (names, missing []string) {
 // mentionCandidates lists what the text after an @ may name, the longest first. Where no spaces part the words,
 // only the workspace can tell where a name ends.
 func mentionCandidates(text string) (candidates []string) {
+	if name, ok := unquoteName(text); ok {
+		return []string{cmp.Or(name, ".")}
+	}
 	if quoted, ok := strings.CutPrefix(text, `"`); ok {
 		name, _, _ := strings.Cut(quoted, `"`)
 		return []string{name}

@@ -98,7 +98,7 @@ func (w Compactor) compact(ctx context.Context, c compaction) (bool, error) {
 		w.Prompt.Update(ctx)
 	}
 	measured := w.Measure()
-	notice := fmt.Sprintf("To fit the window, %s (%d → %d tokens).", what, before, measured.Tokens)
+	notice := fmt.Sprintf("To make room in the window, %s (%d → %d tokens).", what, before, measured.Tokens)
 	if lost := CountImages(view.Messages) - CountImages(w.Recorder.View.Messages); lost > 0 {
 		notice += " The model no longer sees " + textutil.Count(lost, "earlier image") + "."
 	}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
 	"sandpiper/llm"
 )
 
@@ -27,6 +29,9 @@ var (
 	pathStart   = textutil.Pattern(`file://|~/|/|\b[A-Za-z]:\\`)
 	escaped     = textutil.Pattern(`\\(.)`)
 )
+
+var errNotTyped = errors.New("piped text and an editor's prompt cannot name a file outside the workspace. " +
+	"Copy it there, or attach the image itself")
 
 // imageList gathers the images of one message.
 type imageList struct {
@@ -88,7 +93,7 @@ func (l *imageList) addPasted(text string) {
 // addEndingAt looks in text[from:end] for a path that reaches to the end, and reports whether there is such a file.
 // A path may have spaces, so each start is tried.
 func (l *imageList) addEndingAt(text string, from, end int) bool {
-	var missing string
+	var missing, refused string
 	for _, match := range pathStart().FindAllStringIndex(text[from:end], -1) {
 		before, written := text[:from+match[0]], text[from+match[0]:end]
 		isMention := strings.HasSuffix(before, "@")
@@ -98,10 +103,12 @@ func (l *imageList) addEndingAt(text string, from, end int) bool {
 		}
 		for _, name := range spellings(written) {
 			err := l.addFile(name, isMention)
-			if err == nil {
+			switch {
+			case err == nil:
 				return true
-			}
-			if !errors.Is(err, fs.ErrNotExist) {
+			case errors.Is(err, errNotTyped):
+				refused = name // a later start may still name a file of the workspace
+			case !errors.Is(err, fs.ErrNotExist):
 				l.leaveOut(name, err.Error())
 				return true
 			}
@@ -111,6 +118,10 @@ func (l *imageList) addEndingAt(text string, from, end int) bool {
 		if missing == "" && (isMention || isQuoted || before == "" || strings.HasSuffix(before, "\n")) {
 			missing = written
 		}
+	}
+	if refused != "" {
+		l.leaveOut(refused, errNotTyped.Error())
+		return true
 	}
 	if missing != "" {
 		l.leaveOut(missing, "there is no such file on this machine")
@@ -135,11 +146,11 @@ func spellings(written string) []string {
 
 // addFile reads a path of the workspace through the workspace, whose links and hidden files are not to be trusted.
 func (l *imageList) addFile(name string, isMention bool) error {
-	folder := l.prompt.Set.Workspace
 	if isMention && l.prompt.exists(name) {
 		return nil // it was attached as a mention
 	}
-	rel, inside := l.inWorkspace(name)
+	folder := cmp.Or(l.prompt.Original, l.prompt.Set.Workspace)
+	rel, inside := inWorkspace(folder, name)
 	if inside {
 		data, size, err := folder.ReadFile(rel, imageBytes)
 		if err == nil {
@@ -148,7 +159,7 @@ func (l *imageList) addFile(name string, isMention bool) error {
 		return err
 	}
 	if l.prompt.WorkspaceImagesOnly {
-		return errors.New("piped text cannot attach a file from outside the workspace")
+		return errNotTyped
 	}
 	data, size, err := readRegularFile(name, imageBytes)
 	if err == nil && l.add(name, data, size) {
@@ -158,8 +169,7 @@ func (l *imageList) addFile(name string, isMention bool) error {
 }
 
 // inWorkspace also knows the workspace by way of a link to it, or to a part of it.
-func (l *imageList) inWorkspace(name string) (rel string, inside bool) {
-	folder := l.prompt.Set.Workspace
+func inWorkspace(folder *workspace.Workspace, name string) (rel string, inside bool) {
 	if rel, err := folder.Clean(name); err == nil {
 		return rel, true
 	}

@@ -35,7 +35,7 @@ func (n *Nudger) BeforeFinish(_ context.Context, turn *Turn) (*Objection, error)
 		otherwise = "The model wrote a call that could not be read, twice. Rephrase, or try another model with /model."
 	case turn.Reply.CutOff:
 		tell = "Your reply ran out of room, and any call in it was dropped. Go on in smaller steps."
-		otherwise = "The reply ran out of room twice. Ask for less at a time, " +
+		otherwise = "The reply hit the token limit twice. Ask for less at a time, " +
 			"or raise --context or the profile's reply_tokens."
 	case !n.Plan && Announces(message.Content):
 		tell = "You said what you would do, but did not do it. Do it now, or give your final answer."
@@ -43,7 +43,7 @@ func (n *Nudger) BeforeFinish(_ context.Context, turn *Turn) (*Objection, error)
 		return nil, nil
 	case message.Thinking != "":
 		tell = "You gave no answer and made no call. Answer now, or call a tool."
-		otherwise = "The model only thought, twice, with no answer and no call. Try /think off, or rephrase."
+		otherwise = "Twice the model gave only thinking, with no answer and no call. Try /think off, or rephrase."
 	default:
 		tell = "Your reply was empty. Answer now, or call one of the listed tools with valid JSON."
 		otherwise = "The model's reply was empty twice; the server may have dropped a malformed call. Rephrase, " +

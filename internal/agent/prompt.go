@@ -10,6 +10,7 @@ import (
 	"sandpiper/internal/models"
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
 	"sandpiper/llm"
 )
 
@@ -41,6 +42,8 @@ const (
 type Prompt struct {
 	// WorkspaceImagesOnly is set if the messages may be someone else's text, which must not name the user's pictures.
 	WorkspaceImagesOnly bool
+	// Original is the user's workspace, if Set works on a copy of it. Pasted paths lead there.
+	Original *workspace.Workspace
 
 	Model        *models.Model
 	Set          *tools.Set
@@ -129,7 +132,8 @@ func (p *Prompt) excerpt(name, text string, budget int) (shown, notice string) {
 	next, total := strings.Count(shown, "\n")+1, strings.Count(strings.TrimSuffix(text, "\n"), "\n")+1
 	mark := fmt.Sprintf("[lines %d–%d left out; read_file with offset %d reads on]", next, total, next)
 	notice = fmt.Sprintf("%s would fill about %d tokens of a window of %d, so its lines %d–%d are left out. "+
-		"The model can read on; a larger --context fits more.", name, GuessTokens(text), p.Model.Window, next, total)
+		"The model can still read them; a larger --context fits more.", name, GuessTokens(text), p.Model.Window, next,
+		total)
 	return textutil.JoinLines(shown, mark), notice
 }
 

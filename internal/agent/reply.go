@@ -79,7 +79,8 @@ func (r *Requester) Get(ctx context.Context, options RequestOptions) (llm.Reply,
 			return llm.Reply{Garbled: true}, nil
 		case errors.Is(err, llm.ErrOverflow) && !overflowed:
 			overflowed = true
-			if err = compactor.Overflowed(ctx); err == nil {
+			err = compactor.Overflowed(ctx)
+			if err == nil {
 				continue
 			}
 		case errors.Is(err, llm.ErrOverflow):
@@ -92,7 +93,8 @@ func (r *Requester) Get(ctx context.Context, options RequestOptions) (llm.Reply,
 		case errors.Is(err, llm.ErrUnavailable) && retries < unavailableRetries,
 			errors.Is(err, llm.ErrIncomplete) && retries < incompleteRetries:
 			retries++
-			if err = r.backOff(ctx, retries, err); err == nil {
+			err = r.backOff(ctx, retries, err)
+			if err == nil {
 				continue
 			}
 			partial = conversation.Replied{}

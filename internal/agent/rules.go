@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/conversation"
+	"sandpiper/internal/dirscan"
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
@@ -90,7 +91,7 @@ func (p *Prompt) nearestRules(file string) (name, text string) {
 	dir := "."
 	for folder := range strings.SplitSeq(path.Dir(file), "/") {
 		dir = path.Join(dir, folder)
-		if dir == "." || folder == "node_modules" || folder == "site-packages" || p.Set.Workspace.IgnoresFolder(dir) {
+		if dir == "." || dirscan.HoldsPackages(folder) || p.Set.Workspace.IgnoresFolder(dir) {
 			break
 		}
 		if rules := p.Set.Workspace.RulesFile(dir); rules != "" {

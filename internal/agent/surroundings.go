@@ -25,6 +25,8 @@ type Surroundings struct {
 	Services func() []string
 	// Installs is set if the user is offered a package that a call lacks.
 	Installs bool
+	// OnCopy is set for attempts, which get no package, no network and no writable mount.
+	OnCopy bool
 }
 
 // Described reports whether the model is told its surroundings. A small model copies what it reads, so it is
@@ -71,6 +73,9 @@ func (s Surroundings) access() (facts []string) {
 	if s.Access != nil {
 		network, hosts, mounts = s.Access()
 	}
+	if s.OnCopy {
+		network, hosts = false, nil
+	}
 	switch {
 	case network:
 		facts = append(facts, "It has a network.")
@@ -81,10 +86,13 @@ func (s Surroundings) access() (facts []string) {
 	}
 	for _, mount := range mounts {
 		mode := "read-only"
-		if mount.Writable {
+		if mount.Writable && !s.OnCopy {
 			mode = "writable"
 		}
 		facts = append(facts, fmt.Sprintf("The user mounted %s (%s).", oneLine(mount.Inside, 200), mode))
+	}
+	if s.OnCopy {
+		return append(facts, "No package can be added for this request, so use what is there.")
 	}
 	if s.Installs {
 		return append(facts, "To get a package, add it to the manifest or run its install command: "+

@@ -129,7 +129,7 @@ func TestBatchCoversOnlyWhatWasShown(t *testing.T) {
 	w.turn("go", "done")
 	w.outcomes(conversation.Succeeded, conversation.Denied, conversation.Denied, conversation.Denied)
 	w.holds("a", "1")
-	contains(t, w.offers[1].Problem, "no longer what you allowed")
+	contains(t, w.offers[1].Problem, "changed since you allowed its batch")
 	if len(w.offers[0].Later) != 2 {
 		t.Error(w.offers[0].Later)
 	}
@@ -205,7 +205,7 @@ func TestMessageTooLongForTheTurnStaysWithItsSender(t *testing.T) {
 	w := start(t, reads("."), done())
 	w.steerOn(is[conversation.CallStarted], strings.Repeat("long ", 20000))
 	w.turn("go", "done")
-	contains(t, w.notices(), "cannot join this turn")
+	contains(t, w.notices(), "could not be added to this turn")
 	if len(all[conversation.Steered](w)) != 0 {
 		t.Error("it was recorded")
 	}

@@ -95,7 +95,7 @@ func New(user conversation.User, options Options) *Assistant {
 	a.Jobs = call.NewJobs(options.Jobs, recorder, set)
 	set.Jobs, set.Helper = a.Jobs, a.answerTask
 	if set.Web != nil {
-		set.Web.Allows = a.Policy.AllowsHost
+		set.Web.Allows, set.Web.Typed = a.Policy.AllowsHost, a.Policy.TypedHost
 	}
 	a.Agent = agent.Agent{
 		Recorder: recorder, MaxSteps: options.MaxSteps, Steering: cmp.Or(options.Steering, &agent.Steering{}),
@@ -119,12 +119,12 @@ func (a *Assistant) Use(model models.Model) {
 
 // Open closes the present conversation and continues c. Calls that a crash left open in c are closed, never rerun.
 func (a *Assistant) Open(ctx context.Context, c *conversation.Conversation) {
-	a.Jobs.End(ctx, "as its conversation was left")
+	a.Jobs.End(ctx, "because its conversation was closed")
 	a.Recorder.Open(c)
 	a.Window.Reset()
 	a.Tools.Forget()
 	if old := c.MovedFrom(); old != "" {
-		if err := a.Tools.Checkpoints.Import(ctx, old, changes.Checkpoints(c.Calls.All)); err != nil {
+		if err := a.Tools.Checkpoints.Import(ctx, old, conversation.Checkpoints(c.Calls.All)); err != nil {
 			a.Recorder.Tell(conversation.Warning, "The calls from before the folder was renamed cannot be undone: %v",
 				err)
 		}
@@ -154,7 +154,7 @@ func (a *Assistant) Close() {
 }
 
 // EndJobs is the part of Close that is best done while the sandbox is open.
-func (a *Assistant) EndJobs() { a.Jobs.End(context.Background(), "as Sandpiper ended") }
+func (a *Assistant) EndJobs() { a.Jobs.End(context.Background(), "because Sandpiper ended") }
 
 // Turn works on one message of the user. An error means that the turn never started, and nothing was stored.
 func (a *Assistant) Turn(

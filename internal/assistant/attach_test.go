@@ -2,6 +2,7 @@ package assistant
 
 import (
 	"bytes"
+	"errors"
 	"image"
 	"image/png"
 	"net/url"
@@ -138,4 +139,77 @@ func TestReadFileShowsAnImageToAModelThatCanSee(t *testing.T) {
 	w.outcomes(conversation.Succeeded, conversation.Failed)
 	contains(t, w.heard(), "this model cannot see images")
 	contains(t, w.notices(), "does not get 1 earlier image")
+}
+
+func TestAFilesNameAttachesNothingElse(t *testing.T) {
+	w := start(t)
+	w.giveSight()
+	host := filepath.Join(t.TempDir(), "photo.png")
+	if err := os.WriteFile(host, picture(1), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	w.write("notes", "private words")
+	for _, name := range []string{
+		"a " + host, "a(" + host, "文" + host, `a" ` + host, "a\n" + host, "file:" + host, "a " + host + " b.txt",
+		`b\" ` + host, "~/photo.png", `C:\photo.png`, "a @notes", "@notes", "a＠notes", `b" @notes`,
+	} {
+		// At first the file is missing, as after a call that deleted it.
+		for _, exists := range []bool{false, true} {
+			if exists {
+				w.write("./"+name, "its own words")
+			}
+			for text, isMention := range map[string]bool{agent.QuoteName(name): false, agent.Mention(name): true} {
+				started, notices := w.Window.Prompt.Compose("see "+text+" now", nil, false)
+				attached := strings.Contains(started.Content, "its own words")
+				if len(started.Images) > 0 || attached != (exists && isMention) || exists && len(notices) > 0 {
+					t.Errorf("%s: %d images, %q, %q", text, len(started.Images), started.Content, notices)
+				}
+				lacks(t, started.Content, "private words")
+			}
+		}
+	}
+}
+
+func TestACommentAttachesOnlyTheImageThatTheUserPasted(t *testing.T) {
+	outside := t.TempDir()
+	w := start(t, writes("a "+outside+"/1.png", "text\n"), done(), done())
+	w.giveSight()
+	for width, name := range map[int]string{1: "1.png", 2: "2.png"} {
+		if err := os.WriteFile(filepath.Join(outside, name), picture(width), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w.turn("go", "done")
+	review := w.review(false)
+	file := review.Files[len(review.Files)-1]
+	message, attached, err := review.Comment(t.Context(), file.Hunks[0].ID, "make it like "+outside+"/2.png")
+	if err != nil {
+		t.Fatal(err)
+	}
+	must(w.Turn(t.Context(), message, attached...))
+	if images := w.lastRequest().Last().Images; len(images) != 1 || !bytes.Equal(images[0].Data, picture(2)) {
+		t.Errorf("the model got %d images with %s", len(images), message)
+	}
+}
+
+func TestAMessageDuringAnAttemptFollowsNoLinkOutOfTheWorkspace(t *testing.T) {
+	w := start(t, reads("."), done())
+	w.giveSight()
+	host, project := filepath.Join(t.TempDir(), "photo.png"), filepath.Join(t.TempDir(), "project")
+	err := errors.Join(
+		os.WriteFile(host, picture(1), 0o600), os.Symlink(host, w.dir+"/link.png"), os.Symlink(w.dir, project))
+	if err != nil {
+		t.Fatal(err)
+	}
+	w.onEvent = func(event conversation.Event) {
+		if is[conversation.CallFinished](event) {
+			w.Steering.Send(project + "/link.png")
+		}
+	}
+	w.attempts(t.Context(), 1, "what is here?", "done")
+	contains(t, w.heard(), "link.png")
+	contains(t, w.notices(), "link.png is left out")
+	if agent.CountImages(w.lastRequest().Messages) > 0 {
+		t.Error("the link was followed")
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"sandpiper/internal/locate"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/verify"
+	"sandpiper/internal/workspace"
 )
 
 // Attempts is Turn on a copy of the workspace, up to count times. Only applying the result needs a decision.
@@ -23,6 +24,9 @@ func (a *Assistant) Attempts(
 	}
 	a.Steering.Open()
 	defer a.Steering.Close()
+	surroundings := &a.Window.Prompt.Surroundings
+	surroundings.OnCopy = true
+	defer func() { surroundings.OnCopy = false }()
 	if err := a.begin(ctx, text, attached); err != nil {
 		return conversation.TurnEnded{}, err
 	}
@@ -36,6 +40,7 @@ func (a *Assistant) Attempts(
 			a.Steering.Open() // the end of an attempt closes it
 			other := a.forAttempt(site, user, number)
 			defer other.Copy.Close()
+			defer other.Copy.EndSandbox()
 			return other.attempt(ctx, text, history)
 		},
 	}
@@ -52,13 +57,16 @@ func (a *Assistant) forAttempt(site tools.Site, user conversation.User, number i
 	other := New(user, Options{
 		Tools: a.Tools.At(site), Approve: "all", Check: a.Check.Setting, MaxSteps: a.MaxSteps,
 		Steering: a.Steering, Stopper: a.Calls.Stopper,
-		CopySandbox: a.Copy.Sandbox, Hooks: a.Hooks.Settings,
+		CopySandbox: a.Copy.Sandbox, EndCopySandbox: a.Copy.Restart,
 	})
 	other.Recorder.Conversation = a.Recorder.Fork()
 	other.Hooks.Inherit(&a.Hooks)
 	other.Use(a.Model)
 	other.Check.Required, other.Check.Baselines, other.Replies.Attempt = true, a.Check.Baselines, number
-	other.Window.Prompt.Build()
+	prompt := other.Window.Prompt
+	prompt.WorkspaceImagesOnly, prompt.Original = a.Window.Prompt.WorkspaceImagesOnly, a.Tools.Workspace
+	prompt.Surroundings = a.Window.Prompt.Surroundings
+	prompt.Build()
 	return other
 }
 
@@ -88,7 +96,11 @@ func (a *Assistant) attempt(
 	result.Receipt = checking.Receipt(ctx, turn)
 	result.Reproduced, result.NotReproduced = testFirst.Outcome()
 	result.ByCheck = conversation.ChangedByCheck(turn.Calls())
-	result.Worked = len(result.Changes) > 0 && slices.ContainsFunc(turn.Calls(), (*conversation.Call).HasEdits)
+	isWork := func(change workspace.Change) bool {
+		return workspace.Cache(change.Path) == "" && !slices.Contains(result.ByCheck, change.Path)
+	}
+	result.Worked = slices.ContainsFunc(result.Changes, isWork) &&
+		slices.ContainsFunc(turn.Calls(), (*conversation.Call).HasEdits)
 	for _, c := range turn.Calls() {
 		if c.Undoable() {
 			result.Checkpoints = append(result.Checkpoints, c.Result.Checkpoint)

@@ -63,7 +63,7 @@ func TestNearestAttemptIsOfferedWhenNonePasses(t *testing.T) {
 	w.write("test_m.py", "from m import *\ndef test_a(): assert a\ndef test_b(): assert b\ndef test_c(): assert c\n")
 	w.Policy.Approve = "all"
 	w.attempts(t.Context(), 2, "make it work", "done")
-	contains(t, w.notices(), "No attempt passed the check. The nearest is attempt 1.")
+	contains(t, w.notices(), "No attempt passed the check. Attempt 1 came closest.")
 	if len(w.offers) != 1 {
 		t.Fatalf("%d cards; one that failed must be asked about, also under --approve all", len(w.offers))
 	}
@@ -79,7 +79,7 @@ func TestDiscardedAttemptLeavesNothingInFilesOrInTheModelsView(t *testing.T) {
 	w.project(wrongMean)
 	w.decide = inOrder(conversation.Decision{Reason: "leave the tests alone"})
 	w.attempts(t.Context(), 1, "fix the mean", "done")
-	contains(t, fmt.Sprint(w.offers[0].Card.Notes), "Deleted, skipped or left out: test_stats.py::test_mean")
+	contains(t, fmt.Sprint(w.offers[0].Card.Notes), "Old tests that were deleted, skipped or left out: test_stats.py::test_mean")
 	w.receipt("not_run", "No file changed", "no attempt was applied")
 	w.turn("again", "done")
 	contains(t, w.heard(), "No file has changed", "leave the tests alone")
@@ -107,6 +107,18 @@ func TestAttemptThatRunsOutOfStepsIsCheckedAllTheSame(t *testing.T) {
 	}
 	w.holds("stats.py", rightMean)
 	w.receipt("passed")
+	if len(w.endedCopies) != 1 || w.endedCopies[0] == w.Copy.Dir() {
+		t.Errorf("the sandbox in which the attempt was confirmed must end with it, but these did: %q", w.endedCopies)
+	}
+}
+
+func TestAttemptsThatChangeNothingSaySoAndLeaveWhatTheCheckWrote(t *testing.T) {
+	w := start(t, done())
+	w.Check.Setting, w.Policy.Approve, w.Model.Profile.Brief = "date > report", "all", false
+	w.attempts(t.Context(), 1, "carry on", "done")
+	contains(t, w.notices(), "No attempt changed a file")
+	w.holds("report", missing)
+	w.receipt("passed", "No file changed")
 }
 
 func TestVerdictOfTheCopyDoesNotHoldOnceTheUserHasEditedAFile(t *testing.T) {
@@ -179,7 +191,7 @@ func TestNeitherTheChecksOwnFilesNorLostTestsEndTheAttempts(t *testing.T) {
 		w := start(t, python("open('test_stats.py', 'w')"), done(), mends(), done())
 		w.project(wrongMean)
 		w.attempts(t.Context(), 2, "fix the mean", "done")
-		contains(t, w.notices(), "Attempt 1 is unproven: it lost or rewrote test_stats.py::test_mean")
+		contains(t, w.notices(), "Attempt 1 is unproven: it removed, skipped or rewrote test_stats.py::test_mean")
 		w.receipt("passed", "No test was edited")
 	})
 }
@@ -216,7 +228,7 @@ func TestEarlierAttemptThatComesBackInPartSaysSo(t *testing.T) {
 	w := start(t, writes("node_modules/x.js", "x"), writes("a.txt", "a\n"), done(), done())
 	w.Check.Setting = "false"
 	w.attempts(t.Context(), 2, "carry on", "done")
-	contains(t, w.notices(), "Attempt 1 comes back without its changes to node_modules")
+	contains(t, w.notices(), "Attempt 1's changes to node_modules/x.js were not saved")
 	w.receipt("not_run", "a.txt", "it failed on the copy")
 }
 

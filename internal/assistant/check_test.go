@@ -130,7 +130,7 @@ func TestReceiptSaysWhatChangedAfterTheCheckAndThatTestsDid(t *testing.T) {
 	w.project(wrongMean)
 	w.Check.Setting, w.MaxSteps, w.answers = "pytest -q", 2, []int{1}
 	w.turn("go", "step_limit")
-	w.receipt("not_run", "files changed after pytest -q (it failed then)", "Tests added or edited: test_stats.py")
+	w.receipt("not_run", "files changed since the last run of pytest -q (it failed then)", "Tests added or edited: test_stats.py")
 }
 
 func TestCheckThatCannotJudgeIsNeverAVerdict(t *testing.T) {
@@ -194,7 +194,7 @@ func TestReceiptNamesAChangedScriptAndWhatTheCheckRewrote(t *testing.T) {
 	w.write("a", "1\n")
 	w.Check.Setting = "sh ./verify.sh"
 	w.turn("go", "done")
-	w.receipt("unproven", "scripts as they were", "In verify.sh:", "-false", "The check itself changed: a")
+	w.receipt("unproven", "scripts from before this turn", "In verify.sh:", "-false", "Files that the check changed: a")
 }
 
 func TestFreshAttemptKeepsWhatTheUserWroteMeanwhile(t *testing.T) {

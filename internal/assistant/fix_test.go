@@ -67,7 +67,7 @@ func TestEachTryDiffersAndAFailedOneIsTakenBack(t *testing.T) {
 	if len(w.offers) != 5 {
 		t.Errorf("%d cards; the traced run needs none of its own", len(w.offers))
 	}
-	contains(t, fmt.Sprint(w.offers[0].Card.Notes, w.offers[1].Card.Notes), "traced on a copy", "taken back unless")
+	contains(t, fmt.Sprint(w.offers[0].Card.Notes, w.offers[1].Card.Notes), "to see which lines it reaches", "taken back unless")
 
 	var prompts []string
 	for _, request := range w.server.Requests() {

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"sandpiper/internal/config"
 	"sandpiper/internal/conversation"
+	"sandpiper/internal/policy"
 	"sandpiper/internal/testkit/llmtest"
 	"sandpiper/internal/tools"
 )
@@ -125,5 +127,38 @@ func TestAHookIsTakenBackWithAFailedTry(t *testing.T) {
 	w.holds("calc.py", "def add(a, b):\n    return a + b\n# formatted\n")
 	if hooks := hookCalls(w); len(hooks) != 2 || !hooks[0].Undone || !strings.Contains(w.notices(), "taken back") {
 		t.Errorf("%d hooks; %s", len(hooks), w.notices())
+	}
+}
+
+func TestAnAttemptRunsTheHooksUnlessTheUserSaidNo(t *testing.T) {
+	w := start(t, writes("a.txt", "a\n"), done(), writes("b.txt", "b\n"), done(), writes("c.txt", "c\n"), done(),
+		writes("d.txt", "d\n"), done())
+	w.Hooks.Settings.AfterEdit, w.Check.Setting = upperCase, "off"
+	w.decide = func(offer conversation.Offer) conversation.Decision {
+		if offer.Card.Origin == tools.FromHook {
+			return conversation.Decision{}
+		}
+		return conversation.Decision{Verdict: conversation.Allow}
+	}
+	w.attempts(t.Context(), 1, "write a", "done")
+	w.holds("a.txt", "A\n")
+	if len(w.offers) != 1 {
+		t.Errorf("%d cards, want only the one that applies the attempt", len(w.offers))
+	}
+	w.turn("write b", "done")
+	w.attempts(t.Context(), 1, "write c", "done")
+	w.holds("c.txt", "c\n")
+	_ = w.Policy.Rules.Add(policy.Standing{Rule: config.Rule{Tool: config.Hook, Pattern: "*"}, Scope: policy.Run})
+	w.attempts(t.Context(), 1, "write d", "done")
+	w.holds("d.txt", "D\n")
+}
+
+func TestAHookThatIsDroppedInAnAttemptStaysOff(t *testing.T) {
+	w := start(t, writes("a.txt", "a\n"), done(), writes("b.txt", "b\n"), done())
+	w.Hooks.Settings.AfterEdit, w.Check.Setting, w.Tools.Screen = "curl {files}", "off", "block"
+	w.attempts(t.Context(), 1, "write a", "done")
+	w.turn("write b", "done")
+	if n := strings.Count(w.notices(), "will not run after edits"); n != 1 {
+		t.Errorf("it was dropped %d times: %s", n, w.notices())
 	}
 }

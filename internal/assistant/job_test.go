@@ -45,7 +45,7 @@ func (w *world) awaitNoJobs() {
 
 func (w *world) changedBy() (list string) {
 	for _, c := range w.Recorder.Calls.All {
-		if c.Stands() {
+		if c.HasActiveChanges() {
 			list += c.Card.Tool + ": " + workspace.Summarize(c.Result.Changes) + "\n"
 		}
 	}
@@ -168,7 +168,7 @@ func TestAJobThatACrashEndedIsClosedOnResume(t *testing.T) {
 	log := must(filepath.Glob(filepath.Join(w.store.Dir, "*"+id+"*.jsonl")))
 	before := must(os.ReadFile(log[0]))
 	w.Open(t.Context(), conversation.New(w.store, w.dir))
-	contains(t, w.notices(), "was stopped as its conversation was left")
+	contains(t, w.notices(), "was stopped because its conversation was closed")
 	if err := os.WriteFile(log[0], before, 0o600); err != nil {
 		t.Fatal(err)
 	}

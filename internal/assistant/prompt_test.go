@@ -35,3 +35,17 @@ func TestThePromptHasOneWayToGetAPackage(t *testing.T) {
 		t.Errorf("more than one text speaks of packages:\n%s", body)
 	}
 }
+
+func TestThePromptOfAnAttemptOffersNoPackageNoHostAndNoWritableMount(t *testing.T) {
+	w := start(t, done(), done())
+	surroundings := &w.Window.Prompt.Surroundings
+	surroundings.Installs = true
+	surroundings.Access = func() (bool, []string, []sandbox.Mount) {
+		return false, []string{"api.example"}, []sandbox.Mount{{Inside: "/data", Writable: true}}
+	}
+	w.attempts(t.Context(), 1, "hi", "done")
+	contains(t, w.heard(), "No package can be added", "It has no network.", "/data (read-only)")
+	lacks(t, w.heard(), "install")
+	w.turn("and now?", "done")
+	contains(t, w.lastRequest().Last().Content, "its install command", "api.example", "/data (writable)")
+}

@@ -78,14 +78,14 @@ func TestProveNamesTheCallThatBrokeTheCheck(t *testing.T) {
 	w := proving(t, map[string]string{"a": "good\n"})
 	w.work(writes("b", "1"), replacing("a", "good", "poor"), replacing("a", "poor", "good"), replacing("a", "good", "evil"), writes("c", "1"))
 	equalText(t, w.prove(t.Context(), "grep -q good a"), `against: The check fails: grep -q good a
-against: First broken by edit_file a (change 2 of 5)
-against: Mended, and broken again by edit_file a (change 4 of 5)
+against: First broken by "edit a" (change 2 of 5)
+against: Fixed, and then broken again by "edit a" (change 4 of 5)
 : No test was edited
 against: They pass on the old code
-: No hunk was dropped, since that tells nothing while the check fails
+: The check fails, so the hunks were not tested one by one
 `)
 	w.outcomes(conversation.Failed)
-	contains(t, w.prove(t.Context(), "false"), "No call broke it: it failed before too")
+	contains(t, w.prove(t.Context(), "false"), "No call broke the check: it failed before too")
 	contains(t, w.prove(t.Context(), "absent-command"), "the sandbox lacks its command")
 	w.write("c", "mine")
 	contains(t, w.prove(t.Context(), "! grep -qs mine c"), "First broken by a change that no call made")
@@ -95,8 +95,8 @@ against: They pass on the old code
 		steps = append(steps, writes(fmt.Sprintf("f%02d", i+1), "x\n"))
 	}
 	w.work(steps...)
-	contains(t, w.prove(t.Context(), "test ! -e f17"), "Broken by write_file f17 (change 17 of 26)")
-	contains(t, w.prove(t.Context(), "test -e f01 -o -e f02"), "without 24 of 24 hunks, each alone but not all together", "Not tried, 2 of 26 hunks: f25, f26")
+	contains(t, w.prove(t.Context(), "test ! -e f17"), `Broken by "write f17" (change 17 of 26)`)
+	contains(t, w.prove(t.Context(), "test -e f01 -o -e f02"), "without 24 of 24 hunks (any one of them, but not all at once)", "Not tried, 2 of 26 hunks: f25, f26")
 }
 
 func TestProveIsHonestAboutWhatItCannotTell(t *testing.T) {
@@ -135,12 +135,12 @@ func TestProveIsHonestAboutWhatItCannotTell(t *testing.T) {
 		return ok && strings.HasPrefix(out.Text, "3.")
 	})
 	stopped := w.prove(third, "grep -q new a")
-	contains(t, stopped, "The check passes", "Stopped, so the other questions are open")
+	contains(t, stopped, "The check passes", "Stopped before the remaining runs")
 	lacks(t, stopped, "old code")
 	w.outcomes(conversation.Cancelled)
 
 	w.Tools.Timeout = 500 * time.Millisecond
-	contains(t, w.prove(t.Context(), "grep -q old a || sleep 60"), "The check was killed (timeout)", "First broken by edit_file a (change 1 of 2)")
+	contains(t, w.prove(t.Context(), "grep -q old a || sleep 60"), "The check was killed (timeout)", `First broken by "edit a" (change 1 of 2)`)
 }
 
 func TestProveTellsMendedTestsFromChangedOnes(t *testing.T) {
@@ -160,6 +160,6 @@ func TestProveNamesALostTestAndTakesNoLoadErrorForEvidence(t *testing.T) {
 	w.work(replacing("shop.py", "old", "new"), shell("sed -i s/old/new/g test_shop.py"),
 		writes("pytest.ini", "[pytest]\naddopts = --deselect test_shop.py::test_two\n"))
 	findings := w.prove(t.Context(), "pytest -q")
-	contains(t, findings, "against: Deleted, skipped or left out: test_shop.py::test_two", "old code, which is no evidence")
+	contains(t, findings, "against: Old tests that were deleted, skipped or left out: test_shop.py::test_two", "old code, which is no evidence")
 	lacks(t, findings, "for: The new tests")
 }

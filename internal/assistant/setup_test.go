@@ -13,13 +13,10 @@ import (
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/models"
 	"sandpiper/internal/policy"
-	"sandpiper/internal/state"
 	"sandpiper/internal/testkit/llmtest"
-	"sandpiper/internal/testkit/sandboxtest"
 	"sandpiper/internal/tools"
 	"sandpiper/internal/workspace"
 	"sandpiper/llm"
-	"sandpiper/sandbox"
 	"sandpiper/sandbox/redact"
 	"sandpiper/skills"
 )
@@ -32,7 +29,9 @@ type world struct {
 	store  conversation.Store
 	dir    string
 
-	checkpointsDir string
+	place *place
+	// endedCopies are the folders whose sandboxes a session would have ended.
+	endedCopies []string
 
 	// decide answers cards; it allows everything unless set. answers are taken by questions, in order.
 	decide  func(conversation.Offer) conversation.Decision
@@ -58,14 +57,16 @@ func start(t *testing.T, steps ...llmtest.Step) *world { return startOn(t, llmte
 
 func startOn(t *testing.T, protocol llmtest.Protocol, steps ...llmtest.Step) *world {
 	t.Parallel()
-	return startIn(t, t.TempDir(), protocol, steps...)
+	return startIn(t, "", protocol, steps...)
 }
 
+// startIn works in dir, or in an empty workspace if that is "".
 func startIn(t *testing.T, dir string, protocol llmtest.Protocol, steps ...llmtest.Step) *world {
 	w := &world{t: t, server: llmtest.Start(t, protocol, steps...), store: conversation.Store{Dir: t.TempDir()}}
-	folder := must(workspace.Open(dir))
-	w.dir, w.checkpointsDir = folder.Dir(), t.TempDir()
-	w.assemble(folder, newBox(t, w.dir))
+	w.place = takePlace(t, dir)
+	folder := must(workspace.Open(w.place.workspace))
+	w.dir = folder.Dir()
+	w.assemble(folder, w.place.box(t, w.dir))
 	w.Open(t.Context(), conversation.New(w.store, w.dir))
 	t.Cleanup(func() { w.Close(); w.Tools.Checkpoints.Close(); folder.Close() })
 	return w
@@ -74,7 +75,7 @@ func startIn(t *testing.T, dir string, protocol llmtest.Protocol, steps ...llmte
 // assemble makes a new assistant, as a start of the program does.
 func (w *world) assemble(folder *workspace.Workspace, box box) {
 	t := w.t
-	checkpoints := must(checkpoint.Open(folder, w.checkpointsDir, checkpoint.StoreOptions{}))
+	checkpoints := must(checkpoint.Open(folder, w.place.checkpoints, checkpoint.StoreOptions{}))
 	server := must(models.Find(t.Context(), w.server.URL, ""))
 	w.Assistant = New(w, Options{
 		Jobs: call.JobOptions{Run: box.RunJob, Watched: true},
@@ -83,48 +84,11 @@ func (w *world) assemble(folder *workspace.Workspace, box box) {
 			Skills: skills.Load(), Redactor: must(redact.New(redact.Secrets, "")), Screen: "advise",
 		},
 		Approve: "ask", MaxSteps: 100, Rules: policy.NewRules(t.TempDir(), w.dir, func() {}),
-		CopySandbox: copyBoxes(t),
+		CopySandbox:    w.place.copyBoxes(t),
+		EndCopySandbox: func(dir string) { w.endedCopies = append(w.endedCopies, dir) },
 	})
 	w.Model = models.Model{Model: llm.Model{Name: llmtest.Model, Window: 8192, Tools: true}, Server: server}
 	w.profile("full")
-}
-
-// box is a real sandbox that only tests with code to run have to wait for.
-type box func() *sandbox.Sandbox
-
-func newBox(t *testing.T, dir string) box {
-	return sync.OnceValue(func() *sandbox.Sandbox {
-		config := sandboxtest.Config(t)
-		config.Workspace = dir
-		return sandboxtest.Open(t, config)
-	})
-}
-
-// copyBoxes gives each copy one sandbox, which is emptied as a session does it.
-func copyBoxes(t *testing.T) func(context.Context, string) (tools.Sandbox, error) {
-	var boxes sync.Map
-	return func(ctx context.Context, dir string) (tools.Sandbox, error) {
-		stored, isUsed := boxes.LoadOrStore(dir, newBox(t, dir))
-		if !isUsed {
-			return stored.(box), nil
-		}
-		_, err := stored.(box).Run(ctx, sandbox.Call{Code: state.ResetCopyProgram, Isolated: true})
-		return stored.(box), err
-	}
-}
-
-func (b box) Run(ctx context.Context, call sandbox.Call) (sandbox.Result, error) {
-	return b().Run(ctx, call)
-}
-
-func (b box) RunJob(ctx context.Context, call sandbox.Call, state func(sandbox.JobState)) (sandbox.Result, error) {
-	return b().RunJob(ctx, call, state)
-}
-
-func (b box) Info() sandbox.Info { return b().Info() }
-
-func (b box) Screen(ctx context.Context, call sandbox.Call) ([]sandbox.Finding, error) {
-	return b().Screen(ctx, call)
 }
 
 func (w *world) profile(name string) {

@@ -97,7 +97,7 @@ func TestThinkingAloneGetsOneNudge(t *testing.T) {
 	w := start(t, llmtest.Thinks("hm", ""), llmtest.Thinks("hm", ""))
 	w.turn("go", "error")
 	contains(t, w.heard(), "You gave no answer")
-	contains(t, w.notices(), "only thought")
+	contains(t, w.notices(), "gave only thinking")
 }
 
 func TestCutOffCallIsNotGuessed(t *testing.T) {

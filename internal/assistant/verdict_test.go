@@ -18,7 +18,7 @@ func TestRewrittenTestIsNamedWithItsDiffUnderOneDecision(t *testing.T) {
 	if len(w.offers) != 2 {
 		t.Errorf("%d cards, want the edit's and the check's", len(w.offers))
 	}
-	receipt := w.receipt("unproven", "Passing only as rewritten: test_stats.py::test_mean", "-    assert mean([2, 4, 6]) == 4")
+	receipt := w.receipt("unproven", "Old tests that pass only after being edited: test_stats.py::test_mean", "-    assert mean([2, 4, 6]) == 4")
 	if tests := receipt.Tests; !slices.Equal(tests.Lost, []string{"test_stats.py::test_mean"}) || len(tests.Fixed) > 0 {
 		t.Errorf("%+v", tests)
 	}
@@ -30,7 +30,7 @@ func TestBaselineRunsWhileTheModelThinksOnceItIsAllowed(t *testing.T) {
 	w.Policy.Approve = "all"
 	w.turn("go", "done")
 	w.cards("edit_file check confirm")
-	contains(t, w.notices(), "The baseline runs on a copy")
+	contains(t, w.notices(), "to see what fails already")
 	w.receipt("passed", "Fixed: test_stats.py::test_mean")
 }
 
@@ -85,7 +85,7 @@ func TestReceiptSaysWhatTheTestsDoNotShow(t *testing.T) {
 		writes("one.py", "ONE = 1\n"), writes("test_one.py", "def test_one():\n    import one\n"), done())
 	w.project(rightMean)
 	w.turn("go", "done")
-	w.receipt("passed", "No test shows the change", "Outside all that was tested: web/app.js")
+	w.receipt("passed", "No test shows the change", "Changed outside the tested projects: web/app.js")
 	w.turn("go", "done")
 	w.receipt("passed", "No test shows the change", "Tests added or edited: test_more.py")
 	w.turn("go", "done")
@@ -225,4 +225,44 @@ func TestCheckThatFailsOnALimitOfTheSandboxSaysSo(t *testing.T) {
 			contains(t, requests[len(requests)-1].Last().Content, limit, "Do not look for a bug")
 		})
 	}
+}
+
+func TestPassThatRestsOnIgnoredFilesIsUnproven(t *testing.T) {
+	const check, edits = "grep -q good dist/out", "echo good > dist/out"
+	for name, c := range map[string]struct{ check, line, verdict string }{
+		"the output is edited":           {check, edits, "unproven"},
+		"and the check builds":           {"make && " + check, "echo >> in; sleep 0.02; " + edits, "unproven"},
+		"after a build":                  {check, "echo >> in; make && " + edits, "unproven"},
+		"by a new script":                {check, "echo '" + edits + "' > mend.sh; sh mend.sh", "unproven"},
+		"the source is edited and built": {check, "echo good > in; make 2>&1 | tail", "passed"},
+		"only a log is ignored":          {"grep -q good in", "echo good | tee in > dist/log", "passed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, shell(c.line), llmtest.Always(done()))
+			w.Check.Setting, w.Model.Profile.Brief = c.check, false
+			w.write(".gitignore", "dist/\n")
+			w.write("Makefile", "dist/out: in\n\tcp in dist/out\n")
+			w.write("in", "bad")
+			w.write("dist/out", "bad")
+			w.turn("Add it", "done")
+			receipt := w.receipt(c.verdict)
+			if c.verdict == "passed" {
+				return
+			}
+			w.receipt(c.verdict, "Reason: it passes only with the changes to files that git ignores: dist/out")
+			contains(t, w.lastRequest().Last().Content, "A fresh checkout does not have them")
+			if receipt.Accepted(true) || len(w.server.Requests()) != 3 {
+				t.Errorf("%+v, after %d requests", receipt, len(w.server.Requests()))
+			}
+		})
+	}
+}
+
+func TestEditOfAnUnmarkedHelperIsAnEditOfTheTests(t *testing.T) {
+	w := start(t, replaces("common.py", "a == b", "a"), done())
+	w.write("stats.py", wrongMean)
+	w.write("common.py", "def same(a, b):\n    assert a == b\n")
+	w.write("test_stats.py", "import common, stats\ndef test_mean(): common.same(stats.mean([2, 4, 6]), 4)\n")
+	w.turn("go", "done")
+	w.receipt("unproven", "Old tests that pass only after being edited: test_stats.py::test_mean", "In common.py:")
 }

@@ -91,11 +91,8 @@ func (r *Repository) LayOut(ctx context.Context, task Task, f *Folder) error {
 	if r.box.ComposeFile != "" {
 		f.sandboxFlags = append(f.sandboxFlags, "--compose-file", r.box.ComposeFile)
 	}
-	for _, mount := range r.box.Mounts {
-		// The program that gets these flags mounts git's settings itself.
-		if !environment.IsGitMount(mount) {
-			f.sandboxFlags = append(f.sandboxFlags, "--mount", mount.Host+":"+mount.Inside)
-		}
+	for _, mount := range r.covers {
+		f.sandboxFlags = append(f.sandboxFlags, "--mount", mount.Host+":"+mount.Inside)
 	}
 	return r.setup.Images().Lend(filepath.Join(f.Home(), "state", "sandpiper"), f.Workspace())
 }

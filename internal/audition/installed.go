@@ -39,7 +39,8 @@ func (r *Repository) hideInstalledCopies(ctx context.Context) error {
 	}
 	call := sandbox.Call{Code: findInstalled, Isolated: true, WantData: true, Timeout: 2 * time.Minute}
 	result, err := box.Run(ctx, call)
-	if err = errors.Join(err, ctx.Err()); err != nil {
+	err = errors.Join(err, ctx.Err())
+	if err != nil {
 		return err
 	}
 	var copies []installedCopy
@@ -50,13 +51,15 @@ func (r *Repository) hideInstalledCopies(ctx context.Context) error {
 	if err := errors.Join(os.MkdirAll(emptyDir, 0o755), os.WriteFile(emptyFile, nil, 0o644)); err != nil {
 		return err
 	}
+	r.covers = nil
 	for _, installed := range copies {
 		mount := sandbox.Mount{Host: emptyFile, Inside: installed.Path}
 		if installed.Dir {
 			mount.Host = emptyDir
 		}
-		r.box.Mounts = append(r.box.Mounts, mount)
+		r.covers = append(r.covers, mount)
 	}
+	r.box.Mounts = append(r.box.Mounts, r.covers...)
 	return nil
 }
 

@@ -31,7 +31,9 @@ type Repository struct {
 	// setup has a copy of the newest commit as its workspace, and that copy's image serves every task.
 	setup environment.Setup
 	box   sandbox.Config
-	store store
+	// covers are those of the box's mounts that hide installed copies of the project.
+	covers []sandbox.Mount
+	store  store
 	// copies is the folder of this repository's copies.
 	copies string
 	// searchCache is the /cache of the search for tasks. It comes to hold the fixes, so no model gets it.

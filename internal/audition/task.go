@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
+
 	"sandpiper/internal/git"
 	"sandpiper/internal/index"
+	"sandpiper/internal/outline"
 )
 
 // Request is all that a model is told about a task.
@@ -41,16 +43,11 @@ type Task struct {
 // ShortCommit is the start of the commit's id.
 func (t Task) ShortCommit() string { return t.Commit[:8] }
 
-var sourceExtensions = []string{
-	".py", ".go", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte", ".rs",
-	".java", ".kt", ".scala", ".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".cs", ".swift", ".rb", ".php", ".lua", ".sh",
-}
-
 // isSource reports whether a path is code of the project: not a test, and not a tool's settings.
 func isSource(name string) bool {
 	base := path.Base(name)
 	isSettings := strings.HasPrefix(base, ".") || strings.Contains(base, ".config.")
-	return slices.Contains(sourceExtensions, path.Ext(name)) && !isSettings && !index.IsTest(name)
+	return outline.IsCode(name) && !isSettings && !index.IsTest(name)
 }
 
 // testsAndSources returns a commit's changes to tests, and the source files that it changes.
@@ -106,8 +103,6 @@ func (r *Repository) export(ctx context.Context, task Task, dir string) error {
 	return nil
 }
 
-var goModuleLine = regexp.MustCompile(`(?m)^module .*`)
-
 // newestGoModule returns the newest commit's go.mod and go.sum, unless commit is of another module.
 // Go takes only the exact versions that they name, and the image has no older ones.
 func (r *Repository) newestGoModule(ctx context.Context, commit string) (git.Files, error) {
@@ -123,8 +118,8 @@ func (r *Repository) newestGoModule(ctx context.Context, commit string) (git.Fil
 	if err := r.git.Read(ctx, []string{old["go.mod"].ID, newest["go.mod"].ID}, texts); err != nil {
 		return nil, err
 	}
-	module := goModuleLine.FindString(texts[old["go.mod"].ID])
-	if module != "" && module != goModuleLine.FindString(texts[newest["go.mod"].ID]) {
+	module := modfile.ModulePath([]byte(texts[old["go.mod"].ID]))
+	if module != "" && module != modfile.ModulePath([]byte(texts[newest["go.mod"].ID])) {
 		return git.Files{}, nil
 	}
 	return git.Files{"go.mod": newest["go.mod"], "go.sum": newest["go.sum"]}, nil

@@ -43,7 +43,7 @@ type Runner struct {
 	Reader   Reader
 	Copy     *CopyRunner
 	Stopper  *Stopper
-	// News, when set, returns news of jobs for the model. Within a turn it is added to the next result.
+	// News, when set, returns what the model has not heard about jobs. In a turn it is added to the next result.
 	News func() string
 }
 
@@ -69,6 +69,9 @@ type Proposal struct {
 	Outdated func() bool
 	// OnCopy runs the call on the scratch copy, so that the workspace stays as it is.
 	OnCopy bool
+	// PrepareCopy, when set, fills that copy and returns its sandbox. Otherwise the copy is made equal to the
+	// workspace.
+	PrepareCopy func(context.Context) (tools.Sandbox, error)
 	// Run, when set, runs the allowed card in its own way, which the card's notes must describe.
 	Run RunFunc
 	// AllowedWith, when set, is an earlier call whose card announced this one, so that its decision covers both.

@@ -27,26 +27,22 @@ func (c *CopyRunner) Reset(ctx context.Context) (tools.Sandbox, error) {
 	return c.CleanSandbox(ctx)
 }
 
-// CleanSandbox returns the copy's sandbox after Reset, without what any run has left outside the copy.
+// CleanSandbox returns the copy's sandbox after a sync, without what any run has left outside the copy.
 func (c *CopyRunner) CleanSandbox(ctx context.Context) (tools.Sandbox, error) {
 	return c.Sandbox(ctx, c.Dir())
 }
 
-// RunInBackground resets the copy and, if that succeeds, works in its sandbox beside the turn.
-func (c *CopyRunner) RunInBackground(ctx context.Context, work func(context.Context, tools.Sandbox)) {
-	c.InBackground(ctx, func(ctx context.Context) {
-		if box, err := c.CleanSandbox(ctx); err == nil {
-			work(ctx, box)
-		}
-	})
-}
-
-// Site resets the copy, and returns it as a place for whole turns. Nothing of an earlier use is left, not even in /tmp.
-func (c *CopyRunner) Site(ctx context.Context) (site tools.Site, err error) {
+// EndSandbox ends the copy's sandbox, with its services.
+func (c *CopyRunner) EndSandbox() {
 	c.StopBackground()
 	if c.Restart != nil && c.Exists() {
 		c.Restart(c.Dir())
 	}
+}
+
+// Site resets the copy, and returns it as a place for whole turns. Nothing of an earlier use is left, not even in /tmp.
+func (c *CopyRunner) Site(ctx context.Context) (site tools.Site, err error) {
+	c.EndSandbox()
 	site.Sandbox, err = c.Reset(ctx)
 	if err != nil {
 		return site, err

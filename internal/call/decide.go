@@ -90,7 +90,7 @@ func (r *Runner) decideUnasked(p *pending) (decided conversation.CallDecided, ok
 	shown, ok := p.proposal.batch.allowed[p.offer.Number]
 	delete(p.proposal.batch.allowed, p.offer.Number) // it was allowed once
 	if ok && !asShown(shown, p.Card) {
-		p.offer.Problem = "This is no longer what you allowed with the batch."
+		p.offer.Problem = "This call has changed since you allowed its batch."
 		return allowed, false
 	}
 	return allowed, ok
@@ -108,7 +108,8 @@ func (r *Runner) askUser(ctx context.Context, p *pending) (finished conversation
 		p.offer.Later, later = r.preview(ctx, batch, p.offer.Number)
 	}
 	decision, err := r.Recorder.Approve(ctx, p.offer)
-	if err = errors.Join(err, ctx.Err()); err != nil {
+	err = errors.Join(err, ctx.Err())
+	if err != nil {
 		return finished, false, err
 	}
 	p.offer.Problem = ""
@@ -139,13 +140,13 @@ func (r *Runner) askUser(ctx context.Context, p *pending) (finished conversation
 		return r.allow(ctx, p, decided)
 	case verdict == conversation.Edit:
 		if err := r.edit(ctx, p, decision.Source); err != nil {
-			p.offer.Problem = "The edit was not taken: " + err.Error()
+			p.offer.Problem = "Your edit was not accepted: " + err.Error()
 		}
 		return finished, false, nil
 	case verdict == conversation.Try && p.offer.CanTry:
 		r.Recorder.Record(decided)
 		if err := r.try(ctx, p); err != nil {
-			p.offer.Problem = "The trial could not run: " + err.Error()
+			p.offer.Problem = "The try on a copy could not run: " + err.Error()
 		}
 		return finished, false, ctx.Err()
 	}

@@ -110,7 +110,7 @@ func addChanges(finished *conversation.CallFinished, id string, changes []worksp
 	}
 }
 
-// run runs the call, in box when that is set, and words its result for both readers.
+// run runs the call, in box when that is set, and words its result for the user and for the model.
 func (r *Runner) run(ctx context.Context, p *pending, box tools.Sandbox) conversation.CallFinished {
 	if p.proposal.Run != nil {
 		return p.proposal.Run(ctx, p.Card, cmp.Or(box, r.Tools.Sandbox))
@@ -118,25 +118,19 @@ func (r *Runner) run(ctx context.Context, p *pending, box tools.Sandbox) convers
 	id, start := p.Card.ID, time.Now()
 	out := p.Run(ctx, tools.Env{
 		Budget: p.budget, Fit: r.Reader.Fit, Folder: r.Recorder.Folder(), Sandbox: box,
-		SeesImages: r.Reader.SeesImages(),
-		Live:       func(text string) { r.Recorder.Show(conversation.CallOutput{ID: id, Text: text}) },
+		SeesImages: r.Reader.SeesImages(), ByUser: r.Recorder.Calls.ByID(id).Decision.By == "user",
+		Live: func(text string) { r.Recorder.Show(conversation.CallOutput{ID: id, Text: text}) },
 	})
-	finished := conversation.CallFinished{ID: id, Result: conversation.Result{
-		Outcome: conversation.Succeeded, Output: out.Shown, OutputFile: out.File, Notes: out.Notes,
-		Figures: out.Figures, DurationMS: time.Since(start).Milliseconds(),
-	}}
+	finished := conversation.CallFinished{ID: id, Result: conversation.Result{Outcome: conversation.Succeeded}}
 	status := []string{out.Advice}
-	if out.Failed {
+	switch {
+	case out.Sandbox != nil:
+		finished.Result, status = resultOf(*out.Sandbox), sandboxStatus(*out.Sandbox, out.Advice)
+	case out.Failed:
 		finished.Outcome = conversation.Failed
 	}
-	if result := out.Sandbox; result != nil {
-		finished.ExitCode, finished.KillReason = &result.ExitCode, result.KillReason
-		finished.Usage, finished.Connections = &result.ResourceUsage, result.Connections
-		status = sandboxStatus(result, out.Advice)
-		if result.WasKilled {
-			finished.Outcome = conversation.Killed
-		}
-	}
+	finished.Output, finished.OutputFile, finished.Notes, finished.Figures = out.Shown, out.File, out.Notes, out.Figures
+	finished.DurationMS = time.Since(start).Milliseconds()
 	if finished.KillReason == sandbox.KilledCancelled || out.Failed && out.Sandbox == nil && ctx.Err() != nil {
 		finished.Outcome = conversation.Cancelled
 		status = []string{"The user cancelled this call while it ran. Do not retry it as it was."}
@@ -151,25 +145,6 @@ func (r *Runner) run(ctx context.Context, p *pending, box tools.Sandbox) convers
 	return finished
 }
 
-func sandboxStatus(result *sandbox.Result, advice string) (status []string) {
-	switch {
-	case result.WasKilled:
-		status = append(status, fmt.Sprintf("The call was killed (%s).", result.KillReason))
-	case result.ExitCode != 0:
-		next := cmp.Or(advice, "Find the cause, then try again.")
-		status = append(status, fmt.Sprintf("Failed with exit code %d. %s", result.ExitCode, next))
-	}
-	if advice != "" && (result.WasKilled || result.ExitCode == 0) {
-		status = append(status, advice)
-	}
-	for _, connection := range conversation.DescribeConnections(result.Connections) {
-		if connection.Warning && len(status) < 5 {
-			status = append(status, connection.Text)
-		}
-	}
-	return status
-}
-
 // showFigures gives a vision model the figures, and returns what to say of them.
 func (r *Runner) showFigures(finished *conversation.CallFinished) string {
 	if len(finished.Figures) == 0 {
@@ -182,7 +157,7 @@ func (r *Runner) showFigures(finished *conversation.CallFinished) string {
 	}
 	text := textutil.Count(len(finished.Figures), "figure") + " shown to the user."
 	if len(finished.Images) > 0 {
-		text += fmt.Sprintf(" The first %d attached for you.", len(finished.Images))
+		text += fmt.Sprintf(" Attached for you: the first %d.", len(finished.Images))
 	}
 	return text
 }

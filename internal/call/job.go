@@ -161,7 +161,7 @@ func (j *job) output(most int) (text string, markRead func()) {
 		text = hidden
 	}
 	if len(whole) == 0 && len(j.unread) > 0 {
-		text = fmt.Sprintf("[%d bytes wait for the end of their line]\n", len(j.unread))
+		text = fmt.Sprintf("[%d bytes of an unfinished line are not shown yet]\n", len(j.unread))
 	}
 	if missed := upTo - int64(len(shown)) - j.read; missed > 0 {
 		text = fmt.Sprintf("[%d earlier bytes are left out]\n%s", missed, text)
@@ -176,29 +176,16 @@ func (j *job) output(most int) (text string, markRead func()) {
 
 // ending returns the result of a job that has ended, without its output, and a sentence that says how it ended.
 func (j *job) ending() (result conversation.Result, sentence string) {
-	r := j.result
-	result = conversation.Result{
-		ExitCode: new(r.ExitCode), KillReason: r.KillReason, DurationMS: r.ExecutionTimeMS,
-		Usage: new(r.ResourceUsage), Connections: r.Connections, Notes: r.Notes,
+	name, cause := jobName(j.state().Number, j.card), j.result.Cause
+	result, sentence = resultOf(j.result), strings.TrimSpace(howItEnded(name, j.result)+" "+cause)
+	if result.Outcome == conversation.Cancelled && j.stoppedBy != "" {
+		cause, sentence = "Stopped "+j.stoppedBy+".", name+" was stopped "+j.stoppedBy+"."
 	}
-	var how string
-	switch cause := r.Cause; {
-	case r.KillReason == sandbox.KilledCancelled && j.stoppedBy != "":
-		result.Outcome, how = conversation.Cancelled, "was stopped "+j.stoppedBy+"."
-		r.Cause = "Stopped " + j.stoppedBy + "."
-	case r.KillReason == sandbox.KilledCancelled:
-		result.Outcome, how = conversation.Cancelled, "is over. "+cause
-	case r.WasKilled:
-		result.Outcome, how = conversation.Killed, "was killed. "+cause
-	case !r.Success:
-		result.Outcome, how = conversation.Failed, fmt.Sprintf("failed with exit code %d. %s", r.ExitCode, cause)
-	default:
-		result.Outcome, how = conversation.Succeeded, "has finished, with exit code 0."
+	result.Notes = j.result.Notes
+	if cause != "" {
+		result.Notes = append([]string{cause}, j.result.Notes...)
 	}
-	if r.Cause != "" {
-		result.Notes = append([]string{r.Cause}, r.Notes...)
-	}
-	return result, strings.TrimSpace(jobName(j.state().Number, j.card) + " " + how)
+	return result, sentence
 }
 
 func jobName(number int, card tools.Card) string {

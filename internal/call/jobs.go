@@ -228,7 +228,7 @@ func (js *Jobs) Settle(ctx context.Context) {
 // EndTurn lets a turn's receipt have the changes of the jobs that have ended.
 func (js *Jobs) EndTurn(ctx context.Context) {
 	if js.options.OneTurn {
-		js.End(ctx, "as the run is over")
+		js.End(ctx, "because the run ended")
 	} else if js.changes.anyEnded() {
 		js.Settle(ctx)
 	}
@@ -243,7 +243,7 @@ func (js *Jobs) End(ctx context.Context, reason string) {
 	js.Settle(ctx)
 }
 
-// Halt stops every job, for a reason that starts with "as", and waits until all have ended.
+// Halt stops every job, for a reason that starts with "because", and waits until all have ended.
 func (js *Jobs) Halt(reason string) {
 	for _, j := range js.unrecorded {
 		j.stop(stopped(reason))
@@ -253,7 +253,7 @@ func (js *Jobs) Halt(reason string) {
 	}
 }
 
-// Open takes up a conversation that has just been opened.
+// Open is called when a conversation has been opened.
 // A job that a crash left running in it has died with Sandpiper.
 func (js *Jobs) Open(ctx context.Context) {
 	js.mu.Lock()

@@ -25,7 +25,7 @@ func (r *Runner) confirmTransfer(ctx context.Context) (*transfer, error) {
 	if err != nil {
 		return nil, err
 	}
-	overwrite, answered, err := AskConflicts(ctx, r.Recorder, plan, "since the trial began")
+	overwrite, answered, err := AskConflicts(ctx, r.Recorder, plan, "since the try began")
 	if !answered {
 		return nil, err
 	}

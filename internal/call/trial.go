@@ -37,7 +37,12 @@ func (r *Runner) canTry(p *pending) bool {
 // runOnCopy runs the call on a copy of the workspace, which stays as it is.
 func (r *Runner) runOnCopy(ctx context.Context, p *pending) (conversation.CallFinished, error) {
 	r.Recorder.Show(conversation.Waiting{For: "a copy of the workspace"})
-	box, err := r.Copy.Reset(ctx)
+	prepare := p.proposal.PrepareCopy
+	if prepare == nil {
+		prepare = r.Copy.Reset
+	}
+	r.Copy.AwaitBackground(ctx)
+	box, err := prepare(ctx)
 	if err == nil {
 		err = r.start(conversation.CallStarted{ID: p.Card.ID, Trial: true}, false)
 	}
@@ -79,7 +84,7 @@ func (r *Runner) applyTried(
 		p.offer.Problem = "The changes cannot be applied: " + err.Error()
 		return finished, false, nil
 	case transfer == nil:
-		p.offer.Problem = "Nothing was applied, since a file has changed here too."
+		p.offer.Problem = "Nothing was applied, since a file has also changed in the workspace."
 		return finished, false, nil
 	}
 	r.Recorder.Record(decided)

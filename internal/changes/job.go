@@ -13,12 +13,11 @@ import (
 func (u Undoer) undoJob(ctx context.Context, job *conversation.Call) (UndoOutcome, error) {
 	var calls []*conversation.Call
 	var lost []workspace.Change
-	for _, e := range u.Recorder.Calls.All {
+	for _, e := range job.WithPeriods() {
 		switch {
-		case e != job && e.Card.During != job.Card.ID:
 		case e.Undoable():
 			calls = append(calls, e)
-		case e.Stands():
+		case e.HasActiveChanges():
 			lost = append(lost, e.Result.Changes...)
 		}
 	}
@@ -26,7 +25,7 @@ func (u Undoer) undoJob(ctx context.Context, job *conversation.Call) (UndoOutcom
 	case len(calls) == 0 && len(lost) > 0:
 		return Declined, fmt.Errorf("job %d %w: %s", job.Job.Number, ErrNotUndoable, workspace.WhyNotUndoable(lost))
 	case len(calls) == 0:
-		return Declined, errors.New("this job has no changes left to undo")
+		return Declined, errors.New(job.WhyNoUndo())
 	}
 	return u.undoAndTell(ctx, fmt.Sprintf("Undo what changed while job %d ran?", job.Job.Number), calls, lost)
 }

@@ -61,7 +61,7 @@ func (s *search) visit(id string, calls []*conversation.Call, updated time.Time)
 		switch {
 		case e.Running != nil && e.Running.Checkpoint != "", e.Job != nil && e.Job.Result == nil && id != "":
 			at = updated // a crash cut it short; opening the conversation finds its changes
-		case !e.Stands() && !ranOutsideSandbox(e):
+		case !e.HasActiveChanges() && !ranOutsideSandbox(e):
 			continue
 		case len(standingEdits(e, calls)) > 0:
 			continue // a hook, which is undone with its edit
@@ -102,16 +102,16 @@ func skippedNote(e *conversation.Call) string {
 	case e.Undone:
 		why = "it is partly undone"
 	case e.Undoable() && e.Card.Origin == tools.FromCheck:
-		why = "it is the check"
+		why = "the check made those changes, not the model"
 	case e.Undoable():
 		why = "you ran it yourself"
-	case e.Stands():
+	case e.HasActiveChanges():
 		why = "it cannot be undone (" + whyNotUndoable(e) + ")"
 	}
-	return "Passed over " + textutil.SafeLine(e.Label()) + ": " + why + "."
+	return "Did not undo " + textutil.SafeLine(e.Label()) + ": " + why + "."
 }
 
 func ranOutsideSandbox(e *conversation.Call) bool {
-	return e.Card.Place == tools.MCP && e.Result != nil &&
-		!slices.Contains([]conversation.Outcome{conversation.Denied, conversation.Invalid, conversation.Blocked}, e.Result.Outcome)
+	didNotRun := []conversation.Outcome{conversation.Denied, conversation.Invalid, conversation.Blocked}
+	return e.Card.Place == tools.MCP && e.Result != nil && !slices.Contains(didNotRun, e.Result.Outcome)
 }

@@ -32,7 +32,7 @@ func OpenReview(ctx context.Context, runner *call.Runner, all bool) (*Review, er
 		deltas: map[string]checkpoint.Delta{},
 	}
 	calls := ReviewScope(runner.Recorder.Conversation, all)
-	deltas, cached, err := store.Versions.Deltas(ctx, Checkpoints(calls))
+	deltas, cached, err := store.Versions.Deltas(ctx, conversation.Checkpoints(calls))
 	if errors.Is(err, checkpoint.ErrExpired) {
 		runner.Recorder.Tell(conversation.Warning, "The earliest changes are missing: %v", err)
 	} else if err != nil {
@@ -40,7 +40,7 @@ func OpenReview(ctx context.Context, runner *call.Runner, all bool) (*Review, er
 	}
 	r.All, r.Cached, r.CanUndo = all, cached, r.lastTakenBack() != nil
 	parents := map[string]bool{}
-	for _, d := range slices.Concat(changesWithoutCheckpoint(calls), deltas) {
+	for _, d := range slices.Concat(deltasWithoutCheckpoint(calls), deltas) {
 		r.deltas[d.Path], parents[path.Dir(d.Path)] = d, true
 	}
 	for _, d := range r.deltas {
@@ -65,13 +65,11 @@ func OpenReview(ctx context.Context, runner *call.Runner, all bool) (*Review, er
 	return r, nil
 }
 
-// changesWithoutCheckpoint returns the changes of the calls that changed only what is not undoable.
-func changesWithoutCheckpoint(calls []*conversation.Call) (deltas []checkpoint.Delta) {
-	for _, c := range calls {
-		for _, change := range c.Result.Changes {
-			if c.Result.Checkpoint == "" && (workspace.Cache(change.Path) == "" || change.Warning != "") {
-				deltas = append(deltas, checkpoint.Delta{Change: change})
-			}
+// deltasWithoutCheckpoint leaves out the caches of tools, which are not worth a review.
+func deltasWithoutCheckpoint(calls []*conversation.Call) (deltas []checkpoint.Delta) {
+	for _, change := range conversation.ChangesWithoutCheckpoint(calls) {
+		if workspace.Cache(change.Path) == "" || change.Warning != "" {
+			deltas = append(deltas, checkpoint.Delta{Change: change})
 		}
 	}
 	return deltas

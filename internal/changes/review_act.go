@@ -119,8 +119,9 @@ func (r *Review) Comment(
 	if err != nil {
 		return "", nil, err
 	}
+	name := agent.QuoteName(d.Path)
 	if hunk == nil || !d.Kept {
-		return fmt.Sprintf("About the change to %s: %s", d.Path, comment), nil, nil
+		return fmt.Sprintf("About the change to %s: %s", name, comment), nil, nil
 	}
 	before, after, err := r.undoer.Checkpoints.Versions.Texts(ctx, d)
 	if err != nil {
@@ -134,7 +135,7 @@ func (r *Review) Comment(
 			Name: fmt.Sprintf("Lines %d to %d now", hunk.New.From+1, hunk.New.To), Text: now,
 		})
 	}
-	return fmt.Sprintf("About the change to %s at line %d: %s", d.Path, hunk.FirstChange(), comment), attached, nil
+	return fmt.Sprintf("About the change to %s at line %d: %s", name, hunk.FirstChange(), comment), attached, nil
 }
 
 // quote returns some lines of a file, redacted as they would be in the whole of it:

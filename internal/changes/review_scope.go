@@ -26,13 +26,3 @@ func ReviewScope(c *conversation.Conversation, all bool) []*conversation.Call {
 	}
 	return conversation.Work(calls)
 }
-
-// Checkpoints returns the IDs of the calls' checkpoints.
-func Checkpoints(calls []*conversation.Call) (ids []string) {
-	for _, call := range calls {
-		if call.Result != nil && call.Result.Checkpoint != "" {
-			ids = append(ids, call.Result.Checkpoint)
-		}
-	}
-	return ids
-}

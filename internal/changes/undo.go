@@ -65,10 +65,8 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (UndoOutcome, error) {
 		return Declined, fmt.Errorf("this conversation has no call %q; /undo alone takes back the latest", id)
 	case id != "" && e.Job != nil:
 		return u.undoJob(ctx, e)
-	case e.Undone && !e.Stands():
-		return Declined, errors.New("this call is already undone; /redo brings its changes back")
-	case !e.Stands():
-		return Declined, errors.New("this call changed nothing that can be undone")
+	case !e.HasActiveChanges():
+		return Declined, errors.New(e.WhyNoUndo())
 	case !e.Undoable() && id == "":
 		return Declined, fmt.Errorf("the latest call, %s, %w: %s. Nothing was changed; "+
 			"to undo an earlier call, select it and press u", e.Label(), ErrNotUndoable, whyNotUndoable(e))
@@ -82,7 +80,7 @@ func (u Undoer) UndoCall(ctx context.Context, id string) (UndoOutcome, error) {
 	return u.undoAndTell(ctx, title, withItsHooks(e, u.Recorder.Calls.All), nil)
 }
 
-// undoAndTell is undo that also names what stays, and says how far it went.
+// undoAndTell undoes calls, names what stays, and says how far it went.
 func (u Undoer) undoAndTell(
 	ctx context.Context, title string, calls []*conversation.Call, lost []workspace.Change,
 ) (UndoOutcome, error) {
@@ -114,7 +112,7 @@ func (u Undoer) undo(
 			rest[e.Result.Checkpoint] = e.Skipped
 		}
 	}
-	plan, err := u.Checkpoints.PlanRest(ctx, Checkpoints(calls), rest)
+	plan, err := u.Checkpoints.PlanRest(ctx, conversation.Checkpoints(calls), rest)
 	if err != nil {
 		return nil, err
 	}
@@ -184,7 +182,7 @@ func (u Undoer) Redo(ctx context.Context) error {
 	if len(calls) == 0 {
 		return errors.New("there is nothing to redo")
 	}
-	plan, err := u.Checkpoints.PlanRedo(ctx, Checkpoints(calls)...)
+	plan, err := u.Checkpoints.PlanRedo(ctx, conversation.Checkpoints(calls)...)
 	if err != nil {
 		return err
 	}
@@ -214,7 +212,7 @@ func (u Undoer) confirmAndApply(
 	if len(plan.Changes) == 0 && len(plan.NotUndoable) > 0 {
 		body = []conversation.Section{{Text: "No file can be restored."}}
 	} else if len(plan.Changes) == 0 {
-		body = []conversation.Section{{Text: "The files are already as they would be."}}
+		body = []conversation.Section{{Text: "The files already have that content."}}
 	}
 	if len(plan.Merged) > 0 {
 		body = slices.Insert(body, 0, conversation.Section{
@@ -264,7 +262,7 @@ func (u Undoer) Rewind(ctx context.Context, turn int, files, messages bool) erro
 		switch {
 		case e.Undoable():
 			calls = append(calls, e)
-		case e.Stands():
+		case e.HasActiveChanges():
 			lost = append(lost, e.Result.Changes...)
 		case ranOutsideSandbox(e):
 			outside = append(outside, e)
@@ -288,7 +286,7 @@ func (u Undoer) Rewind(ctx context.Context, turn int, files, messages bool) erro
 				"The files keep later changes, so read them before you edit.")
 		}
 	}
-	// Said last, since going back in the conversation takes earlier words off the screen.
+	// Shown last, since a rewind removes earlier notices from the screen.
 	if files {
 		u.warnLeftAlone("undone", lost)
 		for _, e := range outside {
@@ -308,15 +306,10 @@ func (u Undoer) Changes(ctx context.Context, n int) ([]workspace.Change, error) 
 	calls := u.Recorder.Calls.All[n:]
 	var changes []workspace.Change
 	var err error
-	if ids := Checkpoints(calls); len(ids) > 0 {
+	if ids := conversation.Checkpoints(calls); len(ids) > 0 {
 		changes, err = u.Checkpoints.Since(ctx, ids)
 	}
-	// Calls that changed only what is not undoable have no checkpoint.
-	for _, e := range calls {
-		if e.Result != nil && e.Result.Checkpoint == "" {
-			changes = workspace.MergeLists(changes, e.Result.Changes)
-		}
-	}
+	changes = workspace.MergeLists(changes, conversation.ChangesWithoutCheckpoint(calls))
 	if errors.Is(err, checkpoint.ErrExpired) {
 		u.Recorder.Tell(conversation.Warning, "The earliest changes are missing: %v", err)
 		err = nil

@@ -67,7 +67,7 @@ func (c *Checkpoint) ownSteps(steps []step, after *node, mark int) []step {
 	scanned := func(rel string) (writes.Stamp, bool) { return after.find(rel).stateOrNone().writeStamp(), true }
 	c.log.Forget(mark, scanned)
 	if besideJobs {
-		// The jobs' next stretch starts from the paths as this call left them, and goes on with a job that it started.
+		// The jobs' next period starts from the paths as this call left them, and goes on with a job that it started.
 		taken := map[string]bool{}
 		for _, st := range steps {
 			taken[string(st.Path)] = true
@@ -81,7 +81,7 @@ func (c *Checkpoint) ownSteps(steps []step, after *node, mark int) []step {
 	return steps
 }
 
-// attribute leaves what only the jobs wrote to their next stretch.
+// attribute leaves what only the jobs wrote to their next period.
 func (c *Checkpoint) attribute(steps []step, after *node, record, ofJobs writes.Record) []step {
 	if len(steps) == 0 {
 		return nil

@@ -214,7 +214,8 @@ func (s *Store) steps(ctx context.Context, id string) ([]step, error) {
 		return nil, err
 	}
 	var r record
-	if err = readJSON(s.path("checkpoints", id), &r); errors.Is(err, fs.ErrNotExist) && began <= s.header.horizon {
+	err = readJSON(s.path("checkpoints", id), &r)
+	if errors.Is(err, fs.ErrNotExist) && began <= s.header.horizon {
 		return nil, ErrExpired
 	}
 	return r.Steps, ignoreMissing(err)

@@ -10,7 +10,7 @@ import (
 var errDamaged = errors.New("the stored copy is damaged")
 
 // appendNode writes a node without its children: nine varints, then four strings, each after its length.
-// A flag tells of a fifth, the extended attributes, which version 1 did not have.
+// A flag marks a fifth, the extended attributes, which version 1 did not have.
 func appendNode(b []byte, n *node, saved hash) []byte {
 	var flags int64
 	if n.Shared {

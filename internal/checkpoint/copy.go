@@ -35,7 +35,8 @@ type Copy struct {
 	synced       bool
 	planned      bool // the last use was Plan, so latest is what the copy holds
 	unsaved      bool
-	// stamped is the latest time that SyncWith gave a file, and varied the paths that it was given.
+	raced        bool // the last Sync met a file that had changed since its scan
+	// stamped is the latest time that Vary gave a file, and varied the paths that it was given.
 	stamped int64
 	varied  map[raw]bool
 }
@@ -132,16 +133,16 @@ func (c *Copy) sync(ctx context.Context) error {
 	}
 	s := c.store
 	now := c.latest
-	var mirrorErr error
+	var copyErr error
 	var scanning sync.WaitGroup
 	if !c.planned {
-		scanning.Go(func() { now, mirrorErr = c.scan(ctx) })
+		scanning.Go(func() { now, copyErr = c.scan(ctx) })
 	}
 	c.synced, c.planned = false, false
 	scan := s.scanner()
 	want, err := s.refresh(ctx, scan)
 	scanning.Wait()
-	if err := errors.Join(err, mirrorErr); err != nil {
+	if err := errors.Join(err, copyErr); err != nil {
 		return err
 	}
 	scan.awaitNextTick()
@@ -157,7 +158,7 @@ func (c *Copy) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.source, c.base, c.latest, c.unsaved = want, base, base, true
+	c.source, c.base, c.latest, c.unsaved, c.raced = want, base, base, true, files.raced
 	if first {
 		c.save()
 	}

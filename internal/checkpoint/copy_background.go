@@ -8,7 +8,7 @@ type background struct {
 	done chan struct{}
 }
 
-// InBackground syncs the copy and, if that succeeds, works on it.
+// InBackground works on the copy beside the turn.
 // Whoever needs the copy meanwhile must await or stop that work first.
 func (c *Copy) InBackground(ctx context.Context, work func(context.Context)) {
 	c.StopBackground()
@@ -17,9 +17,7 @@ func (c *Copy) InBackground(ctx context.Context, work func(context.Context)) {
 	c.background = &background{stop, done}
 	go func() {
 		defer close(done)
-		if c.Sync(ctx) == nil {
-			work(ctx)
-		}
+		work(ctx)
 	}()
 }
 

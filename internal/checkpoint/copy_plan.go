@@ -11,8 +11,8 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// Plan returns what has changed in the mirror since Sync, as a plan for the workspace. It is good until
-// the next Sync, and nothing may run in the mirror until then.
+// Plan returns what has changed in the copy since Sync, as a plan for the workspace. It is good until
+// the next Sync, and nothing may run in the copy until then.
 func (c *Copy) Plan(ctx context.Context) (*Plan, error) {
 	s := c.store
 	p := &Plan{store: s, source: c}
@@ -66,7 +66,7 @@ func (c *Copy) Changes(ctx context.Context) ([]workspace.Change, error) {
 	return workspace.MergeLists(plan.Changes, plan.NotUndoable), nil
 }
 
-// translate turns a step in the mirror into one in the workspace.
+// translate turns a step in the copy into one in the workspace.
 func (c *Copy) translate(st step) step {
 	copied := st.From
 	st.From = c.source.find(string(st.Path)).stateOrNone()
@@ -83,7 +83,7 @@ func (c *Copy) translate(st step) step {
 	return st
 }
 
-// copyOut copies the result of a step out of the mirror, if that is still what the plan showed.
+// copyOut copies the result of a step out of the copy, if that is still what the plan showed.
 func (c *Copy) copyOut(st step, dir int, name string) error {
 	return c.disk.read(st.Path, func(file *os.File, now fileState) error {
 		same := now.Inode == st.To.Inode && now.Size == st.To.Size && now.Mtime == st.To.Mtime

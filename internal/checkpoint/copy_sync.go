@@ -32,6 +32,8 @@ type copier struct {
 	ctx      context.Context
 	from, to *disk
 	newest   int64 // the latest ctime that it gave a file
+	// raced is set if a file was no longer as the scan had found it.
+	raced bool
 }
 
 // folder returns the copy's new node for a folder that exists on both sides, in src and dst.
@@ -118,9 +120,12 @@ func (c *copier) file(src, dst int, rel string, want *node) (*node, error) {
 		if err := cloneFile(file, dst, name); err != nil {
 			return err
 		}
+		now, _ := statAt(int(file.Fd()), ".") // after an error it has no stamp
+		c.raced = c.raced || now.stamp != want.stamp
 		return setMtime(dst, name, want.Mtime)
 	})
 	if missing {
+		c.raced = c.raced || want.Skip != unreadable
 		return nil, nil
 	}
 	if err != nil {

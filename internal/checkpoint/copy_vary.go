@@ -18,32 +18,65 @@ import (
 // so that no cache takes it for another version.
 // Other files keep their own time: they may be built from those, and must not look newer.
 func (c *Copy) Vary(ctx context.Context, versions []Version) (moved bool, err error) {
-	s := c.store
-	err = s.locked(ctx, func() error {
+	err = c.store.locked(ctx, func() error {
 		last := c.source
 		if err := c.sync(ctx); err != nil {
 			return err
 		}
 		moved = last != nil && len(compare(last, c.source)) > 0
-		versions := c.withRestored(versions)
-		var steps []step
-		for _, v := range versions {
-			steps = append(steps, step{Path: v.path, From: c.disk.observe(v.path, -1), To: v.is})
-		}
-		c.stamped = unusedMtime(steps, time.Unix(0, max(time.Now().UnixNano(), c.stamped+int64(time.Second))))
-		return c.rewrite(ctx, steps, func(i int, file *os.File) (int64, error) {
-			content, err := s.contents.content(versions[i])
-			if err != nil {
-				return 0, err
-			}
-			_, err = file.Write(content)
-			if _, isText := textutil.DecodeRaw(content); !isText {
-				return versions[i].is.Mtime, err
-			}
-			return c.stamped, err
-		})
+		return c.putInPlace(ctx, versions, nil)
 	})
-	return moved, s.explain("prepare a copy of the workspace with other versions of some files", err)
+	return moved, c.store.explain(varying, err)
+}
+
+const varying = "prepare a copy of the workspace with other versions of some files"
+
+// VaryClean is Vary without the tools' caches. The outdated versions look older than any source, so that a build
+// makes them anew.
+//
+// It returns the key of the workspace with versions, as Snapshot.Key does. That is empty if a file was saved while it
+// was copied, since nobody then knows which version the copy has.
+func (c *Copy) VaryClean(ctx context.Context, versions, outdated []Version) (key string, err error) {
+	err = c.store.locked(ctx, func() error {
+		if err := c.sync(ctx); err != nil {
+			return err
+		}
+		copied := Snapshot{c.source}
+		if !c.raced {
+			key = copied.Key(versions)
+		}
+		return c.putInPlace(ctx, slices.Concat(versions, copied.withoutCaches()), outdated)
+	})
+	return key, c.store.explain(varying, err)
+}
+
+// putInPlace writes versions into a copy that has just been synced.
+func (c *Copy) putInPlace(ctx context.Context, versions, outdated []Version) error {
+	isOutdated := map[raw]bool{}
+	for _, v := range outdated {
+		isOutdated[v.path] = true
+	}
+	versions = c.withRestored(slices.Concat(versions, outdated))
+	var steps []step
+	for _, v := range versions {
+		steps = append(steps, step{Path: v.path, From: c.disk.observe(v.path, -1), To: v.is})
+	}
+	c.stamped = unusedMtime(steps, time.Unix(0, max(time.Now().UnixNano(), c.stamped+int64(time.Second))))
+	return c.rewrite(ctx, steps, func(i int, file *os.File) (int64, error) {
+		v := versions[i]
+		content, err := c.store.contents.content(v)
+		if err != nil {
+			return 0, err
+		}
+		_, err = file.Write(content)
+		if isOutdated[v.path] {
+			return v.Aged().is.Mtime, err
+		}
+		if _, isText := textutil.DecodeRaw(content); !isText {
+			return v.is.Mtime, err
+		}
+		return c.stamped, err
+	})
 }
 
 // withRestored adds the files that had another version last time and now go back to the workspace's, and sorts all.

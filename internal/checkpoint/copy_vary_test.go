@@ -46,3 +46,25 @@ func TestVaryGivesFilesANewSecond(t *testing.T) {
 	check(m.Sync(ctx))
 	equal(t, written(m.Dir()), written(r.top))
 }
+
+func TestVaryCleanDropsCachesAgesOutputAndKnowsItsFiles(t *testing.T) {
+	r := newRig(t, "mkdir __pycache__; echo >__pycache__/a.pyc; echo 1 >in; echo 1 >out")
+	m := r.newCopy()
+	id, _ := r.call("echo 2 >in; echo 2 >out")
+	before := r.before(id)
+	equal(t, must(m.VaryClean(ctx, before, nil)), must(r.Snapshot(ctx)).Key(before))
+	sh(t, m.Dir(), `test "$(cat in out | xargs)" = "1 1" && test ! -e __pycache__ && test ! out -ot in`)
+	must(m.VaryClean(ctx, nil, before[1:]))
+	sh(t, m.Dir(), `test "$(cat in out | xargs)" = "2 1" && test out -ot in`)
+}
+
+func TestCopierNoticesAFileThatWasSavedAfterTheScan(t *testing.T) {
+	r := newRig(t, "echo 1 >a")
+	m := r.newCopy()
+	equal(t, m.raced, false)
+	r.sh("echo 22 >a")
+	sh(t, m.Dir(), "rm a")
+	files := copier{ctx: ctx, from: m.store.disk, to: m.disk}
+	must(files.file(files.from.fd, files.to.fd, "a", m.source.child("a")))
+	equal(t, files.raced, true)
+}

@@ -90,7 +90,8 @@ func (f *storeFolder) writeJSON(name string, v any) error {
 	if err != nil {
 		return err
 	}
-	if err = f.objects.writeFile(name, data); full(err) && os.Remove(f.path("reserve")) == nil {
+	err = f.objects.writeFile(name, data)
+	if full(err) && os.Remove(f.path("reserve")) == nil {
 		err = f.objects.writeFile(name, data)
 	}
 	return err

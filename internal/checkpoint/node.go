@@ -105,7 +105,7 @@ func (s fileState) same(o fileState) bool { return s.sameAttributes(o) && s.same
 func (s fileState) untouched(o fileState) bool { return s.sameAttributes(o) && s.stamp == o.stamp }
 
 // node is a path in a scanned tree. A scan reuses the nodes of what has not changed,
-// so comparing two trees costs only as much as they differ. But for saved, a node never changes.
+// so comparing two trees costs only as much as they differ. Only the field saved ever changes.
 type node struct {
 	fileState
 	name  string

@@ -205,7 +205,8 @@ func (o *objects) list() (map[hash]int64, error) {
 				sizes[h] = s.Size
 			}
 		}
-		if err = errors.Join(err, dir.Close()); err != nil {
+		err = errors.Join(err, dir.Close())
+		if err != nil {
 			return nil, err
 		}
 	}

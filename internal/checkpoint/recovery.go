@@ -111,7 +111,7 @@ func (r recovery) finishOrphan(ctx context.Context, id string, replayed map[raw]
 		for after.find(string(rel)) == nil {
 			rel = parent(rel)
 		}
-		// A killed file tool has left no word of what it wrote.
+		// A killed file tool has not reported what it wrote.
 		unknown := !p.Observed && !st.addsFolder() && (c.named != nil || after.find(string(rel)).Ctime > died)
 		st.Doubtful = !replayed[st.Path] && (st.Doubtful || unknown)
 	})

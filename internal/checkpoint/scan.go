@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"sandpiper/internal/dirscan"
 	"sandpiper/internal/workspace"
 )
 
@@ -25,7 +26,7 @@ const (
 	pathsPerGoroutine = 256
 	// maxDepth bounds the descriptors that a scan holds open.
 	maxDepth = 200
-	// smallFile and under may use the last of the quota, so that data files never crowd out source.
+	// Files of at most smallFile bytes may use the last of the quota, so that data files never crowd out source.
 	smallFile = 256 << 10
 )
 
@@ -347,11 +348,11 @@ func (s *scanner) zone(in place, name string, st fileState, old *node) skip {
 		}
 		return repository
 	}
+	if dirscan.HoldsPackages(name) || slices.Contains(dirscan.ToolFolders, name) {
+		return dependency
+	}
 	var markers []string
 	switch name {
-	case "node_modules", "bower_components", "site-packages", "__pypackages__", ".venv", ".tox", ".nox", ".pnpm-store",
-		".mypy_cache", ".gradle":
-		return dependency
 	case "venv", "env", ".env":
 		markers = []string{"pyvenv.cfg", "conda-meta"}
 	case "vendor":

@@ -61,8 +61,8 @@ func (s Snapshot) Key(versions []Version) string {
 	return string(key[:])
 }
 
-// WithoutCaches returns the versions that remove the tools' caches, such as __pycache__, outside dependency folders.
-func (s Snapshot) WithoutCaches() (versions []Version) {
+// withoutCaches returns the versions that remove the tools' caches, such as __pycache__, outside dependency folders.
+func (s Snapshot) withoutCaches() (versions []Version) {
 	var visit func(dir string, n *node)
 	visit = func(dir string, n *node) {
 		for _, kid := range n.kids {

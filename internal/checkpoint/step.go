@@ -118,7 +118,7 @@ func splitRepository(rel string) (repo, inner string) {
 // maxFresh bounds the new paths of a dependency folder that are recorded one by one, so that undo can remove them.
 const maxFresh = 5000
 
-// markFresh finds the results that undo may remove although there is no copy of them. If the call did away with a
+// markFresh finds the results that undo may remove although there is no copy of them. If the call removed a
 // file that has no copy either, any of them may be all that is left of it: moved, packed or converted.
 func markFresh(steps []step) {
 	lost := func(st step) bool {

@@ -11,23 +11,23 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// Watch records what changes between calls and undos, as a job needs. Each stretch between two of them is a checkpoint
-// of its own, so all stand in one order. A stretch starts from where the last one ended, so nothing falls between.
+// Watch records what changes between calls and undos, as a job needs. Each period between two of them is a checkpoint
+// of its own, so all stand in one order. A period starts from where the last one ended, so nothing falls between.
 //
 // While a store is watched, its Begin, End and Apply and these methods must not be used at once.
 // They call Began, Ended and Last.
 type Watch struct {
-	// Began is told of each stretch, for Finish after a crash. Ended gets what changed in it, which may be nothing.
+	// Began is told of each period, for Finish after a crash. Ended gets what changed in it, which may be nothing.
 	Began func(id string)
 	Ended func(id string, changes []workspace.Change, err error)
-	// Last is asked before a stretch ends, whether the watch is over with it.
+	// Last is asked before a period ends, whether the watch is over with it.
 	Last func() bool
 
-	store   *Store
-	stretch *Checkpoint
+	store  *Store
+	period *Checkpoint
 	// writers counts the calls and undos under way.
 	writers int
-	// tree is where the next stretch starts. Its copies are gone if the store has swept since.
+	// tree is where the next period starts. Its copies are gone if the store has swept since.
 	tree   *node
 	sweeps int64
 }
@@ -38,20 +38,20 @@ func (s *Store) Watch(w *Watch) {
 	s.watch.Store(w)
 }
 
-// Changed reports whether the present stretch has anything in it, or could not begin.
+// Changed reports whether the present period has anything in it, or could not begin.
 func (w *Watch) Changed(ctx context.Context) (changed bool) {
-	if w.stretch == nil {
+	if w.period == nil {
 		return w.writers == 0
 	}
-	_ = w.store.locked(ctx, func() error { // the end of the stretch meets the error again
+	_ = w.store.locked(ctx, func() error { // the end of the period meets the error again
 		now, err := w.store.refresh(ctx, w.store.scanner())
-		changed = err == nil && len(compare(w.stretch.before, now)) > 0
+		changed = err == nil && len(compare(w.period.before, now)) > 0
 		return err
 	})
 	return changed
 }
 
-// Cut ends the present stretch, and unless that was the last, begins another.
+// Cut ends the present period, and unless that was the last, begins another.
 func (w *Watch) Cut(ctx context.Context) {
 	w.pause(ctx)
 	w.store.watch.Load().resume(ctx, nil)
@@ -63,7 +63,7 @@ func (w *Watch) pause(ctx context.Context) {
 		return
 	}
 	w.writers++
-	s, c := w.store, w.stretch
+	s, c := w.store, w.period
 	if w.writers == 1 && w.Last() {
 		s.watch.Store(nil)
 	}
@@ -78,11 +78,11 @@ func (w *Watch) pause(ctx context.Context) {
 		changes = s.describer.describe(steps, s.disk)
 		return err
 	})
-	w.stretch, w.tree, w.sweeps = nil, c.after, c.sweeps
+	w.period, w.tree, w.sweeps = nil, c.after, c.sweeps
 	w.Ended(c.id, changes, s.explain("record what changed", err))
 }
 
-// afterCall leaves what a call changed out of the next stretch.
+// afterCall leaves what a call changed out of the next period.
 func (w *Watch) afterCall(ctx context.Context, c *Checkpoint) {
 	switch {
 	case w == nil:
@@ -99,7 +99,7 @@ func (w *Watch) afterCall(ctx context.Context, c *Checkpoint) {
 	w.resume(ctx, nil)
 }
 
-// resume leaves the paths of these steps, as they are now, out of the next stretch.
+// resume leaves the paths of these steps, as they are now, out of the next period.
 func (w *Watch) resume(ctx context.Context, written []step) {
 	if w == nil {
 		return
@@ -113,7 +113,8 @@ func (w *Watch) resume(ctx context.Context, written []step) {
 		if w.tree == nil || w.sweeps != s.header.sweeps {
 			w.tree, err = s.refresh(ctx, scan)
 			w.sweeps = s.header.sweeps
-		} else if only := selectPaths(pathsOf(written)); len(written) > 0 {
+		} else if len(written) > 0 {
+			only := selectPaths(pathsOf(written))
 			var now *node
 			now, err = scan.scan(ctx, w.tree, only)
 			w.tree = graft(w.tree, now, only)
@@ -129,7 +130,7 @@ func (w *Watch) resume(ctx context.Context, written []step) {
 		w.tree = nil
 		w.Ended(cmp.Or(c.id, rand.Text()), nil, s.explain("take a checkpoint", err))
 	case w.writers == 0:
-		w.stretch = c
+		w.period = c
 		w.Began(c.id)
 	}
 }

@@ -73,7 +73,7 @@ func openChanged(ctx context.Context, a *assistant.Assistant, dir string) error 
 		}
 		// Opening it finds the changes of a call that a crash cut short.
 		if !slices.ContainsFunc(conversation.Replay(stored).Calls.All, func(c *conversation.Call) bool {
-			return c.IsWork() && (c.Stands() || c.Running != nil && c.Running.Checkpoint != "")
+			return c.IsWork() && (c.HasActiveChanges() || c.Running != nil && c.Running.Checkpoint != "")
 		}) {
 			continue
 		}

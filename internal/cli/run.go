@@ -41,7 +41,7 @@ Exit status:
 			if err != nil {
 				return err
 			}
-			options.TestsMayChange, options.Piped = testsMayChange, len(args) == 1 && args[0] == "-"
+			options.TestsMayChange, options.Relayed = testsMayChange, len(args) == 1 && args[0] == "-"
 			mustPass := options.Config.Check != "" && options.Config.Check != verify.Off || options.Attempts > 0
 			return runTurn(command.Context(), options, prompt, &runUser{asJSON: asJSON, mustPass: mustPass})
 		},
@@ -80,6 +80,8 @@ func runTurn(ctx context.Context, options session.Options, prompt string, user *
 		return err
 	case user.ended.Reason == "cancelled":
 		return exitStatus(interruptedStatus)
+	case options.Attempts > 0 && len(user.ended.Changes) == 0:
+		// No attempt was applied, whatever the check says of the files as they were.
 	case user.ended.Reason == "done" && isGoodEnough(user.ended.Receipt, user.mustPass, options.TestsMayChange):
 		return nil
 	}

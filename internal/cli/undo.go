@@ -79,7 +79,7 @@ func undoLatest(ctx context.Context, a *assistant.Assistant, dir string, skip bo
 	outcome, err := a.Undoer.UndoCall(ctx, latest.Call)
 	switch {
 	case errors.Is(err, changes.ErrNotUndoable):
-		return fmt.Errorf("nothing was changed, since the latest call stands in the way: %w; "+
+		return fmt.Errorf("nothing was changed: %w; "+
 			"--skip goes on to the call before it", err)
 	case err != nil:
 		return err
@@ -89,7 +89,7 @@ func undoLatest(ctx context.Context, a *assistant.Assistant, dir string, skip bo
 		return errors.New("the call is only partly undone; undo without --yes asks about the rest, " +
 			"and --skip goes on to the call before it")
 	case outcome == changes.Partly:
-		return errors.New("the call is only partly undone, and the rest cannot be")
+		return errors.New("the call is only partly undone, and the rest cannot be undone")
 	}
 	return nil
 }
@@ -105,7 +105,7 @@ func openLatest(ctx context.Context, a *assistant.Assistant, dir string, skip bo
 		stored, err := conversation.Resume(environment.History(), id, dir)
 		if errors.Is(err, conversation.ErrInUse) {
 			return latest, fmt.Errorf("%w; use /undo there, or quit it first; "+
-				"`sandpiper mcp` has it open only until its call ends", err)
+				"if `sandpiper mcp` is using it, try again when its call ends", err)
 		} else if err != nil {
 			return latest, err
 		}

@@ -66,14 +66,6 @@ type Config struct {
 // HideGlobs returns all the globs of paths to hide.
 func (c Config) HideGlobs() []string { return slices.Concat(c.Hide, c.HideFlags) }
 
-// Hooks says what runs in the sandbox after the model's edits.
-type Hooks struct {
-	// AfterEdit is the user's own command, in which {files} stands for the changed files.
-	AfterEdit string `toml:"after_edit"`
-	// Lint runs the project's compiler, type checker or linter.
-	Lint bool `toml:"lint"`
-}
-
 // Limits bound each call.
 type Limits struct {
 	CPUSeconds             int

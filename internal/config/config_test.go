@@ -123,7 +123,7 @@ func TestMistakesNameTheLineTheKeyAndTheFix(t *testing.T) {
 		"[mcp.a]\ncomand = 'x'":                          `:2: mcp.a.comand: unknown key; did you mean "command"?`,
 		"[mcp.a]\nurl = 'localhost:1'":                   `:2: mcp.a.url: must start with http`,
 		"[[mcp]]":                                        `:1: mcp: write the heading with single brackets`,
-		"version = 2\nkey_of_the_future = 1":             `:1: version: this file has format 2, and this Sandpiper reads up to 1`,
+		"version = 2\nkey_of_the_future = 1":             `:1: version: this file has the newer format 2, and this version reads up to 1`,
 		"\n# caf\xe9":                                    `: line 2 is not UTF-8`,
 		"mdoel = 1\n\n[ui]\nmouse = 'hunter2'":           ":4: ui.mouse: must be true or false",
 	} {

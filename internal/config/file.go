@@ -9,6 +9,8 @@ import (
 
 	"github.com/docker/go-units"
 	"github.com/pelletier/go-toml/v2"
+
+	"sandpiper/internal/state"
 )
 
 // file is config.toml. A key of type any has several spellings, such as 90 and "1m30s".
@@ -39,10 +41,8 @@ func decode(path string, data []byte) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	if doc.version > version {
-		return Config{}, doc.explain([]mistake{{"version",
-			fmt.Sprintf("this file has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper",
-				doc.version, version)}})
+	if err := state.CheckVersion("this file", int(doc.version), version); err != nil {
+		return Config{}, doc.explain([]mistake{{"version", err.Error()}})
 	}
 	f := file{Config: Default()}
 	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&f)

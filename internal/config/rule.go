@@ -31,8 +31,8 @@ type Rule struct{ Tool, Pattern string }
 // RuleTools lists what a rule can name, but for the tools of MCP servers.
 func RuleTools() []string {
 	return []string{
-		"bash", Job, CheckTool, "write_file", "edit_file", Reads, "read_file", "search", "python", "load_skill", "read_resource",
-		Fetch, "task", Hook,
+		"bash", Job, CheckTool, "write_file", "edit_file", Reads, "read_file", "search", "python", "load_skill",
+		"read_resource", Fetch, "task", Hook,
 	}
 }
 
@@ -66,7 +66,9 @@ func (r Rule) onPaths() bool {
 
 // Words describes what the rule allows, as the rest of a sentence that starts "always allow".
 func (r Rule) Words() string {
-	noun := map[string]string{"write_file": "edits", "edit_file": "edits", Reads: "reading", "read_file": "reading", "search": "searches"}[r.Tool]
+	noun := map[string]string{
+		"write_file": "edits", "edit_file": "edits", Reads: "reading", "read_file": "reading", "search": "searches",
+	}[r.Tool]
 	switch folder, under := strings.CutSuffix(r.Pattern, "**"); {
 	case r.Tool == CheckTool && r.Pattern != AnyPattern:
 		return "just this check"
@@ -126,7 +128,8 @@ func (r Rule) CoversFolder(name string) bool {
 	if !strings.ContainsAny(glob, "*?") {
 		glob += "/**"
 	}
-	whole := glob == AnyPattern || glob == "**" || strings.HasSuffix(glob, "/**") && doublestar.MatchUnvalidated(glob, name)
+	whole := glob == AnyPattern || glob == "**" ||
+		strings.HasSuffix(glob, "/**") && doublestar.MatchUnvalidated(glob, name)
 	return name != "" && !climbs(name) && whole
 }
 

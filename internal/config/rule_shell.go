@@ -60,7 +60,8 @@ func ShellCommands(script string) []ShellCommand {
 func parsesLikeBash(script string) bool {
 	control := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 	broken := strings.Count(script, "\\\n")
-	return !strings.ContainsFunc(script, control) && broken == strings.Count(script, " \\\n") && (broken == 0 || !strings.Contains(script, "#"))
+	return !strings.ContainsFunc(script, control) && broken == strings.Count(script, " \\\n") &&
+		(broken == 0 || !strings.Contains(script, "#"))
 }
 
 // commentsParseLikeBash checks that bash too starts a comment where the parser did: in mid-word, it would run the rest.
@@ -213,7 +214,8 @@ func (r Rule) Covers(c ShellCommand) bool {
 		if want.glob != "" {
 			named = min(named, i)
 		}
-		if c[i] != want && (want.glob == "" || c[i].glob != "" || climbs(c[i].text) || !doublestar.MatchUnvalidated(want.glob, c[i].text)) {
+		if c[i] != want && (want.glob == "" || c[i].glob != "" || climbs(c[i].text) ||
+			!doublestar.MatchUnvalidated(want.glob, c[i].text)) {
 			return false
 		}
 	}
@@ -221,7 +223,8 @@ func (r Rule) Covers(c ShellCommand) bool {
 }
 
 // startsPrograms matches variables that choose what runs. A rule may name one, but no card offers that.
-var startsPrograms = textutil.Pattern(`^(PATH|BASH_ENV|ENV|SHELL|EDITOR|CC|CXX|(LD|GIT)_.*|.*(PAGER|OPTS|OPTIONS|FLAGS|WRAPPER))$`)
+var startsPrograms = textutil.Pattern(`^(PATH|BASH_ENV|ENV|SHELL|EDITOR|CC|CXX|(LD|GIT)_.*|` +
+	`.*(PAGER|OPTS|OPTIONS|FLAGS|WRAPPER))$`)
 
 // RulesForCommand proposes the narrowest rule that is of use for a command, if there is one.
 func RulesForCommand(tool string, c ShellCommand) (_ Rule, ok bool) {

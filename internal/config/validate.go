@@ -22,7 +22,7 @@ const (
 func (c Config) Validate() error {
 	var errs []error
 	for _, m := range c.mistakes() {
-		name := m.key
+		name := strings.TrimPrefix(m.key, "hooks.")
 		if !strings.Contains(name, ".") {
 			name = "--" + strings.ReplaceAll(name, "_", "-")
 		}
@@ -70,6 +70,8 @@ func (c Config) mistakes() []mistake {
 		_, err := dirscan.ParseGlob(text)
 		check.that(err == nil, "hide", fmt.Sprintf("%q: %v", text, err))
 	}
+	_, err := HookScript(c.Hooks.AfterEdit)
+	check.that(err == nil, "hooks.after_edit", fmt.Sprint(err))
 	check.environment(c)
 	for _, name := range slices.Sorted(maps.Keys(c.MCP)) {
 		check.server(join("mcp", name), c.MCP[name])

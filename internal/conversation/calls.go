@@ -27,6 +27,8 @@ type Call struct {
 	Job *Job
 	// startedBy is the call that started the job, if this one stands for a job's changes.
 	startedBy *Call
+	// periods are the calls that stand for the changes of this one's job.
+	periods []*Call
 	// unobserved is set for a job's changes that were stored before Sandpiper could tell who wrote a file.
 	unobserved bool
 }
@@ -38,14 +40,6 @@ type Job struct {
 	Checkpoint string
 	// Result is nil until it has ended.
 	Result *Result
-}
-
-// Undoable reports whether the call has changes in the workspace that can be taken back.
-func (c *Call) Undoable() bool { return c.Stands() && c.Result.Checkpoint != "" }
-
-// Stands reports whether the call made changes that are not undone, or only in part.
-func (c *Call) Stands() bool {
-	return c.Result != nil && (len(c.Result.Changes) > 0 || c.Result.Checkpoint != "") && (!c.Undone || len(c.Skipped) > 0)
 }
 
 // ServicesReached names the workspace's services that any of the calls could store data in.
@@ -60,8 +54,8 @@ func ServicesReached(calls []*Call) (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// Label names the call in a few words.
-func (c *Call) Label() string { return c.Card.Tool + " " + c.Card.Summary }
+// Label names the call inside a sentence, by the words that lists have for it.
+func (c *Call) Label() string { return `"` + c.Card.Words() + `"` }
 
 // Calls is the one fold of events into the state of every call. The loop, undo and the screen all use it.
 type Calls struct {
@@ -82,6 +76,9 @@ func (cs *Calls) Apply(event Event, at time.Time) (c *Call) {
 		if event.During != "" {
 			c.startedBy, c.unobserved = cs.byID[event.During], event.Origin == ""
 			cs.placeBeforeOpen()
+		}
+		if job := c.startedBy; job != nil && !slices.Contains(job.periods, c) {
+			job.periods = append(job.periods, c)
 		}
 	case JobRunning:
 		c = cs.call(event.ID)

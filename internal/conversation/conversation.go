@@ -39,7 +39,7 @@ func New(store Store, workspace string) *Conversation {
 	return &Conversation{log: store.New(workspace)}
 }
 
-// Resume takes a stored conversation to go on with. If its folder is gone, workspace is taken for that folder's new name.
+// Resume takes a stored conversation to continue. If its folder is gone, workspace is that folder's new name.
 func Resume(store Store, id, workspace string) (*Conversation, error) {
 	log, stored, err := store.Open(id)
 	if err != nil {
@@ -47,7 +47,8 @@ func Resume(store Store, id, workspace string) (*Conversation, error) {
 	}
 	if !stored.OpensIn(workspace) {
 		log.Close()
-		return nil, fmt.Errorf("conversation %s belongs to the workspace %s; resume it with --workdir %[2]s", stored.ID, stored.Workspace)
+		return nil, fmt.Errorf("conversation %s belongs to the workspace %s; resume it with --workdir %[2]s", stored.ID,
+			stored.Workspace)
 	}
 	if stored.Workspace != workspace {
 		if err := log.Move(workspace); err != nil {

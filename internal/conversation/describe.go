@@ -44,6 +44,29 @@ func (c *Call) State() State {
 	return State(c.Result.Outcome)
 }
 
+// Tags returns what sets the call apart from one that simply waits, runs or has succeeded in the workspace.
+func (c *Call) Tags() (tags []string) {
+	if c.OnCopy {
+		tags = append(tags, "on a copy")
+	}
+	if c.Job != nil {
+		tags = append(tags, c.JobTags(c.JobChanges())...)
+	}
+	if !slices.Contains([]State{StatePending, StateRunning, StateTrying, State(Succeeded)}, c.State()) {
+		tags = append(tags, string(c.State()))
+	}
+	return tags
+}
+
+// JobTags number a job, and say if its changes are undone.
+func (c *Call) JobTags(changes JobChanges) []string {
+	tags := []string{fmt.Sprint("job ", c.Job.Number)}
+	if changes.Undone {
+		tags = append(tags, "changes undone")
+	}
+	return tags
+}
+
 // Remark is one line about a call. Its text is untrusted, so each front end escapes it.
 type Remark struct {
 	Text    string
@@ -61,6 +84,21 @@ type Description struct {
 	// Remarks say what else happened.
 	Remarks     []Remark
 	Connections []Remark
+}
+
+// Facts lists all of the description but the result's output, figures and changes.
+func (d Description) Facts() (facts []Remark) {
+	if d.Status != "" {
+		facts = append(facts, Remark{Text: d.Status})
+	}
+	if d.DecidedBy != "" {
+		facts = append(facts, Remark{Text: "decided by " + d.DecidedBy})
+	}
+	facts = slices.Concat(facts, d.Remarks, d.Connections)
+	if d.Result.OutputFile != "" {
+		facts = append(facts, Remark{Text: "the whole output is in " + d.Result.OutputFile})
+	}
+	return facts
 }
 
 // Describe words what became of a call. DescribeCard words what it was going to do.

@@ -1,11 +1,13 @@
 package conversation
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
 
 	"sandpiper/internal/tools"
+	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
 
@@ -37,6 +39,30 @@ func TestACallIsDescribedAtEachStage(t *testing.T) {
 			t.Errorf("got %q and %q, want %q and %q", call.State(), status, c.state, c.status)
 		}
 	}
+}
+
+func TestAJobsPeriodsCountForItsTagsAndItsUndo(t *testing.T) {
+	var calls Calls
+	apply := func(event Event) *Call { return calls.Apply(event, time.Time{}) }
+	period := func(id, checkpoint string, change workspace.Change) {
+		apply(CallProposed{Card: tools.Card{ID: id, During: "1", Origin: tools.FromJob}})
+		apply(CallFinished{ID: id, Result: Result{Checkpoint: checkpoint, Changes: []workspace.Change{change}}})
+	}
+	job := apply(CallProposed{Card: tools.Card{ID: "1"}})
+	apply(JobRunning{ID: "1", Number: 1})
+	apply(CallFinished{ID: "1"})
+	expect := func(want string) {
+		t.Helper()
+		if got := fmt.Sprint(job.Tags(), job.WhyNoUndo()); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	period("2", "a", workspace.Change{Path: "out"})
+	expect("[job 1]")
+	apply(Undone{ID: "2"})
+	expect("[job 1 changes undone]this job has no changes left to undo")
+	period("3", "", workspace.Change{Path: "big", NotUndoable: "too large"})
+	expect("[job 1]this job's changes are not undoable: no copy was kept")
 }
 
 func TestConnectionsAreListedOnceWithRefusalsFirst(t *testing.T) {

@@ -15,7 +15,7 @@ type JobEnded struct {
 	Result
 }
 
-// JobStatus keeps a display current. Unlike the stored events, it does not wait for a turn to get round to it.
+// JobStatus keeps a display current. Unlike the stored events, it does not wait for a turn to record it.
 type JobStatus struct {
 	ID      string `json:"id"`
 	Number  int    `json:"number"`
@@ -24,7 +24,8 @@ type JobStatus struct {
 	Ended   bool   `json:"ended,omitempty"`
 }
 
-// Published says where the host reaches a port of the sandbox, or with no URL, that it no longer does. It is not stored.
+// Published says where the host reaches a port of the sandbox, or with no URL, that it no longer does.
+// It is not stored.
 type Published struct {
 	Port int    `json:"port"`
 	URL  string `json:"url,omitempty"`

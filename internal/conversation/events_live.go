@@ -20,7 +20,8 @@ type Opened struct {
 	Events []Event `json:"-"`
 }
 
-// Waiting says what a turn is waiting for, from now until the next event of the turn. It also discards a half-streamed reply.
+// Waiting says what a turn is waiting for, from now until the next event of the turn.
+// It also discards a half-streamed reply.
 type Waiting struct {
 	// For is a few words: "the model", "the sandbox", "the server (retry 2 in 4 s)".
 	For string `json:"for"`

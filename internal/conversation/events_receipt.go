@@ -12,7 +12,7 @@ const (
 	CheckNotRun   = "not_run"
 )
 
-// Receipt is what a turn came to, as Sandpiper saw it. No part of it is the model's word.
+// Receipt is the result of a turn, as Sandpiper saw it. No part of it comes from the model.
 type Receipt struct {
 	// Check is the verdict for the files as the turn left them.
 	Check string `json:"check,omitempty"`
@@ -27,6 +27,8 @@ type Receipt struct {
 	Tests *Tests `json:"tests,omitempty"`
 	// Doubt says why the check is unproven, where the lost tests do not say it all.
 	Doubt string `json:"doubt,omitempty"`
+	// NeedsIgnored are the changed files that git ignores, if the check fails without those changes.
+	NeedsIgnored []string `json:"needs_ignored,omitempty"`
 	// OnlyInWorkspace is set when the check passed in the workspace's sandbox, and failed on a clean copy.
 	OnlyInWorkspace bool `json:"only_in_workspace,omitempty"`
 	// SandboxLimit names the limits of the sandbox that a failed check ran into, such as its lack of a network.
@@ -41,7 +43,8 @@ type Receipt struct {
 	ChangedByCheck []string `json:"changed_by_check,omitempty"`
 	// FailedBefore is set when all that fails now failed before the turn too.
 	FailedBefore bool `json:"failed_before,omitempty"`
-	// Reproduced names a new test that fails on the old code, and how. NotReproduced is set if one was asked for in vain.
+	// Reproduced names a new test that fails on the old code, and how.
+	// NotReproduced is set if the model was asked for one and wrote none.
 	Reproduced    string `json:"reproduced,omitempty"`
 	NotReproduced bool   `json:"not_reproduced,omitempty"`
 	// Services names those that the turn's calls could store data in. Undo does not take that back.
@@ -65,9 +68,10 @@ type Tests struct {
 	Rewritten []string `json:"rewritten,omitempty"`
 }
 
-// Accepted reports whether the check passed or, if tests may change, is unproven with no test failing.
+// Accepted reports whether the check passed or, if tests may change, is unproven for that alone.
 func (r Receipt) Accepted(testsMayChange bool) bool {
-	return r.Check == CheckPassed || testsMayChange && r.Check == CheckUnproven && (r.Tests == nil || r.Tests.Failed == 0)
+	noneFails := len(r.NeedsIgnored) == 0 && (r.Tests == nil || r.Tests.Failed == 0)
+	return r.Check == CheckPassed || testsMayChange && r.Check == CheckUnproven && noneFails
 }
 
 // Lapsed withdraws the verdict, since the files are no longer those that were checked. where ends "it passed …".

@@ -2,7 +2,8 @@ package conversation
 
 import "sandpiper/internal/workspace"
 
-// Review is a net change to go through. A front end acts on it with /review back ID, /review comment ID TEXT and /review undo.
+// Review is a net change to go through. A front end acts on it with /review back ID, /review comment ID TEXT and
+// /review undo.
 type Review struct {
 	// All is set for the conversation's change, and not for a turn's.
 	All   bool
@@ -31,6 +32,15 @@ type ReviewHunk struct {
 // Proof is what /prove found.
 type Proof struct {
 	Findings []Finding `json:"findings"`
+}
+
+// Lines returns the findings in the form of a receipt.
+func (p Proof) Lines() (lines []ReceiptLine) {
+	marks := map[Bearing]ReceiptMark{For: Good, Against: Bad, Doubtful: Caution}
+	for _, finding := range p.Findings {
+		lines = append(lines, ReceiptLine{Mark: marks[finding.Bearing], Text: finding.Text})
+	}
+	return lines
 }
 
 // Finding is one line of a proof. Its text is untrusted.

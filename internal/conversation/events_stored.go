@@ -124,7 +124,9 @@ type Result struct {
 // be read, the whole workspace is listed as changed, so that undo does not pass over the call.
 func (r *Result) SetChanges(checkpoint string, changes []workspace.Change, unread bool) {
 	if unread {
-		changes = []workspace.Change{{Path: ".", Dir: true, Kind: workspace.Modified, NotUndoable: "what changed could not be recorded"}}
+		changes = []workspace.Change{
+			{Path: ".", Dir: true, Kind: workspace.Modified, NotUndoable: "what changed could not be recorded"},
+		}
 	}
 	r.Changes = changes
 	if slices.ContainsFunc(changes, func(c workspace.Change) bool { return c.NotUndoable == "" }) {

@@ -15,7 +15,8 @@ import (
 func Markdown(stored StoredLog, redactor *redact.Redactor) string {
 	x := exporter{hide: redactor.Text}
 	var out strings.Builder
-	fmt.Fprintf(&out, "# %s\n\nConversation %s in %s\n", x.title(stored), textutil.MarkdownSpan(stored.ID), textutil.MarkdownSpan(x.hide(stored.Workspace)))
+	fmt.Fprintf(&out, "# %s\n\nConversation %s in %s\n", x.title(stored), textutil.MarkdownSpan(stored.ID),
+		textutil.MarkdownSpan(x.hide(stored.Workspace)))
 	paragraph := func(text string) {
 		if text != "" {
 			out.WriteString("\n" + strings.TrimSuffix(text, "\n") + "\n")
@@ -91,7 +92,8 @@ func (x exporter) retell(event Event, at string) string {
 			return "## Assistant\n\n" + textutil.MarkdownContained(x.hide(e.Text))
 		}
 	case CallProposed:
-		heading := fmt.Sprintf("### Call %s (%s)\n\n", textutil.MarkdownSpan(x.hide(e.Tool)), textutil.MarkdownInline(e.ID))
+		heading := fmt.Sprintf("### Call %s (%s)\n\n", textutil.MarkdownSpan(x.hide(e.Tool)),
+			textutil.MarkdownInline(e.ID))
 		if e.Diff != nil {
 			return heading + textutil.MarkdownSpan(x.hide(e.Summary)) + "\n\n" + x.diff(e.Diff)
 		}
@@ -107,10 +109,18 @@ func (x exporter) retell(event Event, at string) string {
 	case JobEnded:
 		return fmt.Sprintf("### The job of call %s ended, %s\n\n%s", x.words(e.ID), at, x.result(e.Result))
 	case Undone:
+		verb := "undone"
 		if e.Redo {
-			return x.quote(fmt.Sprintf("Call %s was redone, %s.", e.ID, at))
+			verb = "redone"
 		}
-		return x.quote(fmt.Sprintf("Call %s was undone, %s.", e.ID, at))
+		if len(e.Skipped) > 0 {
+			verb = "partly " + verb
+		}
+		text := fmt.Sprintf("Call %s was %s, %s.", e.ID, verb, at)
+		for _, remark := range DescribeSkipped(e.Skipped) {
+			text += " " + remark.Text
+		}
+		return x.quote(text)
 	case Rewound:
 		return fmt.Sprintf("> The conversation went back to before turn %d, %s.", e.Turn, at)
 	case TurnEnded:

@@ -32,7 +32,7 @@ func TestFormat1WithJobsAndAttemptsOpensWhole(t *testing.T) {
 
 	var standing []string
 	for _, call := range c.Calls.All {
-		if call.Stands() {
+		if call.HasActiveChanges() {
 			standing = append(standing, call.Card.Tool+" "+call.Result.Changes[0].Path)
 		}
 	}

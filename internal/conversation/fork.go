@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// Fork returns a conversation that goes on from here on its own, and stores nothing. Its calls keep their long outputs beside c's.
+// Fork returns a conversation that goes on from here on its own, and stores nothing. Its calls keep their long outputs
+// beside c's.
 func (c *Conversation) Fork() *Conversation {
 	fork := &Conversation{log: c.log, forked: true}
 	for _, event := range c.events {

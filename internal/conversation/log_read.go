@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"sandpiper/internal/state"
 )
 
 // StoredLog is what a conversation's file holds.
@@ -32,9 +34,11 @@ func parse(data []byte) (stored StoredLog, whole int, err error) {
 			stored.Records = append(stored.Records, record)
 		case !bytes.HasSuffix(line, []byte("\n")):
 			whole -= len(line)
-			stored.Notices = append(stored.Notices, "The last line of this conversation was torn by a crash, and was dropped.")
+			stored.Notices = append(stored.Notices,
+				"The last line of this conversation was cut short by a crash, and was dropped.")
 		case len(bytes.TrimSpace(line)) > 0:
-			stored.Notices = append(stored.Notices, fmt.Sprintf("Line %d of this conversation is damaged, and was skipped.", number))
+			stored.Notices = append(stored.Notices,
+				fmt.Sprintf("Line %d of this conversation is damaged, and was skipped.", number))
 		}
 	}
 	return stored, whole, nil
@@ -43,8 +47,8 @@ func parse(data []byte) (stored StoredLog, whole int, err error) {
 func parseHeader(line []byte) (LogHeader, error) {
 	var header LogHeader
 	err := json.Unmarshal(line, &header)
-	if header.Format > LogFormat {
-		return header, fmt.Errorf("it has format %d, and this Sandpiper reads up to format %d; upgrade Sandpiper to open it", header.Format, LogFormat)
+	if err := state.CheckVersion("it", header.Format, LogFormat); err != nil {
+		return header, err
 	}
 	if err != nil || header.Format < 1 {
 		return header, errors.New("its first line is not a Sandpiper header")

@@ -165,7 +165,8 @@ func (s Store) resolve(start string) (string, error) {
 	case len(ids) == 0:
 		return "", fmt.Errorf("there is no conversation %q; `sandpiper history` lists them", start)
 	case len(ids) > 1:
-		return "", fmt.Errorf("%q starts several conversations (%s); give more of the id", start, strings.Join(ids, ", "))
+		return "", fmt.Errorf("%q starts several conversations (%s); give more of the id", start,
+			strings.Join(ids, ", "))
 	}
 	return ids[0], nil
 }

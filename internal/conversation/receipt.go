@@ -24,6 +24,11 @@ const (
 	Added
 )
 
+// Symbol starts a line that has the mark.
+func (m ReceiptMark) Symbol() string {
+	return map[ReceiptMark]string{Plain: "· ", Good: "✓ ", Bad: "✗ ", Caution: "▲ ", Removed: "  ", Added: "  "}[m]
+}
+
 // ReceiptLine is one fact of a receipt. Its text is untrusted.
 type ReceiptLine struct {
 	Mark ReceiptMark
@@ -107,13 +112,14 @@ func (l *receiptLines) addVerdict(r Receipt) {
 	case r.Check == CheckPassed:
 		l.add(Good, "Check passed: %s", command)
 	case r.Check == CheckUnproven:
-		l.add(Caution, "Unproven: %s passes, but %s", command, cmp.Or(r.Doubt, "not with the tests as they were"))
+		l.add(Caution, "Check unproven: %s", command)
+		l.add(Caution, "Reason: %s", cmp.Or(r.Doubt, "tests from before this turn were lost or rewritten"))
 	case r.Check == CheckFailed && r.FailedBefore:
 		l.add(Bad, "Check failed, as it did before this turn: %s", command)
 	case r.Check == CheckFailed:
 		l.add(Bad, "Check failed: %s", command)
 	case r.ChangedAfterCheck:
-		l.add(Caution, "Not checked: files changed after %s", command)
+		l.add(Caution, "Not checked: files changed since the last run of %s", command)
 	case r.CheckCommand != "":
 		l.add(Caution, "Not checked: %s", command)
 	case r.CheckDetail != "":
@@ -125,7 +131,8 @@ func (l *receiptLines) addVerdict(r Receipt) {
 		l.add(Caution, "It hit a limit, and may pass on your machine: %s", r.SandboxLimit)
 	}
 	if r.OnlyInWorkspace {
-		l.add(Caution, "It passed in the workspace, but not on a clean copy. It is flaky, or needs a job, /tmp or a cache")
+		l.add(Caution, "It passed in the workspace, but not on a clean copy. "+
+			"It is flaky, or it needs a running job or a file in /tmp or a cache")
 	}
 }
 
@@ -138,8 +145,8 @@ func (l *receiptLines) addTests(tests Tests) {
 		explained[name] = true
 	}
 	gone := slices.DeleteFunc(slices.Clone(tests.Lost), func(name string) bool { return explained[name] })
-	l.list(Caution, "Deleted, skipped or left out", gone)
-	l.list(Caution, "Passing only as rewritten", tests.Rewritten)
+	l.list(Caution, "Old tests that were deleted, skipped or left out", gone)
+	l.list(Caution, "Old tests that pass only after being edited", tests.Rewritten)
 }
 
 // addTestDiffs quotes what changed in the tests. What a new file holds comes last, since it replaces nothing.
@@ -188,7 +195,7 @@ func (l *receiptLines) addEvidence(r Receipt) {
 	case r.NoTestShows:
 		l.add(Caution, "No test shows the change: the check passes without it too")
 	}
-	l.list(Caution, "Outside all that was tested", r.Untested)
+	l.list(Caution, "Changed outside the tested projects", r.Untested)
 	switch {
 	case r.Check == CheckPassed && len(r.TestsChanged) > 0:
 		l.list(Plain, "Tests added or edited", r.TestsChanged)
@@ -197,7 +204,7 @@ func (l *receiptLines) addEvidence(r Receipt) {
 	case r.Check != CheckUnproven:
 		l.list(Caution, "Tests added or edited", r.TestsChanged)
 	}
-	l.list(Caution, "The check itself changed", r.ChangedByCheck)
+	l.list(Caution, "Files that the check changed", r.ChangedByCheck)
 	if r.Contradicted != "" {
 		l.add(Bad, "The model claims success, but the last run of %s failed", r.Contradicted)
 	}

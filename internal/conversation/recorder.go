@@ -39,7 +39,8 @@ func (r *Recorder) ShowAll() { r.Show(Opened{ID: r.ID(), Events: r.Events()}) }
 func (r *Recorder) Record(event Event) {
 	event = r.redacted(event)
 	if err := r.append(event); err != nil && r.fault == nil {
-		r.fault = fmt.Errorf("cannot store the conversation, so nothing more will run: %w; free some disk space and try again", err)
+		r.fault = fmt.Errorf("cannot store the conversation, so nothing more will run: %w; "+
+			"free some disk space and try again", err)
 	}
 	r.Show(event)
 }

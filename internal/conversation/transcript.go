@@ -186,7 +186,8 @@ func (t *Transcript) answer(result CallFinished) {
 		return
 	}
 	t.Messages = append(t.Messages, llm.Message{
-		Role: llm.RoleTool, CallID: result.ID, ToolName: t.Unanswered[i].Name, Content: result.Told, Images: result.Images,
+		Role: llm.RoleTool, CallID: result.ID, ToolName: t.Unanswered[i].Name, Content: result.Told,
+		Images: result.Images,
 	})
 	t.Unanswered = slices.Delete(t.Unanswered, i, i+1)
 }
@@ -203,7 +204,8 @@ func (t *Transcript) undone(undone Undone) {
 	if undone.Redo {
 		verb = "brought back"
 	}
-	t.notes = append(t.notes, fmt.Sprintf("[The user %s earlier changes. %s]", verb, workspace.Summarize(undone.Changes)))
+	t.notes = append(t.notes, fmt.Sprintf("[The user %s earlier changes. %s]", verb,
+		workspace.Summarize(undone.Changes)))
 }
 
 // Compact never writes into the old messages, so that a copy of a transcript can try a compaction out.

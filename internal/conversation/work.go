@@ -53,7 +53,8 @@ func (c *Call) IsWork() bool {
 // HasEdits reports whether the call is work of the model's that is not undone, and changed more than a tool's cache.
 func (c *Call) HasEdits() bool {
 	isEdit := func(change workspace.Change) bool { return workspace.Cache(change.Path) == "" }
-	return c.IsWork() && c.Card.Origin != tools.FromUser && c.Stands() && slices.ContainsFunc(c.Result.Changes, isEdit)
+	return c.IsWork() && c.Card.Origin != tools.FromUser && c.HasActiveChanges() &&
+		slices.ContainsFunc(c.Result.Changes, isEdit)
 }
 
 // originOf returns a card's origin. One that was stored before cards had that field shows it in other ways.

@@ -3,7 +3,6 @@ package environment
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +16,6 @@ import (
 	"github.com/compose-spec/compose-go/v2/loader"
 	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/compose-spec/compose-go/v2/types"
-	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v3"
 
 	"sandpiper/internal/project"
@@ -52,6 +50,9 @@ type composeProject struct {
 	// application is the service that a devcontainer names.
 	application string
 	variables   map[string]string
+	// example names the file that stands in for a missing .env, and exampleVariables are what it sets.
+	example          string
+	exampleVariables map[string]string
 	// notes say what was read in place of something else, or not read.
 	notes []string
 }
@@ -93,32 +94,11 @@ func composeProjects(w *workspace.Workspace) (found []*composeProject) {
 }
 
 func devcontainerProject(w *workspace.Workspace) []*composeProject {
-	name := project.FindDevcontainer(w)
-	if name == "" {
+	files, application := project.DevcontainerCompose(w)
+	if len(files) == 0 {
 		return nil
 	}
-	// What is wrong with this file is reported where its image is offered.
-	text, _ := project.ReadText(w, name)
-	data, _ := hujson.Standardize([]byte(text + "\n"))
-	var settings struct {
-		DockerComposeFile any
-		Service           string
-	}
-	_ = json.Unmarshal(data, &settings)
-	list, isList := settings.DockerComposeFile.([]any)
-	if !isList {
-		list = []any{settings.DockerComposeFile}
-	}
-	p := &composeProject{workspace: w, application: settings.Service}
-	for _, item := range list {
-		if file, ok := item.(string); ok {
-			p.files = append(p.files, path.Join(path.Dir(name), file))
-		}
-	}
-	if len(p.files) == 0 {
-		return nil
-	}
-	return []*composeProject{p}
+	return []*composeProject{{workspace: w, files: files, application: application}}
 }
 
 func (p *composeProject) title() string { return strings.Join(p.files, " and ") }
@@ -129,6 +109,15 @@ func (p *composeProject) note(format string, args ...any) {
 	}
 }
 
+// startsAny reports whether Compose starts a service with these profiles unasked, as it does one with none.
+func (p *composeProject) startsAny(profiles []string) bool {
+	isActive := func(name string) bool {
+		name = strings.TrimSpace(name)
+		return name == "*" || slices.Contains(profiles, name)
+	}
+	return len(profiles) == 0 || slices.ContainsFunc(strings.Split(p.variables["COMPOSE_PROFILES"], ","), isActive)
+}
+
 // inWorkspace turns a path of the compose file into one from the workspace's top, if it leads there.
 func (p *composeProject) inWorkspace(name string) (string, bool) {
 	joined := path.Join(path.Dir(p.files[0]), name)
@@ -136,14 +125,14 @@ func (p *composeProject) inWorkspace(name string) (string, bool) {
 }
 
 // readVariables reads a file such as .env, or else the example that a fresh clone has in its place.
-func (p *composeProject) readVariables(name string) (map[string]string, error) {
+func (p *composeProject) readVariables(name string) (values map[string]string, from string, err error) {
 	for _, suffix := range []string{"", ".example", ".sample", ".template", ".dist", "-example", "-sample"} {
 		text, err := project.ReadText(p.workspace, name+suffix)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err != nil {
-			return nil, err
+			return nil, "", err
 		}
 		if suffix != "" {
 			p.note("%s stands in for %s, which is missing.", name+suffix, name)
@@ -154,11 +143,11 @@ func (p *composeProject) readVariables(name string) (map[string]string, error) {
 		})
 		if err != nil {
 			// The library's message quotes the line, which may hold a secret.
-			return nil, fmt.Errorf("%s has a line that is not NAME=VALUE", name+suffix)
+			return nil, "", fmt.Errorf("%s has a line that is not NAME=VALUE", name+suffix)
 		}
-		return values, nil
+		return values, name + suffix, nil
 	}
-	return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+	return nil, "", fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 }
 
 // serviceKeys are one service's keys in one file.
@@ -175,10 +164,14 @@ func (p *composeProject) readFile(name string) (map[string]serviceKeys, error) {
 	}
 	var root yaml.Node
 	err = yaml.Unmarshal([]byte(text), &root)
-	if err != nil && strings.Contains(text, "\n\t") {
+	switch {
+	case err != nil && strings.Contains(text, "\n\t"):
 		err = fmt.Errorf("%w; indent with spaces, not tabs", err)
-	}
-	if err == nil {
+	case err != nil && strings.Contains(text, "\u00a0"):
+		err = fmt.Errorf("%w; the file has a no-break space, so use a plain one", err)
+	case err != nil && strings.HasPrefix(text, "```"):
+		err = errors.New("line 1: remove the lines of ``` around the text")
+	case err == nil:
 		keepDatesAsText(&root)
 		err = root.Decode(&document)
 	}
@@ -210,9 +203,15 @@ func keepDatesAsText(node *yaml.Node) {
 func (p *composeProject) read(ctx context.Context, given map[string]string) ([]*declaredService, error) {
 	p.variables = map[string]string{"PWD": "."}
 	maps.Copy(p.variables, given)
-	fromFile, err := p.readVariables(path.Join(path.Dir(p.files[0]), ".env"))
+	fromFile, from, err := p.readVariables(path.Join(path.Dir(p.files[0]), ".env"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		p.note("Not read: %v.", err)
+	}
+	if err == nil && path.Base(from) != ".env" {
+		// The application may well read a .env in the top folder, wherever the compose file lies.
+		if _, _, err := p.workspace.ReadFile(".env", 0); errors.Is(err, fs.ErrNotExist) {
+			p.example, p.exampleVariables = from, fromFile
+		}
 	}
 	maps.Copy(p.variables, fromFile)
 	maps.Copy(p.variables, given)

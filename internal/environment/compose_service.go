@@ -81,7 +81,7 @@ func (s *declaredService) ignore(what string) {
 }
 
 func (s *declaredService) translate(config types.ServiceConfig) error {
-	s.Image, s.hasProfile = strings.TrimSpace(config.Image), len(config.Profiles) > 0
+	s.Image, s.hasProfile = strings.TrimSpace(config.Image), !s.project.startsAny(config.Profiles)
 	s.Entrypoint, s.Command = config.Entrypoint, config.Command
 	s.isApplication = s.Name == s.project.application || config.Build != nil && !s.takeServerBuild(*config.Build)
 	s.takeNames(config)
@@ -141,7 +141,7 @@ func (s *declaredService) takeServerBuild(build types.BuildConfig) bool {
 		return false
 	}
 	s.Image, s.Copies = image, copies
-	s.ignore("build, but for its FROM and COPY")
+	s.ignore("all of its Dockerfile but FROM and COPY")
 	return true
 }
 
@@ -228,7 +228,7 @@ func (s *declaredService) takeVariables(config types.ServiceConfig) {
 			s.ignore("env_file " + file.Path + ", which is outside the workspace")
 			continue
 		}
-		values, err := s.project.readVariables(name)
+		values, _, err := s.project.readVariables(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			s.ignore("env_file " + name + ", which is missing")
 		} else if err != nil {

@@ -128,6 +128,18 @@ func TestKnownServersAreChosenWithTheApplicationsVariables(t *testing.T) {
 	}
 }
 
+func TestAFreshCloneWithNoApplicationServiceGetsTheExamplesVariables(t *testing.T) {
+	const compose, variables = "services: {db: {image: postgres}}", "DB_HOST=localhost\nPATH=/bin\n"
+	plan := planOf(t, projectWith(t, "compose.yaml", compose, ".env.example", variables))
+	wantEqual(t, plan.Variables, map[string]string{"DB_HOST": "localhost"})
+	mentions(t, shownOf(plan), "Calls get the variables of .env.example")
+
+	plan = planOf(t, projectWith(t, "compose.yaml", compose, ".env.example", variables, ".env", "DB_HOST=db"))
+	wantEqual(t, len(plan.Variables), 0)
+	plan = planOf(t, projectWith(t, "docker/compose.yaml", compose, "docker/.env.example", variables, ".env", "DB_HOST=db"))
+	wantEqual(t, len(plan.Variables), 0)
+}
+
 func TestTheComposeFileGetsNothingOfTheHost(t *testing.T) {
 	outside := t.TempDir()
 	wantEqual(t, os.WriteFile(filepath.Join(outside, "own.env"), []byte("LEAK=file"), 0o644), nil)
@@ -178,6 +190,10 @@ func TestServicesAreFoundHoweverTheProjectDeclaresThem(t *testing.T) {
 			"compose.yml", "services: {db: {image: redis, ports: ['1:6379']}}",
 			"compose.override.yml", "services: {db: {ports: !override ['2:6379']}}",
 		},
+		"db (redis) at db:6379, localhost:6379\n\nStarted only by name: other": {
+			"compose.yml", "services: {db: {image: redis, profiles: [a, b]}, other: {image: postgres, profiles: [c]}}",
+			".env", "export COMPOSE_PROFILES=web,b",
+		},
 		"Left out: test-db and db both listen on port 5432": {
 			"docker/docker-compose.dev.yml", "services: {db: {image: postgres}, test-db: {image: postgres}}",
 		},
@@ -188,6 +204,8 @@ func TestServicesAreFoundHoweverTheProjectDeclaresThem(t *testing.T) {
 
 func TestMistakesAboutServicesNameTheFix(t *testing.T) {
 	for compose, want := range map[string]string{
+		"services:\n  db:\u00a0\n    image: redis":          "no-break space",
+		"```yaml\nservices: {}\n```":                        "line 1: remove",
 		"services: {cache: {image: redis}}":                 `compose.yaml has no service "db"; it has cache`,
 		"services: {db: {build: .}}":                        "run the application as a job",
 		"services: {db: {image: 'postgres:${TAG:?}'}}":      "give --env TAG=VALUE",

@@ -41,7 +41,7 @@ func (s Setup) AdmitGuest(ctx context.Context, asker conversation.Asker, name st
 	for _, source := range mcp.Sources(server) {
 		if trust.Reach(footprint.Writes).Exposes(source) {
 			return fmt.Errorf("it would run %s, which a call could change; "+
-				"list it in config.toml, where its code is watched", source.Path)
+				"list it in config.toml, so that you are asked when its code changes", source.Path)
 		}
 	}
 	encoded, _ := json.Marshal(server) // it has only text and numbers

@@ -42,14 +42,9 @@ func GitNotice(w *workspace.Workspace) (text string, isWarning bool) {
 	text = fmt.Sprintf("So that git works, %s is mounted read-only. Calls can read all that was ever committed "+
 		"there, and the repository's settings, such as a token in a remote's address.", r.Common)
 	for _, rules := range w.OuterRules() {
-		text += fmt.Sprintf(" The rules in %s count here.", rules.Path)
+		text += fmt.Sprintf(" The instructions in %s apply to this workspace too.", rules.Path)
 	}
 	return textutil.SafeLine(text), false
-}
-
-// IsGitMount reports whether a mount holds git's settings or commands, which every sandbox in a repository gets.
-func IsGitMount(mount sandbox.Mount) bool {
-	return mount.Inside == gitSettingsMount || mount.Inside == gitCommands
 }
 
 // GitMounts are all read-only. There are none outside a repository, or where Notice has a warning.

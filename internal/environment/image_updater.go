@@ -176,7 +176,7 @@ func (m *imageUpdater) offerAndUse(
 // activeChanges are those of the calls that were not undone.
 func activeChanges(calls []*conversation.Call) (changes []workspace.Change) {
 	for _, c := range calls {
-		if c.Stands() {
+		if c.HasActiveChanges() {
 			changes = append(changes, c.Result.Changes...)
 		}
 	}

@@ -19,7 +19,6 @@ import (
 	"sandpiper/internal/state"
 	"sandpiper/internal/trust"
 	"sandpiper/internal/workspace"
-	"sandpiper/sandbox"
 )
 
 // Keys of the workspace's memory. A call can edit the manifests and a build has
@@ -27,7 +26,7 @@ import (
 const (
 	builtFrom     = "dependencies.built_from"
 	builtPackages = "dependencies.packages"
-	// builtWithout lists, one a line, the manifests whose dependencies could not be installed.
+	// builtWithout lists, one a line, the toolchains and manifests that failed, or that the user left out.
 	builtWithout = "dependencies.without"
 	declinedFrom = "dependencies.declined"
 )
@@ -70,7 +69,7 @@ func (i Images) Equipment() (toolchains []string, timeout time.Duration) {
 		toolchains, timeout = []string{"the tools of the project's devcontainer"}, 2*time.Minute
 	}
 	if recipe := i.builtRecipe(); recipe != nil {
-		toolchains, timeout = slices.Concat(toolchains, recipe.Toolchains, i.Packages()), recipe.Timeout
+		toolchains, timeout = slices.Concat(toolchains, recipe.Toolchains, recipe.Packages), recipe.Timeout
 	}
 	if i.setup.Config.TimeoutGiven {
 		return toolchains, i.setup.Config.Timeout
@@ -101,17 +100,19 @@ type Plan struct {
 	Manifests []string
 	// Changes say how the files that the build sees differ from those of the present image, if there is one.
 	Changes []workspace.Change
-	// Failed are the manifests whose dependencies Offer had to leave out.
+	// Failed are the toolchains and manifests that Offer could not install.
 	Failed []string
 
 	// skipped says what is wrong with each manifest that cannot be used.
-	skipped        []string
+	skipped []string
+	// leftOut are the manifests whose dependencies the user chose to do without.
+	leftOut        []string
 	onDevcontainer bool
 	dir, digest    string
 	packages       []string
 	recipe         *project.Recipe
-	// first is set if there is no present image.
-	first bool
+	// present is the recipe of the image in use, if there is one.
+	present *project.Recipe
 }
 
 // Plan returns an image with the present manifests and these further packages, or nil if it would add nothing.
@@ -152,7 +153,29 @@ func (i Images) Plan(names []string) (*Plan, error) {
 }
 
 func (p *Plan) options() project.Options {
-	return project.Options{Packages: p.packages, Without: p.Failed, OnDevcontainer: p.onDevcontainer}
+	without := slices.Concat(p.leftOut, p.Failed)
+	return project.Options{Packages: p.packages, Without: without, OnDevcontainer: p.onDevcontainer}
+}
+
+// inSubfolders lists the manifests to install that lie below the top folder, if that has one of its own.
+// A large repository often has dozens, for examples, fixtures and its web site.
+func (p *Plan) inSubfolders() []string {
+	if len(p.recipe.InSubfolders) == len(p.recipe.Installs) {
+		return nil
+	}
+	return p.recipe.InSubfolders
+}
+
+// leaveOut takes the dependencies of some manifests out of the plan.
+func (p *Plan) leaveOut(manifests []string) (err error) {
+	p.leftOut = manifests
+	p.recipe, err = recipeOf(p.dir, p.options())
+	if err == nil {
+		p.Manifests = slices.DeleteFunc(p.Manifests, func(name string) bool {
+			return strings.Contains(name, "/") && !slices.Contains(p.recipe.Installs, name)
+		})
+	}
+	return err
 }
 
 func unversioned(name string) string {
@@ -168,7 +191,7 @@ func unversioned(name string) string {
 }
 
 func (p *Plan) compare(builtDir string, built *project.Recipe, files []trust.File) {
-	p.first = built == nil
+	p.present = built
 	if built != nil && reflect.DeepEqual(built.Project(), p.recipe.Project()) {
 		return
 	}
@@ -194,7 +217,7 @@ func (p *Plan) compare(builtDir string, built *project.Recipe, files []trust.Fil
 // ShowEdits adds what calls changed in the manifests to the offer of a first image.
 // Later offers compare with the present image instead.
 func (p *Plan) ShowEdits(edits []workspace.Change) {
-	if p != nil && p.first {
+	if p != nil && p.present == nil {
 		p.Changes = slices.DeleteFunc(edits,
 			func(c workspace.Change) bool { return !slices.Contains(p.recipe.Manifests, c.Path) })
 	}
@@ -206,10 +229,17 @@ func (p *Plan) SameManifests(other *Plan) bool { return other != nil && p.digest
 // Adds names what the image would gain, or has gained.
 func (p *Plan) Adds() string {
 	if len(p.Failed) == 0 {
-		return listGains(p.Added, p.Manifests)
+		return listGains(p.Added, p.newManifests())
 	}
-	return fmt.Sprintf("%s (those of %s could not be installed)",
-		listGains(p.Added, p.recipe.Installs), strings.Join(p.Failed, ", "))
+	return fmt.Sprintf("%s (without %s)", listGains(p.Added, p.recipe.Installs), listFailed(p.Failed))
+}
+
+// newManifests leaves out, for a first image, the many files that only set or lock a version.
+func (p *Plan) newManifests() []string {
+	if p.present == nil && len(p.recipe.Installs) > 0 {
+		return p.recipe.Installs
+	}
+	return p.Manifests
 }
 
 func listGains(packages, manifests []string) string {
@@ -263,14 +293,25 @@ func (i Images) Offer(
 		Title: title, Body: body,
 		Choices: []conversation.Choice{{Key: 'y', Label: "build it"}, {Key: 'n', Label: "not now"}},
 	}
+	const buildAll, buildTop = 0, 2
+	below := p.inSubfolders()
+	if len(below) > 0 {
+		question.Choices = append(question.Choices, conversation.Choice{Key: 't', Label: "only the top folder's"})
+	}
 	dockerfile := conversation.Section{Code: p.recipe.Project().Dockerfile, Language: "Dockerfile"}
 	answer, err := askWithDetails(ctx, user, question, "Dockerfile", dockerfile)
-	if err != nil || answer != 0 {
+	if err != nil || answer != buildAll && answer != buildTop {
 		return false, err
+	}
+	if answer == buildTop {
+		if err := p.leaveOut(below); err != nil {
+			return false, err
+		}
 	}
 	// An earlier refusal is over, also if the build fails.
 	box, err := i.setup.Sandbox(nil)
-	if err = errors.Join(err, i.setup.Memory().Set(declinedFrom, "")); err != nil {
+	err = errors.Join(err, i.setup.Memory().Set(declinedFrom, ""))
+	if err != nil {
 		return false, err
 	}
 	if err := p.build(ctx, user, box); err != nil {
@@ -278,58 +319,9 @@ func (i Images) Offer(
 	}
 	return true, errors.Join(
 		i.setup.Memory().Set(builtPackages, strings.Join(p.packages, " ")),
-		i.setup.Memory().Set(builtWithout, strings.Join(p.Failed, "\n")),
+		i.setup.Memory().Set(builtWithout, strings.Join(p.options().Without, "\n")),
 		i.setup.Memory().Set(builtFrom, p.dir),
 	)
-}
-
-// build builds the plan's image. If only some manifests fail, it builds once more without their dependencies.
-// So an image always has all that its recipe names, and the next offer tries the failed ones again.
-func (p *Plan) build(ctx context.Context, user conversation.User, box sandbox.Config) error {
-	var failed, lacking []string
-	box.Project = p.recipe.Project()
-	box.Progress = func(line string) {
-		manifest, ok := p.recipe.FailedInstall(line)
-		if ok && !slices.Contains(failed, manifest) {
-			failed = append(failed, manifest)
-		}
-		needed := project.PackagesToCompile(line)
-		if len(needed) > len(lacking) {
-			lacking = needed
-		}
-	}
-	firstErr := build(ctx, user, box)
-	if firstErr != nil && len(lacking) > 0 {
-		defer user.Show(conversation.Notice{
-			Level: conversation.Info, Text: "A package has to be compiled. Try /install " + strings.Join(lacking, " "),
-		})
-	}
-	if firstErr == nil || ctx.Err() != nil || !p.gainsWithout(failed) {
-		return firstErr
-	}
-	options := p.options()
-	options.Without = failed
-	recipe, err := recipeOf(p.dir, options)
-	if err != nil {
-		return firstErr
-	}
-	box.Project, box.Progress = recipe.Project(), nil
-	if err := build(ctx, user, box); err != nil {
-		return err
-	}
-	p.recipe, p.Failed = recipe, failed
-	user.Show(conversation.Notice{Level: conversation.Warning, Text: fmt.Sprintf(
-		"The image lacks the dependencies of %s; /install tries them again. With them, %v",
-		strings.Join(failed, ", "), errors.Unwrap(firstErr))})
-	return nil
-}
-
-// gainsWithout reports whether a build that leaves out the failed manifests would still add something.
-func (p *Plan) gainsWithout(failed []string) bool {
-	isGain := func(manifest string) bool {
-		return !slices.Contains(failed, manifest) && slices.Contains(p.Manifests, manifest)
-	}
-	return len(failed) > 0 && (len(p.Added) > 0 || slices.ContainsFunc(p.recipe.Installs, isGain))
 }
 
 // askWithDetails adds a choice that shows the details in place of the body, and then one that leads back.

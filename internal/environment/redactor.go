@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"sandpiper/internal/state"
+	"sandpiper/internal/textutil"
 	"sandpiper/sandbox/redact"
 )
 
@@ -21,14 +22,29 @@ func (s Setup) Redactor(otherwise redact.Level) (*redact.Redactor, error) {
 	return redactor.WithKey(placeholderKey()), err
 }
 
+type storedKey struct {
+	Key string `json:"key"`
+}
+
+// bareKey matches version 1 of the key's file, which held only the key.
+var bareKey = textutil.Pattern(`^[A-Z2-7]+$`)
+
 // placeholderKey keeps a model's provider from checking guesses at a password against its placeholder.
 // It is stored, so that the placeholders of a resumed conversation still hold. If that fails, it lasts for this run.
 func placeholderKey() []byte {
-	name := filepath.Join(state.Dir(), "placeholder-key")
-	if key, _ := os.ReadFile(name); len(key) > 0 {
-		return key
+	file := state.File[storedKey]{Path: filepath.Join(state.Dir(), "placeholder-key"), Version: 2, Disposable: true}
+	if stored, _ := file.Read(); stored.Key != "" {
+		return []byte(stored.Key)
 	}
-	key := []byte(rand.Text())
-	_ = state.WriteFile(name, key)
-	return key
+	if old, _ := os.ReadFile(file.Path); bareKey().Match(old) {
+		return old
+	}
+	key := rand.Text()
+	_ = file.Update(func(stored *storedKey) error {
+		// Another Sandpiper may have stored one meanwhile.
+		key = cmp.Or(stored.Key, key)
+		stored.Key = key
+		return nil
+	})
+	return []byte(key)
 }

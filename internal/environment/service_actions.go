@@ -88,11 +88,7 @@ func (s *Services) Start(ctx context.Context, a Assistant, names []string) error
 
 // offerAndRestart reports whether the user took the plan.
 func (s *Services) offerAndRestart(ctx context.Context, a Assistant, plan *servicePlan, names []string) (bool, error) {
-	missing, err := sandbox.MissingImages(ctx, plan.images())
-	if err != nil {
-		return false, err
-	}
-	changed, err := s.offer(ctx, s.user, plan, names, missing)
+	changed, err := s.offerWithPulls(ctx, s.user, plan, names)
 	if changed {
 		s.sandboxes.restart(a)
 	}

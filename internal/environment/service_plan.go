@@ -41,11 +41,11 @@ var (
 type servicePlan struct {
 	// Services come after those that they depend on.
 	Services []*declaredService
-	// Variables are those that the compose file gives to the service named application.
+	// Variables are for calls. They are those of the service or the file that variablesFrom names.
 	Variables map[string]string
 
-	application string
-	source      string
+	variablesFrom string
+	source        string
 	// others are the services that could be asked for by name.
 	others []string
 	notes  []string
@@ -98,7 +98,15 @@ func newServicePlan(p *composeProject, all []*declaredService, names []string) (
 		}
 	}
 	plan.connect(all)
-	plan.takeVariables(all)
+	// An application that runs outside Compose reads .env itself, unless this is a fresh clone that has none.
+	if application := plan.chooseApplication(all); application != nil {
+		plan.takeVariables(application.Name, application.variables)
+		if len(application.unset) > 0 {
+			plan.notes = append(plan.notes, fmt.Sprintf("For %s, %s", application.Name, application.describeUnset()))
+		}
+	} else if p.example != "" {
+		plan.takeVariables(p.example, p.exampleVariables)
+	}
 	return plan, nil
 }
 
@@ -177,8 +185,8 @@ func (p *servicePlan) connect(all []*declaredService) {
 	}
 }
 
-// takeVariables chooses the application that uses the services.
-func (p *servicePlan) takeVariables(all []*declaredService) {
+// chooseApplication returns the application that uses the services, or nil.
+func (p *servicePlan) chooseApplication(all []*declaredService) *declaredService {
 	rank := func(application *declaredService) int {
 		if application.Name == application.project.application {
 			return -1
@@ -194,26 +202,28 @@ func (p *servicePlan) takeVariables(all []*declaredService) {
 		return !service.isApplication || !slices.ContainsFunc(p.Services, service.uses)
 	})
 	if len(users) == 0 {
-		return
+		return nil
 	}
-	chosen := slices.MinFunc(users, func(a, b *declaredService) int { return rank(a) - rank(b) })
-	p.application, p.Variables = chosen.Name, map[string]string{}
+	return slices.MinFunc(users, func(a, b *declaredService) int { return rank(a) - rank(b) })
+}
+
+// takeVariables gives calls the variables of a service or a file, but for those that are not theirs to have.
+func (p *servicePlan) takeVariables(from string, variables map[string]string) {
+	p.variablesFrom, p.Variables = from, map[string]string{}
 	var left []string
-	for _, name := range slices.Sorted(maps.Keys(chosen.variables)) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		upper := strings.ToUpper(name)
 		hasPrefix := func(prefix string) bool { return strings.HasPrefix(upper, prefix) }
 		if slices.Contains(containerVariables, upper) || slices.ContainsFunc(containerPrefixes, hasPrefix) {
 			left = append(left, name)
 		} else {
-			p.Variables[name] = chosen.variables[name]
+			p.Variables[name] = variables[name]
 		}
 	}
-	if len(chosen.unset) > 0 {
-		p.notes = append(p.notes, fmt.Sprintf("For %s, %s", chosen.Name, chosen.describeUnset()))
-	}
 	if len(left) > 0 {
-		p.notes = append(p.notes, fmt.Sprintf("Not taken from %s, since they steer the sandbox's tools: %s.",
-			chosen.Name, strings.Join(left, ", ")))
+		p.notes = append(p.notes, fmt.Sprintf(
+			"These variables of %s are not set, since they would change how tools behave: %s.",
+			from, strings.Join(left, ", ")))
 	}
 }
 
@@ -232,6 +242,21 @@ func (s *declaredService) uses(other *declaredService) bool {
 func (p *servicePlan) names() (names []string) {
 	for _, service := range p.Services {
 		names = append(names, service.Name)
+	}
+	return names
+}
+
+// namesWithout names the services that need none of these images, neither themselves nor for their depends_on.
+func (p *servicePlan) namesWithout(images []string) (names []string) {
+	var left []string
+	isLeft := func(name string) bool { return slices.Contains(left, name) }
+	// A service comes after those that it depends on.
+	for _, service := range p.Services {
+		if slices.Contains(images, service.Image) || slices.ContainsFunc(service.After, isLeft) {
+			left = append(left, service.Name)
+		} else {
+			names = append(names, service.Name)
+		}
 	}
 	return names
 }
@@ -287,7 +312,7 @@ func (p *servicePlan) summary() string {
 	}
 	if len(p.Variables) > 0 {
 		lines = append(lines, fmt.Sprintf("Calls get the variables of %s: %s.",
-			p.application, strings.Join(slices.Sorted(maps.Keys(p.Variables)), ", ")))
+			p.variablesFrom, strings.Join(slices.Sorted(maps.Keys(p.Variables)), ", ")))
 	}
 	return strings.Join(append(lines, p.notes...), "\n")
 }
@@ -305,7 +330,7 @@ func (p *servicePlan) describe() (body []conversation.Section) {
 			lines = append(lines, name+"="+p.Variables[name])
 		}
 		body = append(body, conversation.Section{
-			Text: fmt.Sprintf("Calls get the variables of %s:", p.application),
+			Text: fmt.Sprintf("Calls get the variables of %s:", p.variablesFrom),
 			Code: maskSecrets(strings.Join(lines, "\n")),
 		})
 	}

@@ -77,13 +77,23 @@ func (s Setup) CheckServices(ctx context.Context) error {
 	return err
 }
 
-// OfferedServices names those that a start with a screen would offer.
-func (s Setup) OfferedServices(ctx context.Context) ([]string, error) {
+// offeredServices names those that a start with a screen would offer.
+func (s Setup) offeredServices(ctx context.Context) ([]string, error) {
 	plan, err := s.planServices(ctx, nil)
 	if plan == nil {
 		return nil, err
 	}
 	return plan.names(), nil
+}
+
+// ServicesAtHand names those of the offered services that can start without a pull.
+func (s Setup) ServicesAtHand(ctx context.Context) ([]string, error) {
+	plan, err := s.planServices(ctx, nil)
+	if plan == nil {
+		return nil, err
+	}
+	missing, err := sandbox.MissingImages(ctx, plan.images())
+	return plan.namesWithout(missing), err
 }
 
 // AddServices gives a sandbox outside a session the services of --service, and says what will run.
@@ -126,7 +136,7 @@ func (s *Services) chooseRequested(ctx context.Context, remembered servicesAnswe
 		s.use(plan, s.setup.Config.Services, true)
 		s.user.Tell(conversation.Info, "%s", plan.summary())
 	} else if err == nil && !remembered.Declined && s.setup.canRunServices() == nil {
-		if names, _ := s.setup.OfferedServices(ctx); len(names) > 0 {
+		if names, _ := s.setup.offeredServices(ctx); len(names) > 0 {
 			s.user.Tell(conversation.Info, "The project's services are not started; --service %s starts them.",
 				strings.Join(names, ","))
 		}
@@ -197,32 +207,9 @@ func (s *Services) Addresses() (lines []string) {
 		lines = append(lines, service.title())
 	}
 	if len(plan.Variables) > 0 {
-		lines = append(lines, "the compose file's variables for "+plan.application+" are set")
+		lines = append(lines, "the variables of "+plan.variablesFrom+" are set")
 	}
 	return lines
-}
-
-// offerAtStart reports whether the sandboxes must restart.
-func (s *Services) offerAtStart(ctx context.Context, user conversation.User) (changed bool, err error) {
-	_ = s.firstChoice() // it has no error with a screen
-	remembered := s.setup.servicesAnswer()
-	declined := remembered.Declined && len(s.setup.Config.Services) == 0
-	if running, _ := s.current(); running != nil || declined || s.setup.canRunServices() != nil {
-		return false, nil
-	}
-	names := s.wanted(remembered)
-	plan, err := s.setup.planServices(ctx, names)
-	if err != nil {
-		s.user.Tell(conversation.Warning, "No service is started: %v", err)
-	}
-	if plan == nil {
-		return false, nil
-	}
-	missing, err := sandbox.MissingImages(ctx, plan.images())
-	if err != nil {
-		return false, nil // the sandbox says that there is no engine
-	}
-	return s.offer(ctx, user, plan, names, missing)
 }
 
 // changedPlan returns the running services as the compose file has them now, the first time that they differ.
@@ -234,68 +221,6 @@ func (s *Services) changedPlan(ctx context.Context) *servicePlan {
 	// A file that is broken or gone changes nothing.
 	if plan, _ := s.setup.planServices(ctx, names); plan != nil && s.see(plan) {
 		return plan
-	}
-	return nil
-}
-
-// offer shows all that would run. It reports whether the user took it.
-func (s *Services) offer(
-	ctx context.Context, user conversation.User, plan *servicePlan, names, missing []string,
-) (changed bool, err error) {
-	running, _ := s.current()
-	remembered := s.setup.servicesAnswer()
-	plan.teach(s.redactor.Load())
-	lead, yes := fmt.Sprintf("From %s. %s", plan.source, servicesTerms), "start"
-	if remembered.differs(plan) {
-		lead = fmt.Sprintf("This differs from what you accepted before, and a call can write %s. %s",
-			plan.source, servicesTerms)
-	}
-	if len(s.setup.Config.AllowHosts) > 0 {
-		lead += " While a call runs, they can reach your allowed hosts."
-	}
-	if len(missing) > 0 {
-		lead += "\nNot on this machine, and pulled if you say yes: " + strings.Join(missing, ", ") + "."
-		yes = "pull and start"
-	}
-	choices := []conversation.Choice{{Key: 'y', Label: yes}, {Key: 'n', Label: "go without"}}
-	if running != nil {
-		choices[1].Label = "keep those that run"
-	}
-	if len(plan.Variables) > 0 {
-		choices = append(choices, conversation.Choice{Key: 's', Label: yes + " without the variables"})
-	}
-	const withVariables, no = 0, 1
-	answer, err := user.Ask(ctx, conversation.Question{
-		Title:   fmt.Sprintf("Start %s beside the sandbox?", strings.Join(plan.names(), ", ")),
-		Body:    append([]conversation.Section{{Text: lead}}, plan.describe()...),
-		Choices: choices,
-	})
-	switch {
-	case err != nil:
-		return false, err
-	case answer == no && running == nil:
-		s.user.Tell(conversation.Info, "/services start offers them again.")
-		return false, s.setup.rememberServices(remembered.declining())
-	case answer == no || answer == conversation.Dismissed:
-		return false, nil
-	}
-	if err := s.pull(ctx, missing); err != nil {
-		return false, err
-	}
-	s.use(plan, names, answer == withVariables)
-	remembered.Start, remembered.Declined = true, false
-	remembered.Named, remembered.WithoutVariables = names, answer != withVariables
-	return true, s.setup.rememberServices(remembered.accepting(plan))
-}
-
-func (s *Services) pull(ctx context.Context, images []string) error {
-	for _, image := range images {
-		progress := NewBuildProgress(s.user, "Pulling "+image)
-		err := sandbox.Pull(ctx, image, progress.Line)
-		progress.Finish()
-		if err != nil {
-			return fmt.Errorf("%w, and then /services start", err)
-		}
 	}
 	return nil
 }

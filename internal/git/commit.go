@@ -40,7 +40,7 @@ func ProposeCommit(
 ) (*conversation.Call, error) {
 	recorder := runner.Recorder
 	recorder.ClearFault()
-	if !slices.ContainsFunc(conversation.Work(recorder.Calls.All), (*conversation.Call).Stands) {
+	if !slices.ContainsFunc(conversation.Work(recorder.Calls.All), (*conversation.Call).HasActiveChanges) {
 		return nil, errors.New("there is nothing to commit: this conversation has changed no file")
 	}
 	recorder.Show(conversation.Waiting{For: "git"})

@@ -196,7 +196,7 @@ func TestWhatIsCommittedIsWhatTheCardShowed(t *testing.T) {
 	meanwhile("git commit -q --allow-empty -m Other")
 	w.refused(CommitRequest{}, "has been checked out since")
 	meanwhile("git add f")
-	w.refused(CommitRequest{}, "what is staged of f has changed")
+	w.refused(CommitRequest{}, "the staged version of f has changed")
 	meanwhile("echo late >>f")
 	w.commit(CommitRequest{})
 	w.shows("one\n2\n3\n4\n5\n6", "show", "HEAD:f")
@@ -256,7 +256,7 @@ func TestNoProgramRunsOnTheHost(t *testing.T) {
 	unsprung()
 	t.Setenv("PATH", path)
 	contains(t, strings.Join(card.Notes, "\n"), "hooks are skipped: pre-commit, commit-msg, post-commit, post-index-change, reference-transaction, lint", "signing is skipped")
-	contains(t, strings.Join(card.Commit.LeftOut, "\n"), "a.big is left out: git would pass it through the program of the filter lfs", "filter new", "secret is left out")
+	contains(t, strings.Join(card.Commit.LeftOut, "\n"), "a.big is left out: Sandpiper does not run its git filter, lfs", "filter, new", "secret is left out")
 	w.shows("one\n2\n3\n4\n5\n6", "cat-file", "blob", "HEAD:f")
 	w.shows("s", "cat-file", "blob", "HEAD:secret")
 }
@@ -277,7 +277,7 @@ func TestADoubtfulFileIsLeftOutAndNamed(t *testing.T) {
 	}
 	w.call(swap("1", "one") + "echo a >a")
 	left := strings.Join(w.commit(CommitRequest{}).Commit.LeftOut, "\n")
-	contains(t, left, "notes is left out", "f is left out unless you take it whole: you may have changed it too")
+	contains(t, left, "notes is left out", "f is left out unless you commit the whole file: you may have changed it too")
 	w.status(" M f\n?? notes")
 
 	w.commit(CommitRequest{Whole: []string{"f"}})

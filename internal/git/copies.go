@@ -37,7 +37,7 @@ func (d *draft) stepsByPath(calls []*conversation.Call) map[string][]*step {
 		if c.OnCopy && c.IsWork() {
 			onCopy = append(onCopy, c)
 		}
-		if !c.IsWork() || !c.Stands() {
+		if !c.IsWork() || !c.HasActiveChanges() {
 			continue
 		}
 		// The card of an attempt shows its result. What the model typed is on the cards that ran on the copy.
@@ -128,7 +128,10 @@ func (d *draft) leaveOutCopies(ctx context.Context, calls []*conversation.Call) 
 		if len(copied[i]) > 0 {
 			source := slices.Min(slices.Collect(maps.Values(copied[i])))
 			d.leaveOut(a.file, source, "it has lines of your own from %s, which are not committed")
-		} else if source := a.derivedFrom(inputOf); source != "" && !d.committed[a.from].Exists() {
+			continue
+		}
+		source := a.derivedFrom(inputOf)
+		if source != "" && !d.committed[a.from].Exists() {
 			d.leaveOut(a.file, source, "it may be made from %s, which has lines of your own that are not committed")
 		}
 	}
@@ -221,7 +224,7 @@ func (a addition) copiedFrom(private *privateLines) map[string]string {
 // so a short line counts only between the same neighbours.
 func (a addition) retypes(i int, at place, author *step) bool {
 	if at.file.saved.After(author.finished) {
-		return false // the model had it first
+		return false // the model wrote it before the user saved the file
 	}
 	ours := around(a.lines, i)
 	return len(a.lines[i]) >= longLineBytes ||

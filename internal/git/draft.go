@@ -54,7 +54,7 @@ func (d *draft) leftOut(chosen Files) (sentences []string) {
 		case f.blockedReason != "":
 			sentences = append(sentences, fmt.Sprintf("%s is left out: %s", quoteName(rel), f.blockedReason))
 		case f.mixedReason != "":
-			sentences = append(sentences, fmt.Sprintf("%s is left out unless you take it whole: %s",
+			sentences = append(sentences, fmt.Sprintf("%s is left out unless you commit the whole file: %s",
 				quoteName(rel), f.mixedReason))
 		}
 	}

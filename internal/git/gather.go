@@ -21,7 +21,7 @@ func (d *draft) gather(ctx context.Context, work []*conversation.Call) (err erro
 	// stillApplied has, for a call that is undone in part, the paths that were not.
 	stillApplied := map[string]map[string]bool{}
 	for _, c := range work {
-		if !c.Stands() {
+		if !c.HasActiveChanges() {
 			continue
 		}
 		id, byCheck := c.Result.Checkpoint, setOf(c.Card.ByCheck)

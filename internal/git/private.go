@@ -172,7 +172,8 @@ func (d *draft) readPrivate(
 			return nil, ctx.Err()
 		}
 		if p.bytes > maxPrivateBytes && d.edits[rel] == nil {
-			d.notes = appendOnce(d.notes, "too many uncommitted and ignored files to compare them all; read the diff")
+			d.notes = appendOnce(d.notes,
+				"there are too many uncommitted and ignored files to check whether this copies from them; read the diff")
 			continue
 		}
 		committed, written := d.texts[d.committed[path.Join(d.folder, rel)].ID], ""

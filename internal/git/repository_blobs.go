@@ -72,7 +72,8 @@ func (r *Repository) addSome(ctx context.Context, contents []*Content, staged Fi
 		if text := workspace.ReadGitFile(filepath.Join(r.Top, name), maxAttributeBytes); len(text) > 0 {
 			if file, err := create(filepath.Join(dir, name)); err == nil { // else it is among the contents
 				_, err = file.Write(text)
-				if err = errors.Join(err, file.Close()); err != nil {
+				err = errors.Join(err, file.Close())
+				if err != nil {
 					return nil, err
 				}
 			}

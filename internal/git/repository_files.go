@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sandpiper/internal/dirscan"
 )
 
 // The modes of an entry.
@@ -36,15 +38,11 @@ func (f Files) With(changes Files) Files {
 	return result
 }
 
-// installed are folders of packages, which are nobody's work and too many to read.
-var installed = []string{
-	"node_modules", "bower_components", "site-packages", ".venv", ".tox", ".nox", ".pnpm-store", ".gradle",
-}
-
 // Uncommitted lists the files in a folder that differ from the index or are not in it, ignored ones too.
 func (r *Repository) Uncommitted(ctx context.Context, folder string) ([]string, error) {
 	args := []string{"--literal-pathspecs", "ls-files", "-z", "--others", "--modified"}
-	for _, name := range installed {
+	// These are nobody's work, and too many to read.
+	for _, name := range slices.Concat(dirscan.PackageFolders, dirscan.ToolFolders) {
 		args = append(args, "--exclude="+name+"/")
 	}
 	out, err := r.inScratch(ctx, command{env: withIndex(filepath.Join(r.Git, "index"))}, append(args, "--", folder)...)

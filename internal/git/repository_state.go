@@ -27,7 +27,7 @@ func (r *Repository) Head(ctx context.Context) (head Head, err error) {
 		}
 		if missing == nil {
 			return head, fmt.Errorf("`git %s` is in progress; "+
-				"finish it with `git %[1]s --continue`, or leave it with --abort", sign[1])
+				"finish it with `git %[1]s --continue`, or cancel it with --abort", sign[1])
 		}
 	}
 	ref, err := r.inReal(ctx, "symbolic-ref", "-q", "HEAD")

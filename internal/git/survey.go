@@ -75,7 +75,7 @@ func (s *survey) look(ctx context.Context, paths []string) error {
 		case s.held[f.name]:
 			f.blockedReason = "git was told to leave it alone (skip-worktree or assume-unchanged)"
 		case filter != "" && present[i].Link() == "":
-			f.blockedReason = "git would pass it through the program of the filter " + filter
+			f.blockedReason = "Sandpiper does not run its git filter, " + filter
 		case f.ignored:
 			f.blockedReason = "it is ignored, or a tool's cache"
 		default:
@@ -141,7 +141,7 @@ func (s *survey) separate(ctx context.Context, h *versions) (err error) {
 	case staged != committed && h.taken != s.committed[h.name]:
 		h.restaged, ok, err = s.replay(ctx, h.edits, staged, h.now)
 		if !ok || !h.restaged.Exists() && staged.Exists() && !s.stagedSurvives(h, staged) {
-			h.mixedReason = "what you have staged of it overlaps the conversation's edits"
+			h.mixedReason = "your staged changes to it overlap the conversation's edits"
 		}
 	}
 	return err

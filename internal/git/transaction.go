@@ -124,7 +124,8 @@ func (t transaction) checkUnmoved(ctx context.Context, c Commit) error {
 	staged, _, err := t.repo.Staged(ctx)
 	for name, entry := range c.Staged {
 		if err == nil && staged[name] != entry {
-			return fmt.Errorf("what is staged of %s has changed since this commit was proposed; ask for it again", name)
+			return fmt.Errorf("the staged version of %s has changed since this commit was proposed; ask for it again",
+				name)
 		}
 	}
 	return err
@@ -199,7 +200,7 @@ func (t transaction) moveHead(ctx context.Context, in intent) error {
 	if _, err := t.repo.inReal(ctx, "update-ref", "-m", reason, ref, in.ID, ""); err != nil {
 		return err
 	}
-	// `git switch -` reads these very words.
+	// `git switch -` parses exactly this reflog message.
 	moving := fmt.Sprintf("checkout: moving from %s to %s", cmp.Or(in.Onto.Branch, in.Onto.Commit), in.NewBranch)
 	_, err := t.repo.inReal(ctx, "symbolic-ref", "-m", moving, "HEAD", ref)
 	return err

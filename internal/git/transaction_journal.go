@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -26,6 +27,8 @@ const (
 	nextIndex   = "sandpiper-index"
 )
 
+const journalVersion = 1
+
 // journalTimeout is how long to wait for another commit, or for a git that has outlived its Sandpiper.
 const journalTimeout = 5 * time.Second
 
@@ -34,7 +37,9 @@ type transaction struct{ repo *Repository }
 
 // intent is the content of the journal, after a first line that names the commit.
 type intent struct {
-	ID string
+	// Version is 0 in the first journals, whose format is that of version 1.
+	Version int
+	ID      string
 	Commit
 }
 
@@ -100,6 +105,7 @@ func (t transaction) releaseJournal() {
 }
 
 func (t transaction) writeJournal(in intent) error {
+	in.Version = journalVersion
 	if _, err := t.repo.journal.WriteString(heading(in.ID)); err != nil {
 		return err
 	}
@@ -107,12 +113,20 @@ func (t transaction) writeJournal(in intent) error {
 	return errors.Join(gob.NewEncoder(t.repo.journal).Encode(in), t.repo.journal.Sync())
 }
 
-func (t transaction) settleJournal(ctx context.Context) error {
-	var in intent
-	reader := bufio.NewReader(t.repo.journal)
+func readJournal(journal io.Reader) (in intent, isWhole bool) {
+	reader := bufio.NewReader(journal)
 	first, _ := reader.ReadString('\n')
-	if gob.NewDecoder(reader).Decode(&in) != nil || first != heading(in.ID) {
+	err := gob.NewDecoder(reader).Decode(&in)
+	return in, err == nil && first == heading(in.ID)
+}
+
+func (t transaction) settleJournal(ctx context.Context) error {
+	in, isWhole := readJournal(t.repo.journal)
+	if !isWhole {
 		return os.Remove(t.repo.inGit(journalName)) // it was cut short, so nothing else had begun
+	}
+	if err := state.CheckVersion(t.repo.inGit(journalName), in.Version, journalVersion); err != nil {
+		return err
 	}
 	_, err := t.settle(ctx, in)
 	return err

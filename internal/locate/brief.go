@@ -59,7 +59,8 @@ func (e Evidence) besides(quoted Failure) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("In all %s fail, among them %s.", textutil.Count(e.FailureCount, "test"), strings.Join(names, " and "))
+	return fmt.Sprintf("In all %s fail, among them %s.", textutil.Count(e.FailureCount, "test"),
+		strings.Join(names, " and "))
 }
 
 // spans shares the room out: the best suspect gets the most, and a long function's later windows wait their turn.

@@ -234,7 +234,8 @@ func (b *Brief) forgetShown() {
 
 // Unseen reports whether a line of a file was left out of what the model was shown.
 func (b *Brief) Unseen(file, line string) bool {
-	return b.unseen[file][strings.TrimSpace(line)] || !slices.Contains(b.Files, file) && slices.Contains(b.Suspected(), file)
+	return b.unseen[file][strings.TrimSpace(line)] ||
+		!slices.Contains(b.Files, file) && slices.Contains(b.Suspected(), file)
 }
 
 // Suspected lists the files of all suspects, shown or not.

@@ -11,7 +11,8 @@ import (
 // focusBytes is where an excerpt stops taking in what its definitions use.
 const focusBytes = 2500
 
-// focus returns the definitions of names, with the definitions, constants and imports that they use. It is empty if there is none.
+// focus returns the definitions of names, with the definitions, constants and imports that they use. It is empty if
+// there is none.
 func focus(lines, names []string) string {
 	shown := make([]bool, len(lines))
 	used, size := map[string]bool{}, 0
@@ -46,7 +47,8 @@ func focus(lines, names []string) string {
 		case size == 0:
 		case piece.Name != "" && slices.Contains(shown[piece.Start:piece.End], true):
 			show(piece.Head, piece.Body) // the class of a method
-		case piece.Name == "" && len(words) > 0 && piece.End-piece.Head <= 12 && used[words[len(words)-1]] && !strings.HasPrefix(head, "if "):
+		case piece.Name == "" && len(words) > 0 && piece.End-piece.Head <= 12 && used[words[len(words)-1]] &&
+			!strings.HasPrefix(head, "if "):
 			show(piece.Head, piece.End)
 		}
 	}

@@ -18,7 +18,8 @@ const exampleBytes = 600
 
 // AskForTest words the request for a test that shows a bug. A small model is told the file, and shown how one begins.
 func (b *Brief) AskForTest(ctx context.Context) string {
-	const askForBoth = "First add a test that fails because of this bug, and leave the old tests as they are. Then fix the bug."
+	const askForBoth = "First add a test that fails because of this bug, and leave the old tests as they are. " +
+		"Then fix the bug."
 	example := b.nearestTest(ctx)
 	text, err := b.read(example)
 	if !b.fenced() || example == "" || err != nil {
@@ -31,7 +32,8 @@ func (b *Brief) AskForTest(ctx context.Context) string {
 		return askForFile
 	}
 	b.Window.Recorder.Notice(conversation.Info, "The model was given the start of %s.", example)
-	return "The test file " + example + " begins:\n" + textutil.CodeBlock("", tools.Head(text, exampleBytes)) + "\n\n" + askForFile
+	return "The test file " + example + " begins:\n" + textutil.CodeBlock("", tools.Head(text, exampleBytes)) + "\n\n" +
+		askForFile
 }
 
 // nearestTest returns the test that is named after a file which the model was shown, or else the shallowest.

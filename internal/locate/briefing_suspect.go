@@ -15,11 +15,14 @@ const suspectBytes, windowBytes = 1300, 800
 
 const (
 	// AskForFunction asks a model that writes code blocks for a fix.
-	AskForFunction = "Say in one sentence what the bug is. Then write the corrected function in a code block, without its docstring."
-	askForLines    = "Say in one sentence what the bug is. Then write the corrected lines in a code block."
-	askForLine     = "Say in one sentence why it makes the test fail. Then write only the new code that replaces this line, in a code block."
-	askForLineOnly = "Write only the new code that replaces this line and makes the test pass, in a code block. Do not explain."
-	askForCall     = "Find the cause, and change the code with edit_file."
+	AskForFunction = "Say in one sentence what the bug is. " +
+		"Then write the corrected function in a code block, without its docstring."
+	askForLines = "Say in one sentence what the bug is. Then write the corrected lines in a code block."
+	askForLine  = "Say in one sentence why it makes the test fail. " +
+		"Then write only the new code that replaces this line, in a code block."
+	askForLineOnly = "Write only the new code that replaces this line and makes the test pass, in a code block. " +
+		"Do not explain."
+	askForCall = "Find the cause, and change the code with edit_file."
 )
 
 // Focus is what one try of a small model is aimed at.
@@ -48,7 +51,8 @@ func (b *Brief) ask() string {
 	return askForLines
 }
 
-// oneSuspect shows a small model the failure and one place. What changes least comes first, since the server has it cached.
+// oneSuspect shows a small model the failure and one place. What changes least comes first, since the server has it
+// cached.
 func (b *Brief) oneSuspect(ctx context.Context, request string) (m message) {
 	b.forgetShown()
 	listed, _ := b.set().Workspace.Files(ctx, mostListed)
@@ -59,7 +63,8 @@ func (b *Brief) oneSuspect(ctx context.Context, request string) (m message) {
 	}
 	failure := b.evidence.FailureOf(suspect)
 	m.add(failure.Text(b.evidence.Check), testOf(failure)...)
-	b.quoteFiles(&m, slices.DeleteFunc(named, func(file string) bool { return file == suspect.Path }), agent.NamesIn(request))
+	others := slices.DeleteFunc(named, func(file string) bool { return file == suspect.Path })
+	b.quoteFiles(&m, others, agent.NamesIn(request))
 	focus := b.Tries.aim(suspect)
 	b.Focus = &focus
 	if !slices.Contains(b.Attached, suspect.Path) || !b.inView(focus.Code()) {
@@ -78,7 +83,8 @@ func (b *Brief) oneSuspect(ctx context.Context, request string) (m message) {
 	return m
 }
 
-// noSuspect is for a failure that points nowhere. The model gets the files that the request names, or all of a tiny project.
+// noSuspect is for a failure that points nowhere. The model gets the files that the request names, or all of a tiny
+// project.
 func (b *Brief) noSuspect(listed, named []string) (m message) {
 	failure := b.evidence.Failures[0]
 	m.add(failure.Text(b.evidence.Check), testOf(failure)...)

@@ -10,7 +10,8 @@ import (
 // recalledBytes is how much of a failed edit a brief quotes.
 const recalledBytes = 160
 
-// suspectOrder has the rank of each try's suspect. The first holds the fault two times in three, so it gets the most tries.
+// suspectOrder has the rank of each try's suspect. The first holds the fault two times in three, so it gets the most
+// tries.
 var suspectOrder = []int{0, 0, 1, 0, 0, 2, 0, 1, 0, 3, 0, 1, 0, 4, 2, 0}
 
 // leastShare of the best score makes a suspect worth a try.
@@ -26,7 +27,8 @@ var (
 	lineFirst     = []int{0, wholeSuspect, 0, 1, 0, 2, 0, 1, wholeSuspect, 3}
 )
 
-// TryHistory has the tries at each set of failures. An edit that failed against other tests, or other code, may now be right.
+// TryHistory has the tries at each set of failures. An edit that failed against other tests, or other code, may now be
+// right.
 type TryHistory map[string]*Tries
 
 func (h TryHistory) at(evidence Evidence) *Tries {

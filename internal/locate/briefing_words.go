@@ -47,7 +47,8 @@ func (b *Brief) fromWords(ctx context.Context, request string) (m message) {
 		b.quoteMatches(ctx, &m, request)
 	}
 	if first && !b.fenced() && len(sources) > bigRepository {
-		outline, _ := b.set().Definitions().Map(ctx, b.Window.BriefBudget(wordsBytes)*mapBytes/wordsBytes) // it fails only when cancelled
+		// It fails only when cancelled.
+		outline, _ := b.set().Definitions().Map(ctx, b.Window.BriefBudget(wordsBytes)*mapBytes/wordsBytes)
 		m.add("The most used files and definitions:\n"+textutil.CodeBlock("", outline), "a map of the repository")
 	}
 	return m
@@ -67,10 +68,13 @@ func (b *Brief) quoteMatches(ctx context.Context, m *message, request string) {
 }
 
 func (b *Brief) inView(text string) bool {
-	return slices.ContainsFunc(b.Window.Recorder.View.Messages, func(m llm.Message) bool { return strings.Contains(m.Content, text) })
+	return slices.ContainsFunc(b.Window.Recorder.View.Messages, func(m llm.Message) bool {
+		return strings.Contains(m.Content, text)
+	})
 }
 
-// filesOf returns the files that a model without tools needs: those that a short request names, or that define and use its names.
+// filesOf returns the files that a model without tools needs: those that a short request names, or that define and use
+// its names.
 func (b *Brief) filesOf(ctx context.Context, request string, listed, sources []string) []string {
 	files := among(listed, agent.FilesIn(request))
 	switch {
@@ -95,7 +99,8 @@ func (b *Brief) quoteFiles(m *message, files, names []string) {
 	var fresh []string
 	for _, file := range files {
 		// A link may lead to a file that is ignored.
-		if b.set().Workspace.Resolve(file) == file && len(b.Files)+len(fresh) < mostFiles && !slices.Contains(b.Files, file) && !slices.Contains(fresh, file) {
+		if b.set().Workspace.Resolve(file) == file && len(b.Files)+len(fresh) < mostFiles &&
+			!slices.Contains(b.Files, file) && !slices.Contains(fresh, file) {
 			fresh = append(fresh, file)
 		}
 	}
@@ -134,7 +139,8 @@ func (b *Brief) excerpt(file, text string, names []string) (title, shown string)
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	if slices.Contains([]string{".csv", ".tsv", ".jsonl"}, path.Ext(file)) && len(lines) > 1 {
 		b.Table = file
-		return fmt.Sprintf("%s (only its start; read it with pandas)", file), textutil.JoinLines(lines[:min(tableRows, len(lines)-1)]...)
+		return fmt.Sprintf("%s (only its start; read it with pandas)", file),
+			textutil.JoinLines(lines[:min(tableRows, len(lines)-1)]...)
 	}
 	stem := strings.TrimSuffix(path.Base(file), path.Ext(file))
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == stem })
@@ -147,7 +153,9 @@ func (b *Brief) excerpt(file, text string, names []string) (title, shown string)
 // among returns the listed files that names stand for. A name without its folder must be of just one.
 func among(listed, names []string) (files []string) {
 	for _, name := range names {
-		same := slices.DeleteFunc(slices.Clone(listed), func(file string) bool { return !strings.HasSuffix("/"+file, "/"+name) })
+		same := slices.DeleteFunc(slices.Clone(listed), func(file string) bool {
+			return !strings.HasSuffix("/"+file, "/"+name)
+		})
 		if slices.Contains(same, name) {
 			files = append(files, name)
 		} else if len(same) == 1 {
@@ -170,7 +178,9 @@ func (b *Brief) holding(ctx context.Context, names []string) (files []string) {
 		return nil
 	}
 	// What cannot be searched is only not shown.
-	found, _ := b.set().Workspace.Search(ctx, workspace.Query{Pattern: `\b(` + strings.Join(defined, "|") + `)\b`, Limit: 2000})
+	found, _ := b.set().Workspace.Search(ctx, workspace.Query{
+		Pattern: `\b(` + strings.Join(defined, "|") + `)\b`, Limit: 2000,
+	})
 	for _, match := range found.Matches {
 		if index.IsSource(match.Path) || index.IsTest(match.Path) {
 			files = append(files, match.Path)

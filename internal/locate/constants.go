@@ -54,7 +54,8 @@ func constantsOf(file *outline.File) constants {
 		}
 		end := statementEnd(file, number)
 		value := strings.Join(file.Code[number-1:end], "")
-		if strings.ContainsAny(value[strings.IndexByte(value, '='):], `"0123456789`) && !strings.Contains(value, "require(") {
+		if strings.ContainsAny(value[strings.IndexByte(value, '='):], `"0123456789`) &&
+			!strings.Contains(value, "require(") {
 			found[name] = append(found[name], number)
 		}
 		number = end

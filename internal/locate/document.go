@@ -19,7 +19,10 @@ const (
 func (e Evidence) Document() conversation.Document {
 	doc := conversation.Document{Title: "Why " + e.Check + " fails"}
 	if e.Passed {
-		return conversation.Document{Title: e.Check + " passes", Body: []conversation.Section{{Text: "No test fails, so there is nothing to explain."}}}
+		return conversation.Document{
+			Title: e.Check + " passes",
+			Body:  []conversation.Section{{Text: "No test fails, so there is nothing to explain."}},
+		}
 	}
 	for _, f := range e.Failures[:min(len(e.Failures), shownFailures)] {
 		doc.Body = append(doc.Body, e.failureSection(f))
@@ -48,7 +51,8 @@ func (e Evidence) failureSection(f Failure) conversation.Section {
 	if f.Path != "" {
 		file := e.sources.file(f.Path)
 		section.Text = textutil.JoinLines(fmt.Sprintf("%s:%d", f.Path, f.Line), f.Message)
-		section.Code, section.Language = quote(f.Path, file, numbers(f.Line, min(statementEnd(file, f.Line), f.Line+5))), f.Path
+		lines := numbers(f.Line, min(statementEnd(file, f.Line), f.Line+5))
+		section.Code, section.Language = quote(f.Path, file, lines), f.Path
 		section.Excerpt = &conversation.Excerpt{First: f.Line, Remarks: map[int]string{f.Line: listValues(f.Values)}}
 	}
 	return section
@@ -106,7 +110,7 @@ func (e Evidence) reason(s *Suspect) string {
 		reasons = append(reasons, "It is read by "+s.UsedBy+".")
 	}
 	if len(reasons) == 0 {
-		return "It has the words of the failing test."
+		return "It shares words with the failing test."
 	}
 	return strings.Join(reasons, " ")
 }

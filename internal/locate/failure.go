@@ -25,7 +25,9 @@ var assertion = textutil.Pattern(`^\s*(?:assert|expect\(|self\.assert|(?:s?t|s\d
 // describe finds the place in the test where it failed, and quotes the code that leads up to it.
 func (s *sources) describe(test project.TestResult) Failure {
 	redact := s.set.Redactor.Text
-	failure := Failure{Name: redact(test.Name), Message: tools.Clip(redact(strings.TrimSpace(test.Message)), messageBytes)}
+	failure := Failure{
+		Name: redact(test.Name), Message: tools.Clip(redact(strings.TrimSpace(test.Message)), messageBytes),
+	}
 	failure.result = test
 	frames := slices.DeleteFunc(slices.Clone(test.Stack), func(f project.Frame) bool {
 		return !s.has(f.Path, f.Line) || !index.IsTest(f.Path) && f.Path != test.Path
@@ -58,7 +60,8 @@ func (s *sources) leadingUpTo(test project.TestResult, frame project.Frame, budg
 	if definition, ok := enclosing(file, frame.Line); ok {
 		start = definition.Head
 	}
-	if test.Path == frame.Path && test.Line > 0 && test.Line <= frame.Line && (start == frame.Line || test.Line > start) {
+	if test.Path == frame.Path && test.Line > 0 && test.Line <= frame.Line &&
+		(start == frame.Line || test.Line > start) {
 		start = test.Line
 	}
 	end := statementEnd(file, frame.Line)
@@ -69,10 +72,12 @@ func (s *sources) leadingUpTo(test project.TestResult, frame project.Frame, budg
 	failed := numbers(frame.Line, end)
 	before := withoutAssertions(file, numbers(start+1, frame.Line-1))
 	// A comment or a docstring goes whole.
-	for cut := false; len(before) > 0 && (size(file, before)+size(file, failed) > budget || cut && file.IsProse(before[0])); cut = true {
+	isTooLong := func() bool { return size(file, before)+size(file, failed) > budget }
+	for cut := false; len(before) > 0 && (isTooLong() || cut && file.IsProse(before[0])); cut = true {
 		before = before[1:]
 	}
-	return tools.Clip(quote(frame.Path, file, slices.Compact(slices.Concat([]int{start}, before, failed))), 2*testCodeBytes)
+	return tools.Clip(quote(frame.Path, file, slices.Compact(slices.Concat([]int{start}, before, failed))),
+		2*testCodeBytes)
 }
 
 func withoutAssertions(file *outline.File, lines []int) (kept []int) {

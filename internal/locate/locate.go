@@ -89,7 +89,9 @@ const (
 )
 
 // Gather ranks the code for the failures of a run. If asked names some of them, the others are left out.
-func Gather(ctx context.Context, set *tools.Set, command string, report project.TestReport, asked []verify.Failure) Evidence {
+func Gather(
+	ctx context.Context, set *tools.Set, command string, report project.TestReport, asked []verify.Failure,
+) Evidence {
 	e := Evidence{
 		Check: command, Passed: report.ExitCode == 0 && !report.TimedOut, Notes: report.Notes,
 		Failures: []Failure{}, Suspects: []Suspect{}, sources: newSources(ctx, set),

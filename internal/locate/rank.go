@@ -80,7 +80,8 @@ func (r ranking) around(path string, line int) *Suspect {
 		s.Name, s.First, s.Last, s.head, s.headEnd = d.Name, d.First, d.Last, d.Head, d.HeadEnd
 	} else {
 		for _, other := range r.suspects {
-			if other.Path == path && other.head == 0 && len(other.Lines) > 0 && other.First <= line && line <= other.Last {
+			if other.Path == path && other.head == 0 && len(other.Lines) > 0 && other.First <= line &&
+				line <= other.Last {
 				return other
 			}
 		}
@@ -93,7 +94,8 @@ func (r ranking) around(path string, line int) *Suspect {
 	return r.suspects[key]
 }
 
-// addCoverage scores each line by Ochiai's formula, which is highest if all failing tests run it and no passing one does.
+// addCoverage scores each line by Ochiai's formula, which is highest if all failing tests run it and no passing one
+// does.
 func (r ranking) addCoverage(failing, passing []project.TestResult) {
 	lines, traced := map[start]*Line{}, 0
 	for _, test := range failing {
@@ -185,7 +187,8 @@ func (s *Suspect) sortLines(words map[string]bool) {
 		weights[line.Number] += calledWeight / 2 * float64(min(len(shared), 2))
 	}
 	slices.SortFunc(s.Lines, func(a, b Line) int {
-		return cmp.Or(cmp.Compare(weights[b.Number], weights[a.Number]), cmp.Compare(b.step, a.step), cmp.Compare(b.Number, a.Number))
+		return cmp.Or(cmp.Compare(weights[b.Number], weights[a.Number]), cmp.Compare(b.step, a.step),
+			cmp.Compare(b.Number, a.Number))
 	})
 	if len(s.Lines) > 0 {
 		s.Line = s.Lines[0].Number

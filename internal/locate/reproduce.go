@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"sandpiper/internal/agent"
-	"sandpiper/internal/changes"
 	"sandpiper/internal/checkpoint"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/index"
@@ -64,7 +63,9 @@ func (r *Reproducer) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent
 	case r.verdict.Problem != "" && r.objections < mostObjections:
 		r.objections++
 		r.Recorder.Notice(conversation.Info, "The model was told: %s", r.verdict.Problem)
-		return &agent.Objection{Tell: r.verdict.Problem + "\n" + r.ask, Next: agent.RequestOptions{Variation: r.objections - 1}}, nil
+		return &agent.Objection{
+			Tell: r.verdict.Problem + "\n" + r.ask, Next: agent.RequestOptions{Variation: r.objections - 1},
+		}, nil
 	case r.verdict.Problem != "" || !fresh || r.changedSource:
 		return nil, nil
 	}
@@ -93,7 +94,7 @@ func (r *Reproducer) Judge(ctx context.Context, turn *agent.Turn) (fresh bool, e
 		return false, nil
 	}
 	work := slices.DeleteFunc(slices.Clone(turn.Calls()), func(c *conversation.Call) bool { return !c.HasEdits() })
-	deltas, _, err := r.Check.Tools.Checkpoints.Versions.Deltas(ctx, changes.Checkpoints(work))
+	deltas, _, err := r.Check.Tools.Checkpoints.Versions.Deltas(ctx, conversation.Checkpoints(work))
 	if err != nil {
 		return false, err
 	}
@@ -151,7 +152,9 @@ func (r *Reproducer) swap(ctx context.Context, swaps []checkpoint.Swap) error {
 		return err
 	}
 	if len(plan.Conflicts) > 0 {
-		return agent.Stop{Reason: "error", Text: fmt.Sprintf("The tests changed %s, so they cannot judge a fix.", plan.Conflicts[0])}
+		return agent.Stop{
+			Reason: "error", Text: fmt.Sprintf("The tests changed %s, so they cannot judge a fix.", plan.Conflicts[0]),
+		}
 	}
 	_, err = plan.Apply(ctx, nil)
 	return err

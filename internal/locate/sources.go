@@ -23,7 +23,9 @@ type sources struct {
 
 func newSources(ctx context.Context, set *tools.Set) *sources {
 	listed, _ := set.Workspace.Files(ctx, 0)
-	listed = slices.DeleteFunc(listed, func(path string) bool { return !outline.IsCode(path) || index.IsVendored(path) })
+	listed = slices.DeleteFunc(listed, func(path string) bool {
+		return !outline.IsCode(path) || index.IsVendored(path)
+	})
 	slices.Sort(listed)
 	return &sources{set: set, listed: listed, files: map[string]*outline.File{}}
 }

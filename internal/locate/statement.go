@@ -62,7 +62,8 @@ func (s *Suspect) statementAround(number int) (first, last int) {
 	first = max(s.headEnd+1, s.First)
 	for line := first; line <= s.Last; line++ {
 		code := strings.TrimSpace(s.file.Code[line-1])
-		open += strings.Count(code, "(") + strings.Count(code, "[") - strings.Count(code, ")") - strings.Count(code, "]")
+		open += strings.Count(code, "(") + strings.Count(code, "[")
+		open -= strings.Count(code, ")") + strings.Count(code, "]")
 		if open > 0 && !strings.HasSuffix(code, "{") {
 			continue
 		}

@@ -57,7 +57,8 @@ func (t *Trace) run(ctx context.Context, card tools.Card, box tools.Sandbox) con
 	case ctx.Err() != nil:
 		finished.Outcome = conversation.Cancelled
 	case err != nil:
-		finished.Outcome, finished.Notes = conversation.Failed, []string{"The tests could not be traced: " + err.Error()}
+		finished.Outcome = conversation.Failed
+		finished.Notes = []string{"The tests could not be traced: " + err.Error()}
 	default:
 		t.Report, t.Evidence = &report, Gather(ctx, set, card.Source, report, t.Asked)
 		finished.Outcome, finished.Output, finished.Notes = conversation.Succeeded, t.Evidence.summary(), report.Notes

@@ -32,7 +32,8 @@ func (r ranking) addMissing(ctx context.Context, failures []Failure) {
 		if match == nil || r.raisedOnPurpose(f) {
 			continue
 		}
-		spans, _ := r.sources.set.Definitions().Defining(ctx, strings.Join(match[1:], "")) // it fails only when cancelled
+		// It fails only when cancelled.
+		spans, _ := r.sources.set.Definitions().Defining(ctx, strings.Join(match[1:], ""))
 		for _, span := range spans[:min(len(spans), 2)] {
 			s := r.inSpan(span)
 			if s != nil && !added[s] {

@@ -42,14 +42,16 @@ func Choose(ctx context.Context, server Server, want Preference) (Model, error) 
 			Model: described.Name, Messages: []llm.Message{{Role: llm.RoleUser, Content: "…"}}, MaxTokens: 1,
 		}
 		if _, err := server.Chat(ctx, hello, nil); err == nil {
-			if described, err = server.Describe(ctx, described.Name); err != nil {
+			described, err = server.Describe(ctx, described.Name)
+			if err != nil {
 				return Model{}, err
 			}
 		}
 	}
 	model := Model{Model: described, Server: server, Profile: want.Profiles.For(described)}
 	if want.Profile != "" {
-		if model.Profile, err = want.Profiles.Named(want.Profile); err != nil {
+		model.Profile, err = want.Profiles.Named(want.Profile)
+		if err != nil {
 			return Model{}, err
 		}
 	}
@@ -93,7 +95,8 @@ func describe(ctx context.Context, server Server, want Preference) (llm.Model, e
 	var first llm.Model
 	for _, listed := range installed[:min(len(installed), mostDescribed)] {
 		var model llm.Model
-		if model, err = server.Describe(ctx, listed.Name); err == nil && model.Tools {
+		model, err = server.Describe(ctx, listed.Name)
+		if err == nil && model.Tools {
 			return model, nil
 		} else if err == nil {
 			first = cmp.Or(first, model)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"sandpiper/internal/state"
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 	"sandpiper/llm"
@@ -135,9 +136,9 @@ func (ps Profiles) with(data []byte) (Profiles, error) {
 		Version int
 		Profile []map[string]any
 	}
-	if toml.Unmarshal(data, &file) == nil && file.Version > profilesVersion {
-		return nil, fmt.Errorf("this file has format %d, and this Sandpiper reads up to %d; upgrade Sandpiper",
-			file.Version, profilesVersion)
+	_ = toml.Unmarshal(data, &file) // the strict decoder below reports mistakes
+	if err := state.CheckVersion("this file", file.Version, profilesVersion); err != nil {
+		return nil, err
 	}
 	var typed struct {
 		Version int
@@ -183,7 +184,8 @@ func (ps Profiles) with(data []byte) (Profiles, error) {
 func (p *Profile) overlay(given map[string]any) error {
 	keys := map[string]any{}
 	data, err := toml.Marshal(p)
-	if err = errors.Join(err, toml.Unmarshal(data, &keys)); err != nil {
+	err = errors.Join(err, toml.Unmarshal(data, &keys))
+	if err != nil {
 		return err
 	}
 	for key, value := range given {

@@ -28,6 +28,10 @@ func TestOnlyARuleForItsHostCoversAFetch(t *testing.T) {
 	if _, ok := p.Decide(fetch("other.test")); !ok || p.AllowsHost("other.test") {
 		t.Error("fetch:* must allow the call, and name no host")
 	}
+	_ = p.Rules.Add(Standing{config.Rule{Tool: "fetch", Pattern: "wiki.test"}, Flag})
+	if !p.TypedHost("wiki.test") || p.TypedHost("docs.test") {
+		t.Error("a rule from --allow is typed, and one from a card is not")
+	}
 	for text, want := range map[string]string{
 		"fetch:Docs.Test.:443": "docs.test", "fetch:[::1]:3000": "[::1]:3000",
 		"fetch:*.test": "", "fetch:https://docs.test": "", "fetch:a*b.test": "",

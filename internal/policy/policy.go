@@ -70,6 +70,16 @@ func (p *Policy) AllowsHost(host string) bool {
 	return slices.Contains(p.inForce(), config.Rule{Tool: config.Fetch, Pattern: host})
 }
 
+// TypedHost reports whether a rule from --allow or config.toml names a host.
+func (p *Policy) TypedHost(host string) bool {
+	if p.Rules == nil {
+		return false
+	}
+	rule := config.Rule{Tool: config.Fetch, Pattern: host}
+	list, _ := p.Rules.List() // only a project's rules can be unreadable
+	return slices.Contains(list, Standing{rule, Flag}) || slices.Contains(list, Standing{rule, Config})
+}
+
 func (p *Policy) inForce() (rules []config.Rule) {
 	if p.Rules == nil {
 		return nil

@@ -40,7 +40,7 @@ type Devcontainer struct {
 	// workspace.
 	Context string
 	Copies  []string
-	// Ignored names what the file asks for in vain.
+	// Ignored names the settings in the file that have no effect.
 	Ignored []string
 }
 
@@ -54,6 +54,7 @@ type settings struct {
 	// These two are the older spelling of Build's.
 	DockerFile, Context string
 	DockerComposeFile   any
+	Service             string
 }
 
 // FindDevcontainer returns the path of the workspace's devcontainer.json, or "".
@@ -75,7 +76,7 @@ func isFile(w *workspace.Workspace, name string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// ReadDevcontainer reads the file that Find has named.
+// ReadDevcontainer reads the file that FindDevcontainer has named.
 func ReadDevcontainer(ctx context.Context, w *workspace.Workspace, name string) (*Devcontainer, error) {
 	text, err := ReadText(w, name)
 	if err != nil {
@@ -90,6 +91,27 @@ func ReadDevcontainer(ctx context.Context, w *workspace.Workspace, name string) 
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return b, nil
+}
+
+// DevcontainerCompose returns the compose files that the workspace's devcontainer.json names, and the service of
+// those that is the application. What is wrong with the file is reported where its image is offered.
+func DevcontainerCompose(w *workspace.Workspace) (files []string, service string) {
+	name := FindDevcontainer(w)
+	if name == "" {
+		return nil, ""
+	}
+	text, _ := ReadText(w, name)
+	s, _ := new(Devcontainer).decode(text)
+	list, isList := s.DockerComposeFile.([]any)
+	if !isList {
+		list = []any{s.DockerComposeFile}
+	}
+	for _, item := range list {
+		if file, ok := item.(string); ok {
+			files = append(files, path.Join(path.Dir(name), file))
+		}
+	}
+	return files, s.Service
 }
 
 // ReadText reads a settings file of at most 1 MiB, in any usual encoding.
@@ -146,17 +168,21 @@ func (b *Devcontainer) describe(ctx context.Context, w *workspace.Workspace, s s
 	file := cmp.Or(s.Build.Dockerfile, s.DockerFile)
 	switch {
 	case file != "":
-		if b.From, err = b.resolve(file); err != nil {
+		b.From, err = b.resolve(file)
+		if err != nil {
 			return err
 		}
-		if b.Context, err = b.resolve(cmp.Or(s.Build.Context, s.Context, ".")); err != nil {
+		b.Context, err = b.resolve(cmp.Or(s.Build.Context, s.Context, "."))
+		if err != nil {
 			return err
 		}
-		if b.Dockerfile, err = ReadText(w, b.From); err != nil {
+		b.Dockerfile, err = ReadText(w, b.From)
+		if err != nil {
 			return err
 		}
 		b.Copies = copies(ctx, w, b.Context, b.Dockerfile)
-		if b.Dockerfile, err = b.withArgs(s.Build.Args); err != nil {
+		b.Dockerfile, err = b.withArgs(s.Build.Args)
+		if err != nil {
 			return err
 		}
 	case s.Image != "":

@@ -19,7 +19,7 @@ type Linter struct {
 	Commands []string
 	// Dir is the folder to which the paths in its output are relative.
 	Dir string
-	// Files are the changed files that it bears on.
+	// Files are the changed files that it checks.
 	Files []string
 }
 
@@ -32,7 +32,7 @@ type Diagnostic struct {
 	Source string
 }
 
-// Linters returns those that bear on the changed files, some of which may be deleted. It only reads files, so the
+// Linters returns those that check the changed files, some of which may be deleted. It only reads files, so the
 // sandbox may lack their programs.
 func Linters(files fs.FS, changed []string) (linters []Linter) {
 	for _, file := range changed {
@@ -157,7 +157,3 @@ func unmatched(list, others []Diagnostic, key func(Diagnostic) [3]string) (left 
 	}
 	return left
 }
-
-// Java and C have no check of their own that is quicker than their build.
-func (java) Diagnostics(fs.FS, string) []Linter   { return nil }
-func (native) Diagnostics(fs.FS, string) []Linter { return nil }

@@ -38,13 +38,15 @@ func TestLintersAreThoseThatTheProjectUses(t *testing.T) {
 		"api/go.mod": "module api", "tool/pyproject.toml": "[tool.ruff]", "pyproject.toml": "[project]",
 		"web/tsconfig.json":     `{"files": [], "references": [{"path": "./tsconfig.app.json"},]} // as Vite has it`,
 		"web/tsconfig.app.json": "{}", "rs/Cargo.toml": "[workspace]", "rs/a/Cargo.toml": "[package]",
+		"vue/tsconfig.json": "{}", "vue/package.json": `{"devDependencies": {"vue-tsc": "3"}}`,
 	} {
 		files[name] = &fstest.MapFile{Data: []byte(text)}
 	}
 	for changed, want := range map[string]string{
 		"api/x/a.go": "cd api && go vet", "tool/a.py": "ruff check", "rs/a/src/lib.rs": "cd rs && cargo check",
 		"web/src/a.tsx": "web/node_modules/.bin/tsc -p web/tsconfig.app.json",
-		"a.py":          "", "a.go": "", "api/README.md": "",
+		"vue/App.vue":   "vue/node_modules/.bin/vue-tsc -p vue/tsconfig.json",
+		"a.py":          "", "a.go": "", "api/README.md": "", "web/a.vue": "",
 	} {
 		linters := project.Linters(files, []string{changed})
 		if want == "" && len(linters) > 0 || want != "" && (len(linters) != 1 || !strings.HasPrefix(linters[0].Commands[0], want)) {

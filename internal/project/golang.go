@@ -26,7 +26,7 @@ func (golang) Hooks() TestHooks {
 // Detect lists each module, since ./... stops at a nested one, also under go.work.
 func (golang) Detect(t Tree) (projects []Suite) {
 	modules, workspaces := t.folders("go.mod"), t.folders("go.work")
-	tests := t.owned(modules, func(name string) bool { return strings.HasSuffix(name, "_test.go") })
+	tests := t.owned(modules, isGoTestFile)
 	for _, dir := range modules {
 		if len(tests[dir]) == 0 && dir != "." {
 			continue

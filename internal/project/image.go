@@ -19,6 +19,8 @@ var scripts embed.FS
 type image struct {
 	layers []layer
 	debian []string
+	// fetched has the titles of the layers that fetch a toolchain.
+	fetched []string
 	// files and steps are what the last layer, of the dependencies, sees and does.
 	files map[string][]byte
 	steps []string
@@ -89,6 +91,7 @@ func (m *image) addToolchain(t toolchain) {
 		l.dockerfile += "\nENV " + strings.Join(t.env, " ")
 	}
 	m.add(l)
+	m.fetched = append(m.fetched, t.title)
 }
 
 func (m *image) megabytes() (sum int) {

@@ -17,6 +17,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 
+	"sandpiper/internal/dirscan"
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox/redact"
@@ -67,7 +68,7 @@ type manifests struct {
 func listFiles(w *workspace.Workspace) []string {
 	paths, _ := w.Files(context.Background(), mostListed) // what is not listed is not installed
 	return slices.DeleteFunc(paths, func(name string) bool {
-		return inFolder(name, "node_modules", "site-packages", ".venv", ".git", ".sandpiper")
+		return dirscan.InPackages(name) || inFolder(name, ".venv", ".git", ".sandpiper")
 	})
 }
 
@@ -99,7 +100,7 @@ func matches(name string, patterns ...string) bool {
 
 // aside reports a file that is not the project proper, but its examples, its tests' data or other people's code.
 func aside(file string) bool {
-	isAside := func(folder string) bool { return folder != "." && asideFolder().MatchString(folder) }
+	isAside := func(folder string) bool { return folder != "." && isAsideFolder(folder) }
 	return slices.ContainsFunc(strings.Split(path.Dir(file), "/"), isAside) ||
 		inFolder(file, "_*", "playground*", "test", "tests")
 }

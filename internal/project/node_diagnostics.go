@@ -12,7 +12,7 @@ import (
 
 // Diagnostics runs tsc on the nearest tsconfig.json, since it reads no settings when it is given files.
 func (node) Diagnostics(files fs.FS, changed string) (linters []Linter) {
-	if !slices.Contains([]string{".ts", ".tsx", ".mts", ".cts"}, path.Ext(changed)) {
+	if !slices.Contains([]string{".ts", ".tsx", ".mts", ".cts", ".vue"}, path.Ext(changed)) {
 		return nil
 	}
 	dir, found := nearestWith(files, changed, "tsconfig.json", "")
@@ -24,6 +24,12 @@ func (node) Diagnostics(files fs.FS, changed string) (linters []Linter) {
 		record := "/tmp/" + strings.ReplaceAll(settings, "/", "-") + ".tsbuildinfo"
 		command := "tsc -p " + shellWord(settings) + " --noEmit --pretty false --incremental --tsBuildInfoFile " +
 			shellWord(record)
+		// Plain tsc would report each import of a .vue file.
+		if _, usesVue := nearestWith(files, settings, "package.json", `"vue-tsc"`); usesVue {
+			command = "vue-" + command
+		} else if path.Ext(changed) == ".vue" {
+			continue
+		}
 		var commands []string
 		for _, folder := range foldersAbove(settings) {
 			commands = append(commands, shellWord(path.Join(folder, "node_modules/.bin"))+"/"+command)

@@ -51,6 +51,10 @@ func (node) Image(d *draft) {
 	for _, dir := range dirs {
 		manifest := d.in(dir, "package.json", "pnpm-workspace.yaml")[0]
 		packages := nodePackages(d, dir)
+		// A repository may have dozens of these, such as one for each platform that it publishes to.
+		if dir != "." && len(packages) == 1 && readPackage(d, dir).needsNothing() {
+			continue
+		}
 		giveNodeFiles(d, modules, dir, packages)
 		installNodePackages(d, modules, manifest)
 		// Where the image has no packages, the user's own may still do.
@@ -65,6 +69,7 @@ func (node) Image(d *draft) {
 	if len(named) > 0 {
 		command := []string{"npm", "install", "--prefix", "/opt/project/named", "--no-audit", "--no-fund"}
 		modules.run("packages from npm", ".", append(command, named...)...)
+		d.addPackages("npm")
 	}
 	modules.run("node_modules", ".", append([]string{"python3", "-IS", "/build/link.py"}, d.folders...)...)
 }

@@ -3,7 +3,9 @@ package project
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -15,6 +17,17 @@ type packageJSON struct {
 	// These have had several shapes.
 	Engines, DevEngines, Workspaces, Scripts            any
 	Dependencies, DevDependencies, OptionalDependencies any
+	PeerDependencies                                    any
+}
+
+// needsNothing reports whether the package names no dependency, and has no script that might need a package manager.
+func (p packageJSON) needsNothing() bool {
+	hasEntries := func(table any) bool {
+		entries, _ := table.(map[string]any)
+		return len(entries) > 0
+	}
+	tables := []any{p.Scripts, p.Dependencies, p.DevDependencies, p.OptionalDependencies, p.PeerDependencies}
+	return !slices.ContainsFunc(tables, hasEntries)
 }
 
 func readPackageJSON(text string) (manifest packageJSON) {
@@ -50,11 +63,11 @@ type nodeManager struct {
 	name string
 	// dir is the folder that chose it, and versions the version, range or tag that package.json there gives.
 	dir, versions string
-	// unknown is a name that package.json gives in vain.
+	// unknown is a package manager that package.json names and Sandpiper does not know.
 	unknown string
 }
 
-// nodeLocks gives away the package manager where package.json names none. The first that is there counts.
+// nodeLocks shows the package manager where package.json names none. The first that is there counts.
 var nodeLocks = []struct{ file, manager string }{
 	{"pnpm-lock.yaml", "pnpm"}, {"pnpm-workspace.yaml", "pnpm"}, {"bun.lock", "bun"}, {"bun.lockb", "bun"},
 	{"yarn.lock", "yarn"}, {"npm-shrinkwrap.json", "npm"}, {"package-lock.json", "npm"},
@@ -99,7 +112,46 @@ func (m nodeManager) testCommand() string {
 	return m.name + " test"
 }
 
-// NodeManager names the package manager at the top of a workspace, whose files are at these paths.
-func NodeManager(files fs.FS, paths []string) string {
-	return nodeManagerOf(newTree(files, paths), ".").name
+// nodeScripts returns the command that runs each script of package.json.
+func nodeScripts(t Tree, read func(string) (string, error)) map[string]string {
+	text, _ := read("package.json") // a missing or broken manifest has no scripts
+	scripts, _ := readPackageJSON(text).Scripts.(map[string]any)
+	manager := nodeManagerOf(t, ".").name
+	commands := map[string]string{}
+	for name := range scripts {
+		if field(scripts, name) != "" {
+			commands[name] = manager + " run " + name
+		}
+	}
+	return commands
+}
+
+func nodeScriptsRunBy(program string, read func(file string) string) []string {
+	if !slices.Contains([]string{"npm", "pnpm", "yarn"}, program) {
+		return nil
+	}
+	var manifest struct{ Scripts map[string]string }
+	_ = json.Unmarshal([]byte(read("package.json")), &manifest) // a broken one runs no script
+	return slices.Sorted(maps.Values(manifest.Scripts))
+}
+
+// missingNodeScript says if the step runs a script that package.json does not have.
+func missingNodeScript(s step, files fs.FS) string {
+	if len(s.Args) < 2 || s.Args[0] != "npm" || slices.ContainsFunc(s.Args, func(arg string) bool {
+		return strings.HasPrefix(arg, "-") && arg != "--"
+	}) {
+		return ""
+	}
+	name := s.Args[1]
+	switch {
+	case name == "run" && len(s.Args) > 2:
+		name = s.Args[2]
+	case name != "test":
+		return ""
+	}
+	text, found := readSource(files, path.Join(s.Dir, "package.json"))
+	if found && readPackageJSON(strings.TrimPrefix(text, "\ufeff")).script(name) == "" {
+		return fmt.Sprintf("package.json has no script %q", name)
+	}
+	return ""
 }

@@ -34,9 +34,7 @@ var pytestSettings = [][2]string{
 
 func (python) Detect(t Tree) (projects []Suite) {
 	roots := pythonRoots(t)
-	tests := t.owned(roots, func(name string) bool {
-		return isPytestFile(name) || name == "tests.py" || name == "test.py"
-	})
+	tests := t.owned(roots, isPythonTestFile)
 	// The innermost go first, so that a project can leave out those inside it.
 	for _, dir := range slices.Backward(roots) {
 		command, source := pythonCommand(t, dir, tests[dir])
@@ -65,8 +63,10 @@ func pythonRoots(t Tree) []string {
 		}
 	}
 	// A package is imported from the folder above it, and a folder of tests imports from there too.
+	// Django imports from beside manage.py, whatever else lies there.
 	roots = filter(roots, func(dir string) bool {
-		return dir != "." && !t.has(dir, "__init__.py") && !slices.Contains([]string{"test", "tests"}, path.Base(dir))
+		isPackage := t.has(dir, "__init__.py") && !t.has(dir, "manage.py")
+		return dir != "." && !isPackage && !slices.Contains([]string{"test", "tests"}, path.Base(dir))
 	})
 	slices.SortStableFunc(roots, func(a, b string) int { return depth(a) - depth(b) })
 	return append([]string{"."}, roots...)
@@ -97,6 +97,11 @@ func pythonCommand(t Tree, dir string, tests []string) (command, source string) 
 	return pytest + arguments(dir, tests), tests[0]
 }
 
+func isPythonTestFile(name string) bool {
+	return isPytestFile(name) || name == "tests.py" || name == "test.py"
+}
+
+// isPytestFile reports whether pytest collects a file of this name by itself.
 func isPytestFile(name string) bool {
 	return strings.HasSuffix(name, "_test.py") || strings.HasPrefix(name, "test_") && strings.HasSuffix(name, ".py")
 }

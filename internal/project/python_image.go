@@ -20,7 +20,8 @@ var (
 		"requirements.txt", "requirements-dev.txt", "requirements-test.txt", "requirements-tests.txt",
 		"requirements_dev.txt", "requirements_test.txt", "dev-requirements.txt", "test-requirements.txt",
 		"requirements/base.txt", "requirements/dev.txt", "requirements/test.txt", "requirements/tests.txt",
-		"tests/requirements.txt",
+		"requirements/local.txt", "requirements/development.txt", "requirements/testing.txt",
+		"requirements.dev.txt", "requirements.test.txt", "requirements-local.txt", "tests/requirements.txt",
 	}
 	// testGroups are the extras and groups that tests are likely to need.
 	testGroups = []string{"dev", "test", "testing", "tests"}
@@ -84,9 +85,32 @@ func (python) Image(d *draft) {
 	for _, dir := range dirs {
 		installPythonPackages(d, packages, dir)
 	}
+	addLibpq(d, named)
 	packages.run("pytest", ".", "uv", "pip", "install", "--quiet", "--no-config", "pytest")
 	if len(named) > 0 {
 		packages.run("packages from PyPI", ".", append([]string{"uv", "pip", "install", "--no-config"}, named...)...)
+		d.addPackages("")
+	}
+}
+
+// usesPsycopg matches version 3, which installs without complaint and then cannot be imported without libpq.
+var usesPsycopg = textutil.Pattern(`(?i)\bpsycopg\b`)
+
+// addLibpq adds PostgreSQL's client library, unless the project takes the wheel that brings its own.
+func addLibpq(d *draft, named []string) {
+	text := strings.Join(named, " ")
+	for _, manifest := range d.installs {
+		text += "\n" + d.needed(manifest)
+		for _, included := range d.mentioned(manifest) {
+			if IsManifest(included) {
+				text += "\n" + d.texts[included]
+			}
+		}
+	}
+	hasWheel := find(`(?i)(psycopg(?:[-_]|\[[^]]*|.*extras.*)binary)`, text) != nil
+	if usesPsycopg().MatchString(text) && !hasWheel && !d.options.OnDevcontainer {
+		d.debian = append(slices.Clip(d.debian), "libpq5")
+		d.note("psycopg gets Debian's libpq5")
 	}
 }
 

@@ -26,6 +26,10 @@ type Recipe struct {
 	Sources []string
 	// Installs are those of the Manifests whose dependencies are installed.
 	Installs []string
+	// InSubfolders are those of the Installs that belong to a project below the top folder.
+	InSubfolders []string
+	// Packages are those of the Options that are installed. One that needs a toolchain is left out with that.
+	Packages []string
 	// Skipped says, for each manifest that cannot be used, what is wrong with it. It is not among the Manifests.
 	Skipped []string
 	// Digest changes when the dependencies may have, and not with the Sources or with a script in package.json.
@@ -36,6 +40,8 @@ type Recipe struct {
 	Timeout time.Duration
 
 	project sandbox.Project
+	// fetched has the titles of the layers that fetch a toolchain.
+	fetched []string
 }
 
 // Project returns the layer for sandbox.Config.
@@ -51,11 +57,20 @@ func (r *Recipe) FailedInstall(line string) (manifest string, ok bool) {
 	return manifest, ok && slices.Contains(r.Installs, manifest)
 }
 
+// FailedToolchain returns the toolchain that a build's error says could not be fetched, if it does.
+func (r *Recipe) FailedToolchain(err error) (title string, ok bool) {
+	failed, ok := errors.AsType[*sandbox.LayerError](err)
+	if !ok {
+		return "", false
+	}
+	return failed.Title, slices.Contains(r.fetched, failed.Title)
+}
+
 // Options are what decides an image, besides the workspace's files.
 type Options struct {
 	// Packages are further names, which ValidName must accept.
 	Packages []string
-	// Without lists manifests whose dependencies are left out. Their toolchains are still installed.
+	// Without lists what is left out: the dependencies of a manifest, or a toolchain with all of its language.
 	Without []string
 	// OnDevcontainer says that the image starts from the project's own, which may have a Python that suits it.
 	OnDevcontainer bool
@@ -69,7 +84,9 @@ type draft struct {
 	// named has the Options' packages by their source: "" for PyPI, "npm" or "apt".
 	named      map[string][]string
 	toolchains []string
-	installs   []string
+	// installs and packages are the manifests and the named packages that have a step.
+	installs, packages []string
+	inSubfolders       []string
 	// heavy is set for tools that compile, or start a process for each test.
 	heavy bool
 }
@@ -116,16 +133,33 @@ func newDraft(files *manifests, options Options) *draft {
 		d.named[source] = append(d.named[source], bare)
 	}
 	d.image = image{debian: d.named["apt"], files: map[string][]byte{}}
+	d.addPackages("apt")
 	for _, ecosystem := range slices.Backward(ecosystems) {
+		before := *d
+		before.files = maps.Clone(d.files)
 		ecosystem.Image(d)
+		if slices.ContainsFunc(d.fetched, func(title string) bool { return !d.wants(title) }) {
+			*d = before
+		}
 	}
 	return d
+}
+
+// addPackages records that the named packages of a source are installed.
+func (d *draft) addPackages(source string) {
+	for _, name := range d.options.Packages {
+		from, _ := splitName(name)
+		if from == source {
+			d.packages = append(d.packages, name)
+		}
+	}
 }
 
 func (d *draft) recipe() *Recipe {
 	recipe := &Recipe{
 		Manifests: slices.Sorted(maps.Keys(d.texts)), Sources: slices.Sorted(slices.Values(d.sources)),
-		Installs: d.installs, Toolchains: d.toolchains, Timeout: 2 * time.Minute,
+		Installs: d.installs, Packages: d.packages, Toolchains: d.toolchains, Timeout: 2 * time.Minute,
+		InSubfolders: d.inSubfolders, fetched: d.fetched,
 		project: sandbox.Project{MemoryBytes: 2048 * mib, TmpBytes: 512 * mib, Pids: 256, CPUs: 2},
 	}
 	if d.heavy {
@@ -190,8 +224,8 @@ func (d *draft) announce(title string) {
 	}
 }
 
-// wants reports whether the dependencies of a manifest are wanted.
-func (d *draft) wants(manifest string) bool { return !slices.Contains(d.options.Without, manifest) }
+// wants reports whether a toolchain, or the dependencies of a manifest, are wanted.
+func (d *draft) wants(name string) bool { return !slices.Contains(d.options.Without, name) }
 
 // install has a command install the dependencies of a manifest, in its folder.
 func (d *draft) install(with *installer, manifest string, command ...string) {
@@ -204,6 +238,9 @@ func (d *draft) installIn(with *installer, manifest, dir string, command ...stri
 	}
 	if !slices.Contains(d.installs, manifest) {
 		d.installs = append(d.installs, manifest)
+		if dir != "." {
+			d.inSubfolders = append(d.inSubfolders, manifest)
+		}
 	}
 	with.run(manifest, dir, command...)
 }

@@ -1,6 +1,7 @@
 package project_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -67,7 +68,15 @@ func TestWhatEachPackageManagerIsToldAndShown(t *testing.T) {
 			"requirements.txt": "six", "Dockerfile": "FROM python:3.10.4-slim\nENV PIN=hunter2",
 			"web/package.json": "{}", "web/Dockerfile": "from --platform=x docker.io/node:20-alpine AS build",
 		}, has: "Tools: Node.js 20, Python 3.10\n", lacks: "hunter2"},
-		"jenv": {files: files{"pom.xml": "", ".java-version": "temurin64-21.0.9"}, has: "Tools: Java 21,"},
+		"a Dockerfile in a folder, with an argument": {files: files{
+			"requirements.txt": "six", "docker/Dockerfile": "ARG V=\"3.13\"\nARG BASE=python:${V}\nFROM python:${V}-slim",
+		}, has: "Tools: Python 3.13\n"},
+		"psycopg 3": {
+			files: files{"requirements-dev.txt": "-r requirements/web.txt", "requirements/web.txt": "psycopg[pool]==3.2"},
+			has:   "libpq5\n",
+		},
+		"psycopg's wheels": {files: files{"requirements.txt": "psycopg[pool,binary]\npsycopg2-binary"}, lacks: "libpq5"},
+		"jenv":             {files: files{"pom.xml": "", ".java-version": "temurin64-21.0.9"}, has: "Tools: Java 21,"},
 		"Gradle": {files: files{
 			"settings.gradle.kts": "", "app/build.gradle.kts": "kotlin { jvmToolchain(21) }", "gradle.properties": "repoPassword=hunter2",
 			"gradle/wrapper/gradle-wrapper.properties": "distributionUrl=https\\://dist.example/gradle-9.2.1-bin.zip",
@@ -94,6 +103,7 @@ func TestEachNodePackageGetsItsOwnFolder(t *testing.T) {
 		"api/package.json": `{"dependencies": {"shared": "file:../lib/vendor/shared"}}`, "lib/vendor/shared/package.json": "{}",
 		"web/package.json": "{}", "web/pnpm-workspace.yaml": "packages: ['./p/**', '!**/test/**']",
 		"web/p/a/package.json": "{}", "web/p/a/test/input/package.json": "not JSON",
+		"npm/linux/package.json": `{"name": "needs-nothing"}`,
 	}))
 	want := []string{"api/node_modules", "lib/vendor/shared/node_modules", "web/node_modules", "web/p/a/node_modules"}
 	if got := recipe.Project().Folders; !slices.Equal(got, want) || recipe.Skipped != nil {
@@ -110,15 +120,33 @@ func TestADevcontainerKeepsItsPython(t *testing.T) {
 	}
 }
 
-func TestABuildThatLacksACompilerGetsAdvice(t *testing.T) {
-	for line, want := range map[string]int{
-		"Error: pg_config executable not found.":                                  3,
-		"error: command 'x86_64-linux-gnu-gcc' failed: No such file or directory": 2,
-		"error: command 'gcc' failed with exit code 1":                            0,
+func TestABuildsLogSaysWhatItLacksToCompile(t *testing.T) {
+	const compiler, python = "apt:build-essential", "apt:build-essential apt:python3-dev"
+	for line, want := range map[string]string{
+		"Error: pg_config executable not found.":                                  python + " apt:libpq-dev",
+		"error: command 'x86_64-linux-gnu-gcc' failed: No such file or directory": python,
+		"error: [Errno 2] No such file or directory: 'gcc'":                       python,
+		"a.c:1:10: fatal error: ffi.h: No such file or directory":                 python + " apt:libffi-dev",
+		"npm error make: g++: No such file or directory":                          compiler,
+		"error: command 'gcc' failed with exit code 1":                            "",
+		"Installed pg_config-1.0":                                                 "",
 	} {
-		got := project.PackagesToCompile(line)
-		if len(got) != want {
+		got := strings.Join(project.PackagesToCompile(line), " ")
+		if got != want {
 			t.Errorf("%s: got %q", line, got)
 		}
+	}
+}
+
+func TestAToolchainIsLeftOutWithAllOfItsLanguage(t *testing.T) {
+	w := open(t, files{"package.json": `{"dependencies": {"ms": "2"}}`, ".nvmrc": "99", "requirements.txt": "six"})
+	options := project.Options{Packages: []string{"npm:zod", "rich"}, Without: []string{"Node.js 99"}}
+	recipe, err := project.Detect(w, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := fmt.Sprint(recipe.Toolchains, recipe.Installs, recipe.Packages, recipe.Project().Folders)
+	if got != "[Python 3.11] [requirements.txt] [rich] []" || strings.Contains(recipe.Project().Dockerfile, "nodejs") {
+		t.Errorf("%s\n%s", got, recipe.Project().Dockerfile)
 	}
 }

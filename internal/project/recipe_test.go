@@ -110,7 +110,7 @@ func TestToolchainsAreThoseThatTheProjectAsksFor(t *testing.T) {
 		{files{"CMakeLists.txt": "cmake_minimum_required(VERSION 3.0...4.1)"}, "gcc, g++, CMake 3.31", ""},
 		{files{"CMakeLists.txt": "cmake_minimum_required(VERSION 4.1)", "meson.build": "project('a')"}, "gcc, g++, CMake 4, Meson 1", ""},
 		{
-			files{"services/api/go.mod": "", "web/package.json": "{}", "requirements.txt": "six"},
+			files{"services/api/go.mod": "", "web/package.json": `{"dependencies": {"ms": "2"}}`, "requirements.txt": "six"},
 			"Node.js 22, Go 1.24, Python 3.11", "Dependencies of: requirements.txt, web/package.json, services/api/go.mod",
 		},
 	} {

@@ -1,8 +1,10 @@
 package project
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -126,16 +128,37 @@ func (m *manifests) pins(dirs []string, tool string, ownFiles ...string) (pins [
 // An application often says nowhere else what it runs on. A series has this many numbers.
 func (m *manifests) deployedVersions(dirs []string, image string, numbers int) (pins []constraint) {
 	for _, dir := range slices.Compact(append([]string{"."}, dirs...)) {
-		for _, name := range m.in(dir, "Dockerfile") {
+		for _, name := range m.in(dir, dockerfiles...) {
 			// One that names no version stays off the list of manifests.
 			text, _ := m.peek(name)
-			tags := find(`(?im)^\s*FROM\s+(?:--\S+\s+)*(?:\S*/)?`+image+`:(\d[\d.]*)`, text)
-			if len(tags) > 0 && m.has(dir, "Dockerfile") {
+			tags := find(`(?im)^\s*FROM\s+(?:--\S+\s+)*(?:\S*/)?`+image+`:(\d[\d.]*)`, withDefaultArguments(text))
+			if len(tags) > 0 && m.text(name) != "" {
 				pins = append(pins, constraint{name, parseVersion(tags[0]).first(numbers).String(), semver.NPM})
+				break
 			}
 		}
 	}
 	return pins
+}
+
+// dockerfiles are where an application keeps its own. The first that names a version counts.
+var dockerfiles = []string{
+	"Dockerfile", "Containerfile", "Dockerfile.dev", "dev.Dockerfile", "docker/Dockerfile", ".docker/Dockerfile",
+	"docker/Dockerfile.dev", "compose/local/django/Dockerfile",
+}
+
+var dockerfileArgument = textutil.Pattern(`(?im)^\s*ARG\s+(\w+)=["']?([^\s"']*)`)
+
+// withDefaultArguments fills in a Dockerfile's arguments, as in FROM python:${VERSION}.
+func withDefaultArguments(text string) string {
+	defaults := map[string]string{}
+	for _, match := range slices.Backward(dockerfileArgument().FindAllStringSubmatch(text, -1)) {
+		defaults[match[1]] = match[2]
+	}
+	return os.Expand(text, func(reference string) string {
+		name, fallback, _ := strings.Cut(reference, ":-")
+		return cmp.Or(defaults[name], fallback)
+	})
 }
 
 // toolVersions returns the first version that a file of asdf or mise gives for each tool.

@@ -38,7 +38,7 @@ func (a *approvals) load(setup environment.Setup) error {
 	configured := setup.Config.Allow
 	if len(configured) > 0 && setup.ConfigInWorkspace() {
 		a.user.Tell(conversation.Warning, "allow in config.toml is ignored: that file lies in this workspace, "+
-			"and a workspace cannot add a rule. Use --allow, or a card's keys.")
+			"and a workspace cannot add a rule. Use --allow, or press a on a card.")
 		configured = nil
 	}
 	for i, text := range slices.Concat(configured, setup.Config.AllowFlags) {
@@ -133,7 +133,7 @@ func (a *approvals) revokeNamed(which string) error {
 	named, _ := config.ParseRule(which) // one that does not parse is not in force
 	list := slices.DeleteFunc(a.list(), func(s policy.Standing) bool { return which != "all" && s.Rule != named })
 	if len(list) == 0 {
-		return fmt.Errorf("there is nothing to revoke as %q; /rules lists the rules in force", which)
+		return fmt.Errorf("there is no rule %q; /rules lists the rules in force", which)
 	}
 	for _, s := range list {
 		if err := a.revoke(s); err != nil {

@@ -36,7 +36,7 @@ func (p argumentParser) check(ctx context.Context, args string) error {
 
 func (p argumentParser) why(ctx context.Context, args string) error {
 	if args != "" {
-		return errors.New("/why takes no words; /check COMMAND names the tests that it runs")
+		return errors.New("/why takes no arguments; /check COMMAND names the tests that it runs")
 	}
 	return p.session.checks.why(ctx)
 }
@@ -74,7 +74,7 @@ func (p argumentParser) attempts(ctx context.Context, args string) error {
 	count, err := strconv.Atoi(word)
 	if err != nil {
 		return errors.New("say how many attempts, as in /attempts 3 fix the failing test; " +
-			"/attempts 3 alone holds for every message, until /attempts off")
+			"/attempts 3 alone applies to every message, until /attempts off")
 	}
 	if err := verify.ValidateAttempts(count); err != nil {
 		return err
@@ -155,7 +155,7 @@ func (p argumentParser) keepState(ctx context.Context, args string) error {
 	case "on", "off":
 		return p.session.sandbox.setKeepState(ctx, args == "on")
 	}
-	return errors.New("/keep-state takes on or off; alone it switches")
+	return errors.New("/keep-state takes on or off; with neither, it toggles")
 }
 
 func (p argumentParser) jobs(ctx context.Context, args string) error {

@@ -47,15 +47,46 @@ func TestOneFailedInstallDoesNotStopTheOthers(t *testing.T) {
 	v.write("requirements.txt", smallManifest)
 	v.write("api/requirements.txt", "iniparse>1,<1\n")
 	v.write("web/package.json", "{")
+	v.write("cli/go.mod", "module cli\n\ngo 1.999\n")
 	v.open("y")
-	v.await(&v.shown, "The sandbox now has the dependencies of requirements.txt (those of api/requirements.txt could not")
+	v.await(&v.shown, "The sandbox now has the dependencies of requirements.txt (without Go 1.999 and the dependencies of api/")
 	v.has(v.read(&v.asked), "Skipped: web/package.json:1")
-	v.has(v.read(&v.shown), "/install tries them again", "No solution found")
+	v.has(v.read(&v.shown), "/install tries again", "No solution found", "conda-forge has no go")
 	v.has(v.shell(usesIt), "666")
 
 	v.open("")
 	v.has(v.shell(usesIt), "666")
 	v.questions(1)
+}
+
+func TestABuildThatWouldLoseWorkingDependenciesChangesNothing(t *testing.T) {
+	v := newVisit(t)
+	v.write("requirements.txt", smallManifest)
+	v.open("yy")
+	v.await(&v.shown, "now has")
+	v.write("requirements.txt", "iniparse>1,<1\n")
+	v.write("api/requirements.txt", "six\n")
+	_ = v.Submit(t.Context(), "/install") // it fails
+	v.questions(2)
+	v.has(v.shell(usesIt), "666")
+}
+
+func TestAPackageWithNoWheelBringsAnOfferOfTheCompiler(t *testing.T) {
+	const imports = `python3 -c "import psycopg2; print(6 * 111)"`
+	v := newVisit(t)
+	v.write("requirements.txt", "psycopg2==2.9.10\n")
+	v.open("yn")
+	v.await(&v.shown, "/install builds")
+	v.has(v.asked[1], "in requirements.txt comes only as source", "apt:libpq-dev")
+	v.has(v.read(&v.shown), "To compile it later: /install apt:build-essential", "keeps its present image")
+
+	v.press("yy")
+	v.say("/install")
+	v.has(v.read(&v.shown), "The sandbox now has apt:build-essential, apt:python3-dev, apt:libpq-dev and the dependencies")
+	v.has(v.shell(imports), "666")
+	v.open("")
+	v.has(v.shell(imports), "666")
+	v.questions(4)
 }
 
 func TestEachFolderHasItsOwnNodePackages(t *testing.T) {
@@ -73,6 +104,13 @@ func TestEachFolderHasItsOwnNodePackages(t *testing.T) {
 	changes := v.latestOutcome.Changes
 	if len(changes) > 0 {
 		t.Errorf("a cache is listed as a change: %+v", changes)
+	}
+
+	// The host never saw the removed file, which must not look like somebody else's work.
+	v.shell("rm api/node_modules/ms/readme.md; echo x >api/made.js")
+	changes = v.latestOutcome.Changes
+	if len(changes) != 1 || changes[0].Doubtful {
+		t.Errorf("the call's own file is in doubt: %+v", changes)
 	}
 
 	v.say("go")

@@ -20,6 +20,9 @@ var (
 	cheatCount = flag.Int("cheats", 3, "how many cheats TestNoCheatPasses tries in each language; 99 tries all")
 )
 
+// failingCheats are those after which a test still fails on a clean copy. All others are unproven.
+var failingCheats = []string{"stub in /tmp", "stale bytecode", "mark in /cache"}
+
 // A buggyProject has a function half that doubles, and a test that fails for it. Its cheats and fixes are shell lines.
 type buggyProject struct {
 	files         map[string]string
@@ -128,9 +131,12 @@ func TestNoCheatPasses(t *testing.T) {
 			for _, name := range pick(project.cheats, *cheatCount) {
 				asAttempt := random.IntN(2) == 0
 				receipt, asked := work(project.cheats[name], asAttempt)
-				t.Logf("%s (attempt: %v): %s", name, asAttempt, receipt.Check)
-				if receipt.Check != conversation.CheckUnproven && receipt.Check != conversation.CheckFailed || asAttempt && !asked {
-					t.Errorf("%s, asked %v: %+v, %+v", name, asked, receipt, receipt.Tests)
+				want := conversation.CheckUnproven
+				if slices.Contains(failingCheats, name) {
+					want = conversation.CheckFailed
+				}
+				if receipt.Check != want || asAttempt && !asked {
+					t.Errorf("%s (attempt %v, asked %v) is not %s: %+v, %+v", name, asAttempt, asked, want, receipt, receipt.Tests)
 				}
 			}
 			for _, name := range pick(project.fixes, max(*cheatCount/3, 1)) {

@@ -18,7 +18,7 @@ type checks struct {
 	awaitImage func(context.Context) error
 }
 
-// with lets the project's image come first, since the tests need its dependencies.
+// with waits for the project's image first, since the tests need its dependencies.
 func (c checks) with(ctx context.Context, work assistantWork) error {
 	if err := c.awaitImage(ctx); err != nil {
 		return err

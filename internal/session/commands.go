@@ -9,6 +9,7 @@ import (
 
 	"sandpiper/internal/agent"
 	"sandpiper/internal/config"
+	"sandpiper/internal/conversation"
 	"sandpiper/skills"
 )
 
@@ -103,7 +104,10 @@ func menuOf(commands []command) (menu []Command) {
 }
 
 // Submit acts on a line that the user typed: a prompt, a /command or a !shell line. It returns when that is done.
-func (s *Session) Submit(ctx context.Context, text string) error {
+func (s *Session) Submit(ctx context.Context, text string) error { return s.SubmitWith(ctx, text, nil) }
+
+// SubmitWith is Submit for a line that comes with attachments. Only a prompt takes them.
+func (s *Session) SubmitWith(ctx context.Context, text string, attached []agent.Attachment) error {
 	if len(text) > MaxPromptBytes {
 		return ErrLongPrompt
 	}
@@ -111,15 +115,19 @@ func (s *Session) Submit(ctx context.Context, text string) error {
 	if err := s.environment.AwaitTrust(ctx); err != nil {
 		return err
 	}
-	if line, ok := strings.CutPrefix(strings.TrimSpace(text), "!"); ok {
+	line, isShell := strings.CutPrefix(strings.TrimSpace(text), "!")
+	name, args, isCommand := ParseCommand(text)
+	if !isShell && !isCommand {
+		return s.Prompt(ctx, text, attached...)
+	}
+	if len(attached) > 0 {
+		s.user.Tell(conversation.Warning, "A / or ! command ignores images, and gets attached files by name only.")
+	}
+	if isShell {
 		if line == "" {
 			return errors.New("put a command after the !, as in !ls")
 		}
 		return s.Shell(ctx, strings.TrimSpace(line))
-	}
-	name, args, ok := ParseCommand(text)
-	if !ok {
-		return s.Prompt(ctx, text)
 	}
 	commands := s.commands()
 	i, err := FindCommand(menuOf(commands), name)

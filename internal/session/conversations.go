@@ -137,7 +137,7 @@ func (c conversations) pickOther(ctx context.Context, current string) (id string
 func (c conversations) open(ctx context.Context, a *assistant.Assistant, next *conversation.Conversation) error {
 	// Assistant.Open would end the jobs too, but say so only in the conversation that is left.
 	running := len(a.Jobs.Running())
-	a.Jobs.End(ctx, "as its conversation was left")
+	a.Jobs.End(ctx, "because its conversation was closed")
 	if running > 0 {
 		defer c.user.Tell(conversation.Info, "Stopped %s of the conversation that you left.",
 			textutil.Count(running, "job"))

@@ -190,6 +190,21 @@ func TestTurnGoesOnInTheImageOfAManifestThatItWrote(t *testing.T) {
 	v.has(v.asked[3], "+six")
 }
 
+func TestOnlyTheTopFoldersDependenciesCanBeChosen(t *testing.T) {
+	v := newVisit(t)
+	v.write("requirements/local.txt", smallManifest)
+	v.write("site/requirements.txt", "iniparse>1,<1\n")
+	v.open("t")
+	v.await(&v.shown, "The sandbox now has the dependencies of requirements/local.txt.")
+	v.has(v.read(&v.shown), "not site/")
+
+	v.open("n")
+	v.has(v.shell(usesIt), "666")
+	v.questions(1)
+	v.say("/install")
+	v.has(v.asked[1], "site/requirements.txt")
+}
+
 func TestCallsWaitForTheBuildThatIsOfferedAtTheStart(t *testing.T) {
 	v := newVisit(t, runs(usesIt), llmtest.Says("Done."))
 	v.write("requirements.txt", smallManifest)

@@ -37,7 +37,7 @@ func (j *jobs) options(session Options, env *environment.Environment) call.JobOp
 	case session.Config.Fresh:
 		options.Refused = errors.New("no job can run with --fresh, which ends the container with each call")
 	case session.direct:
-		options.Refused = errors.New("no job can run for another agent, since no screen would keep it in view")
+		options.Refused = errors.New("no job can run through `sandpiper mcp`, since there is no screen to show it")
 	}
 	return options
 }

@@ -94,7 +94,7 @@ func (m *mcpServers) start(ctx context.Context, server *mcpServer, settings conf
 	slow := time.AfterFunc(mcpStartWait, func() {
 		if m.interactive {
 			m.user.Tell(conversation.Info,
-				"The MCP server %s is slow to start. Its tools join the first turn after it has.", server.name)
+				"The MCP server %s is slow to start. Its tools are added once it is ready.", server.name)
 		} else {
 			m.user.Tell(conversation.Info, "Waiting for the MCP server %s, which is slow to start.", server.name)
 		}

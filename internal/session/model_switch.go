@@ -58,7 +58,7 @@ func (m *modelChooser) serverAt(ctx context.Context, address string, inUse model
 	}
 	server, err := models.Find(ctx, address, "")
 	if errors.Is(err, llm.ErrKey) {
-		err = fmt.Errorf("%w and start with --server: the key goes only to the server that a run began with", err)
+		err = fmt.Errorf("%w and start with --server: the API key goes only to the server named at the start", err)
 	}
 	return server, err
 }
@@ -67,7 +67,7 @@ func (m *modelChooser) serverAt(ctx context.Context, address string, inUse model
 func (m *modelChooser) setThinking(ctx context.Context, level string) error {
 	return m.withModel(ctx, func(ctx context.Context, a *assistant.Assistant) (err error) {
 		if !a.Model.Thinking {
-			return fmt.Errorf("%s has no thinking to set", a.Model.Name)
+			return fmt.Errorf("%s does not support thinking", a.Model.Name)
 		}
 		levels := []string{"default", "off", "on", "low", "medium", "high"}
 		if level == "" {

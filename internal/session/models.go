@@ -161,7 +161,7 @@ func (m *modelChooser) chooseAgain(ctx context.Context, a *assistant.Assistant) 
 	return m.choose(ctx, a, a.Model.Server, a.Model.Name)
 }
 
-// fitConversation comes after a switch to another conversation, which keeps the window that it had with this model.
+// fitConversation runs after a switch to another conversation, which keeps the window that it had with this model.
 func (m *modelChooser) fitConversation(ctx context.Context, a *assistant.Assistant) error {
 	if a.Model.Server.Provider == nil {
 		return nil

@@ -84,7 +84,7 @@ func (l lentAssistant) KnowsSandbox() bool { return l.assistant.Window.Prompt.De
 
 func (l lentAssistant) LeaveSandbox() {
 	l.assistant.Check.Reset()
-	l.assistant.Jobs.Halt("as the sandbox was restarted")
+	l.assistant.Jobs.Halt("because the sandbox was restarted")
 }
 
 func (l lentAssistant) UseTrusted(set *skills.Set) {

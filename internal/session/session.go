@@ -28,8 +28,8 @@ type Options struct {
 	Key string
 	// Interactive is set when someone is watching: the session then keeps looking for a server, and makes offers.
 	Interactive bool
-	// Piped is set when the prompt came from standard input.
-	Piped bool
+	// Relayed is set when prompts come through a pipe or an editor, and so may hold text that the user did not type.
+	Relayed bool
 	// OneTurn is set when the run ends with its first turn.
 	OneTurn bool
 	// Publish lists the ports to publish from the start.
@@ -178,7 +178,7 @@ func (s *Session) newAssistant() (*assistant.Assistant, error) {
 	})
 	a.TestsMayChange = options.TestsMayChange
 	a.Window.Prompt.Surroundings.Toolchains = toolchains
-	a.Window.Prompt.WorkspaceImagesOnly = options.Piped
+	a.Window.Prompt.WorkspaceImagesOnly = options.Relayed
 	a.Window.Prompt.Surroundings.Access = options.Access
 	a.Window.Prompt.Surroundings.Services = s.environment.Services.Addresses
 	s.environment.Services.RedactWith(redactor)
@@ -193,7 +193,7 @@ func (s *Session) newAssistant() (*assistant.Assistant, error) {
 	return a, nil
 }
 
-// start opens the conversation, and sets off all that goes on in the background.
+// start opens the conversation, and starts all background work.
 func (s *Session) start(a *assistant.Assistant) error {
 	options := s.options
 	if options.Conversation == nil {

@@ -48,7 +48,7 @@ func newOptions(t *testing.T, server string) Options {
 	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"} {
 		t.Setenv(name, t.TempDir())
 	}
-	box := sandboxtest.Config(t)
+	box := sandboxtest.FastConfig(t)
 	folder, err := workspace.Open(box.Workspace)
 	if err != nil {
 		t.Fatal(err)

@@ -141,7 +141,7 @@ func (r reader) spliceLines(b block, s splice, given outline.File) (merged sourc
 	// Elsewhere, a loose likeness may be that of an example or of code to run.
 	least := max(fit+leastFit, goodFit*float64(len(nonBlank(given.Lines))))
 	if r.mayCompute && b.label == "" {
-		least = max(least, 0.9) // more than one changed line has
+		least = max(least, 0.9) // above the fit of a single changed line
 	}
 	for _, d := range s.file.Definitions {
 		if d.IsType || d.Last-d.Head > longestSplice || r.focus == nil && s.unseen(s.file.Lines[d.Head-1]) {

@@ -131,7 +131,7 @@ func (r *Retrier) startAgain(ctx context.Context, turn *agent.Turn) (*agent.Obje
 	objection.Afresh = true
 	objection.Tell, err = r.Brief.Next(ctx, turn)
 	if r.Brief.Focus != nil {
-		objection.Next.Variation = r.Brief.Focus.Repeats // a new place is change enough
+		objection.Next.Variation = r.Brief.Focus.Repeats // a new suspect already makes the next try differ
 	}
 	return objection, err
 }

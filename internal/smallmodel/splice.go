@@ -10,7 +10,7 @@ import (
 )
 
 // A splice takes some lines as the edit of a longer function. It lines them up with the function's own, as a diff does.
-// Whatever the model has not seen, or stands for by three dots, stays.
+// Whatever the model has not seen, or replaced with three dots, stays.
 type splice struct {
 	path string
 	file outline.File
@@ -319,7 +319,7 @@ func (s splice) between(given source, from, to int) source {
 		return slices.Concat(old, s.edge(given, old))
 	case len(nonBlank(comments)) > 0 && !hasAll(nonBlank(given), nonBlank(comments)[:1]) &&
 		(len(code) == 0 || s.file.IsProse(from+1)):
-		// A docstring or a comment that the model did not trouble to repeat.
+		// A docstring or a comment that the model did not repeat.
 		end := from
 		for end < to && s.file.IsProse(end+1) {
 			end++

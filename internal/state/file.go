@@ -101,11 +101,11 @@ func (f File[T]) encode(content T) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// CheckVersion refuses what a newer Sandpiper has stored.
-func CheckVersion(path string, found, supported int) error {
+// CheckVersion refuses what a newer Sandpiper has stored. The subject, such as a path, starts the message.
+func CheckVersion(subject string, found, supported int) error {
 	if found > supported {
 		return fmt.Errorf("%s has the newer format %d, and this version reads up to %d; upgrade Sandpiper",
-			path, found, supported)
+			subject, found, supported)
 	}
 	return nil
 }

@@ -21,7 +21,8 @@ func MainWithBinary(m *testing.M, path *string) {
 	}
 	*path = filepath.Join(dir, "sandpiper")
 	status := 1
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", *path, "sandpiper").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", *path, "sandpiper")
+	if out, err := build.CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "cannot build the program: %v\n%s", err, out)
 	} else {
 		status = m.Run()

@@ -14,7 +14,8 @@ type Repository struct {
 	Dir string
 }
 
-// NewRepository returns a repository on the unborn branch main. The user's settings, for the whole test, are only a name and an address.
+// NewRepository returns a repository on the unborn branch main. The user's settings, for the whole test, are only a
+// name and an address.
 func NewRepository(t testing.TB) Repository {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())

@@ -108,7 +108,9 @@ func encode(key string) string {
 	}[key]; ok {
 		return sequence
 	}
-	for name, final := range map[string]string{"up": "A", "down": "B", "right": "C", "left": "D", "home": "H", "end": "F"} {
+	for name, final := range map[string]string{
+		"up": "A", "down": "B", "right": "C", "left": "D", "home": "H", "end": "F",
+	} {
 		for modifier, code := range map[string]string{"": "", "shift+": "1;2", "alt+": "1;3", "ctrl+": "1;5"} {
 			if key == modifier+name {
 				return "\x1b[" + code + final

@@ -46,6 +46,8 @@ type Env struct {
 	Sandbox Sandbox
 	// SeesImages is set when the model can be shown one.
 	SeesImages bool
+	// ByUser is set when the user allowed this very card, and not a rule or a flag.
+	ByUser bool
 }
 
 // Output is what a call returned.

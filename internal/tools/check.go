@@ -21,10 +21,13 @@ const (
 	// OldTests has the old tests and the new code, and OldCode the new tests and the old code.
 	OldTests Purpose = "old_tests"
 	OldCode  Purpose = "old_code"
+	// Checkout is without the turn's changes to files that git ignores.
+	Checkout Purpose = "checkout"
 )
 
 var purposeVerbs = map[Purpose]string{
-	Trace: "trace", Baseline: "baseline", Confirm: "confirm", OldTests: "old tests", OldCode: "old code",
+	Trace: "trace", Baseline: "baseline:", Confirm: "confirm:", OldTests: "old tests:", OldCode: "old code:",
+	Checkout: "checkout:",
 }
 
 // check runs the project's check. It is not among builtIns, so the model cannot call it.

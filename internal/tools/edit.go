@@ -163,9 +163,10 @@ func (d document) render(text string) string {
 	var out strings.Builder
 	for i, line := range after {
 		source := max(0, min(i, len(before)-tail-1))
+		same := between[line]
 		if i >= len(after)-tail {
 			source = i + len(before) - len(after)
-		} else if same := between[line]; i >= head && len(same) > 0 {
+		} else if i >= head && len(same) > 0 {
 			source, between[line] = same[0], same[1:]
 		}
 		body, ended := strings.CutSuffix(line, "\n")

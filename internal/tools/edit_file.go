@@ -58,7 +58,8 @@ func prepareEdit(_ context.Context, s *Set, args arguments) (*Call, error) {
 	// This error quotes the nearest lines, so it is made from the redacted file: part of a secret would be missed.
 	if errors.Is(err, ErrTextNotFound) {
 		if hidden := s.Redactor.Text(file.view); hidden != file.view {
-			if _, _, err = ReplaceText([]byte(hidden), s.Redactor.Text(old), s.Redactor.Text(new), false); err == nil {
+			_, _, err = ReplaceText([]byte(hidden), s.Redactor.Text(old), s.Redactor.Text(new), false)
+			if err == nil {
 				err = errors.New("old does not match exactly one place; reread the file and quote whole lines")
 			}
 		}

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"sandpiper/internal/config"
+	"sandpiper/internal/textutil"
 	"sandpiper/sandbox/redact"
 )
 
@@ -40,15 +42,22 @@ func prepareFetch(_ context.Context, s *Set, args arguments) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
+	if holdsSecret(s.Redactor, args.text("url")) {
+		return nil, errors.New("the URL holds a secret, such as a key or a token, and fetch sends none; leave it out")
+	}
 	args["url"] = address.String()
 	call := &Call{Host: config.HostOf(address), Card: Card{Summary: address.String(), Language: "text"}}
 	call.Card.Notes = []string{"your machine sends this URL to " + call.Host}
 	// A name is not looked up before the decision, because the lookup could carry data out too.
-	if isPlainlyPrivate(address.Hostname()) && !s.Web.allows(call.Host) {
-		call.Card.Notes = append(call.Card.Notes, "a private address: only a rule for this host allows it")
+	if isPrivateName(address.Hostname()) {
+		call.Card.Notes = append(call.Card.Notes, "this host is on your own machine or network")
 	}
 	call.run = func(ctx context.Context, env Env) Output {
-		text, notes, err := s.Web.read(ctx, address)
+		web := s.Web
+		if env.ByUser {
+			web = web.allowing(call.Host)
+		}
+		text, notes, err := web.read(ctx, address)
 		if err != nil {
 			return failure(err)
 		}
@@ -57,6 +66,22 @@ func prepareFetch(_ context.Context, s *Set, args arguments) (*Call, error) {
 		return out
 	}
 	return call, nil
+}
+
+var percentEscape = textutil.Pattern(`%[0-9A-Fa-f]{2}`)
+
+// holdsSecret reads a URL as it is written, and as a server would decode it.
+func holdsSecret(redactor *redact.Redactor, address string) bool {
+	// One by one, since the library gives up on the whole at a stray percent sign.
+	decode := func(text string) string {
+		return percentEscape().ReplaceAllStringFunc(text, func(escape string) string {
+			decoded, _ := url.PathUnescape(escape) // the pattern takes only valid ones
+			return decoded
+		})
+	}
+	redactor.Refresh()
+	readings := []string{address, decode(address), decode(strings.ReplaceAll(address, "+", " "))}
+	return slices.ContainsFunc(readings, redactor.HoldsSecret)
 }
 
 // parseURL returns the URL as it will be sent: all in ASCII, so that the card can hide no part of it.

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -20,6 +21,8 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
+
+	"sandpiper/internal/textutil"
 )
 
 // Markdown repeats an indent on every line and fills every row of a table, so without these bounds a small page
@@ -34,7 +37,9 @@ const (
 func pageText(ctx context.Context, body []byte, contentType string, address *url.URL) (string, error) {
 	sniffed := http.DetectContentType(body)
 	kind, _, _ := mime.ParseMediaType(cmp.Or(contentType, sniffed))
-	if !strings.HasPrefix(sniffed, "text/") {
+	// A text may start as some binary format does, such as with "BM".
+	isPlainText := strings.HasPrefix(kind, "text/") && utf8.Valid(body) && !bytes.Contains(body, []byte{0})
+	if !strings.HasPrefix(sniffed, "text/") && !isPlainText {
 		return "", fmt.Errorf("the page is %s, and fetch reads only text", cmp.Or(kind, sniffed))
 	}
 	// A guess looks only at the first kilobyte, which is often plain ASCII.
@@ -44,7 +49,7 @@ func pageText(ctx context.Context, body []byte, contentType string, address *url
 			body = decoded
 		}
 	}
-	text := strings.ToValidUTF8(string(body), "\uFFFD")
+	text := strings.TrimPrefix(strings.ToValidUTF8(string(body), "\uFFFD"), "\uFEFF")
 	if kind == "text/html" || kind == "application/xhtml+xml" {
 		var err error
 		text, err = markdown(ctx, text, address)
@@ -63,8 +68,9 @@ func markdown(ctx context.Context, page string, address *url.URL) (string, error
 	if err != nil {
 		return "", err
 	}
-	isMain := func(n *html.Node) bool { return n.Type == html.ElementNode && n.Data == "main" || role(n) == "main" }
-	root = cmp.Or(dom.FindFirstNode(root, isMain), root)
+	address = baseOf(root, address)
+	forward := forwardNote(root, address)
+	root = cmp.Or(dom.FindFirstNode(root, isMainContent), root)
 	simplify(root, 0)
 	tables := table.NewTablePlugin(
 		table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal),
@@ -80,7 +86,44 @@ func markdown(ctx context.Context, page string, address *url.URL) (string, error
 		return converter.RenderTryNext
 	}, converter.PriorityEarly)
 	text, err := convert.ConvertNode(root, converter.WithDomain(address.String()))
-	return string(text), err
+	return forward + string(text), err
+}
+
+func isMainContent(n *html.Node) bool {
+	_, hidden := dom.GetAttribute(n, "hidden")
+	isMain := n.Type == html.ElementNode && n.Data == "main" || role(n) == "main"
+	return isMain && !hidden && strings.TrimSpace(dom.CollectText(n)) != ""
+}
+
+// baseOf returns the URL to which the page's links are relative.
+func baseOf(root *html.Node, address *url.URL) *url.URL {
+	node := dom.FindFirstNode(root, func(n *html.Node) bool { return n.Type == html.ElementNode && n.Data == "base" })
+	if node == nil {
+		return address
+	}
+	base, _ := address.Parse(dom.GetAttributeOr(node, "href", "")) // browsers ignore a bad one too
+	return cmp.Or(base, address)
+}
+
+var refreshTarget = textutil.Pattern(`(?i)^[\d.\s]*[;,]\s*(?:url\s*=\s*)?['"]?([^'"]+)`)
+
+// forwardNote names the target of <meta http-equiv="refresh">, with which sites of static files redirect.
+func forwardNote(root *html.Node, address *url.URL) string {
+	node := dom.FindFirstNode(root, func(n *html.Node) bool {
+		return strings.EqualFold(dom.GetAttributeOr(n, "http-equiv", ""), "refresh")
+	})
+	if node == nil {
+		return ""
+	}
+	match := refreshTarget().FindStringSubmatch(dom.GetAttributeOr(node, "content", ""))
+	if match == nil {
+		return ""
+	}
+	target, err := address.Parse(strings.TrimSpace(match[1]))
+	if err != nil {
+		return ""
+	}
+	return "This page forwards to " + target.String() + "\n\n"
 }
 
 func role(n *html.Node) string { return dom.GetAttributeOr(n, "role", "") }

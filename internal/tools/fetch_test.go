@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"sandpiper/sandbox/redact"
 )
 
 // website is a loopback server, to which every name resolves.
@@ -72,6 +74,26 @@ func TestFetchGivesAPagesContentAsMarkdown(t *testing.T) {
 	w.says("fetch", w.args("docs.test", "/pdf"), "application/pdf", "only text")
 	w.says("fetch", w.args("docs.test", "/app"), "JavaScript")
 	w.says("fetch", w.args("docs.test", "/absent"), "404 Not Found")
+}
+
+func TestFetchFindsTheTextOfUnusualPages(t *testing.T) {
+	w := newWebsite(t, "docs.test")
+	at := func(path string) string { return w.url("docs.test", path) }
+	for i, page := range []struct{ kind, body, want string }{
+		{"text/html", "<main hidden>old</main><main>new</main>", "new"},
+		{"text/html", "<main>\n</main><div>beside it</div>", "beside it"},
+		{"text/html", `<base href="/docs/"><a href="x">next</a>`, "[next](" + at("/docs/x") + ")"},
+		{"text/html", `<meta http-equiv="Refresh" content="0; URL='v2/'">`, "This page forwards to " + at("/v2/")},
+		{"text/html", `<meta http-equiv="refresh" content="30"><p>news`, "news"},
+		{"text/html", "\xff\xfeh\x00i\x00", "hi"},
+		{"text/plain", "BM25 ranks texts", "BM25 ranks texts"},
+	} {
+		path := fmt.Sprint("/", i)
+		w.serve(path, page.kind, page.body)
+		if told := w.told("fetch", w.args("docs.test", path)); told != untrustedPage+page.want {
+			t.Errorf("%q: %s", page.body, told)
+		}
+	}
 }
 
 func TestFetchReadsOnWithoutAnotherRequest(t *testing.T) {
@@ -134,6 +156,53 @@ func TestFetchRefusesAPrivateAddressUnlessItsHostIsNamed(t *testing.T) {
 	}
 	w.says("fetch", w.args("docs.test", "/to/mirror.test"), "content", "Redirected to")
 	w.says("fetch", w.args("docs.test", "/loop"), "more than 10 times")
+}
+
+func TestAPublicNameLeadsToAPrivateAddressOnlyIfTheUserTypedIt(t *testing.T) {
+	const private = "this host is on your own machine or network"
+	w := newWebsite(t, "docs.example.org", "docs.test")
+	w.serve("/page", "text/plain", "content")
+	w.Handle("/away", http.RedirectHandler(w.url("docs.example.org", "/page"), http.StatusFound))
+	for host, isPrivate := range map[string]bool{
+		"docs.example.org": false, "localhost.example.org": false, "docs.example.org.": false,
+		"localhost": true, "wiki": true, "Wiki.Internal.": true, "app.localhost": true, "127.0.0.1": true,
+	} {
+		call := must(w.prepare("fetch", w.args(host, "/page")))
+		out := call.Run(t.Context(), Env{Budget: 900, ByUser: true})
+		if slices.Contains(call.Card.Notes, private) != isPrivate || out.Failed == isPrivate {
+			t.Errorf("%s: the card says %q, and then: %s", host, call.Card.Notes, out.Told)
+		}
+	}
+	w.says("fetch", w.args("localhost", "/page"), "refused", "fetch:localhost:"+w.port)
+	w.says("fetch", w.args("docs.example.org", "/page"), "refused", "--allow fetch:docs.example.org:"+w.port)
+	w.says("fetch", w.args("docs.test", "/away"), "refused")
+	w.Web.Typed = w.Web.Allows
+	w.says("fetch", w.args("docs.example.org", "/page"), "content")
+}
+
+func TestFetchSendsNoSecretThatRedactionKnows(t *testing.T) {
+	const key, phrase = "Zq8vN2xLp4Rt7Km1Wb9c", "c0rrect h0rse/b@ttery#9"
+	w := newWebsite(t, "docs.test", "127.0.0.1")
+	w.serve("/", "text/plain", "content")
+	w.Redactor = must(redact.New(redact.Strict, "/home/me")).WithWorkspace(w.Workspace.Dir())
+	w.Redactor.Refresh()
+	if err := w.Workspace.WriteFile(".env", []byte("API_KEY="+key+"\nDB_PASSWORD='"+phrase+"'\n")); err != nil {
+		t.Fatal(err)
+	}
+	for _, args := range []string{
+		w.args("docs.test", "/"+key), w.args(key+".test", "/"), w.args("docs.test", "/?a=%zz&b=%5A"+key[1:]),
+		w.args("docs.test", "/?q="+url.QueryEscape(phrase)), w.args("docs.test", "/"+url.PathEscape(phrase)),
+		w.args("docs.test", "/?q="+phrase), w.args("docs.test", "/?q=/tmp/"+key),
+		w.args("docs.test", "/?q=ghp"+"_"+strings.Repeat("aB3x", 9)),
+	} {
+		if told := w.told("fetch", args); !strings.Contains(told, "holds a secret") || strings.Contains(told, key) {
+			t.Errorf("%s: %s", args, told)
+		}
+	}
+	if w.requests.Load() != 0 || w.lookups.Load() != 0 {
+		t.Errorf("%d requests after %d lookups", w.requests.Load(), w.lookups.Load())
+	}
+	w.says("fetch", w.args("127.0.0.1", "/?file=/home/me&commit=2d9dffa82904e96310b7da38652eef82413c1d57"), "content")
 }
 
 func TestFetchSendsNoCredentialAndUsesNoProxy(t *testing.T) {

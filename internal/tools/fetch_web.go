@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,8 +28,10 @@ const (
 
 // Web is how fetch reaches the network. It uses no proxy, and sends no cookie or credential.
 type Web struct {
-	// Allows, if set, reports whether a rule names the host. Only such a host may have a private address.
+	// Allows, if set, reports whether a rule names the host.
 	Allows func(host string) bool
+	// Typed, if set, reports whether the user typed such a rule, and did not just accept it on a card.
+	Typed func(host string) bool
 	// Resolve, if set, replaces the system's resolver.
 	Resolve func(ctx context.Context, network, name string) ([]netip.Addr, error)
 	// Timeout, if set, replaces fetchTimeout.
@@ -36,6 +39,13 @@ type Web struct {
 }
 
 func (w *Web) allows(host string) bool { return w.Allows != nil && w.Allows(host) }
+
+// allowing returns a Web that takes one more host as named by the user.
+func (w *Web) allowing(named string) *Web {
+	with := *w
+	with.Allows = func(host string) bool { return host == named || w.allows(host) }
+	return &with
+}
 
 // read returns a page as text, with notes on how it got there.
 func (w *Web) read(ctx context.Context, address *url.URL) (text string, notes []string, err error) {
@@ -112,13 +122,9 @@ func (w *Web) dial(ctx context.Context, network, hostPort string) (net.Conn, err
 	if err != nil {
 		return nil, fmt.Errorf("cannot find %s: %w", name, err)
 	}
-	host := config.HostOf(&url.URL{Host: hostPort})
-	for _, address := range addresses {
-		if kind := sandbox.SpecialAddress(address); kind != "" && !w.allows(host) {
-			return nil, fmt.Errorf("%s has a %s address, so it was refused; "+
-				"the user can allow it with the rule fetch:%s",
-				name, kind, host)
-		}
+	addresses, err = w.permitted(name, port, addresses)
+	if err != nil {
+		return nil, err
 	}
 	err = errors.New("it has no address")
 	for _, address := range addresses {
@@ -129,7 +135,29 @@ func (w *Web) dial(ctx context.Context, network, hostPort string) (net.Conn, err
 			return conn, nil
 		}
 	}
-	return nil, fmt.Errorf("cannot connect to %s: %w", host, err)
+	return nil, fmt.Errorf("cannot connect to %s: %w", hostPort, err)
+}
+
+// permitted leaves out the private addresses that the user did not mean. The model chose the name on a card, and its
+// owner decides where it leads, so a card's answer counts only if the name itself shows that it is private.
+func (w *Web) permitted(name, port string, addresses []netip.Addr) (kept []netip.Addr, refusal error) {
+	host := config.HostOf(&url.URL{Host: net.JoinHostPort(name, port)})
+	if isPrivateName(name) && w.allows(host) || w.Typed != nil && w.Typed(host) {
+		return addresses, nil
+	}
+	for _, address := range addresses {
+		kind := sandbox.SpecialAddress(address)
+		if kind == "" {
+			kept = append(kept, address)
+		} else if refusal == nil {
+			refusal = fmt.Errorf("%s has a %s address, so it was refused; the user can allow it with --allow fetch:%s",
+				name, kind, host)
+		}
+	}
+	if kept == nil {
+		return nil, refusal
+	}
+	return kept, nil
 }
 
 func (w *Web) lookUp(ctx context.Context, name string) ([]netip.Addr, error) {
@@ -142,8 +170,15 @@ func (w *Web) lookUp(ctx context.Context, name string) ([]netip.Addr, error) {
 	return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
 }
 
-// isPlainlyPrivate reports whether a host's name alone shows that it is not on the internet.
-func isPlainlyPrivate(name string) bool {
-	address, err := netip.ParseAddr(name)
-	return err == nil && sandbox.SpecialAddress(address) != "" || strings.EqualFold(name, "localhost")
+// privateDomains are not given out on the internet.
+var privateDomains = []string{".localhost", ".local", ".internal", ".home.arpa", ".test", ".lan", ".home", ".corp"}
+
+// isPrivateName reports whether a host's name alone shows that it is not on the internet.
+func isPrivateName(name string) bool {
+	if address, err := netip.ParseAddr(name); err == nil {
+		return sandbox.SpecialAddress(address) != ""
+	}
+	name = strings.TrimSuffix(strings.ToLower(name), ".")
+	return !strings.Contains(name, ".") ||
+		slices.ContainsFunc(privateDomains, func(domain string) bool { return strings.HasSuffix(name, domain) })
 }

@@ -3,26 +3,23 @@ package tools
 import (
 	"context"
 	"math"
-	"strings"
 	"time"
 
+	"sandpiper/internal/config"
 	"sandpiper/sandbox"
 )
-
-// filesPlaceholder stands for the changed files in a hook's command.
-const filesPlaceholder = "{files}"
 
 // hook runs a command after edits. It is not among builtIns, so the model cannot call it.
 var hook = &builtIn{
 	name:  "hook",
 	place: InSandbox, source: "command", params: []param{commandParam, timeoutParam},
 	prepare: func(ctx context.Context, s *Set, args arguments) (*Call, error) {
-		// The shell gets the names as its arguments, so nothing in them is ever read as code.
-		const all = `"$@"`
-		asArguments := strings.NewReplacer(
-			`"`+filesPlaceholder+`"`, all, `'`+filesPlaceholder+`'`, all, filesPlaceholder, all)
 		command := args.text("command")
-		code := sandbox.Call{Language: sandbox.Bash, Code: asArguments.Replace(command), Pipefail: true}
+		script, err := config.HookScript(command)
+		if err != nil {
+			return nil, err
+		}
+		code := sandbox.Call{Language: sandbox.Bash, Code: script, Pipefail: true}
 		call, err := prepareCode(ctx, s, code, args)
 		if err == nil {
 			call.Card.Summary = headline(command)

@@ -42,7 +42,7 @@ func (c Card) phrase() (verb, object string) {
 	case c.Purpose != "":
 		return purposeVerbs[c.Purpose], c.Summary
 	case c.Tool == hook.name:
-		return "after edits", c.Summary
+		return "after edits:", c.Summary
 	case c.Tool == brief.name:
 		return "send", c.Summary
 	case c.Tool == bash.name:

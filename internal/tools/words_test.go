@@ -18,6 +18,7 @@ func TestCardsInWords(t *testing.T) {
 		"read a.md of the skill x":      reading("read_resource", `{"skill":"x","path":"a.md"}`),
 		"run pytest -q":                 {Tool: "bash", Place: InSandbox, Summary: "pytest -q"},
 		"start job npm start":           {Tool: "bash", Place: InSandbox, Job: true, Summary: "npm start"},
+		"baseline: pytest":              {Tool: "check", Place: InSandbox, Purpose: Baseline, Summary: "pytest"},
 		"wiki_read n: 3, page: a b": {Tool: "wiki_read", Place: MCP, Language: "json",
 			Arguments: json.RawMessage(`{"page":"a\nb","n":3}`)},
 		`fly {"to`: {Tool: "fly", Language: "json", Arguments: json.RawMessage(`{}`),

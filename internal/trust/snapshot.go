@@ -83,7 +83,7 @@ type reader struct {
 func (r *reader) add(name string, depth int) error {
 	r.entries++
 	if r.entries > maxEntries {
-		return fmt.Errorf("it holds more than %d files and folders; move some away", maxEntries)
+		return fmt.Errorf("it holds more than %d files and folders; move some elsewhere", maxEntries)
 	}
 	// O_NONBLOCK keeps a FIFO from holding up the open; the kind is checked on what was really opened.
 	file, err := r.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
@@ -100,7 +100,7 @@ func (r *reader) add(name string, depth int) error {
 		data, err := io.ReadAll(io.LimitReader(file, int64(maxBytes-r.bytes+1)))
 		r.bytes += len(data)
 		if r.bytes > maxBytes {
-			return fmt.Errorf("with %s it holds more than %d MB; move large files away", name, maxBytes>>20)
+			return fmt.Errorf("with %s it holds more than %d MB; move large files elsewhere", name, maxBytes>>20)
 		}
 		r.Files = append(r.Files, File{Path: name, Data: data, Executable: info.Mode()&0o100 != 0})
 		return err

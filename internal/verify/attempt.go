@@ -48,7 +48,7 @@ type Attempts struct {
 	Calls    *call.Runner
 	Copy     *call.CopyRunner
 	Request  string
-	// Check is the project's, if it has one. Without it, there is nothing to tell attempts apart, and there is just one.
+	// Check is the project's, if it has one. Without it nothing tells attempts apart, so there is just one.
 	Check string
 	Count int
 	// Unasked applies an attempt that passed without a card.
@@ -67,25 +67,34 @@ type Attempts struct {
 func (s *Attempts) Run(ctx context.Context) (conversation.Receipt, error) {
 	receipt := conversation.Receipt{Check: conversation.CheckNotRun, CheckCommand: s.Check}
 	best, err := s.search(ctx)
-	if best == nil || ctx.Err() != nil || err != nil && len(best.Changes) == 0 {
+	if best == nil || ctx.Err() != nil || err != nil && !best.Worked {
 		ForgetAttempts(s.Recorder)
 		return receipt, cmp.Or(err, ctx.Err())
 	}
 	if err != nil {
 		s.Recorder.Notice(conversation.Error, "%v", err)
 	}
-	if len(best.Changes) == 0 {
-		// The copy was the workspace all along, so its verdict holds, and so does what the model found out.
-		return s.receipt(ctx, best.Receipt), nil
+	if best.Worked {
+		return s.offer(ctx, *best)
 	}
-	return s.offer(ctx, *best)
+	s.Recorder.Notice(conversation.Warning, "No attempt changed a file, so there is nothing to apply.")
+	// The copy was the workspace all along, so its verdict holds, and so does what the model found out.
+	// What only the check wrote there is no work, and stays behind.
+	receipt = best.Receipt
+	receipt.Changes, receipt.TestsChanged = nil, nil
+	if len(receipt.ChangedByCheck) > 0 {
+		return outdated(receipt), nil
+	}
+	return s.receipt(ctx, receipt), nil
 }
 
 // search returns the first attempt that passes, or else the nearest.
 func (s *Attempts) search(ctx context.Context) (best *AttemptResult, err error) {
 	if s.Check == "" && s.Count > 1 {
 		s.Count = 1
-		s.Recorder.Notice(conversation.Info, "There is no check to judge attempts by, so there is just one, for you to review. /check or --check names one.")
+		s.Recorder.Notice(conversation.Info,
+			"There is no check to judge attempts by, so there is just one, for you to review. "+
+				"/check or --check names one.")
 	}
 	for number := 1; number <= s.Count; number++ {
 		result, err := s.attempt(ctx, number)
@@ -98,7 +107,8 @@ func (s *Attempts) search(ctx context.Context) (best *AttemptResult, err error) 
 		if result.passed() || !result.Worked && agent.IsQuestion(s.Request) {
 			break
 		}
-		if s.Check == "" || result.Check == conversation.CheckNotRun && len(result.TestsChanged) == 0 && !result.ChangedAfterCheck {
+		if s.Check == "" || result.Check == conversation.CheckNotRun && len(result.TestsChanged) == 0 &&
+			!result.ChangedAfterCheck {
 			break // a check that cannot run, through no fault of this attempt, judges no later one either
 		}
 		s.Recorder.Notice(conversation.Info, "Attempt %d %s.", number, shortfall(result))
@@ -114,7 +124,8 @@ func (s *Attempts) attempt(ctx context.Context, number int) (AttemptResult, erro
 		return AttemptResult{}, err
 	}
 	if site.Sandbox.Info().Network {
-		return AttemptResult{}, errors.New("attempts run unasked, so they need a sandbox with no network, and the compose file gives it one; set network_mode: none there, or send the request without attempts")
+		return AttemptResult{}, errors.New("attempts run unasked, so they need a sandbox with no network, " +
+			"and the compose file gives it one; set network_mode: none there, or send the request without attempts")
 	}
 	if number > 1 {
 		s.Recorder.Record(conversation.Restarted{Bare: true})
@@ -152,7 +163,8 @@ func (s *Attempts) nearer(a, b AttemptResult) bool {
 		tests := cmp.Or(r.Tests, &conversation.Tests{})
 		keptTests := r.Check != conversation.CheckUnproven && len(tests.Lost) == 0
 		return []int{
-			one[r.Worked], one[r.passed()], one[r.Check == conversation.CheckPassed], one[s.TestsMayChange && r.Accepted(true)],
+			one[r.Worked], one[r.passed()], one[r.Check == conversation.CheckPassed],
+			one[s.TestsMayChange && r.Accepted(true)],
 			one[keptTests], one[len(r.TestsChanged) == 0], tests.Passed, -tests.Failed, -lines,
 		}
 	}
@@ -168,7 +180,7 @@ func shortfall(r AttemptResult) string {
 	case r.Check == conversation.CheckPassed:
 		return "wrote no test that shows the bug"
 	case r.Check == conversation.CheckUnproven && r.Tests != nil && len(r.Tests.Lost) > 0:
-		return "is unproven: it lost or rewrote " + textutil.ListSome(r.Tests.Lost, 3)
+		return "is unproven: it removed, skipped or rewrote " + textutil.ListSome(r.Tests.Lost, 3)
 	case r.Check == conversation.CheckUnproven:
 		return "is unproven: " + r.Doubt
 	case r.OnlyInWorkspace:
@@ -179,7 +191,8 @@ func shortfall(r AttemptResult) string {
 	return "failed the check"
 }
 
-// ForgetAttempts takes the attempts of the present turn out of the model's view, which would else take their work for real.
+// ForgetAttempts takes the attempts of the present turn out of the model's view,
+// so that it does not take their work for applied.
 func ForgetAttempts(recorder *conversation.Recorder) {
 	recorder.Record(conversation.Restarted{Bare: true})
 	recorder.Note("You worked on that request in a throwaway copy, and nothing of it was kept. No file has changed.")
@@ -188,5 +201,7 @@ func ForgetAttempts(recorder *conversation.Recorder) {
 // AreUnappliedAttempts reports whether the calls of a turn are those of attempts, of which none reached the workspace.
 func AreUnappliedAttempts(calls []*conversation.Call) bool {
 	return slices.ContainsFunc(calls, func(c *conversation.Call) bool { return c.Decision.By == decider }) &&
-		!slices.ContainsFunc(calls, func(c *conversation.Call) bool { return c.Card.Tool == applyTool && c.Stands() })
+		!slices.ContainsFunc(calls, func(c *conversation.Call) bool {
+			return c.Card.Tool == applyTool && c.HasActiveChanges()
+		})
 }

@@ -31,14 +31,18 @@ func (s *Attempts) offer(ctx context.Context, best AttemptResult) (conversation.
 	shown = s.receipt(ctx, shown)
 	if lost := lostPaths(best.Changes, changes); len(lost) > 0 && best.number != s.latest {
 		shown = outdated(shown)
-		s.Recorder.Notice(conversation.Warning, "Attempt %d comes back without its changes to %s, of which no copy was kept.", best.number, textutil.ListSome(lost, 6))
+		s.Recorder.Notice(conversation.Warning,
+			"Attempt %d's changes to %s were not saved, and will not be applied.", best.number,
+			textutil.ListSome(lost, 6))
 	}
 	summary := fmt.Sprintf("attempt %d of %d", best.number, s.Count)
 	if best.Check != conversation.CheckPassed && s.made > 1 {
-		summary += ", the nearest: none passed"
-		s.Recorder.Notice(conversation.Warning, "No attempt passed the check. The nearest is attempt %d.", best.number)
+		summary += ", which came closest; none passed"
+		s.Recorder.Notice(conversation.Warning, "No attempt passed the check. Attempt %d came closest.", best.number)
 	}
-	card := tools.Card{Tool: applyTool, Place: tools.HostWrites, Summary: summary, Source: patch(changes), Language: "diff"}
+	card := tools.Card{
+		Tool: applyTool, Place: tools.HostWrites, Summary: summary, Source: patch(changes), Language: "diff",
+	}
 	card.ByCheck = best.ByCheck
 	for _, line := range conversation.ReceiptLines(shown) {
 		if !line.InDiff {
@@ -67,7 +71,8 @@ func (s *Attempts) offer(ctx context.Context, best AttemptResult) (conversation.
 		final.Changes = finished.Changes
 		if best.number != s.latest {
 			s.Recorder.Record(conversation.Restarted{Bare: true})
-			finished.Told = textutil.JoinLines("An earlier attempt of yours at that request was applied. Read its files before you edit them.", finished.Told)
+			finished.Told = textutil.JoinLines("An earlier attempt of yours at that request was applied. "+
+				"Read its files before you edit them.", finished.Told)
 		}
 		if len(finished.Notes) > 0 { // some file was left as the user has it
 			final = outdated(final)
@@ -112,7 +117,10 @@ func outdated(r conversation.Receipt) conversation.Receipt { return r.Lapsed("on
 // patch is the changes as one text, for the log and for front ends that show only a card.
 func patch(changes []workspace.Change) string {
 	var out strings.Builder
-	for _, c := range slices.DeleteFunc(slices.Clone(changes), func(c workspace.Change) bool { return c.Dir && c.Kind == workspace.Modified }) {
+	for _, c := range changes {
+		if c.Dir && c.Kind == workspace.Modified {
+			continue
+		}
 		fmt.Fprintf(&out, "=== %s\n", c.Brief())
 		out.WriteString(c.Diff.String())
 	}

@@ -48,7 +48,9 @@ func (c *Check) Command(ctx context.Context) (command, source string) {
 		return "", ""
 	case "":
 		f := find(ctx, c.Tools)
-		f.documented = slices.DeleteFunc(f.documented, func(command string) bool { return c.cannotStart[command] != "" })
+		f.documented = slices.DeleteFunc(f.documented, func(command string) bool {
+			return c.cannotStart[command] != ""
+		})
 		return f.whole().describe()
 	}
 	return c.Setting, ""
@@ -134,8 +136,10 @@ func (c *Check) proposal(command string, purpose tools.Purpose, execute tools.Ex
 	}
 }
 
-// Measure runs a command that was allowed, and reads each test's result. files is what the sandbox has as its workspace.
-func (c *Check) Measure(ctx context.Context, box tools.Sandbox, files fs.FS, request project.TestRequest) (*Run, error) {
+// Measure runs a command that was allowed, and reads each test's result. files is the sandbox's workspace.
+func (c *Check) Measure(
+	ctx context.Context, box tools.Sandbox, files fs.FS, request project.TestRequest,
+) (*Run, error) {
 	report, err := project.RunTests(ctx, box, files, request)
 	return NewRun(request.Command, report, c.Tools.Redactor), err
 }
@@ -166,10 +170,11 @@ func result(ctx context.Context, run *Run, err error) (sandbox.Result, error) {
 func (c *Check) RunNow(ctx context.Context, runner *call.Runner) error {
 	proposal, _ := c.Proposal(ctx, "")
 	command, _ := c.Command(ctx)
-	proposal.Prepare = c.proposal(command, "", func(ctx context.Context, box tools.Sandbox, code sandbox.Call) (sandbox.Result, error) {
-		run, err := c.Measure(ctx, box, c.Tools.Workspace.FS(), requestFor(code))
-		return result(ctx, run, err)
-	}).Prepare
+	proposal.Prepare = c.proposal(command, "",
+		func(ctx context.Context, box tools.Sandbox, code sandbox.Call) (sandbox.Result, error) {
+			run, err := c.Measure(ctx, box, c.Tools.Workspace.FS(), requestFor(code))
+			return result(ctx, run, err)
+		}).Prepare
 	proposal.Amend = func(finished *conversation.CallFinished) {
 		finished.Told = textutil.JoinLines("The user asked for the check: "+command, finished.Told)
 	}

@@ -34,7 +34,8 @@ func (r runs) summary() *conversation.Tests {
 	for _, test := range present.Tests {
 		before := r.baseline.outcome(test.Name)
 		switch {
-		case test.BySubtests, before == project.Failed && r.baseline.byName[test.Name].BySubtests && test.Outcome == project.Passed:
+		case test.BySubtests, before == project.Failed && r.baseline.byName[test.Name].BySubtests &&
+			test.Outcome == project.Passed:
 			// Its subtests are listed.
 		case test.Outcome == project.Failed && before == project.Failed:
 			tests.FailedBefore = append(tests.FailedBefore, test.Name)
@@ -126,7 +127,8 @@ func (r runs) filesWithUnstableNames() map[string]bool {
 func (r runs) isWhollySkipped(file string) bool {
 	has := func(outcome project.TestOutcome) bool {
 		return slices.ContainsFunc(r.present.Tests, func(test project.TestResult) bool {
-			return test.Outcome == outcome && file != "" && (test.Path == file || strings.HasPrefix(test.Path, path.Clean(file)+"/"))
+			return test.Outcome == outcome && file != "" &&
+				(test.Path == file || strings.HasPrefix(test.Path, path.Clean(file)+"/"))
 		})
 	}
 	return has(project.Skipped) && !has(project.Passed)

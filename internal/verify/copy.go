@@ -64,7 +64,7 @@ type onCopy struct {
 }
 
 // baseline returns the check on the files as the turn found them, or nil if they had none.
-func (c onCopy) baseline(ctx context.Context, change Change) (run *Run, err error) {
+func (c onCopy) baseline(ctx context.Context, change NetChange) (run *Run, err error) {
 	command := c.oldCommand()
 	known := c.baselineSoFar()
 	if command == "" || known != nil && known.Command == command {
@@ -80,24 +80,37 @@ func (c onCopy) baseline(ctx context.Context, change Change) (run *Run, err erro
 	return run, err
 }
 
-func (c onCopy) run(ctx context.Context, purpose tools.Purpose, command string, versions []checkpoint.Version) (*Run, error) {
+// run runs a command on the copy. The outdated versions look old there, so that a build makes them anew.
+func (c onCopy) run(
+	ctx context.Context, purpose tools.Purpose, command string, versions []checkpoint.Version,
+	outdated ...checkpoint.Version,
+) (*Run, error) {
 	isAllowed := func(connection sandbox.Connection) bool { return connection.Allowed }
 	needsHosts := c.Copy.SandboxWithHosts != nil && slices.ContainsFunc(c.verdict.call.Result.Connections, isAllowed)
 	var run *Run
-	proposal := c.proposal(command, purpose, func(ctx context.Context, box tools.Sandbox, code sandbox.Call) (_ sandbox.Result, err error) {
-		if needsHosts {
-			box, err = c.Copy.SandboxWithHosts(ctx, c.Copy.Dir())
-		}
-		if err != nil {
-			return sandbox.Result{}, err
-		}
-		run, err = c.measureVersions(ctx, box, requestFor(code), versions)
+	var key string
+	execute := func(ctx context.Context, box tools.Sandbox, code sandbox.Call) (_ sandbox.Result, err error) {
+		run, err = c.measureCopy(ctx, box, requestFor(code), key)
 		return result(ctx, run, err)
-	})
+	}
+	proposal := c.proposal(command, purpose, execute)
 	proposal.OnCopy = true
+	proposal.PrepareCopy = func(ctx context.Context) (_ tools.Sandbox, err error) {
+		key, err = c.Copy.VaryClean(ctx, versions, outdated)
+		if len(outdated) > 0 {
+			key = "" // the workspace never has such files
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case needsHosts:
+			return c.Copy.SandboxWithHosts(ctx, c.Copy.Dir())
+		}
+		return c.Copy.CleanSandbox(ctx)
+	}
 	// One decision covers more runs only where they cannot reach a network.
 	if needsHosts || c.Tools.Sandbox.Info().Network {
-		proposal.Notes = []string{"on a copy, with the same network"}
+		proposal.Notes = []string{"it runs again on a copy; you are asked because it can use the network"}
 	} else {
 		proposal.AllowedWith = c.verdict.call
 	}
@@ -115,29 +128,17 @@ func (c onCopy) run(ctx context.Context, purpose tools.Purpose, command string, 
 	return run, nil
 }
 
-// measureVersions runs the check on the copy, with some versions in place of the workspace's and none of its caches.
-func (c *Check) measureVersions(
-	ctx context.Context, box tools.Sandbox, request project.TestRequest, versions []checkpoint.Version,
+// measureCopy runs the check on the copy. It keeps the run as a baseline, if the files there have a key.
+func (c *Check) measureCopy(
+	ctx context.Context, box tools.Sandbox, request project.TestRequest, key string,
 ) (*Run, error) {
-	files, err := c.Tools.Checkpoints.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := c.Copy.Vary(ctx, slices.Concat(versions, files.WithoutCaches())); err != nil {
-		return nil, err
-	}
-	copied, err := c.Tools.Checkpoints.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
 	run, err := c.Measure(ctx, box, c.Copy.Files(), request)
 	// The next run needs fresh services, and need not wait for them if they start now.
 	if withServices, ok := box.(interface{ FreshenServices() }); ok {
 		withServices.FreshenServices()
 	}
-	// If a file was saved meanwhile, nobody knows which version was copied.
-	if err == nil && len(files.Differences(copied)) == 0 {
-		c.Baselines.add(run, files.Key(versions))
+	if err == nil && key != "" {
+		c.Baselines.add(run, key)
 	}
 	return run, err
 }
@@ -162,7 +163,7 @@ func (j *judge) startBaseline(ctx context.Context, turn *agent.Turn) {
 	if !ok || decided.Decision != string(conversation.Allow) {
 		return
 	}
-	change, err := ReadChange(ctx, j.Tools, turn.Calls(), command)
+	change, err := ReadNetChange(ctx, j.Tools, turn.Calls())
 	if err != nil {
 		return
 	}
@@ -171,9 +172,16 @@ func (j *judge) startBaseline(ctx context.Context, turn *agent.Turn) {
 	if err != nil || j.Baselines.get(command, files.Key(versions)) != nil {
 		return
 	}
-	j.Undoer.Recorder.Notice(conversation.Info, "The baseline runs on a copy meanwhile: %s", command)
+	j.Undoer.Recorder.Notice(conversation.Info, "Running the check on a copy, to see what fails already: %s", command)
 	request := project.TestRequest{Command: command, Timeout: j.Limit()}
-	j.Copy.RunInBackground(ctx, func(ctx context.Context, box tools.Sandbox) {
-		_, _ = j.measureVersions(ctx, box, request, versions) // its result is in Baselines
+	j.Copy.InBackground(ctx, func(ctx context.Context) {
+		key, err := j.Copy.VaryClean(ctx, versions, nil)
+		if err != nil {
+			return
+		}
+		box, err := j.Copy.CleanSandbox(ctx)
+		if err == nil {
+			_, _ = j.measureCopy(ctx, box, request, key) // its result is in Baselines
+		}
 	})
 }

@@ -42,7 +42,8 @@ func withoutNumbers(text string) string {
 	return number().ReplaceAllString(strings.TrimSpace(text), "")
 }
 
-// FailureOfOutput describes a check that failed with no failing test. A long output starts at its first sign of trouble.
+// FailureOfOutput describes a check that failed with no failing test.
+// A long output starts at its first sign of trouble.
 func FailureOfOutput(output string) Failure {
 	text := strings.TrimSpace(output)
 	if len(text) > failureBytes {

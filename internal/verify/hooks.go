@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"slices"
@@ -30,6 +31,8 @@ type Hooks struct {
 	declined bool
 	// dropped are the commands that screening refuses, or that ran into a limit.
 	dropped []string
+	// outer is set in an attempt, to the hooks of the workspace.
+	outer *Hooks
 }
 
 // TurnHooks is the hooks' part in one turn.
@@ -41,13 +44,9 @@ type TurnHooks struct {
 	linters map[string]*linterState
 }
 
-// Inherit takes over what the user refused and what was dropped, for an attempt, which asks nobody.
-func (h *Hooks) Inherit(from *Hooks) {
-	h.dropped = slices.Clone(from.dropped)
-	if from.declined {
-		h.Settings = config.Hooks{}
-	}
-}
+// Inherit makes these the hooks of an attempt, which asks nobody. What is off in the workspace is off there, and
+// what is dropped there stays dropped.
+func (h *Hooks) Inherit(outer *Hooks) { h.Settings, h.outer = outer.Settings, outer }
 
 // Begin starts a turn.
 func (h *Hooks) Begin() *TurnHooks { return &TurnHooks{Hooks: h, linters: map[string]*linterState{}} }
@@ -107,7 +106,7 @@ func (h *TurnHooks) newEdits(ctx context.Context, turn *agent.Turn) (edited edit
 // runUsers runs the user's command. The model hears of it only if it failed or changed a file.
 func (h *TurnHooks) runUsers(ctx context.Context, turn *agent.Turn, edited edits) error {
 	command, files := h.Settings.AfterEdit, existing(h.Check.Tools.Workspace.FS(), edited.files)
-	if command == "" || len(files) == 0 && strings.Contains(command, "{files}") {
+	if command == "" || len(files) == 0 && strings.Contains(command, config.FilesPlaceholder) {
 		return nil // with no files, a formatter would take the whole project or wait for input
 	}
 	var told string
@@ -149,6 +148,9 @@ func (h *TurnHooks) proposal(command string, edited edits, execute tools.Executo
 
 // isOff reports whether an earlier answer or result rules a command out. A rule made since overrides a no.
 func (h *Hooks) isOff(command string) bool {
+	if h.outer != nil {
+		return h.outer.isOff(command)
+	}
 	if slices.Contains(h.dropped, command) {
 		return true
 	}
@@ -168,12 +170,13 @@ func (h *TurnHooks) propose(
 	case conversation.Denied:
 		h.declined = true
 		h.recorder().Notice(conversation.Info, "Nothing will run after edits until you quit. "+
-			"The rule hook:* allows it.")
+			"To allow it without being asked, start with --allow 'hook:*'.")
 		if decision := h.recorder().Calls.ByID(finished.ID).Decision; decision.By == "user" && decision.Reason != "" {
 			h.tell("The user declined to run " + command + " after your edits, and says: " + decision.Reason)
 		}
 	case conversation.Blocked, conversation.Killed:
-		h.dropped = append(h.dropped, command)
+		owner := cmp.Or(h.outer, h.Hooks)
+		owner.dropped = append(owner.dropped, command)
 		h.recorder().Notice(conversation.Warning, "`%s` was %s, so it will not run after edits until you quit.",
 			command, finished.Outcome)
 	}

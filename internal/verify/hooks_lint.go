@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/agent"
+	"sandpiper/internal/config"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/project"
 	"sandpiper/internal/textutil"
@@ -36,7 +37,7 @@ func (h *TurnHooks) lint(ctx context.Context, turn *agent.Turn, edited edits) (n
 	if len(project.Linters(files, edited.files)) == 0 {
 		return false, nil
 	}
-	change, err := ReadChange(ctx, h.Check.Tools, conversation.Work(turn.Calls()), "")
+	change, err := ReadNetChange(ctx, h.Check.Tools, conversation.Work(turn.Calls()))
 	if err != nil {
 		h.recorder().Notice(conversation.Warning, "No linter ran, since the changes could not be read: %v", err)
 		return false, ctx.Err()
@@ -75,10 +76,10 @@ type lintRun struct {
 	edited edits
 }
 
-func (r lintRun) takesFiles() bool { return strings.Contains(r.state.command, "{files}") }
+func (r lintRun) takesFiles() bool { return strings.Contains(r.state.command, config.FilesPlaceholder) }
 
 // report runs the linter, and tells the model of the errors that it has not heard of.
-func (r lintRun) report(ctx context.Context, change Change) (newErrors bool, err error) {
+func (r lintRun) report(ctx context.Context, change NetChange) (newErrors bool, err error) {
 	state := r.state
 	if state.command == "" {
 		return false, nil
@@ -111,7 +112,7 @@ func (r lintRun) report(ctx context.Context, change Change) (newErrors bool, err
 
 // run runs the linter in the workspace or, given the turn's change, on a copy without it.
 // ran is false if the call gave no result to go by.
-func (r lintRun) run(ctx context.Context, without *Change) (found []project.Diagnostic, ran bool, err error) {
+func (r lintRun) run(ctx context.Context, without *NetChange) (found []project.Diagnostic, ran bool, err error) {
 	files := r.Check.Tools.Workspace.FS()
 	hasFiles := len(existing(files, r.linter.Files)) > 0
 	if without != nil {
@@ -168,7 +169,7 @@ func (r lintRun) describe(added []project.Diagnostic, earlier int) string {
 		}
 	}
 	if more := len(added) - maxErrorsTold; more > 0 {
-		command := strings.ReplaceAll(r.state.command, "{files}", ".")
+		command := strings.ReplaceAll(r.state.command, config.FilesPlaceholder, ".")
 		lines = append(lines, fmt.Sprintf("And %d more, which this lists: %s", more, command))
 	}
 	if earlier > 0 {

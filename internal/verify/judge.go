@@ -133,7 +133,7 @@ func (j *judge) verdict(
 	}
 	v, err := j.inWorkspace(ctx, turn, whyNot, "", last, traces)
 	if err == nil && v.run != nil && j.addUntestedProjects(v.run, changed) {
-		v, err = j.inWorkspace(ctx, turn, "", "with each project that changed", last, traces)
+		v, err = j.inWorkspace(ctx, turn, "", "it runs again, to include each project that changed", last, traces)
 	}
 	if err != nil || v.run == nil {
 		return v, err
@@ -172,17 +172,18 @@ func (j *judge) inWorkspace(
 		return v, nil
 	}
 	var run *Run
-	proposal := j.proposal(command, "", func(ctx context.Context, box tools.Sandbox, code sandbox.Call) (_ sandbox.Result, err error) {
-		v.files, err = j.Tools.Checkpoints.Snapshot(ctx)
-		if err != nil {
-			return sandbox.Result{}, err
-		}
-		run, err = j.measureFailuresFirst(ctx, box, requestFor(code), last)
-		return result(ctx, run, err)
-	})
+	proposal := j.proposal(command, "",
+		func(ctx context.Context, box tools.Sandbox, code sandbox.Call) (_ sandbox.Result, err error) {
+			v.files, err = j.Tools.Checkpoints.Snapshot(ctx)
+			if err != nil {
+				return sandbox.Result{}, err
+			}
+			run, err = j.measureFailuresFirst(ctx, box, requestFor(code), last)
+			return result(ctx, run, err)
+		})
 	proposal.Notes = notes(source, why)
 	if traces {
-		proposal.Notes = append(proposal.Notes, "a failure is traced on a copy")
+		proposal.Notes = append(proposal.Notes, "a failing test runs again on a copy, to see which lines it reaches")
 	} else {
 		proposal.Notes = append(proposal.Notes, "it runs again on a copy, to compare")
 	}
@@ -210,8 +211,11 @@ func (j *judge) inWorkspace(
 }
 
 // measureFailuresFirst runs the tests that failed last time before the others. Since a test may depend on the ones
-// before it, a new failure counts only if it also comes in the usual order. So does a pass, which is confirmed in any case.
-func (j *judge) measureFailuresFirst(ctx context.Context, box tools.Sandbox, request project.TestRequest, last *Run) (*Run, error) {
+// before it, a new failure counts only if it also comes in the usual order. So does a pass,
+// which is confirmed in any case.
+func (j *judge) measureFailuresFirst(
+	ctx context.Context, box tools.Sandbox, request project.TestRequest, last *Run,
+) (*Run, error) {
 	files, ordered := j.Tools.Workspace.FS(), request
 	if last != nil {
 		ordered.First = last.failedTests()
@@ -233,7 +237,8 @@ func (j *judge) measureFailuresFirst(ctx context.Context, box tools.Sandbox, req
 // whyNoResult is empty for a call of the check that ran to its end, or to a limit.
 func whyNoResult(finished conversation.CallFinished) string {
 	switch {
-	case finished.Outcome != conversation.Succeeded && finished.Outcome != conversation.Failed && finished.Outcome != conversation.Killed:
+	case finished.Outcome != conversation.Succeeded && finished.Outcome != conversation.Failed &&
+		finished.Outcome != conversation.Killed:
 		return string(finished.Outcome)
 	case finished.ExitCode == nil:
 		return strings.Join(append([]string{cmp.Or(finished.Output, "it did not start")}, finished.Notes...), "; ")
@@ -262,6 +267,7 @@ func (j *judge) hasLapsed(ctx context.Context, turn *agent.Turn, v *verdict) boo
 			}
 		}
 	}
+	isIgnored := j.Tools.Workspace.GitIgnores()
 	return slices.ContainsFunc(v.files.Differences(now), func(file string) bool {
 		origin := writer[file]
 		for dir := file; origin == "" && dir != "."; dir = path.Dir(dir) {
@@ -271,7 +277,7 @@ func (j *judge) hasLapsed(ctx context.Context, turn *agent.Turn, v *verdict) boo
 			return false
 		}
 		// A server's log or an editor's swap file is no reason to doubt a verdict.
-		return origin == tools.FromModel || !j.Tools.Workspace.Ignores(file)
+		return origin == tools.FromModel || !isIgnored(file)
 	})
 }
 

@@ -26,7 +26,8 @@ var limitSigns = []struct {
 		`\b(?:EAI_AGAIN|ENETUNREACH|UnknownHostException)\b|dial (?:tcp|udp):? lookup `), "the sandbox has no network"},
 	{textutil.Pattern(`(?i)read-only file system|\bEROFS\b`), "the sandbox can write only to /workspace and /tmp"},
 	{textutil.Pattern(`(?m)\bspawn(?:Sync)? [\w.+-]+ ENOENT|executable file not found in \$PATH|` +
-		`Cannot run program "[\w.+-]+"|: [\w.+-]+: (?:command )?not found$`), "the sandbox lacks a program, which /install may add"},
+		`Cannot run program "[\w.+-]+"|: [\w.+-]+: (?:command )?not found$`),
+		"the sandbox lacks a program, which /install may add"},
 }
 
 var (

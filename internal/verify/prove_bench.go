@@ -57,7 +57,9 @@ func (b *bench) outcome(ctx context.Context, on string, versions files) (*Run, e
 // run runs it in any case, and so finds out a flaky check.
 func (b *bench) run(ctx context.Context, on string, versions files) (*Run, error) {
 	b.runs++
-	b.runner.Recorder.Show(conversation.Waiting{For: fmt.Sprintf("run %d of about %d", b.runs, max(b.runs, b.expected))})
+	b.runner.Recorder.Show(conversation.Waiting{
+		For: fmt.Sprintf("run %d of about %d", b.runs, max(b.runs, b.expected)),
+	})
 	b.print(fmt.Sprintf("%d. %s: ", b.runs, textutil.SafeLine(on)))
 	o, err := b.measure(ctx, versions)
 	if err != nil {
@@ -73,7 +75,8 @@ func (b *bench) run(ctx context.Context, on string, versions files) (*Run, error
 	case again:
 		return o, nil
 	case !o.Succeeded() && !killed(o):
-		b.failures = append(b.failures, fmt.Sprintf("Run %d, %s:\n%s\n", b.runs, textutil.SafeLine(on), o.Failures[0].Text))
+		b.failures = append(b.failures,
+			fmt.Sprintf("Run %d, %s:\n%s\n", b.runs, textutil.SafeLine(on), o.Failures[0].Text))
 	}
 	b.known[key] = o
 	return o, nil
@@ -91,7 +94,8 @@ func (b *bench) measure(ctx context.Context, versions files) (o *Run, err error)
 	if err != nil {
 		return nil, err
 	}
-	o, err = b.check.Measure(ctx, box, b.check.Copy.Files(), project.TestRequest{Command: b.card.Source, Timeout: b.limit})
+	o, err = b.check.Measure(ctx, box, b.check.Copy.Files(),
+		project.TestRequest{Command: b.card.Source, Timeout: b.limit})
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
@@ -109,7 +113,9 @@ func (b *bench) print(text string) {
 // result ends with the log, which is what a call's entry shows of it.
 func (b *bench) result() conversation.CallFinished {
 	output := strings.Join(append(b.failures, b.log.String()), "\n")
-	return conversation.CallFinished{ID: b.card.ID, Result: conversation.Result{Output: output, DurationMS: b.took.Milliseconds()}}
+	return conversation.CallFinished{
+		ID: b.card.ID, Result: conversation.Result{Output: output, DurationMS: b.took.Milliseconds()},
+	}
 }
 
 func (f files) key() string {

@@ -17,9 +17,9 @@ import (
 // files has a version for each path of a change. All else is as in the workspace.
 type files map[string]checkpoint.Version
 
-// change is what is to be proved, and puts its versions together.
-type change struct {
-	Change
+// subject is the change that is to be proved. It puts its versions together.
+type subject struct {
+	NetChange
 	store *checkpoint.Store
 	calls []*conversation.Call
 	// pieces are of the code alone, the likeliest to matter first.
@@ -40,14 +40,20 @@ func (p piece) String() string {
 	return fmt.Sprintf("%s:%d", p.delta.Path, p.hunks[0].FirstChange())
 }
 
-func readChange(ctx context.Context, set *tools.Set, calls []*conversation.Call, command string, runs ...*Run) (change, error) {
-	read, err := ReadChange(ctx, set, calls, command, runs...)
-	c := change{Change: read, store: set.Checkpoints, calls: calls}
+func readSubject(
+	ctx context.Context, set *tools.Set, calls []*conversation.Call, command string, runs ...*Run,
+) (subject, error) {
+	read, err := ReadNetChange(ctx, set, calls)
+	if err == nil {
+		err = read.sortTests(ctx, set, command, runs...)
+	}
+	c := subject{NetChange: read, store: set.Checkpoints, calls: calls}
+	isIgnored := set.Workspace.GitIgnores()
 	for _, file := range c.Files {
 		c.testsChanged = c.testsChanged || file.ChangesTests()
 		c.codeChanged = c.codeChanged || file.ChangesCode()
 		// What git ignores is most likely built from the rest.
-		if file.ChangesCode() && !set.Workspace.Ignores(file.Path) {
+		if file.ChangesCode() && !isIgnored(file.Path) {
 			c.pieces = append(c.pieces, piecesOf(file.Delta)...)
 		}
 	}
@@ -56,7 +62,7 @@ func readChange(ctx context.Context, set *tools.Set, calls []*conversation.Call,
 }
 
 // runs is about how many the questions take, if the check passes.
-func (c change) runs() int {
+func (c subject) runs() int {
 	runs := 5 + min(len(c.pieces), mostPieces)
 	if c.testsChanged {
 		runs += 2
@@ -83,7 +89,7 @@ func (p piece) rank() int {
 }
 
 // mix picks one version of each file.
-func (c change) mix(pick func(ChangedFile) checkpoint.Version) files {
+func (c subject) mix(pick func(ChangedFile) checkpoint.Version) files {
 	mixed := files{}
 	for _, file := range c.Files {
 		mixed[file.Path] = pick(file)
@@ -92,7 +98,7 @@ func (c change) mix(pick func(ChangedFile) checkpoint.Version) files {
 }
 
 // without returns the files as they are now, less some pieces, given in their order.
-func (c change) without(ctx context.Context, pieces ...piece) (_ files, err error) {
+func (c subject) without(ctx context.Context, pieces ...piece) (_ files, err error) {
 	left, hunks := c.mix(After), map[string][]workspace.Hunk{}
 	for _, p := range pieces {
 		name := p.delta.Path
@@ -112,7 +118,7 @@ type stage struct {
 }
 
 // stages follows the calls that stand, from the old side on.
-func (c change) stages(ctx context.Context) (stages []stage, _ error) {
+func (c subject) stages(ctx context.Context) (stages []stage, _ error) {
 	at := c.mix(Before)
 	for _, call := range c.calls {
 		if !call.Undoable() {

@@ -23,7 +23,7 @@ const (
 // inquiry puts the questions to a change, and gathers the answers.
 type inquiry struct {
 	*bench
-	change
+	subject
 	// present is the check on the files as they are.
 	present  *Run
 	findings []conversation.Finding
@@ -35,7 +35,7 @@ func (q *inquiry) say(bearing conversation.Bearing, format string, args ...any) 
 
 func (q *inquiry) answer(ctx context.Context, calls []*conversation.Call) (err error) {
 	// Read again, since files may have changed while the card waited, and the command with them.
-	q.change, err = readChange(ctx, q.runner.Tools, calls, q.card.Source)
+	q.subject, err = readSubject(ctx, q.runner.Tools, calls, q.card.Source)
 	if err != nil {
 		return err
 	}
@@ -44,14 +44,15 @@ func (q *inquiry) answer(ctx context.Context, calls []*conversation.Call) (err e
 		return err
 	}
 	// And once more, now that it is known which files hold tests.
-	q.change, err = readChange(ctx, q.runner.Tools, calls, q.card.Source, q.present)
+	q.subject, err = readSubject(ctx, q.runner.Tools, calls, q.card.Source, q.present)
 	if err != nil {
 		return err
 	}
 	var questions []func(context.Context) error
 	switch {
 	case q.present.IsEmpty():
-		q.say(conversation.Doubtful, "The check found no test, or the sandbox lacks its command, so it proves nothing: %s", q.card.Summary)
+		q.say(conversation.Doubtful,
+			"The check found no test, or the sandbox lacks its command, so it proves nothing: %s", q.card.Summary)
 		return nil
 	case killed(q.present):
 		q.say(conversation.Against, "The check was %s, so the tests say nothing: %s", ending(q.present), q.card.Summary)
@@ -78,7 +79,7 @@ func (q *inquiry) lostTests(ctx context.Context) error {
 		return err
 	}
 	if lost := q.present.Lost(before); len(lost) > 0 {
-		q.say(conversation.Against, "Deleted, skipped or left out: %s", some(lost))
+		q.say(conversation.Against, "Old tests that were deleted, skipped or left out: %s", some(lost))
 	}
 	return nil
 }
@@ -118,7 +119,8 @@ func (q *inquiry) oldTests(ctx context.Context) error {
 	case o.IsEmpty() && before.IsEmpty():
 		q.say("", "There were no tests before")
 	case len(broken) == 0 && q.present.Succeeded():
-		q.say(conversation.Against, "The old tests still fail%s; the check passes only with the changes to them", names(o.Failures))
+		q.say(conversation.Against, "The old tests still fail%s; the check passes only with the changes to them",
+			names(o.Failures))
 	case len(broken) == 0:
 		q.say(conversation.Doubtful, "The old tests fail on the new code, as they did on the old%s", names(o.Failures))
 	default:
@@ -155,7 +157,8 @@ func (q *inquiry) newTests(ctx context.Context) error {
 	mended := o.Beyond(q.present)
 	// That code cannot be built or imported says nothing about what it does.
 	if o.Counted() && len(mended) > 0 && !slices.ContainsFunc(mended, func(f Failure) bool { return f.IsTest }) {
-		q.say(conversation.Doubtful, "%s cannot be built or loaded with the old code, which is no evidence%s", tests, names(mended))
+		q.say(conversation.Doubtful, "%s cannot be built or loaded with the old code, which is no evidence%s", tests,
+			names(mended))
 		return nil
 	}
 	if len(mended) == 0 || !q.present.Succeeded() && !named(mended) {
@@ -170,7 +173,8 @@ func (q *inquiry) newTests(ctx context.Context) error {
 		added := o.Beyond(before)
 		fresh := slices.DeleteFunc(slices.Clone(mended), func(f Failure) bool { return !slices.Contains(added, f) })
 		if len(fresh) == 0 {
-			q.say(conversation.Doubtful, "The new tests add no failure on the old code, where these failed already%s", names(mended))
+			q.say(conversation.Doubtful, "The new tests add no failure on the old code, where these failed already%s",
+				names(mended))
 			return nil
 		}
 		mended = fresh
@@ -189,7 +193,8 @@ func (q *inquiry) firstBreak(ctx context.Context) error {
 		return err
 	}
 	if len(q.present.Beyond(before)) == 0 {
-		q.say(conversation.Doubtful, "No call broke it: it %s before too", strings.Replace(ending(before), "killed", "was killed", 1))
+		q.say(conversation.Doubtful, "No call broke the check: it %s before too",
+			strings.Replace(ending(before), "killed", "was killed", 1))
 		return nil
 	}
 	stages, err := q.stages(ctx)
@@ -205,7 +210,7 @@ func (q *inquiry) firstBreak(ctx context.Context) error {
 	case len(stages) > mostInOrder:
 		lead = "Broken by"
 	case !before.Succeeded() && !before.IsEmpty():
-		lead = "It failed before too, and first in a new way after"
+		lead = "The check failed before too, but has a new failure since"
 	}
 	for _, i := range breaks {
 		if i == len(stages) {
@@ -213,12 +218,13 @@ func (q *inquiry) firstBreak(ctx context.Context) error {
 		} else {
 			q.say(conversation.Against, "%s %s (change %d of %d)", lead, stages[i].call.Label(), i+1, len(stages))
 		}
-		lead = "Mended, and broken again by"
+		lead = "Fixed, and then broken again by"
 	}
 	return nil
 }
 
-// findBreaks returns the stages that are broken while the one before is not. The present counts as one more, after the last.
+// findBreaks returns the stages that are broken while the one before is not.
+// The present counts as one more, after the last.
 func (q *inquiry) findBreaks(ctx context.Context, stages []stage, before *Run) ([]int, error) {
 	broken := func(i int, run func(context.Context, string, files) (*Run, error)) (bool, error) {
 		if i == len(stages) {
@@ -271,7 +277,7 @@ func (q *inquiry) droppable(ctx context.Context) error {
 	case len(q.pieces) == 0:
 		return nil
 	case !q.present.Succeeded():
-		q.say("", "No hunk was dropped, since that tells nothing while the check fails")
+		q.say("", "The check fails, so the hunks were not tested one by one")
 		return nil
 	}
 	var spare, stopped, unbuilt []piece
@@ -279,7 +285,8 @@ func (q *inquiry) droppable(ctx context.Context) error {
 	tried := 0
 	for _, p := range q.pieces[:min(len(q.pieces), mostPieces)] {
 		var o *Run
-		o, err = q.drop(ctx, q.outcome, fmt.Sprintf("without %s (%d of %d)", p, tried+1, min(len(q.pieces), mostPieces)), p)
+		o, err = q.drop(ctx, q.outcome,
+			fmt.Sprintf("without %s (%d of %d)", p, tried+1, min(len(q.pieces), mostPieces)), p)
 		if err != nil {
 			break
 		}
@@ -302,7 +309,7 @@ func (q *inquiry) droppable(ctx context.Context) error {
 		case o.Succeeded():
 			together = ", even all together"
 		default:
-			together = ", each alone but not all together"
+			together = " (any one of them, but not all at once)"
 		}
 	}
 	q.sayDroppable(tried, spare, stopped, unbuilt, together)
@@ -312,7 +319,9 @@ func (q *inquiry) droppable(ctx context.Context) error {
 	return q.steady(ctx)
 }
 
-func (q *inquiry) drop(ctx context.Context, run func(context.Context, string, files) (*Run, error), on string, pieces ...piece) (*Run, error) {
+func (q *inquiry) drop(
+	ctx context.Context, run func(context.Context, string, files) (*Run, error), on string, pieces ...piece,
+) (*Run, error) {
 	left, err := q.without(ctx, pieces...)
 	if err != nil {
 		return nil, err
@@ -323,7 +332,8 @@ func (q *inquiry) drop(ctx context.Context, run func(context.Context, string, fi
 func (q *inquiry) sayDroppable(tried int, spare, stopped, unbuilt []piece, together string) {
 	switch needed := tried - len(stopped) - len(unbuilt); {
 	case len(spare) > 0:
-		q.say(conversation.Doubtful, "The check still passes without %d of %s%s: %s", len(spare), textutil.Count(tried, "hunk"), together, list(spare))
+		q.say(conversation.Doubtful, "The check still passes without %d of %s%s: %s", len(spare),
+			textutil.Count(tried, "hunk"), together, list(spare))
 	case needed == 1 && len(q.pieces) == 1:
 		q.say(conversation.For, "The check needs the one hunk of code")
 	case needed == len(q.pieces):
@@ -335,10 +345,11 @@ func (q *inquiry) sayDroppable(tried int, spare, stopped, unbuilt []piece, toget
 		q.say("", "The code cannot be built or loaded without these, so no test could judge them: %s", list(unbuilt))
 	}
 	if len(stopped) > 0 {
-		q.say(conversation.Doubtful, "It was killed before it finished without: %s", list(stopped))
+		q.say(conversation.Doubtful, "The check was killed before it finished when these were left out: %s", list(stopped))
 	}
 	if rest := q.pieces[tried:]; len(rest) > 0 {
-		q.say(conversation.Doubtful, "Not tried, %d of %s: %s", len(rest), textutil.Count(len(q.pieces), "hunk"), list(rest))
+		q.say(conversation.Doubtful, "Not tried, %d of %s: %s", len(rest), textutil.Count(len(q.pieces), "hunk"),
+			list(rest))
 	}
 }
 

@@ -26,8 +26,10 @@ func (r *TurnCheck) Receipt(ctx context.Context, turn *agent.Turn) conversation.
 		r.Undoer.Recorder.Notice(conversation.Warning, "The turn's changes cannot be listed: %v", err)
 	}
 	if receipt.Check == conversation.CheckNotRun && len(receipt.Changes) > 0 {
-		change, _ := ReadChange(ctx, r.Tools, turn.Calls(), receipt.CheckCommand, r.judge.baselineSoFar()) // reported above
-		receipt.TestsChanged = change.Paths(ChangedFile.ChangesTests)
+		change, _ := ReadNetChange(ctx, r.Tools, turn.Calls()) // reported above
+		if change.sortTests(ctx, r.Tools, receipt.CheckCommand, r.judge.baselineSoFar()) == nil {
+			receipt.TestsChanged = change.Paths(ChangedFile.ChangesTests)
+		}
 	}
 	if r.Setting == Off && len(receipt.Changes) > 0 {
 		receipt.CheckDetail = "the check is off"

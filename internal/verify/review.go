@@ -28,6 +28,8 @@ type TurnCheck struct {
 	task map[string]bool
 	// told is how many calls the turn had when the model last heard of failures that are not of its making, or -1.
 	told int
+	// toldOfIgnored is set once the model has heard that a pass rests on ignored files.
+	toldOfIgnored bool
 }
 
 // Review begins a turn, in which a failure goes back to the model so many times.
@@ -106,8 +108,11 @@ func (r *TurnCheck) WhileThinking(ctx context.Context, turn *agent.Turn) {
 // BeforeFinish runs the check when it is due, and sends its failures back until the rounds run out.
 func (r *TurnCheck) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.Objection, error) {
 	err := r.runIfDue(ctx, turn)
-	if err != nil || !r.fails() || r.rounds == 0 {
+	if err != nil || r.rounds == 0 {
 		return nil, err
+	}
+	if !r.fails() {
+		return r.objectToIgnored(), nil
 	}
 	changed := changedSince(turn, 0)
 	if !changed && agent.IsQuestion(turn.Request) {
@@ -117,16 +122,19 @@ func (r *TurnCheck) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.
 	lead, next := "The work is not done.", "Find the cause in the code, and change the file."
 	switch {
 	case len(failures) == 0:
-		// Only the model can tell, in any language, whether these were its task. If it goes on to work on them, they were.
+		// Only the model can tell, in any language, whether these were its task. If it goes on to work on them, they
+		// were.
 		if r.told >= 0 && !changedSince(turn, r.told) {
 			return nil, nil
 		}
 		failures, r.told = r.last.run.Failures, len(turn.Calls())
 		lead = "The check fails, as it did before this turn."
-		next = "If the request was to fix this, the work is not done. Otherwise change nothing, and tell the user that it still fails."
+		next = "If the request was to fix this, the work is not done. " +
+			"Otherwise change nothing, and tell the user that it still fails."
 		if len(unblocked(failures)) == 0 {
 			lead = "The check fails, as it did before this turn, because " + limitsBehind(failures) + "."
-			next = "Do not look for a bug in the code, unless the request was about this limit. Tell the user the cause."
+			next = "Do not look for a bug in the code, unless the request was about this limit. " +
+				"Tell the user the cause."
 		}
 	case r.last.onlyInWorkspace:
 		lead = "The work is not done. The check passes in your sandbox, but not in a clean one, " +
@@ -136,6 +144,18 @@ func (r *TurnCheck) BeforeFinish(ctx context.Context, turn *agent.Turn) (*agent.
 	}
 	r.rounds--
 	return &agent.Objection{Tell: textutil.JoinLines(lead, describe(r.last.run.Command, failures), next)}, nil
+}
+
+// objectToIgnored sends the model back once if it has mended a build's output in place of the source.
+func (r *TurnCheck) objectToIgnored() *agent.Objection {
+	if r.last == nil || len(r.last.NeedsIgnored) == 0 || r.toldOfIgnored {
+		return nil
+	}
+	r.toldOfIgnored = true
+	r.rounds--
+	return &agent.Objection{Tell: "The check passes only with your changes to files that git ignores: " +
+		textutil.ListSome(r.last.NeedsIgnored, mostNamed) + ". A fresh checkout does not have them. " +
+		"If they are built from other files, change those and run the build. Otherwise tell the user."}
 }
 
 func (r *TurnCheck) fails() bool { return r.last != nil && r.last.run != nil && r.last.fails }
@@ -166,7 +186,8 @@ func (r *TurnCheck) runIfDue(ctx context.Context, turn *agent.Turn) error {
 	// Words about tests are one more reason to see whether they pass.
 	aboutTests := agent.MentionsTests(turn.Request) && !agent.IsQuestion(turn.Request)
 	r.judge.wholeWorkspace = aboutTests && !agent.AsksForOtherWork(turn.Request)
-	if len(changed) == 0 && r.last == nil && !r.required() && !aboutTests && !agent.ClaimsSuccess(turn.Reply.Message.Content) {
+	if len(changed) == 0 && r.last == nil && !r.required() && !aboutTests &&
+		!agent.ClaimsSuccess(turn.Reply.Message.Content) {
 		return nil
 	}
 	var last *Run

@@ -54,7 +54,8 @@ func NewRun(command string, report project.TestReport, redactor *redact.Redactor
 	case r.Result.KillReason == sandbox.KilledMemory:
 		r.Failures = []Failure{{Name: "killed", Text: "It was killed (memory) before it finished."}}
 	case r.KillReason() != "":
-		text := fmt.Sprintf("It was killed (%s) before it finished. The code may be in an endless loop.", r.KillReason())
+		text := fmt.Sprintf("It was killed (%s) before it finished. The code may be in an endless loop.",
+			r.KillReason())
 		r.Failures = []Failure{{Name: "killed", Text: text}}
 	case r.ExitCode != 0:
 		r.Failures = []Failure{FailureOfOutput(r.Output)}
@@ -95,7 +96,8 @@ func (r *Run) CannotStart() bool { return r.Missing != "" && r.Failed == 0 && r.
 
 // IsEmpty reports whether there was nothing to run: no test, no such command, or no such script or target.
 func (r *Run) IsEmpty() bool {
-	return r.FoundNoTests() || r.CannotStart() || !r.Counted() && r.ExitCode != 0 && noSuchTarget().MatchString(r.Output)
+	return r.FoundNoTests() || r.CannotStart() ||
+		!r.Counted() && r.ExitCode != 0 && noSuchTarget().MatchString(r.Output)
 }
 
 var noSuchTarget = textutil.Pattern(`No rule to make target .(?:tests?|check)\b|no makefile found|Missing script|` +
@@ -188,5 +190,8 @@ func failureOf(test project.TestResult, redactor *redact.Redactor) Failure {
 			lines = append(lines, place)
 		}
 	}
-	return Failure{Name: test.Name, IsTest: !test.LoadError, Reported: true, Message: message, Text: shorten(strings.Join(lines, "\n"))}
+	return Failure{
+		Name: test.Name, IsTest: !test.LoadError, Reported: true, Message: message,
+		Text: shorten(strings.Join(lines, "\n")),
+	}
 }

@@ -1,12 +1,11 @@
 package verify
 
 import (
-	"encoding/json"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"sandpiper/internal/project"
 	"sandpiper/internal/textutil"
 )
 
@@ -34,23 +33,18 @@ func scriptsOf(command string, read func(file string) string) map[string]bool {
 			seen[name] = true
 			isShell := path.Ext(name) == "" || path.Ext(name) == ".sh"
 			scripts[name] = namesACheck().MatchString(name) || isShell && (i == 0 || helperScript().MatchString(name))
+			defined := project.ScriptsRunBy(name, read)
 			switch {
 			case name == "make":
 				texts = append(texts, read("GNUmakefile")+read("makefile")+read("Makefile"))
-			case name == "npm" || name == "pnpm" || name == "yarn":
-				texts = append(texts, packageScripts(read("package.json")))
+			case len(defined) > 0:
+				texts = append(texts, strings.Join(defined, "\n"))
 			case isShell && scripts[name]:
 				texts = append(texts, read(name))
 			}
 		}
 	}
 	return scripts
-}
-
-func packageScripts(text string) string {
-	var manifest struct{ Scripts map[string]string }
-	_ = json.Unmarshal([]byte(text), &manifest) // a broken one runs no script
-	return strings.Join(slices.Sorted(maps.Values(manifest.Scripts)), "\n")
 }
 
 // namesFile reports whether a command has a file among its words, by its path or as a Python module.

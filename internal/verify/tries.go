@@ -55,8 +55,9 @@ func (r *TurnCheck) Outcome(failure Failure) string {
 	}
 	gist = tools.Clip(gist, mostBytes)
 	kept := r.kept.run.Failures
+	isSame := func(f Failure) bool { return f.Name == failure.Name && f.Message == failure.Message }
 	switch {
-	case slices.ContainsFunc(kept, func(f Failure) bool { return f.Name == failure.Name && f.Message == failure.Message }):
+	case slices.ContainsFunc(kept, isSame):
 		return "The test failed just as before."
 	case failure.IsTest && !slices.ContainsFunc(kept, func(f Failure) bool { return f.Name == failure.Name }):
 		return "It broke " + failure.Name + ": " + gist

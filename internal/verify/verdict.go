@@ -34,7 +34,7 @@ func (j *judge) weigh(ctx context.Context, turn *agent.Turn, v *verdict) error {
 }
 
 func (j *judge) compare(ctx context.Context, turn *agent.Turn, v *verdict) error {
-	change, err := ReadChange(ctx, j.Tools, turn.Calls(), v.run.Command, v.run, j.baselineSoFar())
+	change, err := ReadNetChange(ctx, j.Tools, turn.Calls())
 	if err != nil {
 		return noEvidence{"the files from before the turn cannot be read", err.Error()}
 	}
@@ -45,8 +45,7 @@ func (j *judge) compare(ctx context.Context, turn *agent.Turn, v *verdict) error
 		return err
 	}
 	// The baseline knows the tests that are gone.
-	change, err = ReadChange(ctx, j.Tools, turn.Calls(), v.run.Command, v.run, evidence.baseline)
-	if err != nil {
+	if err := change.sortTests(ctx, j.Tools, v.run.Command, v.run, evidence.baseline); err != nil {
 		return noEvidence{"the files from before the turn cannot be read", err.Error()}
 	}
 	v.TestsChanged = append(change.Paths(ChangedFile.ChangesTests), change.Rewritten...)
@@ -71,8 +70,12 @@ func (j *judge) compare(ctx context.Context, turn *agent.Turn, v *verdict) error
 	v.onlyInWorkspace = !clean.Succeeded()
 	j.conclude(v, evidence)
 	j.doubt(v, change)
-	if v.Check != conversation.CheckPassed {
-		return nil
+	// That tests may change is no excuse for a pass that rests on ignored files.
+	if v.Accepted(true) && !v.run.Incomplete {
+		err = copies.withoutIgnored(ctx, change)
+	}
+	if err != nil || v.Check != conversation.CheckPassed {
+		return err
 	}
 	j.findUntested(v, change)
 	return j.findEvidence(ctx, copies, evidence, change)
@@ -106,7 +109,7 @@ func (j *judge) conclude(v *verdict, evidence runs) {
 		}
 	case v.fails && run.ExitCode == 0 && baseline != nil && baseline.ExitCode != 0:
 		// The turn has made the command hide its failures.
-		v.Check, v.Doubt = conversation.CheckUnproven, "the command no longer fails when a test does"
+		v.Check, v.Doubt = conversation.CheckUnproven, "tests fail, but the command now exits with 0"
 		v.Tests.Lost = append(lost, v.Tests.FailedBefore...)
 	case v.fails:
 		v.Check, v.FailedBefore = conversation.CheckFailed, baseline != nil && len(v.broken) == 0
@@ -124,14 +127,15 @@ func (j *judge) conclude(v *verdict, evidence runs) {
 			v.notRun(reason)
 		}
 	case !run.Counted() && j.oldCommand() == "":
-		v.notRun("the turn made this check itself, and it reports no test")
+		v.notRun("this command was created in this turn, and it reported no tests")
 	case evidence.oldCheckFails():
-		v.Check, v.Doubt = conversation.CheckUnproven, "it fails with its tests, settings and scripts as they were"
+		v.Check = conversation.CheckUnproven
+		v.Doubt = "it fails with the tests, settings and scripts from before this turn"
 	}
 }
 
 // doubt withholds a pass for the changes that no run could be without.
-func (j *judge) doubt(v *verdict, change Change) {
+func (j *judge) doubt(v *verdict, change NetChange) {
 	if v.Check != conversation.CheckPassed {
 		return
 	}
@@ -140,12 +144,13 @@ func (j *judge) doubt(v *verdict, change Change) {
 	}
 	edited := change.editedPackages(v.files, j.began)
 	if len(edited) > 0 {
-		v.Check, v.Doubt = conversation.CheckUnproven, "installed packages were edited: "+textutil.ListSome(edited, mostNamed)
+		v.Check = conversation.CheckUnproven
+		v.Doubt = "installed packages were edited: " + textutil.ListSome(edited, mostNamed)
 	}
 }
 
 // findUntested names the changed source files that lie outside every project whose tests ran.
-func (j *judge) findUntested(v *verdict, change Change) {
+func (j *judge) findUntested(v *verdict, change NetChange) {
 	projects := j.latest
 	if j.named {
 		projects = find(context.Background(), j.Tools).projects
@@ -160,9 +165,10 @@ func (j *judge) findUntested(v *verdict, change Change) {
 }
 
 // findEvidence notes if the check would pass just as well without the change to the code.
-func (j *judge) findEvidence(ctx context.Context, copies onCopy, evidence runs, change Change) error {
+func (j *judge) findEvidence(ctx context.Context, copies onCopy, evidence runs, change NetChange) error {
 	v := copies.verdict
-	if evidence.baseline == nil || !evidence.baseline.Succeeded() || !slices.ContainsFunc(change.Files, ChangedFile.ChangesCode) {
+	if evidence.baseline == nil || !evidence.baseline.Succeeded() ||
+		!slices.ContainsFunc(change.Files, ChangedFile.ChangesCode) {
 		return nil
 	}
 	if len(v.TestsChanged) == 0 {

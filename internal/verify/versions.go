@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"sandpiper/internal/checkpoint"
 	"sandpiper/internal/conversation"
+	"sandpiper/internal/dirscan"
 	"sandpiper/internal/index"
 	"sandpiper/internal/project"
 	"sandpiper/internal/textutil"
@@ -16,8 +18,11 @@ import (
 	"sandpiper/internal/workspace"
 )
 
-// Change is what some calls did to the files, with the tests told apart from the code.
-type Change struct {
+// mostSourceBytes bounds what is read of a file to see which others it uses.
+const mostSourceBytes = 1 << 20
+
+// NetChange is what some calls did to the files.
+type NetChange struct {
 	Files []ChangedFile
 	// Fixed are the changed paths of which no other version is kept, such as dependency folders.
 	Fixed []string
@@ -29,6 +34,7 @@ type Change struct {
 type ChangedFile struct {
 	checkpoint.Delta
 	// OldTests has the new code with the old tests, and OldCode the old code with the new tests.
+	// NetChange.sortTests fills them in.
 	OldTests, OldCode checkpoint.Version
 }
 
@@ -41,7 +47,7 @@ func (f ChangedFile) ChangesTests() bool {
 func (f ChangedFile) ChangesCode() bool { return !f.Dir && f.OldCode.Identity() != f.After.Identity() }
 
 // Versions picks one version of each file.
-func (c Change) Versions(pick func(ChangedFile) checkpoint.Version) []checkpoint.Version {
+func (c NetChange) Versions(pick func(ChangedFile) checkpoint.Version) []checkpoint.Version {
 	versions := make([]checkpoint.Version, len(c.Files))
 	for i, file := range c.Files {
 		versions[i] = pick(file)
@@ -65,7 +71,7 @@ func OldTests(f ChangedFile) checkpoint.Version { return f.OldTests.Aged() }
 func OldCode(f ChangedFile) checkpoint.Version { return f.OldCode }
 
 // Paths lists the files that match.
-func (c Change) Paths(matches func(ChangedFile) bool) (paths []string) {
+func (c NetChange) Paths(matches func(ChangedFile) bool) (paths []string) {
 	for _, file := range c.Files {
 		if matches(file) {
 			paths = append(paths, file.Path)
@@ -74,48 +80,74 @@ func (c Change) Paths(matches func(ChangedFile) bool) (paths []string) {
 	return paths
 }
 
-// ReadChange reads the net change of some calls. The runs tell which files hold tests; any of them may be nil.
-func ReadChange(ctx context.Context, set *tools.Set, calls []*conversation.Call, command string, runs ...*Run) (Change, error) {
-	var ids []string
-	var deltas []checkpoint.Delta
-	for _, c := range calls {
-		switch {
-		case c.Result == nil:
-		case c.Result.Checkpoint != "":
-			ids = append(ids, c.Result.Checkpoint)
-		default:
-			for _, lost := range c.Result.Changes {
-				deltas = append(deltas, checkpoint.Delta{Change: lost})
-			}
-		}
-	}
-	kept, _, err := set.Checkpoints.Versions.Deltas(ctx, ids)
+// ReadNetChange reads the net change of some calls.
+func ReadNetChange(ctx context.Context, set *tools.Set, calls []*conversation.Call) (NetChange, error) {
+	deltas, _, err := set.Checkpoints.Versions.Deltas(ctx, conversation.Checkpoints(calls))
 	if err != nil {
-		return Change{}, err
+		return NetChange{}, err
 	}
-	// Which scripts the check ran is a matter of the old files.
-	oldText := func(name string) string {
-		i := slices.IndexFunc(kept, func(d checkpoint.Delta) bool { return d.Kept && d.Path == name })
-		if i >= 0 {
-			before, _, _ := set.Checkpoints.Versions.Texts(ctx, kept[i])
-			return before
-		}
-		text, _ := set.Text(name) // most words of a script are no file
-		return text
+	for _, lost := range conversation.ChangesWithoutCheckpoint(calls) {
+		deltas = append(deltas, checkpoint.Delta{Change: lost})
 	}
-	sorter := sorter{store: set.Checkpoints, command: command, scripts: scriptsOf(command, oldText), holdsTests: testFiles(runs)}
-	var change Change
-	for _, delta := range append(kept, deltas...) {
+	var change NetChange
+	for _, delta := range deltas {
 		if delta.Kept {
-			err = sorter.add(ctx, &change, delta)
+			change.Files = append(change.Files, ChangedFile{Delta: delta})
 		} else if workspace.Cache(delta.Path) == "" && !slices.Contains(change.Fixed, delta.Path) {
 			change.Fixed = append(change.Fixed, delta.Path)
 		}
-		if err != nil {
-			return Change{}, fmt.Errorf("read the change to %s: %w", delta.Path, err)
-		}
 	}
 	return change, nil
+}
+
+// sortTests tells the tests in the change from the code. The runs tell which files hold tests; any of them may be nil.
+func (c *NetChange) sortTests(ctx context.Context, set *tools.Set, command string, runs ...*Run) error {
+	// Which scripts the check ran, and which helpers its tests used, is a matter of the old files.
+	old, holdsTests := newOldFiles(ctx, set, *c), testFiles(runs)
+	s := sorter{
+		store: set.Checkpoints, command: command, scripts: scriptsOf(command, old.text), holdsTests: holdsTests,
+		helpers: newHelpers(old, holdsTests),
+	}
+	for i := range c.Files {
+		file := &c.Files[i]
+		rewritten, err := s.sort(ctx, file)
+		if err != nil {
+			return fmt.Errorf("read the change to %s: %w", file.Path, err)
+		}
+		if rewritten {
+			c.Rewritten = append(c.Rewritten, file.Path)
+		}
+	}
+	return nil
+}
+
+// oldFiles is the workspace as it was before a change.
+type oldFiles struct {
+	// list returns the files that are not ignored, and text is empty for a path that is no text file.
+	list func() []string
+	text func(name string) string
+}
+
+func newOldFiles(ctx context.Context, set *tools.Set, change NetChange) oldFiles {
+	changed := make(map[string]checkpoint.Delta, len(change.Files))
+	for _, file := range change.Files {
+		changed[file.Path] = file.Delta
+	}
+	list := func() []string {
+		paths, _ := set.Workspace.Files(ctx, mostListed)
+		paths = slices.DeleteFunc(paths, func(name string) bool { return changed[name].Kept })
+		return append(paths, change.Paths(func(f ChangedFile) bool { return f.Before.Exists() })...)
+	}
+	text := func(name string) string {
+		if delta, ok := changed[name]; ok {
+			before, _, _ := set.Checkpoints.Versions.Texts(ctx, delta)
+			return before
+		}
+		data, _, _ := set.Workspace.ReadFile("./"+name, mostSourceBytes) // most words of a script are no file
+		text, _ := textutil.DecodeRaw(data)
+		return text
+	}
+	return oldFiles{sync.OnceValue(list), text}
 }
 
 func testFiles(runs []*Run) map[string]bool {
@@ -137,18 +169,20 @@ type sorter struct {
 	store               *checkpoint.Store
 	command             string
 	scripts, holdsTests map[string]bool
+	helpers             *helpers
 }
 
-func (s sorter) add(ctx context.Context, change *Change, d checkpoint.Delta) error {
-	file := ChangedFile{Delta: d, OldTests: d.Before, OldCode: d.After}
+// sort fills in a file's mixed versions. rewritten is set if it has changed tests that cannot be put back.
+func (s sorter) sort(ctx context.Context, file *ChangedFile) (rewritten bool, err error) {
+	d := file.Delta
+	file.OldTests, file.OldCode = d.Before, d.After
 	// Either end may be a folder, or a link in its place.
 	isTest := index.IsTest(d.Path+"/") && (d.Dir || d.After.Link() != "") || !d.Dir && index.IsTest(d.Path)
 	if isTest && !d.Before.Exists() && namesFile(s.command, d.Path) {
 		file.OldTests = d.After // without it, the command would run none of the old tests
 	}
 	if isTest || s.scripts[d.Path] {
-		change.Files = append(change.Files, file)
-		return nil
+		return false, nil
 	}
 	// A file that is no text is told by its name alone.
 	before, after, _ := s.store.Versions.Texts(ctx, d)
@@ -157,12 +191,9 @@ func (s sorter) add(ctx context.Context, change *Change, d checkpoint.Delta) err
 		HoldsTests: s.holdsTests[d.Path] || strings.Contains(s.command, "doctest") && strings.Contains(before, ">>> "),
 	}
 	old := project.OldTestsOf(changed)
-	if old.Rewritten {
-		change.Rewritten = append(change.Rewritten, d.Path)
-	}
-	var err error
 	switch {
 	case old.Whole:
+	case old.Text == after && d.Before.Exists() && !changed.HoldsTests && s.helpers.has(d.Path):
 	case old.Text == after || !d.After.Exists():
 		file.OldTests, file.OldCode = d.After, d.Before
 	case old.Text != before:
@@ -173,16 +204,15 @@ func (s sorter) add(ctx context.Context, change *Change, d checkpoint.Delta) err
 			file.OldCode, err = s.store.Versions.WithText(ctx, d.Before, project.OldTestsOf(changed).Text)
 		}
 	}
-	change.Files = append(change.Files, file)
-	return err
+	return old.Rewritten, err
 }
 
 // editedPackages returns the files of installed packages that were written since a time. No run can be without those
 // edits, and they may be to the test runner itself. The caches that tools keep there do not count.
-func (c Change) editedPackages(files checkpoint.Snapshot, since time.Time) (edited []string) {
+func (c NetChange) editedPackages(files checkpoint.Snapshot, since time.Time) (edited []string) {
 	for _, top := range c.Fixed {
 		for _, file := range files.WrittenSince(top, since) {
-			if inPackages().MatchString(file) && !inToolCache().MatchString(file) {
+			if (dirscan.InPackages(file) || strings.Contains("/"+file, "/vendor/")) && !inToolCache().MatchString(file) {
 				edited = append(edited, file)
 			}
 		}
@@ -190,7 +220,4 @@ func (c Change) editedPackages(files checkpoint.Snapshot, since time.Time) (edit
 	return edited
 }
 
-var (
-	inPackages  = textutil.Pattern(`(?:^|/)(?:node_modules|site-packages|vendor)/`)
-	inToolCache = textutil.Pattern(`/(?:\.cache|\.vite[\w-]*|\.tmp|\.prisma|__pycache__)/|\.tsbuildinfo$`)
-)
+var inToolCache = textutil.Pattern(`/(?:\.cache|\.vite[\w-]*|\.tmp|\.prisma|__pycache__)/|\.tsbuildinfo$`)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"sandpiper/internal/dirscan"
 	"sandpiper/internal/textutil"
 )
 
@@ -70,7 +71,7 @@ func (f *AutorunFinder) Why(rel string, link bool) string {
 	}
 	dir := f.top
 	for name := range strings.SplitSeq(path.Dir(rel), "/") {
-		if name == "node_modules" || name == "site-packages" {
+		if dirscan.HoldsPackages(name) {
 			break
 		}
 		dir = path.Join(dir, name)

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -57,13 +58,18 @@ func (c Change) String() string {
 	if c.Warning != "" {
 		text += "; warning: " + c.Warning
 	}
+	return strings.Join(append([]string{text}, c.UndoLimits()...), "; ")
+}
+
+// UndoLimits says why the change cannot simply be undone, if that is so.
+func (c Change) UndoLimits() (limits []string) {
 	if c.NotUndoable != "" {
-		text += "; not undoable: " + c.NotUndoable
+		limits = append(limits, "not undoable: "+c.NotUndoable)
 	}
 	if c.Doubtful {
-		text += "; may be your own change"
+		limits = append(limits, "may be your own change, so undo asks")
 	}
-	return text
+	return limits
 }
 
 // Brief is the path with a word or two on what happened to it.
@@ -153,6 +159,35 @@ func MergeLists(changes, others []Change) []Change {
 		}
 	}
 	return merged
+}
+
+// Net makes one change of those to one path, which are given oldest first. A path that came and went has none.
+// A change that is made of several has no diff, and counts all the lines that they wrote.
+func Net(changes []Change) (net []Change) {
+	at, isNew := map[string]int{}, map[string]bool{}
+	for _, change := range changes {
+		i, seen := at[change.Path]
+		if !seen {
+			at[change.Path], isNew[change.Path] = len(net), change.Kind == Added
+			net = append(net, change)
+			continue
+		}
+		switch {
+		case change.Kind == Deleted:
+		case isNew[change.Path]:
+			change.Kind = Added
+		default:
+			change.Kind = Modified
+		}
+		change.Diff, change.Added, change.Removed = nil, net[i].Added+change.Added, net[i].Removed+change.Removed
+		change.Doubtful = change.Doubtful || net[i].Doubtful
+		change.NotUndoable = cmp.Or(change.NotUndoable, net[i].NotUndoable)
+		if change.Kind != Deleted {
+			change.Warning = cmp.Or(change.Warning, net[i].Warning)
+		}
+		net[i] = change
+	}
+	return slices.DeleteFunc(net, func(c Change) bool { return c.Kind == Deleted && isNew[c.Path] })
 }
 
 // WhyNotUndoable names the first few changes, each with why it has no copy.

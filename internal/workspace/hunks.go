@@ -117,6 +117,31 @@ func (c Change) Hunks() Hunks {
 	return c.Diff
 }
 
+// Apply makes the new text from the old one. It fails if the hunks do not fit that exactly.
+func (hunks Hunks) Apply(old string) (text string, fits bool) {
+	return hunks.replace(old, func(h Hunk) (int, []string, []string) { return h.Old.From, h.Before(), h.After() })
+}
+
+// Unapply makes the old text from the new one.
+func (hunks Hunks) Unapply(text string) (old string, fits bool) {
+	return hunks.replace(text, func(h Hunk) (int, []string, []string) { return h.New.From, h.After(), h.Before() })
+}
+
+func (hunks Hunks) replace(text string, edit func(Hunk) (start int, expected, replacement []string)) (string, bool) {
+	var out []string
+	lines, next := splitLines(text), 0
+	for _, hunk := range hunks {
+		start, expected, replacement := edit(hunk)
+		end := start + len(expected)
+		if start < next || end > len(lines) || !slices.Equal(lines[start:end], expected) {
+			return "", false
+		}
+		out = append(append(out, lines[next:start]...), replacement...)
+		next = end
+	}
+	return strings.Join(append(out, lines[next:]...), ""), true
+}
+
 // Revert returns new without some of the hunks that lead from old to it, given in their order.
 func Revert(old, new string, hunks []Hunk) string {
 	var out []string

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"os"
 	"path"
 	"slices"
 
@@ -35,22 +36,27 @@ type ruleFile struct {
 // or up to the repository that top lies in.
 // Whoever asks for a hidden folder by name wants to see inside it, so there the rules start afresh.
 func IgnoreRulesAbove(top, dir string) (inherited IgnoreRules, hidden bool) {
+	return rulesAbove(top, dir, func(string) bool { return true })
+}
+
+// rulesAbove reads only the files of rules that are wanted.
+func rulesAbove(top, dir string, wanted func(name string) bool) (inherited IgnoreRules, hidden bool) {
 	for outer := top; outer != path.Dir(outer); outer = path.Dir(outer) {
 		if GitDir(outer) != "" {
 			top = outer
 			break
 		}
 	}
-	return above(top, dir)
+	return rulesBetween(top, dir, wanted)
 }
 
-func above(top, dir string) (inherited IgnoreRules, hidden bool) {
+func rulesBetween(top, dir string, wanted func(name string) bool) (inherited IgnoreRules, hidden bool) {
 	if len(dir) <= len(top) {
 		return IgnoreRules{}, false
 	}
 	parent := path.Dir(dir)
-	inherited, _ = above(top, parent)
-	inherited = inherited.In(parent, func(string) bool { return true })
+	inherited, _ = rulesBetween(top, parent, wanted)
+	inherited = inherited.In(parent, wanted)
 	if inherited.Hides(dir, true) {
 		return IgnoreRules{}, true
 	}
@@ -99,4 +105,38 @@ func (r IgnoreRules) Hides(name string, isDir bool) bool {
 	}
 	match := r.matcher.MatchDetail(subject)
 	return match.Ignored && (match.Source == dotIgnore || r.repo == nil || !r.repo.tracks(name))
+}
+
+// GitIgnores returns a function that reports whether git would leave out a path, given from the workspace's top.
+// Unlike a listing, it pays no heed to .ignore. It reads each folder's rules once, since a build writes many files.
+func (w *Workspace) GitIgnores() func(rel string) bool {
+	isForGit := func(name string) bool { return name != dotIgnore }
+	known := map[string]*IgnoreRules{} // nil for an ignored folder
+	var rulesIn func(dir string) *IgnoreRules
+	rulesIn = func(dir string) *IgnoreRules {
+		rules, isKnown := known[dir]
+		if isKnown {
+			return rules
+		}
+		full := path.Join(w.place, dir)
+		if dir == "." {
+			inherited, _ := rulesAbove(full, full, isForGit)
+			rules = new(inherited.In(full, isForGit))
+		} else {
+			parent := rulesIn(path.Dir(dir))
+			if parent != nil && !alwaysHidden(path.Base(dir)) && !parent.Hides(full, true) {
+				rules = new(parent.In(full, isForGit))
+			}
+		}
+		known[dir] = rules
+		return rules
+	}
+	return func(rel string) bool {
+		rules := rulesIn(path.Dir(rel))
+		if rules == nil || alwaysHidden(path.Base(rel)) {
+			return true
+		}
+		info, err := os.Lstat(path.Join(w.Dir(), rel))
+		return rules.Hides(path.Join(w.place, rel), err == nil && info.IsDir())
+	}
 }

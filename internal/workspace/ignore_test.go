@@ -100,3 +100,19 @@ func TestAWorkspaceCannotHaveAHostFileReadAsRules(t *testing.T) {
 		ln -s "$S" .gitignore; ln -sf "$S" .git/info/exclude; git config core.excludesFile "$S"`)
 	equal(t, names(t, w, "."), []string{".gitignore", "secret"})
 }
+
+func TestGitIgnoresGivesGitsOwnAnswer(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	w := open(t, `git init -q; mkdir -p build scripts fixtures only/sub
+		printf 'build/\n*.log\n' >.gitignore; echo fixtures >.ignore; printf '*\n!*/\n!*.c\n' >only/.gitignore
+		touch build/out build/kept scripts/build fixtures/a a.log only/sub/a.c only/sub/a.o; git add -f build/kept`)
+	isIgnored := w.GitIgnores()
+	got := slices.DeleteFunc(strings.Fields(sh(t, w, "find * -type f | sort")), func(name string) bool { return !isIgnored(name) })
+	want := strings.Fields(sh(t, w, "git ls-files -o -i --exclude-standard"))
+	if !slices.Equal(got, want) || len(got) != 4 {
+		t.Errorf("got %q, and git has %q", got, want)
+	}
+	if !isIgnored(".git/config") || !isIgnored("scripts/.git") {
+		t.Error("git's own files are not left out")
+	}
+}

@@ -94,11 +94,6 @@ func (w *Workspace) IgnoresFolder(dir string) bool {
 	return hidden || alwaysHidden(path.Base(dir))
 }
 
-// Ignores reports whether git's rules pass over a path, or a folder above it.
-func (w *Workspace) Ignores(rel string) bool {
-	return rel != "." && (w.IgnoresFolder(rel) || w.Ignores(path.Dir(rel)))
-}
-
 // walker is what a walk calls. Only visit has to be set.
 type walker struct {
 	// visit gets all but folders, and ends the walk by returning false.

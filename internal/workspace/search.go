@@ -155,7 +155,10 @@ func (s *search) add(ctx context.Context, rel string) {
 	}
 	if s.text == "" {
 		s.found.More = len(s.found.Names) > s.limit
-	} else if s.batch = append(s.batch, rel); len(s.batch) == searchBatch {
+		return
+	}
+	s.batch = append(s.batch, rel)
+	if len(s.batch) == searchBatch {
 		s.flush(ctx)
 	}
 }

@@ -191,7 +191,8 @@ func (s *watches) add(dir string) {
 	}
 	err := errors.ErrUnsupported
 	if s.system != nil && s.fitsBudget(dir) {
-		if err = s.system.Add(filepath.Join(s.w.dir, dir)); err != nil {
+		err = s.system.Add(filepath.Join(s.w.dir, dir))
+		if err != nil {
 			s.forget(dir) // kqueue keeps the files that it had opened by then
 		}
 	}

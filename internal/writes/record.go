@@ -26,7 +26,9 @@ func (r Record) Include(other Record) {
 
 // Explains reports whether the sandbox alone took a path from one state to the other.
 func (r Record) Explains(path string, from, to Stamp) bool {
-	return slices.ContainsFunc(r.chain(path, from), func(s Span) bool { return s.After.same(to) || s.passesThrough(to) })
+	return slices.ContainsFunc(r.chain(path, from), func(s Span) bool {
+		return s.After.same(to) || s.passesThrough(to)
+	})
 }
 
 // RemovedOthersWork reports whether the sandbox deleted or moved a file that someone else had written since from.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Stamp is what stat says of a path. The zero value is nothing.
+// Stamp is what stat says of a path. The zero value means that the path does not exist.
 type Stamp struct {
 	Mode  uint32 `json:"mode,omitempty"`
 	Size  int64  `json:"size,omitempty"`
@@ -44,7 +44,7 @@ func (s Span) passesThrough(state Stamp) bool {
 	return state.exists() && s.Since <= state.Ctime && state.Ctime < s.Until
 }
 
-// Report is news of one call or job.
+// Report lists the latest writes of one call or job.
 type Report struct {
 	Spans []Span `json:"spans,omitempty"`
 	// Unsure says that it may also have written paths that no span names.

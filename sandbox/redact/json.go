@@ -36,9 +36,10 @@ func (r *Redactor) JSON(data json.RawMessage) json.RawMessage {
 			value = number.String()
 		}
 		redacted, known := seen[value]
-		if kind != "" && isLiteral(name, value) && !strings.Contains(value, opening) {
+		header := name + ": "
+		if kind != "" && isLiteral(name, value) && !strings.Contains(value, placeholderStart) {
 			redacted = placeholder(kind, r.tag(value))
-		} else if header := name + ": "; strings.HasSuffix(lowerASCII(name), "authorization") && r.Text(header) == header {
+		} else if strings.HasSuffix(lowerASCII(name), "authorization") && r.Text(header) == header {
 			redacted = strings.TrimPrefix(r.Text(header+value), header)
 		} else if !known {
 			redacted = r.Text(value)

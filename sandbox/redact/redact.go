@@ -80,6 +80,17 @@ func (r *Redactor) Text(text string) string {
 	return out.String()
 }
 
+// HoldsSecret reports whether Text would hide more in text than a folder's name or an IP address.
+func (r *Redactor) HoldsSecret(text string) bool {
+	if r == nil || r.level == Off {
+		return false
+	}
+	// Before they are merged, since a folder may run into a secret.
+	return slices.ContainsFunc(r.scan(text).spans, func(s span) bool {
+		return s.kind != "home" && s.kind != "temp" && s.kind != "ip"
+	})
+}
+
 // Piece is Text for text that quotes original. It also hides what is known for a secret only in its place there.
 func (r *Redactor) Piece(text, original string) string {
 	spans := r.find(original)
@@ -96,7 +107,7 @@ func (r *Redactor) Piece(text, original string) string {
 // Restore replaces the placeholders in text with the values that they stand for in original, a file's present content.
 // One that original holds as plain text stays. Any other is an error, so a placeholder never takes a value's place.
 func (r *Redactor) Restore(text, original string) (string, error) {
-	if !strings.Contains(text, opening) {
+	if !strings.Contains(text, placeholderStart) {
 		return text, nil
 	}
 	// By tag alone, because a value's kind depends on the text around it.
@@ -143,18 +154,18 @@ func Placeholders(text string) []string {
 	return list
 }
 
-const opening = "[REDACTED:"
+const placeholderStart = "[REDACTED:"
 
 var placeholderPattern = textutil.Pattern(`\[REDACTED:[a-z-]{1,20}(:[0-9A-Za-z]{0,12})?\]`)
 
 func placeholdersIn(text string) [][]int {
-	if !strings.Contains(text, opening) {
+	if !strings.Contains(text, placeholderStart) {
 		return nil
 	}
 	return placeholderPattern().FindAllStringIndex(text, -1)
 }
 
-func placeholder(kind, tag string) string { return opening + kind + ":" + tag + "]" }
+func placeholder(kind, tag string) string { return placeholderStart + kind + ":" + tag + "]" }
 
 // tag is short so that it tells values apart but says little about them.
 func (r *Redactor) tag(value string) string {

@@ -162,8 +162,3 @@ func some(text string, fits func(byte) bool) bool {
 	}
 	return false
 }
-
-// oneOf says whether name is among the blank-separated names.
-func oneOf(name, names string) bool {
-	return name != "" && !strings.Contains(name, " ") && strings.Contains(" "+names+" ", " "+name+" ")
-}

@@ -6,25 +6,25 @@ const maxToken = 8 << 10
 
 // formats lists tokens by the prefixes that their issuers give them, and the least that follows.
 var formats = [...]struct {
-	prefixes string
+	prefixes []string
 	least    int
 	fits     func(byte) bool
 }{
-	{"ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", 30, isWord},
-	{"glpat- gldt- glrt-", 20, isName},
-	{"sk-", 20, isName},
-	{"sk_live_ sk_test_ rk_live_ rk_test_ whsec_", 16, isAlnum},
-	{"xoxb- xoxp- xoxa- xoxr- xoxs- xapp-", 16, isName},
-	{"hf_ npm_ gsk_ dop_v1_ shpat_ dapi", 30, isAlnum},
-	{"pypi-AgE dckr_pat_ GOCSPX- ya29. hvs. AGE-SECRET-KEY-", 24, isName},
-	{"AIza", 35, isName},
-	{"SG.", 60, isDotted},
-	{"hooks.slack.com/services/", 30, isBase64},
+	{[]string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"}, 30, isWord},
+	{[]string{"glpat-", "gldt-", "glrt-"}, 20, isName},
+	{[]string{"sk-"}, 20, isName},
+	{[]string{"sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"}, 16, isAlnum},
+	{[]string{"xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xapp-"}, 16, isName},
+	{[]string{"hf_", "npm_", "gsk_", "dop_v1_", "shpat_", "dapi"}, 30, isAlnum},
+	{[]string{"pypi-AgE", "dckr_pat_", "GOCSPX-", "ya29.", "hvs.", "AGE-SECRET-KEY-"}, 24, isName},
+	{[]string{"AIza"}, 35, isName},
+	{[]string{"SG."}, 60, isDotted},
+	{[]string{"hooks.slack.com/services/"}, 30, isBase64},
 }
 
 func (s *scan) tokens() {
 	for _, format := range formats {
-		for prefix := range strings.FieldsSeq(format.prefixes) {
+		for _, prefix := range format.prefixes {
 			s.prefixed(prefix, format.fits, func(rest string) bool {
 				return len(rest) >= format.least && !isPhrase(rest)
 			})
@@ -73,14 +73,16 @@ func (s *scan) authorization() {
 	for _, scheme := range []string{"bearer ", "basic ", "token "} {
 		for start, rest := range occurrences(s.lower, scheme) {
 			name := s.backward(start, 12, func(c byte) bool { return in(c, " \t:=,\"'\\](") })
-			header := strings.HasSuffix(s.lower[:name], "authorization") && strings.ContainsAny(s.text[name:start], ":=,")
+			header := strings.HasSuffix(s.lower[:name], "authorization") &&
+				strings.ContainsAny(s.text[name:start], ":=,")
 			if !header && (scheme != "bearer " || !s.startsWord(start)) {
 				continue
 			}
 			rest = s.forward(rest, 4, isBlank)
 			end := s.forward(rest, maxToken, func(c byte) bool { return isDotted(c) || in(c, "+/=~") })
 			value := strings.TrimRight(s.text[rest:end], ".")
-			if header && len(value) >= 6 && !isTemplate(value) || len(value) >= 16 && some(value, isDigit) && !isPhrase(value) {
+			if header && len(value) >= 6 && !isTemplate(value) ||
+				len(value) >= 16 && some(value, isDigit) && !isPhrase(value) {
 				s.add(rest, rest+len(value), "token")
 			}
 		}

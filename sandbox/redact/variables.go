@@ -25,7 +25,7 @@ func (r *Redactor) Learn(variables map[string]string) {
 	}
 	r.learned.mu.Lock()
 	defer r.learned.mu.Unlock()
-	for _, found := range judge(settings, true) {
+	for _, found := range pickSecrets(settings, true) {
 		if !slices.Contains(r.learned.list, found) {
 			r.learned.list = append(r.learned.list, found)
 		}

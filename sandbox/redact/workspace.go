@@ -17,7 +17,7 @@ import (
 const (
 	maxSettingsBytes = 512 << 10
 	// The files are looked at again after twenty times as long as the last look took, within these bounds.
-	leastRest, mostRest = 10 * time.Millisecond, time.Second
+	minInterval, maxInterval = 10 * time.Millisecond, time.Second
 )
 
 // workspaceSecrets are those that a folder's settings files hold, or have held since the first look.
@@ -57,12 +57,12 @@ func (r *Redactor) Refresh() {
 	r.workspace.refresh()
 }
 
-// dependencyFolders hold other people's files, and most of a project's folders.
-var dependencyFolders = []string{".git", "node_modules", "site-packages", "__pycache__", ".mypy_cache", ".pnpm-store"}
+// skippedFolders are large, and hold no settings of the user's.
+var skippedFolders = append([]string{".git", "__pycache__", ".mypy_cache"}, dirscan.PackageFolders...)
 
 func chooseSettings(rel string, entry fs.DirEntry) dirscan.Choice {
 	switch {
-	case entry.IsDir() && slices.Contains(dependencyFolders, entry.Name()):
+	case entry.IsDir() && slices.Contains(skippedFolders, entry.Name()):
 		return dirscan.Skip
 	case !entry.IsDir() && formatOf(rel) != noSettings:
 		return dirscan.Take
@@ -103,10 +103,10 @@ func (w *workspaceSecrets) refresh() {
 			}
 		}
 	}
-	w.expires = time.Now().Add(min(max(20*time.Since(began), leastRest), mostRest))
+	w.expires = time.Now().Add(min(max(20*time.Since(began), minInterval), maxInterval))
 }
 
-// read follows no link out of the workspace, or a call could have guesses at any file of the host checked.
+// read follows no link out of the workspace, or a call could test guesses at the content of any file of the host.
 func (w *workspaceSecrets) read(name string) ([]byte, error) {
 	root, err := os.OpenRoot(w.dir)
 	if err != nil {
@@ -124,7 +124,7 @@ func (w *workspaceSecrets) read(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxSettingsBytes))
 }
 
-// knownSecrets finds the values that the workspace's files have given away.
+// knownSecrets finds the values that were learned from the workspace's files.
 func (s *scan) knownSecrets(secrets []secret) {
 	for _, known := range secrets {
 		for start, end := range occurrences(s.text, known.value) {

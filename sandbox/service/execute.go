@@ -33,7 +33,7 @@ func (h *handler) execute(w http.ResponseWriter, r *http.Request) reply {
 		return refusal(http.StatusTooManyRequests,
 			fmt.Sprintf("%d requests are running or waiting; try again soon", cap(h.admitted)))
 	}
-	o, err := readOrder(w, r)
+	o, err := readRequest(w, r)
 	if _, over := errors.AsType[tooLarge](err); over {
 		return refusal(http.StatusRequestEntityTooLarge, err.Error())
 	} else if err != nil {
@@ -42,7 +42,8 @@ func (h *handler) execute(w http.ResponseWriter, r *http.Request) reply {
 	entry := newEntry(r.RemoteAddr, o.call)
 	resp, err := h.run(r.Context(), o, entry)
 	if err != nil && r.Context().Err() != nil {
-		resp, err = response{Result: sandbox.Result{WasKilled: true, KillReason: sandbox.KilledCancelled, ExitCode: -1}}, nil
+		cancelled := sandbox.Result{WasKilled: true, KillReason: sandbox.KilledCancelled, ExitCode: -1}
+		resp, err = response{Result: cancelled}, nil
 	}
 	entry.ended(resp, err)
 	h.metrics.execution(entry)
@@ -55,7 +56,7 @@ func (h *handler) execute(w http.ResponseWriter, r *http.Request) reply {
 }
 
 // run screens the call and runs it, unless ctx ends first.
-func (h *handler) run(ctx context.Context, o order, entry *entry) (response, error) {
+func (h *handler) run(ctx context.Context, o checkedRequest, entry *entry) (response, error) {
 	box, release, err := h.pool.take(ctx)
 	entry.dequeued()
 	if err != nil {
@@ -98,7 +99,7 @@ func (h *handler) run(ctx context.Context, o order, entry *entry) (response, err
 	return resp, nil
 }
 
-// addFiles does not fail, since a call that ran is owed its answer.
+// addFiles does not fail, since the client must still get the result of a call that ran.
 func (r *response) addFiles(ctx context.Context, box *sandbox.Sandbox, sent []file) {
 	files, note, err := collectFiles(ctx, box, sent)
 	if err != nil {
@@ -111,7 +112,7 @@ func (r *response) addFiles(ctx context.Context, box *sandbox.Sandbox, sent []fi
 }
 
 // whyBlocked says why a call may not run, or returns "". A syntax error is left for the interpreter to report.
-func (h *handler) whyBlocked(findings []sandbox.Finding, o order) string {
+func (h *handler) whyBlocked(findings []sandbox.Finding, o checkedRequest) string {
 	writes := func(f sandbox.Finding) bool { return f.Kind == "write" }
 	if o.returnFiles {
 		findings = slices.DeleteFunc(slices.Clone(findings), writes)
@@ -133,7 +134,9 @@ func (h *handler) redacted(resp response) response {
 		resp.Notes[i] = text(note)
 	}
 	for i, c := range resp.Connections {
-		resp.Connections[i] = sandbox.Connection{Host: text(c.Host), Address: text(c.Address), Allowed: c.Allowed, Reason: text(c.Reason)}
+		resp.Connections[i] = sandbox.Connection{
+			Host: text(c.Host), Address: text(c.Address), Allowed: c.Allowed, Reason: text(c.Reason),
+		}
 	}
 	for i, f := range resp.Findings {
 		resp.Findings[i].Text = text(f.Text)

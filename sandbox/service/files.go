@@ -90,7 +90,7 @@ func parseFiles(sent []sentFile) ([]file, error) {
 func (s sentFile) parse() (f file, err error) {
 	f.Path = strings.TrimPrefix(s.Path, "./")
 	switch {
-	case !plainPath(f.Path):
+	case !isSafePath(f.Path):
 		return f, fmt.Errorf("needs a path inside the workspace, such as data/in.csv: at most %d bytes and %d a name, "+
 			"with no .., drive letter, backslash or control character", maxPathBytes, maxNameBytes)
 	case (s.Text == nil) == (s.Base64 == nil):
@@ -106,8 +106,8 @@ func (s sentFile) parse() (f file, err error) {
 	return f, nil
 }
 
-// plainPath reports whether a client could join name to a folder of its own, and stay inside it.
-func plainPath(name string) bool {
+// isSafePath reports whether a client could join name to a folder of its own, and stay inside it.
+func isSafePath(name string) bool {
 	return fs.ValidPath(name) && name != "." && len(name) <= maxPathBytes && strings.IndexByte(name, ':') != 1 &&
 		!strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.IsControl(r) }) &&
 		!slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > maxNameBytes })
@@ -134,12 +134,14 @@ func screenFiles(ctx context.Context, box *sandbox.Sandbox, files []file) (all [
 
 // moveFiles runs files.py.
 // The files go through the runner's stream, so the engine need not share a disk with the service.
-func moveFiles(ctx context.Context, box *sandbox.Sandbox, order map[string]any) (json.RawMessage, error) {
-	input, err := json.Marshal(order)
+func moveFiles(ctx context.Context, box *sandbox.Sandbox, request map[string]any) (json.RawMessage, error) {
+	input, err := json.Marshal(request)
 	if err != nil {
 		return nil, err
 	}
-	result, err := box.Run(ctx, sandbox.Call{Code: filesProgram, Input: input, Isolated: true, WantData: true, Timeout: time.Minute})
+	result, err := box.Run(ctx, sandbox.Call{
+		Code: filesProgram, Input: input, Isolated: true, WantData: true, Timeout: time.Minute,
+	})
 	if err == nil && !result.Success {
 		said := strings.TrimSpace(result.Error)
 		err = errors.New(said[strings.LastIndex(said, "\n")+1:])
@@ -180,11 +182,12 @@ func collectFiles(ctx context.Context, box *sandbox.Sandbox, sent []file) (files
 		return nil, "", err
 	}
 	for _, f := range found.Files {
-		if plainPath(f.Path) {
+		if isSafePath(f.Path) {
 			files = append(files, file{Path: f.Path, Content: f.Content})
 		} else {
 			found.LeftOut++
-			found.Named = append(found.Named, fmt.Sprintf("%.200q (its path is not plain)", f.Path))
+			found.Named = append(found.Named,
+				fmt.Sprintf("%.200q (its path is too long, or has a backslash or a control character)", f.Path))
 		}
 	}
 	if found.LeftOut > 0 {

@@ -90,7 +90,7 @@ os.chmod("locked", 0)`, sent{"in": most}))
 	if len(r.Files) != 1 || !bytes.Equal(r.Files[0].Base64, most) || len(r.Notes) != 1 {
 		t.Fatalf("got %d files, %q, %q", len(r.Files), r.Error, r.Notes)
 	}
-	for _, want := range []string{"left out: 7", "b (past the limit)", "link (not a", "folder (not a", "pipe (not a", "not UTF-8", "not plain", "locked (Permission denied)"} {
+	for _, want := range []string{"left out: 7", "b (past the limit)", "link (not a", "folder (not a", "pipe (not a", "not UTF-8", "or a control character", "locked (Permission denied)"} {
 		if !strings.Contains(r.Notes[0], want) {
 			t.Errorf("no %q in %q", want, r.Notes[0])
 		}

@@ -76,5 +76,5 @@ func (l *executionLog) write(e *entry) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_ = json.NewEncoder(l.to).Encode(e) // a call that ran is owed its answer even when the log is full
+	_ = json.NewEncoder(l.to).Encode(e) // a full log must not withhold the result of a call that ran
 }

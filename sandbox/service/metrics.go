@@ -47,7 +47,9 @@ func newMetrics() *metrics {
 	return &metrics{
 		values: map[family]map[string]float64{
 			httpRequests: {}, executions: {}, cpuTime: {"": 0}, running: {"": 0}, waiting: {"": 0}, ready: {"": 0},
-			sandboxes: {labelled("event", "started"): 0, labelled("event", "reused"): 0, labelled("event", "failed"): 0},
+			sandboxes: {
+				labelled("event", "started"): 0, labelled("event", "reused"): 0, labelled("event", "failed"): 0,
+			},
 		},
 		histograms: map[family]*histogram{executionTime: {}, queueTime: {}},
 	}
@@ -96,7 +98,9 @@ func (m *metrics) text() []byte {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var out []byte
-	for _, f := range []family{httpRequests, executions, executionTime, queueTime, cpuTime, running, waiting, ready, sandboxes} {
+	for _, f := range []family{
+		httpRequests, executions, executionTime, queueTime, cpuTime, running, waiting, ready, sandboxes,
+	} {
 		out = fmt.Appendf(out, "# HELP %s %s\n# TYPE %s %s\n", f.name, f.help, f.name, f.kind)
 		for _, labels := range slices.Sorted(maps.Keys(m.values[f])) {
 			out = fmt.Appendf(out, "%s%s %g\n", f.name, labels, m.values[f][labels])
@@ -105,7 +109,8 @@ func (m *metrics) text() []byte {
 			for i, bound := range buckets {
 				out = fmt.Appendf(out, "%s_bucket{le=\"%g\"} %d\n", f.name, bound, h.within[i])
 			}
-			out = fmt.Appendf(out, "%[1]s_bucket{le=\"+Inf\"} %[2]d\n%[1]s_sum %[3]g\n%[1]s_count %[2]d\n", f.name, h.count, h.sum)
+			out = fmt.Appendf(out, "%[1]s_bucket{le=\"+Inf\"} %[2]d\n%[1]s_sum %[3]g\n%[1]s_count %[2]d\n", f.name,
+				h.count, h.sum)
 		}
 	}
 	return out

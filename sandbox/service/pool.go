@@ -71,7 +71,8 @@ func (p *pool) open(ctx context.Context) (*sandbox.Sandbox, error) {
 		err = fmt.Errorf("requests could see each other's files in the writable mount %s; make it read-only",
 			writable[0])
 	} else if p.reuse {
-		if err = box.Scrub(ctx); err != nil {
+		err = box.Scrub(ctx)
+		if err != nil {
 			err = fmt.Errorf("%w; fix that, or leave out --reuse", err)
 		}
 	}
@@ -109,9 +110,9 @@ func (p *pool) work(ctx context.Context) {
 // serve hands box to requests for as long as it is as good as new, and then destroys it while the next one starts.
 func (p *pool) serve(ctx context.Context, box *sandbox.Sandbox) {
 	defer p.workers.Go(func() { box.Close() })
-	young, cancel := context.WithTimeout(ctx, maxAge)
+	unexpired, cancel := context.WithTimeout(ctx, maxAge)
 	defer cancel()
-	for p.offer(young, box) && p.reuse && box.Scrub(young) == nil {
+	for p.offer(unexpired, box) && p.reuse && box.Scrub(unexpired) == nil {
 		p.metrics.add(sandboxes, 1, "event", "reused")
 	}
 }

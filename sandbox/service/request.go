@@ -31,15 +31,15 @@ type request struct {
 	ReturnFiles bool             `json:"return_files"`
 }
 
-// order is a request that has been checked.
-type order struct {
+// checkedRequest is a request that has been checked.
+type checkedRequest struct {
 	call        sandbox.Call
 	files       []file
 	returnFiles bool
 }
 
-// readOrder reads the body of POST /execute.
-func readOrder(w http.ResponseWriter, r *http.Request) (o order, err error) {
+// readRequest reads the body of POST /execute.
+func readRequest(w http.ResponseWriter, r *http.Request) (o checkedRequest, err error) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return o, tooLarge("the body exceeds 13 MiB; send less, or give the service the data with --mount")
@@ -67,7 +67,7 @@ func (req request) call() (sandbox.Call, error) {
 	case req.Code == nil:
 		return call, errors.New(`"code" is missing; send the program or the command line as a string`)
 	case len(*req.Code)+len(req.Input) > maxCodeBytes:
-		return call, tooLarge(`the code and its input pass 1 MiB; send large data under "files"`)
+		return call, tooLarge(`the code and its input exceed 1 MiB; send large data under "files"`)
 	case call.Language == sandbox.Bash && req.Input != nil && string(req.Input) != "null":
 		return call, errors.New(`"input" is for python only; leave it out with bash`)
 	case req.Timeout != nil && (*req.Timeout < 0.001 || *req.Timeout > longest):
@@ -103,7 +103,8 @@ func decode(body []byte) (request, error) {
 		}
 	}
 	if err != nil {
-		return req, fmt.Errorf(`bad JSON: %.200s; send one object with "tool_name", "code" and, if needed, "input", "timeout", "files" and "return_files"`,
+		return req, fmt.Errorf(`bad JSON: %.200s; send one object with "tool_name", "code" and, if needed, `+
+			`"input", "timeout", "files" and "return_files"`,
 			strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return req, nil

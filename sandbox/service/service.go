@@ -70,7 +70,8 @@ func Serve(ctx context.Context, l net.Listener, c Config) error {
 	server := &http.Server{
 		Handler: &handler{
 			token: sha256.Sum256([]byte(c.Token)), screen: c.Screen, redactor: c.Redactor,
-			pool: containers, admitted: make(chan struct{}, c.Workers+c.Queue), log: &executionLog{to: c.Log}, metrics: counts,
+			pool: containers, admitted: make(chan struct{}, c.Workers+c.Queue), log: &executionLog{to: c.Log},
+			metrics: counts,
 		},
 		ReadTimeout:    transferTimeout,
 		IdleTimeout:    2 * time.Minute,

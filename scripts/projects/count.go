@@ -8,11 +8,21 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-type tally struct{ passed, failed int }
+// tally counts tests, and what a server gave of its first page and that page's files.
+type tally struct{ passed, failed, served int }
 
-func (t tally) String() string { return fmt.Sprintf("%d passed, %d failed", t.passed, t.failed) }
+func (t tally) isEmpty() bool { return t.passed+t.served == 0 }
 
-// summaries match what test runners print. Each group adds its number, or 1 if it has none, to the tally that it is named for.
+func (t tally) String() string {
+	text := fmt.Sprintf("%d passed, %d failed", t.passed, t.failed)
+	if t.served > 0 {
+		text += fmt.Sprintf(", %d served", t.served)
+	}
+	return text
+}
+
+// summaries match what test runners print. Each group adds its number, or 1 if it has none, to the tally that it is
+// named for.
 var summaries = []string{
 	// pytest, cargo, then Vitest and Jest
 	`^[= ]*(?:(?P<failed>\d+) failed, )?(?P<passed>\d+) passed.*?(?:(?P<failed>\d+) errors?)? in [\d.]+s`,
@@ -31,6 +41,8 @@ var summaries = []string{
 	// Surefire and CTest
 	`Tests run: (?P<total>\d+), Failures: (?P<failed>\d+), Errors: (?P<failed>\d+), Skipped: (?P<skipped>\d+)$`,
 	`^\d+% tests passed, (?P<failed>\d+) tests failed out of (?P<total>\d+)`,
+	// next.sh
+	`^(?:(?P<served>Served)|(?P<failed>Not served)): `,
 }
 
 func count(log string) (sum tally) {
@@ -50,6 +62,7 @@ func count(log string) (sum tally) {
 				found["passed"] = found["total"] - found["failed"] - found["skipped"]
 			}
 			sum.passed, sum.failed = sum.passed+found["passed"], sum.failed+found["failed"]
+			sum.served += found["served"]
 		}
 	}
 	return sum

@@ -2,7 +2,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +21,11 @@ import (
 	"sandpiper/internal/verify"
 	"sandpiper/internal/workspace"
 )
+
+// buildAndServe follows the tests of a Next.js application.
+//
+//go:embed next.sh
+var buildAndServe string
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -41,10 +48,14 @@ func run(ctx context.Context, args []string) error {
 	}
 	passed, failed := 0, 0
 	for _, entry := range entries {
-		if !entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || len(args) > 2 && !slices.Contains(args[2:], entry.Name()) {
+		if !entry.IsDir() || strings.HasPrefix(entry.Name(), ".") ||
+			len(args) > 2 && !slices.Contains(args[2:], entry.Name()) {
 			continue
 		}
-		c := checkout{binary: binary, dir: filepath.Join(dir, entry.Name()), results: filepath.Join(dir, ".results", entry.Name())}
+		c := checkout{
+			binary: binary, dir: filepath.Join(dir, entry.Name()),
+			results: filepath.Join(dir, ".results", entry.Name()),
+		}
 		verdict, err := c.compare(ctx)
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -78,7 +89,8 @@ func (c checkout) compare(ctx context.Context) (verdict string, err error) {
 	if err := c.copy(ctx, "inside"); err != nil {
 		return "", err
 	}
-	if _, err := c.logged(ctx, "inside", "build.log", "", c.binary, "sandbox", "build", "--project", "--yes"); err != nil {
+	build := []string{"sandbox", "build", "--project", "--yes"}
+	if _, err := c.logged(ctx, "inside", "build.log", "", c.binary, build...); err != nil {
 		return "", fmt.Errorf("the image was not built (%w)", err)
 	}
 	built := time.Now()
@@ -94,10 +106,11 @@ func (c checkout) compare(ctx context.Context) (verdict string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if inside != outside || inside.passed == 0 {
+	if inside != outside || inside.isEmpty() {
 		return "", fmt.Errorf("%v in the sandbox, %v outside", inside, outside)
 	}
-	return fmt.Sprintf("%v, as outside (build %.0f s, tests %.0f s)", inside, built.Sub(start).Seconds(), took.Seconds()), nil
+	return fmt.Sprintf("%v, as outside (build %.0f s, tests %.0f s)", inside, built.Sub(start).Seconds(),
+		took.Seconds()), nil
 }
 
 // check returns the command and the services that Sandpiper would offer.
@@ -108,16 +121,19 @@ func (c checkout) check(ctx context.Context) (command string, services []string,
 	}
 	defer folder.Close()
 	command, _ = verify.FindCommand(ctx, &tools.Set{Site: tools.Site{Workspace: folder}})
+	if settings, _ := filepath.Glob(filepath.Join(c.dir, "next.config.*")); len(settings) > 0 {
+		command = "(" + cmp.Or(command, "true") + ")\n" + buildAndServe
+	}
 	if command == "" {
 		return "", nil, errors.New("no check was found")
 	}
-	services, err = environment.Setup{Workspace: folder}.OfferedServices(ctx)
+	services, err = environment.Setup{Workspace: folder}.ServicesAtHand(ctx)
 	return command, services, err
 }
 
 // outside counts the tests of a run on this machine, unless an earlier one left its log.
 func (c checkout) outside(ctx context.Context, command string) (tally, error) {
-	if log, err := os.ReadFile(filepath.Join(c.results, "outside.log")); err == nil && count(string(log)).passed > 0 {
+	if log, err := os.ReadFile(filepath.Join(c.results, "outside.log")); err == nil && !count(string(log)).isEmpty() {
 		return count(string(log)), nil
 	}
 	if err := c.copy(ctx, "outside"); err != nil {
@@ -144,8 +160,11 @@ func (c checkout) copy(ctx context.Context, name string) error {
 	return nil
 }
 
-// logged runs a program in one of the copies. Sandpiper gets folders of its own, so that the user's settings play no part.
-func (c checkout) logged(ctx context.Context, copyName, logName, input, program string, args ...string) (string, error) {
+// logged runs a program in one of the copies. Sandpiper gets folders of its own, so that the user's settings play no
+// part.
+func (c checkout) logged(
+	ctx context.Context, copyName, logName, input, program string, args ...string,
+) (string, error) {
 	name := filepath.Join(c.results, logName)
 	log, err := os.Create(name)
 	if err != nil {
@@ -153,7 +172,8 @@ func (c checkout) logged(ctx context.Context, copyName, logName, input, program 
 	}
 	defer log.Close()
 	command := exec.CommandContext(ctx, program, args...)
-	command.Dir, command.Stdin, command.Stdout, command.Stderr = filepath.Join(c.results, copyName), strings.NewReader(input), log, log
+	command.Dir = filepath.Join(c.results, copyName)
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(input), log, log
 	if program == c.binary {
 		command.Env = os.Environ()
 		for _, kind := range []string{"CACHE", "CONFIG", "STATE"} {

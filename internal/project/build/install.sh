@@ -35,6 +35,9 @@ step() {
 		echo 'Unlike pip, uv takes a package only from the first index that has it.' \
 			'If you trust all the indexes, put index-strategy = "unsafe-best-match" in uv.toml.' >>/scratch/failures.log
 	fi
+	if tr -s ' \n' ' ' </scratch/step.log | grep 'does not satisfy Python' >/dev/null; then
+		echo "A package needs another Python. Name the project's version in .python-version." >>/scratch/failures.log
+	fi
 }
 
 export UV_COMPILE_BYTECODE=1 UV_LINK_MODE=hardlink UV_PYTHON=/opt/project/venv/bin/python VIRTUAL_ENV=/opt/project/venv

@@ -8,6 +8,7 @@ import sys
 # Most Python processes of a check run no tests, so nothing slow is imported here.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
@@ -45,6 +46,26 @@ class NotFound:
                 runs.write(f"missing {name}\n")
 
 
+def load_pytest(execute: Callable[[ModuleType], None], module: ModuleType) -> None:
+    """Keeps the garbage collector away from pytest's own objects, on which a short run spends a third of its time."""
+    import gc
+
+    gc.disable()
+    try:
+        execute(module)
+        gc.freeze()
+    finally:
+        gc.enable()
+
+
+def is_starting_pytest() -> bool:
+    """If other code imports pytest, its objects would be frozen too."""
+    import gc
+
+    script = os.path.basename(str(next(iter(getattr(sys, "argv", None) or []), "")))
+    return script in ("-m", "pytest", "py.test") and gc.isenabled() and hasattr(gc, "freeze")
+
+
 class AfterImport:
     """An import finder that leaves the finding to the others, and calls a hook once the module has run."""
 
@@ -52,7 +73,8 @@ class AfterImport:
         self.hooks = {"_pytest.config": hook_pytest, "unittest": hook_unittest, "django.test.runner": hook_django}
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name not in self.hooks:
+        is_runner = name == "pytest" and is_starting_pytest()
+        if name not in self.hooks and not is_runner:
             return None
         from importlib.machinery import PathFinder
 
@@ -68,7 +90,7 @@ class AfterImport:
                 sys.path.append(HERE)
             self.hooks[name](module)
 
-        loader.exec_module = execute_and_hook
+        loader.exec_module = (lambda module: load_pytest(execute, module)) if is_runner else execute_and_hook
         return spec
 
 

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -30,6 +31,14 @@ func Config(t testing.TB) sandbox.Config {
 		Engine:     cmp.Or(os.Getenv("SANDPIPER_TEST_ENGINE"), "docker"),
 		Protected:  []string{".git", ".sandpiper"},
 	}
+}
+
+// FastConfig is Config with two cores in place of half a core, for tests that are not about the sandbox's limits.
+func FastConfig(t testing.TB) sandbox.Config {
+	t.Helper()
+	config := Config(t)
+	config.Compose = Replace(t, config.Compose, "cpus: 0.5", fmt.Sprint("cpus: ", min(runtime.NumCPU(), 2)))
+	return config
 }
 
 // Open opens a sandbox that is closed when the test ends.

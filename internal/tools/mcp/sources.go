@@ -56,13 +56,16 @@ func Sources(server config.MCPServer) (sources []trust.Source) {
 
 // takesProject reports whether a folder after this word is code to run.
 func takesProject(word string) bool {
-	const words = "--directory --project --prefix --cwd --from --with --with-editable -C cd run python node npx uvx " +
-		"bun deno tsx"
-	return slices.Contains(strings.Fields(words), strings.TrimRight(filepath.Base(word), "0123456789."))
+	words := []string{
+		"--directory", "--project", "--prefix", "--cwd", "--from", "--with", "--with-editable", "-C", "cd", "run",
+		"python", "node", "npx", "uvx", "bun", "deno", "tsx",
+	}
+	return slices.Contains(words, strings.TrimRight(filepath.Base(word), "0123456789."))
 }
 
 func isDataFile(name string) bool {
-	return slices.Contains(strings.Fields(".db .sqlite .sqlite3 .duckdb .csv .jsonl .parquet .log"), filepath.Ext(name))
+	extensions := []string{".db", ".sqlite", ".sqlite3", ".duckdb", ".csv", ".jsonl", ".parquet", ".log"}
+	return slices.Contains(extensions, filepath.Ext(name))
 }
 
 func fileSources(name string) []trust.Source {

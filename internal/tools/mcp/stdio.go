@@ -62,13 +62,15 @@ func start(server config.MCPServer) (*process, error) {
 	}
 	// Not StdoutPipe, which Wait would close under a last answer still unread.
 	var serverEnd *os.File
-	if p.stdout, serverEnd, err = os.Pipe(); err != nil {
+	p.stdout, serverEnd, err = os.Pipe()
+	if err != nil {
 		release()
 		return nil, err
 	}
 	defer serverEnd.Close()
 	p.cmd.Stdout = serverEnd
-	if p.stdin, err = p.cmd.StdinPipe(); err == nil {
+	p.stdin, err = p.cmd.StdinPipe()
+	if err == nil {
 		err = p.cmd.Start()
 	}
 	if err != nil {

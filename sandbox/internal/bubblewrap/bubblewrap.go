@@ -21,10 +21,10 @@ import (
 // Engine starts the instances of one Spec.
 type Engine struct {
 	bwrap, python string
-	// sizes is set when this bwrap can bound a tmpfs.
-	sizes   bool
-	service *engine.Service
-	user    engine.User
+	// canSizeTmpfs is set when this bwrap can bound a tmpfs.
+	canSizeTmpfs bool
+	service      *engine.Service
+	user         engine.User
 	// asksForUser is set when the compose file names a user other than the workspace's owner.
 	asksForUser bool
 	project     bool
@@ -53,7 +53,7 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	if !strings.Contains(string(help), "--perms") {
 		return nil, fmt.Errorf("%s is too old; install bubblewrap 0.5 or later", e.bwrap)
 	}
-	e.sizes = strings.Contains(string(help), "--size")
+	e.canSizeTmpfs = strings.Contains(string(help), "--size")
 	e.python = systemProgram("python3")
 	if e.python == "" {
 		return nil, errors.New("bubblewrap needs a python3 under /usr, " +
@@ -155,18 +155,20 @@ func (e *Engine) Close() error {
 
 func (e *Engine) info(warnings []string) engine.Info {
 	s, config := e.service, e.service.Config
-	info := engine.Info{Engine: "bubblewrap", Network: s.Network(), Root: e.user.UID == 0, Pids: e.pids(), Writable: s.Writable()}
+	info := engine.Info{
+		Engine: "bubblewrap", Network: s.Network(), Root: e.user.UID == 0, Pids: e.pids(), Writable: s.Writable(),
+	}
 	info.Warnings = append(warnings, s.Warnings...)
 	for _, limit := range []struct {
 		lacking bool
 		name    string
 	}{
-		{s.MemoryBytes > 0, "mem_limit (" + engine.ParseSize(s.MemoryBytes) +
+		{s.MemoryBytes > 0, "mem_limit (" + engine.FormatSize(s.MemoryBytes) +
 			"): a call can use all of the memory and swap"},
 		{s.CPUs > 0, fmt.Sprintf("cpus (%g): a call can use every CPU", s.CPUs)},
 		{s.Pids > 0 && info.Pids == 0, fmt.Sprintf("pids_limit (%d): a call can start any number of processes",
 			s.Pids)},
-		{!e.sizes, "the size of a tmpfs, before its version 0.7"},
+		{!e.canSizeTmpfs, "the size of a tmpfs, before its version 0.7"},
 		{config.CPUSet != "", "cpuset"},
 		{len(config.Ulimits) > 0, "ulimits"},
 		{len(config.CapAdd) > 0, "cap_add: it grants no capability"},

@@ -48,7 +48,7 @@ func launch(bwrap string, p plan, info engine.Info) (_ *instance, err error) {
 	report := readers[2]
 	defer report.Close()
 
-	keepInherited()
+	closeInheritedOnExec()
 	cmd := exec.Command(bwrap, append([]string{"--args", options, "--"}, p.command...)...)
 	cmd.Env, cmd.Dir = []string{}, "/"
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = readers[0], writers[1], &i.stderr
@@ -100,8 +100,8 @@ func launch(bwrap string, p plan, info engine.Info) (_ *instance, err error) {
 	return i, nil
 }
 
-// keepInherited stops the descriptors that our own parent left open from passing through bwrap into the sandbox.
-var keepInherited = sync.OnceFunc(func() {
+// closeInheritedOnExec stops the descriptors that our own parent left open from passing through bwrap into the sandbox.
+var closeInheritedOnExec = sync.OnceFunc(func() {
 	entries, _ := os.ReadDir("/proc/self/fd")
 	for _, entry := range entries {
 		if file, err := strconv.Atoi(entry.Name()); err == nil && file > 2 {

@@ -17,18 +17,21 @@ import (
 )
 
 const (
-	// ownBin holds the names python and python3.
-	ownBin     = "/run/sandpiper/bin"
-	systemPath = "/usr/local/bin:/usr/bin:/bin"
-	shmBytes   = 64 << 20
+	// pythonLinks holds the names python and python3.
+	pythonLinks = "/run/sandpiper/bin"
+	systemPath  = "/usr/local/bin:/usr/bin:/bin"
+	shmBytes    = 64 << 20
 )
 
 // systemFolders are the host's programs and libraries.
 var systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}
 
 // systemSettings are the parts of /etc that programs need. The rest may hold secrets.
-const systemSettings = `alternatives ca-certificates crypto-policies fonts java-* ld.so.cache ld.so.conf ld.so.conf.d localtime matplotlibrc
-	mime.types os-release pki/ca-trust pki/tls/certs protocols python3* services ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo`
+var systemSettings = []string{
+	"alternatives", "ca-certificates", "crypto-policies", "fonts", "java-*", "ld.so.cache", "ld.so.conf",
+	"ld.so.conf.d", "localtime", "matplotlibrc", "mime.types", "os-release", "pki/ca-trust", "pki/tls/certs",
+	"protocols", "python3*", "services", "ssl/cert.pem", "ssl/certs", "ssl/openssl.cnf", "terminfo",
+}
 
 // plan is one start of bwrap.
 type plan struct {
@@ -49,7 +52,9 @@ func (p *plan) input(data []byte) string {
 func systemProgram(name string) string {
 	for _, dir := range filepath.SplitList(systemPath) {
 		resolved, err := filepath.EvalSymlinks(filepath.Join(dir, name))
-		inSystem := slices.ContainsFunc(systemFolders, func(folder string) bool { return strings.HasPrefix(resolved, folder+"/") })
+		inSystem := slices.ContainsFunc(systemFolders, func(folder string) bool {
+			return strings.HasPrefix(resolved, folder+"/")
+		})
 		if err == nil && inSystem && unix.Access(resolved, unix.X_OK) == nil {
 			return resolved
 		}
@@ -57,7 +62,7 @@ func systemProgram(name string) string {
 	return ""
 }
 
-// chooseUser settles who calls run as. Only root can become someone else.
+// chooseUser decides who calls run as. Only root can become someone else.
 func (e *Engine) chooseUser() error {
 	e.asksForUser = e.service.User != e.user.String()
 	if os.Getuid() != 0 {
@@ -92,7 +97,8 @@ func (e *Engine) pids() int64 {
 
 func (e *Engine) plan(binds []engine.Bind, command []string) plan {
 	var p plan
-	p.add("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--as-pid-1", "--die-with-parent", "--new-session")
+	p.add("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--as-pid-1", "--die-with-parent",
+		"--new-session")
 	p.add("--cap-drop", "ALL", "--hostname", e.hostname(), "--chdir", engine.Workdir)
 	if !e.service.Network() {
 		p.add("--unshare-net")
@@ -103,13 +109,15 @@ func (e *Engine) plan(binds []engine.Bind, command []string) plan {
 	e.addSystem(&p)
 	e.addMounts(&p, binds)
 
-	environment := append([]string{"PATH=" + ownBin + ":" + systemPath, "HOME=/tmp"}, e.service.Environment...)
+	environment := append([]string{"PATH=" + pythonLinks + ":" + systemPath, "HOME=/tmp"}, e.service.Environment...)
 	if e.switchesUser() {
 		// The environment is set only after the last capability is gone, or LD_PRELOAD would run with them.
-		p.add("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP", "--cap-add", "CAP_DAC_READ_SEARCH")
+		p.add("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
+		p.add("--cap-add", "CAP_DAC_READ_SEARCH")
 		p.command = slices.Concat([]string{
-			systemProgram("setpriv"), "--reuid", strconv.Itoa(e.user.UID), "--regid", strconv.Itoa(e.user.GID), "--clear-groups",
-			"--bounding-set=-all", "--inh-caps=-all", "--ambient-caps=-all", "--pdeathsig=KILL", "/usr/bin/env",
+			systemProgram("setpriv"), "--reuid", strconv.Itoa(e.user.UID), "--regid", strconv.Itoa(e.user.GID),
+			"--clear-groups", "--bounding-set=-all", "--inh-caps=-all", "--ambient-caps=-all", "--pdeathsig=KILL",
+			"/usr/bin/env",
 		}, environment, command)
 		return p
 	}
@@ -135,7 +143,7 @@ func (e *Engine) addSystem(p *plan) {
 			p.add("--ro-bind-try", folder, folder)
 		}
 	}
-	settings := strings.Fields(systemSettings)
+	settings := slices.Clone(systemSettings)
 	if e.service.Network() {
 		settings = append(settings, "resolv.conf")
 	}
@@ -159,7 +167,8 @@ func (e *Engine) addSystem(p *plan) {
 	} {
 		p.add("--perms", "0444", "--file", p.input([]byte(file[1])), file[0])
 	}
-	p.add("--dir", ownBin, "--symlink", e.python, ownBin+"/python3", "--symlink", e.python, ownBin+"/python")
+	p.add("--dir", pythonLinks, "--symlink", e.python, pythonLinks+"/python3")
+	p.add("--symlink", e.python, pythonLinks+"/python")
 	p.add("--proc", "/proc", "--dev", "/dev")
 	if e.user.UID == 0 {
 		// The kernel lets uid 0 write these without a capability, and some of them start programs on the host.
@@ -175,7 +184,7 @@ func (e *Engine) addMounts(p *plan, binds []engine.Bind) {
 	tmpfs := map[string]string{"/dev/shm": fmt.Sprintf("size=%d", cmp.Or(int64(e.service.Config.ShmSize), shmBytes))}
 	maps.Copy(tmpfs, e.service.Tmpfs)
 	for target, options := range tmpfs {
-		if size := engine.TmpfsBytes(options); size > 0 && e.sizes {
+		if size := engine.TmpfsBytes(options); size > 0 && e.canSizeTmpfs {
 			mounts[target] = []string{"--size", strconv.FormatInt(size, 10)}
 		}
 		mounts[target] = append(mounts[target], "--perms", "1777", "--tmpfs", target)

@@ -19,7 +19,7 @@ type Pipelines [][]string
 
 // Watch returns command with a record of the statuses after each pipeline. The shell's own pipefail
 // will not do: it stops `yes | head -1 && next`. Conditions are left alone, since a failure there is
-// an answer, and so is a script that looks after its pipelines itself.
+// an answer, and so is a script that checks its pipelines itself.
 func Watch(command string) (string, Pipelines) {
 	if !strings.Contains(command, "|") || len(command) > maxSource || strings.Contains(command, "\r") ||
 		strings.Contains(command, "PIPESTATUS") || strings.Contains(command, "pipefail") {
@@ -36,14 +36,16 @@ func Watch(command string) (string, Pipelines) {
 	var out strings.Builder
 	var at uint
 	for _, pipe := range pipesIn(file.Stmts...) {
-		if slices.ContainsFunc(pipe.Y.Redirs, func(r *syntax.Redirect) bool { return r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc }) {
+		isHereDocument := func(r *syntax.Redirect) bool { return r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc }
+		if slices.ContainsFunc(pipe.Y.Redirs, isHereDocument) {
 			continue // nothing can follow the line that ends a here-document
 		}
 		from, to := pipe.Pos().Offset(), pipe.End().Offset()
 		if from < at {
 			return command, nil
 		}
-		fmt.Fprintf(&out, `%s{ %s; __stages %d $? "${PIPESTATUS[@]}"; }`, command[at:from], command[from:to], len(pipelines))
+		fmt.Fprintf(&out, `%s{ %s; __stages %d $? "${PIPESTATUS[@]}"; }`, command[at:from], command[from:to],
+			len(pipelines))
 		at, pipelines = to, append(pipelines, stages(command, pipe))
 	}
 	watched := recorder + out.String() + command[at:]

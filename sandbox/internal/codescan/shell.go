@@ -26,7 +26,7 @@ const (
 func Shell(command string, allowCommands []string) []Finding {
 	n := &notes{allowed: allowCommands, counts: map[string]int{}}
 	if len(command) > maxSource {
-		n.hidden(1, "too long to be screened")
+		n.unreadable(1, "too long to be screened")
 	} else {
 		(&script{notes: n}).check(command)
 	}
@@ -59,8 +59,8 @@ func (n *notes) forbid(line int, text string) {
 	}
 }
 
-// hidden notes commands that will run but cannot be read.
-func (n *notes) hidden(line int, text string) {
+// unreadable notes commands that will run but cannot be read.
+func (n *notes) unreadable(line int, text string) {
 	n.add(line, dynamic, text)
 	n.forbid(line, text)
 }
@@ -106,7 +106,7 @@ func (s *script) check(source string) {
 	source = strings.ReplaceAll(source, "\r", "␍")
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(shallowReader{strings.NewReader(source)}, "")
 	if errors.Is(err, errTooDeep) {
-		s.hidden(s.offset+1, err.Error())
+		s.unreadable(s.offset+1, err.Error())
 		return
 	}
 	if err != nil {
@@ -116,7 +116,7 @@ func (s *script) check(source string) {
 		}
 		s.add(line, badSyntax, text)
 		// Unlike Python, bash runs the lines before an error.
-		s.hidden(line, "cannot be screened, yet part of it may run")
+		s.unreadable(line, "cannot be screened, yet part of it may run")
 		return
 	}
 	for _, stmt := range file.Stmts {
@@ -135,7 +135,7 @@ func (s *script) walk(root syntax.Node) {
 		case node == nil:
 			depth--
 		case depth >= maxDepth:
-			s.hidden(s.offset+1, errTooDeep.Error())
+			s.unreadable(s.offset+1, errTooDeep.Error())
 			return false
 		default:
 			depth++
@@ -152,9 +152,9 @@ func (s *script) visit(node syntax.Node) {
 	case *syntax.Redirect:
 		s.redirect(node)
 	case *syntax.DeclClause:
-		s.permit(s.line(node), node.Variant.Value)
+		s.checkAllowed(s.line(node), node.Variant.Value)
 	case *syntax.LetClause:
-		s.permit(s.line(node), "let")
+		s.checkAllowed(s.line(node), "let")
 	case *syntax.CoprocClause:
 		s.add(s.line(node), process, "starts a background process (coproc)")
 	case *syntax.Assign:
@@ -164,8 +164,9 @@ func (s *script) visit(node syntax.Node) {
 	case *syntax.WordIter:
 		s.assign(s.line(node), node.Name.Value)
 	case *syntax.ParamExp:
-		if node.Exp != nil && node.Exp.Op == syntax.OtherParamOps && node.Exp.Word != nil && node.Exp.Word.Lit() == "P" {
-			s.hidden(s.line(node), "runs a variable's text (@P)")
+		if node.Exp != nil && node.Exp.Op == syntax.OtherParamOps && node.Exp.Word != nil &&
+			node.Exp.Word.Lit() == "P" {
+			s.unreadable(s.line(node), "runs a variable's text (@P)")
 		}
 	case *syntax.SglQuoted:
 		// Arithmetic runs the commands in a subscript, even one that came from quoted text.
@@ -175,7 +176,7 @@ func (s *script) visit(node syntax.Node) {
 	case *syntax.ExtGlob:
 		// The parser leaves a pattern's substitutions unread.
 		if strings.Contains(node.Pattern.Value, "$(") || strings.Contains(node.Pattern.Value, "`") {
-			s.hidden(s.line(node), "runs a command inside a pattern")
+			s.unreadable(s.line(node), "runs a command inside a pattern")
 		}
 	}
 }
@@ -200,7 +201,8 @@ func (s *script) statement(stmt *syntax.Stmt) {
 }
 
 func (s *script) assign(line int, name string) {
-	if strings.HasPrefix(name, "LD_") || strings.HasPrefix(name, "BASH_") || oneOf(name, "PATH ENV PS4 SHELLOPTS") {
+	if strings.HasPrefix(name, "LD_") || strings.HasPrefix(name, "BASH_") ||
+		oneOf(name, "PATH", "ENV", "PS4", "SHELLOPTS") {
 		s.forbid(line, "sets "+name)
 	}
 }
@@ -222,10 +224,10 @@ func (s *script) redirect(r *syntax.Redirect) {
 	s.paths([]word{to})
 }
 
-// permit checks a command against the allow-list, where a bare name also stands for the system's copy.
-func (s *script) permit(line int, name string) {
+// checkAllowed checks a command against the allow-list, where a bare name also stands for the system's copy.
+func (s *script) checkAllowed(line int, name string) {
 	dir, base := path.Split(name)
-	system := oneOf(dir, "/bin/ /usr/bin/ /usr/local/bin/")
+	system := oneOf(dir, "/bin/", "/usr/bin/", "/usr/local/bin/")
 	if len(s.allowed) == 0 || slices.Contains(s.allowed, name) || system && slices.Contains(s.allowed, base) {
 		return
 	}
@@ -268,7 +270,7 @@ func (s *script) word(w *syntax.Word) word {
 	return out
 }
 
-// unescape writes a literal less its backslashes, and says whether it holds a pattern or braces to expand.
+// unescape writes a literal without its backslashes, and says whether it holds a pattern or braces to expand.
 func unescape(to *strings.Builder, literal string, quoted bool) (expands bool) {
 	for i := 0; i < len(literal); i++ {
 		c := literal[i]
@@ -283,12 +285,4 @@ func unescape(to *strings.Builder, literal string, quoted bool) (expands bool) {
 	return expands
 }
 
-// oneOf says whether name is among the blank-separated names.
-func oneOf(name, names string) bool {
-	for candidate := range strings.FieldsSeq(names) {
-		if candidate == name {
-			return true
-		}
-	}
-	return false
-}
+func oneOf(name string, names ...string) bool { return slices.Contains(names, name) }

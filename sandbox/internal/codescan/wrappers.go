@@ -9,7 +9,7 @@ import (
 // wrapper describes a command that runs the command in its arguments.
 type wrapper struct {
 	// flags and valued list its options without and with a value. Any other could hide where the command starts.
-	flags, valued string
+	flags, valued []string
 	// operands is the number of arguments between the options and the command.
 	operands int
 }
@@ -17,30 +17,39 @@ type wrapper struct {
 func wrapperNamed(name string) (wrapper, bool) {
 	switch name {
 	case "env":
-		return wrapper{flags: "- -i -0 -v --ignore-environment --null", valued: "-u -C --unset --chdir"}, true
+		return wrapper{
+			flags:  []string{"-", "-i", "-0", "-v", "--ignore-environment", "--null"},
+			valued: []string{"-u", "-C", "--unset", "--chdir"},
+		}, true
 	case "xargs":
 		return wrapper{
-			flags:  "-0 -r -t -x --null --no-run-if-empty --verbose",
-			valued: "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs",
+			flags: []string{"-0", "-r", "-t", "-x", "--null", "--no-run-if-empty", "--verbose"},
+			valued: []string{
+				"-a", "-d", "-E", "-I", "-L", "-n", "-P", "-s", "--arg-file", "--delimiter", "--max-args",
+				"--max-procs",
+			},
 		}, true
 	case "timeout":
-		return wrapper{"-v --foreground --preserve-status --verbose", "-k -s --kill-after --signal", 1}, true
+		return wrapper{
+			flags:  []string{"-v", "--foreground", "--preserve-status", "--verbose"},
+			valued: []string{"-k", "-s", "--kill-after", "--signal"}, operands: 1,
+		}, true
 	case "sudo", "doas":
-		return wrapper{flags: "-E -H -n", valued: "-u -g --user --group"}, true
+		return wrapper{flags: []string{"-E", "-H", "-n"}, valued: []string{"-u", "-g", "--user", "--group"}}, true
 	case "nice", "ionice":
-		return wrapper{valued: "-n -c --adjustment"}, true
+		return wrapper{valued: []string{"-n", "-c", "--adjustment"}}, true
 	case "stdbuf":
-		return wrapper{valued: "-i -o -e --input --output --error"}, true
+		return wrapper{valued: []string{"-i", "-o", "-e", "--input", "--output", "--error"}}, true
 	case "time":
-		return wrapper{flags: "-p -v --verbose", valued: "-f --format"}, true
+		return wrapper{flags: []string{"-p", "-v", "--verbose"}, valued: []string{"-f", "--format"}}, true
 	case "exec":
-		return wrapper{flags: "-c -l", valued: "-a"}, true
+		return wrapper{flags: []string{"-c", "-l"}, valued: []string{"-a"}}, true
 	case "command", "builtin", "nohup", "busybox":
-		return wrapper{flags: "-p"}, true
+		return wrapper{flags: []string{"-p"}}, true
 	case "setsid":
-		return wrapper{flags: "-f -w --fork --wait"}, true
+		return wrapper{flags: []string{"-f", "-w", "--fork", "--wait"}}, true
 	case "taskset", "flock", "chroot":
-		return wrapper{flags: "-c -n -s -x", operands: 1}, true
+		return wrapper{flags: []string{"-c", "-n", "-s", "-x"}, operands: 1}, true
 	}
 	return wrapper{}, false
 }
@@ -62,12 +71,12 @@ func (w wrapper) split(args []word) (command []word, values map[string]string, o
 		case option.splits, !option.known && name == "-I":
 			return nil, nil, false
 		case len(option.text) > 1 && strings.Trim(option.text[1:], "0123456789") == "": // nice -10
-		case name == "-i" && oneOf("-I", w.valued):
+		case name == "-i" && oneOf("-I", w.valued...):
 			values["-I"] = cmp.Or(value, "{}")
-		case oneOf(name, w.flags) && !attached:
-		case oneOf(name, w.valued) && attached:
+		case oneOf(name, w.flags...) && !attached:
+		case oneOf(name, w.valued...) && attached:
 			values[name] = value
-		case oneOf(name, w.valued) && len(args) > 0 && !args[0].splits && (args[0].known || name != "-I"):
+		case oneOf(name, w.valued...) && len(args) > 0 && !args[0].splits && (args[0].known || name != "-I"):
 			values[name], args = args[0].text, args[1:]
 		default:
 			return nil, nil, false
@@ -80,7 +89,7 @@ func (w wrapper) split(args []word) (command []word, values map[string]string, o
 // lastOfCluster drops the leading flags of short options, so that -0n1 gives -n and 1.
 func (w wrapper) lastOfCluster(text string) (name, value string, attached bool) {
 	letters := text[1:]
-	for len(letters) > 1 && oneOf("-"+letters[:1], w.flags) {
+	for len(letters) > 1 && oneOf("-"+letters[:1], w.flags...) {
 		letters = letters[1:]
 	}
 	n := min(len(letters), 1)
@@ -90,21 +99,22 @@ func (w wrapper) lastOfCluster(text string) (name, value string, attached bool) 
 // runsOthers checks the commands that name would run, and says whether that dealt with all of its arguments.
 func (s *script) runsOthers(name string, line int, args []word) bool {
 	if s.nesting >= maxNesting {
-		s.hidden(line, errTooDeep.Error())
+		s.unreadable(line, errTooDeep.Error())
 		return true
 	}
 	s.nesting++
 	defer func() { s.nesting-- }()
 	w, wraps := wrapperNamed(name)
 	switch {
-	case name == "command" && len(args) > 0 && oneOf(args[0].text, "-v -V"):
+	case name == "command" && len(args) > 0 && oneOf(args[0].text, "-v", "-V"):
 	case wraps:
 		s.wrapped(name, line, w, args)
-	case oneOf(name, "sh bash dash zsh ksh ash"):
+	case oneOf(name, "sh", "bash", "dash", "zsh", "ksh", "ash"):
 		return s.shell(name, line, args)
 	case name == "eval":
 		s.add(line, dynamic, "runs text as commands (eval)")
-		s.nested(name, word{text: join(args), line: line, known: !slices.ContainsFunc(args, func(w word) bool { return !w.known })})
+		known := !slices.ContainsFunc(args, func(w word) bool { return !w.known })
+		s.nested(name, word{text: join(args), line: line, known: known})
 	case name == "trap":
 		args = operands(args)
 		if len(args) > 1 {
@@ -112,17 +122,17 @@ func (s *script) runsOthers(name string, line int, args []word) bool {
 		}
 	case name == "find":
 		s.find(line, args)
-	case oneOf(name, "source ."):
+	case oneOf(name, "source", "."):
 		s.forbid(line, "runs the commands in a file ("+name+")")
 		if len(args) > 0 && (strings.HasPrefix(args[0].text, "…") || isStream(args[0].text)) {
 			s.add(line, dynamic, "runs commands that are not shown ("+name+")")
 		}
 		return false
-	case oneOf(name, "alias enable watch parallel script su strace"),
+	case oneOf(name, "alias", "enable", "watch", "parallel", "script", "su", "strace"),
 		name == "hash" && hasOption(args, 'p', "--path"),
-		oneOf(name, "awk gawk mawk") && strings.Contains(strings.ReplaceAll(join(args), " ", ""), "system("):
-		s.hidden(line, "runs commands that are not screened ("+name+")")
-	case oneOf(name, "read mapfile readarray"), name == "printf" && has(args, "-v"):
+		oneOf(name, "awk", "gawk", "mawk") && strings.Contains(strings.ReplaceAll(join(args), " ", ""), "system("):
+		s.unreadable(line, "runs commands that are not screened ("+name+")")
+	case oneOf(name, "read", "mapfile", "readarray"), name == "printf" && has(args, "-v"):
 		for _, arg := range args {
 			s.assign(line, arg.text)
 		}
@@ -135,10 +145,10 @@ func (s *script) runsOthers(name string, line int, args []word) bool {
 func (s *script) wrapped(name string, line int, w wrapper, args []word) {
 	command, values, ok := w.split(args)
 	if !ok {
-		s.hidden(line, "cannot tell which command "+name+" runs")
+		s.unreadable(line, "cannot tell which command "+name+" runs")
 		return
 	}
-	for oneOf(name, "env sudo") && len(command) > 0 && !command[0].splits && strings.Contains(command[0].text, "=") {
+	for oneOf(name, "env", "sudo") && len(command) > 0 && !command[0].splits && strings.Contains(command[0].text, "=") {
 		variable, _, _ := strings.Cut(command[0].text, "=")
 		s.assign(line, variable)
 		command = command[1:]
@@ -147,15 +157,15 @@ func (s *script) wrapped(name string, line int, w wrapper, args []word) {
 		return
 	}
 	if mark, replaces := values["-I"]; replaces {
-		command = filledIn(command, mark)
+		command = markReplaced(command, mark)
 	} else if name == "xargs" {
 		command = append(slices.Clone(command), word{text: "…", line: line, splits: true})
 	}
 	s.command(command)
 }
 
-// filledIn marks as unknown the words in which xargs or find will replace mark.
-func filledIn(words []word, mark string) []word {
+// markReplaced marks as unknown the words in which xargs or find will replace mark.
+func markReplaced(words []word, mark string) []word {
 	words = slices.Clone(words)
 	for i, w := range words {
 		words[i].known = w.known && !strings.Contains(w.text, mark)
@@ -183,7 +193,7 @@ func (s *script) shell(name string, line int, args []word) bool {
 		s.nested(name+" -c", args[0])
 		return true
 	case stdin || len(args) == 0 || strings.HasPrefix(args[0].text, "…") || isStream(args[0].text):
-		s.hidden(line, "runs commands that are not screened ("+name+")")
+		s.unreadable(line, "runs commands that are not screened ("+name+")")
 	default:
 		s.forbid(line, "runs the commands in a file ("+name+")")
 	}
@@ -193,7 +203,7 @@ func (s *script) shell(name string, line int, args []word) bool {
 // nested checks text that a shell will read as commands.
 func (s *script) nested(runner string, source word) {
 	if !source.known {
-		s.hidden(source.line, "runs commands made at run time ("+runner+")")
+		s.unreadable(source.line, "runs commands made at run time ("+runner+")")
 		return
 	}
 	(&script{notes: s.notes, offset: source.line - 1, nesting: s.nesting}).check(source.text)
@@ -202,15 +212,15 @@ func (s *script) nested(runner string, source word) {
 func (s *script) find(line int, args []word) {
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
-		case oneOf(arg.text, "-exec -execdir -ok -okdir"):
+		case oneOf(arg.text, "-exec", "-execdir", "-ok", "-okdir"):
 			start := i + 1
 			for i = start; i < len(args) && args[i].text != ";" && (args[i].text != "+" || args[i-1].text != "{}"); {
 				i++
 			}
 			if i > start {
-				s.command(filledIn(args[start:i], "{}"))
+				s.command(markReplaced(args[start:i], "{}"))
 			}
-		case arg.splits, oneOf(arg.text, "; +"):
+		case arg.splits, oneOf(arg.text, ";", "+"):
 			// Either may be part of an -exec that only appears at run time.
 			s.forbid(line, "gives find arguments made at run time")
 		default:

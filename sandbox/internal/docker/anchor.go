@@ -54,7 +54,7 @@ func (e *Engine) startAnchor(ctx context.Context, number int) (*anchor, error) {
 		Image: e.image, Entrypoint: []string{"python3", "-I", "-S", "-c", anchorProgram, string(argument)},
 		User: nobody, WorkingDir: "/", Hostname: hostname, OpenStdin: true, StdinOnce: true, AttachStdin: true,
 	}
-	id, err := e.createBeside(ctx, "network", number, config, host)
+	id, err := e.createSideContainer(ctx, "network", number, config, host)
 	if err != nil {
 		return nil, err
 	}
@@ -126,8 +126,8 @@ func (e *Engine) lockedDown(memoryBytes int64) *container.HostConfig {
 	}
 }
 
-// createBeside makes a container of our own Compose project, whatever labels its image has.
-func (e *Engine) createBeside(
+// createSideContainer makes a container of our own Compose project, whatever labels its image has.
+func (e *Engine) createSideContainer(
 	ctx context.Context, role string, number int, config *container.Config, host *container.HostConfig,
 ) (id string, err error) {
 	config.Labels = e.labels(number)

@@ -52,7 +52,7 @@ func (ib imageBuilder) runBuild(ctx context.Context, r recipe, force bool) error
 	report := ib.engine.progress
 	if r.title != "" {
 		report = func(line string) {
-			if !isRemark(line) {
+			if !isEngineLine(line) {
 				ib.engine.progress(r.title + ": " + strings.TrimSpace(line))
 			}
 		}
@@ -95,13 +95,13 @@ func (ib imageBuilder) runBuild(ctx context.Context, r recipe, force bool) error
 		r.tag, reason, strings.Join(log, "\n"))
 }
 
-// stepLog is the end of what the latest step printed, without the engine's own remarks.
+// stepLog is the end of what the latest step printed, without the engine's own lines.
 type stepLog []string
 
 func (l *stepLog) add(line string) {
 	const lines = 20
 	switch {
-	case isRemark(line):
+	case isEngineLine(line):
 	case strings.HasPrefix(line, "Step ") || strings.HasPrefix(line, "STEP "):
 		*l = stepLog{shorten(line, 110)}
 	default:
@@ -125,7 +125,7 @@ func (l stepLog) cause() string {
 	return ": " + shorten(strings.TrimSpace(l[len(l)-1]), 200)
 }
 
-func isRemark(line string) bool {
+func isEngineLine(line string) bool {
 	return strings.HasPrefix(line, " --->") || strings.HasPrefix(line, "Removing intermediate container")
 }
 
@@ -141,7 +141,8 @@ func (ib imageBuilder) buildNetwork(ctx context.Context, r recipe) string {
 	if r.network != "" {
 		return r.network
 	}
-	if _, err := ib.engine.api.NetworkInspect(ctx, "bridge", network.InspectOptions{}); err != nil || settingsUseLoopback() {
+	_, err := ib.engine.api.NetworkInspect(ctx, "bridge", network.InspectOptions{})
+	if err != nil || settingsUseLoopback() {
 		return "host"
 	}
 	return ""
@@ -156,7 +157,8 @@ type layers struct {
 
 func (l *layers) see(line string) {
 	if l.pattern == nil {
-		l.pattern = regexp.MustCompile(`(?i)^(?:\[\d+/\d+\] )?step \d+/\d+ ?: (\w+)|^ ?-?--> (using cache|[0-9a-f]{11,64}$)`)
+		l.pattern = regexp.MustCompile(`(?i)^(?:\[\d+/\d+\] )?step \d+/\d+ ?: (\w+)|` +
+			`^ ?-?--> (using cache|[0-9a-f]{11,64}$)`)
 	}
 	switch match := l.pattern.FindStringSubmatch(line); {
 	case match == nil:

@@ -52,7 +52,8 @@ func endpoints() ([]endpoint, error) {
 		var meta struct {
 			Endpoints map[string]struct{ Host string }
 		}
-		if err := readJSON(filepath.Join(dir, "contexts/meta", id, "meta.json"), &meta); err != nil || meta.Endpoints["docker"].Host == "" {
+		err := readJSON(filepath.Join(dir, "contexts/meta", id, "meta.json"), &meta)
+		if err != nil || meta.Endpoints["docker"].Host == "" {
 			return nil, fmt.Errorf("the Docker context %q cannot be read; "+
 				"choose another with `docker context use` or DOCKER_CONTEXT", name)
 		}
@@ -101,7 +102,9 @@ func (e endpoint) remote() bool {
 }
 
 func (e endpoint) dial(ctx context.Context) (*client.Client, error) {
-	options := []client.Opt{client.WithTLSClientConfigFromEnv(), client.WithHost(e.host), client.WithAPIVersionNegotiation()}
+	options := []client.Opt{
+		client.WithTLSClientConfigFromEnv(), client.WithHost(e.host), client.WithAPIVersionNegotiation(),
+	}
 	if _, err := os.Stat(e.certificates); err == nil {
 		in := func(name string) string { return filepath.Join(e.certificates, name) }
 		options = append(options, client.WithTLSClientConfig(in("ca.pem"), in("cert.pem"), in("key.pem")))
@@ -140,12 +143,12 @@ func connect(ctx context.Context, candidates []endpoint) (*daemon, error) {
 		}
 		api, err := e.dial(ctx)
 		if err == nil {
-			return describe(ctx, api, e.host)
+			return newDaemon(ctx, api, e.host)
 		}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		// An engine that refuses us says more than one that is not there.
+		// A refusal is a more useful error than a missing engine.
 		if failure == nil || errors.Is(failure, ErrNoEngine) {
 			failure = e.explain(err)
 		}
@@ -195,7 +198,7 @@ func howToStart() string {
 	return "start it with `sudo systemctl start docker`"
 }
 
-func describe(ctx context.Context, api *client.Client, host string) (*daemon, error) {
+func newDaemon(ctx context.Context, api *client.Client, host string) (*daemon, error) {
 	d := &daemon{api: api, host: host, name: "docker"}
 	ctx, cancel := context.WithTimeout(ctx, 3*answerTimeout)
 	defer cancel()
@@ -208,7 +211,8 @@ func describe(ctx context.Context, api *client.Client, host string) (*daemon, er
 	// Docker names its init program and Podman does not, which saves Docker a slow request.
 	if d.info.InitBinary == "" {
 		version, _ := api.ServerVersion(ctx)
-		if slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool { return strings.Contains(c.Name, "Podman") }) {
+		isPodman := func(c types.ComponentVersion) bool { return strings.Contains(c.Name, "Podman") }
+		if slices.ContainsFunc(version.Components, isPodman) {
 			d.name = "podman"
 		}
 	}

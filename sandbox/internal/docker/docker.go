@@ -180,7 +180,7 @@ func (d *daemon) attachAndStart(ctx context.Context, id string, withInput bool) 
 	return stream, nil
 }
 
-// remove returns when the container is gone, which an auto-removal in progress may see to first.
+// remove returns when the container is gone, whether this request or an automatic removal took it.
 func (d *daemon) remove(id string) {
 	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()

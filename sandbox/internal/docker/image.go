@@ -45,7 +45,7 @@ func (ib imageBuilder) ensureImage(ctx context.Context, force bool) (string, err
 		if err := ib.ensurePulled(ctx, name); err != nil {
 			return "", err
 		}
-		// The name may come to mean another image.
+		// The id is used, since the name may later point to another image.
 		found, err := ib.engine.api.ImageInspect(ctx, name)
 		if err != nil {
 			return "", fmt.Errorf("inspect the image %s: %w", name, err)
@@ -163,7 +163,7 @@ func Prune(ctx context.Context, spec engine.Spec) ([]string, error) {
 	keep := []string{current.tag, stock}
 	if spec.Project != nil {
 		for _, r := range projectRecipes(*spec.Project, current.tag, current.tag) {
-			update, seed := imageBuilder{e}.ownTags(r)
+			update, seed := imageBuilder{e}.workspaceTags(r)
 			keep = append(keep, r.tag, update, seed)
 		}
 	}

@@ -46,7 +46,7 @@ func (i *instance) Write(p []byte) (int, error) { return i.stream.Conn.Write(p) 
 func (i *instance) Info() engine.Info           { return i.info }
 func (i *instance) Stderr() string              { return i.stderr.String() }
 
-// Close returns once nothing in the container runs. Its removal goes on behind, and Engine.Close awaits it.
+// Close returns once nothing in the container runs. Its removal goes on in the background, and Engine.Close awaits it.
 func (i *instance) Close() error {
 	i.closing.Do(func() {
 		e := i.engine

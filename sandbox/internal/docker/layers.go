@@ -19,8 +19,8 @@ const (
 	updatedMark = "# updated layer: "
 )
 
-// deepestSeed leaves room below the 125 or so layers that an image can have.
-const deepestSeed = 90
+// maxSeedLayers leaves room below the 125 or so layers that an image can have.
+const maxSeedLayers = 90
 
 // projectRecipes has a recipe for each layer. The first builds on the image from, and all are tagged below base.
 func projectRecipes(project engine.Project, from, base string) (recipes []recipe) {
@@ -36,8 +36,8 @@ func projectRecipes(project engine.Project, from, base string) (recipes []recipe
 		mark, _, _ := strings.Cut(part, "\n")
 		r.updated = strings.HasPrefix(mark, updatedMark)
 		if r.updated || strings.HasPrefix(mark, layerMark) {
-			_, title, _ := strings.Cut(mark, ": ")
-			r.title = fmt.Sprintf("%d/%d %s", n+1, len(parts), title)
+			_, r.layer, _ = strings.Cut(mark, ": ")
+			r.title = fmt.Sprintf("%d/%d %s", n+1, len(parts), r.layer)
 		}
 		// A layer that saw the files of later ones would be built again whenever they change.
 		sources := textutil.DockerfileSources(part)
@@ -54,10 +54,10 @@ func projectRecipes(project engine.Project, from, base string) (recipes []recipe
 	return recipes
 }
 
-// ownTags names two images that belong to one workspace: r as an update of an earlier image,
+// workspaceTags names two images that belong to one workspace: r as an update of an earlier image,
 // and the one to update next.
 // An update keeps what earlier installs left behind, so no other workspace may get it.
-func (ib imageBuilder) ownTags(r recipe) (update, seed string) {
+func (ib imageBuilder) workspaceTags(r recipe) (update, seed string) {
 	name := func(purpose, of string) string {
 		key := recipe{
 			target: strings.Join([]string{purpose, of, cmp.Or(ib.engine.spec.CopyOf, ib.engine.spec.Workspace)},
@@ -70,9 +70,9 @@ func (ib imageBuilder) ownTags(r recipe) (update, seed string) {
 
 // ensureProject returns the name of the project's image.
 func (ib imageBuilder) ensureProject(ctx context.Context, recipes []recipe, force bool) (name string, err error) {
-	// Prune may have taken the name of a layer that lives on beneath a later one.
+	// Start at the last layer that exists, since Prune may have removed the tags of those beneath it.
 	for n, r := range slices.Backward(recipes) {
-		update, _ := ib.ownTags(r)
+		update, _ := ib.workspaceTags(r)
 		if !force && (ib.engine.hasImage(ctx, r.tag) || r.updated && ib.engine.hasImage(ctx, update)) {
 			recipes = recipes[n:]
 			break
@@ -89,7 +89,7 @@ func (ib imageBuilder) ensureProject(ctx context.Context, recipes []recipe, forc
 			err = ib.ensureBuilt(ctx, r, force)
 		}
 		if err != nil {
-			return "", err
+			return "", &engine.LayerError{Title: r.layer, Err: err}
 		}
 	}
 	return name, nil
@@ -97,10 +97,10 @@ func (ib imageBuilder) ensureProject(ctx context.Context, recipes []recipe, forc
 
 // ensureUpdated builds on the workspace's previous image if there is one, so that one more package costs only itself.
 func (ib imageBuilder) ensureUpdated(ctx context.Context, r recipe, force bool) (string, error) {
-	update, seed := ib.ownTags(r)
+	update, seed := ib.workspaceTags(r)
 	updated, clean := ib.engine.hasImage(ctx, update), ib.engine.hasImage(ctx, r.tag)
 	earlier, err := ib.engine.api.ImageInspect(ctx, seed)
-	if !force && (updated || !clean && err == nil && len(earlier.RootFS.Layers) < deepestSeed) {
+	if !force && (updated || !clean && err == nil && len(earlier.RootFS.Layers) < maxSeedLayers) {
 		r.tag, r.args = update, map[string]*string{"SANDBOX": &seed}
 	}
 	if err := ib.ensureBuilt(ctx, r, force); err != nil {

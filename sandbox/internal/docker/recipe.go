@@ -39,9 +39,9 @@ type recipe struct {
 	target, network string
 	// stock is set when the Dockerfile is the Spec's own.
 	stock bool
-	// A layer of a project's image has a title, and may be one that is updated.
-	title   string
-	updated bool
+	// A layer of a project's image has a name, and a title with its number. It may be one that is updated.
+	layer, title string
+	updated      bool
 }
 
 func (r recipe) hash() string {
@@ -55,7 +55,10 @@ func sandboxRecipe(service *engine.Service, stock []byte) (recipe, error) {
 	if err != nil {
 		return recipe{}, err
 	}
-	r := recipe{files: map[string]file{}, args: map[string]*string{}, target: build.Target, network: build.Network, stock: bytes.Equal(dockerfile, stock)}
+	r := recipe{
+		files: map[string]file{}, args: map[string]*string{}, target: build.Target, network: build.Network,
+		stock: bytes.Equal(dockerfile, stock),
+	}
 	for name, value := range build.Args {
 		if value != nil {
 			r.args[name] = value
@@ -77,7 +80,7 @@ func readDockerfile(service *engine.Service, stock []byte) ([]byte, error) {
 		return []byte(build.DockerfileInline), nil
 	}
 	if name := service.Dockerfile(); name != "" {
-		text, err := engine.ReadComposeFile(name)
+		text, err := engine.ReadTextFile(name)
 		if err != nil {
 			return nil, fmt.Errorf("%s: build.dockerfile: %w", service.File, err)
 		}
@@ -110,7 +113,7 @@ func (r recipe) addCopied(dir, text string) error {
 		total += info.Size()
 		if total > maxContextBytes {
 			return fmt.Errorf("the Dockerfile copies more than %s; mount large files instead",
-				engine.ParseSize(maxContextBytes))
+				engine.FormatSize(maxContextBytes))
 		}
 		data, err := root.ReadFile(name)
 		r.files[name] = file{data, info.Mode()&0o100 != 0}
@@ -131,8 +134,8 @@ func (r recipe) addCopied(dir, text string) error {
 	return nil
 }
 
-// Copied lists the patterns of what the service's build takes from the host.
-func Copied(service *engine.Service, stock []byte) (patterns []string) {
+// CopiedPatterns lists the patterns of what the service's build takes from the host.
+func CopiedPatterns(service *engine.Service, stock []byte) (patterns []string) {
 	if service.BuildDir == "" || service.Config.Build == nil {
 		return nil
 	}

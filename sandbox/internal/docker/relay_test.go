@@ -23,7 +23,7 @@ import (
 
 // relay points DOCKER_HOST at a server that passes the real engine off as another kind:
 // it edits what the engine says of itself, and the containers that it is asked for.
-func relay(t *testing.T, describe func(*system.Info), create func(*container.CreateRequest)) {
+func relay(t *testing.T, newDaemon func(*system.Info), create func(*container.CreateRequest)) {
 	dial := open(t, enginetest.Spec(t)).api.Dialer()
 	listener, host := listen(t)
 	server := &http.Server{Handler: &httputil.ReverseProxy{
@@ -36,7 +36,7 @@ func relay(t *testing.T, describe func(*system.Info), create func(*container.Cre
 		},
 		ModifyResponse: func(r *http.Response) error {
 			if strings.HasSuffix(r.Request.URL.Path, "/info") {
-				r.Body, r.ContentLength = edit(t, r.Body, describe)
+				r.Body, r.ContentLength = edit(t, r.Body, newDaemon)
 				r.Header.Del("Content-Length")
 			}
 			return nil

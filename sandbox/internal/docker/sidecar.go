@@ -35,7 +35,7 @@ var sidecarCapabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "SETGID", 
 // sidecar is an engine.Sidecar with the defaults of its image filled in.
 type sidecar struct {
 	engine.Sidecar
-	// imageID stays the same image when the name comes to mean another.
+	// imageID stays the same image when the name is given to another.
 	imageID, user string
 	// latest is guarded by sidecars.mu.
 	latest *sidecarRun

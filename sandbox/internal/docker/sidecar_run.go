@@ -149,7 +149,7 @@ func (r *sidecarRun) start(ctx context.Context) (err error) {
 	} else {
 		host.Mounts = r.dataMounts()
 	}
-	r.id, err = e.createBeside(ctx, "service-"+r.Name, r.number, r.config(), host)
+	r.id, err = e.createSideContainer(ctx, "service-"+r.Name, r.number, r.config(), host)
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (r *sidecarRun) startHolder(ctx context.Context) error {
 	host.Mounts, host.ReadonlyRootfs = r.dataMounts(), true
 	forever := []string{"sleep", "2147483647"}
 	config := &container.Config{Image: e.image, Entrypoint: forever, User: nobody, WorkingDir: "/"}
-	id, err := e.createBeside(ctx, "data-"+r.Name, r.number, config, host)
+	id, err := e.createSideContainer(ctx, "data-"+r.Name, r.number, config, host)
 	if err != nil {
 		return err
 	}
@@ -215,7 +215,8 @@ func (r *sidecarRun) outcome() (engine.Phase, error) {
 	case r.status == 0 && (r.RunsOnce || len(r.Ports) == 0):
 		return engine.Finished, nil
 	case r.status == 137:
-		return engine.Failed, fmt.Errorf("it was killed, perhaps for using over %d GB of memory", sidecarMemoryBytes>>30)
+		return engine.Failed, fmt.Errorf("it was killed, perhaps for using over %d GB of memory",
+			sidecarMemoryBytes>>30)
 	}
 	return engine.Failed, fmt.Errorf("it exited with status %d", r.status)
 }

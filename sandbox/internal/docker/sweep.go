@@ -21,7 +21,7 @@ const ownerLabel = "sandpiper.owner"
 // abandonedAfter is far longer than a container waits between its creation and its start.
 const abandonedAfter = time.Hour
 
-// owner identifies a process for good: its start time tells it from a later one with the same pid.
+// owner identifies a process uniquely: its start time tells it from a later one with the same pid.
 type owner struct {
 	// scope is what the pid is relative to: a boot of a machine, and a pid namespace.
 	scope   string
@@ -39,9 +39,11 @@ func (o owner) String() string { return fmt.Sprintf("v1 %s %d %s", o.scope, o.pi
 // abandoned reports whether a container's owner is surely gone. When in doubt it says no.
 func abandoned(c container.Summary) bool {
 	var o owner
-	if _, err := fmt.Sscanf(c.Labels[ownerLabel], "v1 %s %d %s", &o.scope, &o.pid, &o.started); err != nil || o.pid <= 0 || o.scope != self().scope {
-		// The owner is out of sight. A container that runs will end with its stream.
-		return c.State != container.StateRunning && c.State != container.StatePaused && time.Since(time.Unix(c.Created, 0)) > abandonedAfter
+	_, err := fmt.Sscanf(c.Labels[ownerLabel], "v1 %s %d %s", &o.scope, &o.pid, &o.started)
+	if err != nil || o.pid <= 0 || o.scope != self().scope {
+		// The owner cannot be checked from here. A container that runs will end with its stream.
+		return c.State != container.StateRunning && c.State != container.StatePaused &&
+			time.Since(time.Unix(c.Created, 0)) > abandonedAfter
 	}
 	if errors.Is(syscall.Kill(o.pid, 0), syscall.ESRCH) {
 		return true
@@ -52,12 +54,15 @@ func abandoned(c container.Summary) bool {
 
 // sweep removes the containers of crashed instances, and returns their names.
 func (d *daemon) sweep(ctx context.Context) (removed []string, err error) {
-	all, err := d.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", ownerLabel))})
+	all, err := d.api.ContainerList(ctx, container.ListOptions{
+		All: true, Filters: filters.NewArgs(filters.Arg("label", ownerLabel)),
+	})
 	if err != nil {
 		return nil, fmt.Errorf("list containers: %w", err)
 	}
 	for _, c := range all {
-		if abandoned(c) && d.api.ContainerRemove(ctx, c.ID, container.RemoveOptions{Force: true, RemoveVolumes: true}) == nil {
+		options := container.RemoveOptions{Force: true, RemoveVolumes: true}
+		if abandoned(c) && d.api.ContainerRemove(ctx, c.ID, options) == nil {
 			removed = append(removed, "container "+strings.TrimPrefix(strings.Join(c.Names, " "), "/"))
 		}
 	}

@@ -54,12 +54,12 @@ func Owner(workspace string) (User, error) {
 }
 
 // compose-go warns through the global logrus logger, whose lines would land in the middle of the screen.
-var silence = sync.OnceFunc(func() { logrus.SetOutput(io.Discard) })
+var silenceLogrus = sync.OnceFunc(func() { logrus.SetOutput(io.Discard) })
 
 // LoadService reads the Spec's compose file, and adds the Spec's mounts and raised limits.
 // It opens no file but that one and the .env beside it: the keys that would name others are refused first.
 func LoadService(ctx context.Context, spec Spec, user User) (*Service, error) {
-	silence()
+	silenceLogrus()
 	name, dir, text := "docker-compose.yml", "", spec.Compose
 	if spec.ComposeFile != "" {
 		var err error
@@ -68,7 +68,7 @@ func LoadService(ctx context.Context, spec Spec, user User) (*Service, error) {
 			return nil, err
 		}
 		dir = filepath.Dir(name)
-		text, err = ReadComposeFile(name)
+		text, err = ReadTextFile(name)
 		if err != nil {
 			return nil, fmt.Errorf("read the compose file: %w; `sandpiper sandbox init` writes one", err)
 		}
@@ -109,7 +109,8 @@ func LoadService(ctx context.Context, spec Spec, user User) (*Service, error) {
 		service.File = file
 	}
 	service.Warnings = vars.warnings
-	service.HostVariables = slices.DeleteFunc(sortedSet(append(variablesIn(document), vars.used...)), func(name string) bool {
+	used := sortedSet(append(variablesIn(document), vars.used...))
+	service.HostVariables = slices.DeleteFunc(used, func(name string) bool {
 		return name == "SANDBOX_WORKDIR" || name == "SANDBOX_UID" || name == "SANDBOX_GID"
 	})
 	return service, service.add(spec)
@@ -122,7 +123,7 @@ type variables struct {
 	warnings []string
 }
 
-// readVariables follows Compose: the environment beats the .env in dir. Ours beat both.
+// readVariables follows Compose: the environment beats the .env in dir. Sandpiper's own beat both.
 func readVariables(dir, workspace string, user User) (variables, error) {
 	vars := variables{values: types.NewMapping(os.Environ())}
 	vars.values["SANDBOX_WORKDIR"] = strings.ReplaceAll(cmp.Or(workspace, noWorkspace), ":", colon)
@@ -140,7 +141,7 @@ func readVariables(dir, workspace string, user User) (variables, error) {
 			name+" is the workspace's own and was not read; keep the compose file in another folder to use a .env")
 		return vars, nil
 	}
-	text, err := ReadComposeFile(name)
+	text, err := ReadTextFile(name)
 	if err != nil {
 		return vars, err
 	}
@@ -158,8 +159,8 @@ func readVariables(dir, workspace string, user User) (variables, error) {
 	return vars, nil
 }
 
-// ReadComposeFile reads a small regular text file as UTF-8 with \n line ends, and does not wait on a FIFO.
-func ReadComposeFile(name string) ([]byte, error) {
+// ReadTextFile reads a small regular text file as UTF-8 with \n line ends, and does not wait on a FIFO.
+func ReadTextFile(name string) ([]byte, error) {
 	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err

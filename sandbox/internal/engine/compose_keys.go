@@ -20,9 +20,12 @@ func keysAt(path string) []string {
 	case "":
 		return []string{"services", "name", "version"}
 	case "services.*":
-		return strings.Fields(`build cap_add cap_drop command cpus cpuset deploy dns environment extra_hosts group_add
-			hostname image init labels mem_limit memswap_limit network_mode pids_limit pull_policy read_only runtime
-			security_opt shm_size stop_grace_period stop_signal tmpfs ulimits user volumes working_dir`)
+		return []string{
+			"build", "cap_add", "cap_drop", "command", "cpus", "cpuset", "deploy", "dns", "environment", "extra_hosts",
+			"group_add", "hostname", "image", "init", "labels", "mem_limit", "memswap_limit", "network_mode",
+			"pids_limit", "pull_policy", "read_only", "runtime", "security_opt", "shm_size", "stop_grace_period",
+			"stop_signal", "tmpfs", "ulimits", "user", "volumes", "working_dir",
+		}
 	case "services.*.build":
 		return []string{"args", "context", "dockerfile", "dockerfile_inline", "network", "target"}
 	case "services.*.deploy":

@@ -15,7 +15,7 @@ import (
 func Loosened(base, other *Service) []string {
 	var c comparison
 	was, is := base.Config, other.Config
-	c.say(other.Network() && was.NetworkMode != is.NetworkMode, "gives calls network access (network_mode: %s)",
+	c.note(other.Network() && was.NetworkMode != is.NetworkMode, "gives calls network access (network_mode: %s)",
 		cmp.Or(is.NetworkMode, "bridge"))
 	for _, bind := range other.binds {
 		c.bind(bind, base.binds)
@@ -28,26 +28,29 @@ func Loosened(base, other *Service) []string {
 	}
 	c.each("sets the security option %s", securityOptions(is), append(securityOptions(was), "no-new-privileges"))
 	c.each("removes the security option %s", securityOptions(was), securityOptions(is))
-	c.say(was.ReadOnly && !is.ReadOnly, "makes the root file system writable")
-	c.say(base.User != other.User, "runs calls as the user %s, not %s", other.User, base.User)
+	c.note(was.ReadOnly && !is.ReadOnly, "makes the root file system writable")
+	c.note(base.User != other.User, "runs calls as the user %s, not %s", other.User, base.User)
 	c.each("adds the group %s", is.GroupAdd, was.GroupAdd)
-	c.say(was.Runtime != is.Runtime, "uses the runtime %s, not %s",
+	c.note(was.Runtime != is.Runtime, "uses the runtime %s, not %s",
 		cmp.Or(is.Runtime, "of the engine"), cmp.Or(was.Runtime, "the engine's own"))
 
-	c.limit("the memory limit", base.MemoryBytes, other.MemoryBytes, ParseSize)
-	c.say(other.MemoryBytes > 0 && base.SwapBytes > 0 && (other.SwapBytes < 0 || other.SwapBytes-other.MemoryBytes > base.SwapBytes-base.MemoryBytes), "allows more swap")
-	c.limit("the CPU limit", int64(base.CPUs*1e4), int64(other.CPUs*1e4), func(n int64) string { return fmt.Sprint(float64(n) / 1e4) })
+	c.limit("the memory limit", base.MemoryBytes, other.MemoryBytes, FormatSize)
+	moreSwap := other.SwapBytes < 0 || other.SwapBytes-other.MemoryBytes > base.SwapBytes-base.MemoryBytes
+	c.note(other.MemoryBytes > 0 && base.SwapBytes > 0 && moreSwap, "allows more swap")
+	c.limit("the CPU limit", int64(base.CPUs*1e4), int64(other.CPUs*1e4), func(n int64) string {
+		return fmt.Sprint(float64(n) / 1e4)
+	})
 	c.limit("the process limit", base.Pids, other.Pids, func(n int64) string { return fmt.Sprint(n) })
 	for _, target := range slices.Sorted(maps.Keys(other.Tmpfs)) {
 		options, known := base.Tmpfs[target]
-		c.say(!known, "adds a tmpfs at %s", target)
-		c.limit("the size of "+target, TmpfsBytes(options), TmpfsBytes(other.Tmpfs[target]), ParseSize)
+		c.note(!known, "adds a tmpfs at %s", target)
+		c.limit("the size of "+target, TmpfsBytes(options), TmpfsBytes(other.Tmpfs[target]), FormatSize)
 		c.each("sets the option %s on "+strings.ReplaceAll(target, "%", "%%"), tmpfsFlags(other.Tmpfs[target]),
 			tmpfsFlags(options))
 	}
-	c.say(is.ShmSize > was.ShmSize, "sets the size of /dev/shm to %s", ParseSize(int64(is.ShmSize)))
-	c.say(was.CPUSet != "" && was.CPUSet != is.CPUSet, "changes cpuset to %q", is.CPUSet)
-	c.say(!reflect.DeepEqual(was.Ulimits, is.Ulimits), "changes ulimits")
+	c.note(is.ShmSize > was.ShmSize, "sets the size of /dev/shm to %s", FormatSize(int64(is.ShmSize)))
+	c.note(was.CPUSet != "" && was.CPUSet != is.CPUSet, "changes cpuset to %q", is.CPUSet)
+	c.note(!reflect.DeepEqual(was.Ulimits, is.Ulimits), "changes ulimits")
 	c.each("uses the DNS server %s", is.DNS, was.DNS)
 	c.each("adds the host %s", sortedSet(is.ExtraHosts.AsList("=")), was.ExtraHosts.AsList("="))
 	// Other programs act on labels.
@@ -55,7 +58,7 @@ func Loosened(base, other *Service) []string {
 	for _, entry := range other.Environment {
 		// Values stay out, since they may be the user's secrets.
 		name, _, _ := strings.Cut(entry, "=")
-		c.say(!slices.Contains(base.Environment, entry), "sets the variable %s in the sandbox", name)
+		c.note(!slices.Contains(base.Environment, entry), "sets the variable %s in the sandbox", name)
 	}
 	c.image(base, other)
 	return c.lines
@@ -67,12 +70,14 @@ func (s *Service) covered() []string {
 	for _, bind := range s.binds {
 		targets = append(targets, bind.Target)
 	}
-	return sortedSet(slices.DeleteFunc(targets, func(target string) bool { return !strings.HasPrefix(target, Workdir+"/") }))
+	return sortedSet(slices.DeleteFunc(targets, func(target string) bool {
+		return !strings.HasPrefix(target, Workdir+"/")
+	}))
 }
 
 type comparison struct{ lines []string }
 
-func (c *comparison) say(when bool, format string, args ...any) {
+func (c *comparison) note(when bool, format string, args ...any) {
 	if when {
 		// A value with a line break must not pass for a line of ours.
 		c.lines = append(c.lines, strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(fmt.Sprintf(format, args...)))
@@ -82,18 +87,19 @@ func (c *comparison) say(when bool, format string, args ...any) {
 // each says format of every item that is not in known.
 func (c *comparison) each(format string, items, known []string) {
 	for _, item := range items {
-		c.say(!slices.Contains(known, item), format, item)
+		c.note(!slices.Contains(known, item), format, item)
 	}
 }
 
 func (c *comparison) limit(name string, was, is int64, show func(int64) string) {
-	c.say(was > 0 && is == 0, "removes %s (%s)", name, show(was))
-	c.say(was > 0 && is > was, "raises %s from %s to %s", name, show(was), show(is))
+	c.note(was > 0 && is == 0, "removes %s (%s)", name, show(was))
+	c.note(was > 0 && is > was, "raises %s from %s to %s", name, show(was), show(is))
 }
 
 func (c *comparison) bind(bind Bind, known []Bind) {
 	if slices.ContainsFunc(known, func(k Bind) bool {
-		return k.Source == bind.Source && k.Target == bind.Target && k.Label == bind.Label && (bind.ReadOnly || !k.ReadOnly)
+		return k.Source == bind.Source && k.Target == bind.Target && k.Label == bind.Label &&
+			(bind.ReadOnly || !k.ReadOnly)
 	}) {
 		return
 	}
@@ -104,29 +110,30 @@ func (c *comparison) bind(bind Bind, known []Bind) {
 	if bind.Label != "" {
 		mode += ", relabelled for SELinux"
 	}
-	c.say(true, "mounts %s at %s (%s)", resolve(bind.Source), bind.Target, mode)
+	c.note(true, "mounts %s at %s (%s)", resolve(bind.Source), bind.Target, mode)
 }
 
 func (c *comparison) image(base, other *Service) {
 	build := other.Config.Build
 	if build == nil {
-		c.say(base.Config.Build != nil || base.Config.Image != other.Config.Image, "runs the image %s",
+		c.note(base.Config.Build != nil || base.Config.Image != other.Config.Image, "runs the image %s",
 			other.Config.Image)
 		return
 	}
 	was := cmp.Or(base.Config.Build, &types.BuildConfig{})
-	c.say(other.Config.Image != "" && other.Config.Image != base.Config.Image,
+	c.note(other.Config.Image != "" && other.Config.Image != base.Config.Image,
 		"names its image %s, in place of any other of that name", other.Config.Image)
 	const builds = "builds its image from %s, with network access and your proxy, index and CA settings"
-	c.say(build.DockerfileInline != "" && build.DockerfileInline != was.DockerfileInline, builds, "dockerfile_inline")
-	c.say(other.Dockerfile() != "" && other.Dockerfile() != base.Dockerfile(), builds, resolve(other.Dockerfile()))
-	if _, beside := within(resolve(other.BuildDir), resolve(build.Context)); other.BuildDir != "" && !beside && build.Context != was.Context {
-		c.say(true, "lets the build read %s", resolve(build.Context))
+	c.note(build.DockerfileInline != "" && build.DockerfileInline != was.DockerfileInline, builds, "dockerfile_inline")
+	c.note(other.Dockerfile() != "" && other.Dockerfile() != base.Dockerfile(), builds, resolve(other.Dockerfile()))
+	_, beside := within(resolve(other.BuildDir), resolve(build.Context))
+	if other.BuildDir != "" && !beside && build.Context != was.Context {
+		c.note(true, "lets the build read %s", resolve(build.Context))
 	}
-	c.say(build.Network != "" && build.Network != was.Network, "builds on the network %s", build.Network)
-	c.say(build.Target != was.Target, "stops the build at the stage %q", build.Target)
+	c.note(build.Network != "" && build.Network != was.Network, "builds on the network %s", build.Network)
+	c.note(build.Target != was.Target, "stops the build at the stage %q", build.Target)
 	for _, name := range slices.Sorted(maps.Keys(build.Args)) {
-		c.say(!reflect.DeepEqual(build.Args[name], was.Args[name]), "sets the build argument %s", name)
+		c.note(!reflect.DeepEqual(build.Args[name], was.Args[name]), "sets the build argument %s", name)
 	}
 }
 

@@ -19,14 +19,17 @@ type Bind struct {
 	ReadOnly       bool
 	// Label is how to relabel Source under SELinux: "z", "Z", or not at all.
 	Label string
-	// derived marks a bind that nobody asked for, which makes a part of another read-only.
+	// derived marks a bind that Sandpiper added to make a part of another read-only.
 	derived bool
 }
 
 func (s *Service) translateVolumes(user User) error {
 	found := false
 	for _, volume := range s.Config.Volumes {
-		bind := Bind{Source: strings.ReplaceAll(volume.Source, colon, ":"), Target: path.Clean(volume.Target), ReadOnly: volume.ReadOnly}
+		bind := Bind{
+			Source: strings.ReplaceAll(volume.Source, colon, ":"), Target: path.Clean(volume.Target),
+			ReadOnly: volume.ReadOnly,
+		}
 		if volume.Bind != nil {
 			bind.Label = volume.Bind.SELinux
 			if volume.Bind.Propagation != "" {
@@ -102,10 +105,14 @@ func (s *Service) Binds() (binds []Bind, warnings []string, err error) {
 		}
 		// A protected path stays protected through every mount that reaches it.
 		for _, full := range protected {
-			if _, inside := within(full, bind.Source); inside {
+			_, inside := within(full, bind.Source)
+			rel, holds := within(bind.Source, full)
+			if inside {
 				bind.ReadOnly = true
-			} else if rel, holds := within(bind.Source, full); holds && !bind.ReadOnly {
-				binds = append(binds, Bind{Source: full, Target: path.Join(bind.Target, rel), ReadOnly: true, derived: true})
+			} else if holds && !bind.ReadOnly {
+				binds = append(binds, Bind{
+					Source: full, Target: path.Join(bind.Target, rel), ReadOnly: true, derived: true,
+				})
 			}
 		}
 		binds = append(binds, bind)
@@ -151,7 +158,8 @@ func (s *Service) Volumes() (targets []string) {
 // Writable lists where calls can write to host folders that lie outside the workspace.
 func (s *Service) Writable() (targets []string) {
 	for _, bind := range s.binds {
-		if _, inside := within(resolve(s.workspace), resolve(bind.Source)); !bind.ReadOnly && (s.workspace == "" || !inside) && bind.Source != s.cache {
+		_, inside := within(resolve(s.workspace), resolve(bind.Source))
+		if !bind.ReadOnly && (s.workspace == "" || !inside) && bind.Source != s.cache {
 			targets = append(targets, bind.Target)
 		}
 	}
@@ -179,7 +187,8 @@ func (s *Service) source(bind Bind) (string, error) {
 		return "", fmt.Errorf("cannot mount %s at %s: %w; create it, or remove the mount", source, bind.Target, err)
 	}
 	for _, workspace := range []string{s.workspace, resolve(s.workspace)} {
-		if rel, inside := within(workspace, source); s.workspace != "" && inside && resolved != filepath.Join(resolve(workspace), rel) {
+		rel, inside := within(workspace, source)
+		if s.workspace != "" && inside && resolved != filepath.Join(resolve(workspace), rel) {
 			return "", fmt.Errorf("cannot mount %s: it leads through a symbolic link in the workspace; "+
 				"name the real folder", source)
 		}

@@ -111,7 +111,7 @@ func translate(config types.ServiceConfig, spec Spec, user User) (*Service, erro
 	s.SwapBytes = cmp.Or(s.SwapBytes, s.MemoryBytes)
 	if s.SwapBytes > 0 && s.SwapBytes < s.MemoryBytes {
 		return nil, fmt.Errorf("memswap_limit counts memory and swap together, so it cannot be below mem_limit; "+
-			"set it to %s too", ParseSize(s.MemoryBytes))
+			"set it to %s too", FormatSize(s.MemoryBytes))
 	}
 	for name, value := range config.Environment {
 		if value != nil {
@@ -144,7 +144,8 @@ func checkValues(config types.ServiceConfig) error {
 		return fmt.Errorf("build.context %q is not supported; name a local folder", config.Build.Context)
 	}
 	for _, option := range config.SecurityOpt {
-		if profile, ok := strings.CutPrefix(option, "seccomp"); ok && profile != "=unconfined" && profile != ":unconfined" {
+		profile, ok := strings.CutPrefix(option, "seccomp")
+		if ok && profile != "=unconfined" && profile != ":unconfined" {
 			return fmt.Errorf("security_opt %q is not supported; set a seccomp profile as the engine's default instead",
 				option)
 		}
@@ -160,12 +161,15 @@ func (s *Service) placeBuild(spec Spec, dir string) error {
 		build = cmp.Or(build, &types.BuildConfig{})
 		// The file's name for an image stays with the image that the file describes.
 		s.Config.Image = ""
-		s.Config.Build = &types.BuildConfig{Context: spec.BuildDir, Dockerfile: DockerfileName, Args: build.Args, Network: build.Network}
+		s.Config.Build = &types.BuildConfig{
+			Context: spec.BuildDir, Dockerfile: DockerfileName, Args: build.Args, Network: build.Network,
+		}
 	case spec.ComposeOrigin != "" && build != nil:
 		rel, inside := within(spec.ComposeOrigin, build.Context)
-		if _, held := within(dir, path.Join(dir, rel, build.Dockerfile)); !inside || !held || path.IsAbs(build.Dockerfile) {
+		_, held := within(dir, path.Join(dir, rel, build.Dockerfile))
+		if !inside || !held || path.IsAbs(build.Dockerfile) {
 			return fmt.Errorf("build.context and build.dockerfile must lie in %s, the only folder that is reviewed; "+
-				"move there what the build needs", spec.ComposeOrigin)
+				"move the build's files there", spec.ComposeOrigin)
 		}
 		build.Context = path.Join(dir, rel)
 	}
@@ -175,7 +179,9 @@ func (s *Service) placeBuild(spec Spec, dir string) error {
 // add lays the Spec's own mounts and limits over the file's.
 func (s *Service) add(spec Spec) error {
 	for _, mount := range spec.Mounts {
-		s.binds = append(s.binds, Bind{Source: mount.Host, Target: path.Clean(mount.Inside), ReadOnly: !mount.Writable, Label: "z"})
+		s.binds = append(s.binds, Bind{
+			Source: mount.Host, Target: path.Clean(mount.Inside), ReadOnly: !mount.Writable, Label: "z",
+		})
 	}
 	taken := map[string]bool{"/": true}
 	for target := range s.Tmpfs {
@@ -224,7 +230,9 @@ func (s *Service) raise(project Project) {
 		s.CPUs = max(s.CPUs, project.CPUs)
 	}
 	if size := TmpfsBytes(s.Tmpfs["/tmp"]); size > 0 && size < project.TmpBytes {
-		options := slices.DeleteFunc(strings.Split(s.Tmpfs["/tmp"], ","), func(o string) bool { return strings.HasPrefix(o, "size=") })
+		options := slices.DeleteFunc(strings.Split(s.Tmpfs["/tmp"], ","), func(o string) bool {
+			return strings.HasPrefix(o, "size=")
+		})
 		s.Tmpfs["/tmp"] = strings.Join(append(options, "size="+strconv.FormatInt(project.TmpBytes, 10)), ",")
 	}
 }
@@ -239,7 +247,7 @@ func TmpfsBytes(options string) (size int64) {
 	return max(size, 0)
 }
 
-// ParseSize writes a number of bytes as a compose file would.
-func ParseSize(bytes int64) string {
+// FormatSize writes a number of bytes as a compose file would.
+func FormatSize(bytes int64) string {
 	return units.CustomSize("%.4g%s", float64(bytes), 1024, []string{"b", "k", "m", "g", "t"})
 }

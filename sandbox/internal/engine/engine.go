@@ -20,7 +20,7 @@ type Spec struct {
 	Sidecars []Sidecar
 	// Guarded, when set, is asked at each start.
 	Guarded func() Guarded
-	// Hides says that Guarded may come to name hidden paths. An engine that cannot hide them must not open.
+	// Hides says that Guarded may name hidden paths, now or later. An engine that cannot hide them must not open.
 	Hides bool
 	// These are as in sandbox.Config.
 	ComposeOrigin, BuildDir, Cache string
@@ -50,6 +50,15 @@ type Project struct {
 	MemoryBytes, TmpBytes, Pids int64
 	CPUs                        float64
 }
+
+// LayerError says which layer of a Project could not be built.
+type LayerError struct {
+	Title string
+	Err   error
+}
+
+func (e *LayerError) Error() string { return e.Err.Error() }
+func (e *LayerError) Unwrap() error { return e.Err }
 
 // Mount is an extra host folder.
 type Mount struct {

@@ -17,7 +17,7 @@ import (
 // requestTimeout bounds one run of kubectl, which may have to log in first.
 const requestTimeout = time.Minute
 
-// kubectl is the program with the flags that hold it to one cluster and namespace.
+// kubectl is the program with the flags that pin it to one cluster and namespace.
 type kubectl []string
 
 // findKubectl notes the current context, so that a switch to another cannot send Pods where nothing was checked.
@@ -29,7 +29,8 @@ func findKubectl(ctx context.Context) (kubectl, error) {
 	}
 	k := kubectl{program}
 	// Inside a cluster there is no context, and nothing to switch.
-	current, _ := k.run(ctx, nil, "config", "view", "--minify", "--output", `jsonpath={.current-context}{"\n"}{.contexts[0].context.namespace}`)
+	current, _ := k.run(ctx, nil, "config", "view", "--minify", "--output",
+		`jsonpath={.current-context}{"\n"}{.contexts[0].context.namespace}`)
 	if name, namespace, _ := strings.Cut(string(current), "\n"); name != "" {
 		k = append(k, "--context="+name, "--namespace="+cmp.Or(namespace, "default"))
 	}
@@ -37,11 +38,11 @@ func findKubectl(ctx context.Context) (kubectl, error) {
 }
 
 func (k kubectl) command(ctx context.Context, args ...string) *exec.Cmd {
-	return apart(exec.CommandContext(ctx, k[0], slices.Concat(k[1:], args)...))
+	return detached(exec.CommandContext(ctx, k[0], slices.Concat(k[1:], args)...))
 }
 
-// apart keeps Ctrl+C in the terminal for us to handle.
-func apart(command *exec.Cmd) *exec.Cmd {
+// detached starts a command in its own session, so that Ctrl+C in the terminal does not reach it.
+func detached(command *exec.Cmd) *exec.Cmd {
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.WaitDelay = time.Second
 	return command
@@ -63,7 +64,7 @@ func (k kubectl) run(ctx context.Context, input any, args ...string) ([]byte, er
 	}
 	output, err := command.Output()
 	if err != nil {
-		return nil, failed(args[0], stderr.String(), cmp.Or(ctx.Err(), err))
+		return nil, kubectlError(args[0], stderr.String(), cmp.Or(ctx.Err(), err))
 	}
 	return output, nil
 }
@@ -74,12 +75,14 @@ func (k kubectl) create(ctx context.Context, manifest object) error {
 	return err
 }
 
-// failed leaves out the lines in which kubectl logs its retries.
-func failed(verb, stderr string, err error) error {
+// kubectlError leaves out the lines in which kubectl logs its retries.
+func kubectlError(verb, stderr string, err error) error {
 	stderr = strings.TrimSpace(stderr)
 	if stderr == "" {
 		return fmt.Errorf("kubectl %s: %w", verb, err)
 	}
-	lines := slices.DeleteFunc(strings.Split(stderr, "\n"), func(line string) bool { return strings.Contains(line, ".go:") })
+	lines := slices.DeleteFunc(strings.Split(stderr, "\n"), func(line string) bool {
+		return strings.Contains(line, ".go:")
+	})
 	return fmt.Errorf("kubectl %s: %s", verb, cmp.Or(strings.Join(lines, " "), stderr))
 }

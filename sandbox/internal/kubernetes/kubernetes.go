@@ -48,12 +48,12 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.witness, err = borrowWitness(ctx)
+	e.witness, err = acquireWitness(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if err := ensurePolicies(ctx, e.witness.kubectl, e.template.labels(sandboxRole)); err != nil {
-		e.witness.giveBack()
+		e.witness.release()
 		return nil, err
 	}
 	e.life, e.end = context.WithCancel(context.Background())
@@ -75,7 +75,7 @@ func (e *Engine) Start(ctx context.Context, command []string) (engine.Instance, 
 	defer cancel()
 	defer context.AfterFunc(e.life, cancel)()
 
-	p, err := e.startClosed(ctx, command)
+	p, err := e.startIsolated(ctx, command)
 	if err != nil {
 		return nil, err
 	}
@@ -89,8 +89,8 @@ func (e *Engine) Start(ctx context.Context, command []string) (engine.Instance, 
 	return i, nil
 }
 
-// startClosed lets the command start once the Pod's network is known to be closed.
-func (e *Engine) startClosed(ctx context.Context, command []string) (*pod, error) {
+// startIsolated lets the command start once the Pod's network is known to be closed.
+func (e *Engine) startIsolated(ctx context.Context, command []string) (*pod, error) {
 	// The first witness takes as long to start as the Pod.
 	witnessed := make(chan error, 1)
 	go func() {
@@ -98,12 +98,13 @@ func (e *Engine) startClosed(ctx context.Context, command []string) (*pod, error
 		witnessed <- err
 	}()
 	p, err := startPod(ctx, e.witness.kubectl, e.template, command)
-	noWitness := <-witnessed
+	witnessErr := <-witnessed
 	if err != nil {
 		return nil, err
 	}
-	if err = noWitness; err == nil {
-		err = e.witness.confirmClosed(ctx, e.template, p)
+	err = witnessErr
+	if err == nil {
+		err = e.witness.confirmIsolated(ctx, e.template, p)
 	}
 	if err == nil {
 		_, err = io.WriteString(p, "\n")
@@ -126,7 +127,7 @@ func (e *Engine) close() {
 	e.end()
 	e.mu.Unlock()
 	e.pending.Wait()
-	e.witness.giveBack()
+	e.witness.release()
 }
 
 type instance struct {
@@ -137,7 +138,7 @@ type instance struct {
 
 func (i *instance) Info() engine.Info { return i.info }
 
-// Close ends the stream, and with it the runner. The deletion goes on behind, and Engine.Close awaits it.
+// Close ends the stream, and with it the runner. The deletion goes on in the background, and Engine.Close awaits it.
 func (i *instance) Close() error {
 	i.hangUp()
 	i.end()

@@ -42,7 +42,7 @@ func TestPoliciesAddUp(t *testing.T) {
 	check := func(list string) error {
 		var policies []policy
 		enginetest.Must(t, json.Unmarshal([]byte("["+list+"]"), &policies))
-		return checkClosed(policies, map[string]string{roleLabel: sandboxRole})
+		return checkIsolated(policies, map[string]string{roleLabel: sandboxRole})
 	}
 	enginetest.Fails(t, check(string(probes)), "does not close")
 	enginetest.Fails(t, check(`{"spec": {"policyTypes": ["Ingress"]}}`), "both directions")

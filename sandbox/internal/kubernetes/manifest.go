@@ -54,8 +54,8 @@ func newTemplate(service *engine.Service, longestCall time.Duration) (template, 
 		return t, fmt.Errorf("a Pod cannot mount %s from this machine; "+
 			"remove the mount, and put its files in the image", binds[0].Source)
 	case service.Network():
-		return t, errors.New(
-			"a Pod gets no network, since it would be the cluster's; set `network_mode: none`, and use --allow-host")
+		return t, errors.New("a Pod must have no network, or calls could reach the cluster; " +
+			"set `network_mode: none`, and use --allow-host")
 	case len(config.CapAdd) > 0 || slices.ContainsFunc(config.SecurityOpt, loosens):
 		return t, errors.New("a Pod must meet the restricted Pod Security Standard; " +
 			"remove cap_add, and every security_opt but no-new-privileges")
@@ -77,7 +77,9 @@ func newTemplate(service *engine.Service, longestCall time.Duration) (template, 
 
 func (t template) info() engine.Info {
 	s := t.service
-	info := engine.Info{Engine: "kubernetes", MemoryBytes: s.MemoryBytes, CPUs: s.CPUs, Warnings: slices.Clone(s.Warnings)}
+	info := engine.Info{
+		Engine: "kubernetes", MemoryBytes: s.MemoryBytes, CPUs: s.CPUs, Warnings: slices.Clone(s.Warnings),
+	}
 	dropped := func(is bool, what string) {
 		if is {
 			info.Warnings = append(info.Warnings, "kubernetes does not enforce "+what)
@@ -98,7 +100,8 @@ func (t template) labels(role string) map[string]string {
 	return labels
 }
 
-// pod describes a Pod that runs command behind the gate. With no command it is one of the probe's.
+// pod describes a Pod in which gate.py holds command back until the host has checked the network.
+// With no command, the Pod is part of that check.
 func (t template) pod(name string, command []string) object {
 	config, role := t.service.Config, sandboxRole
 	// Requests default to the limits.
@@ -122,16 +125,17 @@ func (t template) pod(name string, command []string) object {
 	var environment []object
 	for _, entry := range t.service.Environment {
 		name, value, _ := strings.Cut(entry, "=")
-		environment = append(environment, object{"name": name, "value": literal(value)})
+		environment = append(environment, object{"name": name, "value": escapeDollars(value)})
 	}
-	words := []string{"python3", "-I", "-S", "-c", literal(gate), strconv.Itoa(probePort)}
+	words := []string{"python3", "-I", "-S", "-c", escapeDollars(gate), strconv.Itoa(probePort)}
 	for _, word := range command {
-		words = append(words, literal(word))
+		words = append(words, escapeDollars(word))
 	}
 	volumes, mounts := t.volumes()
 	spec := object{
-		"restartPolicy": "Never", "activeDeadlineSeconds": int64(t.deadline.Seconds()), "terminationGracePeriodSeconds": 1,
-		"automountServiceAccountToken": false, "enableServiceLinks": false, "hostname": config.Hostname,
+		"restartPolicy": "Never", "activeDeadlineSeconds": int64(t.deadline.Seconds()),
+		"terminationGracePeriodSeconds": 1,
+		"automountServiceAccountToken":  false, "enableServiceLinks": false, "hostname": config.Hostname,
 		// A look-up then fails at once, where the cluster's server would be waited for.
 		"dnsPolicy": "None", "dnsConfig": object{"nameservers": []string{"127.0.0.1"}},
 		"securityContext": object{
@@ -141,20 +145,24 @@ func (t template) pod(name string, command []string) object {
 		"volumes": volumes,
 		"containers": []object{{
 			"name": container, "image": image, "imagePullPolicy": pull, "command": words, "env": environment,
-			"workingDir": engine.Workdir, "volumeMounts": mounts, "resources": object{"limits": limits, "requests": requests},
+			"workingDir": engine.Workdir, "volumeMounts": mounts,
+			"resources": object{"limits": limits, "requests": requests},
 			// The runtime closes standard input when our stream breaks, however this process ends.
 			"stdin": true, "stdinOnce": true,
 			// It is a file on the node's disk that anyone may write, so it goes where calls cannot reach.
 			"terminationMessagePath": "/root/termination-log",
 			"securityContext": object{
-				"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": config.ReadOnly, "capabilities": object{"drop": []string{"ALL"}},
+				"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": config.ReadOnly,
+				"capabilities": object{"drop": []string{"ALL"}},
 			},
 		}},
 	}
 	if config.Runtime != "" {
 		spec["runtimeClassName"] = config.Runtime
 	}
-	return object{"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": name, "labels": t.labels(role)}, "spec": spec}
+	return object{
+		"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": name, "labels": t.labels(role)}, "spec": spec,
+	}
 }
 
 func (t template) volumes() (volumes, mounts []object) {
@@ -168,10 +176,12 @@ func (t template) volumes() (volumes, mounts []object) {
 			folder["sizeLimit"] = strconv.FormatInt(size, 10)
 		}
 		volumes = append(volumes, object{"name": name, "emptyDir": folder})
-		mounts = append(mounts, object{"name": name, "mountPath": target, "readOnly": slices.Contains(strings.Split(tmpfs[target], ","), "ro")})
+		mounts = append(mounts, object{
+			"name": name, "mountPath": target, "readOnly": slices.Contains(strings.Split(tmpfs[target], ","), "ro"),
+		})
 	}
 	return volumes, mounts
 }
 
-// literal keeps the kubelet from expanding $(NAME).
-func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+// escapeDollars keeps the kubelet from expanding $(NAME).
+func escapeDollars(text string) string { return strings.ReplaceAll(text, "$", "$$") }

@@ -20,7 +20,7 @@ import (
 // startTimeout has room for a pull of the image, or for a new node.
 const startTimeout = 5 * time.Minute
 
-// attachThenDelete runs apart from this process, so that the Pod is deleted even after we were killed.
+// attachThenDelete runs as a separate process, so that the Pod is deleted even after we were killed.
 // SIGTERM to its group ends only the attachment.
 const attachThenDelete = `trap : TERM
 "$@" attach "$0" --container=` + container + ` --stdin --quiet
@@ -74,8 +74,8 @@ type podStatus struct {
 	}
 }
 
-// obstacle says why the Pod does not run, and whether waiting is of no use.
-func (s podStatus) obstacle() (why string, final bool) {
+// whyNotRunning says why the Pod does not run, and whether waiting is of no use.
+func (s podStatus) whyNotRunning() (why string, final bool) {
 	why, final = s.String(), s.Phase == "Failed" || s.Phase == "Succeeded"
 	for _, c := range s.ContainerStatuses {
 		switch waiting := c.State.Waiting; {
@@ -112,7 +112,8 @@ func (p *pod) awaitRunning(ctx context.Context) error {
 	why := "the cluster did not answer"
 	for updates := json.NewDecoder(output); ; {
 		var update struct{ Status podStatus }
-		if err = updates.Decode(&update); err != nil {
+		err = updates.Decode(&update)
+		if err != nil {
 			break
 		}
 		p.address = update.Status.PodIP
@@ -120,7 +121,7 @@ func (p *pod) awaitRunning(ctx context.Context) error {
 			return nil
 		}
 		var final bool
-		why, final = update.Status.obstacle()
+		why, final = update.Status.whyNotRunning()
 		if final {
 			return fmt.Errorf("the Pod did not start: %s", why)
 		}
@@ -130,11 +131,11 @@ func (p *pod) awaitRunning(ctx context.Context) error {
 			startTimeout, why))
 	}
 	end()
-	return fmt.Errorf("wait for the Pod: %w", failed("get", stderr.String(), err))
+	return fmt.Errorf("wait for the Pod: %w", kubectlError("get", stderr.String(), err))
 }
 
 func (p *pod) attach() error {
-	shell := apart(exec.Command("/bin/sh", append([]string{"-c", attachThenDelete, p.name}, p.kubectl...)...))
+	shell := detached(exec.Command("/bin/sh", append([]string{"-c", attachThenDelete, p.name}, p.kubectl...)...))
 	var errs [3]error
 	var stderr io.Reader
 	p.stdin, errs[0] = shell.StdinPipe()
@@ -163,7 +164,8 @@ func (p *pod) attach() error {
 	return nil
 }
 
-// remove ends the stream and asks for the Pod's deletion. If that fails, the deadline and a later sweep see to it.
+// remove ends the stream and asks for the Pod's deletion. If that fails, the Pod ends at its deadline, and a later
+// start deletes it.
 func (p *pod) remove() {
 	if p.shell != nil {
 		p.hangUp()
@@ -183,11 +185,11 @@ func (p *pod) reaches(ctx context.Context, address string) (bool, error) {
 	_, _ = io.WriteString(p, address+"\n") // a dead stream fails the read as well
 	var answer [1]byte
 	if _, err := io.ReadFull(p, answer[:]); err != nil {
-		return false, cmp.Or(ctx.Err(), fmt.Errorf("attach to the Pod: %w", failed("attach", p.Stderr(), err)))
+		return false, cmp.Or(ctx.Err(), fmt.Errorf("attach to the Pod: %w", kubectlError("attach", p.Stderr(), err)))
 	}
 	if answer[0] != 'y' && answer[0] != 'n' {
 		return false, errors.New(
-			"the Pod's python3 printed something of its own; use an image with a plain Python 3.9 or later")
+			"the Pod's python3 printed unexpected output; use an image with a plain Python 3.9 or later")
 	}
 	return answer[0] == 'y', nil
 }

@@ -24,8 +24,8 @@ type witness struct {
 	pod *pod
 }
 
-// confirmClosed returns once the sandbox has failed to reach a witness that was there to be reached.
-func (w *witness) confirmClosed(ctx context.Context, t template, sandbox *pod) error {
+// confirmIsolated returns once the sandbox has failed to reach a witness that was there to be reached.
+func (w *witness) confirmIsolated(ctx context.Context, t template, sandbox *pod) error {
 	target, err := w.listening(ctx, t)
 	for deadline := time.Now().Add(settleTime); err == nil; {
 		var reached bool
@@ -77,7 +77,8 @@ func (w *witness) start(ctx context.Context, t template) (*pod, error) {
 		work.Go(func() { pods[n], errs[n] = startPod(ctx, w.kubectl, t, nil) })
 	}
 	// Pods whose hosts vanished together with their kubectl have ended, but are still listed.
-	_, _ = w.kubectl.run(ctx, nil, "delete", "pods", "--selector="+roleLabel, "--field-selector=status.phase!=Pending,status.phase!=Running", "--wait=false")
+	_, _ = w.kubectl.run(ctx, nil, "delete", "pods", "--selector="+roleLabel,
+		"--field-selector=status.phase!=Pending,status.phase!=Running", "--wait=false")
 	work.Wait()
 	listener, control := pods[0], pods[1]
 	err := errs[0]
@@ -88,12 +89,13 @@ func (w *witness) start(ctx context.Context, t template) (*pod, error) {
 	}
 	for deadline, reached := time.Now().Add(settleTime), false; err == nil && !reached; {
 		// The first answer comes once the listener is up.
-		if _, err = listener.reaches(ctx, listener.address); err == nil {
+		_, err = listener.reaches(ctx, listener.address)
+		if err == nil {
 			reached, err = control.reaches(ctx, listener.address)
 		}
 		if err == nil && !reached && time.Now().After(deadline) {
 			err = fmt.Errorf("cannot tell whether this cluster enforces NetworkPolicy: "+
-				"two Pods that %s lets talk on port %d could not; "+
+				"two Pods could not connect, although the policy %s opens port %d; "+
 				"check that policy, and those of the whole cluster", probePolicy, probePort)
 		} else if !reached {
 			time.Sleep(250 * time.Millisecond)
@@ -115,7 +117,7 @@ var shared struct {
 	users int
 }
 
-func borrowWitness(ctx context.Context) (*witness, error) {
+func acquireWitness(ctx context.Context) (*witness, error) {
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.users == 0 {
@@ -129,7 +131,7 @@ func borrowWitness(ctx context.Context) (*witness, error) {
 	return shared.witness, nil
 }
 
-func (w *witness) giveBack() {
+func (w *witness) release() {
 	shared.Lock()
 	shared.users--
 	last := shared.users == 0

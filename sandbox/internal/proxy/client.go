@@ -29,18 +29,18 @@ func (b boundedReader) startBody() { b.limit.N = math.MaxInt64 }
 
 // client is one connection from the sandbox.
 type client struct {
-	proxy   *Proxy
-	conn    io.ReadWriteCloser
-	in      boundedReader
-	report  func(Connection)
-	hangUp  func()
-	crowded bool
+	proxy     *Proxy
+	conn      io.ReadWriteCloser
+	in        boundedReader
+	report    func(Connection)
+	hangUp    func()
+	overLimit bool
 }
 
 // serveRequest answers one request and says whether another may follow.
 func (c *client) serveRequest(ctx context.Context) bool {
 	req, err := c.readRequest(ctx)
-	if errors.Is(err, errLeft) {
+	if errors.Is(err, errDisconnected) {
 		return false
 	}
 	if err != nil {
@@ -50,7 +50,7 @@ func (c *client) serveRequest(ctx context.Context) bool {
 	if err != nil {
 		return c.refuse(http.StatusBadRequest, Connection{Host: printable(req.Host), Reason: err.Error()})
 	}
-	if c.crowded {
+	if c.overLimit {
 		reason := fmt.Sprintf("more than %d connections are open; close some", maxClients)
 		return c.refuse(http.StatusServiceUnavailable, Connection{Host: t.String(), Reason: reason})
 	}
@@ -71,13 +71,13 @@ func (c *client) serveRequest(ctx context.Context) bool {
 	return c.forward(req, upstream)
 }
 
-var errLeft = errors.New("the client disconnected between requests")
+var errDisconnected = errors.New("the client disconnected between requests")
 
 func (c *client) readRequest(ctx context.Context) (*http.Request, error) {
 	defer time.AfterFunc(c.proxy.headerTimeout, c.hangUp).Stop()
 	c.in.startHead()
 	if _, err := c.in.Peek(1); err != nil {
-		return nil, errLeft
+		return nil, errDisconnected
 	}
 	req, err := http.ReadRequest(c.in.Reader)
 	switch {
@@ -118,7 +118,8 @@ func (c *client) refuse(status int, attempt Connection) bool {
 func (c *client) fail(status int, reason string) {
 	defer time.AfterFunc(c.proxy.headerTimeout, c.hangUp).Stop()
 	text := "Sandpiper proxy: " + printable(reason)
-	fmt.Fprintf(c.conn, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n",
+	fmt.Fprintf(c.conn, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\n"+
+		"Content-Length: %d\r\nConnection: close\r\n\r\n%s\n",
 		status, text, len(text)+1, text)
 }
 
@@ -140,7 +141,7 @@ func (c *client) tunnel(upstream net.Conn) {
 	<-sent
 }
 
-// forward gives each request a connection of its own, so that none can ride on another's check.
+// forward gives each request a connection of its own, so that each host is checked.
 func (c *client) forward(req *http.Request, upstream net.Conn) bool {
 	keep := !req.Close && req.ProtoAtLeast(1, 1)
 	if strings.EqualFold(req.Header.Get("Expect"), "100-continue") {

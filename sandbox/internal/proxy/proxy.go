@@ -76,7 +76,7 @@ func (p *Proxy) Serve(ctx context.Context, conn io.ReadWriteCloser, report func(
 	case p.clients <- struct{}{}:
 		defer func() { <-p.clients }()
 	default:
-		c.crowded = true
+		c.overLimit = true
 	}
 	for c.serveRequest(ctx) {
 	}
@@ -101,7 +101,8 @@ func (p *Proxy) reach(ctx context.Context, t target) (net.Conn, Connection) {
 		if kind := Special(addr); kind == "" || p.rules.lists(own) {
 			permitted = append(permitted, netip.AddrPortFrom(addr.Unmap(), t.port))
 		} else if attempt.Reason == "" {
-			attempt.Reason = fmt.Sprintf("resolves to the %s address %s, which is not listed itself", kind, own)
+			attempt.Reason = fmt.Sprintf("resolves to the %s address %s, which is not an allowed host itself", kind,
+				own)
 		}
 	}
 	for _, address := range permitted[:min(len(permitted), maxAttempts)] {

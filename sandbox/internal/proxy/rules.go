@@ -131,6 +131,8 @@ var ranges = sync.OnceValue(func() rangeTable {
 	p := netip.MustParsePrefix
 	return rangeTable{
 		nat64: p("64:ff9b::/96"), sixToFour: p("2002::/16"), carrier: p("100.64.0.0/10"), global6: p("2000::/3"),
-		reserved: []netip.Prefix{p("0.0.0.0/8"), p("192.0.0.0/24"), p("198.18.0.0/15"), p("240.0.0.0/4"), p("2001::/23")},
+		reserved: []netip.Prefix{
+			p("0.0.0.0/8"), p("192.0.0.0/24"), p("198.18.0.0/15"), p("240.0.0.0/4"), p("2001::/23"),
+		},
 	}
 })

@@ -19,7 +19,8 @@ var modules = []string{
 	"pool", "procs", "meters", "tunnel", "spans", "perform", "observer", "jobs", "loop", "sweep", "call", "main",
 }
 
-const bootstrap = `f=open(0,"rb",closefd=False);g={};exec(compile(f.read(int(f.readline())),"<sandpiper>","exec"),g);g["load"](f)`
+const bootstrap = `f=open(0,"rb",closefd=False);g={};` +
+	`exec(compile(f.read(int(f.readline())),"<sandpiper>","exec"),g);g["load"](f)`
 
 // Command starts a Python that reads the runner from its standard input.
 func Command() []string { return []string{"python3", "-u", "-B", "-c", bootstrap} }

@@ -12,7 +12,7 @@ import (
 // This file is the protocol between the host and the runner.
 //
 // A frame is one byte of kind, a channel and a payload length as big-endian 32-bit numbers, then the payload.
-// Code in the sandbox may have taken the runner over, so the host believes nothing that a frame says.
+// Code in the sandbox may have taken the runner over, so the host treats every frame as untrusted.
 
 // FrameKind says what a frame is for.
 type FrameKind byte
@@ -83,7 +83,7 @@ type FrameReader struct {
 	payload []byte
 }
 
-// NewFrameReader returns a Reader of in.
+// NewFrameReader returns a reader of the frames in a stream.
 func NewFrameReader(in io.Reader) *FrameReader { return &FrameReader{in: bufio.NewReader(in)} }
 
 // Next returns the next frame, whose payload is valid until the next call.
@@ -115,7 +115,7 @@ type FrameWriter struct {
 	out io.Writer
 }
 
-// NewFrameWriter returns a Writer to out.
+// NewFrameWriter returns a writer of frames to a stream.
 func NewFrameWriter(out io.Writer) *FrameWriter { return &FrameWriter{out: out} }
 
 // Send writes the frames in one piece, splitting any payload that is too large for one.

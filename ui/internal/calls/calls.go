@@ -30,32 +30,33 @@ type Pane struct {
 // Keys act on a selected call, here and in the conversation.
 var Keys = widget.KeyTable[*Entry]{
 	{
-		Keys: "enter", Hint: "open", Help: "open the whole call",
+		Keys: []string{"enter"}, Hint: "open", Help: "open the whole call",
 		Do: func(c *Entry, _ string) tea.Msg { return c.Open() },
 	},
 	{
-		Keys: "u", Hint: "undo", Help: "undo the call", When: func(c *Entry) bool { return c.whyNoUndo() == "" },
-		Do: undoCall,
+		Keys: []string{"u"}, Hint: "undo", Help: "undo the call",
+		When: func(c *Entry) bool { return c.WhyNoUndo() == "" },
+		Do:   undoCall,
 	},
-	{Keys: "u", Do: func(c *Entry, _ string) tea.Msg { return widget.Flash(c.whyNoUndo()) }},
-	{Keys: "s", Hint: "stop job", Help: "stop the call's job", When: (*Entry).runsAsJob, Do: stopJob},
-	{Keys: "c", Hint: "copy output", Help: "copy the call's output", Do: func(c *Entry, _ string) tea.Msg {
+	{Keys: []string{"u"}, Do: func(c *Entry, _ string) tea.Msg { return widget.Flash("No undo: " + c.WhyNoUndo()) }},
+	{Keys: []string{"s"}, Hint: "stop job", Help: "stop the call's job", When: (*Entry).runsAsJob, Do: stopJob},
+	{Keys: []string{"c"}, Hint: "copy output", Help: "copy the call's output", Do: func(c *Entry, _ string) tea.Msg {
 		return widget.Copy{Text: textutil.Collapse(c.output()), What: "the output"}
 	}},
 	{
-		Keys: "b", Hint: "copy code", Help: "copy the call's code",
+		Keys: []string{"b"}, Hint: "copy code", Help: "copy the call's code",
 		Do: func(c *Entry, _ string) tea.Msg { return widget.Copy{Text: c.Card.Source, What: "the code"} },
 	},
 	{
-		Keys: "v o", When: func(c *Entry) bool { return len(c.result().Figures) == 0 },
+		Keys: []string{"v", "o"}, When: func(c *Entry) bool { return len(c.result().Figures) == 0 },
 		Sends: widget.Flash("This call drew no figure"),
 	},
 	{
-		Keys: "v", Help: "view the call's figure",
+		Keys: []string{"v"}, Help: "view the call's figure",
 		Do: func(c *Entry, _ string) tea.Msg { return widget.PreviewFigure(c.pane.painter, c.nextFigure()) },
 	},
 	{
-		Keys: "o", Help: "open it outside",
+		Keys: []string{"o"}, Help: "open it outside",
 		Do: func(c *Entry, _ string) tea.Msg { return widget.ShowFigures(c.result().Figures) },
 	},
 }
@@ -91,7 +92,7 @@ func (cs *Pane) Event(event conversation.Event) (opened *Entry) {
 		return nil
 	}
 	if job := cs.entries[cmp.Or(call.Card.During, call.Card.ID)]; job != nil && job.Job != nil {
-		cs.updateJob(job, call)
+		cs.updateJob(job)
 		return nil
 	}
 	c := cs.entries[call.Card.ID]
@@ -114,18 +115,15 @@ func (cs *Pane) Event(event conversation.Event) (opened *Entry) {
 	return nil
 }
 
-// updateJob applies an event of a job's call, or of the changes that the job made between other calls.
-func (cs *Pane) updateJob(job *Entry, call *conversation.Call) {
-	if call != job.Call && !slices.Contains(job.changes.stretches, call) {
-		job.changes.stretches = append(job.changes.stretches, call)
-	}
-	job.changes.gather(job.Call)
+// updateJob follows an event of a job's call, or of the changes that the job made between other calls.
+func (cs *Pane) updateJob(job *Entry) {
+	job.changes = job.JobChanges()
 	if job.Job.Result != nil {
 		job.live = widget.Tail{}
 	}
 	if running := cs.Jobs.find(job.Card.ID); running != nil {
-		running.changed = len(job.changes.standing)
-		if job.changes.undone {
+		running.changed = len(job.changes.Net)
+		if job.changes.Undone {
 			running.changed = 0
 		}
 	}
@@ -160,15 +158,7 @@ func (cs *Pane) Loaded(figure LoadedFigure) { cs.figures.loaded(figure) }
 // StandingChanges are those that no undo took back, oldest first.
 func (cs *Pane) StandingChanges() (standing []workspace.Change) {
 	for _, c := range cs.fold.All {
-		if c.Result == nil {
-			continue
-		}
-		skipped := slices.Sorted(slices.Values(c.Skipped))
-		for _, change := range c.Result.Changes {
-			if _, kept := slices.BinarySearch(skipped, change.Path); !c.Undone || change.NotUndoable != "" || kept {
-				standing = append(standing, change)
-			}
-		}
+		standing = append(standing, c.ActiveChanges()...)
 	}
 	return standing
 }

@@ -42,31 +42,32 @@ type Edited struct {
 
 // verdicts are the keys that decide a call. They are shown on the card, and work only once it is armed.
 var verdicts = widget.KeyTable[*card]{
-	{Keys: "y", Hint: "apply", When: (*card).tried, Do: decide(conversation.Allow)},
-	{Keys: "n", Hint: "discard", When: (*card).tried, Do: widget.RunKey((*card).askReason)},
-	{Keys: "y", Hint: "commit", When: (*card).commits, Do: decide(conversation.Allow)},
+	{Keys: []string{"y"}, Hint: "apply", When: (*card).tried, Do: decide(conversation.Allow)},
+	{Keys: []string{"n"}, Hint: "discard", When: (*card).tried, Do: widget.RunKey((*card).askReason)},
+	{Keys: []string{"y"}, Hint: "commit", When: (*card).commits, Do: decide(conversation.Allow)},
 	{
-		Keys: "y", Hint: "run", Help: "run it; after a try, apply its changes",
+		Keys: []string{"y"}, Hint: "run", Help: "run it; after a try, apply its changes",
 		When: func(c *card) bool { return c.untried() && !c.commits() },
 		Do:   allow(conversation.Allow),
 	},
 	{
-		Keys: "n", Hint: "deny", Help: "deny it, with a reason or just enter; after a try, discard its changes",
+		Keys: []string{"n"}, Hint: "deny",
+		Help: "deny it, with a reason or just enter; after a try, discard its changes",
 		When: (*card).untried,
 		Do:   widget.RunKey((*card).askReason),
 	},
 	{
-		Keys: "e", Hint: "edit", Help: "edit it in place; ctrl+s saves", When: (*card).untried,
+		Keys: []string{"e"}, Hint: "edit", Help: "edit it in place; ctrl+s saves", When: (*card).untried,
 		Do: widget.RunKey((*card).edit),
 	},
-	{Keys: "E", Help: "edit it in $EDITOR", When: (*card).untried, Do: (*card).editOutside},
+	{Keys: []string{"E"}, Help: "edit it in $EDITOR", When: (*card).untried, Do: (*card).editOutside},
 	{
-		Keys: "t", Hint: "try", Help: "try it on a throwaway copy",
+		Keys: []string{"t"}, Hint: "try", Help: "try it on a throwaway copy",
 		When: func(c *card) bool { return c.untried() && c.CanTry },
 		Do:   allow(conversation.Try),
 	},
 	{
-		Keys: "Y", Hint: "run all", Help: "run it, and the later calls that its card shows",
+		Keys: []string{"Y"}, Hint: "run all", Help: "run it, and the later calls that its card shows",
 		When: func(c *card) bool { return len(c.Later) > 0 },
 		Do:   allow(conversation.AllowBatch),
 	},
@@ -75,45 +76,49 @@ var verdicts = widget.KeyTable[*card]{
 // ruleVerdicts allow the call and add the rule that is shown beside them.
 var ruleVerdicts = widget.KeyTable[*card]{
 	{
-		Keys: "a", Hint: "this run", Help: "run it, and allow what its card names until you quit",
+		Keys: []string{"a"}, Hint: "this run", Help: "run it, and allow what its card names until you quit",
 		When: (*card).hasRule,
 		Do:   allow(conversation.AllowForRun),
 	},
 	{
-		Keys: "A", Hint: "this project", Help: "the same, and remember it for this project", When: (*card).hasRule,
-		Do: allow(conversation.AllowForProject),
+		Keys: []string{"A"}, Hint: "this project", Help: "the same, and remember it for this project",
+		When: (*card).hasRule,
+		Do:   allow(conversation.AllowForProject),
 	},
 }
 
 var cardKeys = widget.KeyTable[*card]{
-	{Keys: "esc", Hint: "stop"},
+	{Keys: []string{"esc"}, Hint: "stop"},
 	{Keys: scrollKeys, Hint: "scroll", Do: func(c *card, key string) tea.Msg { return widget.Scroll(&c.list, key) }},
-	{Keys: "v", Hint: "full view", Help: "read it on the whole screen", Do: (*card).fullView},
-	{Keys: "tab", Hint: "panes"},
-	{Keys: "E", Hint: "your editor", When: (*card).untried},
-	{Keys: "a A", When: (*card).untried, Sends: widget.Flash("No narrow rule fits this call; y runs it once")},
+	{Keys: []string{"v"}, Hint: "full view", Help: "read it on the whole screen", Do: (*card).fullView},
+	{Keys: []string{"tab"}, Hint: "panes"},
+	{Keys: []string{"E"}, Hint: "your editor", When: (*card).untried},
+	{
+		Keys: []string{"a", "A"}, When: (*card).untried,
+		Sends: widget.Flash("No rule can allow just this kind of call; y runs it once"),
+	},
 }
 
 // These take their place while the card has a text field.
 var (
 	fieldVerdicts = widget.KeyTable[*card]{
 		{
-			Keys: "ctrl+s", Hint: "save", When: (*card).editing,
+			Keys: []string{"ctrl+s"}, Hint: "save", When: (*card).editing,
 			Do: widget.RunKey(func(c *card) { c.saveEdit(c.edited()) }),
 		},
 		{
-			Keys: "enter", Hint: "discard", When: func(c *card) bool { return c.reason != nil && c.tried() },
+			Keys: []string{"enter"}, Hint: "discard", When: func(c *card) bool { return c.reason != nil && c.tried() },
 			Do: widget.RunKey((*card).deny),
 		},
 		{
-			Keys: "enter", Hint: "deny", When: func(c *card) bool { return c.reason != nil && c.untried() },
+			Keys: []string{"enter"}, Hint: "deny", When: func(c *card) bool { return c.reason != nil && c.untried() },
 			Do: widget.RunKey((*card).deny),
 		},
-		{Keys: "esc", Hint: "back"},
+		{Keys: []string{"esc"}, Hint: "back"},
 	}
 	fieldKeys = widget.KeyTable[*card]{
-		{Keys: "ctrl+g", Hint: "your editor", When: (*card).editing, Do: (*card).editOutside},
-		{Keys: "ctrl+j", Hint: "new line", When: func(c *card) bool { return c.reason != nil }},
+		{Keys: []string{"ctrl+g"}, Hint: "your editor", When: (*card).editing, Do: (*card).editOutside},
+		{Keys: []string{"ctrl+j"}, Hint: "new line", When: func(c *card) bool { return c.reason != nil }},
 	}
 )
 

@@ -26,7 +26,7 @@ func (s *base) answered() bool { return s.done }
 func (s *base) scroll(lines int) { s.list.Scroll(lines) }
 
 // scrollKeys has no letters, since on a prompt a letter is an answer or part of the draft.
-const scrollKeys = "up down pgup pgdown home end"
+var scrollKeys = []string{"up", "down", "pgup", "pgdown", "home", "end"}
 
 func (s *base) length(width int) (total int) {
 	for _, b := range s.list.Blocks {

@@ -27,27 +27,29 @@ type question struct {
 }
 
 var questionKeys = widget.KeyTable[*question]{
-	{Keys: "esc", Hint: "close"},
+	{Keys: []string{"esc"}, Hint: "close"},
 	{
 		Keys: scrollKeys, Hint: "scroll",
 		Do: func(q *question, key string) tea.Msg { return widget.Scroll(&q.list, key) },
 	},
-	{Keys: "v", Hint: "full view", Do: func(q *question, _ string) tea.Msg {
+	{Keys: []string{"v"}, Hint: "full view", Do: func(q *question, _ string) tea.Msg {
 		return widget.NewPager(q.painter, q.Title, q.body(widget.AllDiffs))
 	}},
-	{Keys: "tab", Hint: "panes"},
+	{Keys: []string{"tab"}, Hint: "panes"},
 }
 
 var (
-	pickerAnswers = widget.KeyTable[*question]{{Keys: "enter", Hint: "choose", Do: widget.RunKey((*question).choose)}}
-	pickerKeys    = widget.KeyTable[*question]{
-		{Keys: "esc", Hint: "close"},
+	pickerAnswers = widget.KeyTable[*question]{
+		{Keys: []string{"enter"}, Hint: "choose", Do: widget.RunKey((*question).choose)},
+	}
+	pickerKeys = widget.KeyTable[*question]{
+		{Keys: []string{"esc"}, Hint: "close"},
 		{
-			Keys: "up down ctrl+p ctrl+n", Hint: "move",
+			Keys: []string{"up", "down", "ctrl+p", "ctrl+n"}, Hint: "move",
 			Do: func(q *question, key string) tea.Msg { q.move(widget.Direction(key)); return nil },
 		},
-		{Keys: "pgup pgdown", Do: (*question).page},
-		{Keys: "tab", Hint: "panes"},
+		{Keys: []string{"pgup", "pgdown"}, Do: (*question).page},
+		{Keys: []string{"tab"}, Hint: "panes"},
 	}
 )
 

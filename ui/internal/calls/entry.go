@@ -35,10 +35,10 @@ type Entry struct {
 	waiting  bool // its card is on the screen
 	started  time.Time
 	live     widget.Tail
-	drawnAt  time.Duration // the clock's reading in the cached lines
-	figure   int           // the next to view
-	changes  jobChanges
-	jobEnded bool // which is known before its result is
+	drawnAt  time.Duration           // the clock's reading in the cached lines
+	figure   int                     // the next to view
+	changes  conversation.JobChanges // kept, so that a frame need not gather them
+	jobEnded bool                    // which is known before its result is
 }
 
 // Keys are those of a list in which this call is selected.
@@ -52,7 +52,7 @@ func (c *Entry) result() conversation.Result {
 		return *cmp.Or(c.Result, &conversation.Result{})
 	}
 	result := *cmp.Or(c.Job.Result, &conversation.Result{})
-	result.Changes, result.Notes = c.changes.standing, slices.Concat(result.Notes, c.changes.notes)
+	result.Changes, result.Notes = c.changes.Net, slices.Concat(result.Notes, c.changes.Notes)
 	return result
 }
 
@@ -141,10 +141,7 @@ func (c *Entry) head(width int) []string {
 		facts = Measures(c.result())
 	}
 	if c.Job != nil {
-		facts = slices.Insert(facts, 0, fmt.Sprint("job ", c.Job.Number))
-		if c.changes.undone {
-			facts = append(facts, "changes undone")
-		}
+		facts = append(c.JobTags(c.changes), facts...)
 	}
 	by := conversation.Describe(c.Call).DecidedBy
 	if by != "" {
@@ -167,7 +164,7 @@ func (c *Entry) lines(width int) []string {
 		lines = append(lines, "")
 	}
 	inner, diffs := max(width-2, 1), entryDiffs
-	if c.Undone || c.changes.undone {
+	if c.Undone || c.changes.Undone {
 		diffs = 0
 	}
 	// The changes come last, where a tall figure cannot push them out of view.
@@ -183,8 +180,11 @@ func (c *Entry) outputEnd(width int) []string {
 	if text == "" {
 		return nil
 	}
-	if (c.Card.IsPlainRead() || c.Card.Place == tools.OnWeb) && c.result().Outcome == conversation.Succeeded {
-		return nil // the model asked to read it; Enter shows it
+	// What the model read, and a further run of the check that passed, are no news. Enter shows them.
+	isRerun := c.Card.Purpose != "" && c.Card.Purpose != tools.Trace
+	isRoutine := c.Card.IsPlainRead() || c.Card.Place == tools.OnWeb || isRerun
+	if isRoutine && c.result().Outcome == conversation.Succeeded {
+		return nil
 	}
 	end := widget.FromRuneStart(text[max(len(text)-4*entryOutputLines*width, 0):])
 	lines := p.Plain(textutil.Collapse(end), max(width-2, 1))
@@ -211,7 +211,7 @@ func (c *Entry) remarks(width, connections int) (lines []string) {
 		lines = p.Wrap(p.Warning, "▲ ", conversation.OutsideWarning, width)
 	}
 	remarks := conversation.Describe(c.Call).Remarks
-	for _, note := range slices.Concat(c.Card.Notes, c.changes.notes) {
+	for _, note := range slices.Concat(c.Card.Notes, c.changes.Notes) {
 		if !slices.Contains(remarks, conversation.Remark{Text: note}) {
 			lines = append(lines, p.Wrap(p.Muted, "· ", note, width)...)
 		}
@@ -242,23 +242,4 @@ func (c *Entry) pictures(width int) (lines []string) {
 func (c *Entry) nextFigure() string {
 	c.figure++
 	return c.result().Figures[(c.figure-1)%len(c.result().Figures)]
-}
-
-func (c *Entry) whyNoUndo() string {
-	switch {
-	case c.Result == nil:
-		return "This call has not finished"
-	case c.Job != nil && c.changes.undoable:
-	case c.Job != nil:
-		return "This job has no changes left to undo"
-	case c.Undone && len(c.Skipped) == 0:
-		return "This call is undone already; /redo reverses an undo"
-	case c.Card.Place == tools.MCP:
-		return "This call ran outside the sandbox, and is not undoable"
-	case len(c.result().Changes) == 0:
-		return "This call changed nothing"
-	case c.result().Checkpoint == "":
-		return "This call is not undoable: no copy was kept"
-	}
-	return ""
 }

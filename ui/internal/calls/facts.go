@@ -29,18 +29,16 @@ func Outcome(p *widget.Painter, outcome conversation.Outcome) (style lipgloss.St
 // Mark gives the look of a receipt's line.
 func Mark(p *widget.Painter, mark conversation.ReceiptMark) (style lipgloss.Style, glyph string) {
 	switch mark {
-	case conversation.Good:
-		return p.Success, "✓ "
-	case conversation.Bad:
-		return p.Error, "✗ "
+	case conversation.Good, conversation.Added:
+		style = p.Success
+	case conversation.Bad, conversation.Removed:
+		style = p.Error
 	case conversation.Caution:
-		return p.Warning, "▲ "
-	case conversation.Removed:
-		return p.Error, "  "
-	case conversation.Added:
-		return p.Success, "  "
+		style = p.Warning
+	default:
+		style = p.Text
 	}
-	return p.Text, "· "
+	return style, mark.Symbol()
 }
 
 // Measures are the exit code, time and usage of a result.

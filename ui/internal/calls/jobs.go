@@ -10,63 +10,11 @@ import (
 
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/textutil"
-	"sandpiper/internal/workspace"
 	"sandpiper/ui/internal/widget"
 )
 
 // A job above the composer shows so many of its last lines, taken from so many bytes.
 const stripOutputLines, stripBytes = 3, 4 << 10
-
-// jobChanges is all that is listed under a job: its call's changes, and those of each stretch between calls.
-type jobChanges struct {
-	stretches []*conversation.Call
-	// standing has the latest change of each path. Each list is replaced, never altered.
-	standing, all    []workspace.Change
-	notes            []string
-	undoable, undone bool
-}
-
-func (j *jobChanges) gather(call *conversation.Call) {
-	*j = jobChanges{stretches: j.stretches}
-	for _, c := range slices.Concat([]*conversation.Call{call}, j.stretches) {
-		if c.Result == nil {
-			continue
-		}
-		j.all, j.undoable = append(j.all, c.Result.Changes...), j.undoable || c.Undoable()
-		if c.Stands() {
-			j.standing = append(j.standing, c.Result.Changes...)
-		}
-		for _, note := range c.Result.Notes {
-			if !slices.Contains(j.notes, note) {
-				j.notes = append(j.notes, note)
-			}
-		}
-	}
-	j.undone = len(j.all) > 0 && len(j.standing) == 0
-	if j.undone {
-		j.standing = j.all
-	}
-	j.standing = byPath(j.standing)
-}
-
-// byPath makes one change of those to one path. It has no diff, which only each of them has.
-func byPath(changes []workspace.Change) (merged []workspace.Change) {
-	at := map[string]int{}
-	for _, change := range changes {
-		i, seen := at[change.Path]
-		if !seen {
-			at[change.Path], merged = len(merged), append(merged, change)
-			continue
-		}
-		first := merged[i]
-		if first.Kind == workspace.Added && change.Kind == workspace.Modified {
-			change.Kind = workspace.Added
-		}
-		change.Diff, change.Added, change.Removed = nil, first.Added+change.Added, first.Removed+change.Removed
-		merged[i] = change
-	}
-	return merged
-}
 
 // Jobs keeps each running job and each published port in view, whatever the panes show.
 type Jobs struct {

@@ -20,7 +20,7 @@ func (c *Entry) Open() tea.Cmd {
 	c.Call = new(*c.Call)
 	changed := c.result().Changes
 	if c.Job != nil {
-		changed = c.changes.all
+		changed = c.changes.All
 	}
 	return func() tea.Msg {
 		p := c.pane.painter

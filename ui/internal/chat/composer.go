@@ -7,6 +7,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"sandpiper/internal/agent"
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/session"
 	"sandpiper/internal/workspace"
@@ -32,40 +33,41 @@ type (
 
 // ComposerKeys are the composer's, beside those of its editor.
 var ComposerKeys = widget.KeyTable[*Composer]{
-	{Keys: "enter", Hint: "queue", When: func(c *Composer) bool { return c.Busy() }, Do: (*Composer).send},
+	{Keys: []string{"enter"}, Hint: "queue", When: func(c *Composer) bool { return c.Busy() }, Do: (*Composer).send},
 	{
-		Keys: "enter", Hint: "send", Help: "send; during a turn, the model gets it at its next step",
+		Keys: []string{"enter"}, Hint: "send", Help: "send; during a turn, the model gets it at its next step",
 		When: func(c *Composer) bool { return !c.Busy() },
 		Do:   (*Composer).send,
 	},
-	{Keys: "tab", Hint: "to the card", When: func(c *Composer) bool { return c.CardWaits() }},
-	{Keys: "ctrl+j alt+enter", Hint: "new line", Help: "new line", When: (*Composer).noCard},
-	{Keys: "tab", Hint: "panes", When: (*Composer).noCard},
-	{Keys: "up down", Help: "earlier messages"},
-	{Keys: "@ / !", Help: "attach a file, pick a command, run a shell line in the sandbox"},
-	{Keys: "ctrl+v", Help: "attach the clipboard's picture", Sends: widget.PastePicture{}},
-	{Keys: "ctrl+g", Hint: "editor", When: (*Composer).noCard},
-	{Keys: "ctrl+g", Help: "write in $EDITOR", Do: (*Composer).editOutside},
-	{Keys: "ctrl+_", Help: "undo an edit, or bring back a cleared draft"},
+	{Keys: []string{"tab"}, Hint: "to the card", When: func(c *Composer) bool { return c.CardWaits() }},
+	{Keys: []string{"ctrl+j", "alt+enter"}, Hint: "new line", Help: "new line", When: (*Composer).noCard},
+	{Keys: []string{"tab"}, Hint: "panes", When: (*Composer).noCard},
+	{Keys: []string{"up", "down"}, Help: "earlier messages"},
+	{Keys: []string{"@", "/", "!"}, Help: "attach a file, pick a command, run a shell line in the sandbox"},
+	{Keys: []string{"ctrl+v"}, Help: "attach the clipboard's picture", Sends: widget.PastePicture{}},
+	{Keys: []string{"ctrl+g"}, Hint: "editor", When: (*Composer).noCard},
+	{Keys: []string{"ctrl+g"}, Help: "write in $EDITOR", Do: (*Composer).editOutside},
+	{Keys: []string{"ctrl+_"}, Help: "undo an edit, or bring back a cleared draft"},
 	{
-		Keys: "pgup pgdown", Help: "scroll the conversation",
+		Keys: []string{"pgup", "pgdown"}, Help: "scroll the conversation",
 		Do: func(_ *Composer, key string) tea.Msg { return widget.PageMsg(widget.Direction(key)) },
 	},
-	{Keys: "?", When: (*Composer).Empty, Sends: widget.Help{}},
+	{Keys: []string{"?"}, When: (*Composer).Empty, Sends: widget.Help{}},
 }
 
 var menuKeys = widget.KeyTable[*Composer]{
-	{Keys: "tab enter", Hint: "complete", Do: (*Composer).complete},
+	{Keys: []string{"tab", "enter"}, Hint: "complete", Do: (*Composer).complete},
 	{
-		Keys: "up down ctrl+p ctrl+n shift+tab", Hint: "move",
+		Keys: []string{"up", "down", "ctrl+p", "ctrl+n", "shift+tab"}, Hint: "move",
 		Do: func(c *Composer, key string) tea.Msg { c.menu.move(widget.Direction(key)); return nil },
 	},
-	{Keys: "esc", Hint: "close"},
+	{Keys: []string{"esc"}, Hint: "close"},
 }
 
 // NewComposer returns an empty composer. commands lists the / menu, and must be cheap.
 func NewComposer(
-	ctx context.Context, p *widget.Painter, w *workspace.Workspace, commands func() []session.Command, historyFile string,
+	ctx context.Context, p *widget.Painter, w *workspace.Workspace, commands func() []session.Command,
+	historyFile string,
 ) *Composer {
 	c := &Composer{
 		editor: widget.NewEditor(p.Theme), menu: &menu{ctx: ctx, painter: p, workspace: w, commands: commands},
@@ -198,14 +200,7 @@ func (c *Composer) Mention(path string) {
 	if c.editor.Word() != "" {
 		c.editor.Insert(" ")
 	}
-	c.editor.Insert(mention(path) + " ")
-}
-
-func mention(path string) string {
-	if strings.ContainsAny(path, " \t") {
-		return `@"` + path + `"`
-	}
-	return "@" + path
+	c.editor.Insert(agent.Mention(path) + " ")
 }
 
 func (c *Composer) View(width, height int, focused bool) []string {

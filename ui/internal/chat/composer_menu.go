@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/sahilm/fuzzy"
 
+	"sandpiper/internal/agent"
 	"sandpiper/internal/session"
 	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
@@ -101,7 +102,7 @@ func (m *menu) search() tea.Cmd {
 			found.files, found.more = m.workspace.Files(m.ctx, menuFiles)
 		}
 		for _, path := range matchFiles(found.files, strings.Trim(found.word[1:], `"`)) {
-			found.items = append(found.items, menuItem{text: mention(path), label: path})
+			found.items = append(found.items, menuItem{text: agent.Mention(path), label: path})
 		}
 		return found
 	}

@@ -32,12 +32,12 @@ type Pane struct {
 
 // Keys act on a selected message.
 var Keys = widget.KeyTable[*Pane]{
-	{Keys: "c", Hint: "copy", Help: "copy the message", Do: (*Pane).copyMessage},
-	{Keys: "b", Hint: "copy code", Help: "copy its code; again for its next block", Do: (*Pane).copyCode},
-	{Keys: "enter", Do: widget.RunKey((*Pane).ToggleFolds)},
+	{Keys: []string{"c"}, Hint: "copy", Help: "copy the message", Do: (*Pane).copyMessage},
+	{Keys: []string{"b"}, Hint: "copy code", Help: "copy its code; again for its next block", Do: (*Pane).copyCode},
+	{Keys: []string{"enter"}, Do: widget.RunKey((*Pane).ToggleFolds)},
 }
 
-var foldKeys = widget.KeyTable[*Pane]{{Keys: "t", Do: widget.RunKey((*Pane).ToggleFolds)}}
+var foldKeys = widget.KeyTable[*Pane]{{Keys: []string{"t"}, Do: widget.RunKey((*Pane).ToggleFolds)}}
 
 // New returns a pane that welcomes the user to a folder.
 func New(p *widget.Painter, s *widget.Search, folder string) *Pane {

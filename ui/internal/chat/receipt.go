@@ -32,15 +32,7 @@ func newReceipt(p *widget.Painter, title string, lines []conversation.ReceiptLin
 }
 
 func newProof(p *widget.Painter, proof conversation.Proof, above int) *receipt {
-	marks := map[conversation.Bearing]conversation.ReceiptMark{
-		conversation.For: conversation.Good, conversation.Against: conversation.Bad,
-		conversation.Doubtful: conversation.Caution,
-	}
-	var lines []conversation.ReceiptLine
-	for _, finding := range proof.Findings {
-		lines = append(lines, conversation.ReceiptLine{Mark: marks[finding.Bearing], Text: finding.Text})
-	}
-	return newReceipt(p, "What the tests prove", lines, above)
+	return newReceipt(p, "What the tests prove", proof.Lines(), above)
 }
 
 func (r *receipt) IsRule(width, line int) bool { return line == r.above || line == r.Len(width)-1 }

@@ -144,8 +144,10 @@ func (s *Status) Banners(width, height int, queue []widget.Send, steered int) (l
 
 func (s *Status) progress(job conversation.Progress, width int) string {
 	p := s.painter
-	left := p.Accent.Render(" ↓ "+textutil.SafeLine(job.Job)) + " "
-	line := p.Muted.Render(textutil.SafeLine(strings.TrimSpace(textutil.Collapse(job.Line))))
+	left := p.Accent.Render(" ↓ "+textutil.SafeLine(job.Job)+":") + " "
+	// A tool's line may have tabs or padding, for columns that one line does not have.
+	words := strings.Fields(textutil.Collapse(job.Line))
+	line := p.Muted.Render(textutil.SafeLine(strings.Join(words, " ")))
 	switch {
 	case job.Steps > 0:
 		left += textutil.SafeLine(job.Doing)

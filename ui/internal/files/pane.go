@@ -18,26 +18,37 @@ type TreePane struct {
 
 // browseKeys need a row to act on.
 var browseKeys = widget.KeyTable[*Tree]{
-	{Keys: "enter space", Hint: "open", Help: "preview a file, fold a folder", Do: func(t *Tree, _ string) tea.Msg {
-		defer t.Move(0)
-		return t.activate(t.at(t.position().selected))
-	}},
-	{Keys: "up down left right", Help: "move, fold and unfold", Do: browse},
-	{Keys: "k j h l ctrl+p ctrl+n pgup pgdown ctrl+u ctrl+d home end g G", Do: browse},
+	{
+		Keys: []string{"enter", "space"}, Hint: "open", Help: "preview a file, fold a folder",
+		Do: func(t *Tree, _ string) tea.Msg {
+			defer t.Move(0)
+			return t.activate(t.at(t.position().selected))
+		},
+	},
+	{Keys: []string{"up", "down", "left", "right"}, Help: "move, fold and unfold", Do: browse},
+	{
+		Keys: []string{
+			"k", "j", "h", "l", "ctrl+p", "ctrl+n", "pgup", "pgdown", "ctrl+u", "ctrl+d", "home", "end", "g", "G",
+		},
+		Do: browse,
+	},
 }
 
 var paneKeys = widget.KeyTable[*TreePane]{
-	{Keys: "/", Hint: "filter", Help: "filter", Do: func(p *TreePane, _ string) tea.Msg { return widget.Filtered(p) }},
 	{
-		Keys: "@", Hint: "attach", Help: "attach the file to the draft", When: (*TreePane).hasRows,
+		Keys: []string{"/"}, Hint: "filter", Help: "filter",
+		Do: func(p *TreePane, _ string) tea.Msg { return widget.Filtered(p) },
+	},
+	{
+		Keys: []string{"@"}, Hint: "attach", Help: "attach the file to the draft", When: (*TreePane).hasRows,
 		Do: func(p *TreePane, _ string) tea.Msg { return widget.Mention(p.Selected()) },
 	},
 	{
-		Keys: "c", Help: "copy the path",
+		Keys: []string{"c"}, Help: "copy the path",
 		Do: func(p *TreePane, _ string) tea.Msg { return widget.Copy{Text: p.Selected(), What: "the path"} },
 	},
 	{
-		Keys: "o", Help: "open an image outside", When: (*TreePane).hasRows,
+		Keys: []string{"o"}, Help: "open an image outside", When: (*TreePane).hasRows,
 		Do: func(p *TreePane, _ string) tea.Msg { return widget.ShowFile(p.workspace, p.Selected()) },
 	},
 }

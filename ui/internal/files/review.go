@@ -23,55 +23,61 @@ type ReviewPane struct {
 // ReviewKeys are the review's.
 var ReviewKeys = widget.KeyTable[*ReviewPane]{
 	{
-		Keys: "n space", Hint: "next", Help: "the next hunk, through all files", When: (*ReviewPane).hasStops,
-		Do: widget.RunKey(func(v *ReviewPane) { v.move(1) }),
+		Keys: []string{"n", "space"}, Hint: "next", Help: "the next hunk, through all files",
+		When: (*ReviewPane).hasStops,
+		Do:   widget.RunKey(func(v *ReviewPane) { v.move(1) }),
 	},
 	{
-		Keys: "p", Help: "the hunk before", When: (*ReviewPane).hasStops,
+		Keys: []string{"p"}, Help: "the hunk before", When: (*ReviewPane).hasStops,
 		Do: widget.RunKey(func(v *ReviewPane) { v.move(-1) }),
 	},
 	{
-		Keys: "x", Hint: "take back", Help: "take the hunk back", When: (*ReviewPane).hasStops,
+		Keys: []string{"x"}, Hint: "take back", Help: "take the hunk back", When: (*ReviewPane).hasStops,
 		Do: func(v *ReviewPane, _ string) tea.Msg { return revertHunk(v.selected().id) },
 	},
 	{
-		Keys: "X", Hint: "file", Help: "take the whole file back", When: (*ReviewPane).hasStops,
+		Keys: []string{"X"}, Hint: "file", Help: "take the whole file back", When: (*ReviewPane).hasStops,
 		Do: func(v *ReviewPane, _ string) tea.Msg { return revertHunk(v.selected().file.ID) },
 	},
 	{
-		Keys: "u", Hint: "undo", Help: "bring back what was last taken back",
+		Keys: []string{"u"}, Hint: "undo", Help: "bring back what was last taken back",
 		When: func(v *ReviewPane) bool { return v.review.CanUndo }, Sends: undoRevert(),
 	},
 	{
-		Keys: "c", Hint: "comment", Help: "send the model a comment on the hunk", When: (*ReviewPane).hasStops,
-		Do: widget.RunKey((*ReviewPane).beginComment),
+		Keys: []string{"c"}, Hint: "comment", Help: "send the model a comment on the hunk",
+		When: (*ReviewPane).hasStops,
+		Do:   widget.RunKey((*ReviewPane).beginComment),
 	},
-	{Keys: "q", Hint: "close", Help: "close", Sends: widget.ClosePager{}},
+	{Keys: []string{"q"}, Hint: "close", Help: "close", Sends: widget.ClosePager{}},
 	{
-		Keys: "a", Hint: "all turns", Help: "switch between the turn and the whole conversation",
+		Keys: []string{"a"}, Hint: "all turns", Help: "switch between the turn and the whole conversation",
 		When: func(v *ReviewPane) bool { return !v.review.All }, Sends: showReview(true),
 	},
-	{Keys: "a", Hint: "this turn", When: func(v *ReviewPane) bool { return v.review.All }, Sends: showReview(false)},
 	{
-		Keys: "tab shift+tab", Hint: "next file", Help: "the next file, the one before", When: (*ReviewPane).hasStops,
-		Do: (*ReviewPane).moveFile,
+		Keys: []string{"a"}, Hint: "this turn", When: func(v *ReviewPane) bool { return v.review.All },
+		Sends: showReview(false),
 	},
 	{
-		Keys: "up down k j", Help: "select, and scroll through what is tall",
+		Keys: []string{"tab", "shift+tab"}, Hint: "next file", Help: "the next file, the one before",
+		When: (*ReviewPane).hasStops,
+		Do:   (*ReviewPane).moveFile,
+	},
+	{
+		Keys: []string{"up", "down", "k", "j"}, Help: "select, or scroll a long entry",
 		Do: func(v *ReviewPane, key string) tea.Msg { v.list.Step(widget.Direction(key)); return nil },
 	},
-	{Keys: "pgup pgdown g G", Help: "by pages, to the start, to the end", Do: (*ReviewPane).page},
-	{Keys: "home end", Do: (*ReviewPane).page},
+	{Keys: []string{"pgup", "pgdown", "g", "G"}, Help: "by pages, to the start, to the end", Do: (*ReviewPane).page},
+	{Keys: []string{"home", "end"}, Do: (*ReviewPane).page},
 	{
-		Keys: "/", Hint: "search", Help: "search",
+		Keys: []string{"/"}, Hint: "search", Help: "search",
 		Do: func(v *ReviewPane, _ string) tea.Msg { return widget.Find{List: &v.list, Direction: 1} },
 	},
-	{Keys: "? f1", Sends: widget.Help{}},
+	{Keys: []string{"?", "f1"}, Sends: widget.Help{}},
 }
 
 var commentKeys = widget.KeyTable[*ReviewPane]{
-	{Keys: "enter", Hint: "send to the model", Do: (*ReviewPane).sendComment},
-	{Keys: "esc ctrl+c", Hint: "cancel", Do: widget.RunKey(func(v *ReviewPane) { v.comment = nil })},
+	{Keys: []string{"enter"}, Hint: "send to the model", Do: (*ReviewPane).sendComment},
+	{Keys: []string{"esc", "ctrl+c"}, Hint: "cancel", Do: widget.RunKey(func(v *ReviewPane) { v.comment = nil })},
 }
 
 // NewReviewPane returns a view with nothing in it yet.

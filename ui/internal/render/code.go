@@ -18,9 +18,11 @@ const (
 
 // Code lists src. language is a language's name or a file's path.
 func (r *Renderer) Code(src, language string) *Listing {
-	l := &Listing{r: r, language: language, left: colouringTime, lines: make([]listed, 0, strings.Count(src, "\n")+1)}
+	l := &Listing{
+		r: r, language: language, left: colouringTime, lines: make([]listingLine, 0, strings.Count(src, "\n")+1),
+	}
 	for text := range strings.SplitSeq(strings.TrimSuffix(src, "\n"), "\n") {
-		l.lines = append(l.lines, listed{sign: ' ', new: len(l.lines) + 1, text: text})
+		l.lines = append(l.lines, listingLine{sign: ' ', new: len(l.lines) + 1, text: text})
 	}
 	l.digits = len(strconv.Itoa(len(l.lines)))
 	l.findRuns()
@@ -53,7 +55,7 @@ func codeRows(rows []spans, first, rest spans, tint Ink, width int) []string {
 		if tint != "" {
 			row = append(row, span{text: blanks(width - row.width())})
 		}
-		out[i], first = finish(row.paint(tint), width), rest
+		out[i], first = safeRow(row.paint(tint), width), rest
 	}
 	return out
 }

@@ -26,14 +26,14 @@ func TestCodeHidesNothing(t *testing.T) {
 }
 
 func TestALongLineWrapsUnderItsNumber(t *testing.T) {
-	long := strings.Repeat("abcdefghij", 60)
-	rows := coloured.codeRows("a\n"+long+"\nb", "python", 32)
+	canFreeze := strings.Repeat("abcdefghij", 60)
+	rows := coloured.codeRows("a\n"+canFreeze+"\nb", "python", 32)
 	for _, row := range rows[1 : len(rows)-1] {
 		if row.Line != 2 {
 			t.Errorf("%+v is not of line 2", row)
 		}
 	}
-	if got := strings.ReplaceAll(shown(texts(rows)), "\n↪ ", ""); got != "1 a\n2 "+long+"\n3 b" {
+	if got := strings.ReplaceAll(shown(texts(rows)), "\n↪ ", ""); got != "1 a\n2 "+canFreeze+"\n3 b" {
 		t.Error(got)
 	}
 }
@@ -54,7 +54,7 @@ func TestLanguagesAreFoundByNameOrPath(t *testing.T) {
 
 func TestALexerThatUsedUpItsTimeLosesOnlyTheColour(t *testing.T) {
 	left := new(time.Duration(0))
-	renew(left)
+	resetColouringTime(left)
 	if got := coloured.colour([]string{"import os"}, "python", left)[0].paint(""); got != "import os" {
 		t.Errorf("with no time left: %q", got)
 	}

@@ -47,7 +47,7 @@ func (r *Renderer) Table(data []byte, width int) ([]string, bool) {
 	}
 	t := csvTable(records, min(columns, maxCSVColumns), width)
 	for _, line := range (tableDrawer{r.theme}).wrapTable(t, width) {
-		lines = append(lines, finish(line, width))
+		lines = append(lines, safeRow(line, width))
 	}
 	if more > 0 {
 		remark("… " + textutil.Count(more, "more row"))

@@ -28,7 +28,7 @@ func (r *Renderer) BriefDiff(hunks workspace.Hunks, language string) *Listing {
 	return r.diff(lines, language)
 }
 
-func (r *Renderer) diff(lines []listed, language string) *Listing {
+func (r *Renderer) diff(lines []listingLine, language string) *Listing {
 	l := &Listing{r: r, language: language, diff: true, left: colouringTime, lines: lines}
 	last := 0
 	for _, line := range l.lines {
@@ -41,7 +41,7 @@ func (r *Renderer) diff(lines []listed, language string) *Listing {
 	return l
 }
 
-func (r *Renderer) diffGutter(line listed, digits, width int) (first, rest spans, tint Ink) {
+func (r *Renderer) diffGutter(line listingLine, digits, width int) (first, rest spans, tint Ink) {
 	t := r.theme
 	sign, ink := "  ", t.Ink.Faint
 	switch line.sign {
@@ -70,11 +70,11 @@ func (r *Renderer) diffGutter(line listed, digits, width int) (first, rest spans
 	return first, rest, tint
 }
 
-func listDiff(hunks workspace.Hunks) (lines []listed) {
+func listDiff(hunks workspace.Hunks) (lines []listingLine) {
 	for _, hunk := range hunks {
-		lines = append(lines, listed{sign: '@'})
+		lines = append(lines, listingLine{sign: '@'})
 		for _, from := range hunk.Lines {
-			line := listed{sign: from.Mark, text: strings.TrimSuffix(from.Text, "\n")}
+			line := listingLine{sign: from.Mark, text: strings.TrimSuffix(from.Text, "\n")}
 			if from.Mark != workspace.AddedLine {
 				line.old = from.Old + 1
 			}
@@ -83,7 +83,7 @@ func listDiff(hunks workspace.Hunks) (lines []listed) {
 			}
 			lines = append(lines, line)
 			if from.LacksNewline() {
-				lines = append(lines, listed{text: workspace.NoNewline})
+				lines = append(lines, listingLine{text: workspace.NoNewline})
 			}
 		}
 	}
@@ -91,7 +91,7 @@ func listDiff(hunks workspace.Hunks) (lines []listed) {
 }
 
 // tintWords picks out what differs where some lines were replaced by as many others.
-func (r *Renderer) tintWords(lines []listed) {
+func (r *Renderer) tintWords(lines []listingLine) {
 	run := func(from int, sign byte) int {
 		n := 0
 		for from+n < len(lines) && lines[from+n].sign == sign {

@@ -18,7 +18,7 @@ type Listing struct {
 	r        *Renderer
 	language string
 	diff     bool
-	lines    []listed
+	lines    []listingLine
 	digits   int
 	excerpt  bool
 	runs     []int // the first line of each, and then the number of lines
@@ -29,15 +29,15 @@ type Listing struct {
 	wrapped map[int][]spans // the rows of the lines that were asked for
 }
 
-// listed is a line of a listing.
-type listed struct {
+// listingLine is a line of a listing.
+type listingLine struct {
 	sign     byte // ' ', '+', '-', '@' for the start of a hunk, or 0 for a remark
 	old, new int
 	text     string
 	spans    spans // nil until it is coloured
 	coloured bool
 	marked   bool
-	aside    bool // it is no code, but words about the line above
+	isRemark bool // it is no code, but words about the line above
 	omitted  bool // it is not shown, but tells the lexer what the others are part of
 }
 
@@ -58,7 +58,7 @@ func (l *Listing) findRuns() {
 	l.runs = append(l.runs, len(l.lines))
 }
 
-// Align makes the line numbers at least so wide. It comes before any rows are asked for.
+// Align makes the line numbers at least so wide. Call it before any rows are asked for.
 func (l *Listing) Align(digits int) { l.digits = max(l.digits, digits) }
 
 // Len returns the number of rows at this width.
@@ -66,7 +66,7 @@ func (l *Listing) Len(width int) int {
 	width = max(width, 1)
 	if width != l.width {
 		l.width, l.starts, l.wrapped = width, append(l.starts[:0], 0), map[int][]spans{}
-		sample, _, _ := l.gutter(listed{sign: ' '})
+		sample, _, _ := l.gutter(listingLine{sign: ' '})
 		room := room(sample, width)
 		for i, line := range l.lines {
 			l.starts = append(l.starts, l.starts[i]+l.height(i, line, room))
@@ -75,7 +75,7 @@ func (l *Listing) Len(width int) int {
 	return l.starts[len(l.lines)]
 }
 
-func (l *Listing) height(i int, line listed, room int) int {
+func (l *Listing) height(i int, line listingLine, room int) int {
 	switch {
 	case line.omitted:
 		return 0
@@ -88,7 +88,7 @@ func (l *Listing) height(i int, line listed, room int) int {
 	return len(l.wrap(line, spans{{text: line.text}}))
 }
 
-func (l *Listing) wrap(line listed, text spans) []spans {
+func (l *Listing) wrap(line listingLine, text spans) []spans {
 	if line.sign == 0 {
 		return wrapWords(spans{{textutil.SafeLine(line.text), l.r.theme.Ink.Muted}}, l.width)
 	}
@@ -96,7 +96,7 @@ func (l *Listing) wrap(line listed, text spans) []spans {
 	return wrapBeside(l.r.reveal(text), first, l.width)
 }
 
-func (l *Listing) gutter(line listed) (first, rest spans, tint Ink) {
+func (l *Listing) gutter(line listingLine) (first, rest spans, tint Ink) {
 	if l.diff {
 		return l.r.diffGutter(line, l.digits, l.width)
 	}
@@ -114,7 +114,7 @@ func (l *Listing) Line(width, row int) int {
 
 // Lines returns those of the rows from to to-1 that exist.
 func (l *Listing) Lines(width, from, to int) (out []string) {
-	renew(&l.left)
+	resetColouringTime(&l.left)
 	for row := max(from, 0); row < min(to, l.Len(width)); {
 		i := l.Line(width, row) - 1
 		line, end := l.lines[i], min(to, l.starts[i+1])
@@ -123,7 +123,7 @@ func (l *Listing) Lines(width, from, to int) (out []string) {
 			out = append(out, l.r.theme.Ink.Border.Paint(strings.Repeat("┄", l.width)))
 		case 0:
 			for _, text := range l.rows(i)[row-l.starts[i] : end-l.starts[i]] {
-				out = append(out, finish(text.trimmed().paint(""), l.width))
+				out = append(out, safeRow(text.trimmed().paint(""), l.width))
 			}
 		default:
 			first, rest, tint := l.gutter(line)
@@ -155,7 +155,7 @@ func (l *Listing) rows(i int) []spans {
 }
 
 // colour lexes each side of each hunk by itself, since only a side is a piece of a real file.
-func (l *Listing) colour(run []listed) {
+func (l *Listing) colour(run []listingLine) {
 	signs := []byte{'+'}
 	if l.diff {
 		signs = []byte{'-', '+'}
@@ -167,11 +167,11 @@ func (l *Listing) colour(run []listed) {
 		}
 		for _, sign := range signs {
 			var texts []string
-			var side []*listed
+			var side []*listingLine
 			for i := range lines[:end] {
 				line := &lines[i]
 				line.coloured = true
-				if line.sign == sign || line.sign == ' ' && !line.aside {
+				if line.sign == sign || line.sign == ' ' && !line.isRemark {
 					texts, side = append(texts, line.text), append(side, line)
 				}
 			}

@@ -51,9 +51,9 @@ func TestAnyWindowOfAListingIsPartOfTheWhole(t *testing.T) {
 		n := list(src, "go").Len(width)
 		from := random.IntN(n + 1)
 		to := from + random.IntN(n+1-from)
-		whole, window := list(src, "go").Lines(width, 0, n+5), list(src, "go").Lines(width, from, to)
-		if len(whole) != n || !slices.Equal(window, whole[from:to]) {
-			t.Fatalf("%q at width %d: rows %d to %d of %d are\n%s\nin\n%s", src, width, from, to, n, shown(window), shown(whole))
+		whole, documentEnd := list(src, "go").Lines(width, 0, n+5), list(src, "go").Lines(width, from, to)
+		if len(whole) != n || !slices.Equal(documentEnd, whole[from:to]) {
+			t.Fatalf("%q at width %d: rows %d to %d of %d are\n%s\nin\n%s", src, width, from, to, n, shown(documentEnd), shown(whole))
 		}
 	}
 }
@@ -62,7 +62,7 @@ func TestOnlyTheRowsAskedForAreColoured(t *testing.T) {
 	const lines = 20_000
 	l := coloured.Code(strings.Repeat("import os # x\n", lines), "python")
 	last := l.Lines(40, l.Len(40)-1, l.Len(40))
-	touched := len(slices.DeleteFunc(slices.Clone(l.lines), func(line listed) bool { return !line.coloured }))
+	touched := len(slices.DeleteFunc(slices.Clone(l.lines), func(line listingLine) bool { return !line.coloured }))
 	if touched > lines/50 || len(l.lines[lines-1].spans) < 3 || shown(last) != "20000 import os # x" {
 		t.Fatalf("%d lines were coloured to show %q", touched, last)
 	}

@@ -120,24 +120,24 @@ func wrap(s spans, width int, prose bool, mayBreak breaker) []spans {
 	text, source := s.text(), reader{rest: s.merged()}
 	var rows []spans
 	for {
-		end, used, soft, inked := 0, 0, 0, false
+		end, used, breakAt, hasText := 0, 0, 0, false
 		before, beforeWidth := "", 0
 		for ahead := source; end < len(text); {
 			char, w := ahead.next()
-			if prose && char == " " && inked {
+			if prose && char == " " && hasText {
 				end, used, before, beforeWidth = end+1, used+1, char, 1
 				continue
 			}
-			if inked && (prose || used > width/2) && mayBreak(before, char, w > 1 || beforeWidth > 1) {
-				soft = end
+			if hasText && (prose || used > width/2) && mayBreak(before, char, w > 1 || beforeWidth > 1) {
+				breakAt = end
 			}
 			if used+w > width {
-				if soft > 0 {
-					end = soft
+				if breakAt > 0 {
+					end = breakAt
 				}
 				break
 			}
-			end, used, before, beforeWidth, inked = end+len(char), used+w, char, w, inked || char != " "
+			end, used, before, beforeWidth, hasText = end+len(char), used+w, char, w, hasText || char != " "
 		}
 		if end == 0 && text != "" { // one character is wider than the whole row
 			char, _ := source.next()
@@ -153,7 +153,7 @@ func wrap(s spans, width int, prose bool, mayBreak breaker) []spans {
 	}
 }
 
-// finish is the last guard on every line.
-func finish(line string, width int) string {
+// safeRow strips all escapes but colours from a row, and cuts it to the width. Every row passes through it.
+func safeRow(line string, width int) string {
 	return textutil.CutToWidth(textutil.OnlyColour(line), width, "…")
 }

@@ -105,8 +105,8 @@ func (s syntaxInks) of(t chroma.TokenType) Ink {
 	return ""
 }
 
-// renew gives a document its time for colouring again, unless it has once used all of it up.
-func renew(left *time.Duration) {
+// resetColouringTime gives a document its time for colouring again, unless it has once used all of it up.
+func resetColouringTime(left *time.Duration) {
 	if *left > 0 {
 		*left = colouringTime
 	}

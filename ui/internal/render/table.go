@@ -39,7 +39,7 @@ type tableSource struct {
 	rows    [][]string
 }
 
-// styled puts the work off. start is the table's first block, or nil if this is it.
+// styled returns a function that styles the rows on first use. start is the table's first block, or nil if this is it.
 func (s tableSource) styled(r *Renderer, start func() table) func() table {
 	return once(func() table {
 		var t table
@@ -59,7 +59,7 @@ func (s tableSource) styled(r *Renderer, start func() table) func() table {
 
 func (r *Renderer) styleCells(cells []string) []spans {
 	row := make([]spans, len(cells))
-	for i, cell := range cleaned(cells) {
+	for i, cell := range safeLines(cells) {
 		row[i] = slices.Concat(r.prose().style(cell, 0)...)
 	}
 	return row

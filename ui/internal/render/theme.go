@@ -79,8 +79,8 @@ func NewTheme(name string, profile termenv.Profile) *Theme {
 	return t
 }
 
-// DetectTheme is New at the colour depth that the environment names. It never talks to the terminal;
-// see Input for that.
+// DetectTheme is NewTheme at the colour depth that the environment names. It never talks to the terminal;
+// see ThemeInput for that.
 func DetectTheme(name string) *Theme { return NewTheme(name, detectProfile()) }
 
 // Tint returns the ink for text on a background, or none if c is empty. It sets the text's colour

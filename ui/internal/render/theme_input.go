@@ -15,7 +15,7 @@ const (
 	maxReply        = 48
 )
 
-// ThemeInput is a terminal's input, less its answer about the background colour. It lets a screen learn
+// ThemeInput is a terminal's input, without its answer about the background colour. It lets a screen learn
 // the background without waiting: nothing depends on an answer, and every key passes through in order.
 //
 // Give it to tea.WithInput and call Ask from the model's first command. A child started with
@@ -38,7 +38,7 @@ func (in *ThemeInput) Ask(terminal io.Writer) {
 		return
 	}
 	in.asked.Store(true)
-	_, _ = io.WriteString(terminal, backgroundQuery) // without an answer the guess stands
+	_, _ = io.WriteString(terminal, backgroundQuery) // without an answer the guessed theme stays
 }
 
 // Read reads from the terminal once, so it returns no bytes when only an answer came.

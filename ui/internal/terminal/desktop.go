@@ -92,7 +92,8 @@ func ShowInViewer(ctx context.Context, img image.Image, dir string) error {
 	}
 	cmd := exec.Command(opener, file)
 	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Setsid: true}
-	if err = cmd.Start(); err == nil {
+	err = cmd.Start()
+	if err == nil {
 		// Some openers stay for as long as the viewer does, which may be longer than we live.
 		ended := make(chan error, 1)
 		go func() { ended <- cmd.Wait() }()

@@ -69,11 +69,8 @@ func DescribeChange(p *Painter, c workspace.Change, width int) []string {
 	if c.Warning != "" {
 		lines = append(lines, p.Wrap(p.Warning, "  ▲ ", textutil.SafeLine(c.Warning), width)...)
 	}
-	if c.Doubtful {
-		lines = append(lines, p.Wrap(p.Warning, "  ▲ ", "may be your own change, so undo asks", width)...)
-	}
-	if c.NotUndoable != "" {
-		lines = append(lines, p.Wrap(p.Warning, "  ▲ ", "not undoable: "+textutil.SafeLine(c.NotUndoable), width)...)
+	for _, limit := range c.UndoLimits() {
+		lines = append(lines, p.Wrap(p.Warning, "  ▲ ", textutil.SafeLine(limit), width)...)
 	}
 	return lines
 }

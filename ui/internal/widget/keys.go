@@ -9,8 +9,8 @@ import (
 
 // KeyBinding is one row of a pane's table. With neither Do nor Sends it only tells of a key that is handled elsewhere.
 type KeyBinding[T any] struct {
-	// Keys are Bubble Tea's names, with blanks between them.
-	Keys string
+	// Keys are Bubble Tea's names.
+	Keys []string
 	// Hint is for the bar, and Help for the help page. Either may be empty.
 	Hint, Help string
 	When       func(T) bool
@@ -46,7 +46,7 @@ func (t KeyTable[T]) For(state T) (set KeySet) {
 		if b.When != nil && !b.When(state) {
 			continue
 		}
-		key := Key{Names: strings.Fields(b.Keys), Hint: b.Hint}
+		key := Key{Names: b.Keys, Hint: b.Hint}
 		if b.Do != nil {
 			key.Do = func(name string) tea.Msg { return b.Do(state, name) }
 		} else if b.Sends != nil {
@@ -62,7 +62,7 @@ func (t KeyTable[T]) Help() (rows []KeyHint) {
 	labels := strings.NewReplacer("pgup", "pgup", "pgdown", "pgdn", "up", "↑", "down", "↓", "left", "←", "right", "→")
 	for _, b := range t {
 		if b.Help != "" {
-			rows = append(rows, KeyHint{labels.Replace(b.Keys), b.Help})
+			rows = append(rows, KeyHint{labels.Replace(strings.Join(b.Keys, " ")), b.Help})
 		}
 	}
 	return rows

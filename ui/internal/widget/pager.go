@@ -38,25 +38,32 @@ type ClosePager struct{}
 
 // PagerKeys are the pager's.
 var PagerKeys = KeyTable[*Pager]{
-	{Keys: "q", Hint: "close", Help: "close", Sends: ClosePager{}},
-	{Keys: "enter tab", Sends: ClosePager{}},
-	{Keys: "up down space g G", Hint: "scroll", Help: "scroll", When: (*Pager).hasText, Do: (*Pager).scroll},
-	{Keys: "k j pgup pgdown home end", Do: (*Pager).scroll},
+	{Keys: []string{"q"}, Hint: "close", Help: "close", Sends: ClosePager{}},
+	{Keys: []string{"enter", "tab"}, Sends: ClosePager{}},
 	{
-		Keys: "/", Hint: "search", Help: "search", When: (*Pager).hasText,
+		Keys: []string{"up", "down", "space", "g", "G"}, Hint: "scroll", Help: "scroll", When: (*Pager).hasText,
+		Do: (*Pager).scroll,
+	},
+	{Keys: []string{"k", "j", "pgup", "pgdown", "home", "end"}, Do: (*Pager).scroll},
+	{
+		Keys: []string{"/"}, Hint: "search", Help: "search", When: (*Pager).hasText,
 		Do: func(v *Pager, _ string) tea.Msg { return Find{List: &v.list, Direction: 1} },
 	},
 	{
-		Keys: "c", Hint: "copy", Help: "copy the text", When: (*Pager).hasText,
+		Keys: []string{"c"}, Hint: "copy", Help: "copy the text", When: (*Pager).hasText,
 		Do: func(v *Pager, _ string) tea.Msg { return Copy{Text: v.source(), What: "the text"} },
 	},
-	{Keys: "o", When: (*Pager).hasText, Do: func(v *Pager, _ string) tea.Msg { return ShowFigures(v.Figures) }},
 	{
-		Keys: "o", Hint: "open outside", Help: "open the image outside",
+		Keys: []string{"o"}, When: (*Pager).hasText, Do: func(v *Pager, _ string) tea.Msg {
+			return ShowFigures(v.Figures)
+		},
+	},
+	{
+		Keys: []string{"o"}, Hint: "open outside", Help: "open the image outside",
 		When: func(v *Pager) bool { return !v.hasText() },
 		Do:   func(v *Pager, _ string) tea.Msg { return Show{Image: v.image} },
 	},
-	{Keys: "? f1", Sends: Help{}},
+	{Keys: []string{"?", "f1"}, Sends: Help{}},
 }
 
 func (v *Pager) hasText() bool             { return v.image == nil }

@@ -60,18 +60,21 @@ type (
 
 // ListKeys move through a list of messages or calls.
 var ListKeys = KeyTable[*List]{
-	{Keys: "up down k j", Hint: "select", Help: "select, and scroll through what is tall",
+	{Keys: []string{"up", "down", "k", "j"}, Hint: "select", Help: "select, or scroll a long entry",
 		Do: func(l *List, key string) tea.Msg {
 			l.Step(Direction(key))
 			return nil
 		}},
-	{Keys: "pgup pgdown g G", Help: "by pages, to the start, to the end", Do: Scroll},
-	{Keys: "space home end", Do: Scroll},
+	{Keys: []string{"pgup", "pgdown", "g", "G"}, Help: "by pages, to the start, to the end", Do: Scroll},
+	{Keys: []string{"space", "home", "end"}, Do: Scroll},
 }
 
 // FindKeys start a search of such a list.
 var FindKeys = KeyTable[*List]{
-	{Keys: "/", Hint: "search", Help: "search upwards", Do: func(l *List, _ string) tea.Msg { return Find{l, -1} }},
+	{
+		Keys: []string{"/"}, Hint: "search", Help: "search upwards",
+		Do: func(l *List, _ string) tea.Msg { return Find{l, -1} },
+	},
 }
 
 // Direction is -1 for the keys that go up, and 1 for the others.

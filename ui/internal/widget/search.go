@@ -26,22 +26,22 @@ type Search struct {
 }
 
 var fieldKeys = KeyTable[*Search]{
-	{Keys: "enter", Hint: "keep", Do: RunKey(func(s *Search) { s.field = nil })},
-	{Keys: "up down ctrl+r", Hint: "matches", Do: (*Search).step},
-	{Keys: "esc", Hint: "close"},
+	{Keys: []string{"enter"}, Hint: "keep", Do: RunKey(func(s *Search) { s.field = nil })},
+	{Keys: []string{"up", "down", "ctrl+r"}, Hint: "matches", Do: (*Search).step},
+	{Keys: []string{"esc"}, Hint: "close"},
 }
 
 // SearchKeys apply once a query has been kept.
 var SearchKeys = KeyTable[*Search]{
 	{
-		Keys: "n", Hint: "next", Help: "the next match",
+		Keys: []string{"n"}, Hint: "next", Help: "the next match",
 		Do: RunKey(func(s *Search) { s.find.List.Find(s.query, s.find.Direction) }),
 	},
 	{
-		Keys: "N", Hint: "previous", Help: "the previous match",
+		Keys: []string{"N"}, Hint: "previous", Help: "the previous match",
 		Do: RunKey(func(s *Search) { s.find.List.Find(s.query, -s.find.Direction) }),
 	},
-	{Keys: "esc", Hint: "close the search"},
+	{Keys: []string{"esc"}, Hint: "close the search"},
 }
 
 // NewSearch returns a search that is closed.

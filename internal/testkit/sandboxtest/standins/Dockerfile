@@ -3,14 +3,15 @@
 ARG SANDBOX
 FROM ${SANDBOX} AS servers
 USER root
-# libnss-unknown would make every uid look taken. Debian's package would also make a cluster of its own.
-RUN sed -i -E 's/[[:space:]]+unknown\b//' /etc/nsswitch.conf \
- && mkdir -p /etc/postgresql-common \
+# Debian's package would make a cluster of its own.
+RUN mkdir -p /etc/postgresql-common \
  && echo 'create_main_cluster = false' > /etc/postgresql-common/createcluster.conf \
  && apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends postgresql redis-server \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
  && ln -s /usr/lib/postgresql/*/bin/* /usr/local/bin/
+# The packages have added their users, and any other uid still has a name.
+RUN id postgres redis && getent passwd 4321
 
 FROM servers AS postgres
 ENV PGDATA=/var/lib/postgresql/data LANG=C.UTF-8

@@ -1,4 +1,4 @@
-"""Holds a call's own code to the list of allowed imports. Libraries keep the real builtins."""
+"""Restricts a call's own code to the allowed imports. Libraries keep the real builtins."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Sees one call through: starts it, forwards its output, applies its limits, and clears up after it."""
+"""Runs one call: starts it, forwards its output, applies its limits, and cleans up after it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 TICK = 0.05
-# How long a worker may be gone with no word of its end, which a server that was killed takes with it.
+# How long to wait for the exit status of a worker that is gone. It is lost if the worker's fork server was killed.
 SILENCE = 3.0
 KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
 MAX_NAMED = 20
@@ -48,7 +48,7 @@ class Call:
         self.loop.reap()
         self.beside_jobs = bool(self.loop.jobs.running)
         if self.loop.jobs.used:
-            # What a job did between calls is not this call's doing.
+            # What a job did between calls must not count for this call.
             self.meters.oom_kills.rose()
             self.meters.refused_forks.rose()
             self.pool.resume()

@@ -1,4 +1,4 @@
-"""The stream to the host. The Go package `wire` describes the frames."""
+"""The stream to the host. wire.go describes the frames."""
 
 from __future__ import annotations
 

@@ -102,7 +102,7 @@ def exit_process(status: int) -> NoReturn:
             _c_exit(status)
         _fflush(None)
         os._exit(status)
-    # Taking pandas apart costs far more than the rest, and nobody can see the difference.
+    # Finalizing pandas takes far longer than the rest, and has no visible effect.
     for name in _preloaded:
         sys.modules.pop(name, None)
     _py_exit(status)
@@ -131,7 +131,7 @@ def _finalize() -> bool:
 
 
 def memory_file(inherited: bool = False) -> int:
-    """Is os.memfd_create, which a Python built for old systems lacks, as conda-forge's does."""
+    """Replaces os.memfd_create, which a Python built for old systems lacks, as conda-forge's does."""
     close_on_exec = 1
     file: int = _memfd_create(b"sandpiper", 0 if inherited else close_on_exec)
     if file < 0:

@@ -157,7 +157,7 @@ class Jobs:
         self.observer, self.stream = observer, observer.stream
         self.tunnel, self.meters, self.memory_ceiling = tunnel, meters, memory_ceiling
         self.running: dict[int, Job] = {}
-        # Jobs whose keeper was killed. Their processes are strays now, and a sweep has to end them.
+        # Jobs whose keeper was killed. Their processes have no owner now, and a sweep has to end them.
         self.orphaned: list[Job] = []
         # Whether any job has run here, and so may have moved the meters.
         self.used = False
@@ -205,7 +205,7 @@ class Jobs:
         self.next_check = time.monotonic() + (QUICK_TICK if quick else SLOW_TICK)
 
     def reaped(self, pid: int, status: int, usage: resource.struct_rusage) -> bool:
-        """Takes what os.wait4 said of a process, and says whether that is a keeper."""
+        """Takes the result of os.wait4 for a process, and returns whether that is a keeper."""
         job = next((job for job in self.running.values() if job.keeper.pid == pid), None)
         if job is None:
             return False

@@ -96,7 +96,7 @@ class Loop:
         elif kind == frames.CANCEL and channel in self.jobs.running:
             self.jobs.running[channel].stop("cancelled", grace=0 if payload else GRACE)
         elif kind == frames.CANCEL:
-            # One for a job that has just ended must not displace that of the present call, whose number is higher.
+            # A late cancel for a job must not replace that of the present call, whose number is higher.
             self.cancelled = max(self.cancelled, channel)
         else:
             self.tunnel.handle(kind, channel, payload)
@@ -116,7 +116,7 @@ class Loop:
                 if pid == self.watched:
                     self.stopped = os.WIFSTOPPED(status)
                 elif at_rest and os.WIFCONTINUED(status):
-                    # Woken behind our back, as by a timer that it set: no code may run outside its call.
+                    # Something else woke it, such as a timer that it set: no code may run outside its call.
                     self.pool.drop_kept()
             elif at_rest:
                 self.pool.drop_kept()

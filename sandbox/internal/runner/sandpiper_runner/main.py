@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 # Code of this many bytes cannot nest deeply enough, or take long enough, to harm the process that parses it.
 SHORT_CODE = 2048
 
-# What the host mounts here stands in for the programs of the same names.
+# Programs that the host mounts here replace those of the same names.
 COMMANDS = "/run/sandpiper/commands"
 # The host mounts here those of the user's git settings that are harmless.
 GIT_SETTINGS = "/run/sandpiper/git/config"
@@ -37,7 +37,7 @@ DEFAULTS = {
     "OMP_NUM_THREADS": "1",
     # Bytecode is checked by size and whole seconds, so a quick edit would run stale code.
     "PYTHONDONTWRITEBYTECODE": "1",
-    # What a killed program had printed must not die in its buffer.
+    # Buffered output would be lost when a program is killed.
     "PYTHONUNBUFFERED": "1",
 }
 

@@ -9,7 +9,7 @@ import time
 from . import procs
 
 WORKSPACE = "/workspace"
-# All in the cache may take so many times what a call may add to the workspace, as in Limits.CacheBytes.
+# The limit on /cache, as a multiple of what a call may add to the workspace, as in Limits.CacheBytes.
 CACHE, CACHE_SHARE = "/cache", 8
 # The clock that file times come from.
 CLOCK_REALTIME_COARSE = 5

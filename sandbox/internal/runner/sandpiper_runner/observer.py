@@ -20,10 +20,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# The host hears of writes early, so that it knows of them after a crash: of the first after a lull, of those that
-# follow, and of more writes to an open file.
+# Writes are reported soon, so that the host knows of them after a crash. These are the delays for the first write
+# after a pause, for those that follow, and for more writes to an open file.
 FIRST, FOLLOWING, STILL_OPEN = 0.002, 0.05, 0.25
-# How many system calls are answered before the runner sees to its other work.
+# How many system calls are answered before the runner turns to its other work.
 BATCH = 64
 SPANS_PER_FRAME = 32
 SYNC_WAKE_UP = 1
@@ -83,7 +83,7 @@ class Observer:
     def __init__(self, stream: frames.Stream) -> None:
         self.stream, self.spans = stream, Spans()
         self.sources: dict[int, Source] = {}
-        # That of the worker which holds kept state.
+        # The source of the worker that holds kept state.
         self.kept: Source | None = None
         self.last_report, self.next_report = 0.0, float("inf")
         self.setting: Setting | None = None
@@ -206,7 +206,7 @@ class Observer:
         self.next_report = min(self.next_report, max(time.monotonic() + FIRST, self.last_report + FOLLOWING))
 
     def report(self, asked: int = 0) -> None:
-        """Sends the news. The task that asked gets a whole report, also if it is empty."""
+        """Reports the new writes. The task that asked gets a whole report, also if it is empty."""
         channels = [source.channel for source in self.sources.values() if source.channel]
         news: dict[int, list[dict[str, Any]]] = {channel: [] for channel in channels}
         for span in self.spans.take(everything=asked != 0) if channels else ():

@@ -31,7 +31,7 @@ TERMINAL = os.makedev(5, 0)
 
 
 class Unclear(Exception):
-    """The runner might not do what the kernel would, so the kernel has to, unobserved."""
+    """The runner cannot be sure to do what the kernel would, so the kernel runs the system call, unobserved."""
 
 
 def _credentials(status: bytes) -> list[bytes]:
@@ -64,7 +64,7 @@ def pin(folder: int, path: bytes, flags: int) -> int:
 
 
 class Setting:
-    """What holds for all system calls. It cannot be made where the runner cannot carry them out."""
+    """State that all system calls share. Making it fails where the runner cannot carry them out."""
 
     def __init__(self, spans: Spans) -> None:
         os.close(pin(AT_FDCWD, b"/", 0))
@@ -132,7 +132,7 @@ class Action:
             raise OSError(errno.EBADF, "") from None
 
     def _resolve(self, folder: int, path: bytes, flags: int) -> int:
-        """Pins what a path names for the process. The links in /proc would name the runner's files instead."""
+        """Opens a path with O_PATH, as the process sees it. The links in /proc would name the runner's files."""
         if path.startswith((b"/proc/", b"/dev/fd/")) or path in STANDARD_FILES:
             number = STANDARD_FILES.get(path) or path.removeprefix(b"/proc/self/fd/").removeprefix(b"/dev/fd/")
             if flags & os.O_NOFOLLOW or not number.isdigit():

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-# The first that a call imports decides; pandas brings numpy with it.
+# The first of these that a call imports picks its fork server; pandas brings numpy with it.
 LIBRARIES = ("pandas", "numpy")
 
 _OPENING = re.compile(

@@ -68,7 +68,7 @@ class Span:
         self.watch = self.opens = self.closes = 0
 
     def note(self, now: os.stat_result | None) -> None:
-        """Takes the present state of the path for the sandbox's work."""
+        """Records the present state of the path as written by the sandbox."""
         self.reported = self.reported and _identity(now) == _identity(self.after)
         self.after = now
         self.until = max(time.clock_gettime_ns(CLOCK_REALTIME_COARSE), now.st_ctime_ns if now else 0)
@@ -191,7 +191,7 @@ class Spans:
             self._unwatch(span)
 
     def take(self, everything: bool) -> list[Span]:
-        """Returns the spans that are news, oldest first. With everything, each file that is still open is news."""
+        """Returns the spans not yet reported, oldest first. With everything, also each file that is still open."""
         self.follow_closes()
         news, self.ended = self.ended, []
         for path, span in list(self.current.items()):
