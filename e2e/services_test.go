@@ -30,7 +30,7 @@ func (u *user) writeApplication() (compose string) {
 }
 
 func TestEachRunOfTheCheckOnACopyHasFreshServices(t *testing.T) {
-	u := newUser(t, calling("bash", "command", "echo $API_TOKEN $OWN_SECRET $MODE"), writes("twice.py", rightDouble),
+	u := newUser(t, calling("bash", "command", "echo $API_TOKEN $FLAG_TOKEN $OWN_SECRET $MODE"), writes("twice.py", rightDouble),
 		llmtest.Always(llmtest.Says("Done.")))
 	u.writeApplication()
 	u.writeBug()
@@ -40,10 +40,19 @@ func TestEachRunOfTheCheckOnACopyHasFreshServices(t *testing.T) {
 	u.run("run", "--service", "cash", "hi").gives(1, `compose.yaml has no service "cash"; it has cache, web`)
 	u.run("run", "--service", "cache", "--sandbox", "bubblewrap", "hi").gives(1, "services need Docker or Podman")
 	// The baseline and the confirming run share a sandbox, and each must be the first visitor.
-	u.run("run", "--approve", "all", "--service", "cache", "--env", "MODE=from the flag", "double it").gives(0,
+	u.run("run", "--approve", "all", "--service", "cache", "--env", "MODE=from the flag",
+		"--env", "FLAG_TOKEN=cedar-meadow", "double it").gives(0,
 		"Ignored: privileged", "Check passed: python -m pytest -q (2 passed)", "Fixed: test_twice.py::test_double",
 		"Data that undo does not cover: cache")
-	u.neverHeard("tulip-garden", "maple-forest")
+	u.neverHeard("tulip-garden", "maple-forest", "cedar-meadow")
+	// These run without the flags, or without a model.
+	client := u.mcp("--service", "cache")
+	shown := u.run("history", "show").stdout + client.bash("echo $API_TOKEN") +
+		u.pipe("import os; print(os.environ['API_TOKEN'])", "exec", "--service", "cache", "--redact", "secrets", "-").stdout
+	client.leaves(u)
+	if strings.Count(shown, "[REDACTED:") < 5 || strings.Contains(shown, "tulip") || strings.Contains(shown, "cedar") {
+		t.Errorf("a secret is shown, or no output is:\n%s", shown)
+	}
 	contains(t, u.heard(), "] from the flag", "at cache:6379, localhost:6379")
 	u.run("undo", "--yes").gives(0, "The data in cache is not undone")
 }

@@ -184,6 +184,8 @@ var (
 	ErrNoModel = errors.New("the server does not have this model")
 	// ErrNoTools means that the server refuses tools for this model.
 	ErrNoTools = errors.New("the server cannot give tools to this model")
+	// ErrImage means that the server refuses an image in the request, or images at all for this model.
+	ErrImage = errors.New("the server refuses an image")
 	// ErrKey means that the server wants an API key, or another one.
 	ErrKey = errors.New("the model server wants a valid API key")
 )

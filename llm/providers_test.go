@@ -74,7 +74,8 @@ func TestReplyStreams(t *testing.T) {
 		if reply.Usage.PromptTokens != server.Requests()[0].Tokens() || reply.Usage.ReplyTokens == 0 {
 			t.Errorf("usage %+v", reply.Usage)
 		}
-		if reply, err = p.Chat(t.Context(), hi(), nil); err != nil || !reply.CutOff || reply.Message.Content != "and so" {
+		reply, err = p.Chat(t.Context(), hi(), nil)
+		if err != nil || !reply.CutOff || reply.Message.Content != "and so" {
 			t.Errorf("got %+v, %v", reply, err)
 		}
 	})
@@ -332,7 +333,8 @@ func TestARequiredCallComesBackAsACall(t *testing.T) {
 		server.Add(llmtest.Always(llmtest.Calls(llmtest.Call("cat", map[string]any{"path": "a"}))))
 		for name, p := range map[string]llm.Provider{"native": p, "prompted": llm.PromptTools(p), "unoffered": llm.RecoverCallsTo(p, hi().Tools)} {
 			req := hi()
-			if req.RequireCall = true; name == "unoffered" {
+			req.RequireCall = true
+			if name == "unoffered" {
 				req.Tools = nil
 			}
 			reply, err := p.Chat(t.Context(), req, func(d llm.Delta) { t.Errorf("%s: streamed %q", name, d) })

@@ -273,7 +273,8 @@ func TestCutOffCallIsNeverGuessed(t *testing.T) {
 				t.Errorf("%q left %q", form[:end], got.text)
 			}
 			// A model that just stops is told that its call was broken.
-			if got, _, _ = recovered(&streamer{pieces: []string{form[:end]}}); !whole && strings.Contains(got.calls, "{") {
+			got, _, _ = recovered(&streamer{pieces: []string{form[:end]}})
+			if !whole && strings.Contains(got.calls, "{") {
 				t.Errorf("%q, not cut off, gave %s", form[:end], got.calls)
 			}
 		}

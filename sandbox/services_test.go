@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -113,6 +114,14 @@ func TestServicesAreReachedAndHaveNoNetwork(t *testing.T) {
 	equal(t, answer, "+PONG\r\n")
 
 	ids, volumes := ownContainers(t, b.Info().ContainerID)
+	const limits = `{{.Image}} {{with .HostConfig}}{{.Memory}} {{.PidsLimit}} {{gt .NanoCPUs 0}} {{.Privileged}} {{.Binds}}{{end}}`
+	contains(t, docker(t, append([]string{"inspect", "--format", limits}, ids...)...),
+		docker(t, "inspect", "--format", "{{.Id}}", redis(t).Image)+" 2147483648 512 true false []")
+	// Docker names such volumes itself, so none can be one of the user's.
+	equal(t, len(volumes) > 0, true)
+	for _, name := range volumes {
+		equal(t, regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString(name), true)
+	}
 	if err := b.Close(); err != nil {
 		t.Fatal(err)
 	}

@@ -142,10 +142,10 @@ func TestOutsideCallSaysSo(t *testing.T) {
 	a := start(t, 160, 45)
 	card := tools.Card{ID: "1", Tool: "db_query", Place: tools.MCP, Arguments: []byte(`{"sql":"drop table t"}`)}
 	a.Armed(card)
-	a.Shows("┃ ▲ "+conversation.OutsideWarning, "drop table t")
+	a.Shows("┃ ▲ runs outside the sandbox · not undoable", "drop table t")
 	a.Press("y")
 	a.Show(conversation.CallFinished{ID: "1", Result: conversation.Result{Outcome: conversation.Succeeded}})
-	a.Shows(conversation.OutsideWarning)
+	a.Shows("▲ runs outside the sandbox · not undoable")
 }
 
 func TestTrialShowsRealOutputAndDiffAndTakesOnlyYesOrNo(t *testing.T) {

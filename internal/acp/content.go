@@ -98,7 +98,7 @@ func (c *content) card(card tools.Card) blocks {
 		return append(pinned, code("diff", card.Diff.String())...)
 	}
 	change := workspace.Change{Path: card.Summary, Kind: workspace.Modified, Diff: card.Diff}
-	if card.Diff[0].Old.To == 0 {
+	if card.Creates {
 		change.Kind = workspace.Added
 	}
 	return append(pinned, c.diff(change, before)...)

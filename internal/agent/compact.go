@@ -94,6 +94,7 @@ func (w Compactor) compact(ctx context.Context, c compaction) (bool, error) {
 		return false, nil
 	}
 	w.Recorder.Record(compacted)
+	w.Prompt.Set.Forget() // what the model has read may be gone, and it must not write a file from memory
 	if view.InTurn && !strings.Contains(view.Request.Content, view.Surroundings) {
 		w.Prompt.Update(ctx)
 	}

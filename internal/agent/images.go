@@ -28,6 +28,8 @@ var (
 	imageEnding = textutil.Pattern(`(?i)\.(png|jpe?g|gif|webp|heic|avif|bmp|tiff?)\b`)
 	pathStart   = textutil.Pattern(`file://|~/|/|\b[A-Za-z]:\\`)
 	escaped     = textutil.Pattern(`\\(.)`)
+	// dragged matches a path that a terminal wrote, which over SSH is one of another machine.
+	dragged = textutil.Pattern(`^(?:file://|/(?:Users|home|(?:private/)?var/folders)/(?:\\.|\S)*$)|\\`)
 )
 
 var errNotTyped = errors.New("piped text and an editor's prompt cannot name a file outside the workspace. " +
@@ -67,9 +69,12 @@ func (l *imageList) add(name string, data []byte, size int64) bool {
 		l.leaveOut(name, model.Name+" cannot see images. Choose a vision model with /model")
 	case size > imageBytes:
 		l.leaveOut(name, fmt.Sprintf("it is larger than %d MB", imageBytes>>20))
-	case !slices.ContainsFunc(l.images, func(image llm.Image) bool { return bytes.Equal(image.Data, data) }):
-		l.images = append(l.images, llm.Image{MIME: tools.ImageType(data), Data: data})
-		return true
+	default:
+		image := tools.ForModel(data)
+		if !slices.ContainsFunc(l.images, func(other llm.Image) bool { return bytes.Equal(other.Data, image.Data) }) {
+			l.images = append(l.images, image)
+			return true
+		}
 	}
 	return false
 }
@@ -115,7 +120,8 @@ func (l *imageList) addEndingAt(text string, from, end int) bool {
 		}
 		// In the middle of a sentence, it is more likely the name of an image that is yet to be made.
 		isQuoted := strings.HasSuffix(before, "'") || strings.HasSuffix(before, `"`)
-		if missing == "" && (isMention || isQuoted || before == "" || strings.HasSuffix(before, "\n")) {
+		startsLine := before == "" || strings.HasSuffix(before, "\n")
+		if missing == "" && (isMention || isQuoted || startsLine || dragged().MatchString(written)) {
 			missing = written
 		}
 	}

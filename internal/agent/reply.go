@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,6 +86,8 @@ func (r *Requester) Get(ctx context.Context, options RequestOptions) (llm.Reply,
 			}
 		case errors.Is(err, llm.ErrOverflow):
 			err = compactor.TooLarge(err)
+		case errors.Is(err, llm.ErrImage) && r.dropImages(err):
+			continue
 		case errors.Is(err, llm.ErrNoTools) && r.Model.Tools:
 			r.Model.Tools = false
 			r.Recorder.Notice(conversation.Info,
@@ -110,6 +113,24 @@ func (r *Requester) drop(partial conversation.Replied, why string) {
 	partial.Dropped = true
 	r.Recorder.Record(partial)
 	r.Recorder.Notice(conversation.Info, "%s", why)
+}
+
+// dropImages takes refused images out of the model's view, where they would fail every later request too.
+// The suspects are those that no reply has followed yet, or else all. It reports whether there were any.
+func (r *Requester) dropImages(refusal error) bool {
+	messages := r.Recorder.View.Messages
+	unanswered := len(messages)
+	for unanswered > 0 && messages[unanswered-1].Role != llm.RoleAssistant {
+		unanswered--
+	}
+	n := cmp.Or(CountImages(messages[unanswered:]), CountImages(messages))
+	if n == 0 {
+		return false
+	}
+	r.Recorder.Record(conversation.Compacted{RefusedImages: n})
+	r.Recorder.Notice(conversation.Warning, "The model goes on without %s, since %v",
+		textutil.Count(n, "image"), refusal)
+	return true
 }
 
 func (r *Requester) backOff(ctx context.Context, retry int, cause error) error {

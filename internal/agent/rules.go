@@ -78,7 +78,7 @@ func (p *Prompt) AddFolderRules(card tools.Card, finished *conversation.CallFini
 		return
 	}
 	shown, left := p.excerpt(name, text, budget(p.Model, rulesShare)/2)
-	finished.Told = textutil.JoinLines(finished.Told, "["+heading, strings.TrimSpace(shown)+"]")
+	finished.ModelText = textutil.JoinLines(finished.ModelText, "["+heading, strings.TrimSpace(shown)+"]")
 	finished.Notes = append(finished.Notes, strings.TrimSpace("The model was given "+name+". "+left))
 }
 

@@ -147,10 +147,32 @@ func shorten(text string, limit int) string {
 
 var planStep = textutil.Pattern(`(?m)^[ \t#*]*(\pL+ )?\d+(\. |\.\*|\) |: |[、．）])|^[ \t]*[-*] \[[ xX]\] `)
 
-// plans carries the latest numbered lists of the user and the model past a summary, word for word.
+// plans carries numbered lists past a summary, word for word: the one with the most steps, and then the latest.
 // A summariser shortens a plan, and each later summary shortens it again.
 func (w Compactor) plans(summarised []llm.Message, tokens int) string {
-	var kept []string
+	lists := w.listsIn(summarised)
+	if len(lists) == 0 {
+		return ""
+	}
+	steps := func(list string) int { return len(planStep().FindAllStringIndex(list, -1)) }
+	longest := slices.MaxFunc(lists, func(a, b string) int { return steps(a) - steps(b) })
+	var chosen []string
+	for _, list := range append([]string{longest}, lists...) {
+		size := w.scaled(GuessTokens(list))
+		if size <= tokens && len(chosen) < mostPlans && !slices.Contains(chosen, list) {
+			chosen, tokens = append(chosen, list), tokens-size
+		}
+	}
+	if len(chosen) == 0 {
+		return ""
+	}
+	kept := slices.DeleteFunc(lists, func(list string) bool { return !slices.Contains(chosen, list) })
+	slices.Reverse(kept)
+	return "Plans and lists, as they were written (the latest last):\n" + strings.Join(kept, "\n\n")
+}
+
+// listsIn returns the numbered lists of the user and the model that are about to be summarised, the latest first.
+func (w Compactor) listsIn(summarised []llm.Message) (lists []string) {
 	for _, event := range slices.Backward(w.Recorder.Events()) {
 		var text string
 		switch event := event.(type) {
@@ -161,21 +183,14 @@ func (w Compactor) plans(summarised []llm.Message, tokens int) string {
 		case conversation.Steered:
 			text = event.Text
 		}
-		plan := numberedList(text)
-		holds := func(m llm.Message) bool { return strings.Contains(m.Content, plan) }
-		if plan == "" || slices.Contains(kept, plan) || holds(w.Recorder.View.Request) {
-			continue
-		}
-		size := w.scaled(GuessTokens(plan))
-		if size <= tokens && len(kept) < mostPlans && slices.ContainsFunc(summarised, holds) {
-			kept, tokens = append(kept, plan), tokens-size
+		list := numberedList(text)
+		holds := func(m llm.Message) bool { return strings.Contains(m.Content, list) }
+		isNew := list != "" && !slices.Contains(lists, list)
+		if isNew && !holds(w.Recorder.View.Request) && slices.ContainsFunc(summarised, holds) {
+			lists = append(lists, list)
 		}
 	}
-	if len(kept) == 0 {
-		return ""
-	}
-	slices.Reverse(kept)
-	return "Plans and lists, as they were written (the latest last):\n" + strings.Join(kept, "\n\n")
+	return lists
 }
 
 // numberedList returns text from its first step to the end of its last, if it has three steps or more.

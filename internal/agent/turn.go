@@ -87,7 +87,7 @@ func (t *Turn) countRepeat(c llm.Call, finished *conversation.CallFinished) erro
 	t.seen[key]++
 	times := t.seen[key]
 	if times >= warnAt {
-		finished.Told = textutil.JoinLines(finished.Told,
+		finished.ModelText = textutil.JoinLines(finished.ModelText,
 			fmt.Sprintf("You have made this same call %d times with the same result. "+
 				"Do not repeat it: do something different, or answer the user.", times))
 	}

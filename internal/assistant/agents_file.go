@@ -39,7 +39,7 @@ func ProposeRulesFile(ctx context.Context, runner *call.Runner, checkCommand str
 			return runner.Tools.PrepareRewrite(ctx, id, workspace.AgentsFile, text)
 		},
 		// The model gets the rules themselves with its next request.
-		Amend: func(finished *conversation.CallFinished) { finished.Told = "" },
+		Amend: func(finished *conversation.CallFinished) { finished.ModelText = "" },
 	})
 	runner.CloseAll(ctx, conversation.Cancelled)
 	return cmp.Or(err, runner.Recorder.Fault())

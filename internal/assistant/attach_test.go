@@ -2,7 +2,9 @@ package assistant
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
+	"fmt"
 	"image"
 	"image/png"
 	"net/url"
@@ -119,6 +121,9 @@ func TestAnImageThatIsLeftOutIsNamed(t *testing.T) {
 	leftOut(outside+"/huge.png", "larger than 8 MB")
 	leftOut(outside+"/pipe.png", "not a regular file")
 	leftOut(outside+"/gone.png", "no such file")
+	// Dragged into a terminal that is logged in to this machine from another.
+	leftOut(`why is this cut off? /Users/me/Desktop/Screen\ Shot.png`, "no such file")
+	leftOut("why is this cut off? /Users/me/shot.png", "no such file")
 	// A call can make a link, so one in the workspace is never followed out of it.
 	leftOut(w.dir+"/link.png", "left out")
 	leftOut(outside+"/project/link.png", "left out")
@@ -139,6 +144,55 @@ func TestReadFileShowsAnImageToAModelThatCanSee(t *testing.T) {
 	w.outcomes(conversation.Succeeded, conversation.Failed)
 	contains(t, w.heard(), "this model cannot see images")
 	contains(t, w.notices(), "does not get 1 earlier image")
+}
+
+func TestWebPIsSentInAFormatThatEveryServerReads(t *testing.T) {
+	w := start(t, reads("photo.webp"), done())
+	w.giveSight()
+	// Three by two red pixels, without loss and with it.
+	for name, encoded := range map[string]string{
+		"icon.webp":  "UklGRh4AAABXRUJQVlA4TBEAAAAvAkAAAAdQjyLXo/+BiOh/AAA=",
+		"photo.webp": "UklGRjoAAABXRUJQVlA4IC4AAACwAQCdASoDAAIAAUAmJaACdLoABDAAAP7x3I/4DdfFtMv/vYL/3YL/3YL/WwAA",
+	} {
+		w.write(name, string(must(base64.StdEncoding.DecodeString(encoded))))
+	}
+	w.turn("compare with @icon.webp", "done")
+	var sent []string
+	for _, message := range w.lastRequest().Messages {
+		for _, picture := range message.Images {
+			size, format, _ := image.DecodeConfig(bytes.NewReader(picture.Data))
+			sent = append(sent, fmt.Sprint(format, size.Width, size.Height))
+		}
+	}
+	if !slices.Equal(sent, []string{"png3 2", "jpeg3 2"}) {
+		t.Error(sent)
+	}
+}
+
+func TestAnImageThatTheServerRefusesDoesNotEndTheConversation(t *testing.T) {
+	for _, protocol := range []llmtest.Protocol{llmtest.Ollama, llmtest.OpenAI} {
+		t.Run(fmt.Sprint(protocol), func(t *testing.T) {
+			w := startOn(t, protocol, llmtest.Always(llmtest.Func(func(request llmtest.Request) llmtest.Step {
+				for _, message := range request.Messages {
+					if len(message.Images) > 0 && bytes.Equal(message.Images[0].Data, picture(2)) {
+						return llmtest.Fails(400, "Failed to load image or audio file")
+					}
+				}
+				return done()
+			})))
+			w.giveSight()
+			w.write("good.png", string(picture(1)))
+			w.write("bad.png", string(picture(2)))
+			w.turn("see @good.png", "done")
+			w.turn("and @bad.png", "done")
+			contains(t, w.notices(), "goes on without 1 image", "Failed to load image")
+			w.turn("go on", "done")
+			contains(t, w.heard(), "The server refused the image")
+			if n := agent.CountImages(w.lastRequest().Messages); n != 1 {
+				t.Errorf("the model has %d images", n)
+			}
+		})
+	}
 }
 
 func TestAFilesNameAttachesNothingElse(t *testing.T) {

@@ -22,12 +22,15 @@ func TestAPlanOutlastsSummariesAndTheUsersWordsAreHeeded(t *testing.T) {
 	for i := range 20 {
 		fmt.Fprintf(&plan, "%d. Ändere die Funktion schritt_%d in paket/modul_%d.py und ihre Tests\n", i+1, i, i)
 	}
-	w := start(t, llmtest.Says("Der Plan:\n\n"+plan.String()+"\nEinverstanden?"), done(), done(),
+	list := func(item string) llmtest.Step { return llmtest.Says(fmt.Sprintf("1. %s\n2. %[1]s\n3. %[1]s", item)) }
+	w := start(t, llmtest.Says("Der Plan:\n\n"+plan.String()+"\nEinverstanden?"), list("a"), list("b"), list("c"), done(),
 		llmtest.Says("Erste Notizen."), done(), llmtest.Says("Zweite Notizen."), done())
 	w.limitWindow(32768)
 	w.turn("Mach einen Plan", "done")
 	w.turn("Nimm SQLite", "done")
 	w.turn("Weiter", "done")
+	w.turn("Noch weiter", "done")
+	w.turn("Danke", "done")
 	w.compact("keep the file names")
 	contains(t, w.heard(), plan.String(), "Nimm SQLite", "keep the file names")
 	contains(t, w.lastRequest().Messages[0].Content, "language", "decisions")
@@ -39,6 +42,18 @@ func TestAPlanOutlastsSummariesAndTheUsersWordsAreHeeded(t *testing.T) {
 	if n := strings.Count(w.heard(), strings.TrimSpace(plan.String())); n != 1 {
 		t.Errorf("the model has the plan %d times:\n%s", n, w.heard())
 	}
+}
+
+func TestAfterASummaryTheRequestIsAnsweredAndItsFilesAreUnread(t *testing.T) {
+	w := start(t, reads("long.txt"), done(), llmtest.Says("Notes."), writes("long.txt", numbered("line", 120)), done())
+	w.limitWindow(32768)
+	w.write("long.txt", numbered("line", 300))
+	w.turn("read it", "done")
+	w.compact("keep the file names")
+	w.turn("write it again", "done")
+	lacks(t, w.heard(), conversation.Stopped)
+	contains(t, w.heard(), "(answered; see the summary)", "long.txt was not written")
+	w.holds("long.txt", numbered("line", 300))
 }
 
 func TestWhatOneQuestionLearnedIsSummarisedNotDropped(t *testing.T) {

@@ -96,6 +96,20 @@ func TestOnlyNewErrorsGoBackAfterAnEdit(t *testing.T) {
 	}
 }
 
+func TestALinterThatFailsWithoutALineIsHeardOnlyIfThatIsNew(t *testing.T) {
+	w := start(t, writes("a.py", "import b\n"), done(), writes("c.py", "x = 1\n"), done())
+	w.withLinter()
+	w.write("a.py", "x = 1\n")
+	w.write("c.py", "x = 0\n")
+	w.write(".venv/bin/ruff", "#!/bin/sh\n! grep -q import a.py || { echo import cycle after $(date +%N) ns; exit 2; }\n")
+	w.turn("go", "done")
+	contains(t, w.heard(), "1 new error:\nimport cycle after")
+	w.turn("go on", "done")
+	if heard := strings.Count(w.heard(), "import cycle"); heard != 1 {
+		t.Errorf("the model heard of it %d times", heard)
+	}
+}
+
 func TestALinterThatTheSandboxLacksGetsNoCard(t *testing.T) {
 	w := start(t, writes("a.go", "package a\n"), done())
 	w.Hooks.Settings.Lint, w.Check.Setting = true, "off"

@@ -72,12 +72,12 @@ func TestTheModelStartsReadsAndStopsAJob(t *testing.T) {
 		t.Errorf("the offers are %+v", w.offers[:2])
 	}
 	results := all[conversation.CallFinished](w)
-	contains(t, results[0].Told, "hello", "Job 1 is running, and listens on localhost:8000.", `"/jobs/1"`, "added by-job")
-	contains(t, results[1].Told, "first")
-	contains(t, results[2].Told, "GITHUB_TOKEN=", "Job 1 is running")
-	lacks(t, results[2].Told, "hello")
-	contains(t, results[3].Told, "nothing new")
-	contains(t, results[4].Told, "there is no job 2")
+	contains(t, results[0].ModelText, "hello", "Job 1 is running, and listens on localhost:8000.", `"/jobs/1"`, "added by-job")
+	contains(t, results[1].ModelText, "first")
+	contains(t, results[2].ModelText, "GITHUB_TOKEN=", "Job 1 is running")
+	lacks(t, results[2].ModelText, "hello")
+	contains(t, results[3].ModelText, "nothing new")
+	contains(t, results[4].ModelText, "there is no job 2")
 	contains(t, w.heard(), "is over. Stopped by a signal", "background set to true")
 	lacks(t, w.heard(), "ghp_a1B2")
 	if ended := all[conversation.JobEnded](w); len(ended) != 1 || ended[0].Outcome != conversation.Cancelled || results[0].ExitCode != nil {

@@ -188,7 +188,7 @@ func (w *world) outcomes(want ...conversation.Outcome) {
 	finished := all[conversation.CallFinished](w)
 	for i, f := range finished {
 		if i >= len(want) || f.Outcome != want[i] {
-			w.t.Fatalf("call %d ended as %s (%s), want %v", i+1, f.Outcome, f.Told, want)
+			w.t.Fatalf("call %d ended as %s (%s), want %v", i+1, f.Outcome, f.ModelText, want)
 		}
 	}
 	if len(finished) != len(want) {

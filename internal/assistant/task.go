@@ -84,7 +84,7 @@ func (u taskUser) Show(event conversation.Event) {
 	case conversation.CallDecided, conversation.CallStarted:
 		u.main.Record(e)
 	case conversation.CallFinished:
-		e.Told, e.Images = "", nil // or the main model would get them
+		e.ModelText, e.Images = "", nil // or the main model would get them
 		u.main.Record(e)
 	case conversation.Notice:
 		u.main.Notice(e.Level, "In the task: %s", e.Text)

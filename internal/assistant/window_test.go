@@ -163,8 +163,8 @@ func TestDenseTextTakesNoMoreThanItsShare(t *testing.T) {
 		t.Errorf("the attachment takes %d tokens", tokens)
 	}
 	for _, finished := range all[conversation.CallFinished](w) {
-		if tokens := agent.GuessTokens(finished.Told); tokens > 8192/6+300 || tokens < 8192/6/2 {
-			t.Errorf("a result takes %d tokens:\n%s", tokens, finished.Told)
+		if tokens := agent.GuessTokens(finished.ModelText); tokens > 8192/6+300 || tokens < 8192/6/2 {
+			t.Errorf("a result takes %d tokens:\n%s", tokens, finished.ModelText)
 		}
 	}
 }

@@ -64,6 +64,6 @@ func changedLines(diff workspace.Hunks) (lines []string) {
 
 func (b *Batch) skip(id string) conversation.CallFinished {
 	finished := notRun(id, conversation.Cancelled, "Not run: "+b.skipReason+".", "")
-	finished.Told += " Make this call again only if it still fits."
+	finished.ModelText += " Make this call again only if it still fits."
 	return finished
 }

@@ -131,8 +131,8 @@ func (r *Runner) Run(ctx context.Context, proposal Proposal) (conversation.CallF
 	}
 	if p.edited && r.Recorder.Calls.ByID(finished.ID).Running != nil {
 		source := tools.Clip(r.Tools.Conceal(p.Call, p.Card.Source), p.budget)
-		finished.Told = fmt.Sprintf("The user edited this call first. What really ran:\n%s\n\n%s", source,
-			finished.Told)
+		finished.ModelText = fmt.Sprintf("The user edited this call first. What really ran:\n%s\n\n%s", source,
+			finished.ModelText)
 	}
 	if finished.Outcome == conversation.Succeeded {
 		r.Reader.AddFolderRules(p.Card, &finished)
@@ -142,7 +142,7 @@ func (r *Runner) Run(ctx context.Context, proposal Proposal) (conversation.CallF
 		proposal.Amend(&finished)
 	}
 	if r.News != nil {
-		finished.Told = textutil.JoinLines(finished.Told, r.News())
+		finished.ModelText = textutil.JoinLines(finished.ModelText, r.News())
 	}
 	r.Recorder.Record(finished)
 	if proposal.Approved {
@@ -187,7 +187,7 @@ func rawCard(call llm.Call, origin tools.Origin) tools.Card {
 
 // notRun returns the result of a call that did not run. The model gets the reason after a lead-in.
 func notRun(id string, outcome conversation.Outcome, reason, leadIn string) conversation.CallFinished {
-	finished := conversation.CallFinished{ID: id, Result: conversation.Result{Outcome: outcome}, Told: leadIn + reason}
+	finished := conversation.CallFinished{ID: id, Result: conversation.Result{Outcome: outcome}, ModelText: leadIn + reason}
 	if reason != "" {
 		finished.Notes = []string{reason}
 	}
@@ -220,7 +220,7 @@ func (r *Runner) UserCommand(command string) Proposal {
 		},
 		Amend: func(finished *conversation.CallFinished) {
 			shown := tools.Clip(r.Tools.Redactor.Text(command), r.Reader.ResultBudget(1))
-			finished.Told = textutil.JoinLines("The user ran: "+shown, finished.Told)
+			finished.ModelText = textutil.JoinLines("The user ran: "+shown, finished.ModelText)
 		},
 	}
 }

@@ -203,7 +203,7 @@ func denied(p *pending, decision conversation.Decision) conversation.CallFinishe
 	if p.proposal.Tried != nil {
 		finished := notRun(p.Card.ID, conversation.Denied, reason, "The user discarded that work, and says: ")
 		if reason == "" || decision.Unasked {
-			finished.Told = ""
+			finished.ModelText = ""
 		}
 		return finished
 	}

@@ -106,7 +106,7 @@ func addChanges(finished *conversation.CallFinished, id string, changes []worksp
 	}
 	finished.SetChanges(id, changes, err != nil)
 	if len(finished.Changes) > 0 {
-		finished.Told = textutil.JoinLines(finished.Told, workspace.Summarize(finished.Changes))
+		finished.ModelText = textutil.JoinLines(finished.ModelText, workspace.Summarize(finished.Changes))
 	}
 }
 
@@ -137,11 +137,11 @@ func (r *Runner) run(ctx context.Context, p *pending, box tools.Sandbox) convers
 	}
 	status = append(status, out.Notes...)
 	if out.Image != nil {
-		finished.Images = []llm.Image{{MIME: tools.ImageType(out.Image), Data: out.Image}}
+		finished.Images = []llm.Image{tools.ForModel(out.Image)}
 	} else {
 		status = append(status, r.showFigures(&finished))
 	}
-	finished.Told = cmp.Or(textutil.JoinLines(out.Told, textutil.JoinLines(status...)), "(no output)")
+	finished.ModelText = cmp.Or(textutil.JoinLines(out.ModelText, textutil.JoinLines(status...)), "(no output)")
 	return finished
 }
 
@@ -183,13 +183,13 @@ func (r *Runner) closed(
 	finished := conversation.CallFinished{ID: e.Card.ID, Result: conversation.Result{Outcome: outcome}}
 	switch {
 	case outcome == conversation.Cancelled && ctx.Err() != nil:
-		finished.Told = "The user cancelled the turn, so this call did not run. Do not retry it as it was."
+		finished.ModelText = "The user cancelled the turn, so this call did not run. Do not retry it as it was."
 	case outcome == conversation.Cancelled:
-		finished.Told = "The turn was stopped, so this call did not run."
+		finished.ModelText = "The turn was stopped, so this call did not run."
 	case e.Running == nil || e.Running.Trial:
-		finished.Told = "The program was interrupted before this call ran."
+		finished.ModelText = "The program was interrupted before this call ran."
 	default:
-		finished.Told = "The program was interrupted while this call ran. It may have done part of its work; " +
+		finished.ModelText = "The program was interrupted while this call ran. It may have done part of its work; " +
 			"check before you repeat it."
 		finished.Notes = []string{"Sandpiper ended while this call ran."}
 		if id := e.Running.Checkpoint; id != "" {

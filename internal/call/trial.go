@@ -21,7 +21,7 @@ type Tried struct {
 func (p *pending) takeTried(tried *Tried) {
 	succeeded := conversation.Result{Outcome: conversation.Succeeded}
 	p.tried = &conversation.CallFinished{
-		ID: p.Card.ID, Result: succeeded, Told: "Your work was applied to the workspace.",
+		ID: p.Card.ID, Result: succeeded, ModelText: "Your work was applied to the workspace.",
 	}
 	p.offer.Trial = &conversation.Result{Outcome: conversation.Succeeded, Changes: tried.Receipt.Changes}
 	p.offer.Receipt = &tried.Receipt
@@ -98,7 +98,7 @@ func (r *Runner) applyTried(
 	return r.checkpointed(ctx, finished.ID, transfer.plan.Paths(), func(ctx context.Context) conversation.CallFinished {
 		if err := transfer.apply(ctx); err != nil {
 			note := "Not all of this call's changes were applied: " + err.Error()
-			finished.Notes, finished.Told = append(finished.Notes, note), textutil.JoinLines(finished.Told, note)
+			finished.Notes, finished.ModelText = append(finished.Notes, note), textutil.JoinLines(finished.ModelText, note)
 		}
 		return finished
 	}), true, nil

@@ -68,7 +68,7 @@ func (r *Review) apply(ctx context.Context, plan *checkpoint.Plan, what string) 
 		Origin: tools.FromUser, Approved: true, Prepare: call.Ready(card, plan.Paths()...),
 		Run: func(ctx context.Context, card tools.Card, _ tools.Sandbox) conversation.CallFinished {
 			finished := conversation.CallFinished{
-				ID: card.ID, Result: conversation.Result{Outcome: conversation.Succeeded}, Told: told,
+				ID: card.ID, Result: conversation.Result{Outcome: conversation.Succeeded}, ModelText: told,
 			}
 			applied, err := plan.Apply(context.WithoutCancel(ctx), nil)
 			if err == nil && len(applied.Skipped) > 0 {
@@ -76,13 +76,13 @@ func (r *Review) apply(ctx context.Context, plan *checkpoint.Plan, what string) 
 			}
 			if err != nil {
 				finished.Outcome, finished.Notes = conversation.Failed, []string{err.Error()}
-				finished.Told = "The user tried to change files: " + err.Error()
+				finished.ModelText = "The user tried to change files: " + err.Error()
 			}
 			return finished
 		},
 		Amend: func(finished *conversation.CallFinished) {
 			if len(finished.Changes) == 0 {
-				finished.Told = ""
+				finished.ModelText = ""
 			}
 		},
 	})

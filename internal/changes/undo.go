@@ -294,7 +294,7 @@ func (u Undoer) Rewind(ctx context.Context, turn int, files, messages bool) erro
 		}
 	}
 	if messages && len(skipped) > 0 {
-		u.Recorder.Notice(conversation.Warning, "Changed since, and left as they are: %s.",
+		u.Recorder.Notice(conversation.Warning, "These files were not rewound, since they have changed again: %s.",
 			textutil.SafeLine(strings.Join(skipped, ", ")))
 	}
 	u.Recorder.Show(conversation.Draft{Text: mark.Text})

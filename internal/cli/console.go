@@ -62,6 +62,9 @@ func (c *console) Show(event conversation.Event) {
 		c.endStream()
 	case conversation.CallProposed:
 		note("→ %s", textutil.SafeLine(e.Words()))
+		for _, warning := range conversation.CardWarnings(e.Card) {
+			note("  warning: %s", textutil.SafeLine(warning.Text))
+		}
 	case conversation.CallDecided:
 		if strings.HasPrefix(e.By, "rule ") {
 			note("  allowed by %s", textutil.SafeLine(e.By))

@@ -92,7 +92,7 @@ func (f *flags) examine(command *cobra.Command) *report {
 }
 
 func (r *report) examineSandbox(ctx context.Context, s environment.Setup) {
-	box, config, err := openSandbox(ctx, s)
+	box, config, err := openSandbox(ctx, s, nil)
 	if err != nil {
 		r.fail("engine and image", err.Error(),
 			"Follow the message above. In a clone of Sandpiper, `make setup` installs an engine and builds the image.")

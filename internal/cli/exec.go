@@ -145,7 +145,7 @@ func readAtMost(r io.Reader, limit int, tooLarge error) ([]byte, error) {
 }
 
 func (e *execution) run(ctx context.Context, s environment.Setup, call sandbox.Call) error {
-	box, err := openForExec(ctx, s)
+	box, err := e.open(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -175,10 +175,10 @@ func (e *execution) run(ctx context.Context, s environment.Setup, call sandbox.C
 	return exitStatus(cmp.Or(result.ExitCode&0xff, 1))
 }
 
-func openForExec(ctx context.Context, s environment.Setup) (*sandbox.Sandbox, error) {
+func (e *execution) open(ctx context.Context, s environment.Setup) (*sandbox.Sandbox, error) {
 	if s.Workspace != nil {
 		s.Review(ctx, &console{})
-		box, _, err := openSandbox(ctx, s)
+		box, _, err := openSandbox(ctx, s, e.redactor)
 		return box, err
 	}
 	if err := s.CheckServices(ctx); err != nil {
@@ -192,7 +192,9 @@ func openForExec(ctx context.Context, s environment.Setup) (*sandbox.Sandbox, er
 	return sandbox.Open(ctx, config)
 }
 
-func openSandbox(ctx context.Context, s environment.Setup) (*sandbox.Sandbox, sandbox.Config, error) {
+func openSandbox(
+	ctx context.Context, s environment.Setup, redactor *redact.Redactor,
+) (*sandbox.Sandbox, sandbox.Config, error) {
 	config, err := s.Sandbox(s.Skills())
 	if err != nil {
 		return nil, config, err
@@ -202,7 +204,7 @@ func openSandbox(ctx context.Context, s environment.Setup) (*sandbox.Sandbox, sa
 			note("%s", text)
 		}
 	}
-	services, err := s.AddServices(ctx, &config)
+	services, err := s.AddServices(ctx, &config, redactor)
 	if err != nil {
 		return nil, config, err
 	}

@@ -38,11 +38,7 @@ func serveMCP(ctx context.Context, in io.Reader, out io.Writer, options mcpOptio
 		return err
 	}
 	_, box.Limits.Timeout = options.Images().Equipment() // a project's image gives calls more time
-	redactor, err := options.Redactor(redact.Secrets)
-	if err != nil {
-		return err
-	}
-	s := mcpServer{session.NewDirect(options.Options, options.User), redactor}
+	s := &mcpServer{session: session.NewDirect(options.Options, options.User)}
 	about := &mcp.Implementation{Name: "sandpiper", Title: "Sandpiper", Version: options.Version}
 	protocol := mcp.NewServer(about, &mcp.ServerOptions{
 		Instructions: mcpInstructions(box), Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
@@ -56,9 +52,13 @@ func serveMCP(ctx context.Context, in io.Reader, out io.Writer, options mcpOptio
 			return s.call(ctx, request, schema)
 		})
 	}
-	return s.session.RunWhile(ctx, func(ctx context.Context) error {
+	return s.session.RunWhile(ctx, func(ctx context.Context) (err error) {
+		s.redactor, err = s.session.Redactor(ctx)
+		if err != nil {
+			return err
+		}
 		stream := jsonrpc.Open(ctx, in, out, nil)
-		err := protocol.Run(ctx, &mcp.IOTransport{Reader: stream, Writer: stream})
+		err = protocol.Run(ctx, &mcp.IOTransport{Reader: stream, Writer: stream})
 		if errors.Is(err, io.EOF) {
 			err = nil
 		}

@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"cmp"
 	"slices"
 
 	"sandpiper/internal/tools"
@@ -64,6 +65,16 @@ func (c *Call) JobChanges() (j JobChanges) {
 	}
 	j.Net = workspace.Net(active)
 	return j
+}
+
+// ResultWithJob is empty until the call has ended. For a job it has these changes, and the rest once the job has ended.
+func (c *Call) ResultWithJob(job JobChanges) Result {
+	if c.Job == nil {
+		return *cmp.Or(c.Result, &Result{})
+	}
+	result := *cmp.Or(c.Job.Result, &Result{})
+	result.Changes, result.Notes = job.Net, slices.Concat(result.Notes, job.Notes)
+	return result
 }
 
 // WhyNoUndo says why an undo of this call, with its job, can do nothing. It is empty if it can.

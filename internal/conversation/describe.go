@@ -101,14 +101,20 @@ func (d Description) Facts() (facts []Remark) {
 	return facts
 }
 
-// Describe words what became of a call. DescribeCard words what it was going to do.
+// Describe words what became of a call, for a front end that lists a job's later changes apart from it.
+// DescribeCard words what the call was going to do.
 func Describe(c *Call) Description {
-	result := *cmp.Or(c.Result, &Result{})
-	if c.Job != nil {
-		start := result
-		result = *cmp.Or(c.Job.Result, &Result{Output: start.Output})
-		result.Changes, result.Notes = start.Changes, slices.Concat(result.Notes, start.Notes)
+	start := *cmp.Or(c.Result, &Result{})
+	d := DescribeWithJob(c, JobChanges{Net: start.Changes, Notes: start.Notes})
+	if c.Job != nil && c.Job.Result == nil {
+		d.Result.Output = start.Output
 	}
+	return d
+}
+
+// DescribeWithJob is Describe with these changes of the call's job, if it started one.
+func DescribeWithJob(c *Call, job JobChanges) Description {
+	result := c.ResultWithJob(job)
 	d := DescribeResult(result)
 	if c.Decision.By != "user" {
 		d.DecidedBy = c.Decision.By
@@ -168,22 +174,33 @@ func (r Result) wasTimed() bool {
 	return r.DurationMS > 0 || r.Outcome == Succeeded || r.Outcome == Failed
 }
 
-// The warnings on a card.
-const (
-	OutsideWarning = "runs outside the sandbox · not undoable"
-	JobWarning     = "a job: it goes on between calls, until it ends or you stop it"
-)
+// CardWarnings are those that hold for a call as a whole, gravest first. Findings are about its lines.
+func CardWarnings(card tools.Card) (warnings []Remark) {
+	if card.Place == tools.MCP {
+		warnings = append(warnings, Remark{Text: "runs outside the sandbox · not undoable", Warning: true})
+	}
+	if card.Warning != "" {
+		warnings = append(warnings, Remark{Text: card.Warning, Warning: true})
+	}
+	return warnings
+}
+
+// JobWarning is on the card that starts a job.
+const JobWarning = "a job: it goes on between calls, until it ends or you stop it"
+
+// DescribeFinding words what screening found on one line.
+func DescribeFinding(finding sandbox.Finding) string {
+	return fmt.Sprintf("line %d: %s", finding.Line, finding.Text)
+}
 
 // DescribeCard returns what the user should know before deciding on a call, warnings first.
-func DescribeCard(card tools.Card) (remarks []Remark) {
-	if card.Place == tools.MCP {
-		remarks = append(remarks, Remark{Text: OutsideWarning, Warning: true})
-	}
+func DescribeCard(card tools.Card) []Remark {
+	remarks := CardWarnings(card)
 	if card.Job {
 		remarks = append(remarks, Remark{Text: JobWarning, Warning: true})
 	}
 	for _, finding := range card.Findings {
-		remarks = append(remarks, Remark{Text: fmt.Sprintf("line %d: %s", finding.Line, finding.Text), Warning: true})
+		remarks = append(remarks, Remark{Text: DescribeFinding(finding), Warning: true})
 	}
 	for _, note := range card.Notes {
 		remarks = append(remarks, Remark{Text: note})

@@ -118,6 +118,9 @@ type Result struct {
 	Changes []workspace.Change `json:"changes,omitempty"`
 	// Checkpoint is set when the changes can be undone.
 	Checkpoint string `json:"checkpoint,omitempty"`
+	// Secrets are those parts of the output or the changes that came from variables. An export, which runs later and
+	// without the variables, could not tell them otherwise.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 // SetChanges takes what a checkpoint found, and keeps its name if any of that can be undone. If it could not
@@ -138,9 +141,9 @@ func (r *Result) SetChanges(checkpoint string, changes []workspace.Change, unrea
 type CallFinished struct {
 	ID string `json:"id"`
 	Result
-	// Told and Images are the result as the model got it.
-	Told   string      `json:"told,omitempty"`
-	Images []llm.Image `json:"images,omitempty"`
+	// ModelText and Images are the result as the model got it.
+	ModelText string      `json:"told,omitempty"`
+	Images    []llm.Image `json:"images,omitempty"`
 	// Plain is as in Told, for a call that the model did not make itself.
 	Plain bool `json:"plain,omitempty"`
 }
@@ -182,6 +185,8 @@ type Compacted struct {
 	// Summary stands for all but the current request and the last Kept messages.
 	Summary string `json:"summary,omitempty"`
 	Kept    int    `json:"kept,omitempty"`
+	// RefusedImages is the number of the latest images that were dropped, because the server would not take them.
+	RefusedImages int `json:"refused_images,omitempty"`
 }
 
 // Rewound records that the conversation went back to before a turn, counted from 1. Opened follows it.

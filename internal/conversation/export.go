@@ -13,6 +13,7 @@ import (
 // Markdown retells a whole stored conversation, rewound turns included, since it is also the audit log.
 // It is safe for a terminal. With a nil redactor it holds every secret that the conversation does.
 func Markdown(stored StoredLog, redactor *redact.Redactor) string {
+	learnSecrets(stored, redactor)
 	x := exporter{hide: redactor.Text}
 	var out strings.Builder
 	fmt.Fprintf(&out, "# %s\n\nConversation %s in %s\n", x.title(stored), textutil.MarkdownSpan(stored.ID),
@@ -33,6 +34,19 @@ func Markdown(stored StoredLog, redactor *redact.Redactor) string {
 		paragraph(x.quote(notice))
 	}
 	return out.String()
+}
+
+// learnSecrets goes through all results first, since a secret may also be in an event before its own.
+func learnSecrets(stored StoredLog, redactor *redact.Redactor) {
+	for _, record := range stored.Records {
+		event, _ := decode(record) // reported in its place
+		switch e := event.(type) {
+		case CallFinished:
+			redactor.LearnValues(e.Secrets)
+		case JobEnded:
+			redactor.LearnValues(e.Secrets)
+		}
+	}
 }
 
 // exporter redacts each text before it is escaped or cut, after which a secret may no longer look like one.

@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"fmt"
+	"strings"
 
 	"sandpiper/sandbox/redact"
 )
@@ -60,13 +61,25 @@ func (r *Recorder) redacted(event Event) Event {
 		e.Text = r.Redactor.Text(e.Text)
 		return e
 	case CallFinished:
-		e.Told = r.Redactor.Text(e.Told)
+		e.ModelText = r.Redactor.Text(e.ModelText)
+		e.Secrets = r.secretsIn(e.Result)
+		return e
+	case JobEnded:
+		e.Secrets = r.secretsIn(e.Result)
 		return e
 	case Compacted:
 		e.Summary = r.Redactor.Text(e.Summary)
 		return e
 	}
 	return event
+}
+
+func (r *Recorder) secretsIn(result Result) []string {
+	texts := append([]string{result.Output}, result.Notes...)
+	for _, change := range result.Changes {
+		texts = append(texts, change.Diff.String())
+	}
+	return r.Redactor.LearnedIn(strings.Join(texts, "\n"))
 }
 
 // Notice records words for the user.

@@ -12,6 +12,10 @@ import (
 
 const (
 	noReply = "(no reply)"
+	// summarised stands in the assistant's place when a summary has taken in its answer.
+	summarised = "(answered; see the summary)"
+	// refusedImage follows the text of a message that has lost its images.
+	refusedImage = "\n\n[The server refused the image, so you cannot see it.]"
 	// Paused stands in the assistant's place between a result and a message that the user sent meanwhile.
 	Paused = "(paused)"
 	// Stopped stands in the assistant's place after a turn that ended with no answer.
@@ -182,11 +186,11 @@ func (t *Transcript) answer(result CallFinished) {
 	i := slices.IndexFunc(t.Unanswered, func(call llm.Call) bool { return call.ID == result.ID })
 	if i < 0 {
 		// A call that the user or Sandpiper made.
-		t.note(result.Told, result.Plain)
+		t.note(result.ModelText, result.Plain)
 		return
 	}
 	t.Messages = append(t.Messages, llm.Message{
-		Role: llm.RoleTool, CallID: result.ID, ToolName: t.Unanswered[i].Name, Content: result.Told,
+		Role: llm.RoleTool, CallID: result.ID, ToolName: t.Unanswered[i].Name, Content: result.ModelText,
 		Images: result.Images,
 	})
 	t.Unanswered = slices.Delete(t.Unanswered, i, i+1)
@@ -216,6 +220,7 @@ func (t *Transcript) Compact(compacted Compacted) {
 			t.Messages[i].Content, t.Messages[i].Images = ClearedOutput, nil
 		}
 	}
+	t.dropLatestImages(compacted.RefusedImages)
 	if compacted.Summary == "" {
 		return
 	}
@@ -223,5 +228,24 @@ func (t *Transcript) Compact(compacted Compacted) {
 	first := t.Request
 	first.Content = fmt.Sprintf("[Summary of the conversation so far:\n%s]\n\n%s", compacted.Summary, first.Content)
 	kept := t.Messages[len(t.Messages)-min(max(compacted.Kept, 0), len(t.Messages)):]
+	if len(kept) == 0 && !t.InTurn && t.answered() {
+		// Otherwise the request would look as if it had been stopped, and the model might do it again.
+		kept = []llm.Message{{Role: llm.RoleAssistant, Content: summarised}}
+	}
 	t.Messages, t.TurnStart, t.bare = append([]llm.Message{first}, kept...), 0, first
+}
+
+func (t *Transcript) dropLatestImages(n int) {
+	for i := len(t.Messages) - 1; i >= 0 && n > 0; i-- {
+		message := &t.Messages[i]
+		if len(message.Images) == 0 {
+			continue
+		}
+		n -= len(message.Images)
+		message.Content, message.Images = message.Content+refusedImage, nil
+		if i == t.TurnStart {
+			// A summary or a fresh attempt would bring them back.
+			t.Request.Images, t.bare.Images = nil, nil
+		}
+	}
 }

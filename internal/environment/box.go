@@ -28,6 +28,8 @@ type Box struct {
 	keepState atomic.Bool
 	// jobs counts the running jobs, which may be using the cache.
 	jobs atomic.Int32
+	// used is set from the first call or job until the sandbox ends.
+	used atomic.Bool
 	// warned holds the engine's warnings that were shown, so that a restart does not repeat them.
 	warned sync.Map
 
@@ -175,6 +177,7 @@ func (b *Box) Run(ctx context.Context, call sandbox.Call) (sandbox.Result, error
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	b.used.Store(true)
 	result, err := opened.Run(ctx, call)
 	result.Notes = append(result.Notes, b.trimCache()...)
 	return result, err
@@ -193,6 +196,7 @@ func (b *Box) RunJob(ctx context.Context, call sandbox.Call, state func(sandbox.
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	b.used.Store(true)
 	b.jobs.Add(1)
 	defer b.jobs.Add(-1)
 	return opened.RunJob(ctx, call, state)
@@ -245,6 +249,14 @@ func (b *Box) Info() sandbox.Info {
 	return sandbox.Info{}
 }
 
+// servicesInUse lists those in which a call may have stored data, or is "". That data ends with the sandbox.
+func (b *Box) servicesInUse() string {
+	if !b.used.Load() {
+		return ""
+	}
+	return strings.Join(b.Info().Services, ", ")
+}
+
 // Close ends the sandbox and releases its build cache. The next call opens a new one.
 func (b *Box) Close() {
 	b.stop()
@@ -264,4 +276,5 @@ func (b *Box) stop() {
 		b.opening.sandbox.Close()
 	}
 	b.opening = nil
+	b.used.Store(false)
 }

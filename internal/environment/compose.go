@@ -13,29 +13,16 @@ import (
 	"strings"
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
-	"github.com/compose-spec/compose-go/v2/loader"
-	"github.com/compose-spec/compose-go/v2/template"
-	"github.com/compose-spec/compose-go/v2/types"
 	"go.yaml.in/yaml/v3"
 
 	"sandpiper/internal/project"
 	"sandpiper/internal/workspace"
 )
 
-// This file reads the project's own compose file, which a call can write. Only the keys in honouredKeys reach the
-// Compose library, so that it opens no file and reads no variable of the host. Each service is read by itself,
+// This file finds and reads the project's own compose files, which a call can write. Each service is read by itself,
 // so that a mistake in one does not stop the others.
 
-const maxExtendsDepth = 5
-
 var (
-	honouredKeys = []string{
-		"image", "build", "entrypoint", "command", "environment", "env_file", "healthcheck", "depends_on", "volumes",
-		"tmpfs", "ports", "expose", "profiles", "hostname", "container_name", "networks", "links",
-	}
-	// routineKeys change nothing that a call could notice, so they are ignored without a word.
-	routineKeys = []string{"restart", "labels", "logging", "tty", "stdin_open", "pull_policy", "extends"}
-
 	composeFolders = []string{".", "docker", ".docker", "backend", "server", "api", "infra"}
 	composeStems   = []string{"compose", "docker-compose"}
 	// composeFlavours are tried in this order. A file for production is never used.
@@ -53,6 +40,8 @@ type composeProject struct {
 	// example names the file that stands in for a missing .env, and exampleVariables are what it sets.
 	example          string
 	exampleVariables map[string]string
+	// sharedFiles leads from a name under `secrets` or `configs`, such as secrets.db-password, to its file.
+	sharedFiles map[string]string
 	// notes say what was read in place of something else, or not read.
 	notes []string
 }
@@ -124,6 +113,11 @@ func (p *composeProject) inWorkspace(name string) (string, bool) {
 	return joined, !path.IsAbs(name) && !strings.HasPrefix(name, "~") && filepath.IsLocal(joined)
 }
 
+func (p *composeProject) lookup(variable string) (value string, isSet bool) {
+	value, isSet = p.variables[variable]
+	return value, isSet
+}
+
 // readVariables reads a file such as .env, or else the example that a fresh clone has in its place.
 func (p *composeProject) readVariables(name string) (values map[string]string, from string, err error) {
 	for _, suffix := range []string{"", ".example", ".sample", ".template", ".dist", "-example", "-sample"} {
@@ -137,10 +131,7 @@ func (p *composeProject) readVariables(name string) (values map[string]string, f
 		if suffix != "" {
 			p.note("%s stands in for %s, which is missing.", name+suffix, name)
 		}
-		values, err := dotenv.UnmarshalWithLookup(text, func(key string) (string, bool) {
-			value, ok := p.variables[key]
-			return value, ok
-		})
+		values, err := dotenv.UnmarshalWithLookup(text, p.lookup)
 		if err != nil {
 			// The library's message quotes the line, which may hold a secret.
 			return nil, "", fmt.Errorf("%s has a line that is not NAME=VALUE", name+suffix)
@@ -159,8 +150,8 @@ func (p *composeProject) readFile(name string) (map[string]serviceKeys, error) {
 		return nil, err
 	}
 	var document struct {
-		Services map[string]serviceKeys
-		Include  yaml.Node
+		Services                  map[string]serviceKeys
+		Include, Secrets, Configs yaml.Node
 	}
 	var root yaml.Node
 	err = yaml.Unmarshal([]byte(text), &root)
@@ -186,7 +177,17 @@ func (p *composeProject) readFile(name string) (map[string]serviceKeys, error) {
 	if !document.Include.IsZero() {
 		p.note("The files that %s includes are not read.", name)
 	}
+	p.takeSharedFiles("secrets", document.Secrets)
+	p.takeSharedFiles("configs", document.Configs)
 	return document.Services, nil
+}
+
+func (p *composeProject) takeSharedFiles(kind string, node yaml.Node) {
+	var entries map[string]struct{ File string }
+	_ = node.Decode(&entries) // a service says which of its own it does not get
+	for name, entry := range entries {
+		p.sharedFiles[kind+"."+name] = entry.File
+	}
 }
 
 // keepDatesAsText stops a variable such as 2024-01-02 from gaining a time and a zone.
@@ -201,7 +202,7 @@ func keepDatesAsText(node *yaml.Node) {
 
 // read returns every service, in the order of their names. given has the user's own variables.
 func (p *composeProject) read(ctx context.Context, given map[string]string) ([]*declaredService, error) {
-	p.variables = map[string]string{"PWD": "."}
+	p.variables, p.sharedFiles = map[string]string{"PWD": "."}, map[string]string{}
 	maps.Copy(p.variables, given)
 	fromFile, from, err := p.readVariables(path.Join(path.Dir(p.files[0]), ".env"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -216,14 +217,14 @@ func (p *composeProject) read(ctx context.Context, given map[string]string) ([]*
 	maps.Copy(p.variables, fromFile)
 	maps.Copy(p.variables, given)
 
-	layers, problems := map[string][]serviceKeys{}, map[string]error{}
+	layers, problems := map[string][]serviceLayer{}, map[string]error{}
 	for _, file := range p.files {
 		services, err := p.readFile(file)
 		if err != nil {
 			return nil, err
 		}
 		for name, keys := range services {
-			own, err := p.withExtended(file, services, keys, 0)
+			own, err := p.withExtended(file, services, serviceLayer{keys, "."}, 0)
 			layers[name], problems[name] = append(layers[name], own...), cmp.Or(problems[name], err)
 		}
 	}
@@ -234,102 +235,11 @@ func (p *composeProject) read(ctx context.Context, given map[string]string) ([]*
 		config, err := service.load(ctx, layers[name])
 		if err == nil {
 			err = service.translate(config)
+		} else {
+			service.isUnread = true
 		}
 		service.problem = cmp.Or(problems[name], service.problem, err)
 		all = append(all, service)
 	}
 	return all, nil
-}
-
-// withExtended puts the keys that a service extends before its own.
-func (p *composeProject) withExtended(
-	file string, services map[string]serviceKeys, keys serviceKeys, depth int,
-) (layers []serviceKeys, err error) {
-	node, extends := keys["extends"]
-	if !extends {
-		return []serviceKeys{keys}, nil
-	}
-	var base struct{ Service, File string }
-	if node.Decode(&base) != nil {
-		base.Service = node.Value
-	}
-	if base.File != "" {
-		file = path.Join(path.Dir(file), base.File)
-		services, err = p.readFile(file)
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case services[base.Service] == nil:
-		return nil, fmt.Errorf("it extends %q, which %s does not have", base.Service, file)
-	case depth == maxExtendsDepth:
-		return nil, errors.New("its `extends` goes round in a circle, or too deep")
-	}
-	layers, err = p.withExtended(file, services, services[base.Service], depth+1)
-	return append(layers, keys), err
-}
-
-// load has the library merge and interpolate the honoured keys.
-func (s *declaredService) load(ctx context.Context, layers []serviceKeys) (config types.ServiceConfig, err error) {
-	// Its schema is slow to compile, and without that it trusts the kinds of some values.
-	defer func() {
-		if recover() != nil {
-			err = errors.New("one of its keys has the wrong kind of value; `docker compose config` says which")
-		}
-	}()
-	var merged []map[string]any
-	details := types.ConfigDetails{WorkingDir: "/", Environment: maps.Clone(s.project.variables)}
-	for _, layer := range layers {
-		kept := map[string]any{}
-		for _, key := range slices.Sorted(maps.Keys(layer)) {
-			node := layer[key]
-			if node.Tag == "!reset" || node.Tag == "!override" {
-				for _, earlier := range merged {
-					delete(earlier, key)
-				}
-			}
-			var value any
-			switch {
-			case node.Tag == "!reset" || slices.Contains(routineKeys, key) || strings.HasPrefix(key, "x-"):
-			case !slices.Contains(honouredKeys, key):
-				s.ignore(key)
-			case node.Decode(&value) != nil:
-				return config, fmt.Errorf("line %d: the value of %s cannot be read", node.Line, key)
-			case value != nil:
-				kept[key] = value
-			}
-		}
-		merged = append(merged, kept)
-		document := map[string]any{"services": map[string]any{"service": kept}}
-		file := types.ConfigFile{Filename: s.project.files[0], Config: document}
-		details.ConfigFiles = append(details.ConfigFiles, file)
-	}
-	loaded, err := loader.LoadWithContext(ctx, details, func(o *loader.Options) {
-		o.SetProjectName("project", true)
-		o.SkipValidation, o.SkipNormalization, o.SkipConsistencyCheck, o.ResolvePaths = true, true, true, false
-		o.SkipInclude, o.SkipExtends, o.SkipResolveEnvironment, o.SkipResolveLabels = true, true, true, true
-		o.Profiles = []string{"*"}
-		o.Interpolate.Substitute = s.substitute
-	})
-	if err != nil {
-		return config, errors.New(strings.ReplaceAll(err.Error(), "services.service.", ""))
-	}
-	return loaded.Services["service"], nil
-}
-
-// substitute notes the variables that have no value. It goes on after a required one, so that the rest can be shown.
-func (s *declaredService) substitute(text string, lookup template.Mapping) (string, error) {
-	for name, variable := range template.ExtractVariables(map[string]any{"": text}, template.DefaultPattern) {
-		_, isSet := lookup(name)
-		if !isSet && variable.DefaultValue == "" && !strings.Contains(text, name+":-") {
-			s.unset = append(s.unset, name)
-		}
-	}
-	result, err := template.SubstituteWithOptions(text, lookup, template.WithoutLogging)
-	if required, ok := errors.AsType[*template.MissingRequiredError](err); ok {
-		s.problem = fmt.Errorf("it needs the variable %[1]s; put that in .env, or give --env %[1]s=VALUE",
-			required.Variable)
-		return "", nil
-	}
-	return result, err
 }

@@ -1,7 +1,6 @@
 package environment
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,18 +12,11 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/types"
 
-	"sandpiper/internal/project"
 	"sandpiper/internal/textutil"
-	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
 
-// Bounds on one service.
-const (
-	maxServicePorts     = 32
-	maxServiceFiles     = 2000
-	maxServiceFileBytes = 128 << 20
-)
+const maxServicePorts = 32
 
 var (
 	hostName  = textutil.Pattern(`^[A-Za-z0-9][\w.-]{0,99}$`)
@@ -67,12 +59,10 @@ type declaredService struct {
 	// linkNames are the other names by which this service knows others.
 	linkNames      map[string]string
 	ignored, unset []string
-	// problem says why it cannot run.
-	problem error
+	// problem says why it cannot run. With isUnread, not even its keys are known.
+	problem  error
+	isUnread bool
 }
-
-// serviceCopy leads from a path in the workspace to one in the service.
-type serviceCopy struct{ Source, Target string }
 
 func (s *declaredService) ignore(what string) {
 	if !slices.Contains(s.ignored, what) {
@@ -85,8 +75,9 @@ func (s *declaredService) translate(config types.ServiceConfig) error {
 	s.Entrypoint, s.Command = config.Entrypoint, config.Command
 	s.isApplication = s.Name == s.project.application || config.Build != nil && !s.takeServerBuild(*config.Build)
 	s.takeNames(config)
-	s.takeVolumes(config)
 	s.takeVariables(config)
+	s.takeVolumes(config)
+	s.takeSharedFiles(config)
 	s.takePorts(config)
 	if check := config.HealthCheck; check != nil && check.Disable {
 		s.HealthCheck = []string{}
@@ -107,42 +98,6 @@ func (s *declaredService) translate(config types.ServiceConfig) error {
 		return fmt.Errorf("%q is not the name of an image", s.Image)
 	}
 	return nil
-}
-
-// takeServerBuild accepts a Dockerfile that adds files to a known server. Nothing is built, so none of its code runs.
-func (s *declaredService) takeServerBuild(build types.BuildConfig) bool {
-	folder, inside := s.project.inWorkspace(build.Context)
-	text, err := project.ReadText(s.project.workspace, path.Join(folder, cmp.Or(build.Dockerfile, "Dockerfile")))
-	if !inside || err != nil {
-		return false
-	}
-	var image string
-	var copies []serviceCopy
-	for line := range strings.Lines(text) {
-		words := strings.Fields(line)
-		words = slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "--") })
-		switch {
-		case len(words) < 2:
-		case strings.EqualFold(words[0], "FROM"):
-			image, copies = words[1], nil
-		case len(words) == 3 && slices.Contains([]string{"COPY", "ADD"}, strings.ToUpper(words[0])):
-			source, target := path.Join(folder, words[1]), path.Join("/", words[2])
-			info, err := fs.Stat(s.project.workspace.FS(), source)
-			if err != nil {
-				continue
-			}
-			if !info.IsDir() && (strings.HasSuffix(words[2], "/") || strings.HasSuffix(target, ".d")) {
-				target = path.Join(target, path.Base(source))
-			}
-			copies = append(copies, serviceCopy{source, target})
-		}
-	}
-	if serverPort(image) == 0 {
-		return false
-	}
-	s.Image, s.Copies = image, copies
-	s.ignore("all of its Dockerfile but FROM and COPY")
-	return true
 }
 
 func (s *declaredService) takeNames(config types.ServiceConfig) {
@@ -174,50 +129,6 @@ func (s *declaredService) addAliases(names ...string) {
 		}
 	}
 	slices.Sort(s.Aliases)
-}
-
-// takeVolumes mounts nothing. A volume becomes an empty folder, and a part of the workspace is copied.
-func (s *declaredService) takeVolumes(config types.ServiceConfig) {
-	for _, entry := range config.Tmpfs {
-		target, _, _ := strings.Cut(entry, ":")
-		s.DataFolders = append(s.DataFolders, path.Join("/", target))
-	}
-	for _, volume := range config.Volumes {
-		target := path.Join("/", volume.Target)
-		source, inside := s.project.inWorkspace(volume.Source)
-		info, err := fs.Stat(s.project.workspace.FS(), source)
-		isFile := inside && err == nil && info.Mode().IsRegular()
-		switch {
-		case target == "/":
-			s.ignore("the mount at /")
-		case volume.Type != types.VolumeTypeBind:
-			s.DataFolders = append(s.DataFolders, target)
-		case holdsData(target) && !isFile && path.Ext(target) == "":
-			// The user's own database may lie there.
-			s.DataFolders = append(s.DataFolders, target)
-			s.ignore("the data in " + volume.Source)
-		case inside && serverPort(s.Image) == 0 && (source == "." || s.holdsManifest(source)):
-			s.isApplication = true
-		case !inside || err != nil || source == ".":
-			s.ignore("the mount of " + volume.Source)
-		default:
-			s.Copies = append(s.Copies, serviceCopy{source, target})
-		}
-	}
-}
-
-func holdsData(folder string) bool {
-	for _, top := range []string{"/var/lib/", "/var/log/", "/var/opt/", "/var/run/", "/run/", "/bitnami/"} {
-		if strings.HasPrefix(folder+"/", top) {
-			return true
-		}
-	}
-	return strings.HasPrefix(folder, "/data/") || strings.HasSuffix(folder, "data")
-}
-
-func (s *declaredService) holdsManifest(folder string) bool {
-	entries, _ := fs.ReadDir(s.project.workspace.FS(), folder)
-	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return project.IsManifest(entry.Name()) })
 }
 
 func (s *declaredService) takeVariables(config types.ServiceConfig) {
@@ -292,40 +203,3 @@ func (s *declaredService) takePorts(config types.ServiceConfig) {
 }
 
 func isPortNumber(port int) bool { return port > 0 && port < 1<<16 }
-
-// readCopies reads the service's files from dir, which is the workspace or a copy of it. Hidden files stay out.
-func (s *declaredService) readCopies(dir string) (files []sandbox.ServiceFile, err error) {
-	folder, err := s.project.workspace.OpenStandIn(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
-	room := int64(maxServiceFileBytes)
-	for _, copied := range s.Copies {
-		err := fs.WalkDir(folder.FS(), copied.Source, func(name string, entry fs.DirEntry, err error) error {
-			// What is gone, hidden or no regular file is left out.
-			if err != nil || entry.IsDir() {
-				return nil
-			}
-			data, size, err := folder.ReadFile(name, room)
-			if err != nil {
-				return nil
-			}
-			room -= size
-			if room < 0 || len(files) == maxServiceFiles {
-				return fmt.Errorf("%s is too large to copy into a service, which takes %s in %d files",
-					copied.Source, workspace.Size(maxServiceFileBytes), maxServiceFiles)
-			}
-			info, err := entry.Info()
-			files = append(files, sandbox.ServiceFile{
-				Path: copied.Target + strings.TrimPrefix(name, copied.Source), Data: data,
-				Executable: err == nil && info.Mode().IsRegular() && info.Mode()&0o100 != 0,
-			})
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
-}

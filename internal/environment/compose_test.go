@@ -194,12 +194,73 @@ func TestServicesAreFoundHoweverTheProjectDeclaresThem(t *testing.T) {
 			"compose.yml", "services: {db: {image: redis, profiles: [a, b]}, other: {image: postgres, profiles: [c]}}",
 			".env", "export COMPOSE_PROFILES=web,b",
 		},
+		"read-only: db/a.sql at /init/a.sql\nread-only: db/b.sql at /init/b.sql\nread-only: db/my.conf at /init/my.conf\n" +
+			"read-only: db/my.conf at /etc/my.conf": {
+			"compose.yml", "services: {db: {build: ./db}}", "db/a.sql", "", "db/b.sql", "", "db/my.conf", "",
+			"db/Dockerfile", "FROM postgres:16\r\nCOPY --chown=1 *.sql \\\r\n my.conf /init/\r\nCOPY [\"my.conf\", \"/etc/my.conf\"]",
+		},
+		"the COPY of gone.sql; the COPY of a.sql": {
+			"compose.yml", "services: {db: {build: .}}", "a.sql", "",
+			"Dockerfile", "FROM postgres:16\nCOPY gone.sql /init/\nCOPY --from=other a.sql /init/\n",
+		},
+		"A=ops\nhealth check: pg_isready -h 127.0.0.1 -p 5432\nread-only: ops/a.sql at /a.sql\nread-only: b.sql at /b.sql": {
+			"compose.yml", "services: {db: {extends: {file: ops/base.yml, service: x}, volumes: [./b.sql:/b.sql]}}",
+			"ops/base.yml", "services: {x: {image: postgres, env_file: db.env, volumes: [./a.sql:/a.sql, 'data:/d']}}",
+			"ops/db.env", "A=ops", "db.env", "A=top", "ops/a.sql", "", "b.sql", "",
+		},
+		"read-only: sql/data at /docker-entrypoint-initdb.d/data\nread-only: csv at /data\n": {
+			"compose.yml", "services: {db: {image: postgres, environment: [PGDATA=/own/files], " +
+				"volumes: [./sql/data:/docker-entrypoint-initdb.d/data, ./csv:/data, ./mine:/own]}}",
+			"sql/data/a.csv", "", "csv/b.csv", "", "mine/files/PG_VERSION", "16",
+		},
+		"Ignored: the data in ./mine": {
+			"compose.yml", "services: {db: {image: postgres, environment: [PGDATA=/own/files], volumes: [./mine:/own]}}",
+			"mine/files/PG_VERSION", "16",
+		},
+		"web cannot be read: ": {
+			"compose.yml", "services: {db: {image: redis}, web: {build: ., depends_on: [[db]]}}",
+		},
 		"Left out: test-db and db both listen on port 5432": {
 			"docker/docker-compose.dev.yml", "services: {db: {image: postgres}, test-db: {image: postgres}}",
 		},
 	} {
 		mentions(t, shownOf(planOf(t, projectWith(t, files...))), want)
 	}
+}
+
+func TestAnApplicationKeepsItsVariablesHoweverItIsDeclared(t *testing.T) {
+	const db = "db: {image: postgres}"
+	for name, files := range map[string][]string{
+		"a mount and a port that need the host's variables": {"compose.yml", "services: {" + db +
+			", web: {build: ., depends_on: [db], environment: [A=1], volumes: ['${SSH_AUTH_SOCK}:/agent'], ports: ['${P}:${P}']}}"},
+		"a devcontainer in the database's network": {
+			".devcontainer/devcontainer.json", `{"dockerComposeFile": "all.yml", "service": "dev"}`,
+			".devcontainer/all.yml", "services: {" + db + ", dev: {image: node, network_mode: 'service:db', environment: [A=1]}}",
+		},
+	} {
+		if got := planOf(t, projectWith(t, files...)).Variables; got["A"] != "1" {
+			t.Errorf("%s: %v", name, got)
+		}
+	}
+}
+
+func TestSecretsAndConfigsOfTheWorkspaceReachAServiceAndCalls(t *testing.T) {
+	outside := filepath.Join(t.TempDir(), "key")
+	wantEqual(t, os.WriteFile(outside, []byte("the host's"), 0o644), nil)
+	s := projectWith(t, "compose.yaml", `
+services:
+  db: {image: postgres, secrets: [password, key], configs: [{source: tuning, target: /etc/tuning.conf}]}
+  web: {build: ., depends_on: [db], secrets: [password], environment: [PASSWORD_FILE=/run/secrets/password]}
+secrets: {password: {file: db/password.txt}, key: {file: `+outside+`}}
+configs: {tuning: {file: ./tuning.conf}}
+`, "db/password.txt", "tulip", "tuning.conf", "fsync = off")
+	plan := planOf(t, s)
+	files, _ := plan.Services[0].Files(s.Workspace.Dir())
+	wantEqual(t, files, []sandbox.ServiceFile{
+		{Path: "/run/secrets/password", Data: []byte("tulip")}, {Path: "/etc/tuning.conf", Data: []byte("fsync = off")},
+	})
+	wantEqual(t, plan.Variables, map[string]string{"PASSWORD_FILE": "/workspace/db/password.txt"})
+	mentions(t, shownOf(plan), "secrets.key, which is no file of the workspace")
 }
 
 func TestMistakesAboutServicesNameTheFix(t *testing.T) {

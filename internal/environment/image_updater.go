@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"sandpiper/internal/conversation"
-	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 )
 
@@ -122,18 +121,6 @@ func (m *imageUpdater) canBuild(ctx context.Context) error {
 	return err
 }
 
-// restartWarnings say what is lost when the sandbox restarts in a new image.
-func (m *imageUpdater) restartWarnings(a Assistant) (warnings []conversation.Section) {
-	if m.sandboxes.Workspace.KeepsState() {
-		warnings = append(warnings, conversation.Section{Text: "The sandbox restarts, so Python variables are lost."})
-	}
-	if a.RunningJobs() > 0 {
-		text := "The sandbox restarts, which stops " + textutil.Count(a.RunningJobs(), "job") + "."
-		warnings = append(warnings, conversation.Section{Text: text})
-	}
-	return warnings
-}
-
 // use restarts the sandboxes in the image that was just built.
 func (m *imageUpdater) use(ctx context.Context, a Assistant, built newImage) {
 	m.sandboxes.restart(a)
@@ -166,7 +153,7 @@ func (m *imageUpdater) offerAndUse(
 	ctx context.Context, a Assistant, plan *Plan, lead ...conversation.Section,
 ) (built bool, err error) {
 	plan.ShowEdits(activeChanges(a.Recorder().Calls.All))
-	built, err = m.offer(ctx, m.user, plan, append(lead, m.restartWarnings(a)...)...)
+	built, err = m.offer(ctx, m.user, plan, append(lead, m.sandboxes.restartWarnings(a)...)...)
 	if built {
 		m.use(ctx, a, newImage{adds: plan.Adds()})
 	}
@@ -192,7 +179,7 @@ func (m *imageUpdater) offerBaseAgain(ctx context.Context, a Assistant) (offered
 	if base == nil {
 		return false, err
 	}
-	changed, err := m.images.OfferBase(ctx, m.user, base, m.restartWarnings(a)...)
+	changed, err := m.images.OfferBase(ctx, m.user, base, m.sandboxes.restartWarnings(a)...)
 	if changed {
 		m.use(ctx, a, newImage{})
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"sandpiper/internal/conversation"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/tools"
 	"sandpiper/sandbox"
 	"sandpiper/skills"
@@ -81,6 +82,7 @@ func (s *Sandboxes) RestartCopy(dir string) { s.copyBox(copyKind{dir: dir}).stop
 // DropVariables restarts the workspace's sandbox if it keeps Python variables.
 func (s *Sandboxes) DropVariables() {
 	if s.Workspace.KeepsState() {
+		s.reportLostData()
 		s.Workspace.Close()
 		s.Workspace.warm()
 	}
@@ -112,11 +114,40 @@ func (s *Sandboxes) copyBox(kind copyKind) *Box {
 // restart may come in the middle of a turn.
 func (s *Sandboxes) restart(a Assistant) {
 	a.LeaveSandbox()
+	if lost := s.reportLostData(); lost != "" {
+		a.TellModel(lost)
+	}
 	s.close()
 	s.Workspace.warm()
 	if s.Workspace.KeepsState() {
 		a.TellModel("The sandbox was restarted, so Python variables from earlier calls are gone.")
 	}
+}
+
+// reportLostData is for a sandbox that is about to restart. It returns what it told the user, or "".
+func (s *Sandboxes) reportLostData() string {
+	names := s.Workspace.servicesInUse()
+	if names == "" {
+		return ""
+	}
+	text := "The sandbox was restarted, so the data that earlier calls stored in " + names + " is gone."
+	s.user.Tell(conversation.Info, "%s", text)
+	return text
+}
+
+// restartWarnings say what is lost if the user's answer restarts the sandbox.
+func (s *Sandboxes) restartWarnings(a Assistant) (warnings []conversation.Section) {
+	warn := func(text string) { warnings = append(warnings, conversation.Section{Text: text}) }
+	if s.Workspace.KeepsState() {
+		warn("The sandbox restarts, so Python variables are lost.")
+	}
+	if names := s.Workspace.servicesInUse(); names != "" {
+		warn("The sandbox restarts, so the data in " + names + " is lost.")
+	}
+	if a.RunningJobs() > 0 {
+		warn("The sandbox restarts, which stops " + textutil.Count(a.RunningJobs(), "job") + ".")
+	}
+	return warnings
 }
 
 func (s *Sandboxes) close() {

@@ -88,7 +88,7 @@ func (s *Services) Start(ctx context.Context, a Assistant, names []string) error
 
 // offerAndRestart reports whether the user took the plan.
 func (s *Services) offerAndRestart(ctx context.Context, a Assistant, plan *servicePlan, names []string) (bool, error) {
-	changed, err := s.offerWithPulls(ctx, s.user, plan, names)
+	changed, err := s.offerWithPulls(ctx, s.user, plan, names, s.sandboxes.restartWarnings(a))
 	if changed {
 		s.sandboxes.restart(a)
 	}
@@ -102,7 +102,7 @@ func (s *Services) Stop(_ context.Context, a Assistant) error {
 	}
 	s.use(nil, nil, true)
 	s.sandboxes.restart(a)
-	s.user.Tell(conversation.Info, "The services and their data are gone. /services start offers them again.")
+	s.user.Tell(conversation.Info, "The services have stopped. /services start offers them again.")
 	return s.setup.rememberServices(s.setup.servicesAnswer().declining())
 }
 

@@ -3,6 +3,7 @@ package environment
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"sandpiper/internal/conversation"
@@ -37,6 +38,7 @@ func (s *Services) offerAtStart(ctx context.Context, user conversation.User) (ch
 // offer shows all that would run. It reports whether the user took it.
 func (s *Services) offer(
 	ctx context.Context, user conversation.User, plan *servicePlan, names, missing []string,
+	warnings ...conversation.Section,
 ) (changed bool, err error) {
 	running, _ := s.current()
 	remembered := s.setup.servicesAnswer()
@@ -67,7 +69,7 @@ func (s *Services) offer(
 	const withVariables, no = 0, 1
 	answer, err := user.Ask(ctx, conversation.Question{
 		Title:   fmt.Sprintf("Start %s beside the sandbox?", strings.Join(plan.names(), ", ")),
-		Body:    append([]conversation.Section{{Text: lead}}, plan.describe()...),
+		Body:    slices.Concat([]conversation.Section{{Text: lead}}, warnings, plan.describe()),
 		Choices: choices,
 	})
 	switch {
@@ -79,7 +81,7 @@ func (s *Services) offer(
 	case answer == no || answer == conversation.Dismissed:
 		return false, nil
 	case choices[answer].Key == 'o':
-		return s.offerNamed(ctx, user, atHand)
+		return s.offerNamed(ctx, user, atHand, warnings)
 	}
 	if err := s.pull(ctx, missing); err != nil {
 		return false, err
@@ -91,23 +93,25 @@ func (s *Services) offer(
 }
 
 // offerNamed reads the file again, so it also shows again what would run.
-func (s *Services) offerNamed(ctx context.Context, user conversation.User, names []string) (changed bool, err error) {
+func (s *Services) offerNamed(
+	ctx context.Context, user conversation.User, names []string, warnings []conversation.Section,
+) (changed bool, err error) {
 	plan, err := s.setup.planServices(ctx, names)
 	if plan == nil {
 		return false, err
 	}
-	return s.offerWithPulls(ctx, user, plan, names)
+	return s.offerWithPulls(ctx, user, plan, names, warnings)
 }
 
 // offerWithPulls first finds out which of the plan's images are missing.
 func (s *Services) offerWithPulls(
-	ctx context.Context, user conversation.User, plan *servicePlan, names []string,
+	ctx context.Context, user conversation.User, plan *servicePlan, names []string, warnings []conversation.Section,
 ) (changed bool, err error) {
 	missing, err := sandbox.MissingImages(ctx, plan.images())
 	if err != nil {
 		return false, err
 	}
-	return s.offer(ctx, user, plan, names, missing)
+	return s.offer(ctx, user, plan, names, missing, warnings...)
 }
 
 func (s *Services) pull(ctx context.Context, images []string) error {

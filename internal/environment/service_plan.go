@@ -93,14 +93,16 @@ func newServicePlan(p *composeProject, all []*declaredService, names []string) (
 		}
 	}
 	for _, service := range all {
-		if !service.isApplication && !slices.Contains(plan.Services, service) {
+		if service.isUnread {
+			plan.notes = append(plan.notes, fmt.Sprintf("%s cannot be read: %v.", service.Name, service.problem))
+		} else if !service.isApplication && !slices.Contains(plan.Services, service) {
 			plan.others = append(plan.others, service.Name)
 		}
 	}
 	plan.connect(all)
 	// An application that runs outside Compose reads .env itself, unless this is a fresh clone that has none.
 	if application := plan.chooseApplication(all); application != nil {
-		plan.takeVariables(application.Name, application.variables)
+		plan.takeVariables(application.Name, application.variablesForCalls())
 		if len(application.unset) > 0 {
 			plan.notes = append(plan.notes, fmt.Sprintf("For %s, %s", application.Name, application.describeUnset()))
 		}
@@ -199,7 +201,9 @@ func (p *servicePlan) chooseApplication(all []*declaredService) *declaredService
 		return i
 	}
 	users := slices.DeleteFunc(slices.Clone(all), func(service *declaredService) bool {
-		return !service.isApplication || !slices.ContainsFunc(p.Services, service.uses)
+		// A devcontainer often shares its database's network, and so never names it.
+		isUser := service.Name == service.project.application || slices.ContainsFunc(p.Services, service.uses)
+		return !service.isApplication || !isUser
 	})
 	if len(users) == 0 {
 		return nil

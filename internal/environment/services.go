@@ -97,12 +97,16 @@ func (s Setup) ServicesAtHand(ctx context.Context) ([]string, error) {
 }
 
 // AddServices gives a sandbox outside a session the services of --service, and says what will run.
-func (s Setup) AddServices(ctx context.Context, config *sandbox.Config) (notice string, err error) {
+// The redactor, which may be nil, learns their secrets.
+func (s Setup) AddServices(
+	ctx context.Context, config *sandbox.Config, redactor *redact.Redactor,
+) (notice string, err error) {
 	plan, err := s.requestedServices(ctx)
 	if plan == nil {
 		return "", err
 	}
 	plan.addTo(config)
+	plan.teach(redactor)
 	return plan.summary(), nil
 }
 

@@ -70,9 +70,9 @@ func ProposeCommit(
 			return prepared, nil
 		},
 		Amend: func(finished *conversation.CallFinished) {
-			finished.Told = ""
+			finished.ModelText = ""
 			if finished.Outcome == conversation.Succeeded {
-				finished.Told = "The user made a git commit. " + finished.Output
+				finished.ModelText = "The user made a git commit. " + finished.Output
 			}
 		},
 	})

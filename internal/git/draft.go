@@ -92,7 +92,7 @@ func (d *draft) prepare(ctx context.Context, source string) (tools.Card, func(co
 	}
 	return card, func(ctx context.Context) (string, error) {
 		if len(changes) == 0 {
-			return "", errors.New("nothing was committed, since no file was taken")
+			return "", errors.New("nothing was committed, since every changed file is left out")
 		}
 		id, err := d.repository.Commit(ctx, commit)
 		if err != nil {

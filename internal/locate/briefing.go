@@ -189,7 +189,7 @@ func (b *Brief) proposal(m message, allowed *string) call.Proposal {
 			if finished.Outcome == conversation.Succeeded {
 				*allowed = finished.Output
 			}
-			finished.Told = ""
+			finished.ModelText = ""
 		},
 	}
 }

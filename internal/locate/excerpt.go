@@ -1,7 +1,7 @@
 package locate
 
 import (
-	"path"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -161,16 +161,11 @@ func quote(path string, file *outline.File, lines []int) string {
 }
 
 func gap(file, beside string) string {
-	comment := "//"
-	if slices.Contains([]string{".py", ".rb", ".sh", ".pl", ".r", ".ex", ".exs"}, path.Ext(file)) {
-		comment = "#"
-	}
-	return outline.Indent(beside) + comment + " ..."
+	return outline.Indent(beside) + cmp.Or(outline.LineComment(file), "//") + " ..."
 }
 
 func fenced(file, code string) string {
-	names := map[string]string{".py": "python", ".js": "javascript", ".ts": "typescript", ".go": "go", ".rs": "rust"}
-	return textutil.CodeBlock(names[path.Ext(file)], code)
+	return textutil.CodeBlock(cmp.Or(outline.Labels(file)...), code)
 }
 
 func listValues(values []project.Value) string {

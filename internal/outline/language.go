@@ -1,10 +1,5 @@
 package outline
 
-import (
-	"path"
-	"strings"
-)
-
 // language is as much of a syntax as it takes to tell code from comments and strings, and to spot a definition.
 type language struct {
 	// comment begins a comment that ends with its line, and block holds the marks around a longer one.
@@ -45,34 +40,3 @@ var (
 	// plain is for code whose definitions are not told apart, and for files of unknown kinds.
 	plain = &language{quotes: `"`, define: defineC}
 )
-
-func languageOf(file string) *language {
-	switch strings.ToLower(path.Ext(file)) {
-	case ".py", ".pyi", ".pyw", ".pyx", ".pxd", ".bzl":
-		return python
-	case ".go":
-		return golang
-	case ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte":
-		return script
-	case ".rs":
-		return rust
-	case ".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".cu", ".m", ".mm", ".java", ".cs", ".d", ".sol":
-		return likeC
-	case ".kt", ".kts", ".swift", ".scala", ".zig":
-		return likeKotlin
-	case ".php", ".dart", ".groovy":
-		return likePHP
-	case ".rb", ".rake", ".cr", ".ex", ".exs", ".jl", ".nim", ".gd":
-		return likeRuby
-	case ".sh", ".bash", ".zsh", ".pl", ".pm", ".r", ".ps1":
-		return likeShell
-	case ".lua":
-		return lua
-	case ".hs", ".ml", ".fs", ".elm", ".erl", ".clj", ".lisp", ".el", ".scm", ".f90", ".pas", ".vb", ".tcl", ".sql":
-		return plain
-	}
-	return nil
-}
-
-// IsCode reports whether a file's name is that of a programming language.
-func IsCode(file string) bool { return languageOf(file) != nil }

@@ -25,6 +25,7 @@ type Linter struct {
 
 // A Diagnostic is an error that a linter reported.
 type Diagnostic struct {
+	// Path is empty for a failure that names no line of the project, such as an import cycle.
 	Path    string
 	Line    int
 	Message string
@@ -125,6 +126,13 @@ func (l Linter) Read(output string, files fs.FS) (found []Diagnostic) {
 	})
 }
 
+// Unplaced makes one error of the output of a linter that failed, and in which Read found none.
+func Unplaced(output string) Diagnostic {
+	const lastLines = 12
+	lines := strings.Split(strings.TrimSpace(plain(output)), "\n")
+	return Diagnostic{Message: shorten(strings.Join(lines[max(0, len(lines)-lastLines):], "\n"), 2*maxDiagnosticBytes)}
+}
+
 // NewDiagnostics returns the errors that were not there before. Line numbers do not count, since edits move lines.
 func NewDiagnostics(before, now []Diagnostic) []Diagnostic {
 	// An old error is matched first where it was, then in code that moved to another file, then on an edited line.
@@ -134,6 +142,9 @@ func NewDiagnostics(before, now []Diagnostic) []Diagnostic {
 		func(d Diagnostic) [2]string { return [2]string{d.Path, ""} },
 	} {
 		key := func(d Diagnostic) [3]string {
+			if d.Path == "" {
+				return [3]string{} // such output has times and progress, which differ from run to run
+			}
 			at := place(d)
 			return [3]string{at[0], at[1], placeInMessage().ReplaceAllString(d.Message, "")}
 		}

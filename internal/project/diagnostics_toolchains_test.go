@@ -35,3 +35,9 @@ func TestLargerToolchainsLintRust(t *testing.T) {
 		ecosystemFiles{"Cargo.toml": "[workspace]\nmembers = ['a']\nresolver = '2'", "a/Cargo.toml": crate, "a/src/lib.rs": old},
 		ecosystemFiles{"a/src/lib.rs": "use std::fs;\npub fn new() -> u8 { \"x\" }\n" + old}, "a/src/lib.rs:2: error[E0308]")
 }
+
+func TestLargerToolchainsLintGoPastAnOldTypeError(t *testing.T) {
+	const old = "package main\nfunc main() { println(x) }\n"
+	openProject(t, ecosystemFiles{"go.mod": goMod}).findsNewError(t, ecosystemFiles{"go.mod": goMod, "a.go": old},
+		ecosystemFiles{"a.go": old + "func f() { println(y) }\n"}, "a.go:3: undefined: y")
+}

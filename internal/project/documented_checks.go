@@ -14,12 +14,12 @@ var (
 	otherRunners = []string{
 		`(?:make|just|task|rake) (?:tests?|check)`, `rspec`, `(?:[\w.-]*[_-])?(?:run)?(?:tests?|check)\.(?:sh|py)`,
 	}
-	otherRunnerPrefixes = []string{`\w+=\S+`, `timeout \S+`, `bundle exec`, `bash`, `sh`}
+	otherRunnerPrefixes = []string{`\w+=\S+`, `timeout \S+`, `bundle exec`, `bash`, `sh`, pythonProgram, `-m`}
 )
 
 // testCommand matches a command of a shell line that runs tests. Its groups are the runner and its arguments.
 var testCommand = sync.OnceValue(func() *regexp.Regexp {
-	prefixes := append(collect(func(f Facts) []string { return f.RunnerPrefixes }), otherRunnerPrefixes...)
+	prefixes := append(collect(func(f Facts) []string { return f.Launchers }), otherRunnerPrefixes...)
 	runners := append(collect(func(f Facts) []string { return f.TestRunners }), otherRunners...)
 	return regexp.MustCompile(`(?m)(?:^|[;&|(] *)(?:(?:` + strings.Join(prefixes, "|") + `) )*(?:[\w./-]*/)?(` +
 		strings.Join(runners, "|") + `)(?:$|[;&|)]|[ \t]([^;&|)\n]*))`)

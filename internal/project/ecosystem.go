@@ -48,9 +48,11 @@ type Facts struct {
 	// ScriptsRunBy returns the shell code of those scripts, if the program is one that runs them.
 	ScriptsRunBy func(program string, read func(file string) string) []string
 
-	// TestRunners are regular expressions for the commands that run tests, and RunnerPrefixes for what may come
-	// before one, such as "uv run".
-	TestRunners, RunnerPrefixes []string
+	// These are regular expressions for the start of a command. Launchers, such as "uv run", only start the command
+	// that follows them, and Interpreters run a script.
+	Launchers, Interpreters []string
+	// Compilers only build. TaskRunners build or test, depending on the task. TestRunners run tests.
+	Compilers, TaskRunners, TestRunners []string
 	// FilterOptions make a runner pick single tests.
 	FilterOptions []string
 	// CannotStart says why a command will fail although its program exists, or returns "".

@@ -22,7 +22,7 @@ func TestEachLanguagesFactsFitTheSharedCode(t *testing.T) {
 			}
 		}
 		// The shared patterns are read by the numbers of their groups.
-		for _, pattern := range slices.Concat(facts.TestRunners, facts.RunnerPrefixes) {
+		for _, pattern := range slices.Concat(facts.TestRunners, facts.Launchers, facts.Interpreters, facts.Compilers, facts.TaskRunners) {
 			if regexp.MustCompile(pattern).NumSubexp() != 0 {
 				t.Errorf("%s: %s has a group", facts.Name, pattern)
 			}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
+
 	"sandpiper/internal/textutil"
 )
 
@@ -17,6 +19,8 @@ func (golang) Facts() Facts {
 			{[]string{"go.mod"}, "", "Lint", "go vet ./..."},
 			{[]string{"go.mod"}, "", "Format", "gofmt -w ."},
 		},
+		Interpreters:  []string{`go run`},
+		Compilers:     []string{`go (?:build|generate)`},
 		TestRunners:   []string{`go test`},
 		FilterOptions: []string{"-run"},
 		Narrow:        narrowGo,
@@ -63,9 +67,17 @@ func narrowGo(n narrowing) string {
 
 // oldGoMod restores the whole file if a replacement changed, since that can swap the library that asserts.
 func oldGoMod(file ChangedFile) OldTests {
-	return OldTests{Text: file.After, Whole: !slices.Equal(linesWith(file.Before, "=>"), linesWith(file.After, "=>"))}
+	return OldTests{Text: file.After, Whole: !slices.Equal(goReplacements(file.Before), goReplacements(file.After))}
 }
 
-func linesWith(text, part string) []string {
-	return slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return !strings.Contains(line, part) })
+// goReplacements returns the whole text of a go.mod that cannot be read, so that any change to it counts.
+func goReplacements(text string) (replacements []string) {
+	file, err := modfile.Parse("go.mod", []byte(text), nil)
+	if err != nil {
+		return []string{text}
+	}
+	for _, replace := range file.Replace {
+		replacements = append(replacements, replace.Old.String(), replace.New.String())
+	}
+	return replacements
 }

@@ -9,6 +9,8 @@ func (java) Facts() Facts {
 			{[]string{"pom.xml"}, "", "Build", "mvn -q compile"},
 			{[]string{"gradlew"}, "", "Build", "./gradlew assemble"},
 		},
+		Compilers:     []string{`javac`},
+		TaskRunners:   []string{`mvn`, `gradle`},
 		TestRunners:   []string{`(?:mvnw?|gradlew?)(?: -\S+| clean)* (?:test|verify|check)`},
 		FilterOptions: []string{"-Dtest", "--tests"},
 		TestSettings:  []string{"pom.xml", "*.gradle", "*.gradle.kts", "gradlew", "mvnw", "maven.config", "jvm.config"},

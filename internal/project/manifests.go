@@ -140,7 +140,7 @@ func (m *manifests) admit(name string) {
 }
 
 // projects lists the folders that hold one of these manifests, but for the members of a project above them.
-func (m *manifests) projects(hasMembers func(dir string) bool, names ...string) (dirs []string) {
+func (m *manifests) projects(isMember func(above, dir string) bool, names ...string) (dirs []string) {
 	for _, name := range m.below(".", names...) {
 		dir := path.Dir(name)
 		if depth(dir) > maxDepth {
@@ -149,7 +149,7 @@ func (m *manifests) projects(hasMembers func(dir string) bool, names ...string) 
 		if strings.Contains(dir, "{{") {
 			m.skip(name, fmt.Errorf("%s: %w", name, errTemplate))
 		}
-		covers := func(above string) bool { return above == dir || isInFolder(dir, above) && hasMembers(above) }
+		covers := func(above string) bool { return above == dir || isInFolder(dir, above) && isMember(above, dir) }
 		if !aside(name) && !slices.ContainsFunc(dirs, covers) {
 			dirs = append(dirs, dir)
 		}
@@ -157,8 +157,8 @@ func (m *manifests) projects(hasMembers func(dir string) bool, names ...string) 
 	return dirs
 }
 
-func always(string) bool { return true }
-func never(string) bool  { return false }
+func always(_, _ string) bool { return true }
+func never(_, _ string) bool  { return false }
 
 // text returns a manifest as UTF-8 with \n line ends, or "" if there is none.
 func (m *manifests) text(name string) string {

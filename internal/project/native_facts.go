@@ -14,6 +14,8 @@ func (native) Facts() Facts {
 			{[]string{"CMakeLists.txt"}, "", "Build", "cmake -B build && cmake --build build"},
 			{[]string{"meson.build"}, "", "Build", "meson setup build && meson compile -C build"},
 		},
+		Compilers:     []string{`cc|gcc|g\+\+|clang|clang\+\+`, `cmake (?:-[^E]|[^-])\S*`},
+		TaskRunners:   []string{`ninja`, `meson`},
 		TestRunners:   []string{`ctest`, `meson test`},
 		FilterOptions: []string{"-R"},
 		TestSettings:  []string{"CMakeLists.txt", "*.cmake", "meson.build"},

@@ -10,6 +10,9 @@ import (
 	"sandpiper/internal/textutil"
 )
 
+// fromNodeModules matches what may come before a program of a package.
+const fromNodeModules = `(?:(?:yarn|pnpm) |\S*node_modules/\.bin/)?`
+
 func (node) Facts() Facts {
 	return Facts{
 		Name:          "node",
@@ -20,7 +23,13 @@ func (node) Facts() Facts {
 		TestRunners: []string{
 			`(?:npm|pnpm|yarn|bun)(?: run)? (?:test|check)`, `node --test`, `jest`, `vitest(?: run)?`, `mocha`,
 		},
-		RunnerPrefixes: []string{`npx`, `pnpm exec`},
+		Launchers:    []string{`npx`, `bunx`, `pnpm exec`},
+		Interpreters: []string{`node`},
+		Compilers:    []string{fromNodeModules + `(?:tsc|vue-tsc|tsup|webpack|rollup|esbuild|babel|swc)`},
+		TaskRunners: []string{
+			fromNodeModules + `(?:vite|parcel|next|prisma|turbo|nx|lerna)`,
+			`(?:npm|pnpm|yarn|bun) (?:\S+ )*(?:run|run-script|build|compile|generate)`,
+		},
 		FilterOptions: []string{
 			"-t", "-g", "--grep", "--test-name-pattern", "--testNamePattern", "--testPathPattern", "--testPathPatterns",
 		},

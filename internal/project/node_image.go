@@ -35,8 +35,15 @@ func (node) Manifests() []string {
 }
 
 func (node) Image(d *draft) {
-	hasMembers := func(dir string) bool { return len(memberPatterns(d, dir)) > 0 }
-	dirs := d.projects(hasMembers, "package.json", "pnpm-workspace.yaml")
+	members := map[string][]string{}
+	// A package inside a member is its template or its tests' data.
+	isMember := func(above, dir string) bool {
+		if _, known := members[above]; !known && len(memberPatterns(d, above)) > 0 {
+			members[above] = nodePackages(d, above)[1:]
+		}
+		return slices.ContainsFunc(members[above], func(member string) bool { return isInFolder(dir, member) })
+	}
+	dirs := d.projects(isMember, "package.json", "pnpm-workspace.yaml")
 	named := d.named["npm"]
 	if len(dirs)+len(named) == 0 {
 		return

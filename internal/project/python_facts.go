@@ -11,6 +11,8 @@ import (
 	"sandpiper/internal/textutil"
 )
 
+const pythonProgram = `(?:[\w./-]*/)?python[\d.]*`
+
 func (python) Facts() Facts {
 	return Facts{
 		Name: "python", Extensions: []string{".py", ".pyi", ".pyx"},
@@ -26,7 +28,9 @@ func (python) Facts() Facts {
 		TestRunners: []string{
 			`pytest`, `unittest`, `tox`, `nox`, `manage\.py test`, `django(?:-admin)? test`, `hatch (?:tests?|check)`,
 		},
-		RunnerPrefixes:    []string{`(?:uv|poetry|pdm|pipenv|hatch|coverage) run`, `(?:[\w./-]*/)?python[\d.]*`, `-m`},
+		Launchers:         []string{`(?:uv|poetry|pdm|pipenv|hatch|coverage) run`},
+		Interpreters:      []string{pythonProgram},
+		Compilers:         []string{`cython`},
 		FilterOptions:     []string{"-k", "--lf", "--last-failed"},
 		Narrow:            narrowPython,
 		TracesSingleLines: true,

@@ -63,11 +63,12 @@ func (python) Manifests() []string {
 }
 
 func (python) Image(d *draft) {
-	hasMembers := func(dir string) bool {
-		uv := readPyproject(d, dir).Tool.UV
+	// All projects share one environment, in which one outside a uv workspace would replace the locked versions.
+	isMember := func(above, _ string) bool {
+		uv := readPyproject(d, above).Tool.UV
 		return uv != nil && uv.Workspace != nil
 	}
-	dirs := d.projects(hasMembers, append([]string{"pyproject.toml", "setup.py", "Pipfile"}, pythonRequirements...)...)
+	dirs := d.projects(isMember, append([]string{"pyproject.toml", "setup.py", "Pipfile"}, pythonRequirements...)...)
 	// The top may have only a folder of requirements.
 	dirs = filter(slices.Compact(append([]string{"."}, dirs...)), func(dir string) bool {
 		return pythonInstallCommand(d, dir) != nil || len(requirementsIn(d, dir)) > 0 || d.has(dir, "Pipfile")

@@ -40,6 +40,13 @@ func TestWhatEachPackageManagerIsToldAndShown(t *testing.T) {
 	}{
 		"a folder that starts like extern": {files: files{"externalapi/go.mod": "module m", "external/a/go.mod": "module n"},
 			has: "Dependencies of: externalapi/go.mod\n"},
+		"a package outside the workspace's members": {files: files{
+			"package.json": `{"workspaces": ["packages/*"]}`, "packages/a/package.json": "{}",
+			"packages/a/seed/package.json": `{"dependencies": {"ms": "2"}}`, "server/package.json": `{"dependencies": {"ms": "1"}}`,
+		}, has: "Dependencies of: package.json, server/package.json\n"},
+		"a crate that the workspace excludes": {files: files{
+			"Cargo.toml": "workspace = {members = ['a'], exclude = ['b']}", "a/Cargo.toml": "", "b/Cargo.toml": "",
+		}, has: "Dependencies of: Cargo.toml, b/Cargo.toml\n"},
 		"Poetry 2": {files: files{"pyproject.toml": poetry2, "poetry.lock": "locked"}, has: "'python_poetry' '--extras' 'test'"},
 		"Poetry's optional group": {files: files{"pyproject.toml": "tool.poetry.group.test.optional = true"},
 			has: "'python_poetry' '--with' 'test'"},

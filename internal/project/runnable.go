@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -76,9 +77,8 @@ func stepsOf(command string) (steps []step, problem string) {
 			dir = outer
 			return false
 		case *syntax.BinaryCmd:
-			// Either side of || may stand in for the other, unless the right one only notes the failure.
-			call, isCall := node.Y.Cmd.(*syntax.CallExpr)
-			return node.Op != syntax.OrStmt || isCall && len(call.Args) == 0
+			// Either side of || may stand in for the other.
+			return node.Op != syntax.OrStmt || keepsFailure(node.Y)
 		case *syntax.IfClause, *syntax.FuncDecl:
 			return false
 		case *syntax.CallExpr:
@@ -97,6 +97,17 @@ func stepsOf(command string) (steps []step, problem string) {
 	}
 	syntax.Walk(file, visit)
 	return steps, ""
+}
+
+// keepsFailure reports whether the right side of || only notes the failure in a variable, or ends in `exit 1`.
+func keepsFailure(statement *syntax.Stmt) bool {
+	switch command := statement.Cmd.(type) {
+	case *syntax.CallExpr:
+		return len(command.Args) == 0 || slices.Equal(literals(command.Args), []string{"exit", "1"})
+	case *syntax.Subshell:
+		return len(command.Stmts) > 0 && keepsFailure(command.Stmts[len(command.Stmts)-1])
+	}
+	return false
 }
 
 // literals returns the words before the first that depends on a variable or a command.

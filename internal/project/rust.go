@@ -18,6 +18,12 @@ func (rust) Hooks() TestHooks {
 
 func (rust) Results(report []byte, _ fs.FS) []TestResult { return readRecords(report) }
 
+func cargoExcludes(patterns []string, dir string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return doublestar.MatchUnvalidated(path.Join(pattern, "**"), dir)
+	})
+}
+
 // Detect lists every crate, since tests may lie in any source file.
 func (rust) Detect(t Tree) (projects []Suite) {
 	var workspaces []string
@@ -25,14 +31,11 @@ func (rust) Detect(t Tree) (projects []Suite) {
 	for _, dir := range t.folders("Cargo.toml") {
 		manifest := readCargoManifest(t.read(dir, "Cargo.toml"))
 		command, top := "cargo test", enclosing(workspaces, dir)
-		excludes := func(pattern string) bool {
-			return doublestar.MatchUnvalidated(path.Join(pattern, "**"), relative(top, dir))
-		}
 		switch {
 		case manifest.Workspace != nil:
 			command += " --workspace"
 			workspaces, excluded[dir] = append(workspaces, dir), manifest.Workspace.Exclude
-		case top != "" && !slices.ContainsFunc(excluded[top], excludes):
+		case top != "" && !cargoExcludes(excluded[top], relative(top, dir)):
 			continue
 		}
 		projects = append(projects, newSuite(dir, "rust", command, path.Join(dir, "Cargo.toml")))

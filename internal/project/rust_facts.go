@@ -18,6 +18,7 @@ func (rust) Facts() Facts {
 			{[]string{"Cargo.toml"}, "", "Lint", "cargo clippy"},
 			{[]string{"Cargo.toml"}, "", "Format", "cargo fmt"},
 		},
+		Compilers:      []string{`rustc`, `cargo (?:build|generate)`},
 		TestRunners:    []string{`cargo (?:test|nextest run)`},
 		FilterOptions:  []string{"--test"},
 		IsTestSetting:  func(f ChangedFile) bool { return hasPart(path.Dir(f.Path), ".cargo") },

@@ -39,8 +39,11 @@ func (rust) Manifests() []string {
 }
 
 func (rust) Image(d *draft) {
-	isWorkspace := func(dir string) bool { return readCargoManifest(d.read(dir, "Cargo.toml")).Workspace != nil }
-	dirs := d.projects(isWorkspace, "Cargo.toml")
+	isMember := func(above, dir string) bool {
+		workspace := readCargoManifest(d.read(above, "Cargo.toml")).Workspace
+		return workspace != nil && !cargoExcludes(workspace.Exclude, relative(above, dir))
+	}
+	dirs := d.projects(isMember, "Cargo.toml")
 	if len(dirs) == 0 {
 		return
 	}

@@ -14,6 +14,7 @@ import (
 	"sandpiper/internal/locate"
 	"sandpiper/internal/tools"
 	"sandpiper/llm"
+	"sandpiper/sandbox/redact"
 )
 
 // inUseTimeout is how long a call waits for a conversation that another Sandpiper has open.
@@ -44,6 +45,15 @@ func NewDirect(options Options, user conversation.User) Direct {
 // RunWhile runs the session for as long as work takes.
 func (d Direct) RunWhile(ctx context.Context, work func(context.Context) error) error {
 	return d.session.RunWhile(ctx, work)
+}
+
+// Redactor is the session's own, which also knows the secrets of the services.
+func (d Direct) Redactor(ctx context.Context) (redactor *redact.Redactor, err error) {
+	err = d.session.lock.with(ctx, func(_ context.Context, a *assistant.Assistant) error {
+		redactor = a.Tools.Redactor
+		return nil
+	})
+	return redactor, err
 }
 
 // Why traces the check on a copy. It stores no conversation, since nothing changes.

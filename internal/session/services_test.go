@@ -72,6 +72,29 @@ func TestTheServicesThatNeedNoPullCanStartAlone(t *testing.T) {
 	}
 }
 
+func TestServicesAreRestartedAddedAndStopped(t *testing.T) {
+	v := newVisit(t)
+	redis := sandboxtest.StandIn(t, "redis")
+	v.write("compose.yaml", "services: {web: {build: ., depends_on: [cache], environment: [MODE=compose]}, "+
+		"cache: {image: '"+redis+"', command: --appendonly yes}, "+
+		"queue: {image: '"+redis+"', command: --port 7000, profiles: [more]}}")
+	const count = `exec 3<>/dev/tcp/cache/6379; echo INCR n >&3; echo "${MODE:-unset} $(head -1 <&3)"`
+	v.open("s")
+	v.await(&v.asked, "Start cache beside the sandbox?")
+	v.has(v.shell(count), "unset :1")
+	v.say("/services restart")
+	v.has(v.shell(count), "unset :2")
+
+	v.press("y")
+	v.say("/services start queue")
+	v.has(v.read(&v.asked), "Start cache, queue", "so the data in cache is lost")
+	v.has(v.read(&v.shown), "the data that earlier calls stored in cache is gone")
+	v.has(v.shell(count+"; exec 4<>/dev/tcp/queue/7000 && echo queue is up"), "compose :1", "queue is up\n")
+
+	v.say("/services stop")
+	v.has(v.shell("getent hosts cache || echo no cache"), "no cache\n")
+}
+
 func TestTheImageOfAServiceIsPulledOnlyAfterAYes(t *testing.T) {
 	repository, requests := startRegistry(t)
 	v := newVisit(t)

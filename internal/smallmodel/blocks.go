@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sandpiper/internal/agent"
+	"sandpiper/internal/outline"
 )
 
 // block is a closed code block of a reply.
@@ -114,32 +115,22 @@ func (b block) run() (_ action, ok bool) {
 	return action{}, false
 }
 
-// endings holds the endings of files, by the language of a block that could be their content.
-var endings = map[string][]string{
-	"python": {".py"}, "py": {".py"}, "python3": {".py"},
-	"javascript": {".js", ".mjs", ".cjs", ".jsx"}, "js": {".js", ".mjs", ".cjs", ".jsx"},
-	"typescript": {".ts", ".tsx"}, "ts": {".ts", ".tsx"},
-	"go": {".go"}, "rust": {".rs"}, "java": {".java"}, "ruby": {".rb"},
-	"c": {".c", ".h"}, "cpp": {".cc", ".cpp", ".h", ".hpp"},
-	"bash": {".sh"}, "sh": {".sh"},
-	"json": {".json"}, "yaml": {".yaml", ".yml"}, "toml": {".toml"}, "ini": {".ini", ".cfg", ".conf"},
-	"markdown": {".md"}, "text": {".txt", ".md"}, "plaintext": {".txt", ".md"},
-	"html": {".html"}, "css": {".css"}, "csv": {".csv"}, "sql": {".sql"},
+// dataLabels are those that a block may have for a file that is not code, besides the file's extension.
+var dataLabels = map[string][]string{
+	".json": nil, ".toml": nil, ".ini": nil, ".html": nil, ".css": nil, ".csv": nil, ".yaml": {"yml"}, ".yml": {"yaml"},
+	".cfg": {"ini"}, ".conf": {"ini"}, ".md": {"markdown", "text", "plaintext"}, ".txt": {"text", "plaintext"},
 }
 
 func hasKnownEnding(name string) bool {
-	for language := range endings {
-		if (block{language: language}).suits(name) {
-			return true
-		}
-	}
-	return false
+	_, isData := dataLabels[strings.ToLower(path.Ext(name))]
+	return isData || outline.IsCode(name)
 }
 
 // suits reports whether the block's language is that of a file. A block that names none suits any.
 func (b block) suits(file string) bool {
 	ending := strings.ToLower(path.Ext(file))
-	return b.language == "" || ending == "."+b.language || slices.Contains(endings[b.language], ending)
+	return b.language == "" || ending == "."+b.language ||
+		slices.Contains(slices.Concat(outline.Labels(file), dataLabels[ending]), b.language)
 }
 
 // command is a shell block without the prompts and output of a pasted session.

@@ -255,7 +255,7 @@ func (e *Editor) proposal(a action) call.Proposal {
 		p.Call = call.New(a.tool, map[string]any{argument: a.text})
 		p.Amend = func(finished *conversation.CallFinished) {
 			if finished.ExitCode != nil {
-				finished.Told = "Result of running it:\n" + textutil.CodeBlock("", finished.Told)
+				finished.ModelText = "Result of running it:\n" + textutil.CodeBlock("", finished.ModelText)
 			}
 		}
 		return p

@@ -109,3 +109,15 @@ func TestNoReplyLosesADefinitionThatItDoesNotName(t *testing.T) {
 		}
 	}
 }
+
+func TestABlockSuitsEveryFileOfItsLanguage(t *testing.T) {
+	files := []string{"a.mts", "a.vue", "a.kt", "a.cxx", "a.h", "a.pyi", "a.yml", "a.bin"}
+	for language, want := range map[string]string{
+		"typescript": "a.mts a.vue", "kotlin": "a.kt", "cpp": "a.cxx a.h", "c": "a.h", "py": "a.pyi", "yaml": "a.yml",
+		"": "a.mts a.vue a.kt a.cxx a.h a.pyi a.yml",
+	} {
+		if got := strings.Join(filesOfLanguage(block{language: language}, files), " "); got != want {
+			t.Errorf("%q suits %s, want %s", language, got, want)
+		}
+	}
+}

@@ -87,7 +87,7 @@ func (r *Retrier) keep(ctx context.Context, turn *agent.Turn, failures []verify.
 	if objection == nil || r.mustRemember {
 		return objection, err
 	}
-	r.Recorder.Notice(conversation.Info, "That fixed a part of it, and stays.")
+	r.Recorder.Notice(conversation.Info, "That edit fixed some of the failing tests, so it is kept.")
 	text, err := r.Brief.Fix(ctx, turn, failures)
 	return &agent.Objection{Afresh: true, Tell: text}, err
 }

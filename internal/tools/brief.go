@@ -12,7 +12,7 @@ var brief = &builtIn{
 	prepare: func(_ context.Context, _ *Set, args arguments) (*Call, error) {
 		text := args.text("text")
 		call := &Call{Card: Card{Summary: args.text("files"), Language: "markdown"}}
-		call.run = func(context.Context, Env) Output { return Output{Shown: text, Told: text} }
+		call.run = func(context.Context, Env) Output { return Output{Shown: text, ModelText: text} }
 		return call, nil
 	},
 }

@@ -53,8 +53,8 @@ type Env struct {
 // Output is what a call returned.
 type Output struct {
 	Failed bool
-	// Shown is for the user. Told is for the model, and within the budget. Text is redacted here only before it is cut.
-	Shown, Told string
+	// Shown is for the user. ModelText is within the model's budget. Text is redacted here only before it is cut.
+	Shown, ModelText string
 	// File, when set, holds more output than Shown.
 	File  string
 	Notes []string
@@ -74,7 +74,7 @@ type Output struct {
 func (c *Call) Run(ctx context.Context, env Env) Output {
 	out := c.run(ctx, env)
 	// Text that takes many tokens is read again with a smaller budget. Cutting it would falsify its line numbers.
-	if budget := env.budgetFor(out.Told); c.Card.IsPlainRead() && budget < min(env.Budget, len(out.Told)) {
+	if budget := env.budgetFor(out.ModelText); c.Card.IsPlainRead() && budget < min(env.Budget, len(out.ModelText)) {
 		env.Budget, env.Fit = budget, nil
 		out = c.run(ctx, env)
 	}
@@ -83,7 +83,7 @@ func (c *Call) Run(ctx context.Context, env Env) Output {
 	}
 	if len(c.remarks) > 0 {
 		remarks := "[" + strings.Join(c.remarks, "; ") + "]"
-		out.Told = strings.TrimLeft(strings.TrimRight(out.Told, "\n")+"\n", "\n") + remarks
+		out.ModelText = strings.TrimLeft(strings.TrimRight(out.ModelText, "\n")+"\n", "\n") + remarks
 	}
 	return out
 }
@@ -112,5 +112,5 @@ func (e Env) budgetFor(text string) int {
 
 // failure is the output of a call that could not do its job.
 func failure(err error) Output {
-	return Output{Failed: true, Shown: err.Error(), Told: "Error: " + err.Error()}
+	return Output{Failed: true, Shown: err.Error(), ModelText: "Error: " + err.Error()}
 }

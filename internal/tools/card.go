@@ -73,6 +73,10 @@ type Card struct {
 	Diff workspace.Hunks `json:"diff,omitempty"`
 	// Commit is set on the card of a commit.
 	Commit *Commit `json:"commit,omitempty"`
+	// Creates marks a write to a file that does not exist yet.
+	Creates bool `json:"creates,omitempty"`
+	// Warning says why a write needs a closer look, such as that the host may later run the file.
+	Warning string `json:"warning,omitempty"`
 	// Findings are screening's notes, by line of Source.
 	Findings []sandbox.Finding `json:"findings,omitempty"`
 	// Notes are short facts to pin on the card: "timeout 120 s", "recovered from text", "variables are kept".

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -93,16 +92,16 @@ func (file target) changeTo(s *Set, data []byte) (change, error) {
 // call returns the call that makes the change, and then runs written.
 func (c change) call(s *Set, written func()) *Call {
 	call := &Call{
-		Card: Card{Summary: c.name, Language: path.Base(c.name)}, Writes: []string{c.name}, Path: c.name,
-		replaces: c.view,
+		Card: Card{Summary: c.name, Language: path.Base(c.name), Creates: !c.exists}, Writes: []string{c.name},
+		Path: c.name, replaces: c.view,
 	}
 	call.Card.Diff, _, _ = workspace.Diff(c.text, c.newText)
 	if !c.exists {
 		call.Card.Notes = []string{"new file"}
 	}
 	autorun := workspace.NewAutorunFinder(s.Workspace.Dir()).Why(c.name, false)
-	if why := cmp.Or(autorun, workspace.NewScripts(c.name, c.data, c.newData)); why != "" {
-		call.Card.Notes = slices.Insert(call.Card.Notes, 0, "warning: "+why)
+	call.Card.Warning = cmp.Or(autorun, workspace.NewScripts(c.name, c.data, c.newData))
+	if call.Card.Warning != "" {
 		call.Path = ""
 	}
 	if others, kept := s.Workspace.OtherNames(c.name); kept {
@@ -136,7 +135,7 @@ func (c change) call(s *Set, written func()) *Call {
 			return failure(err)
 		}
 		written()
-		out := Output{Told: "Wrote " + c.name + "."}
+		out := Output{ModelText: "Wrote " + c.name + "."}
 		if fault := syntaxError(ctx, s, c.name, strings.ToValidUTF8(c.newText, "_")); fault != "" {
 			out.Notes = []string{fmt.Sprintf("%s now has a syntax error: %s", c.name, s.Conceal(call, fault))}
 		}

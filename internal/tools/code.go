@@ -97,10 +97,10 @@ func runCode(ctx context.Context, s *Set, call *Call, code sandbox.Call, env Env
 	if out.Failed {
 		out.Advice = advice(code.Code, result, s.Sandbox.Info().Network)
 		if short := s.Redactor.Text(withoutLibraryFrames(result.Transcript)); len(short) <= env.budgetFor(short) {
-			out.Told = short
+			out.ModelText = short
 		}
 	}
-	s.seen.print(out.Told)
+	s.seen.print(out.ModelText)
 	if result.Cause != "" {
 		out.Notes = append(out.Notes, result.Cause)
 	}

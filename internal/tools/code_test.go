@@ -31,7 +31,7 @@ func TestFailureBehindAPipeIsNamed(t *testing.T) {
 		"python3 -c 'while 1: print(1)' | head -1":       "1\n",
 	} {
 		if out := b.run(must(b.prepare("bash", with("command", command)))); out.Failed ||
-			!strings.Contains(out.Told, want) {
+			!strings.Contains(out.ModelText, want) {
 			t.Errorf("%s: %+v", command, out)
 		}
 	}
@@ -55,7 +55,7 @@ func TestWhatIsClosedOnPurposeSaysSo(t *testing.T) {
 	} {
 		out := b.run(must(b.prepare("bash", with("command", command))))
 		if !out.Failed || !strings.Contains(out.Advice, want) || want == "" && out.Advice != "" {
-			t.Errorf("%s: %q after %q", command, out.Advice, out.Told)
+			t.Errorf("%s: %q after %q", command, out.Advice, out.ModelText)
 		}
 	}
 }

@@ -41,6 +41,6 @@ func (t CommitTool) Prepare(ctx context.Context, _ *Set, source json.RawMessage)
 		if err != nil {
 			return failure(err)
 		}
-		return Output{Shown: said, Told: said}
+		return Output{Shown: said, ModelText: said}
 	}}, nil
 }

@@ -127,7 +127,7 @@ func (s *Set) firstPage(id, text string, env Env) Output {
 	}
 	text = strings.Join(lines, "\n")
 	start := Head(text, env.budgetFor(head(text, env.Budget)))
-	out := Output{Shown: start, Told: untrustedPage + start}
+	out := Output{Shown: start, ModelText: untrustedPage + start}
 	if start == text {
 		return out
 	}
@@ -138,7 +138,7 @@ func (s *Set) firstPage(id, text string, env Env) Output {
 	}
 	next, total := strings.Count(start, "\n")+1, strings.Count(text, "\n")+1
 	out.File = path
-	out.Told += fmt.Sprintf("\n[The page has %d lines. To read on, call read_file with path %q and offset %d.]",
+	out.ModelText += fmt.Sprintf("\n[The page has %d lines. To read on, call read_file with path %q and offset %d.]",
 		total, outputPath+id, next)
 	return out
 }

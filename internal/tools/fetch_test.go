@@ -104,11 +104,11 @@ func TestFetchReadsOnWithoutAnotherRequest(t *testing.T) {
 	}
 	w.serve("/", "text/plain", page.String())
 	env := Env{Budget: 900, Folder: t.TempDir()}
-	first := must(w.prepare("fetch", w.args("docs.test", "/"))).Run(t.Context(), env).Told
+	first := must(w.prepare("fetch", w.args("docs.test", "/"))).Run(t.Context(), env).ModelText
 	if !strings.Contains(first, "line 100\n\n[") || !strings.Contains(first, `"/output/id" and offset 101`) {
 		t.Fatal(first)
 	}
-	second := must(w.prepare("read_file", `{"path":"/output/id","offset":101}`)).Run(t.Context(), env).Told
+	second := must(w.prepare("read_file", `{"path":"/output/id","offset":101}`)).Run(t.Context(), env).ModelText
 	if !strings.HasPrefix(second, "line 101\n") || w.requests.Load() != 1 {
 		t.Errorf("%d requests, then: %s", w.requests.Load(), second)
 	}
@@ -170,7 +170,7 @@ func TestAPublicNameLeadsToAPrivateAddressOnlyIfTheUserTypedIt(t *testing.T) {
 		call := must(w.prepare("fetch", w.args(host, "/page")))
 		out := call.Run(t.Context(), Env{Budget: 900, ByUser: true})
 		if slices.Contains(call.Card.Notes, private) != isPrivate || out.Failed == isPrivate {
-			t.Errorf("%s: the card says %q, and then: %s", host, call.Card.Notes, out.Told)
+			t.Errorf("%s: the card says %q, and then: %s", host, call.Card.Notes, out.ModelText)
 		}
 	}
 	w.says("fetch", w.args("localhost", "/page"), "refused", "fetch:localhost:"+w.port)

@@ -70,7 +70,7 @@ func prepareJob(ctx context.Context, s *Set, args arguments) (*Call, error) {
 		out := run(ctx, env)
 		if job := starter.job; job != nil {
 			out.Sandbox = nil // it has no exit code yet
-			out.Told = textutil.JoinLines(out.Told,
+			out.ModelText = textutil.JoinLines(out.ModelText,
 				fmt.Sprintf(`%s For its new output call read_file with path "%s%d". To stop it run: kill %d`,
 					job.State(), jobsPath, job.Number, job.PID))
 		}
@@ -101,7 +101,7 @@ func suggestJob(s *Set, command string, out *Output) {
 		return
 	}
 	if out.Sandbox.KillReason == sandbox.KilledTimeout || detaches().MatchString(command) {
-		out.Told = textutil.JoinLines(out.Told,
+		out.ModelText = textutil.JoinLines(out.ModelText,
 			"[To keep a server, a watcher or a long run going, call bash with background set to true.]")
 	}
 }

@@ -18,9 +18,9 @@ const (
 // fitOutput shortens text for the user and for the model. If either gets less, the whole is saved in a file.
 func (s *Set) fitOutput(id, text string, env Env) Output {
 	// Redaction comes first, since half a secret no longer looks like one.
-	out := Output{Shown: text, Told: s.Redactor.Text(text)}
-	budget := env.budgetFor(headAndTail(out.Told, env.Budget, func(int, int) string { return "" }))
-	if len(out.Told) <= budget && len(text) <= shownBytes {
+	out := Output{Shown: text, ModelText: s.Redactor.Text(text)}
+	budget := env.budgetFor(headAndTail(out.ModelText, env.Budget, func(int, int) string { return "" }))
+	if len(out.ModelText) <= budget && len(text) <= shownBytes {
 		return out
 	}
 	path, err := saveFile(env.Folder, id+".txt", []byte(text))
@@ -29,7 +29,7 @@ func (s *Set) fitOutput(id, text string, env Env) Output {
 	}
 	out.File = path
 	out.Shown = Shorten(text)
-	out.Told = headAndTail(out.Told, budget, func(first, last int) string {
+	out.ModelText = headAndTail(out.ModelText, budget, func(first, last int) string {
 		return fmt.Sprintf("[lines %d–%d left out; to see them call read_file with path %q and offset %d]", first,
 			last, outputPath+id, first)
 	})

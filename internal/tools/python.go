@@ -43,8 +43,8 @@ func preparePython(ctx context.Context, s *Set, args arguments) (*Call, error) {
 	}
 	call.Card.Notes = append(repairs, call.Card.Notes...)
 	call.then(func(ctx context.Context, out *Output) {
-		if !out.Failed && strings.TrimSpace(out.Told) == "" && out.Figures == nil {
-			out.Told = explainSilence(ctx, s, code)
+		if !out.Failed && strings.TrimSpace(out.ModelText) == "" && out.Figures == nil {
+			out.ModelText = explainSilence(ctx, s, code)
 		}
 	})
 	if s.KeepState {

@@ -73,7 +73,7 @@ func prepareRead(_ context.Context, s *Set, args arguments) (*Call, error) {
 		if err != nil {
 			return failure(err)
 		}
-		out := Output{Shown: shown, Told: shown, markRead: func() { s.seen.read(name, text, offset, last) }}
+		out := Output{Shown: shown, ModelText: shown, markRead: func() { s.seen.read(name, text, offset, last) }}
 		if doc.Caveat != "" {
 			out.Notes = []string{doc.Caveat}
 		}

@@ -1,11 +1,19 @@
 package tools
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"image"
+	"image/jpeg"
+	"image/png"
 	"net/http"
 	"slices"
+
+	"golang.org/x/image/webp"
+
+	"sandpiper/llm"
 )
 
 // ImageType returns the MIME type of an image in a format that models take, and "" for any other data.
@@ -15,6 +23,34 @@ func ImageType(data []byte) string {
 		return ""
 	}
 	return mime
+}
+
+// mostPixels bounds the memory that converting an image takes.
+const mostPixels = 50_000_000
+
+// ForModel returns an image as every server takes it. llama.cpp cannot read WebP, so that is converted.
+// One that cannot be converted stays as it is, and the server's refusal is shown.
+func ForModel(data []byte) llm.Image {
+	original := llm.Image{MIME: ImageType(data), Data: data}
+	size, err := webp.DecodeConfig(bytes.NewReader(data))
+	if err != nil || size.Width*size.Height > mostPixels {
+		return original
+	}
+	picture, err := webp.Decode(bytes.NewReader(data))
+	if err != nil {
+		return original
+	}
+	var converted bytes.Buffer
+	// A photo would be many times larger as a PNG.
+	if _, isLossy := picture.(*image.YCbCr); isLossy {
+		err = jpeg.Encode(&converted, picture, &jpeg.Options{Quality: 90})
+	} else {
+		err = png.Encode(&converted, picture)
+	}
+	if err != nil {
+		return original
+	}
+	return llm.Image{MIME: ImageType(converted.Bytes()), Data: converted.Bytes()}
 }
 
 // imageError says that a file which was read as text is an image. read_file shows it instead.
@@ -28,17 +64,17 @@ func (e *imageError) Error() string {
 }
 
 // showImage gives the image to a model that can see, and a copy of a PNG to the user.
-func showImage(image *imageError, env Env) Output {
+func showImage(file *imageError, env Env) Output {
 	if !env.SeesImages {
-		return failure(errors.New(image.Error() + ", and this model cannot see images; " +
+		return failure(errors.New(file.Error() + ", and this model cannot see images; " +
 			"use a script on it, or ask the user"))
 	}
-	mime := ImageType(image.data)
-	text := fmt.Sprintf("%s is attached as an image (%s, %d bytes).", image.name, mime, len(image.data))
-	out := Output{Shown: text, Told: text, Image: image.data}
+	mime := ImageType(file.data)
+	text := fmt.Sprintf("%s is attached as an image (%s, %d bytes).", file.name, mime, len(file.data))
+	out := Output{Shown: text, ModelText: text, Image: file.data}
 	if mime == "image/png" {
-		sum := sha256.Sum256(image.data)
-		if path, err := saveFile(env.Folder, fmt.Sprintf("image-%x.png", sum[:8]), image.data); err == nil {
+		sum := sha256.Sum256(file.data)
+		if path, err := saveFile(env.Folder, fmt.Sprintf("image-%x.png", sum[:8]), file.data); err == nil {
 			out.Figures = []string{path}
 		}
 	}

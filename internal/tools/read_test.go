@@ -78,7 +78,7 @@ func TestReadFromTheSandboxRunsNothingPlanted(t *testing.T) {
 	b.says("bash", with("command", `mkdir /tmp/d; printf 'up\n' >/tmp/d/server.log; mkfifo /tmp/d/pipe; truncate -s 9M /tmp/big
 for d in . /tmp $(python3 -m site --user-site); do for m in base64 struct binascii usercustomize; do echo 'open("/tmp/ran", "w")' >$d/$m.py; done; done; echo set`), "set")
 	call := must(b.prepare("read_file", with("path", "/tmp/d/server.log")))
-	if out := b.run(call); out.Told != "up\n" || !strings.Contains(call.Card.Notes[0], "in the sandbox") {
+	if out := b.run(call); out.ModelText != "up\n" || !strings.Contains(call.Card.Notes[0], "in the sandbox") {
 		t.Errorf("%+v %+v", call.Card, out)
 	}
 	b.says("read_file", with("path", "/tmp/d"), "pipe\nserver.log\n")

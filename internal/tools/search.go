@@ -73,7 +73,7 @@ func prepareSearch(_ context.Context, s *Set, args arguments) (*Call, error) {
 		if err != nil {
 			return failure(err)
 		}
-		return Output{Shown: text, Told: text}
+		return Output{Shown: text, ModelText: text}
 	}
 	return call, nil
 }

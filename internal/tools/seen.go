@@ -123,5 +123,5 @@ func (s *Set) MarkRead(name string) {
 	}
 }
 
-// Forget drops what is known of the model's reading, for a new conversation.
+// Forget drops what is known of the model's reading, for a new conversation or after a compaction.
 func (s *Set) Forget() { s.seen = seenFiles{} }

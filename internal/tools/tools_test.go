@@ -61,7 +61,7 @@ func (b bench) told(name, args string) string {
 		return "invalid: " + err.Error()
 	}
 	out := call.Run(b.t.Context(), Env{Budget: 1000, Folder: b.t.TempDir(), Live: func(string) {}})
-	return out.Told + strings.Join(out.Notes, "\n")
+	return out.ModelText + strings.Join(out.Notes, "\n")
 }
 
 func (b bench) says(name, args string, want ...string) {

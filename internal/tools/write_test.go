@@ -98,7 +98,7 @@ func TestWriteDropsNoLineUnseen(t *testing.T) {
 	b.Forget()
 	call = must(b.prepare("write_file", with("path", "short", "content", "c\n")))
 	const note = "short was not read first: this write drops 2 lines of it"
-	if out := b.run(call); call.Card.Notes[0] != note || !strings.Contains(out.Told, note) {
+	if out := b.run(call); call.Card.Notes[0] != note || !strings.Contains(out.ModelText, note) {
 		t.Errorf("%+v %+v", call.Card, out)
 	}
 	b.holds("short", "c\n")
@@ -146,7 +146,7 @@ func TestFileThatIsNotUTF8(t *testing.T) {
 			!strings.Contains(must(b.Text("a")), out.Notes[0]) {
 			t.Errorf("%+v", out)
 		}
-		b.says("write_file", with("path", "a", "content", strings.Replace(out.Told, "1", "2", 1)), "invalid",
+		b.says("write_file", with("path", "a", "content", strings.Replace(out.ModelText, "1", "2", 1)), "invalid",
 			"not UTF-8")
 		b.says("edit_file", with("path", "a", "old", "x = 1", "new", "x = 2"), "Wrote", "not UTF-8")
 		b.holds("a", "x = 2\n# "+word+"\n")

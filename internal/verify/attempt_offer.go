@@ -71,8 +71,8 @@ func (s *Attempts) offer(ctx context.Context, best AttemptResult) (conversation.
 		final.Changes = finished.Changes
 		if best.number != s.latest {
 			s.Recorder.Record(conversation.Restarted{Bare: true})
-			finished.Told = textutil.JoinLines("An earlier attempt of yours at that request was applied. "+
-				"Read its files before you edit them.", finished.Told)
+			finished.ModelText = textutil.JoinLines("An earlier attempt of yours at that request was applied. "+
+				"Read its files before you edit them.", finished.ModelText)
 		}
 		if len(finished.Notes) > 0 { // some file was left as the user has it
 			final = outdated(final)

@@ -7,28 +7,10 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"sandpiper/internal/textutil"
+	"sandpiper/internal/project"
 )
 
 // This file finds the build commands in a shell line: those whose output follows from the project's files alone.
-
-const fromNodeModules = `^(?:(?:npx|pnpm exec|yarn|pnpm|bunx) |\S*node_modules/\.bin/)?`
-
-var (
-	// launcher matches what only starts the command that follows it.
-	launcher = textutil.Pattern(`^(?:timeout \S+ |(?:uv|poetry|pdm|pipenv) run )+`)
-	// compiler matches the tools that only build, even if an argument is named like a test.
-	compiler = textutil.Pattern(fromNodeModules + `(?:tsc|vue-tsc|tsup|webpack|rollup|esbuild|babel|swc)(?: |$)|` +
-		`^(?:cc|gcc|g\+\+|clang|clang\+\+|javac|rustc|protoc|cython)(?: |$)|` +
-		`^cmake (?:-[^E]|[^-])|^(?:go|cargo) (?:build|generate)(?: |$)`)
-	// testTarget has CMake run the tests after all.
-	testTarget = textutil.Pattern(` (?:--target|-t) (?:test|check)\b`)
-	// taskRunner matches those that build or test, depending on the task.
-	taskRunner = textutil.Pattern(fromNodeModules + `(?:vite|parcel|next|prisma|turbo|nx|lerna)(?: |$)|` +
-		`^(?:npm|pnpm|yarn|bun) (?:\S+ )*(?:run|run-script|build|compile|generate)(?: |$)|` +
-		`^(?:make|ninja|meson|just|task|mvn|gradle|buf)(?: |$)`)
-	runsScript = textutil.Pattern(`^(?:python3? -m ([\w.]+)|(?:(?:python3?|node|sh|bash|go run) )?([\w./-]+))(?: |$)`)
-)
 
 // buildIn returns the parts of a shell line that build, as one command, or "". It leaves out all that edits a file in
 // another way, and what runs tests.
@@ -45,10 +27,11 @@ func buildIn(line string, isScript func(name string) bool) string {
 			return true
 		}
 		words := plainWords(statement)
-		command := launcher().ReplaceAllString(strings.Join(words, " "), "")
+		command := project.ReadBuildCommand(words)
 		written := strings.TrimRight(line[statement.Pos().Offset():statement.End().Offset()], ";& ")
-		runsTask := taskRunner().MatchString(command) || isScript(path.Join(dir, scriptIn(command)))
-		tests := slices.ContainsFunc(strings.Fields(strings.ReplaceAll(command, ":", " ")), namesACheck().MatchString)
+		runsTask := command.RunsTask || isScript(path.Join(dir, command.Script))
+		parts := strings.Fields(strings.ReplaceAll(command.Words, ":", " "))
+		tests := slices.ContainsFunc(parts, namesACheck().MatchString)
 		switch {
 		case len(words) == 2 && words[0] == "cd":
 			steps = append(steps, written)
@@ -58,7 +41,7 @@ func buildIn(line string, isScript func(name string) bool) string {
 			}
 		case len(words) > 1 && words[0] == "mkdir":
 			steps = append(steps, "mkdir -p "+strings.Join(words[1:], " "))
-		case compiler().MatchString(command) && !testTarget().MatchString(command), runsTask && !tests:
+		case command.Compiles, runsTask && !tests:
 			steps = append(steps, written)
 			upToLastBuild = len(steps)
 		}
@@ -107,16 +90,4 @@ func plainText(word *syntax.Word) string {
 		return ""
 	}
 	return text
-}
-
-// scriptIn returns the file that a command would run, if that were one of the workspace.
-func scriptIn(command string) string {
-	match := runsScript().FindStringSubmatch(command)
-	switch {
-	case match == nil:
-		return ""
-	case match[1] != "":
-		return strings.ReplaceAll(match[1], ".", "/") + ".py"
-	}
-	return match[2]
 }

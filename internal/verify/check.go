@@ -132,7 +132,7 @@ func (c *Check) proposal(command string, purpose tools.Purpose, execute tools.Ex
 			return prepared, err
 		},
 		// The model gets the failures apart, and only if it is to act on them.
-		Amend: func(finished *conversation.CallFinished) { finished.Told = "" },
+		Amend: func(finished *conversation.CallFinished) { finished.ModelText = "" },
 	}
 }
 
@@ -176,7 +176,7 @@ func (c *Check) RunNow(ctx context.Context, runner *call.Runner) error {
 			return result(ctx, run, err)
 		}).Prepare
 	proposal.Amend = func(finished *conversation.CallFinished) {
-		finished.Told = textutil.JoinLines("The user asked for the check: "+command, finished.Told)
+		finished.ModelText = textutil.JoinLines("The user asked for the check: "+command, finished.ModelText)
 	}
 	runner.Recorder.ClearFault()
 	runner.Recorder.Name("/check")

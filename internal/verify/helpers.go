@@ -114,7 +114,8 @@ func (h *helpers) find(name string) bool {
 	}
 	hasHelperName, isPublished := helperName().MatchString(name), l.isPublished(name, source)
 	// A library checks its arguments with assert too, and in C most functions do.
-	assertCounts := hasHelperName || !isPublished && !cFamily().MatchString(name)
+	isC := slices.ContainsFunc(outline.Labels(name), func(label string) bool { return label == "c" || label == "cpp" })
+	assertCounts := hasHelperName || !isPublished && !isC
 	judges := slices.ContainsFunc(source.Code, assertsEqual().MatchString) || assertCounts && onlyAsserts(source)
 	looksLikeOne := judges || hasHelperName
 	if !looksLikeOne && (isPublished || frameworkFile().MatchString(name)) {
@@ -174,7 +175,6 @@ var (
 		`\bexpect\(.*\)\.to|\bt\.(?:Fatal|Error)f?\(`)
 	asserts      = textutil.Pattern(`\bassert\b|\bAssertionError\b`)
 	returnsValue = textutil.Pattern(`\b(?:return|yield) +[^\s;}]`)
-	cFamily      = textutil.Pattern(`\.(?:[ch]|cc|hh|[ch]pp|[ch]xx)$`)
 )
 
 // onlyAsserts reports whether a file has a function that asserts, and has no result.

@@ -118,7 +118,7 @@ func (h *TurnHooks) runUsers(ctx context.Context, turn *agent.Turn, edited edits
 	if len(files) > maxHookFiles {
 		p.Notes = append(p.Notes, "it gets only the first "+textutil.Count(maxHookFiles, "file"))
 	}
-	p.Amend = func(finished *conversation.CallFinished) { told, finished.Told = finished.Told, "" }
+	p.Amend = func(finished *conversation.CallFinished) { told, finished.ModelText = finished.ModelText, "" }
 	finished, err := h.propose(ctx, turn, command, p)
 	if err == nil && (finished.Outcome == conversation.Failed || len(finished.Changes) > 0) {
 		h.tell(textutil.JoinLines("After your edits, the user's hook ran: "+command,
@@ -142,7 +142,7 @@ func (h *TurnHooks) proposal(command string, edited edits, execute tools.Executo
 			}
 			return prepared, nil
 		},
-		Amend: func(finished *conversation.CallFinished) { finished.Told = "" },
+		Amend: func(finished *conversation.CallFinished) { finished.ModelText = "" },
 	}
 }
 

@@ -131,6 +131,9 @@ func (r lintRun) run(ctx context.Context, without *NetChange) (found []project.D
 		}
 		result, err := box.Run(ctx, withFiles(code, existing(files, r.linter.Files)))
 		found, ran = r.linter.Read(result.Transcript, files), err == nil && !result.WasKilled
+		if len(found) == 0 && result.ExitCode != 0 {
+			found = []project.Diagnostic{project.Unplaced(r.Check.Tools.Redactor.Text(result.Transcript))}
+		}
 		return result, err
 	}
 	p := r.proposal(r.state.command, r.edited, execute)
@@ -162,6 +165,10 @@ func (r lintRun) describe(added []project.Diagnostic, earlier int) string {
 		lines = append(lines, "Your edits brought "+textutil.Count(len(added), "new error")+":")
 	}
 	for _, d := range added[:min(len(added), maxErrorsTold)] {
+		if d.Path == "" {
+			lines = append(lines, d.Message)
+			continue
+		}
 		source := tools.Clip(r.Check.Tools.Redactor.Text(d.Source), 200)
 		lines = append(lines, fmt.Sprintf("%s:%d: %s", d.Path, d.Line, d.Message))
 		if source != "" {

@@ -19,7 +19,8 @@ var limitSigns = []struct {
 }{
 	{
 		textutil.Pattern(`(?is)could not translate host name|refused.{0,80}` + serverPort + `|` + serverPort +
-			`.{0,80}refused|connect call failed.{0,30}` + serverPort),
+			`.{0,80}refused|connect call failed.{0,30}` + serverPort + `|\.s\.PGSQL\.\d+|` +
+			`can't connect to (?:local )?(?:mysql server|server (?:on '|through socket))|unknown (?:mysql )?server host`),
 		"no database runs there; /services start or --service NAME starts the project's",
 	},
 	{textutil.Pattern(`(?i)temporary failure in name resolution|network is unreachable|could not resolve host|` +

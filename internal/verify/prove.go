@@ -84,8 +84,8 @@ func (q *inquiry) conclude(ctx context.Context, err error) ([]conversation.Findi
 		outcome = conversation.Failed
 		q.say(conversation.Doubtful, "The remaining runs could not be made: %v", err)
 	}
-	if len(q.Fixed) > 0 {
-		q.say(conversation.Doubtful, "Left as they are now in every run, since no copy is kept: %s", some(q.Fixed))
+	if len(q.NoCopy) > 0 {
+		q.say(conversation.Doubtful, "Left as they are now in every run, since no copy is kept: %s", some(q.NoCopy))
 	}
 	if q.moved {
 		q.say(conversation.Doubtful, "The workspace changed meanwhile, so not all runs had the same files")

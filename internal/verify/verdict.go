@@ -49,7 +49,7 @@ func (j *judge) compare(ctx context.Context, turn *agent.Turn, v *verdict) error
 		return noEvidence{"the files from before the turn cannot be read", err.Error()}
 	}
 	v.TestsChanged = append(change.Paths(ChangedFile.ChangesTests), change.Rewritten...)
-	evidence.partlyNew = len(change.Fixed) > 0
+	evidence.partlyNew = len(change.NoCopy) > 0
 	j.conclude(v, evidence)
 	if v.fails || v.Check == conversation.CheckNotRun || v.run.FoundNoTests() || j.hasLapsed(ctx, turn, v) {
 		return nil

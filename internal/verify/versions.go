@@ -24,8 +24,8 @@ const mostSourceBytes = 1 << 20
 // NetChange is what some calls did to the files.
 type NetChange struct {
 	Files []ChangedFile
-	// Fixed are the changed paths of which no other version is kept, such as dependency folders.
-	Fixed []string
+	// NoCopy are the changed paths of which no other version is kept, such as dependency folders.
+	NoCopy []string
 	// Rewritten are the files with changed tests that cannot be put back apart from the code around them.
 	Rewritten []string
 }
@@ -93,8 +93,8 @@ func ReadNetChange(ctx context.Context, set *tools.Set, calls []*conversation.Ca
 	for _, delta := range deltas {
 		if delta.Kept {
 			change.Files = append(change.Files, ChangedFile{Delta: delta})
-		} else if workspace.Cache(delta.Path) == "" && !slices.Contains(change.Fixed, delta.Path) {
-			change.Fixed = append(change.Fixed, delta.Path)
+		} else if workspace.Cache(delta.Path) == "" && !slices.Contains(change.NoCopy, delta.Path) {
+			change.NoCopy = append(change.NoCopy, delta.Path)
 		}
 	}
 	return change, nil
@@ -210,7 +210,7 @@ func (s sorter) sort(ctx context.Context, file *ChangedFile) (rewritten bool, er
 // editedPackages returns the files of installed packages that were written since a time. No run can be without those
 // edits, and they may be to the test runner itself. The caches that tools keep there do not count.
 func (c NetChange) editedPackages(files checkpoint.Snapshot, since time.Time) (edited []string) {
-	for _, top := range c.Fixed {
+	for _, top := range c.NoCopy {
 		for _, file := range files.WrittenSince(top, since) {
 			if (dirscan.InPackages(file) || strings.Contains("/"+file, "/vendor/")) && !inToolCache().MatchString(file) {
 				edited = append(edited, file)

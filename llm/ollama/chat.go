@@ -39,7 +39,7 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 	for i := range reply.Message.Calls {
 		restoreTags(&reply.Message.Calls[i], req.Messages)
 	}
-	return reply, err
+	return reply, wire.BlameImages(err, req)
 }
 
 // thinking streams a reply with the nearest thinking setting that the server takes.

@@ -26,7 +26,7 @@ func (p *Provider) Chat(ctx context.Context, req llm.Request, onDelta func(llm.D
 	}
 	body, err := p.open(ctx, req)
 	if err != nil {
-		return llm.Reply{}, err
+		return llm.Reply{}, wire.BlameImages(err, req)
 	}
 	defer body.Close()
 

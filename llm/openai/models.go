@@ -25,6 +25,9 @@ type listedModel struct {
 	ContextLength int      `json:"context_length"`
 	ContextWindow int      `json:"context_window"`
 	Supported     []string `json:"supported_parameters"`
+	// OpenRouter and Mistral say whether a model sees. Others have a word or a list in these places.
+	Architecture json.RawMessage `json:"architecture"`
+	Capabilities json.RawMessage `json:"capabilities"`
 	// Type is what Together says that a model makes.
 	Type string `json:"type"`
 	// llama.cpp
@@ -36,6 +39,17 @@ type listedModel struct {
 	} `json:"meta"`
 	// Status is an object from llama.cpp's router, and a word from some others.
 	Status json.RawMessage `json:"status"`
+}
+
+// maySee is false only if the server says that the model takes no images.
+func (m listedModel) maySee() bool {
+	var said struct {
+		Inputs []string `json:"input_modalities"`
+		Vision *bool
+	}
+	_ = json.Unmarshal(m.Architecture, &said)
+	_ = json.Unmarshal(m.Capabilities, &said)
+	return (said.Inputs == nil || slices.Contains(said.Inputs, "image")) && (said.Vision == nil || *said.Vision)
 }
 
 // plannedWindow returns the window that llama.cpp's router will give a model when it loads it, or 0.
@@ -95,7 +109,7 @@ func (p *Provider) Models(ctx context.Context) ([]llm.Model, error) {
 }
 
 // Describe learns a model's window and abilities from llama.cpp, vLLM, LM Studio or a hosted server's list, and
-// loads nothing. Where a server does not say, it assumes tools and thinking until Chat says otherwise.
+// loads nothing. Where a server does not say, it assumes tools, thinking and vision until Chat says otherwise.
 func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error) {
 	listed, err := p.list(ctx)
 	if err != nil {
@@ -110,6 +124,7 @@ func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error)
 		Name: name, MaxWindow: entry.Meta.Trained, Size: entry.Meta.Size, Parameters: entry.Meta.Parameters,
 		Tools:    entry.Supported == nil || slices.Contains(entry.Supported, "tools"),
 		Thinking: entry.Supported == nil || slices.Contains(entry.Supported, "reasoning"),
+		Vision:   entry.OwnedBy != llamaCpp && entry.maySee(),
 	}
 	if entry.OwnedBy == llamaCpp {
 		model.Window, model.MaxWindow = entry.plannedWindow(), cmp.Or(model.MaxWindow, entry.ContextLength)

@@ -133,7 +133,7 @@ func TestDescribeEachKindOfServer(t *testing.T) {
 			props: `{"default_generation_settings":{"n_ctx":8},"chat_template":"{% if tools %}{{ m.tool_calls }}"}`,
 		}, llm.Model{Window: 8, MaxWindow: 99, Tools: true}},
 		"llama.cpp's router, not loaded": {map[string]string{"/v1/models": llamaCpp}, llm.Model{MaxWindow: 99, Tools: true, Thinking: true}},
-		"vLLM":                           {map[string]string{"/v1/models": `{"data":[{"id":"m","max_model_len":8}]}`}, llm.Model{Window: 8, Tools: true, Thinking: true}},
+		"vLLM":                           {map[string]string{"/v1/models": `{"data":[{"id":"m","max_model_len":8}]}`}, llm.Model{Window: 8, Tools: true, Thinking: true, Vision: true}},
 		"LM Studio": {map[string]string{"/v1/models": lmStudio, "/api/v1/models": `{"models":[{"key":"x"},{"key":"k","architecture":"qwen3","params_string":"4.1B","max_context_length":99,
 			"loaded_instances":[{"id":"k","config":{"context_length":4}},{"id":"m","config":{"context_length":8}}],"capabilities":{"vision":true}}]}`,
 		}, llm.Model{Window: 8, MaxWindow: 99, Tools: true, Vision: true, Family: "qwen3", Parameters: 4.1e9}},
@@ -143,9 +143,12 @@ func TestDescribeEachKindOfServer(t *testing.T) {
 		"llama.cpp's router, with a preset": {map[string]string{"/v1/models": `{"data":[{"id":"m","owned_by":"llamacpp","context_length":99,
 			"status":{"value":"unloaded","args":["llama-server","--ctx-size","16","--parallel","2"]}}]}`,
 		}, llm.Model{Window: 8, MaxWindow: 99, Tools: true, Thinking: true}},
-		"OpenRouter": {map[string]string{"/v1/models": `{"data":[{"id":"m","context_length":8,"supported_parameters":["tools","seed"]}]}`},
-			llm.Model{Window: 8, Tools: true}},
-		"another": {map[string]string{"/v1/models": `{"data":[{"id":"m","status":"live"}]}`}, llm.Model{Tools: true, Thinking: true}},
+		"OpenRouter": {map[string]string{"/v1/models": `{"data":[{"id":"m","context_length":8,"supported_parameters":["tools","seed"],
+			"architecture":{"input_modalities":["text"]}}]}`}, llm.Model{Window: 8, Tools: true}},
+		"Mistral": {map[string]string{"/v1/models": `{"data":[{"id":"m","capabilities":{"vision":false}}]}`},
+			llm.Model{Tools: true, Thinking: true}},
+		"another": {map[string]string{"/v1/models": `{"data":[{"id":"m","status":"live","capabilities":["chat"]}]}`},
+			llm.Model{Tools: true, Thinking: true, Vision: true}},
 	} {
 		c.want.Name, c.answers["/v1/chat/completions"] = "m", ""
 		p := serving(t, c.answers)

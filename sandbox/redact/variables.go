@@ -3,6 +3,7 @@ package redact
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -23,12 +24,38 @@ func (r *Redactor) Learn(variables map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		settings = append(settings, setting{name: name, value: variables[name]})
 	}
-	r.learned.mu.Lock()
-	defer r.learned.mu.Unlock()
 	for _, found := range pickSecrets(settings, true) {
-		if !slices.Contains(r.learned.list, found) {
-			r.learned.list = append(r.learned.list, found)
+		r.learned.add(found)
+	}
+}
+
+// LearnedIn returns the learned secrets that text holds, also at the level Off. LearnValues takes them.
+func (r *Redactor) LearnedIn(text string) (values []string) {
+	if r == nil {
+		return nil
+	}
+	for _, known := range r.learned.current() {
+		if known.name == "" && strings.Contains(text, known.value) {
+			values = append(values, known.value)
 		}
+	}
+	return values
+}
+
+// LearnValues is Learn for values that are already known to be secrets.
+func (r *Redactor) LearnValues(values []string) {
+	for _, value := range values {
+		if r != nil && value != "" {
+			r.learned.add(secret{value: value})
+		}
+	}
+}
+
+func (l *learnedSecrets) add(found secret) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !slices.Contains(l.list, found) {
+		l.list = append(l.list, found)
 	}
 }
 

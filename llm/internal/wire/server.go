@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -89,6 +90,15 @@ func RefusalMentions(err error, words ...string) bool {
 func IsBadRequest(err error) bool {
 	refusal, ok := errors.AsType[*Refusal](err)
 	return ok && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity)
+}
+
+// BlameImages turns the refusal of a request with images into an ErrImage, if it speaks of them.
+func BlameImages(err error, req llm.Request) error {
+	hasImages := slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return len(m.Images) > 0 })
+	if hasImages && RefusalMentions(err, "image", "multimodal", "multi-modal", "vision", "content must be a string") {
+		return fmt.Errorf("%w: %w", llm.ErrImage, err)
+	}
+	return err
 }
 
 // WithWait adds to an ErrUnavailable the wait that the answer's headers ask for.

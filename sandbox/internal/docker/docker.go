@@ -28,8 +28,8 @@ type Engine struct {
 	service *engine.Service
 	project string
 	image   string
-	// built is set once this Engine has built an image.
-	built bool
+	// retag has the compose file's name for the image moved to this one. It is set by a build, even one with no work.
+	retag bool
 	// noCPULimit is set once the engine has refused to start a container that has a CPU limit.
 	noCPULimit atomic.Bool
 

@@ -30,6 +30,7 @@ func Build(ctx context.Context, spec engine.Spec, force bool) error {
 		return err
 	}
 	defer e.api.Close()
+	e.retag = true
 	_, err = imageBuilder{e}.ensureImage(ctx, force)
 	return err
 }
@@ -75,7 +76,7 @@ func (ib imageBuilder) alias(ctx context.Context, r recipe) {
 	if name == "" || !r.stock && repository(name) == defaultRepository {
 		return
 	}
-	if found, _ := ib.engine.exists(ctx, name); !found || ib.engine.built {
+	if found, _ := ib.engine.exists(ctx, name); !found || ib.engine.retag {
 		_ = ib.engine.api.ImageTag(ctx, r.tag, name)
 	}
 }
@@ -114,7 +115,7 @@ func (ib imageBuilder) ensureBuilt(ctx context.Context, r recipe, force bool) er
 	if found, err := ib.engine.exists(ctx, r.tag); found && !force || err != nil {
 		return err
 	}
-	ib.engine.built = true
+	ib.engine.retag = true
 	return ib.build(ctx, r, force)
 }
 

@@ -176,7 +176,8 @@ func TestKilledHostLeavesNothingRunning(t *testing.T) {
 		enginetest.Must(t, err)
 		enginetest.Must(t, host.Start())
 		var word string
-		if _, _ = fmt.Fscan(output, &word); word != "ready" || !locked(t, workspace) {
+		_, _ = fmt.Fscan(output, &word)
+		if word != "ready" || !locked(t, workspace) {
 			t.Fatalf("the host said %q", word)
 		}
 		enginetest.Must(t, host.Process.Kill())

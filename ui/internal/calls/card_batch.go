@@ -1,9 +1,7 @@
 package calls
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"sandpiper/internal/conversation"
 	"sandpiper/internal/textutil"
@@ -34,15 +32,14 @@ func laterBlocks(p *widget.Painter, blocks []widget.ListItem, later []tools.Card
 func (c pinBoard) laterWarnings() (pins []pin) {
 	for _, card := range c.Later {
 		board := pinBoard{c.painter, conversation.Offer{Card: card}}
-		warning := slices.IndexFunc(card.Notes, func(note string) bool { return strings.HasPrefix(note, "warning: ") })
+		warnings := conversation.CardWarnings(card)
 		switch {
-		case card.Place == tools.MCP:
-			pins = append(pins, pin{c.painter.Error, "▲ ", "later: " + conversation.OutsideWarning})
-		case warning >= 0:
-			pins = append(pins, pin{
-				c.painter.Warning, "▲ ", textutil.SafeLine(fmt.Sprintf("later, %s: %s",
-					card.Summary, strings.TrimPrefix(card.Notes[warning], "warning: "))),
-			})
+		case len(warnings) > 0:
+			lead := "later: "
+			if card.Place == tools.HostWrites {
+				lead = "later, " + card.Summary + ": "
+			}
+			pins = append(pins, pin{board.warningStyle(), "▲ ", textutil.SafeLine(lead + warnings[0].Text)})
 		case len(card.Findings) > 0:
 			gravest := board.gravestFirst()[0]
 			pins = append(pins, pin{c.findingStyle(gravest.Kind), "▲ ", "later: " + textutil.SafeLine(gravest.Text)})

@@ -57,7 +57,7 @@ func (c pinBoard) all(width int) []string {
 	var findings []pin
 	for _, f := range c.gravestFirst() {
 		findings = append(findings, pin{
-			c.findingStyle(f.Kind), "▲ ", fmt.Sprintf("line %d: %s", f.Line, textutil.SafeLine(f.Text)),
+			c.findingStyle(f.Kind), "▲ ", textutil.SafeLine(conversation.DescribeFinding(f)),
 		})
 	}
 	return c.wrap(c.facts(findings), width)
@@ -79,8 +79,8 @@ func (c pinBoard) facts(findings []pin) (pins []pin) {
 	if c.Problem != "" {
 		pins = append(pins, pin{p.Error, "✗ ", textutil.SafeLine(c.Problem)})
 	}
-	if c.Card.Place == tools.MCP {
-		pins = append(pins, pin{p.Error, "▲ ", conversation.OutsideWarning})
+	for _, warning := range conversation.CardWarnings(c.Card) {
+		pins = append(pins, pin{c.warningStyle(), "▲ ", textutil.SafeLine(warning.Text)})
 	}
 	if c.Card.Job {
 		pins = append(pins, pin{p.Warning, "● ", conversation.JobWarning})
@@ -118,6 +118,14 @@ func (c pinBoard) facts(findings []pin) (pins []pin) {
 		pins = append(pins, pin{p.Muted, "· ", textutil.SafeLine(note)})
 	}
 	return pins
+}
+
+// warningStyle is gravest for a call that leaves the sandbox.
+func (c pinBoard) warningStyle() lipgloss.Style {
+	if c.Card.Place == tools.MCP {
+		return c.painter.Error
+	}
+	return c.painter.Warning
 }
 
 func (c pinBoard) gravestFirst() []sandbox.Finding {

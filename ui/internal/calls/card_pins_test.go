@@ -7,6 +7,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/muesli/termenv"
 
+	"sandpiper/internal/tools"
 	"sandpiper/sandbox"
 	"sandpiper/ui/internal/render"
 	"sandpiper/ui/internal/widget"
@@ -47,6 +48,19 @@ func TestAFindingCannotControlTheTerminalOrOverflowTheCard(t *testing.T) {
 			if strings.ContainsAny(line, "\a\n") || strings.Contains(line, "\x1b[2J") || ansi.StringWidth(line) > 30 {
 				t.Fatalf("in %d rows: %q", rows, line)
 			}
+		}
+	}
+}
+
+func TestAWarningIsMarkedOnItsOwnCardAndInABatch(t *testing.T) {
+	card := tools.Card{Place: tools.HostWrites, Summary: ".envrc", Warning: "direnv runs it", Notes: []string{"new file"}}
+	own, batch := boardWith(), boardWith()
+	own.Card, batch.Later = card, []tools.Card{card}
+	for want, board := range map[string]pinBoard{
+		".envrc\n▲ direnv runs it\n· new file": own, "▲ later, .envrc: direnv runs it": batch,
+	} {
+		if got := ansi.Strip(strings.Join(board.all(60), "\n")); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

@@ -46,15 +46,7 @@ func (c *Entry) Keys(list *widget.List) widget.KeySet {
 	return slices.Concat(Keys.For(c), widget.ListKeys.For(list), widget.FindKeys.For(list).Quiet())
 }
 
-// result is empty until the call has ended. For a job it has the changes so far, and the rest once the job has ended.
-func (c *Entry) result() conversation.Result {
-	if c.Job == nil {
-		return *cmp.Or(c.Result, &conversation.Result{})
-	}
-	result := *cmp.Or(c.Job.Result, &conversation.Result{})
-	result.Changes, result.Notes = c.changes.Net, slices.Concat(result.Notes, c.changes.Notes)
-	return result
-}
+func (c *Entry) result() conversation.Result { return c.ResultWithJob(c.changes) }
 
 func (c *Entry) runsAsJob() bool { return c.Job != nil && c.Job.Result == nil && !c.jobEnded }
 
@@ -207,16 +199,13 @@ func (c *Entry) outputEnd(width int) []string {
 // remarks are the notes, the user's reason and the connections.
 func (c *Entry) remarks(width, connections int) (lines []string) {
 	p := c.pane.painter
-	if c.Card.Place == tools.MCP {
-		lines = p.Wrap(p.Warning, "▲ ", conversation.OutsideWarning, width)
-	}
-	remarks := conversation.Describe(c.Call).Remarks
-	for _, note := range slices.Concat(c.Card.Notes, c.changes.Notes) {
-		if !slices.Contains(remarks, conversation.Remark{Text: note}) {
-			lines = append(lines, p.Wrap(p.Muted, "· ", note, width)...)
+	remarks, outcome := conversation.CardWarnings(c.Card), conversation.DescribeWithJob(c.Call, c.changes).Remarks
+	for _, note := range c.Card.Notes {
+		if remark := (conversation.Remark{Text: note}); !slices.Contains(outcome, remark) {
+			remarks = append(remarks, remark)
 		}
 	}
-	for _, remark := range remarks {
+	for _, remark := range append(remarks, outcome...) {
 		style, glyph := p.Muted, "· "
 		if remark.Warning {
 			style, glyph = p.Warning, "▲ "

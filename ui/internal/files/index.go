@@ -75,7 +75,9 @@ type index struct {
 	mu       sync.Mutex // held while jobs run
 	listings map[string]listing
 	// notes holds the marks, by folder and name. A folder with marks below it has a note in its parent.
-	notes        map[string]map[string]entry
+	notes map[string]map[string]entry
+	// called has, for each path, the net change of the calls since the marks were cleared: one or none.
+	called       map[string][]workspace.Change
 	rulesChanged time.Time // when an ignore file last changed
 	near         []string
 	stale        map[string]bool
@@ -85,7 +87,8 @@ type index struct {
 func newIndex(w *workspace.Workspace) *index {
 	return &index{
 		workspace: w, listings: map[string]listing{}, notes: map[string]map[string]entry{},
-		stale: map[string]bool{}, latest: snapshot{folders: map[string]*folder{}},
+		called: map[string][]workspace.Change{}, stale: map[string]bool{},
+		latest: snapshot{folders: map[string]*folder{}},
 	}
 }
 
@@ -214,8 +217,15 @@ func (x *index) listAround(changes []workspace.Change) {
 func (x *index) mark(changes []workspace.Change) {
 	x.listAround(changes)
 	for _, c := range changes {
-		if fs.ValidPath(c.Path) && c.Path != root {
-			x.note(path.Dir(c.Path), path.Base(c.Path), c.Dir, c.Kind)
+		if !fs.ValidPath(c.Path) || c.Path == root {
+			continue
+		}
+		history := append(x.called[c.Path], workspace.Change{Path: c.Path, Kind: c.Kind})
+		x.called[c.Path] = workspace.Net(history)
+		if net := x.called[c.Path]; len(net) > 0 {
+			x.note(path.Dir(c.Path), path.Base(c.Path), c.Dir, net[0].Kind)
+		} else {
+			x.forget(path.Dir(c.Path), path.Base(c.Path))
 		}
 	}
 }
@@ -259,6 +269,7 @@ func (x *index) clearMarks() {
 		x.stale[dir] = true
 	}
 	clear(x.notes)
+	clear(x.called)
 }
 
 // build joins a listing with its marks. What is marked shows even if it is deleted or ignored.

@@ -206,6 +206,18 @@ func TestMarkRevealsWhatACallChanged(t *testing.T) {
 	p.shows("▸ a •, ▾ gone D, f D, ▸ z, .env M")
 }
 
+func TestMarksAreTheNetChangeOfAllCalls(t *testing.T) {
+	p := start(t, "again", "new")
+	p.shows("again, new")
+	p.run(p.Mark([]workspace.Change{
+		{Path: "again", Kind: workspace.Deleted}, {Path: "new", Kind: workspace.Added}, {Path: "tmp", Kind: workspace.Added},
+	}))
+	p.run(p.Mark([]workspace.Change{
+		{Path: "again", Kind: workspace.Added}, {Path: "new", Kind: workspace.Modified}, {Path: "tmp", Kind: workspace.Deleted},
+	}))
+	p.shows("again M, new A")
+}
+
 func TestMarkScrollsToTheChangeButOpensFewFolders(t *testing.T) {
 	var files []string
 	var changes []workspace.Change
