@@ -239,7 +239,7 @@ func TestAnEditorThatShowsOnlyTitlesStillShowsWhatWillRun(t *testing.T) {
 	u.write("a", "one\n")
 	e := u.editorNamed("CodeCompanion.nvim", nil)
 	id := e.begin("session/prompt", e.params("go"))
-	for _, shown := range [][]string{{"print(1)\nos.remove('a')", "▲ line 3"}, {"warning", "+echo hi"}} {
+	for _, shown := range [][]string{{"print(1)\nos.remove('a')", "▲ line 3"}, {"▲ run by the shell", "+echo hi"}} {
 		request := e.asked()
 		var params struct{ ToolCall struct{ Title string } }
 		_ = json.Unmarshal(request.Params, &params)

@@ -22,7 +22,8 @@ if __name__ == "__main__":
 
 func (u *user) writeApplication() (compose string) {
 	compose = "services:\n" +
-		"  web: {build: ., depends_on: [cache], environment: {CACHE_HOST: cache, API_TOKEN: '${T:-tulip-garden}'}}\n" +
+		"  web: {build: ., depends_on: [cache], volumes: ['uploads:/vol/web', 'more:/srv', 'fake:/usr/local'],\n" +
+		"    environment: {CACHE_HOST: cache, API_TOKEN: '${T:-tulip-garden}'}}\n" +
 		"  cache: {privileged: true, image: '" + sandboxtest.StandIn(u.t, "redis") + "'}\n"
 	u.write("compose.yaml", compose)
 	u.write("visits.py", visitsProgram)
@@ -34,7 +35,8 @@ func TestEachRunOfTheCheckOnACopyHasFreshServices(t *testing.T) {
 		llmtest.Always(llmtest.Says("Done.")))
 	u.writeApplication()
 	u.writeBug()
-	u.write("test_visits.py", "from visits import visit\n\n\ndef test_first():\n    assert visit() == 1\n")
+	u.write("test_visits.py", "import os\nfrom visits import visit\n\n\ndef test_first():\n    assert visit() == 1\n"+
+		"    os.mkdir('/vol/web/media')\n    os.mkdir('/srv/media')\n")
 	u.configure("[env]\nOWN_SECRET = 'maple-forest'\nMODE = 'from the file'\n")
 
 	u.run("run", "--service", "cash", "hi").gives(1, `compose.yaml has no service "cash"; it has cache, web`)
@@ -43,7 +45,7 @@ func TestEachRunOfTheCheckOnACopyHasFreshServices(t *testing.T) {
 	u.run("run", "--approve", "all", "--service", "cache", "--env", "MODE=from the flag",
 		"--env", "FLAG_TOKEN=cedar-meadow", "double it").gives(0,
 		"Ignored: privileged", "Check passed: python -m pytest -q (2 passed)", "Fixed: test_twice.py::test_double",
-		"Data that undo does not cover: cache")
+		"for the volumes of web: /srv, /vol/web.", "Data that undo does not cover: cache")
 	u.neverHeard("tulip-garden", "maple-forest", "cedar-meadow")
 	// These run without the flags, or without a model.
 	client := u.mcp("--service", "cache")

@@ -40,6 +40,9 @@ type Config struct {
 	// "auto" is "docker", but refuses an engine that does not enforce the compose file's limits.
 	Engine string
 	Mounts []Mount
+	// TempFolders are absolute paths at which each container gets an empty folder in memory, like /tmp.
+	// One that lies above or below another mount is left out.
+	TempFolders []string
 	// Env has variables for every call and job. They replace the compose file's.
 	Env map[string]string
 	// Services run beside the sandbox, on Docker or Podman. A trial has its own.

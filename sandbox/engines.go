@@ -69,7 +69,7 @@ func (c Config) spec() engine.Spec {
 		Workspace: c.Workspace, Compose: c.Compose, ComposeFile: c.ComposeFile, Dockerfile: c.Dockerfile,
 		Project: (*engine.Project)(c.Project), Hides: c.Hidden != nil, Progress: c.Progress,
 		ComposeOrigin: c.ComposeOrigin, BuildDir: c.BuildDir, ComposeTested: c.ComposeTested, Cache: c.Cache,
-		Sidecars: c.Services, LongestCall: max(c.Limits.Timeout, MaxTimeout),
+		Sidecars: c.Services, TempFolders: c.TempFolders, LongestCall: max(c.Limits.Timeout, MaxTimeout),
 	}
 	if c.Trial != "" {
 		spec.Workspace, spec.CopyOf = c.Trial, c.Workspace

@@ -64,7 +64,13 @@ print(all(ThreadPoolExecutor(4).map(echo, [plain, secure] * 2)))`})
 			t.Fatalf("got %+v", result.Connections)
 		}
 		contains(t, result.Connections[0].Reason, "--allow-host")
-		contains(t, b.run(withURLs+`socket.create_connection(("127.0.0.1", int(plain.split(":")[2])))`).Error, "ConnectionRefusedError")
+		// By chance, the way to the proxy can have the same port in the sandbox as a server has on the host.
+		result = b.run(withURLs + `
+url = secure if plain == os.environ["http_proxy"] else plain
+socket.create_connection(("127.0.0.1", int(url.split(":")[2])))`)
+		if !strings.Contains(result.Error, "ConnectionRefusedError") {
+			t.Fatalf("a connection past the proxy was not refused: %+v", result)
+		}
 
 		killed(t, b.cancelOnOutput(withURLs+"reply = urlopen(plain + '/hang'); print('open'); reply.read()"), sandbox.KilledCancelled)
 		eventually(t, "the connection is closed", func() bool {

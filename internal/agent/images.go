@@ -70,9 +70,9 @@ func (l *imageList) add(name string, data []byte, size int64) bool {
 	case size > imageBytes:
 		l.leaveOut(name, fmt.Sprintf("it is larger than %d MB", imageBytes>>20))
 	default:
-		image := tools.ForModel(data)
-		if !slices.ContainsFunc(l.images, func(other llm.Image) bool { return bytes.Equal(other.Data, image.Data) }) {
-			l.images = append(l.images, image)
+		data = tools.PortableImage(data)
+		if !slices.ContainsFunc(l.images, func(image llm.Image) bool { return bytes.Equal(image.Data, data) }) {
+			l.images = append(l.images, llm.Image{MIME: tools.ImageType(data), Data: data})
 			return true
 		}
 	}

@@ -45,7 +45,9 @@ func TestAPlanOutlastsSummariesAndTheUsersWordsAreHeeded(t *testing.T) {
 }
 
 func TestAfterASummaryTheRequestIsAnsweredAndItsFilesAreUnread(t *testing.T) {
-	w := start(t, reads("long.txt"), done(), llmtest.Says("Notes."), writes("long.txt", numbered("line", 120)), done())
+	tooLongToKeep := llmtest.Says(numbered("answer", 1000))
+	w := start(t, reads("long.txt"), tooLongToKeep, llmtest.Says("Notes."),
+		writes("long.txt", numbered("line", 120)), done())
 	w.limitWindow(32768)
 	w.write("long.txt", numbered("line", 300))
 	w.turn("read it", "done")

@@ -274,7 +274,7 @@ func TestRewindPutsASkippedPathOnItsOwnCallWhoseRestCanBeUndone(t *testing.T) {
 func TestFlagIsOnTheCardTheResultAndTheReceipt(t *testing.T) {
 	w := start(t, writes("package.json", `{"scripts": {"postinstall": "x"}}`), done())
 	w.turn("go", "done")
-	contains(t, fmt.Sprint(w.offers[0].Card.Notes), "warning", "postinstall")
+	contains(t, w.offers[0].Card.Warning, "postinstall")
 	contains(t, all[conversation.CallFinished](w)[0].Changes[0].Warning, "postinstall")
 	contains(t, fmt.Sprint(conversation.ReceiptLines(all[conversation.TurnEnded](w)[0].Receipt)), "Flagged package.json", "postinstall")
 }

@@ -137,7 +137,8 @@ func (r *Runner) run(ctx context.Context, p *pending, box tools.Sandbox) convers
 	}
 	status = append(status, out.Notes...)
 	if out.Image != nil {
-		finished.Images = []llm.Image{tools.ForModel(out.Image)}
+		data := tools.PortableImage(out.Image)
+		finished.Images = []llm.Image{{MIME: tools.ImageType(data), Data: data}}
 	} else {
 		status = append(status, r.showFigures(&finished))
 	}

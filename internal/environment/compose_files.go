@@ -12,6 +12,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"sandpiper/internal/project"
+	"sandpiper/internal/textutil"
 	"sandpiper/internal/workspace"
 	"sandpiper/sandbox"
 )
@@ -22,6 +23,15 @@ import (
 const (
 	maxServiceFiles     = 2000
 	maxServiceFileBytes = 128 << 20
+)
+
+const maxApplicationFolders = 8
+
+var (
+	plainPath = textutil.Pattern(`^[\w./-]{2,200}$`)
+	// systemFolder matches where the sandbox has its own programs and settings, which a call must not replace.
+	systemFolder = textutil.Pattern(`^/(?:bin|boot|dev|etc|lib\w*|opt|proc|root|run|sbin|sys|tmp|usr|` +
+		`cache|skills|workspace[^/]*|var/(?:lock|run))(?:/|$)|^/var$`)
 )
 
 // serviceCopy leads from a path in the workspace to one in the service.
@@ -132,6 +142,20 @@ func (s *declaredService) variablesForCalls() map[string]string {
 	return variables
 }
 
+// foldersForCalls are the volumes in which an application keeps its files, such as uploads. Those inside its own code,
+// such as /app/node_modules, are not: the sandbox has the code at another path.
+func (s *declaredService) foldersForCalls() (folders []string) {
+	for _, folder := range slices.Sorted(slices.Values(s.DataFolders)) {
+		holdsIt := func(other string) bool { return strings.HasPrefix(folder+"/", other+"/") }
+		isFree := plainPath().MatchString(folder) && !systemFolder().MatchString(folder) &&
+			!slices.ContainsFunc(slices.Concat(s.codeFolders, folders), holdsIt)
+		if isFree && len(folders) < maxApplicationFolders {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
+}
+
 // takeVolumes mounts nothing. A volume becomes an empty folder, and a part of the workspace is copied.
 func (s *declaredService) takeVolumes(config types.ServiceConfig) {
 	for _, entry := range config.Tmpfs {
@@ -153,7 +177,7 @@ func (s *declaredService) takeVolumes(config types.ServiceConfig) {
 			s.DataFolders = append(s.DataFolders, target)
 			s.ignore("the data in " + volume.Source)
 		case inside && serverPort(s.Image) == 0 && (source == "." || s.holdsManifest(source)):
-			s.isApplication = true
+			s.isApplication, s.codeFolders = true, append(s.codeFolders, target)
 		case !inside || err != nil || source == ".":
 			s.ignore("the mount of " + volume.Source)
 		default:

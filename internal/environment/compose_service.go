@@ -52,6 +52,8 @@ type declaredService struct {
 	variables map[string]string
 	// isApplication is set if it is built from the project, or mounts it. The sandbox stands in for such a service.
 	isApplication bool
+	// codeFolders are where it mounts the project.
+	codeFolders []string
 	// hasProfile is set if Compose starts it only on request.
 	hasProfile bool
 	// awaitsEndOf names the services that must have finished before this one starts.

@@ -122,7 +122,8 @@ func TestKnownServersAreChosenWithTheApplicationsVariables(t *testing.T) {
 		})
 		shown := shownOf(plan)
 		mentions(t, shown, "db (postgres:16) at db:5432, localhost:5432, localhost:15432", "LD_PRELOAD, NODE_ENV",
-			".env.example stands in for .env", "only by name: adminer, proxy, search")
+			".env.example stands in for .env", "only by name: adminer, search",
+			"proxy cannot be read: it needs the variable NO_PORT")
 		wantEqual(t, strings.Contains(shown+plan.summary(), "tulip"), false)
 		wantEqual(t, planOf(t, s, "adminer").names(), []string{"db", "adminer"})
 	}
@@ -289,4 +290,31 @@ func TestASecretCannotHideACommandFromTheOffer(t *testing.T) {
 	if strings.Count(shown, "tools/x9Zq7.sh") != 1 || !strings.HasSuffix(shown, "DIFF=tools/x9Zq7.sh") {
 		t.Error(shown)
 	}
+}
+
+func TestCallsGetOnlyTheApplicationsVolumesThatCoverNothing(t *testing.T) {
+	plan := planOf(t, projectWith(t, "compose.yaml", `
+services:
+  db: {image: postgres}
+  app:
+    build: .
+    depends_on: [db]
+    volumes:
+      - .:/app
+      - /app/node_modules
+      - static:/vol/web/
+      - media:/vol/web/media
+      - ./logs:/var/log/app
+      - packages:/usr/local/lib
+      - up:/vol/../etc
+      - tools:/opt
+      - work:/workspace/tests
+      - sockets:/var/run
+      - odd:/a,exec
+`))
+	wantEqual(t, plan.Folders, []string{"/var/log/app", "/vol/web"})
+	mentions(t, shownOf(plan), "for the volumes of app: /var/log/app, /vol/web.")
+	accepted := servicesAnswer{}.accepting(plan)
+	plan.Folders = []string{"/data"}
+	wantEqual(t, accepted.covers(plan), false)
 }

@@ -20,8 +20,8 @@ import (
 
 const maxServices = 8
 
-// variablesKey names the digest of the variables for calls. No service can have this name.
-const variablesKey = "(variables)"
+// These name the digests of what calls get. No service can have such a name.
+const variablesKey, foldersKey = "(variables)", "(folders)"
 
 var (
 	// containerVariables describe the application's own container, or steer the tools that run and count its tests.
@@ -43,6 +43,8 @@ type servicePlan struct {
 	Services []*declaredService
 	// Variables are for calls. They are those of the service or the file that variablesFrom names.
 	Variables map[string]string
+	// Folders stand in for the application's volumes.
+	Folders []string
 
 	variablesFrom string
 	source        string
@@ -103,6 +105,7 @@ func newServicePlan(p *composeProject, all []*declaredService, names []string) (
 	// An application that runs outside Compose reads .env itself, unless this is a fresh clone that has none.
 	if application := plan.chooseApplication(all); application != nil {
 		plan.takeVariables(application.Name, application.variablesForCalls())
+		plan.takeFolders(application)
 		if len(application.unset) > 0 {
 			plan.notes = append(plan.notes, fmt.Sprintf("For %s, %s", application.Name, application.describeUnset()))
 		}
@@ -231,6 +234,14 @@ func (p *servicePlan) takeVariables(from string, variables map[string]string) {
 	}
 }
 
+func (p *servicePlan) takeFolders(application *declaredService) {
+	p.Folders = application.foldersForCalls()
+	if len(p.Folders) > 0 {
+		p.notes = append(p.notes, fmt.Sprintf("Calls get empty, throwaway folders for the volumes of %s: %s.",
+			application.Name, strings.Join(p.Folders, ", ")))
+	}
+}
+
 // uses reports whether s depends on other, or has its name as a host in a variable.
 func (s *declaredService) uses(other *declaredService) bool {
 	for _, name := range append([]string{other.Name}, other.Aliases...) {
@@ -286,6 +297,9 @@ func (p *servicePlan) digests() map[string]string {
 	if len(p.Variables) > 0 {
 		digests[variablesKey] = digest(p.Variables)
 	}
+	if len(p.Folders) > 0 {
+		digests[foldersKey] = digest(p.Folders)
+	}
 	return digests
 }
 
@@ -297,7 +311,7 @@ func (p *servicePlan) addTo(config *sandbox.Config) {
 	variables := map[string]string{}
 	maps.Copy(variables, p.Variables)
 	maps.Copy(variables, config.Env)
-	config.Env = variables
+	config.Env, config.TempFolders = variables, p.Folders
 }
 
 // teach has a redactor hide the plan's secrets.

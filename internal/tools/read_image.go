@@ -12,8 +12,6 @@ import (
 	"slices"
 
 	"golang.org/x/image/webp"
-
-	"sandpiper/llm"
 )
 
 // ImageType returns the MIME type of an image in a format that models take, and "" for any other data.
@@ -28,17 +26,16 @@ func ImageType(data []byte) string {
 // mostPixels bounds the memory that converting an image takes.
 const mostPixels = 50_000_000
 
-// ForModel returns an image as every server takes it. llama.cpp cannot read WebP, so that is converted.
+// PortableImage returns an image as every server takes it. llama.cpp cannot read WebP, so that is converted.
 // One that cannot be converted stays as it is, and the server's refusal is shown.
-func ForModel(data []byte) llm.Image {
-	original := llm.Image{MIME: ImageType(data), Data: data}
+func PortableImage(data []byte) []byte {
 	size, err := webp.DecodeConfig(bytes.NewReader(data))
 	if err != nil || size.Width*size.Height > mostPixels {
-		return original
+		return data
 	}
 	picture, err := webp.Decode(bytes.NewReader(data))
 	if err != nil {
-		return original
+		return data
 	}
 	var converted bytes.Buffer
 	// A photo would be many times larger as a PNG.
@@ -48,9 +45,9 @@ func ForModel(data []byte) llm.Image {
 		err = png.Encode(&converted, picture)
 	}
 	if err != nil {
-		return original
+		return data
 	}
-	return llm.Image{MIME: ImageType(converted.Bytes()), Data: converted.Bytes()}
+	return converted.Bytes()
 }
 
 // imageError says that a file which was read as text is an image. read_file shows it instead.

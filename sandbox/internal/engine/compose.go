@@ -113,7 +113,7 @@ func LoadService(ctx context.Context, spec Spec, user User) (*Service, error) {
 	service.HostVariables = slices.DeleteFunc(used, func(name string) bool {
 		return name == "SANDBOX_WORKDIR" || name == "SANDBOX_UID" || name == "SANDBOX_GID"
 	})
-	return service, service.add(spec)
+	return service, service.add(spec, user)
 }
 
 type variables struct {

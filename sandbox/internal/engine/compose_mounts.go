@@ -49,9 +49,7 @@ func (s *Service) translateVolumes(user User) error {
 				Workdir, bind.Source)
 		case s.workspace == "":
 			found = true
-			// runc gives a tmpfs the mode of the image's folder under it, so the user must own it.
-			_, _ = fmt.Sscanf(s.User, "%d:%d", &user.UID, &user.GID)
-			s.Tmpfs[Workdir] = fmt.Sprintf("size=%d,uid=%d,gid=%d,exec,nosuid,nodev", privateBytes, user.UID, user.GID)
+			s.Tmpfs[Workdir] = s.privateTmpfs(user)
 		default:
 			found = true
 			bind.Label = cmp.Or(bind.Label, "z")
@@ -62,6 +60,13 @@ func (s *Service) translateVolumes(user User) error {
 		return fmt.Errorf("the workspace is not mounted; add ${SANDBOX_WORKDIR}:%s under volumes", Workdir)
 	}
 	return nil
+}
+
+// privateTmpfs gives the options of a folder that calls own, since runc gives a tmpfs the mode of the image's folder
+// under it.
+func (s *Service) privateTmpfs(user User) string {
+	_, _ = fmt.Sscanf(s.User, "%d:%d", &user.UID, &user.GID)
+	return fmt.Sprintf("size=%d,uid=%d,gid=%d,exec,nosuid,nodev", privateBytes, user.UID, user.GID)
 }
 
 func tmpfsOptions(volume types.ServiceVolumeConfig) string {
@@ -137,22 +142,26 @@ func (s *Service) Volumes() (targets []string) {
 	if s.guarded == nil {
 		return nil
 	}
-	taken := slices.Collect(maps.Keys(s.Tmpfs))
-	for _, bind := range s.binds {
-		taken = append(taken, bind.Target)
-	}
 	for _, name := range s.guarded().Folders {
 		target := path.Join(Workdir, name)
-		overlaps := func(other string) bool {
-			_, above := within(other, target)
-			_, below := within(target, other)
-			return other != Workdir && (above || below)
-		}
-		if !slices.ContainsFunc(taken, overlaps) {
+		if !s.overlapsMount(target, Workdir) {
 			targets = append(targets, target)
 		}
 	}
 	return targets
+}
+
+// overlapsMount reports whether something is mounted at, above or below target, apart from the mounts at these paths.
+func (s *Service) overlapsMount(target string, except ...string) bool {
+	taken := slices.Collect(maps.Keys(s.Tmpfs))
+	for _, bind := range s.binds {
+		taken = append(taken, bind.Target)
+	}
+	return slices.ContainsFunc(taken, func(other string) bool {
+		_, above := within(other, target)
+		_, below := within(target, other)
+		return (above || below) && !slices.Contains(except, other)
+	})
 }
 
 // Writable lists where calls can write to host folders that lie outside the workspace.

@@ -19,7 +19,7 @@ import (
 // DockerfileName is what the stock Dockerfile is called.
 const DockerfileName = "Dockerfile.sandbox"
 
-// privateBytes bounds a private workspace. It is memory, so it also counts against the memory limit.
+// privateBytes bounds a private workspace or another such folder. It is memory, so it also counts against the memory limit.
 const privateBytes = 256 << 20
 
 // Service is the sandbox as the compose file and the Spec describe it.
@@ -177,7 +177,7 @@ func (s *Service) placeBuild(spec Spec, dir string) error {
 }
 
 // add lays the Spec's own mounts and limits over the file's.
-func (s *Service) add(spec Spec) error {
+func (s *Service) add(spec Spec, user User) error {
 	for _, mount := range spec.Mounts {
 		s.binds = append(s.binds, Bind{
 			Source: mount.Host, Target: path.Clean(mount.Inside), ReadOnly: !mount.Writable, Label: "z",
@@ -208,6 +208,11 @@ func (s *Service) add(spec Spec) error {
 	}
 	if !taken[cacheDir] {
 		s.addCache(spec)
+	}
+	for _, folder := range spec.TempFolders {
+		if !s.overlapsMount(folder) {
+			s.Tmpfs[folder] = s.privateTmpfs(user)
+		}
 	}
 	if spec.Hides {
 		return s.checkCanHide()

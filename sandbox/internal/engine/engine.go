@@ -25,6 +25,7 @@ type Spec struct {
 	// These are as in sandbox.Config.
 	ComposeOrigin, BuildDir, Cache string
 	ComposeTested                  bool
+	TempFolders                    []string
 	// CopyOf, when set, is the folder that Workspace stands in for. Mounts from outside it are then read-only.
 	CopyOf string
 	// LongestCall is for an engine that gives instances a deadline.
