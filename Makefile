@@ -52,7 +52,7 @@ test-release: setup ## release for this platform, or PLATFORMS=all, and run the 
 test-toolchains: setup ## run a tiny project on each toolchain and package manager that is too large for make test
 	go test -tags toolchains -count=1 -timeout 40m -run '^TestLargerToolchains' ./internal/project
 	go test -tags toolchains -count=1 -timeout 20m -run '^Test(CheckRunsAgain|FailedBuild|OneFailedInstall|ABuildThatWould|APackageWithNoWheel|EachFolderHas)' ./internal/session
-	go test -tags toolchains -count=1 -run '^TestServicesRecover' ./sandbox
+	go test -tags toolchains -count=1 -run '^Test(ServicesRecover|ADaysWork)' ./sandbox ./e2e
 
 test-projects: setup ## run the tests of each checkout in DIR=, or ONLY= some, in the sandbox and outside it, and compare
 	go run ./scripts/projects bin/sandpiper "$(DIR)" $(ONLY)
