@@ -22,7 +22,8 @@ if __name__ == "__main__":
 
 func (u *user) writeApplication() (compose string) {
 	compose = "services:\n" +
-		"  web: {build: ., depends_on: [cache], volumes: ['uploads:/vol/web', 'more:/srv', 'fake:/usr/local'],\n" +
+		"  web: {build: ., depends_on: [cache], volumes: ['uploads:/vol/web', 'more:/srv', 'done:/processed',\n" +
+		"    'fake:/usr/local'],\n" +
 		"    environment: {CACHE_HOST: cache, API_TOKEN: '${T:-tulip-garden}'}}\n" +
 		"  cache: {privileged: true, image: '" + sandboxtest.StandIn(u.t, "redis") + "'}\n"
 	u.write("compose.yaml", compose)
@@ -36,7 +37,7 @@ func TestEachRunOfTheCheckOnACopyHasFreshServices(t *testing.T) {
 	u.writeApplication()
 	u.writeBug()
 	u.write("test_visits.py", "import os\nfrom visits import visit\n\n\ndef test_first():\n    assert visit() == 1\n"+
-		"    os.mkdir('/vol/web/media')\n    os.mkdir('/srv/media')\n")
+		"    os.mkdir('/vol/web/media')\n    os.mkdir('/srv/media')\n    os.mkdir('/processed/a')\n")
 	u.configure("[env]\nOWN_SECRET = 'maple-forest'\nMODE = 'from the file'\n")
 
 	u.run("run", "--service", "cash", "hi").gives(1, `compose.yaml has no service "cash"; it has cache, web`)
@@ -45,7 +46,7 @@ func TestEachRunOfTheCheckOnACopyHasFreshServices(t *testing.T) {
 	u.run("run", "--approve", "all", "--service", "cache", "--env", "MODE=from the flag",
 		"--env", "FLAG_TOKEN=cedar-meadow", "double it").gives(0,
 		"Ignored: privileged", "Check passed: python -m pytest -q (2 passed)", "Fixed: test_twice.py::test_double",
-		"for the volumes of web: /srv, /vol/web.", "Data that undo does not cover: cache")
+		"for the volumes of web: /processed, /srv, /vol/web.", "Data that undo does not cover: cache")
 	u.neverHeard("tulip-garden", "maple-forest", "cedar-meadow")
 	// These run without the flags, or without a model.
 	client := u.mcp("--service", "cache")

@@ -184,7 +184,9 @@ var (
 	ErrNoModel = errors.New("the server does not have this model")
 	// ErrNoTools means that the server refuses tools for this model.
 	ErrNoTools = errors.New("the server cannot give tools to this model")
-	// ErrImage means that the server refuses an image in the request, or images at all for this model.
+	// ErrNoVision means that the server refuses all images for this model.
+	ErrNoVision = errors.New("the server cannot show images to this model")
+	// ErrImage means that the server refuses an image in the request.
 	ErrImage = errors.New("the server refuses an image")
 	// ErrKey means that the server wants an API key, or another one.
 	ErrKey = errors.New("the model server wants a valid API key")

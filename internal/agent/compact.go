@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -94,7 +95,7 @@ func (w Compactor) compact(ctx context.Context, c compaction) (bool, error) {
 		return false, nil
 	}
 	w.Recorder.Record(compacted)
-	w.Prompt.Set.Forget() // what the model has read may be gone, and it must not write a file from memory
+	w.Prompt.Set.ForgetAllBut(allText(w.Recorder.View.Messages))
 	if view.InTurn && !strings.Contains(view.Request.Content, view.Surroundings) {
 		w.Prompt.Update(ctx)
 	}
@@ -145,4 +146,20 @@ func (w Compactor) tailThatFits(view conversation.Transcript, tokens int) (kept 
 		kept = len(view.Messages) - i
 	}
 	return kept
+}
+
+// allText has what the messages say, and what their calls wrote.
+func allText(messages []llm.Message) string {
+	var texts []string
+	for _, message := range messages {
+		texts = append(texts, message.Content)
+		for _, call := range message.Calls {
+			var arguments map[string]any
+			_ = json.Unmarshal(call.Arguments, &arguments) // always an object
+			for _, value := range arguments {
+				texts = append(texts, fmt.Sprint(value))
+			}
+		}
+	}
+	return strings.Join(texts, "\n")
 }

@@ -86,6 +86,10 @@ func (r *Requester) Get(ctx context.Context, options RequestOptions) (llm.Reply,
 			}
 		case errors.Is(err, llm.ErrOverflow):
 			err = compactor.TooLarge(err)
+		case errors.Is(err, llm.ErrNoVision) && r.Model.Vision:
+			r.Model.Vision = false
+			r.Recorder.Notice(conversation.Warning, "The model goes on without images, since %v", err)
+			continue
 		case errors.Is(err, llm.ErrImage) && r.dropImages(err):
 			continue
 		case errors.Is(err, llm.ErrNoTools) && r.Model.Tools:

@@ -195,6 +195,28 @@ func TestAnImageThatTheServerRefusesDoesNotEndTheConversation(t *testing.T) {
 	}
 }
 
+func TestAModelThatTurnsOutBlindIsSentNoMoreImages(t *testing.T) {
+	w := startOn(t, llmtest.OpenAI, llmtest.Always(llmtest.Func(func(request llmtest.Request) llmtest.Step {
+		if agent.CountImages(request.Messages) > 0 && request.Last().Content != "and now?" {
+			return llmtest.Fails(400, "this is not a multimodal model")
+		}
+		return done()
+	})))
+	w.giveSight()
+	w.write("a.png", string(picture(1)))
+	w.turn("see @a.png", "done")
+	contains(t, w.notices(), "goes on without images", "not a multimodal model")
+	contains(t, w.heard(), "An image is left out here")
+	w.turn("and @a.png again", "done")
+	contains(t, w.notices(), "cannot see images")
+
+	w.giveSight()
+	w.turn("and now?", "done")
+	if n := agent.CountImages(w.lastRequest().Messages); n != 1 {
+		t.Errorf("a model that can see gets %d images", n)
+	}
+}
+
 func TestAFilesNameAttachesNothingElse(t *testing.T) {
 	w := start(t)
 	w.giveSight()

@@ -54,8 +54,22 @@ func TestAfterASummaryTheRequestIsAnsweredAndItsFilesAreUnread(t *testing.T) {
 	w.compact("keep the file names")
 	w.turn("write it again", "done")
 	lacks(t, w.heard(), conversation.Stopped)
-	contains(t, w.heard(), "(answered; see the summary)", "long.txt was not written")
+	contains(t, w.heard(), "(answered; see the summary)", "long.txt was not written: what you read of it is no longer in the conversation")
 	w.holds("long.txt", numbered("line", 300))
+}
+
+func TestAFileThatIsStillInViewAfterASummaryCanBeWritten(t *testing.T) {
+	w := start(t, reads("old.txt"), done(), reads("new.txt"), done(), llmtest.Says("Notes."),
+		writes("new.txt", "short\n"), done())
+	w.limitWindow(32768)
+	w.write("old.txt", numbered("old", 300))
+	w.write("new.txt", numbered("new", 60))
+	w.turn("read it", "done")
+	w.turn("and the other, @new.txt", "done")
+	w.compact("keep the file names")
+	w.turn("shorten it", "done")
+	lacks(t, w.heard(), "old number 150 ")
+	w.holds("new.txt", "short\n")
 }
 
 func TestWhatOneQuestionLearnedIsSummarisedNotDropped(t *testing.T) {

@@ -110,6 +110,15 @@ func TestALinterThatFailsWithoutALineIsHeardOnlyIfThatIsNew(t *testing.T) {
 	}
 }
 
+func TestALintersBrokenSettingsAreNotBlamedOnANewFile(t *testing.T) {
+	w := start(t, writes("a.py", "x = 1\n"), done())
+	w.withLinter()
+	w.write(".venv/bin/ruff", "#!/bin/sh\necho unknown setting; exit 2\n")
+	w.turn("go", "done")
+	w.outcomes(conversation.Succeeded, conversation.Failed)
+	lacks(t, w.heard(), "new error")
+}
+
 func TestALinterThatTheSandboxLacksGetsNoCard(t *testing.T) {
 	w := start(t, writes("a.go", "package a\n"), done())
 	w.Hooks.Settings.Lint, w.Check.Setting = true, "off"

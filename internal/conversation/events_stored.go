@@ -7,6 +7,7 @@ import (
 	"sandpiper/internal/workspace"
 	"sandpiper/llm"
 	"sandpiper/sandbox"
+	"sandpiper/sandbox/redact"
 )
 
 // Event is something that happened. Events are passed by value, and their text is untrusted.
@@ -55,6 +56,8 @@ type Replied struct {
 // CallProposed opens a call's entry, or replaces its card after an edit.
 type CallProposed struct {
 	tools.Card
+	// Secrets are as in Result.
+	Secrets []redact.Sighting `json:"secrets,omitempty"`
 }
 
 // CallDecided records who let a call run or stopped it.
@@ -120,7 +123,7 @@ type Result struct {
 	Checkpoint string `json:"checkpoint,omitempty"`
 	// Secrets are those parts of the output or the changes that came from variables. An export, which runs later and
 	// without the variables, could not tell them otherwise.
-	Secrets []string `json:"secrets,omitempty"`
+	Secrets []redact.Sighting `json:"secrets,omitempty"`
 }
 
 // SetChanges takes what a checkpoint found, and keeps its name if any of that can be undone. If it could not

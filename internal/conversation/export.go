@@ -36,15 +36,17 @@ func Markdown(stored StoredLog, redactor *redact.Redactor) string {
 	return out.String()
 }
 
-// learnSecrets goes through all results first, since a secret may also be in an event before its own.
+// learnSecrets goes through all calls first, since a secret may also be in an event before its own.
 func learnSecrets(stored StoredLog, redactor *redact.Redactor) {
 	for _, record := range stored.Records {
 		event, _ := decode(record) // reported in its place
 		switch e := event.(type) {
+		case CallProposed:
+			redactor.Recall(e.Secrets)
 		case CallFinished:
-			redactor.LearnValues(e.Secrets)
+			redactor.Recall(e.Secrets)
 		case JobEnded:
-			redactor.LearnValues(e.Secrets)
+			redactor.Recall(e.Secrets)
 		}
 	}
 }

@@ -60,6 +60,9 @@ func (r *Recorder) redacted(event Event) Event {
 	case Told:
 		e.Text = r.Redactor.Text(e.Text)
 		return e
+	case CallProposed:
+		e.Secrets = r.Redactor.Sightings(e.Source + "\n" + e.Diff.String())
+		return e
 	case CallFinished:
 		e.ModelText = r.Redactor.Text(e.ModelText)
 		e.Secrets = r.secretsIn(e.Result)
@@ -74,12 +77,12 @@ func (r *Recorder) redacted(event Event) Event {
 	return event
 }
 
-func (r *Recorder) secretsIn(result Result) []string {
+func (r *Recorder) secretsIn(result Result) []redact.Sighting {
 	texts := append([]string{result.Output}, result.Notes...)
 	for _, change := range result.Changes {
 		texts = append(texts, change.Diff.String())
 	}
-	return r.Redactor.LearnedIn(strings.Join(texts, "\n"))
+	return r.Redactor.Sightings(strings.Join(texts, "\n"))
 }
 
 // Notice records words for the user.

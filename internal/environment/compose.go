@@ -177,8 +177,11 @@ func (p *composeProject) readFile(name string) (map[string]serviceKeys, error) {
 	if !document.Include.IsZero() {
 		p.note("The files that %s includes are not read.", name)
 	}
-	p.takeSharedFiles("secrets", document.Secrets)
-	p.takeSharedFiles("configs", document.Configs)
+	// Of a file that is only extended, Compose takes nothing but the service.
+	if slices.Contains(p.files, name) {
+		p.takeSharedFiles("secrets", document.Secrets)
+		p.takeSharedFiles("configs", document.Configs)
+	}
 	return document.Services, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"sandpiper/internal/project"
@@ -31,7 +32,7 @@ var (
 	plainPath = textutil.Pattern(`^[\w./-]{2,200}$`)
 	// systemFolder matches where the sandbox has its own programs and settings, which a call must not replace.
 	systemFolder = textutil.Pattern(`^/(?:bin|boot|dev|etc|lib\w*|opt|proc|root|run|sbin|sys|tmp|usr|` +
-		`cache|skills|workspace[^/]*|var/(?:lock|run))(?:/|$)|^/var$`)
+		`cache|skills|node_modules|\.[^/]*|workspace[^/]*|var/(?:lock|run))(?:/|$)|^/var$`)
 )
 
 // serviceCopy leads from a path in the workspace to one in the service.
@@ -107,7 +108,9 @@ func (s *declaredService) findCopies(pattern, destination string) (copies []serv
 // takeSharedFiles copies those of its secrets and configs that are files of the workspace.
 func (s *declaredService) takeSharedFiles(config types.ServiceConfig) {
 	take := func(kind, folder string, wanted types.FileReferenceConfig) {
-		file := s.project.sharedFiles[kind+"."+wanted.Source]
+		// A mistake in the path makes it empty, which is reported below.
+		file, _ := template.SubstituteWithOptions(s.project.sharedFiles[kind+"."+wanted.Source], s.project.lookup,
+			template.WithoutLogging)
 		source, inside := s.project.inWorkspace(file)
 		if _, _, err := s.project.workspace.ReadFile(source, 0); err != nil || !inside {
 			s.ignore(fmt.Sprintf("%s.%s, which is no file of the workspace", kind, wanted.Source))
@@ -195,7 +198,7 @@ func (s *declaredService) holdsData(folder string) bool {
 	// Only a setting moves these servers' data, and their first SQL often reads a folder such as /data.
 	if port := serverPort(s.Image); port == serverPorts["postgres"] || port == serverPorts["mysql"] {
 		settings := strings.Join(slices.Concat(s.Command, s.Environment), " ")
-		return strings.HasSuffix(folder, "pgdata") || slices.ContainsFunc(
+		return strings.Contains(folder+"/", "pgdata/") || slices.ContainsFunc(
 			[]string{"PGDATA=", "--datadir=", "--datadir ", "-D "},
 			func(setting string) bool { return strings.Contains(settings, setting+folder) })
 	}

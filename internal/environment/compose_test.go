@@ -250,11 +250,16 @@ func TestSecretsAndConfigsOfTheWorkspaceReachAServiceAndCalls(t *testing.T) {
 	wantEqual(t, os.WriteFile(outside, []byte("the host's"), 0o644), nil)
 	s := projectWith(t, "compose.yaml", `
 services:
-  db: {image: postgres, secrets: [password, key], configs: [{source: tuning, target: /etc/tuning.conf}]}
+  db:
+    extends: {file: base/db.yaml, service: db}
+    secrets: [password, key]
+    configs: [{source: tuning, target: /etc/tuning.conf}]
+    volumes: [./db:/home/postgres/pgdata/data]
   web: {build: ., depends_on: [db], secrets: [password], environment: [PASSWORD_FILE=/run/secrets/password]}
-secrets: {password: {file: db/password.txt}, key: {file: `+outside+`}}
+secrets: {password: {file: "${PASSWORD_AT:-db/password.txt}"}, key: {file: `+outside+`}}
 configs: {tuning: {file: ./tuning.conf}}
-`, "db/password.txt", "tulip", "tuning.conf", "fsync = off")
+`, "db/password.txt", "tulip", "tuning.conf", "fsync = off",
+		"base/db.yaml", "services: {db: {image: postgres}}\nsecrets: {password: {file: other.txt}}")
 	plan := planOf(t, s)
 	files, _ := plan.Services[0].Files(s.Workspace.Dir())
 	wantEqual(t, files, []sandbox.ServiceFile{
@@ -311,6 +316,8 @@ services:
       - work:/workspace/tests
       - sockets:/var/run
       - odd:/a,exec
+      - /node_modules
+      - file:/.dockerenv
 `))
 	wantEqual(t, plan.Folders, []string{"/var/log/app", "/vol/web"})
 	mentions(t, shownOf(plan), "for the volumes of app: /var/log/app, /vol/web.")

@@ -237,7 +237,8 @@ func (p *servicePlan) takeVariables(from string, variables map[string]string) {
 func (p *servicePlan) takeFolders(application *declaredService) {
 	p.Folders = application.foldersForCalls()
 	if len(p.Folders) > 0 {
-		p.notes = append(p.notes, fmt.Sprintf("Calls get empty, throwaway folders for the volumes of %s: %s.",
+		p.notes = append(p.notes, fmt.Sprintf(
+			"Where you mount nothing, calls get empty, throwaway folders for the volumes of %s: %s.",
 			application.Name, strings.Join(p.Folders, ", ")))
 	}
 }

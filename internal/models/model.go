@@ -18,9 +18,11 @@ type Model struct {
 // Request asks the model, with its profile's settings, to go on from messages.
 func (m *Model) Request(system string, messages []llm.Message, tools []llm.Tool) llm.Request {
 	messages = slices.Concat([]llm.Message{{Role: llm.RoleSystem, Content: system}}, messages)
-	if !m.Vision {
-		for i := range messages {
-			messages[i].Images = nil // an earlier model of this conversation may have seen them
+	for i := range messages {
+		// They stay in the conversation, for a model that can see.
+		if !m.Vision && len(messages[i].Images) > 0 {
+			messages[i].Images = nil
+			messages[i].Content += "\n\n[An image is left out here, since you cannot see images.]"
 		}
 	}
 	p := m.Profile

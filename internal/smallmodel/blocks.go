@@ -122,8 +122,11 @@ var dataLabels = map[string][]string{
 }
 
 func hasKnownEnding(name string) bool {
-	_, isData := dataLabels[strings.ToLower(path.Ext(name))]
-	return isData || outline.IsCode(name)
+	ending := strings.ToLower(path.Ext(name))
+	_, isData := dataLabels[ending]
+	// A short ending of a rare language is more often something else, as in "5 p.m." or self.r.
+	isAmbiguous := len(ending) <= len(".el") && outline.Labels(name) == nil
+	return isData || outline.IsCode(name) && !isAmbiguous
 }
 
 // suits reports whether the block's language is that of a file. A block that names none suits any.

@@ -52,6 +52,7 @@ func TestWhatABlockStandsFor(t *testing.T) {
 		{"a diff that names its file", "", "~~~diff\n--- a/limits.py\n+++ b/limits.py\n@@ -9 +9 @@\n A = 1\n-B = 2\n+B = 3\n~~~", "write_file limits.py\nA = 1\nB = 3\n"},
 		{"a diff that fits one file", "", "~~~diff\n-A = 1\n~~~", "write_file limits.py\nB = 2\n"},
 		{"a file that holds a diff", "", "a.patch\n~~~diff\n-A = 1\n~~~", "write_file a.patch\n-A = 1\n"},
+		{"a word with a dot is no file", "fix self.r by 5 p.m.", "~~~\nx + 1\n~~~", ""},
 		{"a block that never closes", "fix", "~~~python\ndef cost(n):\n    return", ""},
 	} {
 		if got := read(c.request, c.reply); got != c.want {

@@ -15,6 +15,7 @@ import time
 
 CACHE = "/cache"
 SOURCE = "/workspace-cache"
+SYSTEM_FOLDERS = ("/proc/", "/sys/", "/workspace/", f"{CACHE}/")
 GO_CACHE = f"{CACHE}/go"
 GO_SOURCES = [f"{SOURCE}/go", "/opt/sandpiper/go/warm"]
 GO_FOLDER = re.compile(r"[0-9a-f]{2}")
@@ -46,7 +47,7 @@ def scratch_folders() -> set[str]:
     with open("/proc/mounts") as mounts:
         for line in mounts:
             _, folder, kind, options = line.split()[:4]
-            is_system = folder in ("/", "/dev") or folder.startswith(("/proc", "/sys", "/workspace", CACHE))
+            is_system = folder in ("/", "/dev") or f"{folder}/".startswith(SYSTEM_FOLDERS)
             if kind == "tmpfs" and "rw" in options.split(",") and not is_system and os.path.isdir(folder):
                 folders.add(folder)
     return {folder for folder in folders if os.access(folder, os.W_OK)}

@@ -19,6 +19,8 @@ type seenFile struct {
 	version uint64
 	shown   map[int]bool
 	lines   lineCounts
+	// compacted is set when some of those lines have left the conversation since.
+	compacted bool
 }
 
 // lineCounts counts the lines that are not blank, by their hash and whatever their indentation.
@@ -35,6 +37,16 @@ func (c lineCounts) add(text string) lineCounts {
 		c[hashLine(line)]++
 	}
 	return c
+}
+
+// limit lowers each count to at most that of other, and reports whether any was higher.
+func (c lineCounts) limit(other lineCounts) (lowered bool) {
+	for line, count := range c {
+		if count > other[line] {
+			c[line], lowered = other[line], true
+		}
+	}
+	return lowered
 }
 
 // read notes that the model got lines first to last of text.
@@ -123,5 +135,17 @@ func (s *Set) MarkRead(name string) {
 	}
 }
 
-// Forget drops what is known of the model's reading, for a new conversation or after a compaction.
+// Forget drops what is known of the model's reading.
 func (s *Set) Forget() { s.seen = seenFiles{} }
+
+// ForgetAllBut keeps only the lines of text, which is all that the model has left after a compaction.
+// It must not write a file from memory.
+func (s *Set) ForgetAllBut(text string) {
+	left := lineCounts{}.add(text)
+	s.seen.printed.limit(left)
+	for _, file := range s.seen.files {
+		if file.lines.limit(left) {
+			file.compacted, file.shown = true, map[int]bool{}
+		}
+	}
+}

@@ -117,6 +117,8 @@ func checkUnseen(s *Set, c change) (remark string, err error) {
 		why = "you have not read it"
 	} else if changed {
 		why = "it has changed since you read it"
+	} else if known.compacted {
+		why = "what you read of it is no longer in the conversation"
 	}
 	next := changePart(s)
 	if s.offers("read_file") {

@@ -78,6 +78,13 @@ type lintRun struct {
 
 func (r lintRun) takesFiles() bool { return strings.Contains(r.state.command, config.FilesPlaceholder) }
 
+// hadFiles reports whether any of the linter's files was there before the change.
+func (r lintRun) hadFiles(change NetChange) bool {
+	return slices.ContainsFunc(change.Files, func(f ChangedFile) bool {
+		return slices.Contains(r.linter.Files, f.Path) && f.Before.Exists()
+	})
+}
+
 // report runs the linter, and tells the model of the errors that it has not heard of.
 func (r lintRun) report(ctx context.Context, change NetChange) (newErrors bool, err error) {
 	state := r.state
@@ -85,6 +92,10 @@ func (r lintRun) report(ctx context.Context, change NetChange) (newErrors bool, 
 		return false, nil
 	}
 	now, ran, err := r.run(ctx, nil)
+	if r.takesFiles() && !r.hadFiles(change) {
+		// With no baseline, a failure that names no line may as well come from the project's settings.
+		now = slices.DeleteFunc(now, func(d project.Diagnostic) bool { return d.Path == "" })
+	}
 	if !ran || len(now) == 0 {
 		state.told = nil
 		return false, err
@@ -116,8 +127,7 @@ func (r lintRun) run(ctx context.Context, without *NetChange) (found []project.D
 	files := r.Check.Tools.Workspace.FS()
 	hasFiles := len(existing(files, r.linter.Files)) > 0
 	if without != nil {
-		existed := func(f ChangedFile) bool { return slices.Contains(r.linter.Files, f.Path) && f.Before.Exists() }
-		hasFiles = slices.ContainsFunc(without.Files, existed)
+		hasFiles = r.hadFiles(*without)
 	}
 	if r.takesFiles() && !hasFiles {
 		return nil, true, nil

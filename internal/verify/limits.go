@@ -25,7 +25,7 @@ var limitSigns = []struct {
 	},
 	{textutil.Pattern(`(?i)temporary failure in name resolution|network is unreachable|could not resolve host|` +
 		`\b(?:EAI_AGAIN|ENETUNREACH|UnknownHostException)\b|dial (?:tcp|udp):? lookup `), "the sandbox has no network"},
-	{textutil.Pattern(`(?i)read-only file system|\bEROFS\b`), "the sandbox can write only to /workspace and /tmp"},
+	{textutil.Pattern(`(?i)read-only file system|\bEROFS\b`), "the sandbox's system folders are read-only"},
 	{textutil.Pattern(`(?m)\bspawn(?:Sync)? [\w.+-]+ ENOENT|executable file not found in \$PATH|` +
 		`Cannot run program "[\w.+-]+"|: [\w.+-]+: (?:command )?not found$`),
 		"the sandbox lacks a program, which /install may add"},

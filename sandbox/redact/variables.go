@@ -3,7 +3,6 @@ package redact
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -29,24 +28,37 @@ func (r *Redactor) Learn(variables map[string]string) {
 	}
 }
 
-// LearnedIn returns the learned secrets that text holds, also at the level Off. LearnValues takes them.
-func (r *Redactor) LearnedIn(text string) (values []string) {
-	if r == nil {
-		return nil
-	}
-	for _, known := range r.learned.current() {
-		if known.name == "" && strings.Contains(text, known.value) {
-			values = append(values, known.value)
-		}
-	}
-	return values
+// A Sighting is a learned secret, or as much of it as a text showed.
+type Sighting struct {
+	// Name is set for a value that could be an ordinary word, and so is a secret only after that name.
+	Name  string `json:"name,omitempty"`
+	Value string `json:"value"`
 }
 
-// LearnValues is Learn for values that are already known to be secrets.
-func (r *Redactor) LearnValues(values []string) {
-	for _, value := range values {
-		if r != nil && value != "" {
-			r.learned.add(secret{value: value})
+// Sightings finds the learned secrets in text, also at the level Off. Another redactor can Recall them.
+func (r *Redactor) Sightings(text string) (found []Sighting) {
+	if r == nil || len(r.learned.current()) == 0 {
+		return nil
+	}
+	lower := lowerASCII(text)
+	for _, known := range r.learned.current() {
+		s := &scan{text: text, lower: lower}
+		s.knownSecrets([]secret{known})
+		for _, at := range s.spans {
+			sighting := Sighting{Name: known.name, Value: text[at.start:at.end]}
+			if !slices.Contains(found, sighting) {
+				found = append(found, sighting)
+			}
+		}
+	}
+	return found
+}
+
+// Recall is Learn for values that are already known to be secrets.
+func (r *Redactor) Recall(sightings []Sighting) {
+	for _, sighting := range sightings {
+		if r != nil && sighting.Value != "" {
+			r.learned.add(secret{value: sighting.Value, name: sighting.Name})
 		}
 	}
 }

@@ -92,10 +92,14 @@ func IsBadRequest(err error) bool {
 	return ok && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity)
 }
 
-// BlameImages turns the refusal of a request with images into an ErrImage, if it speaks of them.
+// BlameImages turns the refusal of a request with images into ErrNoVision or ErrImage, if it speaks of them.
 func BlameImages(err error, req llm.Request) error {
 	hasImages := slices.ContainsFunc(req.Messages, func(m llm.Message) bool { return len(m.Images) > 0 })
-	if hasImages && RefusalMentions(err, "image", "multimodal", "multi-modal", "vision", "content must be a string") {
+	switch {
+	case hasImages && RefusalMentions(err, "multimodal model", "multi-modal model", "support vision", "image input",
+		"image_url is only supported", "content must be a string"):
+		return fmt.Errorf("%w: %w", llm.ErrNoVision, err)
+	case hasImages && RefusalMentions(err, "image", "multimodal", "multi-modal", "vision"):
 		return fmt.Errorf("%w: %w", llm.ErrImage, err)
 	}
 	return err
