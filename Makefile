@@ -5,6 +5,9 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sandpiper/tools
 export PATH := $(PATH):$(TOOLS)/bin
 export CGO_ENABLED := 0
 
+# These share one build cache, with a release too and whatever the checkout's path. `make lint` runs vet.
+build test lint test-user test-race test-real test-clients test-release: export GOFLAGS += -trimpath -vet=off
+
 .PHONY: help run test setup build lint test-user test-race test-real test-cluster test-clients test-browser test-release test-toolchains test-projects bench eval release clean
 
 help: ## list these targets
@@ -15,9 +18,10 @@ run: build ## open the playground, or DIR=path; ARGS= passes flags
 
 test: setup ## run every test that needs no model
 	@scripts/test-tools.sh
-	go test -timeout 25m $(or $(PKG),./...)
+	@# Go's cache of results would not notice a change in the engine, or in the program that a test builds.
+	go test -count=1 -timeout 25m $(or $(PKG),./...)
 
-setup: build ## get a Docker engine running and build the sandbox image
+setup: ## get a Docker engine running and build the sandbox image
 	@scripts/setup.sh
 
 build: ## write bin/sandpiper

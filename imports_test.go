@@ -28,7 +28,7 @@ var layers = [][]string{
 }
 
 // outsideLayers are programs and the helpers of tests, which no layer may import.
-var outsideLayers = []string{"e2e", "eval", "scripts", "internal/testkit"}
+var outsideLayers = []string{"e2e", "eval", "scripts", "internal/testkit", "sandbox/internal/enginetest"}
 
 // owners names the folders that may import each of these libraries.
 var owners = map[string]string{

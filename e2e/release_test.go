@@ -56,13 +56,11 @@ func TestReleaseFromGoInstall(t *testing.T) {
 	standsAlone(t, filepath.Join(bin, "sandpiper"), checkout)
 }
 
-// configForThisPlatform also drops -trimpath, with which no dependency would come from the tests' build cache.
 func configForThisPlatform(t *testing.T, config string) string {
 	text := read(config)
 	for from, to := range map[string]string{
 		"goos: [linux, darwin]":  "goos: [" + runtime.GOOS + "]",
 		"goarch: [amd64, arm64]": "goarch: [" + runtime.GOARCH + "]",
-		"flags: [-trimpath]":     "flags: []",
 	} {
 		contains(t, text, from)
 		text = strings.Replace(text, from, to, 1)

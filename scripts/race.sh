@@ -15,4 +15,4 @@ if [ $# -eq 0 ]; then
 	# The detector slows tests tenfold, and does not see into the binary that the end-to-end tests run.
 	packages=(./internal/session ./internal/tools/mcp ./internal/workspace ./sandbox ./sandbox/internal/proxy ./sandbox/service ./ui ./ui/internal/widget)
 fi
-CGO_ENABLED=1 go test -race -timeout 25m -skip '^TestNoCheat' "${packages[@]}"
+CGO_ENABLED=1 go test -race -count=1 -timeout 25m -skip '^TestNoCheat' "${packages[@]}"

@@ -16,7 +16,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/e2e" "$work/home" "$work/tmp"
 cp bin/sandpiper docker-compose.yml "$work"
-go test -c -vet=off -ldflags '-s -w' -o "$work/e2e/test" ./e2e
+go test -c -ldflags '-s -w' -o "$work/e2e/test" ./e2e
 chown -R "$user:$user" "$work"
 
 host=${DOCKER_HOST:-$(docker context inspect --format '{{.Endpoints.docker.Host}}')}

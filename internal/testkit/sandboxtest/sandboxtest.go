@@ -7,10 +7,10 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"testing"
 
+	"sandpiper/internal/testkit"
 	"sandpiper/sandbox"
 )
 
@@ -65,15 +65,9 @@ func Replace(t testing.TB, compose []byte, old, with string) []byte {
 	return bytes.Replace(compose, []byte(old), []byte(with), 1)
 }
 
-// top is the repository's own folder.
-func top() string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", "..")
-}
-
 func read(t testing.TB, name string) []byte {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(top(), name))
+	data, err := os.ReadFile(testkit.SourcePath(name))
 	if err != nil {
 		t.Fatal(err)
 	}

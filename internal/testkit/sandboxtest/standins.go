@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"testing"
 
+	"sandpiper/internal/testkit"
 	"sandpiper/sandbox"
 )
 
@@ -37,7 +37,7 @@ func StandIn(t testing.TB, server string) string {
 		t.Fatal(err)
 	}
 	build := exec.Command("docker", "build", "--network", "host", "--build-arg", "SANDBOX=sandpiper-sandbox",
-		"--target", server, "--tag", image, filepath.Join(top(), standInsFolder))
+		"--target", server, "--tag", image, testkit.SourcePath(standInsFolder))
 	build.Env = append(os.Environ(), "DOCKER_BUILDKIT=0") // buildx may not be installed
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("build the stand-in for %s: %v\n%s", server, err, out)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 
+	"sandpiper/internal/testkit"
 	"sandpiper/sandbox/internal/engine"
 	"sandpiper/sandbox/internal/enginetest"
 )
@@ -94,7 +95,7 @@ func settings(c container.InspectResponse) map[string]any {
 func TestOurContainerIsTheOneThatComposeMakes(t *testing.T) {
 	t.Parallel()
 	committed := enginetest.Spec(t)
-	committed.ComposeFile = enginetest.Path("docker-compose.yml")
+	committed.ComposeFile = testkit.SourcePath("docker-compose.yml")
 	edited := enginetest.Spec(t, "mem_limit: 512m", "mem_limit: ${MEMORY}", "cpus: 0.5", "cpus: 0.25", enginetest.MoreVolumes, "- ./data:/data:ro",
 		enginetest.MoreKeys, strings.Join([]string{
 			"runtime: runc", "cap_add: [CHOWN]", "shm_size: 8m", "group_add: ['44']", "labels: {team: a}", "stop_signal: SIGINT",
@@ -129,7 +130,7 @@ func TestOurContainerIsTheOneThatComposeMakes(t *testing.T) {
 func TestComposeSeesOurContainer(t *testing.T) {
 	t.Parallel()
 	spec := enginetest.Spec(t)
-	spec.ComposeFile = enginetest.Path("docker-compose.yml")
+	spec.ComposeFile = testkit.SourcePath("docker-compose.yml")
 	e, other := open(t, spec), open(t, spec)
 	made, kept := idle(t, e), idle(t, other)
 	if listed := realCompose(t, e, e.project, "ps", "-q"); listed != made.ID {

@@ -7,30 +7,24 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
 
+	"sandpiper/internal/testkit"
 	"sandpiper/sandbox/internal/engine"
 )
 
 // Opener is an engine package's Open.
 type Opener func(context.Context, engine.Spec) (engine.Engine, error)
 
-// Path is the absolute path of a file at the repository's root.
-func Path(name string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "../../..", name)
-}
-
 // Spec has the repository's compose file, with each old text replaced by the new one after it,
 // and a temporary workspace.
 func Spec(t testing.TB, oldNew ...string) engine.Spec {
 	t.Helper()
-	compose, err := os.ReadFile(Path("docker-compose.yml"))
+	compose, err := os.ReadFile(testkit.SourcePath("docker-compose.yml"))
 	Must(t, err)
-	dockerfile, err := os.ReadFile(Path("Dockerfile.sandbox"))
+	dockerfile, err := os.ReadFile(testkit.SourcePath("Dockerfile.sandbox"))
 	Must(t, err)
 	for ; len(oldNew) > 0; oldNew = oldNew[2:] {
 		if !bytes.Contains(compose, []byte(oldNew[0])) {

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"sandpiper/internal/testkit"
 	"sandpiper/sandbox/internal/engine"
 	"sandpiper/sandbox/internal/enginetest"
 )
@@ -163,7 +164,7 @@ func TestClusterRefusalsNameTheirCause(t *testing.T) {
 }
 
 func TestClusterManifestServesFromEachReplica(t *testing.T) {
-	manifest, err := os.ReadFile(enginetest.Path("deploy/kubernetes.yaml"))
+	manifest, err := os.ReadFile(testkit.SourcePath("deploy/kubernetes.yaml"))
 	enginetest.Must(t, err)
 	// Each worker reserves half a CPU, and the node may have only two.
 	admin(t, "apply --filename="+enginetest.Write(t, t.TempDir(), "serve.yaml", strings.Replace(string(manifest), "--workers=2", "--workers=1", 1)))
