@@ -211,7 +211,7 @@ func TestRequestAboutTestsIsCheckedInAnyLanguageAlsoIfNothingChanged(t *testing.
 
 func TestCheckThatFailsOnALimitOfTheSandboxSaysSo(t *testing.T) {
 	for limit, body := range map[string]string{
-		"can write only to": "open('/usr/lib/cache', 'w')",
+		"system folders are read-only": "open('/usr/lib/cache', 'w')",
 		"lacks a program":   "import subprocess; raise OSError(subprocess.getoutput('no-such-tool'))",
 		"out of memory":     "import subprocess; subprocess.run(['python', '-c', 'b\"x\" * 2**30'], check=True)",
 	} {
