@@ -22,7 +22,7 @@ test: setup ## run every test that needs no model
 	go test -count=1 -timeout 25m $(or $(PKG),./...)
 
 setup: ## get a Docker engine running and build the sandbox image
-	@scripts/setup.sh
+	@+scripts/setup.sh
 
 build: ## write bin/sandpiper
 	go build -ldflags '-s -w' -o bin/sandpiper .

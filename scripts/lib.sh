@@ -34,10 +34,18 @@ as_root() {
 	if [ "$(id -u)" = 0 ]; then "$@"; elif have sudo; then sudo "$@"; else die "this step needs root, and sudo is missing: $*"; fi
 }
 
+# in_turn COMMAND... waits for any installer that another of these scripts runs, as under `make -j`.
+in_turn() {
+	(
+		! have flock || flock 9
+		"$@" 9<&-
+	) 9<"$root/scripts/lib.sh"
+}
+
 apt_install() {
 	have apt-get || die "install these with your package manager, then run this again: $*"
-	as_root apt-get update -qq >&2
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+	in_turn as_root apt-get update -qq >&2
+	in_turn as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
 # need COMMAND|/FILE PACKAGE REASON installs a Debian package unless its command or file is there.
@@ -53,7 +61,7 @@ conda_install() {
 	shift
 	for mamba in micromamba mamba conda; do
 		if have "$mamba"; then
-			"$mamba" create -y -q -p "$tools/$name" --override-channels -c conda-forge "$@" >&2
+			in_turn "$mamba" create -y -q -p "$tools/$name" --override-channels -c conda-forge "$@" >&2
 			return
 		fi
 	done

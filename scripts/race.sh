@@ -10,9 +10,11 @@ if ! echo '#include <stdlib.h>' | $(go env CC) -E - >/dev/null 2>&1; then
 	apt_install gcc libc6-dev
 fi
 
-packages=("$@")
+packages=("$@") skip='^TestNoCheat'
 if [ $# -eq 0 ]; then
 	# The detector slows tests tenfold, and does not see into the binary that the end-to-end tests run.
 	packages=(./internal/session ./internal/tools/mcp ./internal/workspace ./sandbox ./sandbox/internal/proxy ./sandbox/service ./ui ./ui/internal/widget)
+	# These only put much data through code that other tests run too.
+	skip+='|^Test(NoFrameOverflows|LongTextsScroll|FilesUpToTheLimits|BadRequests|CopyStartsFromTheWorkspacesGoCache)'
 fi
-CGO_ENABLED=1 go test -race -count=1 -timeout 25m -skip '^TestNoCheat' "${packages[@]}"
+CGO_ENABLED=1 go test -race -count=1 -timeout 25m -skip "$skip" "${packages[@]}"

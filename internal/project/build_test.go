@@ -101,13 +101,5 @@ func TestProjectsRunTheirTestsOffline(t *testing.T) {
 			},
 			command: "cd ids && go test ./...", want: "ok  \texample.com/ids",
 		},
-		"another Python": {
-			files:   files{".python-version": "3.12\n", "requirements.txt": "six==1.16.0\n", "test_a.py": "import six\ntype Price = int\ndef test_six(): assert six.PY3\n"},
-			command: "pytest -q", want: "1 passed",
-		},
-		"make": {
-			files:   files{"Makefile": "test: sum\n\t./sum\nsum: sum.c\n", "sum.c": "#include <stdio.h>\nint main(void) { printf(\"%d\\n\", 6 * 111); }\n"},
-			command: "make test", want: "666",
-		},
 	})
 }

@@ -77,6 +77,14 @@ func TestLargerToolchains(t *testing.T) {
 			},
 			command: "cd c && uv run python -c 'import iniparse, inflection; print(6 * 111)'", want: "666",
 		},
+		"another Python": {
+			files:   files{".python-version": "3.12\n", "requirements.txt": "six==1.16.0\n", "test_a.py": "import six\ntype Price = int\ndef test_six(): assert six.PY3\n"},
+			command: "pytest -q", want: "1 passed",
+		},
+		"make": {
+			files:   files{"Makefile": "test: sum\n\t./sum\nsum: sum.c\n", "sum.c": "#include <stdio.h>\nint main(void) { printf(\"%d\\n\", 6 * 111); }\n"},
+			command: "make test", want: "666",
+		},
 		"poetry on another Python": {
 			files: files{
 				"pyproject.toml": `[tool.poetry]
