@@ -6,7 +6,8 @@ export PATH := $(PATH):$(TOOLS)/bin
 export CGO_ENABLED := 0
 
 # These share one build cache, with a release too and whatever the checkout's path. `make lint` runs vet.
-build test lint test-user test-race test-real test-clients test-release: export GOFLAGS += -trimpath -vet=off
+SHARED_FLAGS := $(shell go env GOFLAGS) -trimpath -vet=off
+build test lint test-user test-race test-real test-clients test-release: export GOFLAGS := $(SHARED_FLAGS)
 
 .PHONY: help run test setup build lint test-user test-race test-real test-cluster test-clients test-browser test-release test-toolchains test-projects bench eval release clean
 
@@ -22,7 +23,7 @@ test: setup ## run every test that needs no model
 	go test -count=1 -timeout 25m $(or $(PKG),./...)
 
 setup: ## get a Docker engine running and build the sandbox image
-	@+scripts/setup.sh
+	@scripts/setup.sh
 
 build: ## write bin/sandpiper
 	go build -ldflags '-s -w' -o bin/sandpiper .

@@ -3,11 +3,15 @@
 set -euo pipefail
 . "$(dirname "$0")/lib.sh"
 
-# On a new machine, the compiler and the downloads each take minutes.
-make --no-print-directory -C "$root" build &
-building=$!
-trap 'wait' EXIT
+build() { MAKEFLAGS='' make --no-print-directory -C "$root" build; }
+
+# On a new machine, the compiler and the downloads each take minutes. On a terminal, its output would bury a question.
+building=
+if [ -t 0 ]; then build; else
+	build &
+	building=$!
+fi
 "$root/scripts/engine.sh"
 "$root/scripts/base.sh"
-wait "$building"
+[ -z "$building" ] || wait "$building"
 "$root/bin/sandpiper" sandbox build --sandbox docker --workdir "$root"

@@ -321,6 +321,11 @@ services:
 `))
 	wantEqual(t, plan.Folders, []string{"/var/log/app", "/vol/web"})
 	mentions(t, shownOf(plan), "for the volumes of app: /var/log/app, /vol/web.")
+	standard, devcontainer := sandbox.Config{}, sandbox.Config{BuildDir: t.TempDir()}
+	plan.addTo(&standard)
+	plan.addTo(&devcontainer)
+	wantEqual(t, [][]string{standard.TempFolders, devcontainer.TempFolders}, [][]string{plan.Folders, nil})
+
 	accepted := servicesAnswer{}.accepting(plan)
 	plan.Folders = []string{"/data"}
 	wantEqual(t, accepted.covers(plan), false)

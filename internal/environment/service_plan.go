@@ -238,7 +238,8 @@ func (p *servicePlan) takeFolders(application *declaredService) {
 	p.Folders = application.foldersForCalls()
 	if len(p.Folders) > 0 {
 		p.notes = append(p.notes, fmt.Sprintf(
-			"Where you mount nothing, calls get empty, throwaway folders for the volumes of %s: %s.",
+			"In the standard sandbox, calls get empty, throwaway folders for the volumes of %s: %s. "+
+				"A mount of yours comes first.",
 			application.Name, strings.Join(p.Folders, ", ")))
 	}
 }
@@ -312,7 +313,11 @@ func (p *servicePlan) addTo(config *sandbox.Config) {
 	variables := map[string]string{}
 	maps.Copy(variables, p.Variables)
 	maps.Copy(variables, config.Env)
-	config.Env, config.TempFolders = variables, p.Folders
+	config.Env = variables
+	// Another image may keep its tools in such a folder, as in /venv.
+	if config.BuildDir == "" && config.ComposeFile == "" {
+		config.TempFolders = p.Folders
+	}
 }
 
 // teach has a redactor hide the plan's secrets.

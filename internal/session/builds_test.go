@@ -3,6 +3,9 @@
 package session
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"testing"
 
@@ -87,6 +90,18 @@ func TestAPackageWithNoWheelBringsAnOfferOfTheCompiler(t *testing.T) {
 	v.open("")
 	v.has(v.shell(imports), "666")
 	v.questions(4)
+}
+
+func TestFailedBuildExplainsThatOnlyTheFirstIndexCounts(t *testing.T) {
+	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html")
+		_, _ = io.WriteString(w, `<a href="six-0.1-py3-none-any.whl">six-0.1-py3-none-any.whl</a>`)
+	}))
+	defer index.Close()
+	v := newVisit(t)
+	v.write("requirements.txt", "--extra-index-url "+index.URL+"/simple\nsix==1.16.0\n")
+	v.open("y")
+	v.await(&v.shown, "first index that has it")
 }
 
 func TestEachFolderHasItsOwnNodePackages(t *testing.T) {

@@ -122,11 +122,14 @@ var dataLabels = map[string][]string{
 }
 
 func hasKnownEnding(name string) bool {
-	ending := strings.ToLower(path.Ext(name))
-	_, isData := dataLabels[ending]
-	// A short ending of a rare language is more often something else, as in "5 p.m." or self.r.
-	isAmbiguous := len(ending) <= len(".el") && outline.Labels(name) == nil
-	return isData || outline.IsCode(name) && !isAmbiguous
+	_, isData := dataLabels[strings.ToLower(path.Ext(name))]
+	return isData || outline.IsCode(name)
+}
+
+// hasAmbiguousEnding reports the short ending of a rare language, which in prose is more often something else,
+// as in "5 p.m." or self.r.
+func hasAmbiguousEnding(name string) bool {
+	return outline.IsCode(name) && len(path.Ext(name)) <= len(".el") && outline.Labels(name) == nil
 }
 
 // suits reports whether the block's language is that of a file. A block that names none suits any.

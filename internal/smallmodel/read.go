@@ -211,8 +211,8 @@ func (r reader) target(b block) string {
 	if b.isDiffOf("") {
 		return r.patchedFile(b)
 	}
-	led := filesOfLanguage(b, agent.FilesIn(b.lead))
-	named := filesOfLanguage(b, agent.FilesIn(r.request))
+	led := filesOfLanguage(b, r.filesIn(b.lead))
+	named := filesOfLanguage(b, r.filesIn(r.request))
 	known := filesOfLanguage(b, r.files)
 	if len(led) == 1 && slices.Contains(known, r.resolve(led[0])) {
 		known = []string{r.resolve(led[0])}
@@ -262,6 +262,14 @@ func (r reader) patchedFile(b block) string {
 		return ""
 	}
 	return fitting[0]
+}
+
+// filesIn returns the files that prose names. One with an ambiguous ending counts only if it exists.
+func (r reader) filesIn(prose string) []string {
+	return slices.DeleteFunc(agent.FilesIn(prose), func(name string) bool {
+		_, exists := r.text(r.resolve(name))
+		return hasAmbiguousEnding(name) && !exists
+	})
 }
 
 func filesOfLanguage(b block, files []string) []string {

@@ -16,7 +16,7 @@ const (
 )
 
 func read(request, reply string) string {
-	files := map[string]string{"src/shop.py": shop, "bill.py": bill, "sum.go": sum, "limits.py": "A = 1\nB = 2\n", "app.json": "{\n  \"a\": 1\n}\n"}
+	files := map[string]string{"src/shop.py": shop, "bill.py": bill, "sum.go": sum, "limits.py": "A = 1\nB = 2\n", "Main.hs": "main = pure 1\n", "app.json": "{\n  \"a\": 1\n}\n"}
 	r := reader{request: request, mayCompute: true, files: slices.Sorted(maps.Keys(files)), text: func(file string) (string, bool) { text, ok := files[file]; return text, ok }}
 	blocks, _, _ := blocksOf(strings.ReplaceAll(reply, "~~~", "```"))
 	var got []string
@@ -53,6 +53,7 @@ func TestWhatABlockStandsFor(t *testing.T) {
 		{"a diff that fits one file", "", "~~~diff\n-A = 1\n~~~", "write_file limits.py\nB = 2\n"},
 		{"a file that holds a diff", "", "a.patch\n~~~diff\n-A = 1\n~~~", "write_file a.patch\n-A = 1\n"},
 		{"a word with a dot is no file", "fix self.r by 5 p.m.", "~~~\nx + 1\n~~~", ""},
+		{"a rare language", "fix Main.hs", "~~~hs\nmain = pure 2\n~~~", "write_file Main.hs\nmain = pure 2\n"},
 		{"a block that never closes", "fix", "~~~python\ndef cost(n):\n    return", ""},
 	} {
 		if got := read(c.request, c.reply); got != c.want {
