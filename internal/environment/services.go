@@ -14,7 +14,7 @@ import (
 	"sandpiper/sandbox/redact"
 )
 
-const servicesTerms = "They have no network and no folder of yours, and end with Sandpiper. " +
+const servicesTerms = "Services have no network and no folder of yours, and end with Sandpiper. " +
 	"Their data is thrown away then, and undo does not cover it."
 
 // Services decides which of the project's services run beside each sandbox.
