@@ -212,8 +212,8 @@ func TestRequestAboutTestsIsCheckedInAnyLanguageAlsoIfNothingChanged(t *testing.
 func TestCheckThatFailsOnALimitOfTheSandboxSaysSo(t *testing.T) {
 	for limit, body := range map[string]string{
 		"system folders are read-only": "open('/usr/lib/cache', 'w')",
-		"lacks a program":   "import subprocess; raise OSError(subprocess.getoutput('no-such-tool'))",
-		"out of memory":     "import subprocess; subprocess.run(['python', '-c', 'b\"x\" * 2**30'], check=True)",
+		"lacks a program":              "import subprocess; raise OSError(subprocess.getoutput('no-such-tool'))",
+		"out of memory":                "import subprocess; subprocess.run(['python', '-c', 'b\"x\" * 2**30'], check=True)",
 	} {
 		t.Run(limit, func(t *testing.T) {
 			w := start(t, writes("a.py", "x = 1\n"), done(), done())
