@@ -5,8 +5,9 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sandpiper/tools
 export PATH := $(PATH):$(TOOLS)/bin
 export CGO_ENABLED := 0
 
-# These share one build cache, with a release too and whatever the checkout's path. `make lint` runs vet.
-SHARED_FLAGS := $(shell go env GOFLAGS) -trimpath -vet=off
+# These share one build cache, with a release too and whatever the checkout's path. `make lint` runs vet,
+# and the linker would strip the debugger's tables.
+SHARED_FLAGS := $(shell go env GOFLAGS) -trimpath -vet=off -gcflags=all=-dwarf=false
 build test lint test-user test-race test-real test-clients test-release: export GOFLAGS := $(SHARED_FLAGS)
 
 .PHONY: help run test setup build lint test-user test-race test-real test-cluster test-clients test-browser test-release test-toolchains test-projects bench eval release clean
